@@ -1,0 +1,62 @@
+//! Which literals AArch64 instructions hold in place.
+
+use super::INSTRUCTION;
+use super::build::{build, is_bitmask};
+use crate::{Access, Cost, Derivation, Imm, Literal, Order, Role, Symbol};
+
+pub(super) fn literal(role: Role, imm: Imm) -> Literal {
+    let value = imm.signed();
+    let is_one_move = build(imm).cost == INSTRUCTION;
+    let second_step = Literal::inline(INSTRUCTION);
+    match role {
+        Role::Argument | Role::Assigned => Literal::register(imm),
+        _ if value == 0 => Literal::FREE,
+        Role::ShiftAmount => Literal::FREE,
+        Role::Add | Role::Compare(_) if is_add_immediate(value) => Literal::FREE,
+        Role::Compare(_) if imm.bits() < 32 && imm.unsigned() < 4096 => Literal::FREE,
+        // `x < c` is `x <= c - 1`.
+        Role::Compare(Order::Signed | Order::Unsigned)
+            if is_add_immediate(value.wrapping_add(1))
+                || is_add_immediate(value.wrapping_sub(1)) =>
+        {
+            Literal::FREE
+        }
+        Role::Compare(Order::Unsigned) if imm.is_low_mask() || imm.is_run() => second_step,
+        Role::Add if !is_one_move && value.unsigned_abs() < 1 << 24 => second_step,
+        Role::And | Role::Or | Role::Xor
+            if value == -1
+                || is_bitmask(imm)
+                || is_bitmask(Imm::new(value, imm.bits().max(32))) =>
+        {
+            Literal::FREE
+        }
+        Role::Mul if imm.odd_part().signed().abs() == 1 => Literal::FREE,
+        Role::Mul if imm.odd_part().is_next_to_power_of_two() => second_step,
+        _ => Literal::register(imm),
+    }
+}
+
+/// Twelve bits, shifted left by twelve or not, added or subtracted.
+fn is_add_immediate(value: i64) -> bool {
+    let magnitude = value.unsigned_abs();
+    magnitude & !0xfff == 0 || magnitude & !0xff_f000 == 0
+}
+
+pub(super) fn derive(derivation: Derivation, _bits: u32) -> Option<Cost> {
+    match derivation {
+        Derivation::Add(offset) if !is_add_immediate(offset) => None,
+        _ => Some(INSTRUCTION),
+    }
+}
+
+pub(super) fn offset(access: Access, offset: i64) -> Option<Cost> {
+    let size = i64::from(access.bytes.max(1));
+    let scaled = offset % size == 0 && (0..4096).contains(&(offset / size));
+    (scaled || (-256..256).contains(&offset)).then_some(Cost::FREE)
+}
+
+/// `adrp` builds the page, and the rest goes into the user's offset field or an `add`.
+pub(super) fn symbol(role: Role, folded: i64) -> Symbol {
+    let steps = if matches!(role, Role::Address(_)) { 1 } else { 2 };
+    Symbol { extra: Cost::FREE, build: (INSTRUCTION * steps).into(), folded }
+}

@@ -1,0 +1,197 @@
+//! The questions and answers of the immediate-cost query.
+
+use crate::Cost;
+
+/// An integer of 1 to 64 bits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Imm {
+    bits: u32,
+    value: i64,
+}
+
+impl Imm {
+    /// The low `bits` bits of `value`. The width is clamped to 1..=64.
+    pub fn new(value: i64, bits: u32) -> Imm {
+        let bits = bits.clamp(1, 64);
+        Imm { bits, value: value << (64 - bits) >> (64 - bits) }
+    }
+
+    /// The width in bits.
+    pub fn bits(self) -> u32 {
+        self.bits
+    }
+
+    /// The value, sign-extended.
+    pub fn signed(self) -> i64 {
+        self.value
+    }
+
+    /// The value, zero-extended.
+    pub fn unsigned(self) -> u64 {
+        self.value as u64 & u64::MAX >> (64 - self.bits)
+    }
+
+    /// Whether a signed field of this many bits holds the value.
+    pub fn fits_signed(self, field: u32) -> bool {
+        fits_signed(self.value, field)
+    }
+
+    /// Another value of the same width.
+    pub(crate) fn with(self, value: i64) -> Imm {
+        Imm::new(value, self.bits)
+    }
+
+    pub(crate) fn negated(self) -> Imm {
+        self.with(self.value.wrapping_neg())
+    }
+
+    pub(crate) fn inverted(self) -> Imm {
+        self.with(!self.value)
+    }
+
+    /// Whether the value is some ones at the bottom with zeros above.
+    pub(crate) fn is_low_mask(self) -> bool {
+        self.unsigned() & self.unsigned().wrapping_add(1) == 0
+    }
+
+    /// Whether the ones form a single run.
+    pub(crate) fn is_run(self) -> bool {
+        self.value != 0
+            && self.with((self.unsigned() >> self.value.trailing_zeros()) as i64).is_low_mask()
+    }
+
+    /// Whether a multiplication by this value is one shift and one add or subtract.
+    pub(crate) fn is_next_to_power_of_two(self) -> bool {
+        let magnitude = self.value.unsigned_abs();
+        (magnitude + 1).is_power_of_two() || magnitude.wrapping_sub(1).is_power_of_two()
+    }
+
+    /// The value without its trailing zeros.
+    pub(crate) fn odd_part(self) -> Imm {
+        self.with(self.value >> self.value.trailing_zeros().min(63))
+    }
+}
+
+pub(crate) fn fits_signed(value: i64, field: u32) -> bool {
+    Imm::new(value, field).value == value
+}
+
+/// What an operand is to its instruction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Role {
+    /// Added to a value. Subtracting a constant adds its negation.
+    Add,
+    /// A value is subtracted from it.
+    Minuend,
+    /// A factor.
+    Mul,
+    /// An operand of a bitwise and.
+    And,
+    /// An operand of a bitwise or.
+    Or,
+    /// An operand of a bitwise exclusive or.
+    Xor,
+    /// The distance of a shift or rotation.
+    ShiftAmount,
+    /// The right-hand side of a comparison.
+    Compare(Order),
+    /// The value that a store writes.
+    Stored,
+    /// The address of a load or store.
+    Address(Access),
+    /// An argument or a returned value, which must be in one particular register.
+    Argument,
+    /// The input of a phi or block parameter, or an arm of a select: copied to a variable's register.
+    Assigned,
+    /// Any other operand that is read from a register.
+    Other,
+}
+
+/// How a comparison orders its operands.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Order {
+    /// It tests only for equality.
+    Equality,
+    /// As signed numbers.
+    Signed,
+    /// As unsigned numbers.
+    Unsigned,
+}
+
+/// A load or store.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Access {
+    /// How many bytes it moves.
+    pub bytes: u32,
+}
+
+/// How an instruction copes with a literal operand.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Literal {
+    /// What the instruction costs beyond its form that reads the operand from a register.
+    pub extra: Cost,
+    /// The constant that must be built in a register first. It need not be the literal: an add may
+    /// build the negation and subtract, and a load may build only the upper part of its address.
+    pub needs: Option<Imm>,
+}
+
+impl Literal {
+    /// The instruction holds the literal at no cost.
+    pub const FREE: Literal = Literal::inline(Cost::FREE);
+
+    /// The literal needs no register, at this extra cost.
+    pub const fn inline(extra: Cost) -> Literal {
+        Literal { extra, needs: None }
+    }
+
+    /// The instruction reads `imm` from a register.
+    pub const fn register(imm: Imm) -> Literal {
+        Literal { extra: Cost::FREE, needs: Some(imm) }
+    }
+}
+
+/// What building a constant in a register takes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Build {
+    /// The instructions.
+    pub cost: Cost,
+    /// Bytes in a literal pool, which a function pays once however often it loads them.
+    pub pool: u32,
+    /// A constant that the sequence builds on its way, and that other sequences can share.
+    pub via: Option<Imm>,
+}
+
+impl From<Cost> for Build {
+    fn from(cost: Cost) -> Build {
+        Build { cost, pool: 0, via: None }
+    }
+}
+
+/// How an instruction reaches a constant offset from a symbol.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Symbol {
+    /// What the instruction costs beyond its form that reads the address from a register.
+    pub extra: Cost,
+    /// Putting the symbol's address, or its upper part, in a register first.
+    pub build: Build,
+    /// The offset that goes into that register with the symbol.
+    pub folded: i64,
+}
+
+/// How a constant is computed from a base. The arithmetic wraps.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Derivation {
+    /// It is the base.
+    Same,
+    /// The base plus this offset.
+    Add(i64),
+    /// The base with every bit inverted.
+    Not,
+    /// Zero minus the base.
+    Negate,
+    /// The base shifted left.
+    Shl(u32),
+    /// The base shifted right, with zeros coming in.
+    Lshr(u32),
+}

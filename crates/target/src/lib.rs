@@ -1,0 +1,106 @@
+//! What code costs on a machine, in bytes and instructions.
+//!
+//! [`Target`] is the one trait. [`for_triple`] and [`by_name`] give the built-in targets, and a new
+//! one takes three methods.
+//!
+//! ```
+//! use consthoist_target::{Cost, Imm, Role, by_name};
+//!
+//! let riscv = by_name("riscv32im")?;
+//! let address = Imm::new(0x4002_1018, 32);
+//! assert_eq!(riscv.literal(Role::Xor, address).needs, Some(address));
+//! assert_eq!(riscv.build(address).cost, Cost::new(8, 2));
+//! # Ok::<(), consthoist_target::UnknownTarget>(())
+//! ```
+
+mod aarch64;
+mod cost;
+mod immediate;
+mod riscv;
+mod select;
+mod systemz;
+mod thumb;
+mod x86;
+
+pub use cost::Cost;
+pub use immediate::{Access, Build, Derivation, Imm, Literal, Order, Role, Symbol};
+pub use select::{UnknownTarget, by_name, for_triple};
+
+/// The general-purpose registers that a function may use.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Registers {
+    /// The width of one register, which is also that of a pointer. At most 64.
+    pub bits: u32,
+    /// How many can hold values at once.
+    pub usable: u32,
+    /// How many of those keep their value across a call.
+    pub saved: u32,
+    /// Saving and restoring one more of those in a function's prologue and epilogue.
+    pub save: Cost,
+}
+
+/// A machine's costs. The first three methods describe a target, and the rest have defaults.
+///
+/// An [`Imm`] passed to these methods is never wider than a register. Callers split wider
+/// integers and add up the parts.
+pub trait Target: Send + Sync {
+    /// The registers that constants compete for.
+    fn registers(&self) -> Registers;
+
+    /// What building `imm` in a register takes.
+    fn build(&self, imm: Imm) -> Build;
+
+    /// What an instruction needs when its operand in this `role` is the literal `imm`.
+    fn literal(&self, role: Role, imm: Imm) -> Literal;
+
+    /// Computing a `bits`-wide value from a base into another register, if one instruction can.
+    ///
+    /// By default this copies, and adds whatever [`literal`](Self::literal) takes in an add, at the
+    /// cost of building a small number.
+    fn derive(&self, derivation: Derivation, bits: u32) -> Option<Cost> {
+        let instruction = self.build(Imm::new(1, bits)).cost;
+        match derivation {
+            Derivation::Same => Some(instruction),
+            Derivation::Add(offset) => {
+                let literal = self.literal(Role::Add, Imm::new(offset, bits));
+                let fits = literal.needs.is_none() && literal.extra.instructions == 0;
+                fits.then(|| instruction + literal.extra)
+            }
+            Derivation::Not | Derivation::Negate | Derivation::Shl(_) | Derivation::Lshr(_) => None,
+        }
+    }
+
+    /// What `offset` from a register adds to a load or store, if its addressing mode can hold it.
+    ///
+    /// By default there is no offset field.
+    fn offset(&self, access: Access, offset: i64) -> Option<Cost> {
+        let _ = access;
+        (offset == 0).then_some(Cost::FREE)
+    }
+
+    /// What an instruction needs to reach `offset` bytes past a symbol in this `role`.
+    ///
+    /// `None`, the default, leaves symbol addresses where they are.
+    fn symbol(&self, role: Role, offset: i64) -> Option<Symbol> {
+        let _ = (role, offset);
+        None
+    }
+
+    /// Whether `arithmetic` on values of this width is done by a call to a run-time library.
+    ///
+    /// By default only division wider than a register is.
+    fn calls_library(&self, arithmetic: Arithmetic, bits: u32) -> bool {
+        arithmetic == Arithmetic::Divide && bits > self.registers().bits
+    }
+}
+
+/// The kinds of arithmetic that small machines leave to a library.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Arithmetic {
+    /// Integer multiplication.
+    Multiply,
+    /// Integer division or remainder.
+    Divide,
+    /// Any floating-point operation, comparison or conversion.
+    Float,
+}

@@ -1,0 +1,33 @@
+//! Builds a constant from moves, or loads it from the literal pool.
+
+use super::{NARROW, Thumb, WIDE};
+use crate::{Build, Imm};
+
+pub(super) fn build(target: &Thumb, imm: Imm) -> Build {
+    let value = imm.unsigned() as u32;
+    let byte_shifted = value >> value.trailing_zeros().min(31) < 256;
+    if value < 256 {
+        NARROW.into()
+    } else if target.wide && (is_modified(value) || is_modified(!value))
+        || (target.wide || target.move_halves) && value <= 0xffff
+    {
+        WIDE.into()
+    } else if !target.wide && (value <= 510 || !value < 256 || byte_shifted) {
+        // `movs`, then `adds`, `mvns` or `lsls`.
+        (NARROW * 2).into()
+    } else {
+        any_word(target)
+    }
+}
+
+/// Building a word of which nothing is known.
+pub(super) fn any_word(target: &Thumb) -> Build {
+    if target.move_halves { (WIDE * 2).into() } else { Build { cost: NARROW, pool: 4, via: None } }
+}
+
+/// Whether `value` is a Thumb-2 modified immediate: a byte, shifted or repeated.
+pub(super) fn is_modified(value: u32) -> bool {
+    let (low, high) = (value & 0xff, value & 0xff00);
+    value >> value.trailing_zeros().min(31) < 256
+        || [low * 0x0001_0001, high * 0x0001_0001, low * 0x0101_0101].contains(&value)
+}

@@ -1,0 +1,88 @@
+//! The Thumb instruction sets of 32-bit Arm.
+
+mod build;
+mod literal;
+
+use crate::select::Features;
+use crate::{
+    Access, Arithmetic, Build, Cost, Derivation, Imm, Literal, Registers, Role, Symbol, Target,
+};
+
+const NARROW: Cost = Cost::one(2);
+const WIDE: Cost = Cost::one(4);
+
+pub(crate) struct Thumb {
+    /// Thumb-2, which has a 32-bit form of nearly every instruction.
+    wide: bool,
+    /// `movw` and `movt`. Without them constants are loaded from a literal pool.
+    move_halves: bool,
+    divide: bool,
+    /// The widest floating-point type done in hardware, or 0.
+    float_bits: u32,
+}
+
+impl Thumb {
+    /// `None` unless the architecture is Arm and the function is compiled as Thumb.
+    pub(crate) fn new(architecture: &str, features: Features<'_>) -> Option<Thumb> {
+        let (version, by_default) = match architecture.strip_prefix("thumb") {
+            Some(version) => (version, true),
+            None => (architecture.strip_prefix("arm")?, false),
+        };
+        let version = version.trim_start_matches("eb");
+        let is_microcontroller = version.ends_with('m') || version.contains("m.");
+        if !is_microcontroller && !features.get("thumb-mode").unwrap_or(by_default) {
+            return None;
+        }
+        let baseline = version == "v8m.base";
+        let wide = !baseline && ["v6t2", "v7", "v8", "v9"].iter().any(|v| version.starts_with(v));
+        let hard_float = features.has("vfp2sp") && !features.has("soft-float");
+        Some(Thumb {
+            wide,
+            move_halves: (wide || baseline) && !features.has("no-movt"),
+            divide: features.get("hwdiv").unwrap_or(baseline || wide && is_microcontroller),
+            float_bits: if !hard_float {
+                0
+            } else if features.has("fp64") {
+                64
+            } else {
+                32
+            },
+        })
+    }
+}
+
+impl Target for Thumb {
+    fn registers(&self) -> Registers {
+        // One `push` and one `pop` save any number of registers, but r7 is the frame pointer.
+        let (usable, saved) = if self.wide { (13, 7) } else { (7, 3) };
+        Registers { bits: 32, usable, saved, save: Cost::FREE }
+    }
+
+    fn build(&self, imm: Imm) -> Build {
+        build::build(self, imm)
+    }
+
+    fn literal(&self, role: Role, imm: Imm) -> Literal {
+        literal::literal(self, role, imm)
+    }
+
+    fn derive(&self, derivation: Derivation, bits: u32) -> Option<Cost> {
+        literal::derive(self, derivation, bits)
+    }
+
+    fn offset(&self, access: Access, offset: i64) -> Option<Cost> {
+        literal::offset(self, access, offset)
+    }
+
+    fn symbol(&self, role: Role, offset: i64) -> Option<Symbol> {
+        Some(literal::symbol(self, role, offset))
+    }
+
+    fn calls_library(&self, arithmetic: Arithmetic, bits: u32) -> bool {
+        match arithmetic {
+            Arithmetic::Multiply => !self.wide && bits > 32,
+            Arithmetic::Divide => !self.divide || bits > 32,
+            Arithmetic::Float => bits > self.float_bits,
+        }
+    }
+}
