@@ -15,6 +15,7 @@
 
 mod aarch64;
 mod cost;
+mod features;
 mod immediate;
 mod riscv;
 mod select;

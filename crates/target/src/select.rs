@@ -2,6 +2,7 @@
 
 use crate::Target;
 use crate::aarch64::AArch64;
+use crate::features::Features;
 use crate::riscv::RiscV;
 use crate::systemz::SystemZ;
 use crate::thumb::Thumb;
@@ -21,25 +22,6 @@ impl UnknownTarget {
         thumbv6m (Thumb-1), x86_64, x86-64-v3 and s390x";
 }
 
-/// A function's `target-cpu` and `target-features`.
-#[derive(Clone, Copy)]
-pub(crate) struct Features<'a> {
-    pub(crate) cpu: &'a str,
-    list: &'a str,
-}
-
-impl Features<'_> {
-    /// Whether the list turns the feature on or off. The last mention counts.
-    pub(crate) fn get(self, name: &str) -> Option<bool> {
-        let mention = self.list.rsplit(',').find(|item| item.get(1..) == Some(name))?;
-        Some(mention.starts_with('+'))
-    }
-
-    pub(crate) fn has(self, name: &str) -> bool {
-        self.get(name) == Some(true)
-    }
-}
-
 /// The target that LLVM would compile for, given a triple and a function's `target-cpu` and
 /// `target-features`. Either of those may be empty.
 ///
@@ -53,7 +35,7 @@ pub fn for_triple(
     cpu: &str,
     features: &str,
 ) -> Result<Box<dyn Target>, UnknownTarget> {
-    let features = Features { cpu, list: features };
+    let features = Features::new(cpu, features);
     let architecture = triple.split('-').next().unwrap_or_default();
     Ok(match architecture {
         "riscv64" => Box::new(RiscV::new(64, features)),

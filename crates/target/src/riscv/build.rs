@@ -1,21 +1,27 @@
-//! Builds a constant from `lui`, `addi` and shifts.
+//! Builds a constant from `lui`, `addi` and shifts, or loads it from a pool.
 
 use super::RiscV;
 use crate::immediate::fits_signed;
 use crate::{Build, Cost, Imm};
 
-/// A longer sequence is slower than a load, so the constant goes to a pool.
-const LONGEST_SEQUENCE: u32 = 5;
+/// An instruction that has no compressed form.
+const LONG: Cost = Cost::one(4);
+
+/// The upper half of a register.
+const UPPER: i64 = -1 << 32;
 
 pub(super) fn build(target: &RiscV, imm: Imm) -> Build {
     let value = imm.signed();
-    let cost = shortest(target, value);
-    if cost.instructions > LONGEST_SEQUENCE {
-        return Build { cost: Cost::new(8, 2), pool: 8, via: None };
+    let mut cost = shortest(target, value);
+    if cost.instructions > 3 {
+        cost = fewer(cost, from_low_word_twice(target, value));
     }
-    let upper = upper_part(value);
-    let via = (fits_signed(value, 32) && cost.instructions == 2).then(|| Imm::new(upper, 32));
-    Build { cost, pool: 0, via }
+    if cost.instructions > target.longest_build {
+        return Build { cost: LONG * 2, pool: 8, via: None };
+    }
+    let starts_with_lui =
+        fits_signed(value, 32) && cost.instructions == 2 && !is_tiny_shifted(value);
+    Build { cost, pool: 0, via: starts_with_lui.then(|| Imm::new(upper_part(value), 32)) }
 }
 
 /// What is left for `lui` once a signed 12-bit field has taken the bottom.
@@ -23,22 +29,63 @@ pub(super) fn upper_part(value: i64) -> i64 {
     value.wrapping_sub(Imm::new(value, 12).signed())
 }
 
+/// The first of the sequences that have the fewest instructions.
+fn fewer(best: Cost, others: impl IntoIterator<Item = Cost>) -> Cost {
+    let pick = |a: Cost, b: Cost| if b.instructions < a.instructions { b } else { a };
+    others.into_iter().fold(best, pick)
+}
+
+/// Whether a six-bit number and a shift make the value. Both can be compressed.
+fn is_tiny_shifted(value: i64) -> bool {
+    fits_signed(value >> value.trailing_zeros().min(63), 6)
+}
+
+/// Tries values that are easier to build, and that one more instruction turns into `value`.
 fn shortest(target: &RiscV, value: i64) -> Cost {
-    let direct = from_the_top(target, value);
-    if direct.instructions < 2 {
-        return direct;
+    let mut best = from_the_top(target, value);
+    if best.instructions >= 2 && value & 0xfff != 0 && value & 1 == 0 {
+        let shifted =
+            from_the_top(target, value >> value.trailing_zeros()) + target.instruction(true);
+        best = if is_tiny_shifted(value) { shifted } else { fewer(best, [shifted]) };
     }
-    let shifted = |seed| from_the_top(target, seed) + target.instruction(true);
-    let mut options = vec![direct, shifted(value >> value.trailing_zeros())];
-    if value > 0 && direct.instructions > 2 {
-        let zeros = value.leading_zeros();
-        options.extend([shifted(value << zeros | ((1 << zeros) - 1)), shifted(value << zeros)]);
+    if best.instructions <= 2 {
+        return best;
     }
-    options.into_iter().min_by_key(|cost| (cost.instructions, cost.bytes)).unwrap_or(direct)
+    if value & 0x1800 == 0x1000 && value & 0xfff != 0 {
+        // Rounding up to 0x1800 lets the next `addi` carry into more trailing zeros.
+        let rest = (value & 0xfff) - 0x800;
+        let add = target.instruction(fits_signed(rest, 6));
+        best = fewer(best, [from_the_top(target, value.wrapping_sub(rest)) + add]);
+    }
+    if value > 0 {
+        best = fewer(best, [shifted_down(target, value)]);
+    } else if best.instructions > 3 {
+        best = fewer(
+            best,
+            [shifted_down(target, !value) + target.instruction(target.more_compressed)],
+        );
+    }
+    if target.single_bit {
+        best = fewer(best, bit_by_bit(target, value));
+    }
+    if target.shift_add {
+        best = fewer(best, multiplied(target, value));
+    }
+    let is_rotated_negative = |by| (-2048..0).contains(&value.rotate_left(by));
+    if target.bit_manipulation && best.instructions > 2 {
+        let rotations = [64 - value.trailing_ones(), 32 - ((value >> 32) as i32).trailing_ones()];
+        if let Some(by) = rotations.into_iter().find(|&by| is_rotated_negative(by)) {
+            return from_the_top(target, value.rotate_left(by)) + LONG;
+        }
+    }
+    best
 }
 
 /// Builds the top 32 significant bits, then shifts and adds 12 bits at a time.
 fn from_the_top(target: &RiscV, value: i64) -> Cost {
+    if target.single_bit && value.count_ones() == 1 && (value == 0x800 || !fits_signed(value, 32)) {
+        return LONG;
+    }
     let upper = upper_part(value);
     let low = value.wrapping_sub(upper);
     let add = target.instruction(fits_signed(low, 6));
@@ -46,12 +93,65 @@ fn from_the_top(target: &RiscV, value: i64) -> Cost {
         return add;
     }
     let add = if low == 0 { Cost::FREE } else { add };
-    if fits_signed(value, 32) {
+    if fits_signed(value, 32) || fits_signed(upper, 32) {
         return target.instruction(fits_signed(upper >> 12, 6)) + add;
     }
+    // Zba's `slli.uw` drops the ones that `lui` puts above a word.
+    let is_word = |seed: i64| target.shift_add && seed & UPPER == 0;
     let mut seed = upper >> upper.trailing_zeros();
-    if !fits_signed(seed, 12) && fits_signed(seed, 20) {
+    let suits_lui = fits_signed(seed << 12, 32) || is_word(seed << 12);
+    if upper.trailing_zeros() > 12 && !fits_signed(seed, 12) && suits_lui {
         seed <<= 12;
     }
+    if is_word(seed) && !fits_signed(seed, 32) {
+        return from_the_top(target, seed | UPPER) + LONG + add;
+    }
     from_the_top(target, seed) + target.instruction(true) + add
+}
+
+/// Builds a positive value at the top of the register, whatever lies below it, and shifts it down.
+fn shifted_down(target: &RiscV, value: i64) -> Cost {
+    let zeros = value.leading_zeros();
+    let shifted = |seed| from_the_top(target, seed) + target.instruction(true);
+    let best = fewer(shifted(!(!value << zeros)), [shifted(value << zeros)]);
+    let extended =
+        || from_the_top(target, value | UPPER) + target.instruction(target.more_compressed);
+    fewer(best, (target.shift_add && zeros == 32).then(extended))
+}
+
+/// Zbs: builds the low 31 bits, then sets or clears each bit above them.
+fn bit_by_bit(target: &RiscV, value: i64) -> [Cost; 2] {
+    [value & 0x7fff_ffff, value | !0x7fff_ffff].map(|seed| {
+        let start = if seed == 0 { Cost::FREE } else { from_the_top(target, seed) };
+        start + LONG * (value ^ seed).count_ones()
+    })
+}
+
+/// Zba: multiplies a word by 3, 5 or 9, and adds the low 12 bits if that is what it takes.
+fn multiplied(target: &RiscV, value: i64) -> Option<Cost> {
+    let product = |value: i64| {
+        let factor =
+            [3, 5, 9].into_iter().find(|n| value % n == 0 && fits_signed(value / n, 32))?;
+        Some(from_the_top(target, value / factor) + LONG)
+    };
+    let upper = upper_part(value);
+    let add = target.instruction(fits_signed(value.wrapping_sub(upper), 6));
+    product(value).or_else(|| Some(product(upper)? + add))
+}
+
+/// Builds the low word, and adds a copy of it that is shifted into the upper word.
+fn from_low_word_twice(target: &RiscV, value: i64) -> Option<Cost> {
+    let low = i64::from(value as i32);
+    let rest = value.wrapping_sub(low);
+    if low == 0 || rest == 0 {
+        return None;
+    }
+    let add = if rest == low << (rest.trailing_zeros() - low.trailing_zeros()) {
+        target.instruction(true)
+    } else if target.shift_add && value.rotate_left(32) == value {
+        LONG // `add.uw`
+    } else {
+        return None;
+    };
+    Some(shortest(target, low) + LONG + add)
 }

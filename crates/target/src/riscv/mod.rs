@@ -3,10 +3,21 @@
 mod build;
 mod literal;
 
-use crate::select::Features;
+use crate::features::{Cpus, Features};
 use crate::{
     Access, Arithmetic, Build, Cost, Derivation, Imm, Literal, Registers, Role, Symbol, Target,
 };
+
+const CPUS: Cpus = &[
+    ("sifive-e sifive-s", "m c"),
+    ("sifive-e24 sifive-e34 sifive-e76", "f"),
+    ("sifive-s54 sifive-s76 sifive-u andes-a andes-n", "m c f d"),
+    ("sifive-p sifive-x mips- spacemit- tt- veyron- xiangshan-", "m c f d zba zbb"),
+    ("sifive-p4 sifive-p6 sifive-p8 spacemit- tt- veyron- xiangshan-", "zbs"),
+    ("sifive-p8 tt- xiangshan-k", "zcb"),
+    ("rp2350-hazard3", "m c zba zbb zbs zcb"),
+    ("rocket sifive-e sifive-s sifive-u sifive-x", "quick-load"),
+];
 
 pub(crate) struct RiscV {
     xlen: u32,
@@ -19,14 +30,23 @@ pub(crate) struct RiscV {
     float_bits: u32,
     /// Zbs, which sets, clears and flips any one bit.
     single_bit: bool,
+    /// Zba, which shifts and adds in one instruction.
+    shift_add: bool,
+    /// Zbb: rotations, extensions, bit counts, minimum and maximum.
+    bit_manipulation: bool,
+    /// Zcb, which compresses `not` and the extensions.
+    more_compressed: bool,
+    /// A longer sequence is slower than a load, so the constant goes to a pool.
+    longest_build: u32,
 }
 
 impl RiscV {
     pub(crate) fn new(xlen: u32, features: Features<'_>) -> RiscV {
+        let features = features.with_defaults(CPUS);
         let has = |name| features.has(name);
         RiscV {
             xlen,
-            compressed: has("c") || has("zca"),
+            compressed: has("c") || has("zca") || has("zcb"),
             embedded: has("e"),
             multiply: has("m") || has("zmmul"),
             divide: has("m"),
@@ -38,6 +58,10 @@ impl RiscV {
                 0
             },
             single_bit: has("b") || has("zbs"),
+            shift_add: has("b") || has("zba"),
+            bit_manipulation: has("b") || has("zbb"),
+            more_compressed: has("zcb"),
+            longest_build: if has("quick-load") { 4 } else { 5 },
         }
     }
 

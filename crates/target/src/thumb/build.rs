@@ -15,6 +15,9 @@ pub(super) fn build(target: &Thumb, imm: Imm) -> Build {
     } else if !target.wide && (value <= 510 || !value < 256 || byte_shifted) {
         // `movs`, then `adds`, `mvns` or `lsls`.
         (NARROW * 2).into()
+    } else if target.wide && target.move_halves && value & 0xff00 == 0 {
+        // `movs`, then `movt`.
+        (NARROW + WIDE).into()
     } else {
         any_word(target)
     }

@@ -3,13 +3,23 @@
 mod build;
 mod literal;
 
-use crate::select::Features;
+use crate::features::{Cpus, Features};
 use crate::{
     Access, Arithmetic, Build, Cost, Derivation, Imm, Literal, Registers, Role, Symbol, Target,
 };
 
 const NARROW: Cost = Cost::one(2);
 const WIDE: Cost = Cost::one(4);
+
+const CPUS: Cpus = &[
+    ("cortex-m sc000 sc300 star-mc", "mclass"),
+    ("cortex-m3 cortex-m4 cortex-m5 cortex-m7 cortex-m8 sc300 star-mc cortex-r", "thumb2 hwdiv"),
+    ("cortex-m23", "v8m hwdiv"),
+    ("cortex-a cortex-x neoverse-", "thumb2"),
+    ("cortex-a7 cortex-a1 cortex-a3 cortex-a53 cortex-a55 cortex-a57 cortex-x neoverse-", "hwdiv"),
+    ("cortex-m33 cortex-m35p cortex-m4 star-mc", "vfp2sp"),
+    ("cortex-m5 cortex-m7 cortex-m8 cortex-a cortex-x neoverse-", "vfp2sp fp64"),
+];
 
 pub(crate) struct Thumb {
     /// Thumb-2, which has a 32-bit form of nearly every instruction.
@@ -28,13 +38,16 @@ impl Thumb {
             Some(version) => (version, true),
             None => (architecture.strip_prefix("arm")?, false),
         };
+        let features = features.with_defaults(CPUS);
         let version = version.trim_start_matches("eb");
-        let is_microcontroller = version.ends_with('m') || version.contains("m.");
+        let is_microcontroller =
+            version.ends_with('m') || version.contains("m.") || features.has("mclass");
         if !is_microcontroller && !features.get("thumb-mode").unwrap_or(by_default) {
             return None;
         }
-        let baseline = version == "v8m.base";
-        let wide = !baseline && ["v6t2", "v7", "v8", "v9"].iter().any(|v| version.starts_with(v));
+        let baseline = version == "v8m.base" || features.has("v8m");
+        let is_recent = ["v6t2", "v7", "v8", "v9"].iter().any(|v| version.starts_with(v));
+        let wide = features.has("thumb2") || is_recent && !baseline;
         let hard_float = features.has("vfp2sp") && !features.has("soft-float");
         Some(Thumb {
             wide,

@@ -3,8 +3,16 @@
 mod build;
 mod literal;
 
-use crate::select::Features;
+use crate::features::{Cpus, Features};
 use crate::{Access, Build, Cost, Derivation, Imm, Literal, Registers, Role, Target};
+
+const CPUS: Cpus = &[
+    ("x86-64-v3 x86-64-v4 znver bdver4 haswell broadwell core-avx2 skx kn", "avx2"),
+    ("skylake cannonlake cascadelake cooperlake icelake tigerlake rocketlake alderlake", "avx2"),
+    ("raptorlake meteorlake arrowlake lunarlake pantherlake wildcatlake novalake", "avx2"),
+    ("sapphirerapids emeraldrapids graniterapids diamondrapids", "avx2"),
+    ("gracemont sierraforest grandridge clearwaterforest", "avx2"),
+];
 
 pub(crate) struct X86 {
     /// The x86-64-v3 level: AVX2 and BMI2.
@@ -14,8 +22,7 @@ pub(crate) struct X86 {
 
 impl X86 {
     pub(crate) fn new(features: Features<'_>) -> X86 {
-        let by_cpu = matches!(features.cpu, "x86-64-v3" | "x86-64-v4");
-        X86 { v3: features.get("avx2").unwrap_or(by_cpu) }
+        X86 { v3: features.with_defaults(CPUS).has("avx2") }
     }
 }
 
