@@ -1,1 +1,51 @@
-//! The IR.
+//! A small SSA IR whose text form is LLVM's `.ll`.
+//!
+//! A [`Module`] is parsed or [built](Builder), [edited](Editor), and printed. Whatever was not
+//! edited comes out byte for byte.
+//!
+//! ```
+//! use consthoist_ir::{Module, Opcode};
+//!
+//! let text = "define i32 @twice(i32 %x) {\n  %y = add i32 %x, %x ; why not\n  ret i32 %y\n}\n";
+//! let module = Module::parse(text)?;
+//! let (_, function) = module.functions().next().unwrap();
+//! let opcodes: Vec<_> = function.insts().map(|inst| function[inst].opcode).collect();
+//! assert_eq!(opcodes, [Opcode::Add, Opcode::Ret]);
+//! assert_eq!(module.to_string(), text);
+//! # Ok::<(), consthoist_ir::Error>(())
+//! ```
+
+pub mod analysis;
+mod builder;
+mod edit;
+mod error;
+mod function;
+mod id;
+mod layout;
+mod module;
+mod opcode;
+mod parse;
+mod print;
+mod text;
+mod types;
+mod value;
+mod verify;
+
+pub use builder::Builder;
+pub use edit::{Editor, NewInst};
+pub use error::{Error, ErrorKind, Position};
+pub use function::{Attributes, Block, Function, Inst};
+pub use id::{BlockId, ConstId, FunctionId, GlobalId, InstId, TypeId};
+pub use layout::Step;
+pub use module::{Global, Module};
+pub use opcode::{Flags, Opcode, Predicate};
+pub use text::{Name, Span};
+pub use types::{Lane, Type};
+pub use value::{Constant, Operand, Value};
+
+/// The largest text that [`Module::parse`] takes, in bytes.
+pub const MAX_BYTES: usize = 500_000_000;
+/// How deep types, constants and metadata may nest.
+pub const MAX_DEPTH: usize = 256;
+/// The widest integer type, which is also LLVM's limit.
+pub const MAX_INT_BITS: u32 = 1 << 23;

@@ -1,0 +1,147 @@
+//! Changes to a function, collected and then made in one pass.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::text::{quote, unquote};
+use crate::{Flags, Function, FunctionId, Inst, InstId, Module, Name, Opcode, Type, Value};
+
+/// An instruction to insert: a cast, binary arithmetic, or a `getelementptr` over `i8`.
+#[derive(Clone, Copy, Debug)]
+pub struct NewInst<'a> {
+    /// The name of its result. A suffix is added if the function has that name already.
+    pub name: &'a str,
+    /// What it does.
+    pub opcode: Opcode,
+    /// The flags of a `getelementptr`.
+    pub flags: Flags,
+    /// The type of its result.
+    pub ty: Type,
+    /// Its operands.
+    pub operands: &'a [(Type, Value)],
+    /// The instruction whose source location it takes, if any.
+    pub location: Option<InstId>,
+}
+
+/// Edits one function. Insertions and removals take effect when it is dropped.
+///
+/// It trusts its caller: ids must be the function's own, and the result must be valid.
+#[derive(Debug)]
+pub struct Editor<'m> {
+    module: &'m mut Module,
+    id: FunctionId,
+    names: FxHashSet<Box<[u8]>>,
+    /// The last suffix that was tried for each name.
+    suffixes: FxHashMap<String, u32>,
+    /// Each new instruction, after the one that it goes in front of.
+    insertions: Vec<(InstId, InstId)>,
+    removals: FxHashSet<InstId>,
+}
+
+impl Module {
+    /// Starts to edit a function.
+    ///
+    /// ```
+    /// use consthoist_ir::{FunctionId, InstId, Module, Value};
+    ///
+    /// let mut module = Module::parse("define i8 @f() { ret i8 1 } ; one")?;
+    /// module.edit(FunctionId::new(0)).replace(InstId::new(0), 0, Value::Int(2));
+    /// assert_eq!(module.to_string(), "define i8 @f() { ret i8 2 } ; one");
+    /// # Ok::<(), consthoist_ir::Error>(())
+    /// ```
+    pub fn edit(&mut self, id: FunctionId) -> Editor<'_> {
+        let function = &self[id];
+        let params = function.params.iter().map(|&(_, name)| name);
+        let blocks = function.blocks.iter().map(|block| block.name);
+        let names = params.chain(blocks).chain(function.insts.iter().map(|inst| inst.name));
+        let names = names.filter_map(|name| match name {
+            Name::Text(span) => Some(unquote(self.text(span)).into()),
+            Name::Number(_) | Name::None => None,
+        });
+        let names = names.collect();
+        Editor {
+            module: self,
+            id,
+            names,
+            suffixes: FxHashMap::default(),
+            insertions: Vec::new(),
+            removals: FxHashSet::default(),
+        }
+    }
+}
+
+impl Editor<'_> {
+    /// The function, with operands replaced so far but without insertions and removals.
+    pub fn function(&self) -> &Function {
+        &self.module[self.id]
+    }
+
+    fn function_mut(&mut self) -> &mut Function {
+        &mut self.module.functions[self.id.index()]
+    }
+
+    /// The literal for the low `bits` bits of `value`.
+    pub fn integer(&mut self, value: i128, bits: u32) -> Value {
+        self.function_mut().add_integer(value, bits)
+    }
+
+    /// Inserts an instruction before `anchor`, after any that were put there earlier.
+    pub fn insert(&mut self, anchor: InstId, new: NewInst<'_>) -> Value {
+        let name = self.fresh_name(new.name);
+        let function = self.function_mut();
+        let location = new.location.map(|user| function[user].location).unwrap_or_default();
+        let element = if new.opcode == Opcode::GetElementPtr { Type::Int(8) } else { Type::Void };
+        let inst = Inst {
+            name,
+            location,
+            element,
+            flags: new.flags,
+            ..Inst::new(new.opcode, new.ty, function[anchor].block)
+        };
+        let id = function.add_inst(inst, new.operands);
+        self.insertions.push((anchor, id));
+        Value::Inst(id)
+    }
+
+    /// Changes the operand of `inst` at this index.
+    pub fn replace(&mut self, inst: InstId, index: usize, value: Value) {
+        let function = self.function_mut();
+        let first = function[inst].operands.start as usize;
+        let operand = &mut function.operands[first + index];
+        (operand.value, operand.replaced) = (value, true);
+    }
+
+    /// Removes an instruction that nothing uses.
+    pub fn remove(&mut self, inst: InstId) {
+        self.removals.insert(inst);
+    }
+
+    fn fresh_name(&mut self, wanted: &str) -> Name {
+        let mut name = wanted.to_owned();
+        while !self.names.insert(name.as_bytes().into()) {
+            let suffix = self.suffixes.entry(wanted.to_owned()).or_default();
+            *suffix += 1;
+            let separator = if wanted.ends_with(|c: char| c.is_ascii_digit()) { "_" } else { "" };
+            name = format!("{wanted}{separator}{suffix}");
+        }
+        Name::Text(self.module.add_text(&quote(&name)))
+    }
+}
+
+impl Drop for Editor<'_> {
+    fn drop(&mut self) {
+        self.insertions.sort_unstable();
+        let function = &mut self.module.functions[self.id.index()];
+        let mut order = Vec::with_capacity(function.order.len() + self.insertions.len());
+        for inst in function.insts() {
+            let first = self.insertions.partition_point(|&(anchor, _)| anchor < inst);
+            let in_front =
+                self.insertions[first..].iter().take_while(|&&(anchor, _)| anchor == inst);
+            order.extend(in_front.map(|&(_, new)| new));
+            if !self.removals.contains(&inst) {
+                order.push(inst);
+            }
+        }
+        function.set_order(order);
+        function.edited = true;
+    }
+}

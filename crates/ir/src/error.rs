@@ -1,0 +1,137 @@
+//! What can be wrong with a module.
+
+use std::fmt;
+use std::ops::Range;
+
+use crate::{MAX_BYTES, MAX_DEPTH, MAX_INT_BITS, Span};
+
+/// Why text could not be parsed, or a built function is not valid.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Error(Box<Details>);
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+struct Details {
+    kind: ErrorKind,
+    span: Option<Span>,
+    position: Option<Position>,
+}
+
+/// The faults that an [`Error`] reports. The strings are pieces of the input.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+#[expect(missing_docs, reason = "the messages say it")]
+pub enum ErrorKind {
+    #[error("this is LLVM bitcode, not text; convert it with `llvm-dis`")]
+    Bitcode,
+    #[error("the input is larger than the limit of {} MB", MAX_BYTES / 1_000_000)]
+    TooLarge,
+    #[error("this nests deeper than the limit of {MAX_DEPTH} levels")]
+    TooDeep,
+    #[error("an integer type must have between 1 and the limit of {MAX_INT_BITS} bits")]
+    IntWidth,
+    #[error("expected {expected}, found {found}")]
+    Syntax { expected: &'static str, found: String },
+    #[error("`{0}` is not defined")]
+    Undefined(String),
+    #[error("the label `{0}` is not defined")]
+    UndefinedLabel(String),
+    #[error("`{0}` is defined twice")]
+    Redefined(String),
+    #[error("numbers must increase, and the next one is %{0}")]
+    OutOfOrder(u32),
+    #[error("expected a value of type {expected}, found {found}")]
+    WrongType { expected: String, found: String },
+    #[error("block `%{0}` does not end with a terminator, such as `br` or `ret`")]
+    MissingTerminator(String),
+    #[error("the entry block cannot be branched to")]
+    BranchToEntry,
+    #[error("this phi needs {edges} {} for its predecessor `%{block}`, but has {entries}", if *.edges == 1 { "entry" } else { "entries" })]
+    PhiEntries { block: String, edges: usize, entries: usize },
+    #[error("this phi has an entry for `%{0}`, which is not a predecessor of its block")]
+    PhiStranger(String),
+    #[error("this phi has different values for its predecessor `%{0}`")]
+    PhiConflict(String),
+    #[error("the definition of `%{0}` does not dominate this use")]
+    NotDominated(String),
+    #[error("{0}")]
+    Misplaced(&'static str),
+    #[error("the builder was misused: {0}")]
+    Misuse(&'static str),
+}
+
+/// A place in a text, with enough of its line to show it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Position {
+    /// The line, from 1.
+    pub line: usize,
+    /// The character in that line, from 1.
+    pub column: usize,
+    /// The line, or the part of a long line that is around the place.
+    pub snippet: String,
+    /// The bytes of `snippet` that are meant.
+    pub highlight: Range<usize>,
+}
+
+impl Position {
+    /// Finds `span` in `text`.
+    pub fn of(span: Span, text: &[u8]) -> Position {
+        const CONTEXT: usize = 80;
+        let (before, rest) = text.split_at((span.start as usize).min(text.len()));
+        let left = &before[memchr::memrchr2(b'\n', b'\r', before).map_or(0, |at| at + 1)..];
+        let right = &rest[..memchr::memchr2(b'\n', b'\r', rest).unwrap_or(rest.len())];
+        let (meant, right) = right.split_at(span.range().len().min(right.len()).min(CONTEXT));
+        let show = |bytes| {
+            String::from_utf8_lossy(bytes)
+                .replace(|c: char| c.is_control() && c != '\t', "\u{fffd}")
+        };
+        let (shown_left, meant) = (show(&left[left.len().saturating_sub(CONTEXT)..]), show(meant));
+        Position {
+            line: memchr::memchr_iter(b'\n', before).count() + 1,
+            column: String::from_utf8_lossy(left).chars().count() + 1,
+            highlight: shown_left.len()..shown_left.len() + meant.len(),
+            snippet: shown_left + &meant + &show(&right[..right.len().min(CONTEXT)]),
+        }
+    }
+}
+
+impl Error {
+    /// What is wrong.
+    pub fn kind(&self) -> &ErrorKind {
+        &self.0.kind
+    }
+
+    /// Where, unless the fault is in built code or in the input as a whole.
+    pub fn position(&self) -> Option<&Position> {
+        self.0.position.as_ref()
+    }
+
+    /// Works out the line and column, once, when the error leaves the parser.
+    pub(crate) fn located(mut self, text: &[u8]) -> Error {
+        self.0.position = self.0.span.map(|span| Position::of(span, text));
+        self
+    }
+}
+
+impl ErrorKind {
+    #[cold]
+    pub(crate) fn at(self, span: Span) -> Error {
+        Error(Box::new(Details { kind: self, span: Some(span), position: None }))
+    }
+}
+
+impl From<ErrorKind> for Error {
+    fn from(kind: ErrorKind) -> Error {
+        Error(Box::new(Details { kind, span: None, position: None }))
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.position() {
+            Some(at) => write!(f, "{}:{}: {}", at.line, at.column, self.kind()),
+            None => self.kind().fmt(f),
+        }
+    }
+}
+
+impl std::error::Error for Error {}

@@ -1,0 +1,270 @@
+//! Functions, blocks and instructions.
+
+use std::ops::{Index, Range};
+
+use crate::value::wrap;
+use crate::{
+    BlockId, ConstId, Constant, Flags, GlobalId, InstId, Name, Opcode, Operand, Predicate, Span,
+    Type, Value,
+};
+
+/// A function with a body. Index it with a [`BlockId`], [`InstId`] or [`ConstId`] of its own.
+#[derive(Clone, Debug)]
+pub struct Function {
+    /// Its symbol.
+    pub symbol: GlobalId,
+    /// The type that it returns.
+    pub result: Type,
+    /// The attributes that bear on optimization.
+    pub attributes: Attributes,
+    /// From `define` to the closing brace.
+    pub span: Span,
+    pub(crate) params: Vec<(Type, Name)>,
+    pub(crate) blocks: Vec<Block>,
+    /// Every instruction that was ever made. `order` says which are in the function.
+    pub(crate) insts: Vec<Inst>,
+    /// The instructions of all blocks, one block after another.
+    pub(crate) order: Vec<InstId>,
+    pub(crate) operands: Vec<Operand>,
+    pub(crate) constants: Vec<Constant>,
+    pub(crate) edited: bool,
+}
+
+/// What a function's attributes say about how it may be optimized.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Attributes {
+    /// `optsize` or `minsize`.
+    pub for_size: bool,
+    /// `minsize`.
+    pub for_least_size: bool,
+    /// `optnone`, `naked`, or a coroutine that is not yet split: the body must stay as it is.
+    pub frozen: bool,
+    /// The value of `"target-cpu"`.
+    pub cpu: Span,
+    /// The value of `"target-features"`.
+    pub features: Span,
+}
+
+impl Attributes {
+    pub(crate) fn merge(&mut self, other: Attributes) {
+        self.for_size |= other.for_size;
+        self.for_least_size |= other.for_least_size;
+        self.frozen |= other.frozen;
+        for (mine, theirs) in [(&mut self.cpu, other.cpu), (&mut self.features, other.features)] {
+            if !theirs.is_empty() {
+                *mine = theirs;
+            }
+        }
+    }
+}
+
+/// A basic block.
+#[derive(Clone, Debug)]
+pub struct Block {
+    /// Its label.
+    pub name: Name,
+    /// Its part of the function's `order`.
+    pub(crate) insts: Range<u32>,
+    /// The number of the metadata node that holds its terminator's branch weights.
+    pub(crate) profile: Option<u32>,
+}
+
+/// An instruction. Its operands are with [`Function::operands`].
+#[derive(Clone, Debug)]
+pub struct Inst {
+    /// What it does.
+    pub opcode: Opcode,
+    /// What it tests, if it is a comparison.
+    pub predicate: Option<Predicate>,
+    /// The keywords that qualify it.
+    pub flags: Flags,
+    /// Whether debug information refers to its result.
+    pub described: bool,
+    /// The alignment in bytes that a memory access states, or 0.
+    pub align: u32,
+    /// The type of its result.
+    pub ty: Type,
+    /// The type that a `getelementptr` steps over or an `alloca` makes room for.
+    pub element: Type,
+    /// The block that holds it.
+    pub block: BlockId,
+    /// The name of its result.
+    pub name: Name,
+    /// Its text, from the name to the last attachment.
+    pub span: Span,
+    /// The node after `!dbg`.
+    pub(crate) location: Span,
+    pub(crate) operands: Range<u32>,
+}
+
+impl Inst {
+    pub(crate) fn new(opcode: Opcode, ty: Type, block: BlockId) -> Inst {
+        Inst {
+            opcode,
+            predicate: None,
+            flags: Flags::NONE,
+            described: false,
+            align: 0,
+            ty,
+            element: Type::Void,
+            block,
+            name: Name::None,
+            span: Span::default(),
+            location: Span::default(),
+            operands: 0..0,
+        }
+    }
+}
+
+impl Function {
+    pub(crate) fn new(symbol: GlobalId, result: Type) -> Function {
+        Function {
+            symbol,
+            result,
+            attributes: Attributes::default(),
+            span: Span::default(),
+            params: Vec::new(),
+            blocks: Vec::new(),
+            insts: Vec::new(),
+            order: Vec::new(),
+            operands: Vec::new(),
+            constants: Vec::new(),
+            edited: false,
+        }
+    }
+
+    /// The types of the parameters.
+    pub fn params(&self) -> impl ExactSizeIterator<Item = Type> {
+        self.params.iter().map(|&(ty, _)| ty)
+    }
+
+    /// The blocks in the order of the text. The first is the entry.
+    pub fn blocks(&self) -> impl ExactSizeIterator<Item = BlockId> + DoubleEndedIterator + use<> {
+        (0..self.blocks.len()).map(BlockId::new)
+    }
+
+    /// The instructions of `block`. The last is its terminator.
+    pub fn body(&self, block: BlockId) -> &[InstId] {
+        let range = &self[block].insts;
+        &self.order[range.start as usize..range.end as usize]
+    }
+
+    /// All instructions in the order of the text.
+    pub fn insts(&self) -> impl ExactSizeIterator<Item = InstId> + DoubleEndedIterator {
+        self.order.iter().copied()
+    }
+
+    /// The length that a side table needs to be indexed by any of this function's instructions.
+    pub fn inst_bound(&self) -> usize {
+        self.insts.len()
+    }
+
+    /// The operands of `inst`, in the order that [`Opcode`] describes.
+    pub fn operands(&self, inst: InstId) -> &[Operand] {
+        let range = &self[inst].operands;
+        &self.operands[range.start as usize..range.end as usize]
+    }
+
+    /// The blocks that `block` may branch to, once for each edge.
+    pub fn successors(&self, block: BlockId) -> impl Iterator<Item = BlockId> {
+        let operands = self.body(block).last().map_or(&[][..], |&last| self.operands(last));
+        operands.iter().filter_map(|operand| match operand.value {
+            Value::Block(successor) => Some(successor),
+            _ => None,
+        })
+    }
+
+    /// Each input of `phi` with the block that it comes from.
+    pub fn incoming(&self, phi: InstId) -> impl Iterator<Item = (&Operand, BlockId)> {
+        self.operands(phi).chunks_exact(2).filter_map(|pair| match pair[1].value {
+            Value::Block(block) => Some((&pair[0], block)),
+            _ => None,
+        })
+    }
+
+    /// The sign-extended value of an integer literal that fits 128 bits.
+    pub fn integer(&self, value: Value) -> Option<i128> {
+        match value {
+            Value::Int(value) => Some(value.into()),
+            Value::Const(id) => match self[id] {
+                Constant::Wide(value) => Some(value),
+                _ => None,
+            },
+            _ => None,
+        }
+    }
+
+    /// The instruction whose result `value` is.
+    pub fn definition(&self, value: Value) -> Option<(InstId, &Inst)> {
+        match value {
+            Value::Inst(id) => Some((id, &self[id])),
+            _ => None,
+        }
+    }
+
+    /// The literal for the low `bits` bits of `value`.
+    pub(crate) fn add_integer(&mut self, value: i128, bits: u32) -> Value {
+        let value = wrap(value, bits);
+        i64::try_from(value).map_or_else(|_| self.add_constant(Constant::Wide(value)), Value::Int)
+    }
+
+    pub(crate) fn add_constant(&mut self, constant: Constant) -> Value {
+        self.constants.push(constant);
+        Value::Const(ConstId::new(self.constants.len() - 1))
+    }
+
+    /// Makes an instruction without giving it a place in `order`.
+    pub(crate) fn add_inst(&mut self, inst: Inst, operands: &[(Type, Value)]) -> InstId {
+        self.insts.push(inst);
+        let id = InstId::new(self.insts.len() - 1);
+        self.set_operands(id, operands);
+        id
+    }
+
+    pub(crate) fn set_operands(&mut self, inst: InstId, operands: &[(Type, Value)]) {
+        let start = self.operands.len() as u32;
+        for &(ty, value) in operands {
+            let value = match (ty, value) {
+                (Type::Int(bits), Value::Int(literal)) => self.add_integer(literal.into(), bits),
+                _ => value,
+            };
+            self.operands.push(Operand::new(ty, value));
+        }
+        self.insts[inst.index()].operands = start..self.operands.len() as u32;
+    }
+
+    /// Makes `order` the function's instructions. Those of each block must be next to each other.
+    pub(crate) fn set_order(&mut self, order: Vec<InstId>) {
+        self.blocks.iter_mut().for_each(|block| block.insts = 0..0);
+        for (position, inst) in (0..).zip(&order) {
+            let range = &mut self.blocks[self.insts[inst.index()].block.index()].insts;
+            *range = if range.end == 0 { position } else { range.start }..position + 1;
+        }
+        self.order = order;
+    }
+}
+
+impl Index<BlockId> for Function {
+    type Output = Block;
+
+    fn index(&self, id: BlockId) -> &Block {
+        &self.blocks[id.index()]
+    }
+}
+
+impl Index<InstId> for Function {
+    type Output = Inst;
+
+    fn index(&self, id: InstId) -> &Inst {
+        &self.insts[id.index()]
+    }
+}
+
+impl Index<ConstId> for Function {
+    type Output = Constant;
+
+    fn index(&self, id: ConstId) -> &Constant {
+        &self.constants[id.index()]
+    }
+}

@@ -1,0 +1,173 @@
+//! A module: its text, symbols and functions.
+
+use std::borrow::Cow;
+use std::ops::Index;
+
+use rustc_hash::FxHashMap;
+
+use crate::layout::Layouts;
+use crate::parse::Lexer;
+use crate::text::unquote;
+use crate::types::Compound;
+use crate::{BlockId, Error, Function, FunctionId, GlobalId, InstId, Name, Span, Type, Value};
+
+/// One `.ll` file, or what will print as one. Every module has passed the verifier.
+///
+/// Index it with a [`FunctionId`] or [`GlobalId`] of its own.
+#[derive(Clone, Debug, Default)]
+pub struct Module {
+    /// The parsed source, followed by the names of whatever was added since.
+    pub(crate) text: Vec<u8>,
+    pub(crate) source_length: usize,
+    pub(crate) triple: Option<Span>,
+    pub(crate) data_layout: Span,
+    pub(crate) fixes_use_order: bool,
+    pub(crate) globals: Vec<Global>,
+    /// The globals by name. The builder fills it when it first needs it.
+    pub(crate) symbols: FxHashMap<Box<[u8]>, GlobalId>,
+    pub(crate) functions: Vec<Function>,
+    pub(crate) compounds: Vec<Compound>,
+    pub(crate) layouts: std::sync::OnceLock<Layouts>,
+    pub(crate) branch_weights: FxHashMap<u32, Box<[u32]>>,
+}
+
+/// A symbol.
+#[derive(Clone, Debug)]
+pub struct Global {
+    /// Its name as the text spells it, without the `@`.
+    pub name: Span,
+    /// Whether it is a function.
+    pub is_function: bool,
+    /// Whether it is a variable that is never written.
+    pub is_constant: bool,
+    /// Whether it is defined here and cannot be seen from other modules.
+    pub is_internal: bool,
+    /// Whether each thread has its own.
+    pub is_thread_local: bool,
+    pub(crate) declaration: Declaration,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Declaration {
+    /// Only mentioned so far.
+    Missing,
+    Present,
+    /// A function that built code calls, with its result and parameter types. The printer declares it.
+    Implied(Type, Vec<Type>),
+}
+
+impl Global {
+    pub(crate) fn mentioned(name: Span) -> Global {
+        Global {
+            name,
+            is_function: false,
+            is_constant: false,
+            is_internal: false,
+            is_thread_local: false,
+            declaration: Declaration::Missing,
+        }
+    }
+}
+
+impl Module {
+    /// An empty module, to [build](Self::build) functions in.
+    pub fn new() -> Module {
+        Module::default()
+    }
+
+    /// Parses and verifies `.ll` text. Comments and strings may hold any bytes.
+    ///
+    /// ```
+    /// let error = consthoist_ir::Module::parse("define i32 @f() {\n  ret i32 %x\n}").unwrap_err();
+    /// assert_eq!(error.to_string(), "2:11: `%x` is not defined");
+    /// ```
+    pub fn parse(text: impl Into<Vec<u8>>) -> Result<Module, Error> {
+        crate::parse::parse(text.into())
+    }
+
+    /// The functions that have a body, in the order of the text.
+    pub fn functions(&self) -> impl ExactSizeIterator<Item = (FunctionId, &Function)> {
+        self.functions
+            .iter()
+            .enumerate()
+            .map(|(index, function)| (FunctionId::new(index), function))
+    }
+
+    /// The text that was parsed.
+    pub fn source(&self) -> &[u8] {
+        &self.text[..self.source_length]
+    }
+
+    /// The bytes of one of this module's spans.
+    pub fn text(&self, span: Span) -> &[u8] {
+        self.text.get(span.range()).unwrap_or_default()
+    }
+
+    /// The tokens within `span`: its text without spacing and comments.
+    pub fn tokens(&self, span: Span) -> impl Iterator<Item = Span> {
+        Lexer::within(&self.text, span).map(|token| token.span)
+    }
+
+    /// The `target triple`, if there is one and it is not empty.
+    pub fn triple(&self) -> Option<Cow<'_, str>> {
+        self.triple
+            .filter(|span| !span.is_empty())
+            .map(|span| String::from_utf8_lossy(self.text(span)))
+    }
+
+    /// Whether the text has `uselistorder` directives, which break if an operand changes.
+    pub fn fixes_use_order(&self) -> bool {
+        self.fixes_use_order
+    }
+
+    /// A symbol's name, without the `@`, quotes or escapes.
+    pub fn symbol_name(&self, symbol: GlobalId) -> String {
+        String::from_utf8_lossy(&unquote(self.text(self[symbol].name))).into_owned()
+    }
+
+    /// A value's or block's name as the text spells it, without the `%`.
+    pub fn name(&self, name: Name) -> Cow<'_, str> {
+        match name {
+            Name::None => Cow::Borrowed(""),
+            Name::Number(number) => number.to_string().into(),
+            Name::Text(span) => String::from_utf8_lossy(self.text(span)),
+        }
+    }
+
+    /// What follows `llvm.` in the name of the intrinsic that `inst` calls, if it calls one.
+    pub fn intrinsic(&self, function: &Function, inst: InstId) -> Option<&[u8]> {
+        let callee = function.operands(inst).first().filter(|_| function[inst].opcode.is_call())?;
+        let Value::Global(callee) = callee.value else { return None };
+        let name = self.text(self[callee].name);
+        name.strip_prefix(b"\"").unwrap_or(name).strip_prefix(b"llvm.")
+    }
+
+    /// The `!prof` weights of the edges that leave `block`, in the order of its successors.
+    pub fn branch_weights(&self, function: &Function, block: BlockId) -> Option<&[u32]> {
+        let weights = self.branch_weights.get(&function[block].profile?)?;
+        (weights.len() == function.successors(block).count()).then_some(weights)
+    }
+
+    /// Stores a new name.
+    pub(crate) fn add_text(&mut self, name: &str) -> Span {
+        let start = self.text.len();
+        self.text.extend_from_slice(name.as_bytes());
+        Span::new(start..self.text.len())
+    }
+}
+
+impl Index<FunctionId> for Module {
+    type Output = Function;
+
+    fn index(&self, id: FunctionId) -> &Function {
+        &self.functions[id.index()]
+    }
+}
+
+impl Index<GlobalId> for Module {
+    type Output = Global;
+
+    fn index(&self, id: GlobalId) -> &Global {
+        &self.globals[id.index()]
+    }
+}

@@ -1,0 +1,228 @@
+//! Parses constants, and the attributes that can stand before a value.
+
+use super::{Kind, Parser, Result};
+use crate::module::Global;
+use crate::value::wrap;
+use crate::{Constant, ErrorKind, Flags, GlobalId, Opcode, Predicate, Span, Type, Value};
+
+/// Whether a value, rather than an attribute, starts with this word.
+fn starts_value(word: &[u8]) -> bool {
+    match word {
+        b"true"
+        | b"false"
+        | b"null"
+        | b"none"
+        | b"undef"
+        | b"poison"
+        | b"zeroinitializer"
+        | b"c"
+        | b"asm"
+        | b"splat"
+        | b"blockaddress"
+        | b"ptrauth"
+        | b"dso_local_equivalent"
+        | b"no_cfi" => true,
+        [b'u' | b's', b'0', b'x', ..] => true,
+        _ => Opcode::from_keyword(word).is_some(),
+    }
+}
+
+impl Parser<'_> {
+    /// Skips one attribute: `nonnull`, `align 8`, `range(i8 0, 2)` or `"key"="value"`.
+    pub(super) fn attribute(&mut self) -> Result {
+        let word = self.word();
+        self.advance();
+        if self.at(b'(') {
+            self.skip_group()?;
+        } else if self.eat(b'=') {
+            self.advance();
+        } else if matches!(word, b"align" | b"cc") {
+            self.count()?;
+        }
+        Ok(())
+    }
+
+    /// Skips the attributes between a type and its value, and tells whether `immarg` was one.
+    pub(super) fn value_attributes(&mut self) -> Result<bool> {
+        let mut immediate = false;
+        while self.token.kind == Kind::String
+            || self.token.kind == Kind::Word && !starts_value(self.word())
+        {
+            immediate |= self.word() == b"immarg";
+            self.attribute()?;
+        }
+        Ok(immediate)
+    }
+
+    /// Skips linkage, calling convention and attributes, up to a type.
+    pub(super) fn attributes_before_type(&mut self) -> Result {
+        while matches!(self.token.kind, Kind::Word | Kind::String) && !self.at_type() {
+            self.attribute()?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn flags(&mut self) -> Flags {
+        let mut flags = Flags::NONE;
+        while let Some(flag) = Flags::from_keyword(self.word()) {
+            flags |= flag;
+            self.advance();
+        }
+        flags
+    }
+
+    /// The symbol that a `@name` token refers to, which may be defined further down.
+    pub(super) fn global(&mut self, token: Span) -> GlobalId {
+        *self.globals.entry(self.key(token)).or_insert_with(|| {
+            self.module.globals.push(Global::mentioned(Span { start: token.start + 1, ..token }));
+            GlobalId::new(self.module.globals.len() - 1)
+        })
+    }
+
+    pub(super) fn constant(&mut self, ty: Type) -> Result<Value> {
+        let span = self.token.span;
+        let constant = match (self.token.kind, self.word()) {
+            (Kind::Global, _) => {
+                self.advance();
+                return Ok(Value::Global(self.global(span)));
+            }
+            (Kind::Integer, _) | (_, b"true" | b"false" | [b'u' | b's', b'0', b'x', ..]) => {
+                self.advance();
+                let Type::Int(bits) = ty else {
+                    return Err(ErrorKind::WrongType {
+                        expected: ty.describe(),
+                        found: "an integer".into(),
+                    }
+                    .at(span));
+                };
+                match integer(self.bytes(span), bits) {
+                    Some(value) => return Ok(self.body.function.add_integer(value, bits)),
+                    None => Constant::Other,
+                }
+            }
+            (Kind::Float, _) => {
+                self.advance();
+                if !matches!(ty, Type::Float(_)) {
+                    let found =
+                        "a floating-point literal (a hexadecimal integer is spelled `u0x…`)".into();
+                    return Err(ErrorKind::WrongType { expected: ty.describe(), found }.at(span));
+                }
+                Constant::Other
+            }
+            (Kind::Punct(b'<'), _) if matches!(ty, Type::Vector { .. }) => {
+                self.nested(Self::vector)?
+            }
+            (Kind::Punct(b'<' | b'[' | b'{'), _) => self.skip_group().map(|()| Constant::Other)?,
+            (_, word) if starts_value(word) => self.nested(Self::worded_constant)?,
+            _ => return Err(self.unexpected("a value")),
+        };
+        Ok(self.body.function.add_constant(constant))
+    }
+
+    pub(super) fn typed_constant(&mut self) -> Result<(Type, Value)> {
+        let ty = self.ty()?;
+        Ok((ty, self.constant(ty)?))
+    }
+
+    fn lane(&mut self) -> Result<Option<i64>> {
+        Ok(if let (_, Value::Int(lane)) = self.typed_constant()? { Some(lane) } else { None })
+    }
+
+    fn vector(&mut self) -> Result<Constant> {
+        self.advance();
+        let mut lanes = Vec::new();
+        self.list("`>`", |parser| parser.lane().map(|lane| lanes.push(lane)))?;
+        Ok(Constant::Vector(lanes.into()))
+    }
+
+    fn worded_constant(&mut self) -> Result<Constant> {
+        let word = self.word();
+        self.advance();
+        match (word, Opcode::from_keyword(word)) {
+            (b"null" | b"zeroinitializer", _) => return Ok(Constant::Zero),
+            (b"undef" | b"poison", _) => return Ok(Constant::Undefined),
+            (b"none", _) => {}
+            (b"c", _) => _ = self.string()?,
+            (b"dso_local_equivalent" | b"no_cfi", _) => {
+                _ = self.expect_kind(Kind::Global, "a function")?
+            }
+            (b"asm", _) => return self.assembly(),
+            (b"splat", _) => {
+                self.expect("`(`")?;
+                let lane = self.lane()?;
+                self.expect("`)`")?;
+                return Ok(lane.map_or(Constant::Other, Constant::Splat));
+            }
+            (_, Some(Opcode::GetElementPtr)) => return self.offset_expression(),
+            (_, Some(opcode)) if opcode.is_cast() => return self.cast_expression(opcode),
+            _ => {
+                self.flags();
+                if Predicate::from_keyword(self.word()).is_some() {
+                    self.advance();
+                }
+                self.skip_group()?;
+            }
+        }
+        Ok(Constant::Other)
+    }
+
+    fn assembly(&mut self) -> Result<Constant> {
+        while self.eat_kind(Kind::Word).is_some() {}
+        self.string()?;
+        self.expect("`,`")?;
+        self.string()?;
+        Ok(Constant::Assembly)
+    }
+
+    fn cast_expression(&mut self, opcode: Opcode) -> Result<Constant> {
+        self.expect("`(`")?;
+        let (from, value) = self.typed_constant()?;
+        self.expect("`to`")?;
+        self.ty()?;
+        self.expect("`)`")?;
+        Ok(match (from, self.body.function.integer(value)) {
+            (Type::Int(bits @ ..=128), Some(value)) => Constant::Cast { opcode, bits, value },
+            _ => Constant::Other,
+        })
+    }
+
+    fn offset_expression(&mut self) -> Result<Constant> {
+        let flags = self.flags();
+        let mut is_plain = self.word() != b"inrange";
+        if !is_plain {
+            self.attribute()?;
+        }
+        self.expect("`(`")?;
+        is_plain &= self.ty()? == Type::Int(8);
+        let mut operands = Vec::new();
+        while self.eat(b',') {
+            is_plain &= !self.eat_word("inrange");
+            operands.push(self.typed_constant()?);
+        }
+        self.expect("`)`")?;
+        Ok(match operands[..] {
+            [(Type::Ptr, Value::Global(symbol)), (Type::Int(bits), Value::Int(offset))]
+                if is_plain =>
+            {
+                Constant::Offset { symbol, offset, bits, flags }
+            }
+            _ => Constant::Other,
+        })
+    }
+}
+
+/// The value of a literal of type `i<bits>`, unless it needs more than 128 bits or is in `s0x` form.
+fn integer(literal: &[u8], bits: u32) -> Option<i128> {
+    let (radix, sign, digits) = match literal {
+        b"true" => return Some(-1),
+        b"false" => return Some(0),
+        [b'u', b'0', b'x', digits @ ..] => (16, 1, digits),
+        [b'-', digits @ ..] => (10, -1, digits),
+        digits => (10, 1, digits),
+    };
+    let magnitude = digits.iter().try_fold(0u128, |value, &digit| {
+        value.checked_mul(radix.into())?.checked_add(char::from(digit).to_digit(radix)?.into())
+    })?;
+    let magnitude = if bits > 128 { i128::try_from(magnitude).ok()? } else { magnitude as i128 };
+    Some(wrap(magnitude.wrapping_mul(sign), bits))
+}

@@ -1,0 +1,383 @@
+//! Parses one instruction.
+
+use super::{Kind, Parser, Result, number};
+use crate::{BlockId, Constant, Flags, Inst, Opcode, Operand, Predicate, Type, Value};
+
+fn is_tail_marker(word: &[u8]) -> bool {
+    matches!(word, b"tail" | b"musttail" | b"notail")
+}
+
+impl Parser<'_> {
+    pub(super) fn instruction(&mut self, block: BlockId) -> Result<Inst> {
+        let marker = match self.word() {
+            b"tail" => Flags::TAIL,
+            b"musttail" => Flags::MUSTTAIL,
+            _ => Flags::NONE,
+        };
+        if is_tail_marker(self.word()) {
+            self.advance();
+        }
+        let opcode =
+            Opcode::from_keyword(self.word()).ok_or_else(|| self.unexpected("an instruction"))?;
+        self.advance();
+        let mut inst = Inst::new(opcode, Type::Void, block);
+        inst.flags = marker | self.flags();
+        let first = self.body.function.operands.len() as u32;
+        inst.ty = match opcode {
+            _ if opcode.is_call() => self.call(opcode)?,
+            _ if opcode.is_pad() => self.pad(opcode)?,
+            _ if opcode.is_terminator() => self.terminator(opcode).map(|()| Type::Void)?,
+            _ => self.computation(&mut inst)?,
+        };
+        inst.operands = first..self.body.function.operands.len() as u32;
+        self.trailers(&mut inst)?;
+        Ok(inst)
+    }
+
+    /// The operands of an instruction that does not affect control flow. Returns its type.
+    fn computation(&mut self, inst: &mut Inst) -> Result<Type> {
+        Ok(match inst.opcode {
+            opcode if opcode.is_binary() => self.pair()?,
+            opcode if opcode.is_cast() => {
+                self.typed()?;
+                self.expect("`to`")?;
+                self.ty()?
+            }
+            Opcode::ICmp | Opcode::FCmp => {
+                inst.predicate = Some(
+                    Predicate::from_keyword(self.word())
+                        .ok_or_else(|| self.unexpected("a predicate"))?,
+                );
+                self.advance();
+                match self.pair()? {
+                    Type::Vector { lanes, .. } => Type::BOOL.times(lanes.into()),
+                    Type::Other => Type::Other,
+                    _ => Type::BOOL,
+                }
+            }
+            Opcode::Phi => self.phi()?,
+            Opcode::Select => self.several::<3>()?[1],
+            Opcode::Load => {
+                let ty = self.ty()?;
+                self.expect("`,`")?;
+                self.typed()?;
+                self.ordering(ty)?
+            }
+            Opcode::Store => self.several::<2>().and_then(|_| self.ordering(Type::Void))?,
+            Opcode::Fence => self.ordering(Type::Void)?,
+            Opcode::CmpXchg => self.several::<3>().and_then(|_| self.ordering(Type::Other))?,
+            Opcode::AtomicRmw => {
+                self.expect_kind(Kind::Word, "an operation")?;
+                self.several::<2>().and_then(|[_, ty]| self.ordering(ty))?
+            }
+            Opcode::Alloca | Opcode::GetElementPtr => {
+                inst.element = self.ty()?;
+                let mut ty = Type::Ptr;
+                while self.eat_comma_before(Self::at_type) {
+                    if matches!(self.typed()?, Type::Vector { .. } | Type::Other) {
+                        ty = Type::Other;
+                    }
+                }
+                ty
+            }
+            Opcode::ExtractElement => match self.several::<2>()? {
+                [Type::Vector { lane, .. }, _] => lane.into(),
+                _ => Type::Other,
+            },
+            Opcode::InsertElement => self.several::<3>()?[0],
+            Opcode::ShuffleVector => match self.several::<3>()? {
+                [Type::Vector { lane, .. }, _, Type::Vector { lanes, .. }] => {
+                    Type::Vector { lanes, lane }
+                }
+                _ => Type::Other,
+            },
+            Opcode::ExtractValue => self.typed().and_then(|ty| self.member(ty))?,
+            Opcode::InsertValue => {
+                let [ty, _] = self.several()?;
+                self.member(ty)?;
+                ty
+            }
+            Opcode::VaArg => {
+                self.typed()?;
+                self.expect("`,`")?;
+                self.ty()?
+            }
+            _ => self.typed()?,
+        })
+    }
+
+    fn phi(&mut self) -> Result<Type> {
+        let ty = self.ty()?;
+        let mut more = self.at(b'[');
+        while more {
+            self.advance();
+            self.operand(ty)?;
+            self.expect("`,`")?;
+            self.operand(Type::Label)?;
+            self.expect("`]`")?;
+            more = self.eat_comma_before(|parser| parser.at(b'['));
+        }
+        Ok(ty)
+    }
+
+    /// The indices of `extractvalue` or `insertvalue`. Returns the type that they lead to.
+    fn member(&mut self, mut ty: Type) -> Result<Type> {
+        while self.eat_comma_before(|parser| parser.token.kind == Kind::Integer) {
+            let index = self.count()?;
+            ty = match ty {
+                Type::Aggregate(id) => {
+                    self.module.compounds[id.index()].member(index).unwrap_or(Type::Other)
+                }
+                _ => Type::Other,
+            };
+        }
+        Ok(ty)
+    }
+
+    /// Skips the scope and orderings of an atomic access, whose type is `ty`.
+    fn ordering(&mut self, ty: Type) -> Result<Type> {
+        while matches!(
+            self.word(),
+            b"syncscope"
+                | b"unordered"
+                | b"monotonic"
+                | b"acquire"
+                | b"release"
+                | b"acq_rel"
+                | b"seq_cst"
+        ) {
+            self.attribute()?;
+        }
+        Ok(ty)
+    }
+
+    fn call(&mut self, opcode: Opcode) -> Result<Type> {
+        self.attributes_before_type()?;
+        let ty = self.ty()?;
+        self.operand(Type::Ptr)?;
+        self.expect("`(`")?;
+        self.list("`)`", |parser| parser.argument(false))?;
+        self.call_attributes()?;
+        if self.eat(b'[') {
+            self.list("`]`", |parser| {
+                parser.string()?;
+                parser.expect("`(`")?;
+                parser.list("`)`", |parser| parser.argument(true))
+            })?;
+        }
+        if opcode != Opcode::Call {
+            self.expect("`to`")?;
+            self.label()?;
+        }
+        match opcode {
+            Opcode::Invoke => self.unwind()?,
+            Opcode::CallBr => self.labels()?,
+            _ => {}
+        }
+        Ok(ty)
+    }
+
+    /// Skips the attributes after a call's arguments, up to whatever starts the next statement.
+    fn call_attributes(&mut self) -> Result {
+        loop {
+            let is_attribute = match (self.token.kind, self.bytes(self.token.span)) {
+                (Kind::Hash, group) => number(&group[1..]).is_some(),
+                (Kind::Word, word) => {
+                    word != b"to"
+                        && !is_tail_marker(word)
+                        && Opcode::from_keyword(word).is_none()
+                        && !self.at_type()
+                }
+                (kind, _) => kind == Kind::String,
+            };
+            if !is_attribute {
+                return Ok(());
+            }
+            self.attribute()?;
+        }
+    }
+
+    fn argument(&mut self, in_bundle: bool) -> Result {
+        if self.eat_word("...") {
+            return Ok(());
+        }
+        let start = self.token.span.start;
+        if self.eat_word("metadata") {
+            // A value wrapped in metadata is mentioned, not used.
+            if self.token.kind == Kind::Metadata {
+                self.metadata()?;
+            } else {
+                let ty = self.ty()?;
+                match self.eat_kind(Kind::Local) {
+                    Some(name) => self.body.mention(name),
+                    None => _ = self.constant(ty)?,
+                }
+            }
+            let value = self.body.function.add_constant(Constant::Other);
+            let operand = Operand {
+                span: self.since(start),
+                pinned: true,
+                ..Operand::new(Type::Other, value)
+            };
+            self.body.function.operands.push(operand);
+            return Ok(());
+        }
+        let ty = self.ty()?;
+        let pinned = self.value_attributes()? || in_bundle;
+        self.operand(ty)?;
+        if let Some(operand) = self.body.function.operands.last_mut() {
+            operand.pinned = pinned;
+        }
+        Ok(())
+    }
+
+    fn pad(&mut self, opcode: Opcode) -> Result<Type> {
+        if opcode == Opcode::LandingPad {
+            let ty = self.ty()?;
+            self.eat_word("cleanup");
+            while self.eat_word("catch") || self.eat_word("filter") {
+                self.typed()?;
+            }
+            return Ok(ty);
+        }
+        self.expect("`within`")?;
+        self.operand(Type::Other)?;
+        if opcode == Opcode::CatchSwitch {
+            self.labels()?;
+            self.unwind()?;
+        } else {
+            self.expect("`[`")?;
+            self.list("`]`", |parser| parser.argument(true))?;
+        }
+        Ok(Type::Other)
+    }
+
+    fn terminator(&mut self, opcode: Opcode) -> Result {
+        match opcode {
+            Opcode::Ret => match self.ty()? {
+                Type::Void => Ok(()),
+                ty => self.operand(ty),
+            },
+            Opcode::Br if self.word() == b"label" => self.label(),
+            Opcode::Br => {
+                self.case()?;
+                self.expect("`,`")?;
+                self.label()
+            }
+            Opcode::Switch => {
+                self.case()?;
+                self.expect("`[`")?;
+                while !self.eat(b']') {
+                    self.case()?;
+                }
+                Ok(())
+            }
+            Opcode::IndirectBr => {
+                self.typed()?;
+                self.expect("`,`")?;
+                self.labels()
+            }
+            Opcode::CatchRet | Opcode::CleanupRet => {
+                self.expect("`from`")?;
+                self.operand(Type::Other)?;
+                if opcode == Opcode::CleanupRet {
+                    self.unwind()
+                } else {
+                    self.expect("`to`").and_then(|()| self.label())
+                }
+            }
+            Opcode::Resume => self.typed().map(drop),
+            _ => Ok(()),
+        }
+    }
+
+    /// `i32 7, label %seven`
+    fn case(&mut self) -> Result {
+        self.typed()?;
+        self.expect("`,`")?;
+        self.label()
+    }
+
+    fn label(&mut self) -> Result {
+        self.expect("`label`")?;
+        self.operand(Type::Label)
+    }
+
+    fn labels(&mut self) -> Result {
+        self.expect("`[`")?;
+        self.list("`]`", Self::label)
+    }
+
+    fn unwind(&mut self) -> Result {
+        self.expect("`unwind`")?;
+        if self.eat_word("to") { self.expect("`caller`") } else { self.label() }
+    }
+
+    /// The alignment and metadata after an instruction. The first comma may be consumed already.
+    fn trailers(&mut self, inst: &mut Inst) -> Result {
+        while self.text[self.consumed as usize - 1] == b',' || self.eat(b',') {
+            if self.eat_word("align") {
+                inst.align = self.count()?.try_into().unwrap_or(1 << 31);
+            } else if self.word() == b"addrspace" {
+                self.attribute()?;
+            } else {
+                let key = self.expect_kind(Kind::Metadata, "`align` or metadata")?;
+                let node = self.metadata()?;
+                match self.bytes(key) {
+                    b"!dbg" => inst.location = node,
+                    b"!prof" if inst.opcode.is_terminator() => {
+                        let node =
+                            number(&self.bytes(node)[1..]).and_then(|node| node.try_into().ok());
+                        self.body.function.blocks[inst.block.index()].profile = node;
+                    }
+                    _ => {}
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Consumes a comma, and tells whether a list goes on after it. If not, trailers follow.
+    fn eat_comma_before(&mut self, goes_on: impl Fn(&Self) -> bool) -> bool {
+        self.eat(b',') && goes_on(self)
+    }
+
+    /// `i32 %a, %b`
+    fn pair(&mut self) -> Result<Type> {
+        let ty = self.typed()?;
+        self.expect("`,`")?;
+        self.operand(ty)?;
+        Ok(ty)
+    }
+
+    /// `N` typed operands with commas between them.
+    fn several<const N: usize>(&mut self) -> Result<[Type; N]> {
+        let mut types = [self.typed()?; N];
+        for ty in &mut types[1..] {
+            self.expect("`,`")?;
+            *ty = self.typed()?;
+        }
+        Ok(types)
+    }
+
+    fn typed(&mut self) -> Result<Type> {
+        let ty = self.ty()?;
+        self.operand(ty)?;
+        Ok(ty)
+    }
+
+    fn operand(&mut self, ty: Type) -> Result {
+        let start = self.token.span.start;
+        let value = if self.eat_kind(Kind::Local).is_some() {
+            self.body.unresolved.push(self.body.function.operands.len());
+            Value::Int(0)
+        } else if ty == Type::Label {
+            return Err(self.unexpected("a label such as `%next`"));
+        } else {
+            self.constant(ty)?
+        };
+        let operand = Operand { span: self.since(start), ..Operand::new(ty, value) };
+        self.body.function.operands.push(operand);
+        Ok(())
+    }
+}

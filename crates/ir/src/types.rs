@@ -1,0 +1,126 @@
+//! Types.
+
+use crate::{Span, TypeId};
+
+/// The type of a value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Type {
+    /// No value.
+    Void,
+    /// An integer of this many bits.
+    Int(u32),
+    /// A floating-point number of this many bits.
+    Float(u32),
+    /// `ptr`.
+    Ptr,
+    /// A pointer that names what it points to, as up to LLVM 16: `i32*`.
+    TypedPtr(TypeId),
+    /// A pointer into an address space other than the default one.
+    ForeignPtr,
+    /// A vector of fixed length.
+    Vector {
+        /// How many lanes it has.
+        lanes: u16,
+        /// What each holds.
+        lane: Lane,
+    },
+    /// An array or struct.
+    Aggregate(TypeId),
+    /// A block, as the operand of a terminator or phi.
+    Label,
+    /// Anything else: tokens, metadata, scalable vectors, a target's own types.
+    Other,
+}
+
+/// The element of a vector.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Lane {
+    /// An integer of this many bits.
+    Int(u16),
+    /// A floating-point number of this many bits.
+    Float(u16),
+    /// A pointer.
+    Ptr,
+}
+
+impl From<Lane> for Type {
+    fn from(lane: Lane) -> Type {
+        match lane {
+            Lane::Int(bits) => Type::Int(bits.into()),
+            Lane::Float(bits) => Type::Float(bits.into()),
+            Lane::Ptr => Type::Ptr,
+        }
+    }
+}
+
+impl Type {
+    /// `i1`, the result of a comparison.
+    pub const BOOL: Type = Type::Int(1);
+    /// `i32`.
+    pub const I32: Type = Type::Int(32);
+    /// `i64`.
+    pub const I64: Type = Type::Int(64);
+
+    /// Whether this is a pointer of any kind.
+    pub fn is_pointer(self) -> bool {
+        matches!(self, Type::Ptr | Type::TypedPtr(_) | Type::ForeignPtr)
+    }
+
+    /// A vector of `lanes` values of this type.
+    pub(crate) fn times(self, lanes: u64) -> Type {
+        let lane = match self {
+            Type::Int(bits) => u16::try_from(bits).ok().map(Lane::Int),
+            Type::Float(bits) => u16::try_from(bits).ok().map(Lane::Float),
+            _ => self.is_pointer().then_some(Lane::Ptr),
+        };
+        match (u16::try_from(lanes), lane) {
+            (Ok(lanes), Some(lane)) => Type::Vector { lanes, lane },
+            _ => Type::Other,
+        }
+    }
+
+    /// Whether the two may be one type, as far as this IR can tell types apart.
+    pub(crate) fn agrees_with(self, other: Type) -> bool {
+        match (self, other) {
+            (Type::Other, _) | (_, Type::Other) | (Type::Aggregate(_), Type::Aggregate(_)) => true,
+            _ => self == other || self.is_pointer() && other.is_pointer(),
+        }
+    }
+
+    /// The type in a few words, for messages.
+    pub(crate) fn describe(self) -> String {
+        match self {
+            Type::Void => "void".into(),
+            Type::Int(bits) => format!("i{bits}"),
+            Type::Float(16) => "half".into(),
+            Type::Float(32) => "float".into(),
+            Type::Float(64) => "double".into(),
+            Type::Float(80) => "x86_fp80".into(),
+            Type::Float(_) => "fp128".into(),
+            Type::Ptr | Type::TypedPtr(_) | Type::ForeignPtr => "ptr".into(),
+            Type::Vector { lanes, lane } => format!("<{lanes} x {}>", Type::from(lane).describe()),
+            Type::Aggregate(_) => "an aggregate".into(),
+            Type::Label => "label".into(),
+            Type::Other => "an opaque type".into(),
+        }
+    }
+}
+
+/// What a [`TypeId`] stands for.
+#[derive(Clone, Debug)]
+pub(crate) enum Compound {
+    Array { length: u64, element: Type },
+    Struct { fields: Box<[Type]>, packed: bool },
+    Opaque,
+    Pointer { spelling: Span },
+}
+
+impl Compound {
+    pub(crate) fn member(&self, index: u64) -> Option<Type> {
+        match self {
+            Compound::Array { element, .. } => Some(*element),
+            Compound::Struct { fields, .. } => fields.get(usize::try_from(index).ok()?).copied(),
+            Compound::Opaque | Compound::Pointer { .. } => None,
+        }
+    }
+}

@@ -1,0 +1,172 @@
+//! Checks that a function is well formed.
+
+use crate::analysis::{Cfg, DomTree};
+use crate::text::excerpt;
+use crate::{
+    BlockId, Error, ErrorKind, Flags, Function, InstId, Module, Name, Opcode, Operand, Type, Value,
+};
+
+pub(crate) fn function(module: &Module, function: &Function) -> Result<(), Error> {
+    let cfg = Cfg::of(function);
+    let mut ranks = vec![0; function.inst_bound()];
+    (0..).zip(function.insts()).for_each(|(rank, inst)| ranks[inst.index()] = rank);
+    let verifier = Verifier { module, function, tree: DomTree::new(&cfg), cfg, ranks };
+    function.blocks().try_for_each(|block| verifier.block(block))
+}
+
+struct Verifier<'a> {
+    module: &'a Module,
+    function: &'a Function,
+    cfg: Cfg,
+    tree: DomTree,
+    /// Where each instruction comes in the function.
+    ranks: Vec<u32>,
+}
+
+impl Verifier<'_> {
+    fn name(&self, name: Name) -> String {
+        excerpt(self.module.name(name).as_bytes())
+    }
+
+    fn block(&self, block: BlockId) -> Result<(), Error> {
+        let body = self.function.body(block);
+        if !body.last().is_some_and(|&last| self.function[last].opcode.is_terminator()) {
+            return Err(ErrorKind::MissingTerminator(self.name(self.function[block].name)).into());
+        }
+        let phis =
+            body.iter().take_while(|&&inst| self.function[inst].opcode == Opcode::Phi).count();
+        if phis > 0 {
+            let mut predecessors: Vec<BlockId> = self.cfg.predecessors(block).collect();
+            predecessors.sort_unstable();
+            body[..phis].iter().try_for_each(|&phi| self.phi(phi, &predecessors))?;
+        }
+        for (index, &inst) in body.iter().enumerate().skip(phis) {
+            self.placement(inst, index == phis, &body[index + 1..])?;
+            for operand in self.function.operands(inst) {
+                self.operand(operand, block, self.ranks[inst.index()])?;
+            }
+            self.signature(inst)?;
+        }
+        Ok(())
+    }
+
+    fn placement(&self, id: InstId, is_first: bool, rest: &[InstId]) -> Result<(), Error> {
+        let inst = &self.function[id];
+        let returns_at_once = || match rest {
+            [cast, _] => {
+                self.function[*cast].opcode == Opcode::BitCast
+                    && self.function.operands(*cast)[0].value == Value::Inst(id)
+            }
+            _ => rest.len() == 1,
+        };
+        let fault = match inst.opcode {
+            Opcode::Phi => "a phi must come before the other instructions of its block",
+            opcode if opcode.is_pad() && !is_first => "only phis may come before an exception pad",
+            Opcode::Call if inst.flags.has(Flags::MUSTTAIL) && !returns_at_once() => {
+                "a `musttail` call must be followed by its `ret`"
+            }
+            _ => return Ok(()),
+        };
+        Err(ErrorKind::Misplaced(fault).at(inst.span))
+    }
+
+    /// The types that `ret` and `br` take.
+    fn signature(&self, inst: InstId) -> Result<(), Error> {
+        let (expected, found) = match (self.function[inst].opcode, self.function.operands(inst)) {
+            (Opcode::Ret, operands) => {
+                (self.function.result, operands.first().map_or(Type::Void, |value| value.ty))
+            }
+            (Opcode::Br, [condition, _, _]) => (Type::BOOL, condition.ty),
+            _ => return Ok(()),
+        };
+        agree(expected, found).map_err(|kind| kind.at(self.function[inst].span))
+    }
+
+    /// An operand that is read in `block`, by the instruction of this `rank`.
+    fn operand(&self, operand: &Operand, block: BlockId, rank: u32) -> Result<(), Error> {
+        let ty = match operand.value {
+            Value::Inst(id) if !self.is_available(id, block, rank) => {
+                return Err(
+                    ErrorKind::NotDominated(self.name(self.function[id].name)).at(operand.span)
+                );
+            }
+            Value::Inst(id) => self.function[id].ty,
+            Value::Param(index) => self.function.params[index as usize].0,
+            Value::Block(BlockId::ENTRY) => return Err(ErrorKind::BranchToEntry.at(operand.span)),
+            Value::Block(_) => Type::Label,
+            Value::Global(_) => Type::Ptr,
+            Value::Int(_) | Value::Const(_) => return Ok(()),
+        };
+        agree(operand.ty, ty).map_err(|kind| kind.at(operand.span))
+    }
+
+    fn is_available(&self, definition: InstId, block: BlockId, rank: u32) -> bool {
+        let home = self.function[definition].block;
+        if !self.tree.is_reachable(block) {
+            true
+        } else if home == block {
+            self.ranks[definition.index()] < rank
+        } else if self.function[definition].opcode == Opcode::Invoke {
+            // The result exists only on the normal edge.
+            self.function
+                .successors(home)
+                .next()
+                .is_some_and(|normal| self.tree.dominates(normal, block))
+                && self.tree.dominates(home, block)
+        } else {
+            self.tree.dominates(home, block)
+        }
+    }
+
+    /// A phi has one entry for each edge into its block, and one value for each predecessor.
+    fn phi(&self, phi: InstId, predecessors: &[BlockId]) -> Result<(), Error> {
+        let mut entries: Vec<(&Operand, BlockId)> = self.function.incoming(phi).collect();
+        let span = self.function[phi].span;
+        if 2 * entries.len() != self.function.operands(phi).len() {
+            return Err(ErrorKind::Misplaced("each entry of a phi must name a block").at(span));
+        }
+        entries.sort_by_key(|&(_, block)| block);
+        let name = |block: BlockId| self.name(self.function[block].name);
+        if let Some(&(_, block)) =
+            entries.iter().find(|(_, block)| predecessors.binary_search(block).is_err())
+        {
+            return Err(ErrorKind::PhiStranger(name(block)).at(span));
+        }
+        let mut rest = &entries[..];
+        for edges in predecessors.chunk_by(PartialEq::eq) {
+            let block = edges[0];
+            let (own, others) =
+                rest.split_at(rest.iter().take_while(|&&(_, from)| from == block).count());
+            if own.len() != edges.len() {
+                return Err(ErrorKind::PhiEntries {
+                    block: name(block),
+                    edges: edges.len(),
+                    entries: own.len(),
+                }
+                .at(span));
+            }
+            if let Some((other, _)) =
+                own.iter().find(|(other, _)| !self.is_same(own[0].0.value, other.value))
+            {
+                return Err(ErrorKind::PhiConflict(name(block)).at(other.span));
+            }
+            self.operand(own[0].0, block, u32::MAX)?;
+            rest = others;
+        }
+        Ok(())
+    }
+
+    fn is_same(&self, a: Value, b: Value) -> bool {
+        match (a, b) {
+            (Value::Const(a), Value::Const(b)) => self.function[a] == self.function[b],
+            _ => a == b,
+        }
+    }
+}
+
+fn agree(expected: Type, found: Type) -> Result<(), ErrorKind> {
+    if expected.agrees_with(found) {
+        return Ok(());
+    }
+    Err(ErrorKind::WrongType { expected: expected.describe(), found: found.describe() })
+}
