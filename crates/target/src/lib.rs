@@ -1,7 +1,7 @@
 //! What code costs on a machine, in bytes and instructions.
 //!
 //! [`Target`] is the one trait. [`for_triple`] and [`by_name`] give the built-in targets, and a new
-//! one takes three methods.
+//! one takes three methods. [`price`] gives the cost of a whole [`Operation`] on any of them.
 //!
 //! ```
 //! use consthoist_target::{Cost, Imm, Role, by_name};
@@ -16,16 +16,26 @@
 mod aarch64;
 mod cost;
 mod features;
+mod generic;
 mod immediate;
+mod operation;
+mod price;
 mod riscv;
 mod select;
+mod shuffle;
 mod systemz;
 mod thumb;
+mod types;
 mod x86;
 
 pub use cost::Cost;
+pub use generic::{price, unroll_limit};
 pub use immediate::{Access, Build, Derivation, Imm, Literal, Order, Role, Symbol};
+pub use operation::{Address, Cast, Consumer, Opcode, Operand, Operation, Predicate, Sign};
+pub use price::Price;
 pub use select::{UnknownTarget, by_name, for_triple};
+pub use shuffle::{Operator, Sequence, ShuffleTable, Step, perfect_shuffle};
+pub use types::{LegalTypes, Legalization, Type};
 
 /// The general-purpose registers that a function may use.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -92,6 +102,45 @@ pub trait Target: Send + Sync {
     /// By default only division wider than a register is.
     fn calls_library(&self, arithmetic: Arithmetic, bits: u32) -> bool {
         arithmetic == Arithmetic::Divide && bits > self.registers().bits
+    }
+
+    /// The types that instructions work on. By default, only integers as wide as a register.
+    fn legal_types(&self) -> LegalTypes {
+        LegalTypes { narrowest: self.registers().bits, vector_bits: 0 }
+    }
+
+    /// What the machine has for `operation`. Callers ask [`price`], which asks this first.
+    ///
+    /// With `None`, the default, the operation is rewritten into simpler ones: its type is
+    /// legalized, a constant operand is priced by [`literal`](Self::literal), and so on. Those that
+    /// cannot be rewritten are estimated at one instruction.
+    fn rule(&self, operation: Operation<'_>) -> Option<Price> {
+        let _ = operation;
+        None
+    }
+
+    /// The price of both operations, if the machine can fold `feeder` into the only `user` of its
+    /// result. By default nothing folds.
+    fn fuse(&self, feeder: Operation<'_>, user: Operation<'_>) -> Option<Price> {
+        let _ = (feeder, user);
+        None
+    }
+
+    /// What an address with an index register adds to a load or store, if an addressing mode can
+    /// hold it. By default none can.
+    fn indexed(&self, access: Access, address: Address) -> Option<Cost> {
+        let _ = (access, address);
+        None
+    }
+
+    /// The sequences that shuffle four lanes. It is asked for only when a shuffle is priced.
+    fn shuffles(&self) -> Option<&ShuffleTable> {
+        None
+    }
+
+    /// How many stores an unrolled loop should have at most. See [`unroll_limit`].
+    fn store_limit(&self) -> Option<u32> {
+        None
     }
 }
 

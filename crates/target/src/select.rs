@@ -42,7 +42,7 @@ pub fn for_triple(
         "riscv32" => Box::new(RiscV::new(32, features)),
         "aarch64" | "aarch64_be" | "arm64" | "arm64e" => Box::new(AArch64),
         "x86_64" | "x86_64h" | "amd64" => Box::new(X86::new(features)),
-        "s390x" | "systemz" => Box::new(SystemZ),
+        "s390x" | "systemz" => Box::new(SystemZ::new(features)),
         _ => match Thumb::new(architecture, features) {
             Some(thumb) => Box::new(thumb),
             None => return Err(UnknownTarget { name: triple.to_owned() }),

@@ -2,10 +2,12 @@
 
 mod build;
 mod literal;
+mod scalar;
 
 use crate::features::{Cpus, Features};
 use crate::{
-    Access, Arithmetic, Build, Cost, Derivation, Imm, Literal, Registers, Role, Symbol, Target,
+    Access, Arithmetic, Build, Cost, Derivation, Imm, LegalTypes, Literal, Operation, Price,
+    Registers, Role, Symbol, Target,
 };
 
 const CPUS: Cpus = &[
@@ -103,5 +105,17 @@ impl Target for RiscV {
             Arithmetic::Divide => !self.divide || bits > self.xlen,
             Arithmetic::Float => bits > self.float_bits,
         }
+    }
+
+    fn legal_types(&self) -> LegalTypes {
+        LegalTypes { narrowest: 32, vector_bits: 0 }
+    }
+
+    fn rule(&self, operation: Operation<'_>) -> Option<Price> {
+        scalar::rule(self, operation)
+    }
+
+    fn fuse(&self, feeder: Operation<'_>, user: Operation<'_>) -> Option<Price> {
+        scalar::fuse(self, feeder, user)
     }
 }

@@ -2,10 +2,12 @@
 
 mod build;
 mod literal;
+mod scalar;
 
 use crate::features::{Cpus, Features};
 use crate::{
-    Access, Arithmetic, Build, Cost, Derivation, Imm, Literal, Registers, Role, Symbol, Target,
+    Access, Address, Arithmetic, Build, Cost, Derivation, Imm, Literal, Operation, Price,
+    Registers, Role, Symbol, Target,
 };
 
 const NARROW: Cost = Cost::one(2);
@@ -96,6 +98,22 @@ impl Target for Thumb {
             Arithmetic::Multiply => !self.wide && bits > 32,
             Arithmetic::Divide => !self.divide || bits > 32,
             Arithmetic::Float => bits > self.float_bits,
+        }
+    }
+
+    fn rule(&self, operation: Operation<'_>) -> Option<Price> {
+        scalar::rule(self, operation)
+    }
+
+    fn fuse(&self, feeder: Operation<'_>, user: Operation<'_>) -> Option<Price> {
+        scalar::fuse(self, feeder, user)
+    }
+
+    fn indexed(&self, _: Access, Address { scale, offset }: Address) -> Option<Cost> {
+        match (scale, offset) {
+            (1, 0) => Some(Cost::FREE),
+            (2 | 4 | 8, 0) if self.wide => Some(Cost::longer(2)),
+            _ => None,
         }
     }
 }

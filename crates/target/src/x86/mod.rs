@@ -1,10 +1,19 @@
 //! x86-64.
 
 mod build;
+mod cast;
 mod literal;
+mod scalar;
+mod shift;
+mod vector;
 
 use crate::features::{Cpus, Features};
-use crate::{Access, Build, Cost, Derivation, Imm, Literal, Registers, Role, Target};
+use crate::generic::repeated_unit;
+use crate::price::Shared;
+use crate::{
+    Access, Address, Build, Cost, Derivation, Imm, LegalTypes, Literal, Opcode, Operation, Price,
+    Registers, Role, Target, Type,
+};
 
 const CPUS: Cpus = &[
     ("x86-64-v3 x86-64-v4 znver bdver4 haswell broadwell core-avx2 skx kn", "avx2"),
@@ -14,15 +23,51 @@ const CPUS: Cpus = &[
     ("gracemont sierraforest grandridge clearwaterforest", "avx2"),
 ];
 
+/// The named vector instructions, at a usual size. Where several would do, one stands for all.
+fn sse(mnemonics: &str) -> Price {
+    Price::of(mnemonics, |name| if name.starts_with('v') || name.contains("shuf") { 5 } else { 4 })
+}
+
+/// A constant of some fixed sequence, in the pool.
+fn pooled(name: &'static str) -> Price {
+    in_pool(Shared::Named(name), 16)
+}
+
+/// One instruction reads a constant straight from the pool. For two, it is loaded first.
+fn in_pool(constant: Shared, bytes: u32) -> Price {
+    Price::folded(constant, Cost::longer(4 + bytes), Cost::one(4))
+}
+
 pub(crate) struct X86 {
     /// The x86-64-v3 level: AVX2 and BMI2.
-    #[expect(dead_code)]
     v3: bool,
 }
 
 impl X86 {
     pub(crate) fn new(features: Features<'_>) -> X86 {
         X86 { v3: features.with_defaults(CPUS).has("avx2") }
+    }
+
+    /// Picks bits from two registers by a mask.
+    fn blend(&self) -> Price {
+        sse(if self.v3 { "vpblendvb" } else { "pand pandn por" })
+    }
+
+    /// A vector or floating-point constant with these bytes.
+    fn constant(&self, role: Role, ty: Type, image: Vec<u8>) -> Price {
+        let unit = repeated_unit(&image);
+        let is_repeated = unit.is_some_and(|unit| unit.bits() <= ty.bits);
+        let is_broadcast = self.v3 && is_repeated && ty.bits >= 32 && ty.lanes >= 4;
+        let constant = Shared::Image(image);
+        match unit.map(Imm::signed) {
+            // `pxor` or `pcmpeqd` of a register with itself.
+            Some(0 | -1) => Price::shared(constant, Cost::one(4)),
+            _ if is_broadcast => Price::shared(constant, Cost::one(9 + ty.element().bytes())),
+            _ if matches!(role, Role::Argument | Role::Assigned | Role::Stored | Role::Minuend) => {
+                in_pool(constant, ty.bytes()) * 2
+            }
+            _ => in_pool(constant, ty.bytes()),
+        }
     }
 }
 
@@ -45,5 +90,35 @@ impl Target for X86 {
 
     fn offset(&self, access: Access, offset: i64) -> Option<Cost> {
         literal::offset(access, offset)
+    }
+
+    fn legal_types(&self) -> LegalTypes {
+        LegalTypes { narrowest: 8, vector_bits: if self.v3 { 256 } else { 128 } }
+    }
+
+    fn rule(&self, operation: Operation<'_>) -> Option<Price> {
+        match (operation.ty, operation.opcode) {
+            (ty, Opcode::Cast(cast, from @ (8 | 16 | 32 | 64))) if ty.is_plain_vector(self) => {
+                cast::price(self, cast, from, ty)
+            }
+            (ty, _) if ty.is_legal_vector(self) => vector::legal(self, operation),
+            (ty, _) if ty.is_vector() => None,
+            (ty, _) if ty.is_float => scalar::float(self, operation),
+            _ => scalar::integer(self, operation),
+        }
+    }
+
+    fn fuse(&self, feeder: Operation<'_>, user: Operation<'_>) -> Option<Price> {
+        match user.ty {
+            ty if ty.is_legal_vector(self) => vector::fuse(self, feeder, user),
+            ty if ty.is_vector() => None,
+            _ => scalar::fuse(self, feeder, user),
+        }
+    }
+
+    fn indexed(&self, access: Access, Address { scale, offset }: Address) -> Option<Cost> {
+        let displacement =
+            self.offset(access, offset).filter(|_| matches!(scale, 1 | 2 | 4 | 8))?;
+        Some(displacement + Cost::longer(1))
     }
 }

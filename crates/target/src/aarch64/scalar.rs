@@ -1,0 +1,128 @@
+//! What AArch64 does to integers and floating-point numbers.
+
+use super::code;
+use crate::Cast::{Extend, Resize, ToFloat, ToInteger, Transfer};
+use crate::Opcode::*;
+use crate::Operand::{Constant, Register};
+use crate::Predicate::{Equal, NotEqual};
+use crate::Sign::{Signed, Unsigned};
+use crate::generic::{Pricer, image};
+use crate::price::Shared;
+use crate::{Consumer, Cost, Imm, Operation, Price};
+
+pub(super) fn integer(on: Pricer<'_>, operation: Operation<'_>) -> Option<Price> {
+    let Operation { opcode, ty, operand, is_extended } = operation;
+    Some(match (opcode, ty.bits, operand) {
+        (Add | Sub | AddCarry | Mul | Div(_) | And | Or | Xor, 32 | 64, Register)
+        | (Shl | Shr(_) | Rotate | Negate | Not | ByteSwap | LeadingZeros, 32 | 64, Register)
+        | (Select | Load | Store | Jump | Branch | Call | Return, 32 | 64, Register)
+        | (MulHigh(_), 64, Register)
+        | (Funnel, 32 | 64, Constant(_))
+        | (Cast(ToInteger(_) | Transfer, _), 32 | 64, _) => code("op"),
+        (Mul, 32 | 64, Constant(factor)) => code(multiply(Imm::new(factor as i64, ty.bits))?),
+        (MulWide(_), 32, _) => on.constant(operand) + code("smull"),
+        (Abs, 32 | 64, _) => code("cmp cneg"),
+        (TrailingZeros, 32 | 64, _) => code("rbit clz"),
+        (CountOnes, 32 | 64, _) => code("fmov cnt addv fmov"),
+        (Shr(_), ..32, Constant(_)) => code("ubfx"),
+
+        (Div(Signed), 32 | 64, Constant(divisor)) if is_power_above_two(divisor) => {
+            on.by(Add, divisor - 1) + code("cmp csel asr")
+        }
+        (Rem(Signed), 32 | 64, Constant(2)) => code("and cmp cneg"),
+        (Rem(Signed), 32 | 64, Constant(divisor)) if is_power_above_two(divisor) => {
+            code("negs and and csneg")
+        }
+
+        // A write to a 32-bit register clears the upper half.
+        (Cast(Extend(Unsigned), 32), 64, _) => Price::FREE,
+        (Cast(Extend(_), _), 32 | 64, _) if !is_extended => code("sbfx"),
+
+        // `cbz` and `tbz` test for zero or for one bit as they branch.
+        (Compare(_, Consumer::Branch), 32 | 64, Constant(0)) => Price::FREE,
+        (Compare(Equal | NotEqual, Consumer::Branch), 1, Constant(_)) => Price::FREE,
+        (Compare(_, Consumer::Value), 32 | 64, Register) => code("cmp cset"),
+        (Compare(..), 32 | 64, Register) => code("cmp"),
+        // `cmp` extends its second operand.
+        (Compare(..), 8 | 16, Register) if !is_extended => {
+            code("sxtb") + on.price(Operation { is_extended: true, ..operation })
+        }
+
+        (Load | Store, 128, Register) => code("ldp"),
+        (Shl | Shr(Unsigned), 128, Register) => code("lsr mvn lsl tst lsr lsl orr csel csel"),
+        (Shr(Signed), 128, Register) => code("lsl mvn lsr asr tst lsl asr orr csel csel"),
+        _ => return None,
+    })
+}
+
+fn is_power_above_two(value: i128) -> bool {
+    value > 2 && value.unsigned_abs().is_power_of_two()
+}
+
+/// The shifts and adds that stand in for a multiplication, if any do.
+pub(super) fn multiply(factor: Imm) -> Option<&'static str> {
+    let is_power = u64::is_power_of_two;
+    let (value, odd) = (factor.signed(), factor.odd_part().signed().unsigned_abs());
+    Some(match (value > 0, value & 1 == 1) {
+        _ if odd <= 1 => "lsl",
+        (true, true) if is_power(odd - 1) => "add",
+        (true, false) if is_power(odd - 1) => "add lsl",
+        (true, _) if is_power(odd + 1) => "lsl sub",
+        (false, true) if is_power(odd + 1) => "sub",
+        (false, true) if is_power(odd - 1) => "add neg",
+        (false, false) if is_power(odd + 1) => "lsl sub",
+        _ => return None,
+    })
+}
+
+pub(super) fn float(on: Pricer<'_>, operation: Operation<'_>) -> Option<Price> {
+    let Operation { opcode, ty, operand, .. } = operation;
+    Some(match (opcode, ty.bits, operand) {
+        (FAdd | FMul | FDiv | FMulAdd | FNegate | FAbs | Sqrt | Select, 32 | 64, Register)
+        | (Load | Store, _, Register)
+        | (Cast(Resize | Transfer | ToFloat(_), 32 | 64), 32 | 64, _) => code("op"),
+        (Compare(_, Consumer::Value), 32 | 64, Register | Constant(0)) => code("fcmp cset"),
+        (Compare(..), 32 | 64, Register | Constant(0)) => code("fcmp"),
+        (Literal(_), 32 | 64, Constant(bits)) => {
+            // `fmov` holds four bits of fraction. Anything else comes from an integer or a pool.
+            let fraction = if ty.bits == 32 { 23 } else { 52 };
+            let integer = on.target.build(Imm::new(bits as i64, ty.bits)).cost;
+            let build = match integer.instructions {
+                _ if bits.trailing_zeros() >= fraction - 4 => code("fmov"),
+                ..=2 => code("fmov") + integer,
+                _ => code("adrp ldr") + Cost::longer(ty.bytes()),
+            };
+            Price::shared(Shared::Image(image(ty, operand)), build.cost())
+        }
+        _ => return None,
+    })
+}
+
+pub(super) fn fuse(on: Pricer<'_>, feeder: Operation<'_>, user: Operation<'_>) -> Option<Price> {
+    let is_legal = !user.ty.is_float && matches!(user.ty.bits, 32 | 64);
+    let is_small = !user.ty.is_float && user.ty.bits <= 64;
+    Some(match (feeder.opcode, feeder.operand, user.opcode, user.operand) {
+        (Load, _, Cast(Extend(_), 8 | 16 | 32), _) if is_small => code("ldrsb"),
+        (Shl | Shr(_), Constant(_), Add | Sub | And | Or | Xor, Register)
+        | (Rotate, Constant(_), And | Or | Xor, Register)
+        | (Cast(Extend(_), 8 | 16 | 32), _, Add | Sub, Register)
+        | (Not, _, And | Or | Xor, Register)
+            if is_legal =>
+        {
+            code("op")
+        }
+        (Shr(Unsigned), Constant(_), And, Constant(mask))
+            if is_legal && Imm::new(mask as i64, user.ty.bits).is_low_mask() =>
+        {
+            code("ubfx")
+        }
+        // An odd factor next to a power of two is two adds, one of which shifts.
+        (Mul, Constant(factor), Add | Sub, Register)
+            if is_small && Imm::new(factor as i64, 64).is_next_to_power_of_two() =>
+        {
+            code("add add")
+        }
+        (Mul, factor, Add | Sub, Register) if is_small => on.constant(factor) + code("madd"),
+        _ => return None,
+    })
+}

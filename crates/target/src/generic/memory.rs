@@ -1,0 +1,56 @@
+//! Address arithmetic, interleaved access and the limit on stores in a loop.
+
+use super::Pricer;
+use crate::Opcode::{self, Add, Mul, Permute};
+use crate::Operand::Constant;
+use crate::{Access, Address, Price, Target, Type};
+
+/// Computes the address in a register.
+pub(super) fn pointer(on: Pricer<'_>, Address { scale, offset }: Address) -> Price {
+    let word = on.word();
+    word.chain(Mul, Constant(scale.into()), Add).when(scale != 0) + word.by(Add, offset)
+}
+
+/// Leaves as much of the address as it can to the addressing mode, and computes the rest.
+pub(super) fn access(on: Pricer<'_>, Address { scale, offset }: Address) -> Price {
+    let access = Access { bytes: on.ty.bytes() };
+    let word = on.word();
+    let computed = |scale, offset| word.op(Opcode::Pointer(Address { scale, offset }));
+    let indexed = |scale, offset| on.target.indexed(access, Address { scale, offset });
+    let by_offset = match on.target.offset(access, offset) {
+        Some(extra) => computed(scale, 0) + extra,
+        None => computed(scale, offset),
+    };
+    if scale == 0 {
+        return by_offset;
+    }
+    let by_index = [
+        indexed(scale, offset).map(Price::from),
+        indexed(1, offset).map(|extra| word.by(Mul, scale) + extra),
+        indexed(scale, 0).map(|extra| word.by(Add, offset) + extra),
+    ];
+    by_index.into_iter().flatten().fold(by_offset, Price::or)
+}
+
+/// Plain accesses, and for each vector a permutation for every other vector that it mixes with.
+pub(super) fn interleaved(on: Pricer<'_>, access: Opcode<'_>, factor: u32) -> Price {
+    let sources = factor.min(on.ty.lanes).max(2);
+    ((on.op(access) + on.op(Permute) * (sources - 1)) * factor).estimate()
+}
+
+/// How many copies of a loop's body the target wants at most, given the types that the body
+/// stores. `None` means that the stores set no limit.
+///
+/// ```
+/// use consthoist_target::{Type, by_name, unroll_limit};
+///
+/// let stores = [Type::integer(64), Type::integer(32).vector(8)];
+/// assert_eq!(unroll_limit(&*by_name("s390x")?, stores), Some(4));
+/// assert_eq!(unroll_limit(&*by_name("aarch64")?, stores), None);
+/// # Ok::<(), consthoist_target::UnknownTarget>(())
+/// ```
+pub fn unroll_limit(target: &dyn Target, stores: impl IntoIterator<Item = Type>) -> Option<u32> {
+    let limit = target.store_limit()?;
+    let each = stores.into_iter().map(|ty| Pricer::new(target, ty).op(Opcode::Store));
+    Some(limit.checked_div(each.sum::<Price>().cost().instructions)?.max(1))
+}

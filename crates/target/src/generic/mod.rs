@@ -1,0 +1,210 @@
+//! The layer that every target inherits.
+//!
+//! An operation that the target has no rule for is rewritten into simpler ones, as a back end
+//! would rewrite it, and the target is asked about those. What cannot be rewritten is a guess.
+
+mod cast;
+mod divide;
+mod expand;
+mod literal;
+mod magic;
+mod memory;
+mod native;
+mod promote;
+mod vector;
+
+pub(crate) use literal::{image, repeated_unit};
+pub use memory::unroll_limit;
+
+use crate::Cast::Extend;
+use crate::Opcode::*;
+use crate::Operand::{Constant, Lanes, Register};
+use crate::Sign::Unsigned;
+use crate::{Arithmetic, Imm, Legalization, Opcode, Operand, Operation, Price, Role, Target, Type};
+
+/// What `operation` costs on `target`. Copies between registers are not counted.
+///
+/// ```
+/// use consthoist_target::{Opcode, Operand, Operation, Sign, Type, by_name, price};
+///
+/// let divide = Operation::new(Opcode::Div(Sign::Signed), Type::integer(32));
+/// let arm = by_name("aarch64")?;
+/// let count = |operand| price(&*arm, divide.with(operand)).cost().instructions;
+/// assert_eq!(count(Operand::Register), 1);
+/// assert_eq!(count(Operand::Constant(16)), 4);
+/// assert_eq!(count(Operand::Constant(10)), 5);
+/// # Ok::<(), consthoist_target::UnknownTarget>(())
+/// ```
+pub fn price(target: &dyn Target, operation: Operation<'_>) -> Price {
+    let Some(operation) = simplified(operation) else { return Price::FREE };
+    let on = Pricer::new(target, operation.ty);
+    if needs_library(target, operation) {
+        return on.library_call();
+    }
+    target.rule(operation).unwrap_or_else(|| rewritten(on, operation))
+}
+
+/// The operation in its simplest form, or `None` if it does nothing.
+fn simplified(operation: Operation<'_>) -> Option<Operation<'_>> {
+    let Operation { opcode, ty, operand, .. } = operation;
+    if matches!(opcode, Cast(Extend(_), from) if from >= ty.bits) {
+        return None;
+    }
+    let value = match operand {
+        Constant(value) => ty.signed(value),
+        Lanes([first, rest @ ..]) if !ty.is_vector() || rest.iter().all(|lane| lane == first) => {
+            ty.signed(*first)
+        }
+        Lanes([]) => return Some(operation.with(Register)),
+        _ => return Some(operation),
+    };
+    let is_power = ty.unsigned(value).is_power_of_two();
+    let log = value.trailing_zeros().into();
+    let (opcode, operand) = match (opcode, value) {
+        (Add | Sub | Or | Xor | Shl | Shr(_) | Rotate | Funnel, 0) => return None,
+        (Mul | Div(_), 1) | (And, -1) => return None,
+        (Shl | Shr(_), amount) if !(0..ty.bits.into()).contains(&amount) => return None,
+        (And | Mul, 0) | (Rem(_), 1) => (Literal(Role::Assigned), Constant(0)),
+        (Xor, -1) => (Not, Register),
+        (Mul, -1) => (Negate, Register),
+        (Sub, _) => (Add, Constant(ty.signed(value.wrapping_neg()))),
+        (Mul, _) if is_power => (Shl, Constant(log)),
+        (Div(Unsigned), _) if is_power => (Shr(Unsigned), Constant(log)),
+        (Rem(Unsigned), _) if is_power => (And, Constant(ty.signed(value.wrapping_sub(1)))),
+        _ => (opcode, Constant(value)),
+    };
+    Some(Operation { opcode, operand, ..operation })
+}
+
+fn needs_library(target: &dyn Target, operation: Operation<'_>) -> bool {
+    let Operation { opcode, ty, operand, .. } = operation;
+    let lacks = |arithmetic| target.calls_library(arithmetic, ty.bits);
+    match opcode {
+        _ if ty.is_vector() => false,
+        Mul => operand == Register && lacks(Arithmetic::Multiply),
+        Div(_) | Rem(_) => operand == Register && lacks(Arithmetic::Divide),
+        FAdd | FMul | FDiv | FMulAdd | Sqrt | Compare(..) => {
+            ty.is_float && lacks(Arithmetic::Float)
+        }
+        Cast(cast, from) => cast::needs_library(target, cast, from, ty.bits),
+        _ => false,
+    }
+}
+
+fn rewritten(on: Pricer<'_>, operation: Operation<'_>) -> Price {
+    match operation.opcode {
+        Symbol(role, id) => literal::symbol(on, role, id, operation.operand),
+        Literal(role) if on.is_narrow_integer() => literal::integer(on, role, operation.operand),
+        Cast(cast, from) => cast::price(on, operation, cast, from),
+        Pointer(address) => memory::pointer(on, address),
+        Access(address) => memory::access(on, address),
+        LoadInterleaved(factor) => memory::interleaved(on, Load, factor),
+        StoreInterleaved(factor) => memory::interleaved(on, Store, factor),
+        Extract(lane) | Insert(lane) => vector::lane(on, operation, lane),
+        Shuffle(mask) => vector::shuffle(on, mask),
+        Reduce(step) => vector::reduce(on, *step),
+        ReduceInOrder(step) => on.op(ExtractAll) + on.element().op(*step) * on.ty.lanes,
+        Switch(cases) => native::switch(on, cases),
+        Call if on.ty.is_vector() => vector::scalarize(on, operation),
+        Call | Jump | Branch | Return if on.ty != on.word().ty => on.word().op(operation.opcode),
+        _ => legalized(on, operation),
+    }
+}
+
+fn legalized(on: Pricer<'_>, operation: Operation<'_>) -> Price {
+    match on.ty.legalize(on.target) {
+        Legalization::Legal => native::price(on, operation),
+        Legalization::Promote(wide) => promote::price(on, operation, wide),
+        Legalization::Expand(_, count) => expand::price(on, operation, count),
+        Legalization::Soften => on.price(softened(operation)),
+        Legalization::Widen(wide) => on.price(operation.on(wide)).estimate(),
+        Legalization::Split(part, count) => vector::split(on, operation, part, count),
+        Legalization::Scalarize => vector::scalarize(on, operation),
+    }
+}
+
+/// What needs no library is done on the number's bits.
+fn softened(operation: Operation<'_>) -> Operation<'_> {
+    let ty = operation.ty.integers(operation.ty.bits);
+    let sign = i128::MIN >> 128_u32.saturating_sub(ty.bits);
+    match operation.opcode {
+        FNegate => Operation::new(Xor, ty).with(Constant(sign)),
+        FAbs => Operation::new(And, ty).with(Constant(!sign)),
+        _ => operation.on(ty),
+    }
+}
+
+/// Prices operations on one type. Rules use it to spell out a sequence.
+#[derive(Clone, Copy)]
+pub(crate) struct Pricer<'t> {
+    pub(crate) target: &'t dyn Target,
+    pub(crate) ty: Type,
+}
+
+impl<'t> Pricer<'t> {
+    pub(crate) fn new(target: &'t dyn Target, ty: Type) -> Pricer<'t> {
+        Pricer { target, ty }
+    }
+
+    pub(crate) fn of(self, ty: Type) -> Pricer<'t> {
+        Pricer { ty, ..self }
+    }
+
+    pub(crate) fn element(self) -> Pricer<'t> {
+        self.of(self.ty.element())
+    }
+
+    /// For integers as wide as a register.
+    pub(crate) fn word(self) -> Pricer<'t> {
+        self.of(Type::integer(self.target.registers().bits))
+    }
+
+    pub(crate) fn price(self, operation: Operation<'_>) -> Price {
+        price(self.target, operation)
+    }
+
+    /// The operation on registers.
+    pub(crate) fn op(self, opcode: Opcode<'_>) -> Price {
+        self.with(opcode, Register)
+    }
+
+    /// The operation with a constant operand.
+    pub(crate) fn by(self, opcode: Opcode<'_>, value: impl Into<i128>) -> Price {
+        self.with(opcode, Constant(value.into()))
+    }
+
+    pub(crate) fn with(self, opcode: Opcode<'_>, operand: Operand<'_>) -> Price {
+        self.price(Operation::new(opcode, self.ty).with(operand))
+    }
+
+    /// Having a constant operand ready for an instruction that cannot hold it.
+    pub(crate) fn constant(self, operand: Operand<'_>) -> Price {
+        if operand.is_constant() { self.with(Literal(Role::Other), operand) } else { Price::FREE }
+    }
+
+    /// `feeder` with this operand, then `user` on its result, in one if the target can.
+    pub(crate) fn chain(self, feeder: Opcode<'_>, operand: Operand<'_>, user: Opcode<'_>) -> Price {
+        let user = Operation::new(user, self.ty);
+        let feeder = simplified(Operation::new(feeder, self.ty).with(operand));
+        let Some(feeder) = feeder else { return self.price(user) };
+        self.target.fuse(feeder, user).unwrap_or_else(|| self.price(feeder) + self.price(user))
+    }
+
+    /// Whether the target has a rule of its own for the operation on registers.
+    fn has(self, opcode: Opcode<'_>) -> bool {
+        self.target.rule(Operation::new(opcode, self.ty)).is_some()
+    }
+
+    fn is_narrow_integer(self) -> bool {
+        !self.ty.is_float && !self.ty.is_vector() && self.ty.bits <= self.word().ty.bits
+    }
+
+    /// One instruction, of the size that building a small number takes.
+    fn guess(self) -> Price {
+        Price::from(self.target.build(Imm::new(1, self.word().ty.bits)).cost).estimate()
+    }
+
+    fn library_call(self) -> Price {
+        self.word().op(Call).estimate()
+    }
+}
