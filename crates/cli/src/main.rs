@@ -1,3 +1,26 @@
-//! The command.
+//! The `consthoist` command.
 
-fn main() {}
+mod args;
+mod check;
+mod failure;
+mod files;
+mod hoist;
+
+use std::process::ExitCode;
+
+use args::{Cli, Command};
+use clap::{CommandFactory, Parser};
+
+fn main() -> ExitCode {
+    let cli = Cli::parse();
+    let outcome = match cli.command {
+        None => hoist::run(&cli.hoist),
+        Some(Command::Check(args)) => check::run(&args),
+        Some(Command::Completions { shell }) => files::print(|out| {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "consthoist", &mut script);
+            out.write_all(&script)
+        }),
+    };
+    outcome.map_or_else(|error| failure::report(&error), |()| ExitCode::SUCCESS)
+}

@@ -79,6 +79,12 @@ impl Editor<'_> {
         &mut self.module.functions[self.id.index()]
     }
 
+    /// The name that an instruction's result was given.
+    pub fn name(&self, value: Value) -> String {
+        let name = self.function().definition(value).map_or(Name::None, |(_, inst)| inst.name);
+        self.module.name(name).into_owned()
+    }
+
     /// The literal for the low `bits` bits of `value`.
     pub fn integer(&mut self, value: i128, bits: u32) -> Value {
         self.function_mut().add_integer(value, bits)

@@ -1,1 +1,47 @@
-//! The pass.
+//! Builds costly constants once, where that pays, and derives their neighbours from them.
+//!
+//! [`hoist`] runs the pass on a [`Module`](ir::Module), parsed or built:
+//!
+//! ```
+//! use consthoist::{Options, hoist, ir::Module};
+//!
+//! let mut module = Module::parse(
+//!     r#"target triple = "aarch64"
+//!        define i64 @f(i64 %x) {
+//!          %a = xor i64 %x, 81985529216486895
+//!          %b = mul i64 %a, 81985529216486903
+//!          ret i64 %b
+//!        }"#,
+//! )?;
+//! hoist(&mut module, &Options::default())?;
+//! assert!(module.to_string().contains("%const.8 = add i64 %const, 8"));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! A compiler with its own IR fills a [`Problem`], calls [`plan`], and applies the [`Plan`].
+//!
+//! Inside, data goes one way through four phases:
+//!
+//! ```text
+//! Module ─collect→ Problem ─group, place→ Plan ─rewrite→ Module
+//! ```
+
+mod check;
+mod collect;
+mod group;
+mod model;
+mod options;
+mod pass;
+mod place;
+mod plan;
+mod problem;
+mod rewrite;
+
+pub use check::{CheckError, check};
+pub use consthoist_ir as ir;
+pub use consthoist_target as target;
+pub use group::plan;
+pub use options::{Backend, Goal, Options, Settings, Tuning};
+pub use pass::{Error, Site, Summary, Survey, hoist, survey};
+pub use plan::{Base, Decision, Plan, Reason};
+pub use problem::{Block, Constant, Point, Problem, ProblemError, Step, Use};

@@ -1,0 +1,38 @@
+//! `consthoist check`.
+
+use std::io::{self, IsTerminal};
+use std::path::PathBuf;
+
+use anyhow::Result;
+use consthoist::CheckError;
+
+use crate::failure::{self, Located};
+use crate::files;
+
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  consthoist in.ll | consthoist check in.ll -")]
+pub(crate) struct CheckArgs {
+    /// The original file
+    before: PathBuf,
+    /// The rewritten file, or - for standard input
+    after: PathBuf,
+}
+
+pub(crate) fn run(args: &CheckArgs) -> Result<()> {
+    let (old, new) = (files::name(&args.before), files::name(&args.after));
+    match consthoist::check(files::read(&args.before)?, files::read(&args.after)?) {
+        Ok(()) if io::stderr().is_terminal() => failure::say(&format!("{new} folds back to {old}")),
+        Ok(()) => {}
+        Err(CheckError::Before(error)) => return Err(failure::invalid(&old, &error)),
+        Err(CheckError::After(error)) => return Err(failure::invalid(&new, &error)),
+        Err(CheckError::Differ { before, after }) => {
+            let message = format!("{new} does not fold back to {old}");
+            return Err(Located {
+                message,
+                places: vec![(new, *after, "this differs"), (old, *before, "from this")],
+            }
+            .into());
+        }
+    }
+    Ok(())
+}

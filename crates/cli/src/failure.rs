@@ -1,0 +1,72 @@
+//! Reports what went wrong, in the manner of rustc.
+
+use std::io::{self, IsTerminal, Write};
+use std::process::ExitCode;
+
+use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
+use consthoist::ir::{self, Position};
+
+/// An error that points into one or more files.
+#[derive(Debug)]
+pub(crate) struct Located {
+    pub(crate) message: String,
+    /// Each file's name, the place in it, and a label.
+    pub(crate) places: Vec<(String, Position, &'static str)>,
+}
+
+impl std::fmt::Display for Located {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.message)
+    }
+}
+
+impl std::error::Error for Located {}
+
+/// The error for a file that is not valid IR.
+pub(crate) fn invalid(file: &str, error: &ir::Error) -> anyhow::Error {
+    match error.position() {
+        Some(at) => Located {
+            message: error.kind().to_string(),
+            places: vec![(file.to_owned(), at.clone(), "")],
+        }
+        .into(),
+        None => anyhow::anyhow!("{file}: {error}"),
+    }
+}
+
+/// The error for a file that the pass has no target for.
+pub(crate) fn untargeted(file: &str, error: &consthoist::Error) -> anyhow::Error {
+    anyhow::anyhow!("{file}: {error}; choose one with --target")
+}
+
+/// Prints `error` and gives the exit status. A reader that closed the pipe has what it wanted.
+pub(crate) fn report(error: &anyhow::Error) -> ExitCode {
+    if error
+        .downcast_ref::<io::Error>()
+        .is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
+    {
+        return ExitCode::SUCCESS;
+    }
+    let message = format!("{error:#}");
+    let mut group = Group::with_title(Level::ERROR.primary_title(&message));
+    for (file, at, label) in
+        error.downcast_ref::<Located>().map_or(&[][..], |located| &located.places)
+    {
+        // The snippet may be cut from a long line, so the column is given apart from it.
+        let highlight = AnnotationKind::Primary
+            .span(at.highlight.clone())
+            .label((!label.is_empty()).then_some(*label));
+        group = group
+            .element(Origin::path(file).line(at.line).char_column(at.column))
+            .element(Snippet::source(&at.snippet).line_start(at.line).annotation(highlight));
+    }
+    let is_colourful = io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none();
+    let renderer = if is_colourful { Renderer::styled() } else { Renderer::plain() };
+    say(&renderer.render(&[group]));
+    ExitCode::FAILURE
+}
+
+/// Writes a line to standard error. If that fails, there is nowhere left to say so.
+pub(crate) fn say(line: &str) {
+    _ = writeln!(io::stderr(), "{line}");
+}

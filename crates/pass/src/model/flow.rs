@@ -1,0 +1,136 @@
+//! Dominance, loops and frequency for the points of a [`Problem`].
+
+use consthoist_ir::BlockId;
+use consthoist_ir::analysis::{Cfg, DomTree, Loops, frequencies};
+
+use crate::{Point, Problem};
+
+pub(crate) struct Flow<'p> {
+    pub(crate) problem: &'p Problem,
+    cfg: Cfg,
+    tree: DomTree,
+    loops: Loops,
+    frequencies: Vec<f64>,
+    /// For each block, the nearest dominator that can take code and runs less often.
+    colder: Vec<Option<usize>>,
+}
+
+impl<'p> Flow<'p> {
+    pub(crate) fn new(problem: &'p Problem) -> Flow<'p> {
+        let blocks = problem.blocks.iter().enumerate();
+        let edges = blocks.flat_map(|(from, block)| {
+            block.successors.iter().map(move |&to| (BlockId::new(from), BlockId::new(to)))
+        });
+        let cfg = Cfg::new(problem.blocks.len(), edges);
+        let (tree, loops) = (DomTree::new(&cfg), Loops::new(&cfg));
+        let frequencies = problem
+            .blocks
+            .iter()
+            .map(|block| block.frequency)
+            .collect::<Option<_>>()
+            .unwrap_or_else(|| {
+                let estimates = frequencies(&cfg, &loops, |_| None);
+                problem
+                    .blocks
+                    .iter()
+                    .zip(estimates)
+                    .map(|(block, estimate)| block.frequency.unwrap_or(estimate))
+                    .collect()
+            });
+        let mut flow = Flow {
+            problem,
+            cfg,
+            tree,
+            loops,
+            frequencies,
+            colder: vec![None; problem.blocks.len()],
+        };
+        flow.colder = flow.colder_dominators();
+        flow
+    }
+
+    fn colder_dominators(&self) -> Vec<Option<usize>> {
+        /// A block is not colder because of rounding alone.
+        const NOTICEABLY: f64 = 0.999_999;
+        /// Keeps the search short where frequencies fall along a long chain.
+        const MOST_STEPS: usize = 64;
+        let mut colder = vec![None; self.frequencies.len()];
+        for block in self.tree.preorder().map(BlockId::index) {
+            let chain = std::iter::successors(self.open_dominator(block), |&above| colder[above]);
+            colder[block] = chain
+                .take(MOST_STEPS)
+                .find(|&above| self.frequencies[above] < self.frequencies[block] * NOTICEABLY);
+        }
+        colder
+    }
+
+    /// The nearest strict dominator that can take code.
+    fn open_dominator(&self, block: usize) -> Option<usize> {
+        let parent = |&block: &usize| self.tree.parent(BlockId::new(block)).map(BlockId::index);
+        std::iter::successors(parent(&block), parent)
+            .find(|&above| !self.problem.blocks[above].sealed)
+    }
+
+    pub(crate) fn is_reachable(&self, block: usize) -> bool {
+        self.tree.is_reachable(BlockId::new(block))
+    }
+
+    /// Whether code can be inserted at `point`.
+    pub(crate) fn is_open(&self, point: Point) -> bool {
+        self.is_reachable(point.block) && !self.problem.blocks[point.block].sealed
+    }
+
+    pub(crate) fn frequency(&self, point: Point) -> f64 {
+        self.frequencies[point.block]
+    }
+
+    pub(crate) fn predecessors(&self, block: usize) -> impl Iterator<Item = usize> {
+        self.cfg
+            .predecessors(BlockId::new(block))
+            .map(BlockId::index)
+            .filter(|&from| self.is_reachable(from))
+    }
+
+    /// Sorts points so that each follows those that dominate it.
+    pub(crate) fn order(&self, point: Point) -> u64 {
+        u64::from(self.tree.rank(BlockId::new(point.block))) << 32 | point.step as u64
+    }
+
+    pub(crate) fn dominates(&self, above: Point, below: Point) -> bool {
+        if above.block == below.block {
+            return above.step <= below.step;
+        }
+        self.tree.dominates(BlockId::new(above.block), BlockId::new(below.block))
+    }
+
+    fn end_of(&self, block: usize) -> Point {
+        Point { block, step: self.problem.blocks[block].steps.len() - 1 }
+    }
+
+    /// The last point where code can go that dominates both. `first` must come first in [`Self::order`].
+    pub(crate) fn common_dominator(&self, first: Point, second: Point) -> Option<Point> {
+        if self.dominates(first, second) {
+            return Some(first);
+        }
+        let block = self
+            .tree
+            .common_dominator(BlockId::new(first.block), BlockId::new(second.block))?
+            .index();
+        let block =
+            if self.problem.blocks[block].sealed { self.open_dominator(block)? } else { block };
+        Some(self.end_of(block))
+    }
+
+    /// The last point above `point` that runs less often.
+    pub(crate) fn colder_dominator(&self, point: Point) -> Option<Point> {
+        self.colder[point.block].map(|block| self.end_of(block))
+    }
+
+    /// The last point before the innermost loop that holds `point`.
+    pub(crate) fn before_loop(&self, point: Point) -> Option<Point> {
+        let header = self.loops.innermost(BlockId::new(point.block))?;
+        let before = self.end_of(self.open_dominator(header.index())?);
+        // An irreducible loop can be entered from elsewhere.
+        self.dominates(before, point).then_some(before)
+    }
+}

@@ -1,0 +1,134 @@
+//! Puts the target's answers about registers together for whole constants: symbols, and integers
+//! of any width by their register-sized parts.
+
+use consthoist_target::{Build, Cost, Derivation, Imm, Literal, Role, Target};
+
+use crate::Constant;
+
+/// What a use takes as a literal.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Quote {
+    /// In its own instruction.
+    pub(crate) extra: Cost,
+    /// In registers. A constant wider than two registers is never quoted.
+    needs: [Option<Need>; 2],
+}
+
+/// Something that the back end has to build in a register.
+#[derive(Clone, Copy)]
+pub(crate) struct Need {
+    /// Equal for needs that one register can meet.
+    pub(crate) key: Constant,
+    pub(crate) build: Build,
+}
+
+impl Need {
+    pub(crate) fn integer(target: &dyn Target, imm: Imm) -> Need {
+        Need { key: Constant::int(imm.signed(), 64), build: target.build(imm) }
+    }
+}
+
+impl Quote {
+    /// `None` if the target gives no figures for such a constant.
+    pub(crate) fn new(target: &dyn Target, role: Role, constant: Constant) -> Option<Quote> {
+        let mut quote = Quote::default();
+        match constant {
+            Constant::Symbol { id, offset } => {
+                let symbol = target.symbol(role, offset)?;
+                let need = Need {
+                    key: Constant::Symbol { id, offset: symbol.folded },
+                    build: symbol.build,
+                };
+                (quote.extra, quote.needs[0]) =
+                    (symbol.extra, (need.build.cost != Cost::FREE).then_some(need));
+            }
+            Constant::Int { bits, value } => {
+                let (low, high) = halves(target, bits, value)?;
+                let literals = [Some(low), high]
+                    .map(|half| Some(half_literal(target, role, half?, high.is_some())));
+                quote.extra = literals.iter().flatten().map(|literal| literal.extra).sum();
+                quote.needs = literals.map(|literal| Some(Need::integer(target, literal?.needs?)));
+            }
+        }
+        Some(quote)
+    }
+
+    pub(crate) fn needs(&self) -> impl Iterator<Item = Need> {
+        self.needs.into_iter().flatten()
+    }
+
+    pub(crate) fn is_free(&self) -> bool {
+        self.extra == Cost::FREE && self.needs().next().is_none()
+    }
+
+    /// The whole cost, if nothing is shared.
+    pub(crate) fn total(&self) -> Cost {
+        self.extra + self.needs().map(|need| need.build.cost + Cost::longer(need.build.pool)).sum()
+    }
+}
+
+/// An integer as the one or two registers that hold it.
+fn halves(target: &dyn Target, bits: u32, value: i128) -> Option<(Imm, Option<Imm>)> {
+    let width = target.registers().bits.clamp(1, 64);
+    let high = (bits > width).then(|| Imm::new((value >> width) as i64, bits - width));
+    (bits <= 2 * width).then_some((Imm::new(value as i64, bits.min(width)), high))
+}
+
+fn half_literal(target: &dyn Target, role: Role, half: Imm, is_split: bool) -> Literal {
+    match role {
+        // Shifts and adds stand in for a multiplication only within one register.
+        Role::Mul if is_split && half.unsigned().count_ones() > 1 => Literal::register(half),
+        _ => target.literal(role, half),
+    }
+}
+
+/// Building a base, and the number of registers that it takes.
+pub(crate) fn build(target: &dyn Target, base: Constant) -> Option<(Build, i32)> {
+    match base {
+        Constant::Symbol { offset, .. } => Some((target.symbol(Role::Other, offset)?.build, 1)),
+        Constant::Int { bits, value } => Some(match halves(target, bits, value)? {
+            (only, None) => (target.build(only), 1),
+            (low, Some(high)) => {
+                let (low, high) = (target.build(low), target.build(high));
+                (Build { cost: low.cost + high.cost, pool: low.pool + high.pool, via: None }, 2)
+            }
+        }),
+    }
+}
+
+/// The ways to compute `wanted` from `base`, whether or not a target has an instruction for them.
+pub(crate) fn derive(base: Constant, wanted: Constant) -> impl Iterator<Item = Derivation> {
+    let mut ways = [None; 4];
+    match (base, wanted) {
+        _ if base == wanted => ways[0] = Some(Derivation::Same),
+        (Constant::Symbol { id, offset: 0 }, Constant::Symbol { id: other, offset })
+            if id == other =>
+        {
+            ways[0] = Some(Derivation::Add(offset));
+        }
+        (
+            Constant::Int { bits: bits @ ..=64, value: from },
+            Constant::Int { bits: other, value: to },
+        ) if bits == other => {
+            let [from, to] = [from, to].map(|value| Imm::new(value as i64, bits));
+            let gives = |value: i64, way| (Imm::new(value, bits) == to).then_some(way);
+            let left = to.signed().trailing_zeros().wrapping_sub(from.signed().trailing_zeros());
+            let right = to.unsigned().leading_zeros().wrapping_sub(from.unsigned().leading_zeros());
+            ways = [
+                Some(Derivation::Add(
+                    Imm::new(to.signed().wrapping_sub(from.signed()), bits).signed(),
+                )),
+                gives(!from.signed(), Derivation::Not)
+                    .or(gives(from.signed().wrapping_neg(), Derivation::Negate)),
+                (left < bits)
+                    .then(|| gives(from.signed() << left, Derivation::Shl(left)))
+                    .flatten(),
+                (right < bits)
+                    .then(|| gives((from.unsigned() >> right) as i64, Derivation::Lshr(right)))
+                    .flatten(),
+            ];
+        }
+        _ => {}
+    }
+    ways.into_iter().flatten()
+}

@@ -1,0 +1,156 @@
+//! Which registers are free, at every instruction.
+
+use std::ops::Range;
+
+use consthoist_target::Registers;
+
+use super::Flow;
+use crate::Point;
+
+/// The steps that any one walk may cover, and that each step of the function adds to a common
+/// allowance for longer walks. A longer range counts as full, which keeps planning linear.
+const REACH: usize = 64;
+/// The allowance that even the smallest function starts with.
+const FIRST_ALLOWANCE: usize = 1 << 18;
+
+/// What it takes to hold a value from one point to another.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Crossing {
+    /// A register is there for the taking.
+    Free,
+    /// The function has to save one more register.
+    Saves,
+    /// Something would be spilled.
+    Full,
+}
+
+pub(crate) struct Room<'f> {
+    flow: &'f Flow<'f>,
+    /// Where each block's steps start in `free`, and then their total.
+    starts: Vec<usize>,
+    /// The registers that could hold one more value through each step.
+    free: Vec<i8>,
+    /// With no more than this free, one more register means one more to save.
+    tightest: i8,
+    spare: i8,
+    allowance: usize,
+    /// The steps that the last walk covered.
+    covered: Vec<Range<usize>>,
+    /// The number of the walk that last covered each whole block.
+    visited: Vec<u32>,
+    walks: u32,
+    work: Vec<usize>,
+}
+
+impl<'f> Room<'f> {
+    pub(crate) fn new(flow: &'f Flow<'f>, registers: Registers, spare: i32) -> Room<'f> {
+        let narrow = |count: i64| count.clamp(-100, 100) as i8;
+        let (mut starts, mut free) = (vec![0], Vec::new());
+        for block in &flow.problem.blocks {
+            free.extend(block.steps.iter().map(|step| {
+                narrow(
+                    i64::from(if step.is_call { registers.saved } else { registers.usable })
+                        - i64::from(step.live),
+                )
+            }));
+            starts.push(free.len());
+        }
+        Room {
+            flow,
+            tightest: free.iter().copied().fold(narrow(registers.saved.into()), i8::min),
+            spare: narrow(spare.into()),
+            allowance: FIRST_ALLOWANCE + REACH * free.len(),
+            visited: vec![0; starts.len()],
+            starts,
+            free,
+            covered: Vec::new(),
+            walks: 0,
+            work: Vec::new(),
+        }
+    }
+
+    /// Holding `count` registers from `above` to `below`, which it dominates.
+    pub(crate) fn crossing(&mut self, above: Point, below: Point, count: i32) -> Crossing {
+        let least = self.walk(above, below, count);
+        match least.map(|least| i32::from(least) - count) {
+            None => Crossing::Full,
+            Some(left) if left < self.tightest.into() => Crossing::Saves,
+            Some(_) => Crossing::Free,
+        }
+    }
+
+    /// Whether the range of the last [`crossing`](Self::crossing) has a call in it.
+    pub(crate) fn crossed_call(&self) -> bool {
+        self.covered.iter().any(|range| {
+            let block = self.starts.partition_point(|&start| start <= range.start) - 1;
+            let steps = self.flow.problem.blocks.get(block).map_or(&[][..], |block| &block.steps);
+            steps
+                .iter()
+                .skip(range.start - self.starts[block])
+                .take(range.len())
+                .any(|step| step.is_call)
+        })
+    }
+
+    /// Takes `count` registers wherever any of the `spans` needs them.
+    pub(crate) fn reserve(&mut self, spans: impl IntoIterator<Item = (Point, Point)>, count: i32) {
+        let mut ranges = Vec::new();
+        for (above, below) in spans {
+            // Each span was walked once within the allowance, so this at most doubles the work.
+            let allowance = std::mem::replace(&mut self.allowance, usize::MAX / 2);
+            self.walk(above, below, i32::MIN / 2);
+            self.allowance = allowance;
+            ranges.append(&mut self.covered);
+        }
+        ranges.sort_unstable_by_key(|range| range.start);
+        let mut done = 0;
+        for range in ranges {
+            for free in self.free.get_mut(range.start.max(done)..range.end).unwrap_or_default() {
+                *free = free.saturating_sub(count as i8);
+                self.tightest = self.tightest.min(*free);
+            }
+            done = done.max(range.end);
+        }
+    }
+
+    /// Walks back from `below` to `above`, and returns the fewest free registers on the way.
+    /// It gives up where there are not `count` to take.
+    fn walk(&mut self, above: Point, below: Point, count: i32) -> Option<i8> {
+        self.covered.clear();
+        self.work.clear();
+        self.walks += 1;
+        let index = |point: Point| self.starts[point.block] + point.step;
+        let (top, bottom) = (index(above), index(below));
+        let mut range =
+            if above.block == below.block { top..bottom } else { self.starts[below.block]..bottom };
+        if above.block != below.block {
+            self.work.extend(self.flow.predecessors(below.block));
+        }
+        let (mut least, mut budget) = (i8::MAX, REACH + self.allowance);
+        loop {
+            budget = budget
+                .checked_sub(range.len().div_ceil(16) + self.work.len().min(1))
+                .or_else(|| {
+                    self.allowance = 0;
+                    None
+                })?;
+            self.allowance = self.allowance.min(budget);
+            least = self.free[range.clone()].iter().copied().fold(least, i8::min);
+            self.covered.push(range);
+            if i32::from(least) - count < self.spare.into() {
+                return None;
+            }
+            let block = loop {
+                let Some(block) = self.work.pop() else { return Some(least) };
+                if std::mem::replace(&mut self.visited[block], self.walks) != self.walks {
+                    break block;
+                }
+            };
+            range =
+                if block == above.block { top } else { self.starts[block] }..self.starts[block + 1];
+            if block != above.block {
+                self.work.extend(self.flow.predecessors(block));
+            }
+        }
+    }
+}

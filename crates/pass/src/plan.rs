@@ -1,0 +1,104 @@
+//! The planner's output.
+
+use std::fmt;
+
+use consthoist_target::{Cost, Derivation};
+
+use crate::{Constant, Point};
+
+/// What to do about a [`Problem`](crate::Problem).
+///
+/// To apply it, build each base in a register at its point, and then replace each hoisted use by
+/// the value that its derivation computes from its base.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Plan {
+    /// The constants to build. Each has at least one use, and dominates all that it has.
+    pub bases: Vec<Base>,
+    /// One for each of the problem's uses, in their order.
+    pub decisions: Vec<Decision>,
+    /// For each use, what its literal costs beyond a register operand when nothing is shared.
+    pub costs: Vec<Cost>,
+}
+
+/// A constant that is built once and kept in a register.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Base {
+    /// Its value, which no use need have.
+    pub constant: Constant,
+    /// Where to build it.
+    pub at: Point,
+    /// The bytes that it is predicted to save. Negative where size is traded for speed.
+    pub bytes_saved: f64,
+    /// The instructions that it is predicted to save for each call of the function.
+    pub instructions_saved: f64,
+}
+
+/// What becomes of one use.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Decision {
+    /// It is computed from a base.
+    Hoisted {
+        /// The index of the base.
+        base: usize,
+        /// How. An address's [`Derivation::Add`] is meant for its addressing mode.
+        derivation: Derivation,
+        /// Where to compute it, for all uses that agree in all three fields. Computing it at the
+        /// use instead is always correct.
+        at: Point,
+    },
+    /// It stays a literal.
+    Left(Reason),
+}
+
+/// Why a use stays a literal.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Reason {
+    /// Its instruction copes with it at little or no cost.
+    CheapInPlace,
+    /// Its instruction, block or function does not allow a variable there.
+    MustStayLiteral,
+    /// The back end builds it once for several uses, or outside its loop, unaided.
+    AlreadyShared,
+    /// Sharing it would carry a register across a call.
+    CallInTheWay,
+    /// Sharing it would carry a register through code that has none to spare.
+    NoRegister,
+    /// No other use is near enough in value and place for a base to pay.
+    NoGain,
+}
+
+impl fmt::Display for Reason {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Reason::CheapInPlace => "cheap in place",
+            Reason::MustStayLiteral => "must stay literal",
+            Reason::AlreadyShared => "the back end already shares it",
+            Reason::CallInTheWay => "a call is in the way",
+            Reason::NoRegister => "no register to spare",
+            Reason::NoGain => "a base would not pay",
+        })
+    }
+}
+
+impl Plan {
+    /// Keeps the bases that `keep` accepts by index. The uses of the others stay literals.
+    pub fn retain(&mut self, mut keep: impl FnMut(usize) -> bool) {
+        let mut new_indices = Vec::with_capacity(self.bases.len());
+        for (index, base) in std::mem::take(&mut self.bases).into_iter().enumerate() {
+            let is_kept = keep(index);
+            new_indices.push(is_kept.then_some(self.bases.len()));
+            self.bases.extend(is_kept.then_some(base));
+        }
+        for decision in &mut self.decisions {
+            if let Decision::Hoisted { base, .. } = decision {
+                match new_indices.get(*base).copied().flatten() {
+                    Some(index) => *base = index,
+                    None => *decision = Decision::Left(Reason::NoGain),
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,138 @@
+//! The planner's input: a function reduced to its shape and its constants.
+
+use consthoist_target::Role;
+
+/// One function, with no instructions in it.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Problem {
+    /// The blocks. The first is the entry.
+    pub blocks: Vec<Block>,
+    /// The constant operands. Cheap ones may be left out.
+    pub uses: Vec<Use>,
+}
+
+/// A basic block.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Block {
+    /// The indices of the blocks that it may branch to. Critical and repeated edges are fine.
+    pub successors: Vec<usize>,
+    /// One for each instruction. The last stands for the terminator.
+    pub steps: Vec<Step>,
+    /// How often it runs for each call of the function. By default this is estimated from the loops.
+    pub frequency: Option<f64>,
+    /// Whether nothing may be inserted into it.
+    pub sealed: bool,
+}
+
+/// What one instruction does to the registers.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Step {
+    /// The most registers that the function's own values take during it. For a call, those that
+    /// must survive it.
+    pub live: u32,
+    /// Whether it is a call, which only saved registers survive.
+    pub is_call: bool,
+}
+
+/// The place just before an instruction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Point {
+    /// The index of the block.
+    pub block: usize,
+    /// The index of the instruction among the block's steps.
+    pub step: usize,
+}
+
+/// A constant operand.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Use {
+    /// Where it is needed. For a phi's input or a block argument, that is at the terminator of the
+    /// block that it comes from.
+    pub at: Point,
+    /// Its value.
+    pub constant: Constant,
+    /// What it is to its instruction, or `None` if it must stay a literal.
+    pub role: Option<Role>,
+}
+
+/// A value that is known when the program is linked.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Constant {
+    /// An integer, or an absolute address.
+    Int {
+        /// Its width, from 1 to 128.
+        bits: u32,
+        /// Its value. Only the low `bits` bits count, and a plan gives them sign-extended.
+        value: i128,
+    },
+    /// An address relative to a symbol.
+    Symbol {
+        /// Any number that tells this symbol from others.
+        id: usize,
+        /// The distance from it in bytes.
+        offset: i64,
+    },
+}
+
+impl Constant {
+    /// The integer of this width that has the same low bits as `value`.
+    pub fn int(value: impl Into<i128>, bits: u32) -> Constant {
+        let unused = 128 - bits.clamp(1, 128);
+        Constant::Int { bits, value: value.into() << unused >> unused }
+    }
+
+    pub(crate) fn normalized(self) -> Constant {
+        match self {
+            Constant::Int { bits, value } => Constant::int(value, bits),
+            Constant::Symbol { .. } => self,
+        }
+    }
+}
+
+/// Why a [`Problem`] describes no function. Each variant holds the index of the block or use at fault.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+#[expect(missing_docs, reason = "the messages say it")]
+pub enum ProblemError {
+    #[error("there is no entry block")]
+    NoBlocks,
+    #[error("block {0} has no steps, but needs one for its terminator")]
+    NoSteps(usize),
+    #[error("block {0} has a successor that does not exist")]
+    UnknownSuccessor(usize),
+    #[error("the frequency of block {0} is negative or not finite")]
+    BadFrequency(usize),
+    #[error("use {0} is at a block or step that does not exist")]
+    UnknownPoint(usize),
+    #[error("the width of use {0} is not between 1 and 128 bits")]
+    BadWidth(usize),
+}
+
+impl Problem {
+    pub(crate) fn validate(&self) -> Result<(), ProblemError> {
+        let require = |holds: bool, error| if holds { Ok(()) } else { Err(error) };
+        require(!self.blocks.is_empty(), ProblemError::NoBlocks)?;
+        for (index, block) in self.blocks.iter().enumerate() {
+            require(!block.steps.is_empty(), ProblemError::NoSteps(index))?;
+            require(
+                block.successors.iter().all(|&to| to < self.blocks.len()),
+                ProblemError::UnknownSuccessor(index),
+            )?;
+            require(
+                block.frequency.is_none_or(|runs| runs.is_finite() && runs >= 0.0),
+                ProblemError::BadFrequency(index),
+            )?;
+        }
+        for (index, Use { at, constant, .. }) in self.uses.iter().enumerate() {
+            require(
+                self.blocks.get(at.block).is_some_and(|block| at.step < block.steps.len()),
+                ProblemError::UnknownPoint(index),
+            )?;
+            require(
+                !matches!(constant, Constant::Int { bits: 0 | 129.., .. }),
+                ProblemError::BadWidth(index),
+            )?;
+        }
+        Ok(())
+    }
+}
