@@ -11,3 +11,17 @@ lint:
     cargo fmt --all --check
     cargo clippy --workspace --all-targets -- -D warnings
     RUSTDOCFLAGS="-D warnings" cargo doc --workspace --no-deps
+
+# Install what `conformance` and `bench` need, on Debian 12, as root
+install-tools:
+    apt-get update
+    apt-get install -y --no-install-recommends \
+        llvm-22 clang-22 lld-22 llvm-14 clang-14 qemu-user csmith libcsmith-dev cmake make time \
+        libnewlib-dev libstb-dev libxxhash-dev libstdc++-12-dev \
+        libstdc++-12-dev-riscv64-cross libstdc++-12-dev-arm64-cross libstdc++-12-dev-s390x-cross \
+        libc6-dev-armel-cross libgcc-12-dev-armel-cross
+
+# Judge the output by LLVM and qemu: every check, or those named (see --help)
+conformance *args:
+    cargo build --workspace --bins
+    cargo run --quiet --package consthoist-bench -- conformance {{args}}

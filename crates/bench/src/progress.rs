@@ -1,0 +1,26 @@
+//! Does many jobs in parallel, behind a progress bar.
+
+use anyhow::{Result, bail};
+use indicatif::{ProgressBar, ProgressStyle};
+use rayon::prelude::*;
+
+/// Does `work` for every job and returns the results in order. A job that fails does not stop the
+/// others, and the error lists the first few that did.
+pub(crate) fn each<J: Sync, T: Send>(
+    title: &str,
+    jobs: &[J],
+    work: impl Fn(&J) -> Result<T> + Sync,
+) -> Result<Vec<T>> {
+    const SHOWN: usize = 10;
+    let style = ProgressStyle::with_template("{msg:24} {wide_bar} {pos}/{len} {elapsed}")?;
+    let bar = ProgressBar::new(jobs.len() as u64).with_style(style).with_message(title.to_owned());
+    let results: Vec<Result<T>> = jobs.par_iter().map(&work).inspect(|_| bar.inc(1)).collect();
+    bar.finish_and_clear();
+    let errors = results.iter().filter_map(|result| result.as_ref().err());
+    let errors: Vec<String> = errors.map(|error| format!("{error:#}")).collect();
+    if !errors.is_empty() {
+        let shown = errors[..errors.len().min(SHOWN)].join("\n\n");
+        bail!("{} of {} jobs failed\n\n{shown}", errors.len(), jobs.len());
+    }
+    results.into_iter().collect()
+}

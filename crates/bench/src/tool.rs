@@ -1,0 +1,84 @@
+//! Runs other programs.
+
+use std::ffi::OsStr;
+use std::io::{ErrorKind, Seek, Write};
+use std::process::{Command, Output, Stdio};
+
+use anyhow::{Context, Result, bail};
+
+use crate::workspace;
+
+/// A command line under construction.
+pub(crate) struct Tool {
+    command: Command,
+    input: Vec<u8>,
+}
+
+impl Tool {
+    /// A program on the `PATH`, or the one at a path.
+    pub(crate) fn new(program: impl AsRef<OsStr>) -> Tool {
+        Tool { command: Command::new(program), input: Vec::new() }
+    }
+
+    /// The `consthoist` command of this build.
+    pub(crate) fn consthoist() -> Tool {
+        Tool::new(workspace::binary("consthoist"))
+    }
+
+    pub(crate) fn arg(mut self, arg: impl AsRef<OsStr>) -> Tool {
+        self.command.arg(arg);
+        self
+    }
+
+    pub(crate) fn args(mut self, args: impl IntoIterator<Item: AsRef<OsStr>>) -> Tool {
+        self.command.args(args);
+        self
+    }
+
+    /// Adds each word of `flags` as an argument.
+    pub(crate) fn flags(self, flags: &str) -> Tool {
+        self.args(flags.split_whitespace())
+    }
+
+    /// Sets what the program reads from standard input.
+    pub(crate) fn input(mut self, bytes: impl AsRef<[u8]>) -> Tool {
+        self.input = bytes.as_ref().to_vec();
+        self
+    }
+
+    /// Runs the program to its end, whatever its exit status.
+    pub(crate) fn attempt(&mut self) -> Result<Output> {
+        // A file, unlike a pipe, cannot fill up while the program waits for us to read.
+        let mut input = tempfile::tempfile()?;
+        input.write_all(&self.input)?;
+        input.rewind()?;
+        match self.command.stdin(Stdio::from(input)).output() {
+            Err(error) if error.kind() == ErrorKind::NotFound => bail!(
+                "{} is not installed: run `just install-tools`",
+                self.command.get_program().display()
+            ),
+            result => result.with_context(|| format!("cannot run {:?}", self.command)),
+        }
+    }
+
+    /// Runs the program and returns its standard output. Any exit status but 0 is an error.
+    pub(crate) fn bytes(mut self) -> Result<Vec<u8>> {
+        let Output { status, stdout, stderr } = self.attempt()?;
+        if !status.success() {
+            let stderr = String::from_utf8_lossy(&stderr);
+            let messages: Vec<&str> = stderr.lines().take(20).collect();
+            bail!("{:?} failed with {status}\n{}", self.command, messages.join("\n"));
+        }
+        Ok(stdout)
+    }
+
+    /// As [`Tool::bytes`], for a program that prints text.
+    pub(crate) fn text(self) -> Result<String> {
+        Ok(String::from_utf8(self.bytes()?)?)
+    }
+
+    /// As [`Tool::bytes`], for a program that is run for its effect.
+    pub(crate) fn run(self) -> Result<()> {
+        self.bytes().map(drop)
+    }
+}
