@@ -29,6 +29,11 @@ pub(crate) struct Cli {
 pub(crate) enum Command {
     /// Prove that AFTER folds back to BEFORE
     Check(crate::check::CheckArgs),
+    /// Predict the machine code of each instruction and function
+    #[command(
+        after_help = "Examples:\n  consthoist cost in.ll\n  consthoist cost --json --target riscv32 in.ll"
+    )]
+    Cost(crate::cost::CostArgs),
     /// Print a completion script for a shell
     #[command(after_help = "Example:\n  source <(consthoist completions bash)")]
     Completions { shell: clap_complete::Shell },

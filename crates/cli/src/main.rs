@@ -2,6 +2,7 @@
 
 mod args;
 mod check;
+mod cost;
 mod failure;
 mod files;
 mod hoist;
@@ -16,6 +17,7 @@ fn main() -> ExitCode {
     let outcome = match cli.command {
         None => hoist::run(&cli.hoist),
         Some(Command::Check(args)) => check::run(&args),
+        Some(Command::Cost(args)) => cost::run(&args),
         Some(Command::Completions { shell }) => files::print(|out| {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "consthoist", &mut script);

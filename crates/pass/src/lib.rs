@@ -28,6 +28,7 @@
 
 mod check;
 mod collect;
+mod cost;
 mod group;
 mod model;
 mod options;
@@ -40,6 +41,7 @@ mod rewrite;
 pub use check::{CheckError, check};
 pub use consthoist_ir as ir;
 pub use consthoist_target as target;
+pub use cost::{FunctionCost, InstCost, cost};
 pub use group::plan;
 pub use options::{Backend, Goal, Options, Settings, Tuning};
 pub use pass::{Error, Site, Summary, Survey, hoist, survey};

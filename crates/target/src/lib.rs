@@ -29,7 +29,7 @@ mod types;
 mod x86;
 
 pub use cost::Cost;
-pub use generic::{price, unroll_limit};
+pub use generic::{price, price_fused, unroll_limit};
 pub use immediate::{Access, Build, Derivation, Imm, Literal, Order, Role, Symbol};
 pub use operation::{Address, Cast, Consumer, Opcode, Operand, Operation, Predicate, Sign};
 pub use price::Price;

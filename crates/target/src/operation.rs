@@ -18,7 +18,8 @@ pub struct Operation<'a> {
     pub ty: Type,
     /// The second operand, or the value stored. Any others are in registers.
     pub operand: Operand<'a>,
-    /// Whether narrow inputs are known to be extended already, as loads leave them.
+    /// Whether narrow inputs are as the machine's loads leave them: bytes and halfwords extended, and
+    /// words as by any instruction on words. Otherwise their upper bits are junk.
     pub is_extended: bool,
 }
 
@@ -151,6 +152,8 @@ pub enum Opcode<'a> {
     FNegate,
     /// Clearing the sign of a floating-point number.
     FAbs,
+    /// The lesser or the greater of two floating-point numbers.
+    FMinMax,
     /// A square root.
     Sqrt,
 

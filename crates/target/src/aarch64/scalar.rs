@@ -36,7 +36,7 @@ pub(super) fn integer(on: Pricer<'_>, operation: Operation<'_>) -> Option<Price>
 
         // A write to a 32-bit register clears the upper half.
         (Cast(Extend(Unsigned), 32), 64, _) => Price::FREE,
-        (Cast(Extend(_), _), 32 | 64, _) if !is_extended => code("sbfx"),
+        (Cast(Extend(_), _), 32 | 64, _) => code("sbfx"),
 
         // `cbz` and `tbz` test for zero or for one bit as they branch.
         (Compare(_, Consumer::Branch), 32 | 64, Constant(0)) => Price::FREE,
@@ -79,6 +79,7 @@ pub(super) fn float(on: Pricer<'_>, operation: Operation<'_>) -> Option<Price> {
     let Operation { opcode, ty, operand, .. } = operation;
     Some(match (opcode, ty.bits, operand) {
         (FAdd | FMul | FDiv | FMulAdd | FNegate | FAbs | Sqrt | Select, 32 | 64, Register)
+        | (FMinMax, 32 | 64, Register)
         | (Load | Store, _, Register)
         | (Cast(Resize | Transfer | ToFloat(_), 32 | 64), 32 | 64, _) => code("op"),
         (Compare(_, Consumer::Value), 32 | 64, Register | Constant(0)) => code("fcmp cset"),

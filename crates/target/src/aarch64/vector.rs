@@ -49,7 +49,7 @@ pub(super) fn legal(on: Pricer<'_>, operation: Operation<'_>) -> Option<Price> {
             _,
             Register,
         )
-        | (FAdd | FMul | FDiv | FMulAdd | FNegate | FAbs | Sqrt, _, Register)
+        | (FAdd | FMul | FDiv | FMulAdd | FNegate | FAbs | FMinMax | Sqrt, _, Register)
         | (Load | Store | Permute | Splat, _, Register)
         | (Mul | MinMax(_) | LeadingZeros, ..64, Register)
         | (Shl | Shr(_), _, Constant(_)) => code("op"),
@@ -69,6 +69,7 @@ pub(super) fn legal(on: Pricer<'_>, operation: Operation<'_>) -> Option<Price> {
         (Extract(Some(0)), _, _) if ty.is_float => Price::FREE,
         (Extract(Some(_)) | Insert(Some(_)), _, _) => code("mov"),
         (Reduce(Add), _, _) | (Reduce(MinMax(_)), ..64, _) => code("addv fmov"),
+        (Reduce(FMinMax), _, _) => code("fmaxnmv"),
         (Reduce(FAdd), _, _) => code("faddp") * ty.lanes.ilog2(),
         // Four lanes are left to the table of perfect shuffles.
         (Shuffle(mask), _, _) if ty.lanes != 4 && mask.len() == ty.lanes as usize => {

@@ -41,7 +41,7 @@ fn scalar(on: Pricer<'_>, operation: Operation<'_>, cast: Cast, from: u32) -> Pr
             };
             again(word.ty, (from - 1) % word.ty.bits + 1) + fill
         }
-        (Extend(_), _) if operation.is_extended => Price::FREE,
+
         (Extend(_) | ToInteger(_), Legalization::Promote(wide)) => again(wide, from),
         (Extend(sign), _) => {
             let by_shifts = on.by(Shl, to - from) + on.by(Shr(sign), to - from);

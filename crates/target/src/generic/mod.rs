@@ -38,10 +38,35 @@ use crate::{Arithmetic, Imm, Legalization, Opcode, Operand, Operation, Price, Ro
 pub fn price(target: &dyn Target, operation: Operation<'_>) -> Price {
     let Some(operation) = simplified(operation) else { return Price::FREE };
     let on = Pricer::new(target, operation.ty);
+    if operation.is_extended
+        && matches!(operation.opcode, Cast(Extend(_), ..32))
+        && on.is_narrow_integer()
+    {
+        return Price::FREE;
+    }
     if needs_library(target, operation) {
         return on.library_call();
     }
     target.rule(operation).unwrap_or_else(|| rewritten(on, operation))
+}
+
+/// The price of both operations, if `target` folds `feeder` into `user`, which must be the only
+/// reader of its result.
+///
+/// ```
+/// use consthoist_target::{Opcode, Operation, Type, by_name, price_fused};
+///
+/// let [load, add] = [Opcode::Load, Opcode::Add].map(|op| Operation::new(op, Type::integer(64)));
+/// assert_eq!(price_fused(&*by_name("s390x")?, load, add).unwrap().cost().instructions, 1);
+/// assert_eq!(price_fused(&*by_name("riscv64")?, load, add), None);
+/// # Ok::<(), consthoist_target::UnknownTarget>(())
+/// ```
+pub fn price_fused(
+    target: &dyn Target,
+    feeder: Operation<'_>,
+    user: Operation<'_>,
+) -> Option<Price> {
+    target.fuse(simplified(feeder)?, simplified(user)?)
 }
 
 /// The operation in its simplest form, or `None` if it does nothing.
@@ -83,7 +108,7 @@ fn needs_library(target: &dyn Target, operation: Operation<'_>) -> bool {
         _ if ty.is_vector() => false,
         Mul => operand == Register && lacks(Arithmetic::Multiply),
         Div(_) | Rem(_) => operand == Register && lacks(Arithmetic::Divide),
-        FAdd | FMul | FDiv | FMulAdd | Sqrt | Compare(..) => {
+        FAdd | FMul | FDiv | FMulAdd | FMinMax | Sqrt | Compare(..) => {
             ty.is_float && lacks(Arithmetic::Float)
         }
         Cast(cast, from) => cast::needs_library(target, cast, from, ty.bits),
@@ -185,9 +210,9 @@ impl<'t> Pricer<'t> {
     /// `feeder` with this operand, then `user` on its result, in one if the target can.
     pub(crate) fn chain(self, feeder: Opcode<'_>, operand: Operand<'_>, user: Opcode<'_>) -> Price {
         let user = Operation::new(user, self.ty);
-        let feeder = simplified(Operation::new(feeder, self.ty).with(operand));
-        let Some(feeder) = feeder else { return self.price(user) };
-        self.target.fuse(feeder, user).unwrap_or_else(|| self.price(feeder) + self.price(user))
+        let feeder = Operation::new(feeder, self.ty).with(operand);
+        price_fused(self.target, feeder, user)
+            .unwrap_or_else(|| self.price(feeder) + self.price(user))
     }
 
     /// Whether the target has a rule of its own for the operation on registers.

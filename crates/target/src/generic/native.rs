@@ -56,6 +56,10 @@ pub(super) fn price(on: Pricer<'_>, operation: Operation<'_>) -> Price {
             (on.by(Add, -1) + on.chain(Not, Register, And) + on.op(CountOnes)).estimate()
         }
         (ByteSwap, _) => ((on.by(Shl, 8) + on.op(And) + on.op(Or)) * (ty.bits / 8)).estimate(),
+        // What is done about NaNs varies.
+        (FMinMax, _) => {
+            (on.op(Compare(Predicate::Float, Consumer::Select)) + on.op(Select)).estimate()
+        }
         (FMulAdd, _) => on.op(FMul) + on.op(FAdd),
         (ExtractAll | InsertAll | Splat, _) => vector::every_lane(on, opcode),
         (Div(_) | Rem(_) | FAdd | FMul | FDiv | Sqrt | Cast(..), _) if ty.is_vector() => {

@@ -54,7 +54,9 @@ fn integer(target: &RiscV, on: Pricer<'_>, operation: Operation<'_>) -> Option<P
         }
         (Load | Store, Register) => code("lw"),
         (Cast(ToInteger(_) | Transfer, _), _) => code("fcvt"),
-        (Cast(Extend(sign), from), _) if !is_extended => code(extend(target, sign, from)),
+        // Instructions on words extend the sign of their result.
+        (Cast(Extend(Signed), 32), _) if is_extended => Price::FREE,
+        (Cast(Extend(sign), from), _) => code(extend(target, sign, from)),
 
         // Only whole registers are compared.
         (Compare(predicate @ (Equal | NotEqual), Consumer::Value), Constant(-2047..2048))
@@ -110,7 +112,10 @@ fn pair(target: &RiscV, operation: Operation<'_>) -> Option<Price> {
 fn float(target: &RiscV, on: Pricer<'_>, operation: Operation<'_>) -> Option<Price> {
     let Operation { opcode, ty, operand, .. } = operation;
     Some(match (opcode, operand) {
-        (FAdd | FMul | FDiv | FMulAdd | FNegate | FAbs | Sqrt | Compare(..), Register)
+        (
+            FAdd | FMul | FDiv | FMulAdd | FNegate | FAbs | FMinMax | Sqrt | Compare(..),
+            Register,
+        )
         | (Cast(Resize | Transfer | ToFloat(_), 32 | 64), _) => target.code("op"),
         (Load | Store, Register) => target.code(if ty.bits == 64 { "fld" } else { "flw" }),
         (Select, Register) => target.code("beqz"),

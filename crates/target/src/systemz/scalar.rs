@@ -10,7 +10,7 @@ use crate::price::Shared;
 use crate::{Consumer, Cost, Operation, Price};
 
 pub(super) fn integer(on: Pricer<'_>, operation: Operation<'_>) -> Option<Price> {
-    let Operation { opcode, ty, operand, is_extended } = operation;
+    let Operation { opcode, ty, operand, .. } = operation;
     Some(match (opcode, ty.bits, operand) {
         (Add | Sub | And | Or | Xor | Negate | Abs, 32, Register) => code("ar"),
         (Add | Sub | And | Or | Xor | Negate | Abs, 64, Register)
@@ -29,7 +29,7 @@ pub(super) fn integer(on: Pricer<'_>, operation: Operation<'_>) -> Option<Price>
         (LeadingZeros, 32, _) => code("sllg flogr"),
         // `popcnt` counts each byte, and the counts are then added up.
         (CountOnes, 32 | 64, _) => code("popcnt srlg") + code("sllg agr") * (ty.bits / 8).ilog2(),
-        (Cast(Extend(_), _), 32 | 64, _) if !is_extended => code("lgfr"),
+        (Cast(Extend(_), _), 32 | 64, _) => code("lgfr"),
 
         (MulHigh(Unsigned) | MulWide(Unsigned), 64, _) => on.constant(operand) + code("mlgr"),
         // The unsigned product, corrected for each factor that is negative.

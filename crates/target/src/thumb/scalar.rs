@@ -33,7 +33,7 @@ fn common(on: Pricer<'_>, operation: Operation<'_>) -> Option<Price> {
         | (ByteSwap | Load | Store | Jump | Branch | Return, 32, Register) => code("op"),
         (Div(_), 32, Register) => code("sdiv.w"),
         (Call, 32, _) => code("bl.w"),
-        (Cast(Extend(_), 8 | 16), 32, _) if !is_extended => code("uxtb"),
+        (Cast(Extend(_), 8 | 16), 32, _) => code("uxtb"),
         (Compare(_, Consumer::Branch | Consumer::Select), 32, Register) => code("cmp"),
         // A shift reads the whole bottom byte of its distance, which is extended like the value.
         (Shl, 8 | 16, Register) if !is_extended => code("uxtb") + on.word().op(opcode),

@@ -28,7 +28,7 @@ pub(super) fn code(bits: u32, mnemonics: &str) -> Price {
 }
 
 pub(super) fn integer(target: &X86, operation: Operation<'_>) -> Option<Price> {
-    let Operation { opcode, ty, operand, is_extended } = operation;
+    let Operation { opcode, ty, operand, .. } = operation;
     let on = Pricer::new(target, ty);
     let code = |mnemonics| code(ty.bits, mnemonics);
     if ty.bits == 128 && matches!(opcode, Shl | Shr(_)) && operand == Register {
@@ -70,11 +70,7 @@ pub(super) fn integer(target: &X86, operation: Operation<'_>) -> Option<Price> {
 
         // A write to a 32-bit register clears the upper half.
         (Cast(Extend(Unsigned), 32), 64, _) => Price::FREE,
-        (Cast(Extend(_), 8 | 16 | 32), _, _) | (Cast(Extend(Unsigned), 1), _, _)
-            if !is_extended =>
-        {
-            code("movzx")
-        }
+        (Cast(Extend(_), 8 | 16 | 32) | Cast(Extend(Unsigned), 1), _, _) => code("movzx"),
         // Only signed conversion exists: the result for 2^63 less is merged in if it overflows.
         (Cast(ToInteger(Unsigned), ..=64), 64, _) => {
             sse("cvttsd2si subsd cvttsd2si") + code("sar and or") + pooled("2^63")

@@ -1,0 +1,178 @@
+//! Describes the instructions that are one operation of the cost model.
+
+use consthoist_ir::{self as ir, InstId, Opcode as Ir, Value};
+use consthoist_target::Sign::{Signed, Unsigned};
+use consthoist_target::{Cast, Consumer, Opcode, Operand, Operation, Predicate, Type};
+
+use super::Context;
+
+/// An [`Operation`] that owns its constant.
+pub(super) struct Description {
+    operation: Operation<'static>,
+    /// The index of the IR operand that the operation holds as a constant, and its value.
+    constant: Option<(usize, Vec<i128>)>,
+}
+
+impl Description {
+    pub(super) fn operation(&self) -> Operation<'_> {
+        match &self.constant {
+            Some((_, numbers)) => self.operation.with(Operand::Lanes(numbers)),
+            None => self.operation,
+        }
+    }
+
+    /// Whether the operation's price includes the IR operand at this index.
+    pub(super) fn covers(&self, operand: usize) -> bool {
+        self.constant.as_ref().is_some_and(|(index, _)| *index == operand)
+    }
+}
+
+/// Whether either operand can be the constant, or the one that is folded in.
+pub(super) fn is_symmetric(opcode: Ir) -> bool {
+    matches!(
+        opcode,
+        Ir::Add | Ir::Mul | Ir::And | Ir::Or | Ir::Xor | Ir::FAdd | Ir::FMul | Ir::ICmp | Ir::FCmp
+    )
+}
+
+impl Context<'_> {
+    /// `None` for an instruction that is no operation, or several.
+    pub(super) fn describe(&self, id: InstId) -> Option<Description> {
+        let (inst, operands) = (&self.function[id], self.function.operands(id));
+        let result = self.machine_type(inst.ty);
+        let first = self.machine_type(operands.first()?.ty);
+        let is_constant = |index: usize| self.numbers(&operands[index]).is_some();
+        let second = || Some(usize::from(!(is_symmetric(inst.opcode) && is_constant(0))));
+        let lane = |index: usize| self.function.integer(operands[index].value)?.try_into().ok();
+        if inst.ty == ir::Type::Other {
+            return None;
+        }
+        let (opcode, ty, special) = match inst.opcode {
+            Ir::Sub if self.numbers(&operands[0]).is_some_and(|numbers| numbers == [0]) => {
+                (Opcode::Negate, result, Some(0))
+            }
+            Ir::ICmp | Ir::FCmp => {
+                (Opcode::Compare(predicate(inst), self.consumer(id)), first, second())
+            }
+            Ir::FNeg => (Opcode::FNegate, result, None),
+            Ir::Load => (Opcode::Load, result, None),
+            Ir::Store => (Opcode::Store, first, Some(0)),
+            Ir::ExtractElement => (Opcode::Extract(lane(1)), first, Some(1)),
+            Ir::InsertElement => (Opcode::Insert(lane(2)), result, Some(2)),
+            Ir::Call => self.intrinsic_operation(id)?,
+            opcode if opcode.is_cast() => {
+                (Opcode::Cast(cast(opcode, first, result)?, first.bits()), result, None)
+            }
+            opcode => (arithmetic(opcode)?, result, second()),
+        };
+
+        let mut operation = Operation::new(opcode, ty);
+        operation.is_extended = match opcode {
+            // What made a byte may have extended it the other way.
+            Opcode::Cast(Cast::Extend(sign), from) if from != 32 => {
+                from == 1 && sign == Unsigned && self.is_extended(&operands[0])
+            }
+            _ => operands.iter().all(|operand| self.is_extended(operand)),
+        };
+        let special = special.and_then(|index| Some((index, operands.get(index)?)));
+        if special.is_some_and(|(_, operand)| self.is_splat(operand.value))
+            && inst.opcode.is_binary()
+        {
+            operation.operand = Operand::Uniform;
+        }
+        let mut constant =
+            special.and_then(|(index, operand)| Some((index, self.numbers(operand)?)));
+        // These have their constant in the opcode.
+        if let (Opcode::Negate | Opcode::Extract(_) | Opcode::Insert(_), Some((_, numbers))) =
+            (opcode, &mut constant)
+        {
+            numbers.clear();
+        }
+        Some(Description { operation, constant })
+    }
+
+    /// Where a comparison's outcome goes.
+    pub(super) fn consumer(&self, compare: InstId) -> Consumer {
+        let opcode = |inst: InstId| self.function[inst].opcode;
+        if self.users.are_all(compare, |site| opcode(site.inst) == Ir::Br)
+            || self.users.only(compare).is_some_and(|user| self.is_double_branch(user))
+        {
+            Consumer::Branch
+        } else if self
+            .users
+            .are_all(compare, |site| opcode(site.inst) == Ir::Select && site.operand == 0)
+        {
+            Consumer::Select
+        } else {
+            Consumer::Value
+        }
+    }
+
+    /// Whether this joins two comparisons for a branch, which then becomes two branches.
+    pub(super) fn is_double_branch(&self, inst: InstId) -> bool {
+        let function = self.function;
+        let is_compare = |operand: &&ir::Operand| {
+            function.definition(operand.value).is_some_and(|(id, inst)| {
+                matches!(inst.opcode, Ir::ICmp | Ir::FCmp) && self.users.only(id).is_some()
+            })
+        };
+        let variables = || {
+            function.operands(inst).iter().filter(|operand| !matches!(operand.value, Value::Int(_)))
+        };
+        matches!(function[inst].opcode, Ir::And | Ir::Or | Ir::Select)
+            && self.users.only(inst).is_some_and(|user| function[user].opcode == Ir::Br)
+            && variables().count() == 2
+            && variables().all(|operand| is_compare(&operand))
+    }
+}
+
+fn arithmetic(opcode: Ir) -> Option<Opcode<'static>> {
+    Some(match opcode {
+        Ir::Add => Opcode::Add,
+        Ir::Sub => Opcode::Sub,
+        Ir::Mul => Opcode::Mul,
+        Ir::SDiv => Opcode::Div(Signed),
+        Ir::UDiv => Opcode::Div(Unsigned),
+        Ir::SRem => Opcode::Rem(Signed),
+        Ir::URem => Opcode::Rem(Unsigned),
+        Ir::Shl => Opcode::Shl,
+        Ir::AShr => Opcode::Shr(Signed),
+        Ir::LShr => Opcode::Shr(Unsigned),
+        Ir::And => Opcode::And,
+        Ir::Or => Opcode::Or,
+        Ir::Xor => Opcode::Xor,
+        Ir::FAdd | Ir::FSub => Opcode::FAdd,
+        Ir::FMul => Opcode::FMul,
+        Ir::FDiv => Opcode::FDiv,
+        _ => return None,
+    })
+}
+
+/// `None` if the bits stay where they are.
+fn cast(opcode: Ir, from: Type, to: Type) -> Option<Cast> {
+    let is_general = |ty: Type| !ty.is_float() && !ty.is_vector();
+    Some(match opcode {
+        Ir::SExt => Cast::Extend(Signed),
+        Ir::SiToFp => Cast::ToFloat(Signed),
+        Ir::UiToFp => Cast::ToFloat(Unsigned),
+        Ir::FpToSi => Cast::ToInteger(Signed),
+        Ir::FpToUi => Cast::ToInteger(Unsigned),
+        Ir::FpExt | Ir::FpTrunc => Cast::Resize,
+        Ir::BitCast => (is_general(from) != is_general(to)).then_some(Cast::Transfer)?,
+        _ if from.bits() < to.bits() => Cast::Extend(Unsigned),
+        _ => (from.bits() > to.bits()).then_some(Cast::Truncate)?,
+    })
+}
+
+fn predicate(compare: &ir::Inst) -> Predicate {
+    use ir::Predicate::{Eq, Ne, Sge, Sgt, Sle, Slt, Uge, Ugt, Ule, Ult};
+    match compare.predicate.filter(|_| compare.opcode == Ir::ICmp) {
+        Some(Eq) => Predicate::Equal,
+        Some(Ne) => Predicate::NotEqual,
+        Some(Slt | Sgt) => Predicate::Less(Signed),
+        Some(Ult | Ugt) => Predicate::Less(Unsigned),
+        Some(Sle | Sge) => Predicate::LessOrEqual(Signed),
+        Some(Ule | Uge) => Predicate::LessOrEqual(Unsigned),
+        _ => Predicate::Float,
+    }
+}

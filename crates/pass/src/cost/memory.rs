@@ -1,0 +1,61 @@
+//! Address arithmetic, which is free where an addressing mode can do it.
+
+use consthoist_ir::{self as ir, InstId, Step};
+use consthoist_target::{Access, Address, Opcode, Operation, Price, Role, Type};
+
+use super::Context;
+use crate::Site;
+
+impl Context<'_> {
+    /// The type that is loaded or stored, if the operand is the address of a load or store.
+    pub(super) fn accessed(&self, site: Site) -> Option<Type> {
+        match (self.function[site.inst].opcode, site.operand) {
+            (ir::Opcode::Load, 0) => Some(self.machine_type(self.function[site.inst].ty)),
+            (ir::Opcode::Store, 1) => {
+                Some(self.machine_type(self.function.operands(site.inst)[0].ty))
+            }
+            _ => None,
+        }
+    }
+
+    /// The role of an operand that is an address.
+    pub(super) fn address_role(&self, site: Site) -> Option<Role> {
+        Some(Role::Address(Access { bytes: self.accessed(site)?.bytes() }))
+    }
+
+    /// A `getelementptr` as an address, and the work on the indices that an address has no room for.
+    fn address(&self, gep: InstId) -> (Address, Price) {
+        let (mut address, mut rest) = (Address::default(), Price::FREE);
+        for step in self.module.steps(self.function, gep) {
+            match step {
+                Step::Offset(bytes) => address.offset = address.offset.wrapping_add(bytes),
+                Step::Scaled(_, scale) => {
+                    let earlier = Address { scale: address.scale, offset: 0 };
+                    rest += self.price(Operation::new(Opcode::Pointer(earlier), self.word()));
+                    address.scale = scale;
+                }
+                Step::Unknown => rest += self.price(Operation::new(Opcode::Unknown, self.word())),
+            }
+        }
+        (address, rest)
+    }
+
+    /// The price of a `getelementptr`, and whether its users' addressing modes do all of it.
+    pub(super) fn pointer(&self, gep: InstId) -> (Price, bool) {
+        let (address, rest) = self.address(gep);
+        if !self.users.are_all(gep, |site| self.accessed(site).is_some()) {
+            return (
+                rest + self.price(Operation::new(Opcode::Pointer(address), self.word())),
+                false,
+            );
+        }
+        let types = self.users.all(gep).iter().filter_map(|&site| self.accessed(site));
+        let each = types.map(|ty| self.price(Operation::new(Opcode::Access(address), ty)));
+        let (modes, computed): (Vec<Price>, Vec<Price>) =
+            each.partition(|price| price.cost().instructions == 0);
+        // What has to be computed is computed once. Each user pays for its own longer encoding.
+        let price = rest + modes.into_iter().chain(computed.into_iter().take(1)).sum::<Price>();
+        let is_folded = price.cost().instructions == 0;
+        (price, is_folded)
+    }
+}

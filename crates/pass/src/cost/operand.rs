@@ -1,0 +1,102 @@
+//! Translates the IR's types and operands to the cost model's.
+
+use consthoist_ir::{self as ir, Constant, Value};
+use consthoist_target::{Opcode, Operand, Operation, Price, Role, Type};
+
+use super::Context;
+
+impl Context<'_> {
+    /// Pointers and aggregates are integers of their size.
+    pub(super) fn machine_type(&self, ty: ir::Type) -> Type {
+        match ty {
+            ir::Type::Int(bits) => Type::integer(bits),
+            ir::Type::Float(bits) => Type::float(bits),
+            ir::Type::Vector { lanes, lane } => self.machine_type(lane.into()).vector(lanes.into()),
+            ir::Type::Aggregate(_) => match self.module.size_of(ty) {
+                Some(bytes) => {
+                    Type::integer(bytes.saturating_mul(8).try_into().unwrap_or(u32::MAX))
+                }
+                None => self.word(),
+            },
+            _ => self.word(),
+        }
+    }
+
+    pub(super) fn word(&self) -> Type {
+        Type::integer(self.target.registers().bits)
+    }
+
+    /// The value of a constant operand: one number, or one for each lane.
+    pub(super) fn numbers(&self, operand: &ir::Operand) -> Option<Vec<i128>> {
+        if let Some(value) = self.function.integer(operand.value) {
+            return Some(vec![value]);
+        }
+        let Value::Const(id) = operand.value else { return None };
+        let ty = self.machine_type(operand.ty);
+        match &self.function[id] {
+            Constant::Zero => Some(vec![0]),
+            Constant::Splat(value) => Some(vec![(*value).into()]),
+            Constant::Cast { value, .. } => Some(vec![*value]),
+            Constant::Vector(_) | Constant::Other if ty.is_float() => {
+                let tokens = self.module.tokens(operand.span);
+                let bits =
+                    tokens.filter_map(|token| float_bits(self.module.text(token), ty.bits()));
+                Some(bits.collect()).filter(|bits: &Vec<i128>| !bits.is_empty())
+            }
+            // An undefined lane may as well be like the others.
+            Constant::Vector(lanes) => {
+                let filler = lanes.iter().flatten().next()?;
+                Some(lanes.iter().map(|lane| lane.unwrap_or(*filler).into()).collect())
+            }
+            _ => None,
+        }
+    }
+
+    /// What it takes to give an instruction this operand. For a variable, that is nothing.
+    pub(super) fn supply(&self, operand: &ir::Operand, role: Role) -> Price {
+        let symbol = |id: usize, offset: i64| {
+            let symbol = Operation::new(Opcode::Symbol(role, id as u64), self.word());
+            self.price(symbol.with(Operand::Constant(offset.into())))
+        };
+        if let Some(numbers) = self.numbers(operand) {
+            let literal = Operation::new(Opcode::Literal(role), self.machine_type(operand.ty));
+            return self.price(literal.with(Operand::Lanes(&numbers)));
+        }
+        match operand.value {
+            Value::Global(id) => symbol(id.index(), 0),
+            Value::Const(id) => match self.function[id] {
+                Constant::Offset { symbol: id, offset, .. } => symbol(id.index(), offset),
+                // An expression that the IR does not model is most often an address.
+                Constant::Other if operand.ty.is_pointer() => symbol(!id.index(), 0).estimate(),
+                _ => Price::FREE,
+            },
+            _ => Price::FREE,
+        }
+    }
+
+    /// Whether a narrow value is sure to have no junk in its register's upper bits.
+    pub(super) fn is_extended(&self, operand: &ir::Operand) -> bool {
+        use ir::Opcode::{Call, FCmp, ICmp, Invoke, Load, Phi, SExt, Trunc, ZExt};
+        match self.function.definition(operand.value) {
+            Some((_, inst)) if operand.ty == ir::Type::I32 => inst.opcode != Trunc,
+            Some((_, inst)) => {
+                matches!(inst.opcode, Load | ZExt | SExt | ICmp | FCmp | Call | Invoke | Phi)
+            }
+            None => !matches!(operand.value, Value::Param(_)),
+        }
+    }
+}
+
+/// The bits of a floating-point literal, which is a double in decimal or hexadecimal, or the bits
+/// of another format after a letter that names it.
+fn float_bits(token: &[u8], width: u32) -> Option<i128> {
+    let token = str::from_utf8(token).ok()?;
+    let double = match token.strip_prefix("0x") {
+        Some(digits) => match digits.strip_prefix(['H', 'K', 'L', 'M', 'R']) {
+            Some(bits) => return Some(u128::from_str_radix(bits, 16).ok()? as i128),
+            None => f64::from_bits(u64::from_str_radix(digits, 16).ok()?),
+        },
+        None => token.parse().ok()?,
+    };
+    Some(if width == 32 { (double as f32).to_bits().into() } else { double.to_bits().into() })
+}
