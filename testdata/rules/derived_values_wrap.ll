@@ -1,0 +1,11 @@
+; The second constant is the first shifted left, into the sign bit.
+; The shift carries no nsw or nuw, and the users keep theirs.
+; options: --backend simple
+target triple = "riscv64-unknown-linux-gnu"
+
+define i64 @wraps(i64 %x) "target-features"="+m,+c" {
+entry:
+  %a = add nsw i64 %x, 81985529216486895 ; moves
+  %b = mul nuw i64 %a, -7952596333999229056 ; moves
+  ret i64 %b
+}
