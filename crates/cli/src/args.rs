@@ -34,6 +34,8 @@ pub(crate) enum Command {
         after_help = "Examples:\n  consthoist cost in.ll\n  consthoist cost --json --target riscv32 in.ll"
     )]
     Cost(crate::cost::CostArgs),
+    /// Show why each costly constant is hoisted or left
+    Explain(crate::explain::ExplainArgs),
     /// Print a completion script for a shell
     #[command(after_help = "Example:\n  source <(consthoist completions bash)")]
     Completions { shell: clap_complete::Shell },

@@ -6,6 +6,8 @@ use std::process::ExitCode;
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 use consthoist::ir::{self, Position};
 
+use crate::printable::printable;
+
 /// An error that points into one or more files.
 #[derive(Debug)]
 pub(crate) struct Located {
@@ -47,7 +49,9 @@ pub(crate) fn report(error: &anyhow::Error) -> ExitCode {
     {
         return ExitCode::SUCCESS;
     }
-    let message = format!("{error:#}");
+    let lines = format!("{error:#}");
+    let lines: Vec<_> = lines.lines().map(|line| printable(line.as_bytes())).collect();
+    let message = lines.join("\n");
     let mut group = Group::with_title(Level::ERROR.primary_title(&message));
     for (file, at, label) in
         error.downcast_ref::<Located>().map_or(&[][..], |located| &located.places)
@@ -60,10 +64,15 @@ pub(crate) fn report(error: &anyhow::Error) -> ExitCode {
             .element(Origin::path(file).line(at.line).char_column(at.column))
             .element(Snippet::source(&at.snippet).line_start(at.line).annotation(highlight));
     }
-    let is_colourful = io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none();
+    let is_colourful = io::stderr().is_terminal() && may_colour();
     let renderer = if is_colourful { Renderer::styled() } else { Renderer::plain() };
     say(&renderer.render(&[group]));
     ExitCode::FAILURE
+}
+
+/// Whether the user leaves colour on. See <https://no-color.org>.
+pub(crate) fn may_colour() -> bool {
+    std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
 }
 
 /// Writes a line to standard error. If that fails, there is nowhere left to say so.

@@ -4,42 +4,56 @@ use std::fs::{self, File};
 use std::io::{self, BufWriter, Read, Write};
 use std::path::Path;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, ensure};
 use atomic_write_file::AtomicWriteFile;
 use consthoist::ir::{ErrorKind, MAX_BYTES, Module};
-use encoding_rs_io::DecodeReaderBytesBuilder;
+use encoding_rs::{Encoding, UTF_8};
 
 use crate::failure;
+use crate::printable::printable;
 
 /// Whether `path` stands for standard input or output.
 pub(crate) fn is_standard(path: &Path) -> bool {
     path == Path::new("-")
 }
 
-/// What messages call an input.
+/// What messages call a file.
 pub(crate) fn name(path: &Path) -> String {
-    if is_standard(path) { "<stdin>".to_owned() } else { path.display().to_string() }
+    if is_standard(path) {
+        "<stdin>".to_owned()
+    } else {
+        printable(path.as_os_str().as_encoded_bytes())
+    }
 }
 
-/// The text of a file or of standard input. A byte-order mark says how to decode it, and without
-/// one the bytes are kept as they are.
+/// The text of a file or of standard input, as LLVM can read it.
 pub(crate) fn read(path: &Path) -> Result<Vec<u8>> {
-    let unreadable = || format!("cannot read {}", name(path));
+    let bytes = read_bytes(path).with_context(|| format!("cannot read {}", name(path)))?;
+    // Without a byte-order mark nothing is decoded, since comments and strings may hold any bytes.
+    match Encoding::for_bom(&bytes) {
+        None => Ok(bytes),
+        Some((encoding, mark)) if encoding == UTF_8 => Ok(bytes[mark..].to_vec()),
+        Some((encoding, mark)) => encoding
+            .decode_without_bom_handling_and_without_replacement(&bytes[mark..])
+            .map(|text| text.into_owned().into_bytes())
+            .with_context(|| format!("{}: this is damaged {}", name(path), encoding.name())),
+    }
+}
+
+fn read_bytes(path: &Path) -> Result<Vec<u8>> {
     let (source, length): (Box<dyn Read>, u64) = if is_standard(path) {
         (Box::new(io::stdin()), 0)
     } else {
-        let file = File::open(path).with_context(unreadable)?;
-        let length = file.metadata().with_context(unreadable)?.len();
+        let file = File::open(path)?;
+        let length = file.metadata()?.len();
         (Box::new(file), length)
     };
-    if length > MAX_BYTES as u64 {
-        bail!("{}: {}", name(path), ErrorKind::TooLarge);
-    }
-    let decoded = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(source);
+    ensure!(length <= MAX_BYTES as u64, ErrorKind::TooLarge);
     // The room to spare is for the names that the pass adds.
-    let mut text = Vec::with_capacity(length as usize + length as usize / 8);
-    decoded.take(MAX_BYTES as u64 + 1).read_to_end(&mut text).with_context(unreadable)?;
-    Ok(text)
+    let mut bytes = Vec::with_capacity(length as usize + length as usize / 8);
+    source.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+    ensure!(bytes.len() <= MAX_BYTES, ErrorKind::TooLarge);
+    Ok(bytes)
 }
 
 /// Reads, parses and verifies a file.
@@ -100,7 +114,7 @@ impl<'p> Draft<'p> {
 }
 
 fn unwritable(path: &Path) -> String {
-    format!("cannot write {}", path.display())
+    format!("cannot write {}", name(path))
 }
 
 /// Where a path leads, even through a link to a file that does not exist yet.

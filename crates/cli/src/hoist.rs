@@ -13,6 +13,7 @@ use rayon::prelude::*;
 use crate::args::{Cli, PassArgs};
 use crate::failure;
 use crate::files::{self, Draft};
+use crate::printable::count;
 
 #[derive(clap::Args)]
 pub(crate) struct HoistArgs {
@@ -108,9 +109,6 @@ fn diff(result: &Hoisted<'_>, out: &mut dyn Write) -> io::Result<()> {
 }
 
 fn describe(summary: Summary) -> String {
-    let count = |number: usize, noun: &str| {
-        format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
-    };
     match summary.bases {
         0 => "consthoist: nothing to hoist".to_owned(),
         bases => format!(

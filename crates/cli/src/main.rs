@@ -3,9 +3,11 @@
 mod args;
 mod check;
 mod cost;
+mod explain;
 mod failure;
 mod files;
 mod hoist;
+mod printable;
 
 use std::process::ExitCode;
 
@@ -18,6 +20,7 @@ fn main() -> ExitCode {
         None => hoist::run(&cli.hoist),
         Some(Command::Check(args)) => check::run(&args),
         Some(Command::Cost(args)) => cost::run(&args),
+        Some(Command::Explain(args)) => explain::run(&args),
         Some(Command::Completions { shell }) => files::print(|out| {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "consthoist", &mut script);

@@ -1,0 +1,136 @@
+//! Draws the dominator tree as an outline, a block to a row, so that no tree grows wide.
+
+use std::collections::BTreeMap;
+
+use consthoist::ir::analysis::{Cfg, DomTree};
+use consthoist::ir::{self, BlockId};
+use maud::{Markup, html};
+
+use super::{anchor, tint};
+use crate::explain::report::{Block, Function, round};
+use crate::printable::{clip, count};
+
+/// Up to this many blocks, all are drawn and every child is indented.
+const FEW_BLOCKS: usize = 16;
+const LONGEST_NAME: usize = 24;
+const MOST_MARKS: usize = 8;
+/// Sizes in pixels.
+const ROW: usize = 22;
+const INDENT: usize = 14;
+const CHARACTER: usize = 8;
+
+struct Node {
+    block: usize,
+    column: usize,
+    /// The row of the nearest dominator that is drawn, and whether any between the two are not.
+    parent: Option<(usize, bool)>,
+}
+
+pub(super) fn draw(function: &Function, body: &ir::Function) -> Markup {
+    let nodes = lay_out(function, &DomTree::new(&Cfg::of(body)));
+    let centre = |row: usize| (nodes[row].column * INDENT + 8, row * ROW + ROW / 2);
+    let name = |node: &Node| clip(&function.blocks[node.block].name, LONGEST_NAME);
+    let name_end = |row: usize| centre(row).0 + 10 + name(&nodes[row]).chars().count() * CHARACTER;
+    let frequency_end = (0..nodes.len()).map(name_end).max().unwrap_or_default() + 7 * CHARACTER;
+    let most_marks = nodes.iter().map(|node| marks(function, &function.blocks[node.block]).len());
+    let width = frequency_end + INDENT * (most_marks.max().unwrap_or_default() + 1);
+    html! {
+        figure {
+            figcaption {
+                b { "Dominator tree" } br;
+                "×n runs per call" br; "■ base built ● hoisted use ○ literal"
+                @if nodes.len() < function.blocks.len() {
+                    br; (nodes.len()) " of " (count(function.blocks.len(), "block")) "; dashes skip the rest"
+                }
+            }
+            svg width=(width) height=(nodes.len() * ROW) role="img" aria-label="Dominator tree" {
+                @for (row, node) in nodes.iter().enumerate() {
+                    @if let Some((parent, skips)) = node.parent {
+                        @let ((left, top), (x, y)) = (centre(parent), centre(row));
+                        @let turn = if x == left { y - ROW } else { y };
+                        path d={ "M" (left) " " (top) "V" (turn) } {}
+                        path.skips[skips] d={ "M" (left) " " (turn) "L" (x) " " (y) } {}
+                    }
+                }
+                @for (row, node) in nodes.iter().enumerate() {
+                    @let ((x, y), block) = (centre(row), &function.blocks[node.block]);
+                    a href={ "#" (anchor(function, 'b', node.block)) } {
+                        circle cx=(x) cy=(y) r="3.5" {}
+                        text x=(x + 10) y=(y) { (name(node)) }
+                    }
+                    @if let Some(frequency) = block.frequency {
+                        text.frequency x=(frequency_end) y=(y) { "×" (brief(frequency)) }
+                    }
+                    @for (index, (mark, base, title)) in marks(function, block).into_iter().enumerate() {
+                        text.mark x=(frequency_end + 8 + index * INDENT) y=(y) style=[tint(base)] {
+                            title { (title) } (mark)
+                        }
+                    }
+                }
+            }
+        }
+    }
+}
+
+/// A sign for each base that is built in a block, for each that is used there, and for its literals.
+fn marks(function: &Function, block: &Block) -> Vec<(char, Option<usize>, String)> {
+    let name = |base: usize| &function.bases[base].name;
+    let mut uses = BTreeMap::new();
+    block.uses.iter().for_each(|&item| *uses.entry(function.uses[item].base()).or_insert(0) += 1);
+    let built = block.bases.iter().map(|&base| ('■', Some(base), format!("builds {}", name(base))));
+    let used = uses.into_iter().rev().map(|(base, times): (_, usize)| match base {
+        Some(index) => ('●', base, format!("{} of {}", count(times, "use"), name(index))),
+        None => ('○', None, count(times, "literal")),
+    });
+    let mut marks: Vec<_> = built.chain(used).collect();
+    if marks.len() > MOST_MARKS {
+        let hidden = marks.drain(MOST_MARKS - 1..).count();
+        marks.push(('…', None, format!("{hidden} more")));
+    }
+    marks
+}
+
+fn brief(frequency: f64) -> String {
+    match frequency {
+        0.01..10.0 => round(frequency).to_string(),
+        10.0..10_000.0 => format!("{frequency:.0}"),
+        _ => format!("{frequency:.0e}"),
+    }
+}
+
+/// The rows of the drawing. A large tree keeps only the blocks that matter and those where the
+/// paths to them part, and each block's largest subtree goes last and straight down, which bounds
+/// the columns by the logarithm of the rows.
+fn lay_out(function: &Function, tree: &DomTree) -> Vec<Node> {
+    let is_small = function.blocks.len() <= FEW_BLOCKS;
+    let parent = |block: usize| tree.parent(BlockId::new(block)).map(BlockId::index);
+    let mut children = vec![Vec::new(); function.blocks.len()];
+    let mut sizes = vec![0; function.blocks.len()];
+    for block in tree.preorder().map(BlockId::index).collect::<Vec<_>>().into_iter().rev() {
+        let matters = function.matters(&function.blocks[block]);
+        let is_drawn = is_small || block == 0 || matters || children[block].len() > 1;
+        sizes[block] += usize::from(is_drawn);
+        let stands_for = if is_drawn { Some(block) } else { children[block].pop() };
+        if let (Some(parent), Some(child)) = (parent(block), stands_for) {
+            sizes[parent] += sizes[block];
+            children[parent].push(child);
+        }
+    }
+    let (mut nodes, mut stack) = (Vec::new(), vec![Node { block: 0, column: 0, parent: None }]);
+    while let Some(node) = stack.pop() {
+        // The children are in reverse, as a stack wants them.
+        let children = &mut children[node.block];
+        let largest = (0..children.len()).rev().max_by_key(|&index| sizes[children[index]]);
+        let straight = largest.filter(|&index| !is_small && sizes[children[index]] > 1);
+        if let Some(index) = straight {
+            children[..=index].rotate_right(1);
+        }
+        stack.extend(children.iter().enumerate().map(|(index, &block)| Node {
+            block,
+            column: node.column + usize::from(index > 0 || straight.is_none()),
+            parent: Some((nodes.len(), parent(block) != Some(node.block))),
+        }));
+        nodes.push(node);
+    }
+    nodes
+}
