@@ -38,8 +38,8 @@ fn label(function: &Function, block: &Block) -> Markup {
     let row = |fill: &str, ink: &str, content: String| {
         html! { tr { td align="left" bgcolor=(fill) { font color=(ink) { (text(&content)) } } } }
     };
-    let hidden = |rows: &[usize]| rows.len().saturating_sub(MOST_ROWS);
-    let hidden = hidden(&block.bases) + hidden(&block.uses);
+    let uses = block.uses.iter().map(|&index| &function.uses[index]).filter(|item| !item.is_minor);
+    let hidden = block.bases.len().saturating_sub(MOST_ROWS) + uses.clone().skip(MOST_ROWS).count();
     html! {
         table border="1" cellborder="0" cellspacing="0" cellpadding="3" {
             (row("#eaeef2", "black", block.name.clone()))
@@ -47,8 +47,7 @@ fn label(function: &Function, block: &Block) -> Markup {
                 @let base = &function.bases[index];
                 (row(colour(index), "white", format!("{} = {}", base.name, base.constant)))
             }
-            @for &index in block.uses.iter().take(MOST_ROWS) {
-                @let item = &function.uses[index];
+            @for item in uses.take(MOST_ROWS) {
                 @let (ink, fate) = match &item.outcome {
                     Outcome::Hoisted { base, derivation } => (colour(*base), format!("uses {derivation}")),
                     Outcome::Left { reason } => (GREY, format!("keeps {}: {reason}", item.constant)),

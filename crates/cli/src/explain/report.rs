@@ -210,6 +210,11 @@ impl Function {
 pub(super) fn summary(functions: &[Function]) -> String {
     let uses = || functions.iter().flat_map(|function| &function.uses);
     let bases = || functions.iter().flat_map(|function| &function.bases);
+    let mut total = Amount::total(bases());
+    if functions.len() > 1 {
+        // How often each function is called is not known.
+        total.instructions = 0.0;
+    }
     match (uses().count(), uses().filter(|item| item.base().is_some()).count()) {
         (0, _) => "no costly constants".to_owned(),
         (all, 0) => format!("{}, none hoisted", count(all, "use")),
@@ -217,7 +222,7 @@ pub(super) fn summary(functions: &[Function]) -> String {
             "{hoisted} of {} hoisted into {}, which {}",
             count(all, "use"),
             count(bases().count(), "base"),
-            Amount::total(bases()).as_saving()
+            total.as_saving()
         ),
     }
 }

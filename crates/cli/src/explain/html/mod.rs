@@ -96,7 +96,7 @@ fn decisions(function: &Function) -> Markup {
                             Group::Base(base) => {
                                 @let base = &function.bases[base];
                                 code.base { (base.name) } code { " = " (base.constant) }
-                                " is built in " code { (base.block) } " before line " (base.line) ", "
+                                " is built in " code { (base.block) } " before line " (base.line) "; "
                                 (base.saves.as_saving())
                             }
                             Group::Left(constant, reason) => {

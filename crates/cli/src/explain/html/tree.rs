@@ -92,6 +92,7 @@ fn marks(function: &Function, block: &Block) -> Vec<(char, Option<usize>, String
 
 fn brief(frequency: f64) -> String {
     match frequency {
+        0.0005..0.01 => format!("{frequency:.3}"),
         0.01..10.0 => round(frequency).to_string(),
         10.0..10_000.0 => format!("{frequency:.0}"),
         _ => format!("{frequency:.0e}"),
