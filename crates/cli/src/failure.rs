@@ -3,7 +3,7 @@
 use std::io::{self, IsTerminal, Write};
 use std::process::ExitCode;
 
-use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
+use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 use consthoist::ir::{self, Position};
 
 use crate::printable::printable;
@@ -49,25 +49,31 @@ pub(crate) fn report(error: &anyhow::Error) -> ExitCode {
     {
         return ExitCode::SUCCESS;
     }
-    let lines = format!("{error:#}");
-    let lines: Vec<_> = lines.lines().map(|line| printable(line.as_bytes())).collect();
-    let message = lines.join("\n");
-    let mut group = Group::with_title(Level::ERROR.primary_title(&message));
-    for (file, at, label) in
-        error.downcast_ref::<Located>().map_or(&[][..], |located| &located.places)
-    {
-        // The snippet may be cut from a long line, so the column is given apart from it.
-        let highlight = AnnotationKind::Primary
-            .span(at.highlight.clone())
-            .label((!label.is_empty()).then_some(*label));
-        group = group
-            .element(Origin::path(file).line(at.line).char_column(at.column))
-            .element(Snippet::source(&at.snippet).line_start(at.line).annotation(highlight));
-    }
+    show(error);
+    ExitCode::FAILURE
+}
+
+/// Prints `error`.
+pub(crate) fn show(error: &anyhow::Error) {
+    let message = format!("{error:#}");
+    let lines: Vec<_> = message.lines().map(|line| printable(line.as_bytes())).collect();
+    let places = error.downcast_ref::<Located>().map_or(&[][..], |located| &located.places);
+    let snippets = places.iter().map(|(file, at, label)| {
+        let highlight = AnnotationKind::Primary.span(at.highlight.clone());
+        let highlight = highlight.label((!label.is_empty()).then_some(*label));
+        Snippet::source(&at.snippet).path(file).line_start(at.line).annotation(highlight)
+    });
+    let group = Group::with_title(Level::ERROR.primary_title(lines.join("\n"))).elements(snippets);
     let is_colourful = io::stderr().is_terminal() && may_colour();
     let renderer = if is_colourful { Renderer::styled() } else { Renderer::plain() };
-    say(&renderer.render(&[group]));
-    ExitCode::FAILURE
+    let mut text = renderer.render(&[group]);
+    // The renderer counts columns from the start of the snippet, which may be cut from a long line.
+    for (file, at, _) in places {
+        let origin = |column| format!("{file}:{}:{column}", at.line);
+        let counted = at.snippet[..at.highlight.start].chars().count() + 1;
+        text = text.replacen(&origin(counted), &origin(at.column), 1);
+    }
+    say(&text);
 }
 
 /// Whether the user leaves colour on. See <https://no-color.org>.

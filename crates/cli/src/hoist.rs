@@ -3,7 +3,7 @@
 use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use clap::CommandFactory;
 use clap::error::ErrorKind;
 use consthoist::Summary;
@@ -23,7 +23,7 @@ pub(crate) struct HoistArgs {
     /// Write to this file instead of standard output
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
-    /// Replace each file. If any is not valid, none is touched
+    /// Replace each file that changes, in UTF-8. If any is not valid, none is touched
     #[arg(short, long, conflicts_with_all = ["output", "diff"])]
     in_place: bool,
     /// Show a unified diff instead of the result
@@ -46,7 +46,7 @@ pub(crate) fn run(args: &HoistArgs) -> Result<()> {
         [only] => vec![hoist(only)],
         several => several.par_iter().map(|path| hoist(path)).collect(),
     };
-    let results = results.into_iter().collect::<Result<Vec<_>>>()?;
+    let results = all_or_none(results)?;
     if args.in_place {
         replace(&results)?;
     } else {
@@ -67,12 +67,22 @@ pub(crate) fn run(args: &HoistArgs) -> Result<()> {
     Ok(())
 }
 
+/// Tells of every file that failed, not only of the first.
+fn all_or_none(results: Vec<Result<Hoisted<'_>>>) -> Result<Vec<Hoisted<'_>>> {
+    let errors = || results.iter().filter_map(|result| result.as_ref().err());
+    if results.len() > 1 && errors().next().is_some() {
+        errors().for_each(failure::show);
+        bail!("{} of {} files failed, so nothing was written", errors().count(), results.len());
+    }
+    results.into_iter().collect()
+}
+
 fn check_usage(args: &HoistArgs) {
     let reads_standard_input = args.files.iter().any(|path| files::is_standard(path));
     let mistake = if args.in_place && reads_standard_input {
         "-i needs files, and cannot replace standard input"
     } else if args.files.len() > 1 && !args.in_place && !args.diff {
-        "more than one file needs -i or --diff"
+        "more than one file needs -i or --diff, and a command goes before its options"
     } else if std::env::args_os().len() == 1 && io::stdin().is_terminal() {
         "give a file, or pipe one in"
     } else {

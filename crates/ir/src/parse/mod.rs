@@ -151,13 +151,20 @@ impl<'t> Parser<'t> {
     #[cold]
     fn unexpected(&self, expected: &'static str) -> Error {
         let text = self.bytes(self.token.span);
+        // What cannot be seen is the likely cause, whether it is in the token or ends it.
+        let near = &self.text[self.token.span.start as usize..];
+        let near = &near[..near.len().min(text.len() + 1)];
+        let is_near = |unseen: &str| memchr::memmem::find(near, unseen.as_bytes()).is_some();
         let found = match (self.token.kind, text) {
             (Kind::End, _) => "the end of the input".to_owned(),
             (Kind::Invalid, [.., b'"']) => "a string that never ends".to_owned(),
-            (_, [0]) => {
+            _ if is_near("\0") => {
                 "a NUL byte; is this a binary file, or UTF-16 without a byte-order mark?".to_owned()
             }
-            _ if text.starts_with("\u{a0}".as_bytes()) => "a no-break space".to_owned(),
+            _ if is_near("\x1b") => {
+                "a terminal escape; was this saved with colour codes?".to_owned()
+            }
+            _ if is_near("\u{a0}") => "a no-break space".to_owned(),
             _ => format!("`{}`", excerpt(text)),
         };
         let span =
