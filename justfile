@@ -10,7 +10,15 @@ test:
 lint:
     cargo fmt --all --check
     cargo clippy --workspace --all-targets -- -D warnings
+    cargo fmt --manifest-path fuzz/Cargo.toml --check
+    cargo clippy --manifest-path fuzz/Cargo.toml --all-targets -- -D warnings
     RUSTDOCFLAGS="-D warnings" cargo doc --workspace --no-deps
+
+# Fuzz `parse` or `hoist`. Needs cargo-fuzz, but no sanitizer, since no code is unsafe
+fuzz target seconds="600":
+    mkdir -p fuzz/corpus/{{target}}
+    cargo fuzz run --sanitizer none {{target}} fuzz/corpus/{{target}} testdata -- \
+        -max_total_time={{seconds}} -max_len=8192 -timeout=10
 
 # Install what `conformance` and `bench` need, on Debian 12, as root
 install-tools:

@@ -1,0 +1,46 @@
+//! What the fuzz targets share.
+
+mod generate;
+
+use consthoist::ir::Module;
+use consthoist::target::by_name;
+use consthoist::{Backend, Goal, Options, check, cost, hoist};
+pub use generate::Program;
+
+const TARGETS: [&str; 9] = [
+    "riscv64",
+    "riscv32",
+    "riscv32i",
+    "aarch64",
+    "thumbv7m",
+    "thumbv6m",
+    "x86_64",
+    "x86-64-v3",
+    "s390x",
+];
+
+/// Panics unless the pass gives a valid module that folds back to this one, and that a second run
+/// leaves alone. `choice` picks the target, back end and goal.
+pub fn assert_sound(mut module: Module, choice: usize) {
+    let name = TARGETS[choice / 4 % TARGETS.len()];
+    let target = by_name(name).unwrap();
+    let backend = [Backend::Llc, Backend::Simple][choice % 2];
+    let goal = [Goal::Size, Goal::Speed][choice / 2 % 2];
+    let options = Options {
+        target: Some(&*target),
+        backend: Some(backend),
+        goal: Some(goal),
+        ..Options::default()
+    };
+    cost(&module, &options).unwrap();
+    let summary = hoist(&mut module, &options).unwrap();
+    let (before, after) = (module.source(), module.to_bytes());
+    if summary.bases == 0 {
+        return assert_eq!(before, after);
+    }
+    if let Err(error) = check(before, &after[..]) {
+        panic!("{error}\nfor {name}, {backend:?} and {goal:?}, the result was:\n{module}");
+    }
+    let again = hoist(&mut Module::parse(after).unwrap(), &options).unwrap();
+    assert_eq!(again.bases, 0, "for {name}, a second run changes:\n{module}");
+}
