@@ -108,6 +108,13 @@ impl Module {
         Lexer::within(&self.text, span).map(|token| token.span)
     }
 
+    /// Where the text spells `ty`, if it is a [`Type::TypedPtr`].
+    pub fn spelling(&self, ty: Type) -> Option<Span> {
+        let Type::TypedPtr(id) = ty else { return None };
+        let Compound::Pointer { spelling } = *self.compounds.get(id.index())? else { return None };
+        Some(spelling)
+    }
+
     /// The `target triple`, if there is one and it is not empty.
     pub fn triple(&self) -> Option<Cow<'_, str>> {
         self.triple

@@ -4,7 +4,6 @@ use std::fmt;
 use std::io::{self, Write};
 
 use crate::module::Declaration;
-use crate::types::Compound;
 use crate::{
     Flags, Function, FunctionId, InstId, Module, Name, Opcode, Operand, Span, Type, Value,
 };
@@ -236,9 +235,7 @@ impl Printer<'_> {
     }
 
     fn ty(&mut self, ty: Type) -> io::Result<()> {
-        if let Type::TypedPtr(id) = ty
-            && let Compound::Pointer { spelling } = self.module.compounds[id.index()]
-        {
+        if let Some(spelling) = self.module.spelling(ty) {
             return self.out.write_all(self.module.text(spelling));
         }
         self.out.write_all(ty.describe().as_bytes())

@@ -150,10 +150,20 @@ impl Verifier<'_> {
             {
                 return Err(ErrorKind::PhiConflict(name(block)).at(other.span));
             }
-            self.operand(own[0].0, block, u32::MAX)?;
+            self.operand(own[0].0, block, self.edge_rank(block, self.function[phi].block))?;
             rest = others;
         }
         Ok(())
+    }
+
+    /// The rank at which a phi reads its input. An `invoke` that unwinds has no result yet.
+    fn edge_rank(&self, from: BlockId, to: BlockId) -> u32 {
+        let unwinds = |last: &&InstId| {
+            self.function[**last].opcode == Opcode::Invoke
+                && self.function.successors(from).next() != Some(to)
+        };
+        let invoke = self.function.body(from).last().filter(unwinds);
+        invoke.map_or(u32::MAX, |invoke| self.ranks[invoke.index()])
     }
 
     fn is_same(&self, a: Value, b: Value) -> bool {

@@ -66,16 +66,36 @@ enum Folded<'m> {
         bits: u32,
         value: u128,
     },
+    /// `zext` or `sext` of an integer to more than 128 bits.
+    Extended {
+        opcode: Opcode,
+        bits: u32,
+        value: u128,
+    },
     /// `inttoptr` of an integer.
     Address {
         bits: u32,
         value: u128,
+        pointer: Pointer<'m>,
     },
     Symbol {
         name: &'m [u8],
         offset: i64,
         flags: Flags,
     },
+}
+
+/// A pointer type. The verifier does not tell typed pointers apart, so their spellings must agree.
+#[derive(Clone, Copy)]
+struct Pointer<'m>(&'m Module, Type);
+
+impl PartialEq for Pointer<'_> {
+    fn eq(&self, other: &Self) -> bool {
+        let [mine, theirs] = [self, other].map(|&Pointer(module, ty)| {
+            tokens(module, module.spelling(ty).unwrap_or_default()).map(|(token, _)| token)
+        });
+        mine.eq(theirs)
+    }
 }
 
 fn normal_form(module: &Module) -> impl Iterator<Item = (Item<'_>, Span)> {
@@ -210,7 +230,7 @@ impl<'m> Folder<'m> {
             }
             (Value::Const(id), ty) => match self.function[id] {
                 Constant::Cast { opcode, bits, value } => {
-                    cast(opcode, int(bits, value as u128), ty)
+                    cast(self.module, opcode, int(bits, value as u128), ty)
                 }
                 Constant::Offset { symbol: id, offset, flags, .. } => symbol(id, offset, flags),
                 _ => None,
@@ -230,7 +250,9 @@ impl<'m> Folder<'m> {
                 offset(self.fold(base)?, signed(bits, value).try_into().ok()?, inst.flags)
             }
             _ if inst.flags != Flags::NONE => None,
-            (opcode, [operand]) if opcode.is_cast() => cast(opcode, self.fold(operand)?, inst.ty),
+            (opcode, [operand]) if opcode.is_cast() => {
+                cast(self.module, opcode, self.fold(operand)?, inst.ty)
+            }
             (opcode, [left, right]) if opcode.is_binary() => {
                 match (self.fold(left)?, self.fold(right)?) {
                     (Folded::Int { bits, value: left }, Folded::Int { value: right, .. }) => {
@@ -265,12 +287,12 @@ fn binary(opcode: Opcode, bits: u32, left: u128, right: u128) -> Option<Folded<'
     Some(int(bits, value))
 }
 
-fn cast(opcode: Opcode, from: Folded<'_>, to: Type) -> Option<Folded<'_>> {
+fn cast<'m>(module: &'m Module, opcode: Opcode, from: Folded<'m>, to: Type) -> Option<Folded<'m>> {
     match (opcode, from, to) {
         (Opcode::BitCast, Folded::Int { bits, .. }, Type::Int(same)) if bits == same => Some(from),
         (Opcode::BitCast, Folded::Symbol { .. } | Folded::Address { .. }, Type::Ptr) => Some(from),
         (Opcode::IntToPtr, Folded::Int { bits, value }, Type::Ptr | Type::TypedPtr(_)) => {
-            Some(Folded::Address { bits, value })
+            Some(Folded::Address { bits, value, pointer: Pointer(module, to) })
         }
         (Opcode::Trunc, Folded::Int { bits, value }, Type::Int(fewer)) if fewer < bits => {
             Some(int(fewer, value))
@@ -281,6 +303,9 @@ fn cast(opcode: Opcode, from: Folded<'_>, to: Type) -> Option<Folded<'_>> {
         (Opcode::SExt, Folded::Int { bits, value }, Type::Int(more @ ..=128)) if more > bits => {
             Some(int(more, signed(bits, value) as u128))
         }
+        (Opcode::ZExt | Opcode::SExt, Folded::Int { bits, value }, Type::Int(129..)) => {
+            Some(Folded::Extended { opcode, bits, value })
+        }
         _ => None,
     }
 }
@@ -290,11 +315,11 @@ fn offset(base: Folded<'_>, offset: i64, flags: Flags) -> Option<Folded<'_>> {
         _ if offset == 0 => Some(base),
         Folded::Symbol { name, offset: 0, .. } => Some(Folded::Symbol { name, offset, flags }),
         // Without wrapping, the width of a pointer does not matter.
-        Folded::Address { bits, value } if flags == Flags::NONE => {
+        Folded::Address { bits, value, pointer } if flags == Flags::NONE => {
             let value = value
                 .checked_add_signed(offset.into())
                 .filter(|sum| sum.checked_shr(bits).unwrap_or(0) == 0)?;
-            Some(Folded::Address { bits, value })
+            Some(Folded::Address { bits, value, pointer })
         }
         _ => None,
     }
