@@ -1,5 +1,5 @@
-; The second constant is the first shifted left, into the sign bit.
-; The shift carries no nsw or nuw, and the users keep theirs.
+; One constant is the other shifted, and reaches the sign bit.
+; The shift between them carries no flag, and the users keep theirs.
 ; options: --backend simple
 target triple = "riscv64-unknown-linux-gnu"
 

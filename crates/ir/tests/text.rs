@@ -1,0 +1,119 @@
+//! What the parser makes of valid text, and that built functions print as valid text.
+
+use consthoist_ir::{
+    Constant, ErrorKind, FunctionId, InstId, Module, Opcode, Predicate, Step, Type, Value,
+};
+
+const FIRST: FunctionId = FunctionId::new(0);
+
+/// A module whose first instruction is `instruction`.
+fn parse(instruction: &str) -> Module {
+    let header = "%pair = type { i8, [4 x i32] } @g = global i8 0 define void @f(ptr %p, i64 %i)";
+    Module::parse(format!("{header} {{ {instruction} ret void }}")).unwrap()
+}
+
+#[test]
+fn integers_are_sign_extended_from_their_type() {
+    let integer = |literal| {
+        let module = parse(&format!("store {literal}, ptr %p"));
+        module[FIRST].integer(module[FIRST].operands(InstId::new(0))[0].value)
+    };
+    assert_eq!(integer("i8 255"), Some(-1));
+    assert_eq!(integer("i1 true"), Some(-1));
+    assert_eq!(integer("i32 u0x80000000"), Some(i32::MIN.into()));
+    assert_eq!(integer("i65 18446744073709551615"), Some(u64::MAX.into()));
+    assert_eq!(integer("i128 -170141183460469231731687303715884105728"), Some(i128::MIN));
+    assert_eq!(integer("i256 170141183460469231731687303715884105728"), None);
+    assert_eq!(integer("i32 undef"), None);
+}
+
+#[test]
+fn only_plain_constant_expressions_are_understood() {
+    let constant = |pointer| {
+        let module = parse(&format!("load i8, ptr {pointer}"));
+        let Value::Const(id) = module[FIRST].operands(InstId::new(0))[0].value else { panic!() };
+        module[FIRST][id].clone()
+    };
+    let cast = Constant::Cast { opcode: Opcode::IntToPtr, bits: 32, value: -4 };
+    assert_eq!(constant("inttoptr (i32 4294967292 to ptr)"), cast);
+    assert!(matches!(
+        constant("getelementptr (i8, ptr @g, i64 6)"),
+        Constant::Offset { offset: 6, .. }
+    ));
+    assert_eq!(constant("getelementptr inrange(0, 8) (i8, ptr @g, i64 6)"), Constant::Other);
+    assert_eq!(constant("inttoptr (i64 ptrtoint (ptr @g to i64) to ptr)"), Constant::Other);
+}
+
+#[test]
+fn indices_become_offsets_and_strides() {
+    let module = parse("getelementptr %pair, ptr %p, i64 2, i32 1, i64 %i");
+    let steps: Vec<Step> = module.steps(&module[FIRST], InstId::new(0)).collect();
+    assert_eq!(steps, [Step::Offset(40), Step::Offset(4), Step::Scaled(Value::Param(1), 4)]);
+}
+
+#[test]
+fn bytes_that_are_not_utf8_survive_an_edit() {
+    let text = b"; caf\xe9\n@s = constant [1 x i8] c\"\xff\"\ndefine i8 @f() { ret i8 1 }";
+    let mut module = Module::parse(text).unwrap();
+    module.edit(FIRST).replace(InstId::new(0), 0, Value::Int(2));
+    assert_eq!(module.to_bytes(), [&text[..text.len() - 3], b"2 }"].concat());
+}
+
+#[test]
+fn a_text_without_functions_is_a_module() {
+    for text in ["", "\n", "; nothing", "\u{feff}", "declare void @f()"] {
+        assert_eq!(Module::parse(text).unwrap().to_string(), text);
+    }
+}
+
+#[test]
+fn a_built_function_parses_back_to_the_same_instructions() {
+    let mut built = Module::new();
+    let mut b = built.build("sum up", &[Type::Ptr, Type::I64], Type::I32);
+    let [start, body, out] = ["start", "body", "out"].map(|name| b.block(name));
+    let slot = b.alloca(Type::I64);
+    b.jump(start);
+    b.switch_to(start);
+    b.switch(Type::I64, b.param(1), &[(0, out)], body);
+    b.switch_to(body);
+    let index = b.phi(body, Type::I64);
+    let address = b.offset(b.param(0), index);
+    let loaded = b.load(Type::I64, address);
+    b.volatile();
+    let next = b.binary(Opcode::Add, Type::I64, index, 8);
+    let more = b.compare(Predicate::Ult, Type::I64, next, b.param(1));
+    let chosen = b.select(more, Type::I64, loaded, -1);
+    b.store(Type::I64, chosen, slot);
+    b.branch(more, body, out);
+    b.add_incoming(index, 0, start);
+    b.add_incoming(index, next, body);
+    b.switch_to(out);
+    let total = b.call("total", Type::I64, &[(Type::Ptr, slot)]);
+    let result = b.cast(Opcode::Trunc, Type::I64, total, Type::I32);
+    b.ret(result);
+    b.finish().unwrap();
+
+    let outline = |module: &Module| -> Vec<_> {
+        let function = &module[FIRST];
+        let describe = |id| {
+            let (inst, operands): (&consthoist_ir::Inst, _) =
+                (&function[id], function.operands(id));
+            let operands: Vec<_> =
+                operands.iter().map(|it| (it.ty, function.integer(it.value))).collect();
+            (inst.block, inst.opcode, inst.predicate, inst.flags, inst.ty, operands)
+        };
+        function.insts().map(describe).collect()
+    };
+    assert_eq!(outline(&Module::parse(built.to_string()).unwrap()), outline(&built));
+}
+
+#[test]
+fn a_misused_builder_adds_no_function() {
+    let mut module = Module::new();
+    let unended = module.build("f", &[], Type::Void).finish().unwrap_err();
+    assert!(matches!(unended.kind(), ErrorKind::MissingTerminator(_)));
+    let mut b = module.build("f", &[], Type::I32);
+    b.ret(b.param(0));
+    assert!(matches!(b.finish().unwrap_err().kind(), ErrorKind::Misuse(_)));
+    assert_eq!(module.to_string(), "");
+}

@@ -1,0 +1,106 @@
+//! Properties of the parser, the pass and the checker on random functions.
+
+mod program;
+#[path = "../support/mod.rs"]
+mod support;
+
+use consthoist::ir::{Module, Span};
+use consthoist::target::by_name;
+use consthoist::{Backend, Goal, Options, check, hoist};
+use program::programs;
+use proptest::collection::vec;
+use proptest::prelude::*;
+use proptest::sample::{Index, select};
+use proptest::strategy::ValueTree;
+use proptest::test_runner::{RngSeed, TestRunner};
+use support::{TARGETS, run, run_checked};
+
+fn seeded() -> ProptestConfig {
+    ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() }
+}
+
+/// Does `work` with the options under which most is hoisted.
+fn eagerly<T>(work: impl FnOnce(&Options<'_>) -> T) -> T {
+    let target = by_name("riscv64").unwrap();
+    work(&Options { target: Some(&*target), backend: Some(Backend::Simple), ..Options::default() })
+}
+
+fn tokens(text: &str) -> Vec<&str> {
+    let module = Module::parse(text).unwrap();
+    module.tokens(Span::new(0..text.len())).map(|span| &text[span.range()]).collect()
+}
+
+proptest! {
+    #![proptest_config(seeded())]
+
+    #[test]
+    fn outputs_verify_fold_back_and_are_final(
+        program in programs(),
+        target in select(&TARGETS[..]),
+        goal in select(&[Goal::Size, Goal::Speed][..]),
+    ) {
+        let target = by_name(target).unwrap();
+        for backend in [Some(Backend::Llc), Some(Backend::Simple)] {
+            let options = Options { target: Some(&*target), backend, goal: Some(goal), ..Options::default() };
+            let before = program.to_string();
+            prop_assert_eq!(run_checked(&before, &options), run(&before, &options), "runs differ");
+        }
+    }
+
+    #[test]
+    fn spacing_is_printed_back_and_changes_no_decision(
+        program in programs(),
+        gaps in vec(select(&[" ", "\t ", "\n", "\r\n  ", " ; %x = \"é\n", " /* } */ "][..]), 1..8),
+    ) {
+        let tidy = program.to_string();
+        let pieces = tokens(&tidy).into_iter().zip(gaps.iter().cycle());
+        let untidy: String = pieces.flat_map(|(token, gap)| [token, gap]).collect();
+        prop_assert_eq!(&Module::parse(untidy.as_str()).unwrap().to_string(), &untidy);
+        let [tidy, untidy] = [tidy, untidy].map(|text| eagerly(|options| run(&text, options)));
+        prop_assert_eq!(tokens(&tidy), tokens(&untidy));
+    }
+
+    #[test]
+    fn damaged_text_is_refused_with_a_position_or_handled(
+        program in programs(),
+        damages in vec(any::<(Index, Option<Index>)>(), 8),
+    ) {
+        let text = program.to_string();
+        let tokens = tokens(&text);
+        for (victim, substitute) in damages {
+            let mut damaged = tokens.clone();
+            *victim.get_mut(&mut damaged) = substitute.map_or("", |other| *other.get(&tokens));
+            let damaged = damaged.join(" ");
+            match Module::parse(damaged.as_str()) {
+                Err(error) => prop_assert!(error.position().is_some(), "{}", error),
+                Ok(mut module) => {
+                    eagerly(|options| hoist(&mut module, options)).unwrap();
+                    prop_assert_eq!(check(damaged.as_str(), module.to_bytes()), Ok(()), "{}", damaged);
+                }
+            }
+        }
+    }
+
+    #[test]
+    fn the_checker_sees_any_changed_base(program in programs(), victim: Index) {
+        let before = program.to_string();
+        let after = eagerly(|options| run(&before, options));
+        let mut tokens = tokens(&after);
+        let literals = tokens.windows(3).enumerate().filter(|(_, base)| base[0] == "bitcast");
+        let literals: Vec<(usize, i128)> =
+            literals.filter_map(|(at, base)| Some((at + 2, base[2].parse().ok()?))).collect();
+        prop_assume!(!literals.is_empty());
+        // A shift can lose some of a base's bits, but not all.
+        let &(at, value) = victim.get(&literals);
+        let wrong = (!value).to_string();
+        tokens[at] = &wrong;
+        prop_assert!(check(before, tokens.join(" ")).is_err());
+    }
+}
+
+#[test]
+fn most_random_functions_have_something_to_hoist() {
+    let mut runner = TestRunner::new(seeded());
+    let texts = (0..100).map(|_| programs().new_tree(&mut runner).unwrap().current().to_string());
+    assert!(texts.filter(|text| eagerly(|options| run(text, options)) != *text).count() > 50);
+}
