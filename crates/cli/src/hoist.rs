@@ -33,48 +33,49 @@ pub(crate) struct HoistArgs {
     pass: PassArgs,
 }
 
-struct Hoisted<'a> {
+/// What is kept of one file of several, so that their modules are not all in memory at once.
+struct Change<'a> {
     path: &'a Path,
-    module: Module,
     summary: Summary,
+    /// The result, or the diff.
+    text: Vec<u8>,
 }
 
 pub(crate) fn run(args: &HoistArgs) -> Result<()> {
     check_usage(args);
-    let hoist = |path| hoist_file(path, &args.pass);
-    let results: Vec<Result<Hoisted<'_>>> = match &args.files[..] {
-        [only] => vec![hoist(only)],
-        several => several.par_iter().map(|path| hoist(path)).collect(),
+    let summary = match &args.files[..] {
+        [path] if !args.in_place => {
+            let (module, summary) = hoist_file(path, &args.pass)?;
+            files::write(args.output.as_deref(), |out| show(args, path, &module, out))?;
+            summary
+        }
+        _ => run_on_several(args)?,
     };
-    let results = all_or_none(results)?;
-    if args.in_place {
-        replace(&results)?;
-    } else {
-        let show = if args.diff {
-            diff
-        } else {
-            |result: &Hoisted<'_>, out: &mut dyn Write| result.module.write_to(out)
-        };
-        files::write(args.output.as_deref(), |out| {
-            results.iter().try_for_each(|result| show(result, out))
-        })?;
-    }
     if io::stderr().is_terminal() {
-        let mut total = Summary::default();
-        results.iter().for_each(|result| total += result.summary);
-        failure::say(&describe(total));
+        failure::say(&describe(summary));
     }
     Ok(())
 }
 
-/// Tells of every file that failed, not only of the first.
-fn all_or_none(results: Vec<Result<Hoisted<'_>>>) -> Result<Vec<Hoisted<'_>>> {
+/// Writes nothing until every file has been read, and tells of each that is not valid.
+fn run_on_several(args: &HoistArgs) -> Result<Summary> {
+    let results: Vec<_> = args.files.par_iter().map(|path| change(args, path)).collect();
     let errors = || results.iter().filter_map(|result| result.as_ref().err());
     if results.len() > 1 && errors().next().is_some() {
         errors().for_each(failure::show);
         bail!("{} of {} files failed, so nothing was written", errors().count(), results.len());
     }
-    results.into_iter().collect()
+    let changes = results.into_iter().filter_map(Result::transpose).collect::<Result<Vec<_>>>()?;
+    if args.in_place {
+        replace(&changes)?;
+    } else {
+        files::write(args.output.as_deref(), |out| {
+            changes.iter().try_for_each(|change| out.write_all(&change.text))
+        })?;
+    }
+    let mut total = Summary::default();
+    changes.iter().for_each(|change| total += change.summary);
+    Ok(total)
 }
 
 fn check_usage(args: &HoistArgs) {
@@ -91,30 +92,42 @@ fn check_usage(args: &HoistArgs) {
     Cli::command().error(ErrorKind::ArgumentConflict, mistake).exit()
 }
 
-fn hoist_file<'a>(path: &'a Path, pass: &PassArgs) -> Result<Hoisted<'a>> {
+fn hoist_file(path: &Path, pass: &PassArgs) -> Result<(Module, Summary)> {
     let mut module = files::load(path)?;
     let summary = consthoist::hoist(&mut module, &pass.options())
         .map_err(|error| failure::untargeted(&files::name(path), &error))?;
-    Ok(Hoisted { path, module, summary })
+    Ok((module, summary))
 }
 
-fn replace(results: &[Hoisted<'_>]) -> Result<()> {
+fn change<'a>(args: &HoistArgs, path: &'a Path) -> Result<Option<Change<'a>>> {
+    let (module, summary) = hoist_file(path, &args.pass)?;
+    if summary.bases == 0 {
+        return Ok(None);
+    }
+    let mut text = Vec::new();
+    show(args, path, &module, &mut text)?;
+    Ok(Some(Change { path, summary, text }))
+}
+
+fn replace(changes: &[Change<'_>]) -> Result<()> {
     /// Files written before any is committed. Each holds two descriptors open until then.
     const BATCH: usize = 100;
-    let changed: Vec<_> = results.iter().filter(|result| result.summary.bases > 0).collect();
-    for batch in changed.chunks(BATCH) {
+    for batch in changes.chunks(BATCH) {
         let drafts =
-            batch.iter().map(|result| Draft::new(result.path, |out| result.module.write_to(out)));
+            batch.iter().map(|change| Draft::new(change.path, |out| out.write_all(&change.text)));
         drafts.collect::<Result<Vec<_>>>()?.into_iter().try_for_each(Draft::commit)?;
     }
     Ok(())
 }
 
-fn diff(result: &Hoisted<'_>, out: &mut dyn Write) -> io::Result<()> {
-    let (name, after) = (files::name(result.path), result.module.to_bytes());
+fn show(args: &HoistArgs, path: &Path, module: &Module, out: &mut dyn Write) -> io::Result<()> {
+    if !args.diff {
+        return module.write_to(out);
+    }
+    let (name, after) = (files::name(path), module.to_bytes());
     let lines = similar::TextDiff::configure()
         .algorithm(similar::Algorithm::Patience)
-        .diff_lines(result.module.source(), &after[..]);
+        .diff_lines(module.source(), &after[..]);
     lines.unified_diff().header(&name, &name).to_writer(out)
 }
 
