@@ -35,6 +35,7 @@ const COLOURS: [&str; 8] =
 #[command(after_help = EXAMPLES)]
 pub(crate) struct ExplainArgs {
     /// The .ll file to read, or - for standard input
+    #[arg(default_value = "-")]
     file: PathBuf,
     /// Explain only this function. May be repeated
     #[arg(short, long = "function", value_name = "NAME")]
