@@ -1,0 +1,72 @@
+//! Prints a program for the assembler, one machine instruction to a line.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+
+use crate::Program;
+use crate::machine::{Inst, Op, ZERO};
+use crate::runtime::START;
+
+const NAMES: [&str; 32] = [
+    "zero", "ra", "sp", "gp", "tp", "t0", "t1", "t2", "s0", "s1", "a0", "a1", "a2", "a3", "a4",
+    "a5", "a6", "a7", "s2", "s3", "s4", "s5", "s6", "s7", "s8", "s9", "s10", "s11", "t3", "t4",
+    "t5", "t6",
+];
+
+impl fmt::Display for Program {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let routines: BTreeMap<_, _> = self.symbols.iter().map(|(name, at)| (at, name)).collect();
+        let targets: BTreeSet<usize> = self.insts.iter().filter_map(Inst::target).collect();
+        writeln!(f, "    .text\n    .globl _start")?;
+        for (index, inst) in self.insts.iter().enumerate() {
+            if let Some(name) = routines.get(&index) {
+                writeln!(f, "\n{}:", symbol(name))?;
+            }
+            if targets.contains(&index) {
+                writeln!(f, ".L{index}:")?;
+            }
+            writeln!(f, "    {}", line(inst))?;
+        }
+        Ok(())
+    }
+}
+
+/// The prefix keeps a function's name from being read as a register, or as `_start`.
+fn symbol(name: &str) -> String {
+    if name == START { "_start".to_owned() } else { format!("toy.{name}") }
+}
+
+fn line(inst: &Inst) -> String {
+    let mnemonic = |name: &dyn fmt::Debug| format!("{name:?}").to_lowercase();
+    let size = |bytes: usize| ["b", "h", "w", "d"][bytes.ilog2() as usize];
+    match *inst {
+        Inst::Op(op, to, left, right) => {
+            format!("{} {}, {}, {}", mnemonic(&op), NAMES[to], NAMES[left], NAMES[right])
+        }
+        Inst::OpImm(Op::Add, to, ZERO, value) => format!("li {}, {value}", NAMES[to]),
+        Inst::OpImm(Op::Add, to, from, 0) => format!("mv {}, {}", NAMES[to], NAMES[from]),
+        Inst::OpImm(op, to, from, operand) => {
+            let mnemonic = match op {
+                Op::Addw => "addiw".to_owned(),
+                Op::Sltu => "sltiu".to_owned(),
+                _ => mnemonic(&op) + "i",
+            };
+            format!("{mnemonic} {}, {}, {operand}", NAMES[to], NAMES[from])
+        }
+        Inst::Lui(to, upper) => format!("lui {}, {:#x}", NAMES[to], upper as u32 >> 12),
+        Inst::Load { bytes, to, base, offset } => {
+            let unsigned = if bytes < 8 { "u" } else { "" };
+            format!("l{}{unsigned} {}, {offset}({})", size(bytes), NAMES[to], NAMES[base])
+        }
+        Inst::Store { bytes, from, base, offset } => {
+            format!("s{} {}, {offset}({})", size(bytes), NAMES[from], NAMES[base])
+        }
+        Inst::Branch(condition, left, right, target) => {
+            format!("b{} {}, {}, .L{target}", mnemonic(&condition), NAMES[left], NAMES[right])
+        }
+        Inst::Jump(target) => format!("j .L{target}"),
+        Inst::Call { ref callee, .. } => format!("jal {}", symbol(callee)),
+        Inst::Return => "ret".to_owned(),
+        Inst::SystemCall => "ecall".to_owned(),
+    }
+}

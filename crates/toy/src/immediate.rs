@@ -1,0 +1,134 @@
+//! What RISC-V does about a literal: holds it in the instruction, or builds it in a register.
+//!
+//! The back end emits these sequences and [`target`](crate::target) counts them, so the pass sees
+//! the true costs.
+
+use crate::machine::{Inst, Op, Reg, SCRATCH};
+
+/// Splits a value into a multiple of 4096, and a rest that fits an instruction's 12-bit field.
+pub(crate) fn split(value: i64) -> (i64, i64) {
+    let low = value << 52 >> 52;
+    (value.wrapping_sub(low), low)
+}
+
+pub(crate) fn fits(value: i64) -> bool {
+    split(value).0 == 0
+}
+
+/// The steps that compute `x op literal` with no register for the literal, if there are any.
+pub(crate) fn in_place(op: Op, literal: i64) -> Option<Vec<(Op, i64)>> {
+    let (leading, trailing) = (literal.leading_zeros().into(), literal.trailing_zeros().into());
+    let is_low_mask = |value: i64| value & value.wrapping_add(1) == 0;
+    let is_power_of_two = literal.count_ones() == 1;
+    Some(match op {
+        Op::Sub => in_place(Op::Add, literal.wrapping_neg())?,
+        Op::Sll | Op::Srl => vec![(op, literal & 63)],
+        Op::Mul if is_power_of_two => vec![(Op::Sll, trailing)],
+        Op::Divu if is_power_of_two => vec![(Op::Srl, trailing)],
+        Op::Remu if is_power_of_two => in_place(Op::And, literal.wrapping_sub(1))?,
+        Op::Add | Op::And | Op::Or | Op::Xor | Op::Sltu if fits(literal) => vec![(op, literal)],
+        Op::Add if (-4096..=4094).contains(&literal) => {
+            vec![(op, literal / 2), (op, literal - literal / 2)]
+        }
+        Op::And if is_low_mask(literal) => vec![(Op::Sll, leading), (Op::Srl, leading)],
+        Op::And if is_low_mask(!literal) => vec![(Op::Srl, trailing), (Op::Sll, trailing)],
+        _ => return None,
+    })
+}
+
+/// The shortest of the usual sequences that put `value` in `to`. It may use the second scratch register.
+pub(crate) fn build(to: Reg, value: i64) -> Vec<Inst> {
+    let (upper, low) = split(value);
+    let word = i64::from(value as i32);
+    let mut sequences = vec![by_one_more_step(to, value)];
+    // The low word, plus a shifted copy of itself.
+    if let Some(shift) = (1..64).find(|shift| word.wrapping_add(word << shift) == value) {
+        let twice =
+            [Inst::OpImm(Op::Sll, SCRATCH[1], to, shift), Inst::Op(Op::Add, to, to, SCRATCH[1])];
+        sequences.push([from_the_top(to, word), twice.to_vec()].concat());
+    }
+    // A carry out of the low 13 bits can leave more zeros to shift in.
+    if upper & 0x1000 != 0 && low > 0 {
+        let rest = low - 0x800;
+        sequences.push(then(from_the_top(to, value.wrapping_sub(rest)), to, Op::Add, rest));
+    }
+    sequences.push(then(by_one_more_step(to, !value), to, Op::Xor, -1));
+    shortest(sequences)
+}
+
+/// Tries building `value` at either end of the register, and shifting it into place.
+fn by_one_more_step(to: Reg, value: i64) -> Vec<Inst> {
+    let (leading, trailing) = (value.leading_zeros() % 64, value.trailing_zeros() % 64);
+    let shifted = |seed, op, by: u32| then(from_the_top(to, seed), to, op, by.into());
+    shortest(vec![
+        from_the_top(to, value),
+        shifted(value >> trailing, Op::Sll, trailing),
+        shifted(value << leading, Op::Srl, leading),
+        shifted(!(!value << leading), Op::Srl, leading),
+    ])
+}
+
+/// Builds the top 32 bits that matter, and then shifts and adds up to 12 more at a time.
+fn from_the_top(to: Reg, value: i64) -> Vec<Inst> {
+    let (upper, low) = split(value);
+    if upper == 0 {
+        return vec![Inst::set(to, low)];
+    }
+    if i32::try_from(value).is_ok() {
+        return then(vec![Inst::Lui(to, upper as i32)], to, Op::Addw, low);
+    }
+    let mut shift = upper.trailing_zeros();
+    // `lui` brings twelve zeros of its own.
+    if !fits(upper >> shift) && i32::try_from(upper >> (shift - 12)).is_ok() {
+        shift -= 12;
+    }
+    let shifted = then(from_the_top(to, upper >> shift), to, Op::Sll, shift.into());
+    then(shifted, to, Op::Add, low)
+}
+
+fn then(mut sequence: Vec<Inst>, to: Reg, op: Op, operand: i64) -> Vec<Inst> {
+    sequence.extend((operand != 0).then_some(Inst::OpImm(op, to, to, operand)));
+    sequence
+}
+
+fn shortest(sequences: Vec<Vec<Inst>>) -> Vec<Inst> {
+    sequences.into_iter().min_by_key(Vec::len).unwrap_or_default()
+}
+
+#[cfg(test)]
+mod tests {
+    use consthoist::target::{Imm, by_name};
+
+    use super::*;
+    use crate::machine::A0;
+
+    /// Fields of every width at every position, their complements, and repeated words.
+    fn values() -> impl Iterator<Item = i64> {
+        let seeds = [-1, 0x5555_5555_5555_5555, 0x1234_5678_9abc_d7ff, 0x7ff0_0000_0000_1001_i64];
+        let fields = seeds.into_iter().flat_map(|seed| (0..64).map(move |cut| seed as u64 >> cut));
+        let placed = fields.flat_map(|field| (0..64).map(move |by| field.rotate_left(by) as i64));
+        placed.flat_map(|value| [value, !value, value << 32 | value & 0xffff_ffff])
+    }
+
+    #[test]
+    fn sequences_are_right_and_no_longer_than_those_of_llc() {
+        let llc = by_name("riscv64im").unwrap();
+        for value in values() {
+            let (sequence, mut x) = (build(A0, value), [0; 32]);
+            for inst in &sequence {
+                match *inst {
+                    Inst::Lui(to, upper) => x[to] = upper as u64,
+                    Inst::Op(op, to, left, right) => x[to] = op.apply(x[left], x[right]),
+                    Inst::OpImm(op, to, from, operand) if fits(operand) => {
+                        x[to] = op.apply(x[from], operand as u64);
+                    }
+                    _ => panic!("{value:#x} takes {inst:?}"),
+                }
+            }
+            assert_eq!(x[A0] as i64, value, "{sequence:?}");
+            let usual = llc.build(Imm::new(value, 64));
+            let most = if usual.pool == 0 { usual.cost.instructions } else { 8 };
+            assert!(sequence.len() <= most as usize, "{value:#x} takes {sequence:?}");
+        }
+    }
+}

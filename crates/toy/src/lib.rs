@@ -1,0 +1,66 @@
+//! A small compiler for RV64IM that embeds consthoist through its public API.
+//!
+//! [`compile`] is the whole pipeline, and each phase is one file. `docs/toy.md` describes the language.
+//!
+//! ```
+//! let source = "fn main() { print(6 * 7); }";
+//! let run = consthoist_toy::compile(source, true)?.program.run(1000);
+//! assert_eq!((run.output.as_str(), run.fault), ("42\n", None));
+//! # Ok::<(), consthoist_toy::Error>(())
+//! ```
+
+mod allocate;
+mod assembly;
+mod ast;
+mod error;
+mod frame;
+mod immediate;
+mod interfere;
+mod lex;
+mod link;
+mod lower;
+mod machine;
+mod parse;
+mod prune;
+mod runtime;
+mod select;
+mod simulate;
+mod target;
+
+use consthoist::Options;
+use consthoist::ir::Module;
+
+pub use error::{Error, Position};
+pub use link::Program;
+pub use simulate::{Fault, Run};
+
+/// The longest source that [`compile`] takes, in bytes.
+pub const MAX_SOURCE: usize = 100_000;
+
+/// A program as IR and as machine code.
+#[derive(Debug)]
+pub struct Compiled {
+    /// The IR that the back end was given.
+    pub module: Module,
+    /// What it made of that.
+    pub program: Program,
+}
+
+/// Compiles `source`, with the pass if `hoist` is set.
+pub fn compile(source: &str, hoist: bool) -> Result<Compiled, Error> {
+    let functions = parse::parse(lex::lex(source)?)?;
+    let (mut module, layouts) = lower::lower(&functions)?;
+    if hoist {
+        let options = Options { target: Some(&target::Rv64), ..Options::default() };
+        consthoist::hoist(&mut module, &options).expect("the options name a target");
+    }
+    let mut routines = runtime::routines();
+    for ((_, function), layout) in module.functions().zip(&layouts) {
+        let mut routine = select::select(&module, function, layout);
+        prune::prune(&mut routine);
+        let homes = allocate::allocate(&routine, interfere::Graph::new(&routine));
+        frame::frame(&mut routine, &homes);
+        routines.push(routine);
+    }
+    Ok(Compiled { program: link::link(routines)?, module })
+}

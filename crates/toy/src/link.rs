@@ -1,0 +1,100 @@
+//! Phase 9: lays all blocks out in one row, with as few jumps as their order allows.
+
+use std::collections::BTreeMap;
+
+use crate::machine::{Inst, Routine};
+use crate::parse::MAX_DEPTH;
+use crate::{Error, Position};
+
+/// How many instructions a branch, and a jump or call, can reach across.
+const BRANCH_REACH: usize = 1 << 10;
+const JUMP_REACH: usize = 1 << 18;
+
+/// Machine code that can be [run](Program::run), and that displays as assembly.
+#[derive(Debug)]
+pub struct Program {
+    /// Execution starts at the first.
+    pub(crate) insts: Vec<Inst>,
+    /// Where each routine starts.
+    pub(crate) symbols: BTreeMap<Box<str>, usize>,
+}
+
+pub(crate) fn link(routines: Vec<Routine>) -> Result<Program, Error> {
+    let mut program = Program { insts: Vec::new(), symbols: BTreeMap::new() };
+    for routine in routines {
+        let mut blocks: Vec<_> = routine.blocks.into_iter().map(|block| block.insts).collect();
+        skip_empty_blocks(&mut blocks);
+        fall_through(&mut blocks);
+        program.symbols.insert(routine.name.into(), program.insts.len());
+        append(&mut program.insts, blocks);
+    }
+    if program.insts.len() > JUMP_REACH {
+        return Position::START.error(format!("the limit is {JUMP_REACH} machine instructions"));
+    }
+    Ok(program)
+}
+
+/// Sends each jump to a jump straight to its end, and clears the blocks that this leaves unused.
+fn skip_empty_blocks(blocks: &mut [Vec<Inst>]) {
+    let onward = |&block: &usize| match blocks[block][..] {
+        [Inst::Jump(next)] => Some(next),
+        _ => None,
+    };
+    // An empty loop has no end.
+    let end = |block| std::iter::successors(Some(block), onward).take(MAX_DEPTH).last();
+    let ends: Vec<usize> = (0..blocks.len()).filter_map(end).collect();
+    let (mut is_used, mut work) = (vec![false; blocks.len()], vec![0]);
+    while let Some(block) = work.pop() {
+        if !std::mem::replace(&mut is_used[block], true) {
+            blocks[block].iter_mut().for_each(|inst| inst.retarget(|target| ends[target]));
+            work.extend(blocks[block].iter().filter_map(Inst::target));
+        }
+    }
+    blocks.iter_mut().zip(is_used).filter(|(_, is_used)| !is_used).for_each(|(b, _)| b.clear());
+}
+
+/// Drops each jump to the next block, turning a branch around where that makes one.
+fn fall_through(blocks: &mut [Vec<Inst>]) {
+    let used: Vec<usize> = (0..blocks.len()).filter(|&block| !blocks[block].is_empty()).collect();
+    for (&block, &next) in used.iter().zip(&used[1..]) {
+        if let [.., Inst::Branch(condition, _, _, yes), Inst::Jump(no)] = &mut blocks[block][..]
+            && *yes == next
+        {
+            *condition = condition.opposite();
+            std::mem::swap(yes, no);
+        }
+        blocks[block].pop_if(|last| *last == Inst::Jump(next));
+    }
+}
+
+/// A branch that might not reach its target becomes the opposite branch around a jump.
+fn append(out: &mut Vec<Inst>, blocks: Vec<Vec<Inst>>) {
+    let at_most = starts(0, blocks.iter().map(|block| block.len() + 1));
+    let is_far = |block: usize, inst: &Inst| {
+        let distance = |target: usize| at_most[target].abs_diff(at_most[block + 1]);
+        matches!(*inst, Inst::Branch(.., target) if distance(target) + 3 >= BRANCH_REACH)
+    };
+    let length = |(index, block): (usize, &Vec<Inst>)| {
+        block.len() + block.iter().filter(|inst| is_far(index, inst)).count()
+    };
+    let exact = starts(out.len(), blocks.iter().enumerate().map(length));
+    for (index, block) in blocks.into_iter().enumerate() {
+        for mut inst in block {
+            if let Inst::Branch(condition, left, right, target) = inst
+                && is_far(index, &inst)
+            {
+                out.push(Inst::Branch(condition.opposite(), left, right, out.len() + 2));
+                inst = Inst::Jump(target);
+            }
+            inst.retarget(|target| exact[target]);
+            out.push(inst);
+        }
+    }
+}
+
+/// Where each of these lengths starts, and where the last ends.
+fn starts(first: usize, lengths: impl Iterator<Item = usize>) -> Vec<usize> {
+    let mut starts = vec![first];
+    lengths.for_each(|length| starts.push(starts[starts.len() - 1] + length));
+    starts
+}

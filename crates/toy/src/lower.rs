@@ -1,0 +1,303 @@
+//! Phase 3: turns the tree into SSA through the builder, folding constants on the way.
+//!
+//! Control flow is structured, so phis need no analysis. A join gets one for each variable that its
+//! edges disagree on, and a loop gets one for each variable that its body assigns.
+
+use std::collections::BTreeSet;
+
+use consthoist::ir::{BlockId, Builder, Module, Opcode, Predicate, Type, Value};
+
+use crate::Error;
+use crate::ast::{Block, Expr, Function, Statement};
+use crate::machine::{Condition, Op};
+
+/// Bounds the work of register allocation.
+const MAX_INSTRUCTIONS: usize = 20_000;
+
+/// Returns the module, and for each function the order that its blocks should have in memory.
+pub(crate) fn lower(functions: &[Function<'_>]) -> Result<(Module, Vec<Vec<BlockId>>), Error> {
+    let (mut module, mut layouts, mut instructions) = (Module::new(), Vec::new(), 0);
+    for function in functions {
+        let mut lowerer = Lowerer {
+            b: module.build(function.name, &vec![Type::I64; function.params], Type::I64),
+            current: Some(BlockId::ENTRY),
+            variables: (0..function.params as u32).map(Value::Param).collect(),
+            loops: Vec::new(),
+            layout: vec![BlockId::ENTRY],
+        };
+        lowerer.block(&function.body);
+        if lowerer.current.is_some() {
+            lowerer.b.ret(0);
+        }
+        layouts.push(lowerer.layout);
+        let id = lowerer.b.finish().expect("a program that parses is valid IR");
+        instructions += module[id].insts().len();
+        if instructions > MAX_INSTRUCTIONS {
+            return function.at.error(format!("the limit is {MAX_INSTRUCTIONS} IR instructions"));
+        }
+    }
+    Ok((module, layouts))
+}
+
+struct Lowerer<'m> {
+    b: Builder<'m>,
+    /// `None` where control cannot reach.
+    current: Option<BlockId>,
+    /// The value that each variable in scope has here.
+    variables: Vec<Value>,
+    loops: Vec<Loop>,
+    layout: Vec<BlockId>,
+}
+
+/// A place that control goes to. It gets a block with its first edge.
+struct Join {
+    name: &'static str,
+    block: Option<BlockId>,
+    /// How many variables are in scope there.
+    scope: usize,
+    /// Where each edge comes from, and what the variables are on it.
+    edges: Vec<(BlockId, Vec<Value>)>,
+}
+
+struct Loop {
+    again: Join,
+    exit: Join,
+}
+
+impl Lowerer<'_> {
+    fn block(&mut self, block: &Block<'_>) {
+        let outer = self.variables.len();
+        for statement in block {
+            if self.current.is_some() {
+                self.statement(statement);
+            }
+        }
+        self.variables.truncate(outer);
+    }
+
+    fn statement(&mut self, statement: &Statement<'_>) {
+        match statement {
+            Statement::Let(value) => {
+                let value = self.value(value);
+                self.variables.push(value);
+            }
+            Statement::Assign(index, value) => self.variables[*index] = self.value(value),
+            Statement::If { arms, otherwise } => self.conditional(arms, otherwise),
+            Statement::While { condition, body, assigned } => {
+                self.repetition(condition, body, assigned);
+            }
+            Statement::Break => self.in_loop(|this, inner| this.jump(&mut inner.exit)),
+            Statement::Continue => self.in_loop(|this, inner| this.jump(&mut inner.again)),
+            Statement::Return(value) => {
+                let value = self.value(value);
+                self.b.ret(value);
+                self.current = None;
+            }
+            Statement::Print(value) => {
+                let value = self.value(value);
+                self.b.call("print", Type::Void, &[(Type::I64, value)]);
+            }
+            Statement::Store { bits, address, value } => {
+                let (address, mut value) = (self.value(address), self.value(value));
+                if *bits < 64 {
+                    value = self.b.cast(Opcode::Trunc, Type::I64, value, Type::Int(*bits));
+                }
+                let address = self.b.cast(Opcode::IntToPtr, Type::I64, address, Type::Ptr);
+                self.b.store(Type::Int(*bits), value, address);
+                self.b.volatile();
+            }
+            Statement::Discard(value) => _ = self.value(value),
+        }
+    }
+
+    fn conditional(&mut self, arms: &[(Expr<'_>, Block<'_>)], otherwise: &Block<'_>) {
+        let mut end = self.join("endif");
+        for (index, (condition, body)) in arms.iter().enumerate() {
+            let (mut yes, mut no) = (self.join("then"), self.join("else"));
+            let is_last = index + 1 == arms.len() && otherwise.is_empty();
+            self.branch(condition, &mut yes, if is_last { &mut end } else { &mut no });
+            self.enter(yes);
+            self.block(body);
+            self.jump(&mut end);
+            self.enter(no);
+        }
+        self.block(otherwise);
+        self.jump(&mut end);
+        self.enter(end);
+    }
+
+    fn repetition(&mut self, condition: &Expr<'_>, body: &Block<'_>, assigned: &BTreeSet<usize>) {
+        let [mut again, mut yes, mut exit] = ["while", "do", "done"].map(|name| self.join(name));
+        self.jump(&mut again);
+        let (header, test_start) = (self.block_of(&mut again), self.layout.len());
+        self.start(header);
+        assigned.iter().for_each(|&index| self.variables[index] = self.b.phi(header, Type::I64));
+        let phis = self.variables.clone();
+        self.branch(condition, &mut yes, &mut exit);
+        let test_length = self.layout.len() - test_start;
+        self.enter(yes);
+        self.loops.push(Loop { again, exit });
+        self.block(body);
+        let Loop { mut again, exit } = self.loops.pop().expect("it was just pushed");
+        self.jump(&mut again);
+        assigned.iter().for_each(|&index| self.feed(phis[index], index, &again));
+        // With the test below the body, a trip takes one branch and no jump.
+        self.layout[test_start..].rotate_left(test_length);
+        self.enter(exit);
+    }
+
+    fn in_loop(&mut self, act: impl FnOnce(&mut Self, &mut Loop)) {
+        let mut inner = self.loops.pop().expect("the parser saw a loop");
+        act(self, &mut inner);
+        self.loops.push(inner);
+    }
+
+    fn value(&mut self, expr: &Expr<'_>) -> Value {
+        match expr {
+            Expr::Number(value) => literal(*value),
+            Expr::Variable(index) => self.variables[*index],
+            Expr::Arithmetic(first, rest) => {
+                rest.iter().fold(self.value(first), |left, (opcode, right)| {
+                    match (left, self.value(right)) {
+                        (Value::Int(left), Value::Int(right)) => {
+                            literal(Op::of(*opcode).apply(left as u64, right as u64))
+                        }
+                        (_, right) => self.b.binary(*opcode, Type::I64, left, right),
+                    }
+                })
+            }
+            Expr::Compare(predicate, sides) => {
+                let sides = sides.each_ref().map(|side| self.value(side));
+                let flag = self.compare(*predicate, sides);
+                self.widen(flag, 1)
+            }
+            Expr::Not(inner) => {
+                let inner = self.value(inner);
+                let flag = self.compare(Predicate::Eq, [inner, literal(0)]);
+                self.widen(flag, 1)
+            }
+            Expr::Any(_) => self.value_by_branching(expr),
+            Expr::Load(bits, address) => {
+                let address = self.value(address);
+                let address = self.b.cast(Opcode::IntToPtr, Type::I64, address, Type::Ptr);
+                let loaded = self.b.load(Type::Int(*bits), address);
+                self.b.volatile();
+                self.widen(loaded, *bits)
+            }
+            Expr::Call(callee, arguments) => {
+                let arguments: Vec<_> =
+                    arguments.iter().map(|argument| (Type::I64, self.value(argument))).collect();
+                self.b.call(callee, Type::I64, &arguments)
+            }
+        }
+    }
+
+    /// Sets a hidden variable to 1 or 0.
+    fn value_by_branching(&mut self, condition: &Expr<'_>) -> Value {
+        let hidden = self.variables.len();
+        self.variables.push(literal(1));
+        let (mut end, mut no) = (self.join("either"), self.join("neither"));
+        self.branch(condition, &mut end, &mut no);
+        self.enter(no);
+        self.variables[hidden] = literal(0);
+        self.jump(&mut end);
+        self.enter(end);
+        self.variables.remove(hidden)
+    }
+
+    fn compare(&mut self, predicate: Predicate, sides: [Value; 2]) -> Value {
+        match Condition::of(predicate, sides) {
+            (condition, [Value::Int(left), Value::Int(right)]) => {
+                literal(condition.holds(left as u64, right as u64).into())
+            }
+            _ => self.b.compare(predicate, Type::I64, sides[0], sides[1]),
+        }
+    }
+
+    fn widen(&mut self, value: Value, bits: u32) -> Value {
+        if bits == 64 || matches!(value, Value::Int(_)) {
+            return value;
+        }
+        self.b.cast(Opcode::ZExt, Type::Int(bits), value, Type::I64)
+    }
+
+    /// Goes to `yes` if the condition is not zero, and else to `no`.
+    fn branch(&mut self, condition: &Expr<'_>, yes: &mut Join, no: &mut Join) {
+        let (predicate, sides) = match condition {
+            _ if self.current.is_none() => return,
+            Expr::Not(inner) => return self.branch(inner, no, yes),
+            Expr::Any(terms) => {
+                let (last, others) = terms.split_last().expect("`||` has operands");
+                for term in others {
+                    let mut next = self.join("next");
+                    self.branch(term, yes, &mut next);
+                    self.enter(next);
+                }
+                return self.branch(last, yes, no);
+            }
+            Expr::Compare(predicate, sides) => {
+                (*predicate, sides.each_ref().map(|side| self.value(side)))
+            }
+            _ => (Predicate::Ne, [self.value(condition), literal(0)]),
+        };
+        match self.compare(predicate, sides) {
+            Value::Int(known) => self.jump(if known == 0 { no } else { yes }),
+            flag => {
+                let (yes, no) = (self.edge(yes), self.edge(no));
+                self.b.branch(flag, yes, no);
+                self.current = None;
+            }
+        }
+    }
+
+    fn jump(&mut self, to: &mut Join) {
+        if self.current.is_some() {
+            let to = self.edge(to);
+            self.b.jump(to);
+            self.current = None;
+        }
+    }
+
+    fn join(&self, name: &'static str) -> Join {
+        Join { name, block: None, scope: self.variables.len(), edges: Vec::new() }
+    }
+
+    fn block_of(&mut self, join: &mut Join) -> BlockId {
+        *join.block.get_or_insert_with(|| self.b.block(join.name))
+    }
+
+    fn edge(&mut self, to: &mut Join) -> BlockId {
+        to.edges.extend(self.current.map(|from| (from, self.variables[..to.scope].to_vec())));
+        self.block_of(to)
+    }
+
+    /// Goes on at `join`, once it has all its edges.
+    fn enter(&mut self, join: Join) {
+        let Some(block) = join.block else { return };
+        self.start(block);
+        self.variables.clone_from(&join.edges[0].1);
+        for index in 0..join.scope {
+            if join.edges.iter().any(|(_, values)| values[index] != self.variables[index]) {
+                self.variables[index] = self.b.phi(block, Type::I64);
+                self.feed(self.variables[index], index, &join);
+            }
+        }
+    }
+
+    fn start(&mut self, block: BlockId) {
+        self.b.switch_to(block);
+        self.current = Some(block);
+        self.layout.push(block);
+    }
+
+    /// Gives `phi` the value that a variable has on each edge.
+    fn feed(&mut self, phi: Value, variable: usize, join: &Join) {
+        for (from, values) in &join.edges {
+            self.b.add_incoming(phi, values[variable], *from);
+        }
+    }
+}
+
+fn literal(value: u64) -> Value {
+    Value::Int(value as i64)
+}

@@ -1,0 +1,200 @@
+//! Phase 4: picks machine instructions, over as many virtual registers as it likes.
+//!
+//! A literal that its instruction cannot hold is built right before it. All that this back end
+//! knows of the pass is that a `bitcast` of a literal builds it in a register.
+
+use std::collections::BTreeMap;
+
+use consthoist::ir::analysis::{Cfg, Loops, frequencies_of};
+use consthoist::ir::{BlockId, Function, InstId, Module, Opcode, Type, Value};
+
+use crate::immediate::{fits, in_place, split};
+use crate::machine::{A0, ARGUMENTS, Block, Condition, Inst, Op, Reg, Routine, VIRTUAL, ZERO};
+
+pub(crate) fn select(module: &Module, function: &Function, layout: &[BlockId]) -> Routine {
+    let cfg = Cfg::of(function);
+    let frequencies = frequencies_of(module, function, &cfg, &Loops::new(&cfg));
+    let mut selector = Selector {
+        module,
+        function,
+        places: layout.iter().copied().zip(0..).collect(),
+        phi_inputs: BTreeMap::new(),
+        registers: result(InstId::new(function.inst_bound())),
+        insts: (0..function.params().len())
+            .map(|n| Inst::copy(VIRTUAL + n, ARGUMENTS[n]))
+            .collect(),
+    };
+    for phi in function.insts().filter(|&inst| function[inst].opcode == Opcode::Phi) {
+        for (input, from) in function.incoming(phi) {
+            selector.phi_inputs.entry(from).or_default().push((inbox(phi), input.value));
+        }
+    }
+    let block = |&block: &BlockId| {
+        function.body(block).iter().for_each(|&inst| selector.inst(inst));
+        Block { insts: std::mem::take(&mut selector.insts), frequency: frequencies[block.index()] }
+    };
+    let blocks = layout.iter().map(block).collect();
+    Routine { name: module.symbol_name(function.symbol), blocks, registers: selector.registers }
+}
+
+/// The parameters have the first virtual registers, and each instruction has two.
+fn result(inst: InstId) -> Reg {
+    VIRTUAL + ARGUMENTS.len() + 2 * inst.index()
+}
+
+/// Where a phi's predecessors leave its input. As only the phi reads it, they may do so in any
+/// order, and before a branch that goes elsewhere.
+fn inbox(phi: InstId) -> Reg {
+    result(phi) + 1
+}
+
+struct Selector<'m> {
+    module: &'m Module,
+    function: &'m Function,
+    places: BTreeMap<BlockId, usize>,
+    /// The copies that each block makes for the phis of its successors.
+    phi_inputs: BTreeMap<BlockId, Vec<(Reg, Value)>>,
+    registers: usize,
+    insts: Vec<Inst>,
+}
+
+impl Selector<'_> {
+    fn inst(&mut self, id: InstId) {
+        let (inst, to, operands) = (&self.function[id], result(id), self.operands(id));
+        if inst.opcode == Opcode::Br {
+            for (inbox, input) in self.phi_inputs.remove(&inst.block).unwrap_or_default() {
+                self.copy(inbox, self.uncast(input));
+            }
+        }
+        match (inst.opcode, &operands[..]) {
+            (Opcode::BitCast, &[value]) => self.copy(to, value),
+            (opcode, _) if opcode.is_cast() => {}
+            (Opcode::Phi, _) => self.insts.push(Inst::copy(to, inbox(id))),
+            (Opcode::ICmp, _) => self.flag(id),
+            (Opcode::Load, &[address]) => {
+                let (base, offset) = self.address(address);
+                self.insts.push(Inst::Load { bytes: bytes(inst.ty), to, base, offset });
+            }
+            (Opcode::Store, &[value, address]) => {
+                let (from, (base, offset)) = (self.register(value), self.address(address));
+                let bytes = bytes(self.function.operands(id)[0].ty);
+                self.insts.push(Inst::Store { bytes, from, base, offset });
+            }
+            (Opcode::Call, &[Value::Global(callee), ref arguments @ ..]) => {
+                arguments.iter().zip(ARGUMENTS).for_each(|(&value, to)| self.copy(to, value));
+                let callee = self.module.symbol_name(callee).into();
+                let call = Inst::Call { callee, arguments: arguments.len() };
+                self.insts.extend([call, Inst::copy(to, A0)]);
+            }
+            (Opcode::Ret, &[value]) => {
+                self.copy(A0, value);
+                self.insts.push(Inst::Return);
+            }
+            (Opcode::Br, &[Value::Block(next)]) => self.insts.push(Inst::Jump(self.places[&next])),
+            (Opcode::Br, &[Value::Inst(compare), Value::Block(yes), Value::Block(no)]) => {
+                let (condition, sides) = self.comparison(compare);
+                let [left, right] = sides.map(|side| self.register(side));
+                let (yes, no) = (self.places[&yes], self.places[&no]);
+                self.insts.extend([Inst::Branch(condition, left, right, yes), Inst::Jump(no)]);
+            }
+            (opcode, _) => self.binary(Op::of(opcode), to, operands[0], operands[1]),
+        }
+    }
+
+    fn binary(&mut self, op: Op, to: Reg, mut left: Value, mut right: Value) {
+        if let (Value::Int(_), Op::Add | Op::Mul | Op::And | Op::Or | Op::Xor) = (left, op) {
+            std::mem::swap(&mut left, &mut right);
+        }
+        let mut left = self.register(left);
+        if let Value::Int(literal) = right
+            && let Some(steps) = in_place(op, literal)
+        {
+            for (op, operand) in steps {
+                self.insts.push(Inst::OpImm(op, to, left, operand));
+                left = to;
+            }
+        } else {
+            let right = self.register(right);
+            self.insts.push(Inst::Op(op, to, left, right));
+        }
+    }
+
+    /// A comparison as 1 or 0. It is pruned again if only a branch uses it.
+    fn flag(&mut self, compare: InstId) {
+        let (to, (condition, [left, right])) = (result(compare), self.comparison(compare));
+        let is_equality = matches!(condition, Condition::Eq | Condition::Ne);
+        let from = if is_equality && right == Value::Int(0) {
+            self.register(left)
+        } else {
+            self.binary(if is_equality { Op::Xor } else { Op::Sltu }, to, left, right);
+            to
+        };
+        self.insts.extend(match condition {
+            Condition::Eq => Some(Inst::OpImm(Op::Sltu, to, from, 1)),
+            Condition::Ne => Some(Inst::Op(Op::Sltu, to, ZERO, from)),
+            Condition::Geu => Some(Inst::OpImm(Op::Xor, to, from, 1)),
+            Condition::Ltu => None,
+        });
+    }
+
+    fn comparison(&self, compare: InstId) -> (Condition, [Value; 2]) {
+        let (predicate, sides) = (self.function[compare].predicate, self.operands(compare));
+        Condition::of(predicate.expect("a branch tests a comparison"), [sides[0], sides[1]])
+    }
+
+    /// A base register and an offset.
+    fn address(&mut self, address: Value) -> (Reg, i64) {
+        let (base, offset) = match address {
+            Value::Int(address) => (Value::Int(split(address).0), split(address).1),
+            Value::Inst(sum) => match (self.function[sum].opcode, &self.operands(sum)[..]) {
+                (Opcode::Add, &[base, Value::Int(by)] | &[Value::Int(by), base]) if fits(by) => {
+                    (base, by)
+                }
+                _ => (address, 0),
+            },
+            _ => (address, 0),
+        };
+        (self.register(base), offset)
+    }
+
+    fn register(&mut self, value: Value) -> Reg {
+        match value {
+            Value::Int(0) => ZERO,
+            Value::Int(literal) => {
+                self.insts.push(Inst::set(self.registers, literal));
+                self.registers += 1;
+                self.registers - 1
+            }
+            Value::Param(index) => VIRTUAL + index as usize,
+            Value::Inst(inst) => result(inst),
+            _ => unreachable!("{value:?} is not a number"),
+        }
+    }
+
+    fn copy(&mut self, to: Reg, value: Value) {
+        let inst = match value {
+            Value::Int(literal) => Inst::set(to, literal),
+            _ => Inst::copy(to, self.register(value)),
+        };
+        self.insts.push(inst);
+    }
+
+    fn operands(&self, inst: InstId) -> Vec<Value> {
+        self.function.operands(inst).iter().map(|operand| self.uncast(operand.value)).collect()
+    }
+
+    /// The front end's casts take no code: a load extends, and a store truncates.
+    fn uncast(&self, value: Value) -> Value {
+        match self.function.definition(value) {
+            Some((id, inst)) if inst.opcode.is_cast() && inst.opcode != Opcode::BitCast => {
+                self.operands(id)[0]
+            }
+            _ => value,
+        }
+    }
+}
+
+fn bytes(ty: Type) -> usize {
+    let Type::Int(bits) = ty else { unreachable!("memory holds only integers") };
+    bits as usize / 8
+}
