@@ -40,6 +40,9 @@ pub(crate) fn in_place(op: Op, literal: i64) -> Option<Vec<(Op, i64)>> {
 pub(crate) fn build(to: Reg, value: i64) -> Vec<Inst> {
     let (upper, low) = split(value);
     let word = i64::from(value as i32);
+    if word == value {
+        return from_the_top(to, value);
+    }
     let mut sequences = vec![by_one_more_step(to, value)];
     // The low word, plus a shifted copy of itself.
     if let Some(shift) = (1..64).find(|shift| word.wrapping_add(word << shift) == value) {
@@ -74,8 +77,10 @@ fn from_the_top(to: Reg, value: i64) -> Vec<Inst> {
     if upper == 0 {
         return vec![Inst::set(to, low)];
     }
-    if i32::try_from(value).is_ok() {
-        return then(vec![Inst::Lui(to, upper as i32)], to, Op::Addw, low);
+    // Just below 2^31 the upper part wraps, and `addiw` wraps it back.
+    let add = if i32::try_from(value).is_ok() { Op::Addw } else { Op::Add };
+    if add == Op::Addw || i32::try_from(upper).is_ok() {
+        return then(vec![Inst::Lui(to, upper as i32)], to, add, low);
     }
     let mut shift = upper.trailing_zeros();
     // `lui` brings twelve zeros of its own.

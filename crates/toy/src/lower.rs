@@ -11,12 +11,12 @@ use crate::Error;
 use crate::ast::{Block, Expr, Function, Statement};
 use crate::machine::{Condition, Op};
 
-/// Bounds the work of register allocation.
-const MAX_INSTRUCTIONS: usize = 20_000;
+/// Bounds the work of register allocation, where each input of a phi is a copy.
+const MAX_OPERANDS: usize = 50_000;
 
 /// Returns the module, and for each function the order that its blocks should have in memory.
 pub(crate) fn lower(functions: &[Function<'_>]) -> Result<(Module, Vec<Vec<BlockId>>), Error> {
-    let (mut module, mut layouts, mut instructions) = (Module::new(), Vec::new(), 0);
+    let (mut module, mut layouts, mut operands) = (Module::new(), Vec::new(), 0);
     for function in functions {
         let mut lowerer = Lowerer {
             b: module.build(function.name, &vec![Type::I64; function.params], Type::I64),
@@ -31,9 +31,9 @@ pub(crate) fn lower(functions: &[Function<'_>]) -> Result<(Module, Vec<Vec<Block
         }
         layouts.push(lowerer.layout);
         let id = lowerer.b.finish().expect("a program that parses is valid IR");
-        instructions += module[id].insts().len();
-        if instructions > MAX_INSTRUCTIONS {
-            return function.at.error(format!("the limit is {MAX_INSTRUCTIONS} IR instructions"));
+        operands += module[id].insts().map(|inst| module[id].operands(inst).len()).sum::<usize>();
+        if operands > MAX_OPERANDS {
+            return function.at.error(format!("the limit is {MAX_OPERANDS} operands in the IR"));
         }
     }
     Ok((module, layouts))
