@@ -1,7 +1,10 @@
 //! Makes a function one instruction at a time.
 
+use rustc_hash::FxHashSet;
+
 use crate::module::{Declaration, Global};
 use crate::text::{quote, unquote};
+use crate::value::wrap;
 use crate::{
     Block, BlockId, Error, ErrorKind, Flags, Function, FunctionId, GlobalId, Inst, InstId,
     MAX_INT_BITS, Module, Name, Opcode, Predicate, Type, Value, verify,
@@ -10,7 +13,8 @@ use crate::{
 /// Builds one function. Instructions go to the end of the current block, at first the entry.
 ///
 /// No method panics or fails. The first mistake is kept, and [`finish`](Self::finish) returns it.
-/// An `i64` serves wherever a value is wanted, as a literal of the type given beside it.
+/// An `i64` serves wherever a value is wanted, as a literal that wraps to the type given beside it.
+/// Values and blocks are indices, and mean nothing in another function.
 ///
 /// ```
 /// use consthoist_ir::{Module, Opcode, Type};
@@ -35,6 +39,8 @@ pub struct Builder<'m> {
     /// Entries that phis get when the function is finished.
     incoming: Vec<(InstId, Value, BlockId)>,
     mistake: Option<ErrorKind>,
+    /// How many symbols the module had before this function declared its callees.
+    known_globals: usize,
 }
 
 impl Module {
@@ -44,6 +50,7 @@ impl Module {
         let named = |(index, &ty)| (ty, Name::Text(self.add_text(&format!("p{index}"))));
         function.params = params.iter().enumerate().map(named).collect();
         let mut builder = Builder {
+            known_globals: self.globals.len(),
             module: self,
             name: name.to_owned(),
             function,
@@ -52,10 +59,7 @@ impl Module {
             incoming: Vec::new(),
             mistake: None,
         };
-        builder.require(
-            params.iter().all(|&ty| is_scalar(ty)) && (is_scalar(result) || result == Type::Void),
-            NOT_SCALAR,
-        );
+        builder.require(is_signature(params, result), NOT_SCALAR);
         builder.block("entry");
         builder
     }
@@ -67,6 +71,9 @@ impl Module {
         result: Type,
         params: Vec<Type>,
     ) -> Result<GlobalId, ErrorKind> {
+        if !is_signature(&params, result) {
+            return Err(ErrorKind::Misuse(NOT_SCALAR));
+        }
         if name.is_empty() || name.contains('\0') {
             return Err(ErrorKind::Misuse("a function's name must not be empty or hold a NUL"));
         }
@@ -75,7 +82,15 @@ impl Module {
                 .insert(unquote(self.text(self.globals[index].name)).into(), GlobalId::new(index));
         }
         if let Some(&known) = self.symbols.get(name.as_bytes()) {
-            return Ok(known);
+            // Parsed signatures may have types and variable arguments that the builder cannot spell.
+            return match &self[known].declaration {
+                Declaration::Implied(ty, types) | Declaration::Built(ty, types)
+                    if (ty, types) != (&result, &params) =>
+                {
+                    Err(ErrorKind::Misuse("a function is called or defined with two signatures"))
+                }
+                _ => Ok(known),
+            };
         }
         let name = self.add_text(&quote(name));
         self.globals.push(Global {
@@ -94,6 +109,10 @@ fn is_scalar(ty: Type) -> bool {
     matches!(ty, Type::Int(1..=MAX_INT_BITS) | Type::Ptr)
 }
 
+fn is_signature(params: &[Type], result: Type) -> bool {
+    params.iter().all(|&ty| is_scalar(ty)) && (is_scalar(result) || result == Type::Void)
+}
+
 impl Builder<'_> {
     /// The parameter at this index.
     pub fn param(&self, index: u32) -> Value {
@@ -102,6 +121,7 @@ impl Builder<'_> {
 
     /// Adds an empty block, whose label starts with `name`.
     pub fn block(&mut self, name: &str) -> BlockId {
+        self.require(!name.contains('\0'), "a block's name must not hold a NUL");
         let id = BlockId::new(self.function.blocks.len());
         let name = Name::Text(self.module.add_text(&quote(&format!("{name}.{}", id.index()))));
         self.function.blocks.push(Block { name, insts: 0..0, profile: None });
@@ -125,7 +145,7 @@ impl Builder<'_> {
         right: impl Into<Value>,
     ) -> Value {
         self.require(
-            opcode <= Opcode::Xor && ty != Type::Ptr,
+            opcode <= Opcode::Xor && matches!(ty, Type::Int(_)),
             "`binary` takes an integer operation and type",
         );
         self.emit(opcode, ty, &[(ty, left.into()), (ty, right.into())])
@@ -156,6 +176,7 @@ impl Builder<'_> {
             | (Opcode::PtrToInt, Type::Ptr, Type::Int(_)) => true,
             _ => opcode == Opcode::BitCast && from == to,
         };
+        self.require(is_scalar(to), NOT_SCALAR);
         self.require(is_valid, "this cast cannot convert between these types");
         self.emit(opcode, to, &[(from, value.into())])
     }
@@ -209,15 +230,8 @@ impl Builder<'_> {
 
     /// Calls a function, which is declared unless the module has it by the time it is printed.
     pub fn call(&mut self, callee: &str, result: Type, arguments: &[(Type, Value)]) -> Value {
-        let params: Vec<Type> = arguments.iter().map(|&(ty, _)| ty).collect();
-        let is_valid =
-            params.iter().all(|&ty| is_scalar(ty)) && (is_scalar(result) || result == Type::Void);
-        let callee = if is_valid {
-            self.module.function_symbol(callee, result, params)
-        } else {
-            Err(ErrorKind::Misuse(NOT_SCALAR))
-        };
-        match callee {
+        let params = arguments.iter().map(|&(ty, _)| ty).collect();
+        match self.module.function_symbol(callee, result, params) {
             Ok(callee) => self.emit(
                 Opcode::Call,
                 result,
@@ -259,6 +273,13 @@ impl Builder<'_> {
 
     /// Ends the block with a branch to the case that equals `value`.
     pub fn switch(&mut self, ty: Type, value: Value, cases: &[(i64, BlockId)], otherwise: BlockId) {
+        let Type::Int(bits) = ty else {
+            self.require(false, "`switch` takes an integer");
+            return;
+        };
+        let distinct: FxHashSet<_> =
+            cases.iter().map(|&(case, _)| wrap(case.into(), bits)).collect();
+        self.require(distinct.len() == cases.len(), "`switch` has the same case twice");
         let cases = cases.iter().flat_map(|&(case, block)| [(ty, Value::Int(case)), label(block)]);
         let operands: Vec<_> = [(ty, value), label(otherwise)].into_iter().chain(cases).collect();
         self.emit(Opcode::Switch, Type::Void, &operands);
@@ -266,6 +287,7 @@ impl Builder<'_> {
 
     /// Ends the block by returning a value.
     pub fn ret(&mut self, value: impl Into<Value>) {
+        self.require(self.function.result != Type::Void, "a `void` function ends with `ret_void`");
         self.emit(Opcode::Ret, Type::Void, &[(self.function.result, value.into())]);
     }
 
@@ -279,36 +301,47 @@ impl Builder<'_> {
         self.emit(Opcode::Unreachable, Type::Void, &[]);
     }
 
-    /// Verifies the function and adds it to the module.
+    /// Verifies the function and adds it to the module. After an error the module is as it was.
     pub fn finish(mut self) -> Result<FunctionId, Error> {
+        if let Err(error) = self.complete() {
+            self.module.globals.truncate(self.known_globals);
+            self.module.symbols.retain(|_, id| id.index() < self.known_globals);
+            return Err(error);
+        }
+        self.module.functions.push(self.function);
+        Ok(FunctionId::new(self.module.functions.len() - 1))
+    }
+
+    fn complete(&mut self) -> Result<(), Error> {
+        self.fill_phis();
+        if let Some(mistake) = self.mistake.take() {
+            return Err(mistake.into());
+        }
+        let Builder { module, function, name, .. } = self;
+        let mut order: Vec<InstId> = (0..function.insts.len()).map(InstId::new).collect();
+        order.sort_by_key(|&inst| (function[inst].block, function[inst].opcode != Opcode::Phi));
+        function.set_order(order);
+        verify::function(module, function)?;
+        let params: Vec<Type> = function.params().collect();
+        function.symbol = module.function_symbol(name, function.result, params.clone())?;
+        let declaration = &mut module.globals[function.symbol.index()].declaration;
+        if !matches!(declaration, Declaration::Implied(..)) {
+            return Err(ErrorKind::Redefined(format!("@{name}")).into());
+        }
+        *declaration = Declaration::Built(function.result, params);
+        Ok(())
+    }
+
+    fn fill_phis(&mut self) {
         let mut incoming = std::mem::take(&mut self.incoming);
         incoming.sort_by_key(|&(phi, ..)| phi);
         for entries in incoming.chunk_by(|a, b| a.0 == b.0) {
             let (phi, ty) = (entries[0].0, self.function[entries[0].0].ty);
             let operands: Vec<_> =
                 entries.iter().flat_map(|&(_, value, block)| [(ty, value), label(block)]).collect();
-            self.check_operands(&operands);
+            self.check_operands(Opcode::Phi, &operands);
             self.function.set_operands(phi, &operands);
         }
-        let Builder { module, mut function, name, mistake, .. } = self;
-        if let Some(mistake) = mistake {
-            return Err(mistake.into());
-        }
-        let mut order: Vec<InstId> = (0..function.insts.len()).map(InstId::new).collect();
-        order.sort_by_key(|&inst| (function[inst].block, function[inst].opcode != Opcode::Phi));
-        function.set_order(order);
-        verify::function(module, &function)?;
-        function.symbol =
-            module.function_symbol(&name, function.result, function.params().collect())?;
-        if std::mem::replace(
-            &mut module.globals[function.symbol.index()].declaration,
-            Declaration::Present,
-        ) == Declaration::Present
-        {
-            return Err(ErrorKind::Redefined(format!("@{name}")).into());
-        }
-        module.functions.push(function);
-        Ok(FunctionId::new(module.functions.len() - 1))
     }
 
     fn require(&mut self, holds: bool, mistake: &'static str) -> bool {
@@ -329,11 +362,13 @@ impl Builder<'_> {
         }
     }
 
-    fn check_operands(&mut self, operands: &[(Type, Value)]) {
+    fn check_operands(&mut self, opcode: Opcode, operands: &[(Type, Value)]) {
+        let takes_labels = matches!(opcode, Opcode::Br | Opcode::Switch | Opcode::Phi);
         for &(ty, value) in operands {
             self.require(self.owns(value), FOREIGN);
             self.require(
-                is_scalar(ty) || matches!((ty, value), (Type::Label, Value::Block(_))),
+                is_scalar(ty)
+                    || takes_labels && matches!((ty, value), (Type::Label, Value::Block(_))),
                 NOT_SCALAR,
             );
             self.require(
@@ -348,7 +383,7 @@ impl Builder<'_> {
     }
 
     fn push(&mut self, mut inst: Inst, operands: &[(Type, Value)]) -> Value {
-        self.check_operands(operands);
+        self.check_operands(inst.opcode, operands);
         if inst.opcode != Opcode::Phi {
             let was_closed = std::mem::replace(
                 &mut self.closed[self.current.index()],

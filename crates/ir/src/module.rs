@@ -54,6 +54,8 @@ pub(crate) enum Declaration {
     Present,
     /// A function that built code calls, with its result and parameter types. The printer declares it.
     Implied(Type, Vec<Type>),
+    /// A function that was built, with the same.
+    Built(Type, Vec<Type>),
 }
 
 impl Global {
