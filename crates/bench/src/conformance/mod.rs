@@ -1,6 +1,7 @@
 //! The checks that need LLVM or qemu. A new check is a module and a line in [`CHECKS`].
 
 mod programs;
+mod toy;
 
 use std::time::Instant;
 
@@ -17,6 +18,7 @@ struct Check {
 #[rustfmt::skip]
 const CHECKS: &[Check] = &[
     Check { name: "programs", about: "Programs print the same before and after", run: programs::run },
+    Check { name: "toy", about: "The toy compiler's programs run under qemu as in its simulator", run: toy::run },
 ];
 
 #[derive(clap::Args)]
