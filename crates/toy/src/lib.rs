@@ -64,3 +64,8 @@ pub fn compile(source: &str, hoist: bool) -> Result<Compiled, Error> {
     }
     Ok(Compiled { program: link::link(routines)?, module })
 }
+
+/// Runs the guide's code. It is here because a published crate cannot include a file outside its folder.
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/embedding.md")]
+struct EmbeddingGuide;
