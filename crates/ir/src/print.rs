@@ -73,6 +73,13 @@ impl Printer<'_> {
         self.out.write_all(&self.module.text[std::mem::replace(&mut self.copied, end)..end])
     }
 
+    /// Skips to `at`. A word there must not run into the name that may have been written last.
+    fn resume_at(&mut self, at: usize) -> io::Result<()> {
+        self.copied = at;
+        let ends_a_name = b" \t\r\n,;)]}".contains(&self.module.text[at]);
+        if ends_a_name { Ok(()) } else { self.out.write_all(b" ") }
+    }
+
     fn patch(&mut self, function: &Function) -> io::Result<()> {
         // Parsed instructions have the lowest ids, in the order of the text, so a gap is a removal.
         let (mut next_parsed, mut first_new) = (0, 0);
@@ -91,7 +98,7 @@ impl Printer<'_> {
             for operand in function.operands(id).iter().filter(|operand| operand.replaced) {
                 self.copy_to(operand.span.start as usize)?;
                 self.value(function, operand)?;
-                self.copied = operand.span.end as usize;
+                self.resume_at(operand.span.end as usize)?;
             }
             (next_parsed, first_new) = (id.index() + 1, position + 1);
         }
@@ -105,8 +112,11 @@ impl Printer<'_> {
         let line_break = trailing_break(&text[self.copied..range.start])
             .filter(|_| matches!(text[end], b'\r' | b'\n'));
         self.copy_to(range.start - line_break.map_or(0, <[u8]>::len))?;
-        self.copied = end;
-        Ok(())
+        if text[range.start - 1].is_ascii_whitespace() {
+            self.copied = end;
+            return Ok(());
+        }
+        self.resume_at(end)
     }
 
     /// The built functions, and declarations of what they call.
