@@ -58,6 +58,7 @@ impl Context<'_> {
             Ir::Load => (Opcode::Load, result, None),
             Ir::Store => (Opcode::Store, first, Some(0)),
             Ir::ExtractElement => (Opcode::Extract(lane(1)), first, Some(1)),
+            Ir::InsertElement if self.starts_splat(id) => (Opcode::Splat, result, Some(2)),
             Ir::InsertElement => (Opcode::Insert(lane(2)), result, Some(2)),
             Ir::Call => self.intrinsic_operation(id)?,
             opcode if opcode.is_cast() => {
@@ -83,8 +84,10 @@ impl Context<'_> {
         let mut constant =
             special.and_then(|(index, operand)| Some((index, self.numbers(operand)?)));
         // These have their constant in the opcode.
-        if let (Opcode::Negate | Opcode::Extract(_) | Opcode::Insert(_), Some((_, numbers))) =
-            (opcode, &mut constant)
+        if let (
+            Opcode::Negate | Opcode::Splat | Opcode::Extract(_) | Opcode::Insert(_),
+            Some((_, numbers)),
+        ) = (opcode, &mut constant)
         {
             numbers.clear();
         }

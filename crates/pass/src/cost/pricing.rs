@@ -71,16 +71,11 @@ impl Context<'_> {
     /// The patterns that every target has.
     fn fold_pattern(&self, inst: InstId, folds: &mut Folds) -> Option<()> {
         let users = || self.users.all(inst).iter().map(|site| site.inst);
-        let ty = self.machine_type(self.function[inst].ty);
         match self.function[inst].opcode {
             Ir::Load => folds.fold(users(), inst, self.price(self.interleaved_load(inst)?)),
             Ir::Store => {
                 let (store, shuffle) = self.interleaved_store(inst)?;
                 folds.fold([shuffle], inst, self.price(store));
-            }
-            Ir::ShuffleVector => {
-                let insert = self.splatted(inst).filter(|&insert| !folds.is_taken(insert))?;
-                folds.fold([insert], inst, self.op(Opcode::Splat, ty));
             }
             Ir::GetElementPtr => {
                 let (price, is_folded) = self.pointer(inst);
@@ -107,6 +102,7 @@ impl Context<'_> {
         for operand in function.operands(user).iter().take(last).skip(first).rev() {
             if let Value::Inst(feeder) = operand.value
                 && self.users.only(feeder).is_some()
+                && let feeder = self.splatted(feeder).unwrap_or(feeder)
                 && function[feeder].block == function[user].block
                 && !folds.is_taken(feeder)
                 && is_in_reach(feeder)
@@ -188,6 +184,7 @@ impl Context<'_> {
                 self.op(Opcode::Switch(cases), self.machine_type(operands[0].ty))
             }
             Ir::Select => test(Consumer::Select) + self.op(Opcode::Select, ty),
+            Ir::ShuffleVector if self.splatted(id).is_some() => Price::FREE,
             Ir::ShuffleVector => {
                 self.shuffle_price(id).unwrap_or_else(|| self.op(Opcode::Unknown, ty))
             }

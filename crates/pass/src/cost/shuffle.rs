@@ -69,6 +69,11 @@ impl Context<'_> {
         (is_insert && self.users.only(id).is_some()).then_some(id)
     }
 
+    /// Whether this `insertelement` is the first half of a splat. It is priced as the whole.
+    pub(super) fn starts_splat(&self, insert: InstId) -> bool {
+        self.users.only(insert).is_some_and(|user| self.splatted(user) == Some(insert))
+    }
+
     /// A load whose users each pick every n-th lane.
     pub(super) fn interleaved_load(&self, load: InstId) -> Option<Operation<'static>> {
         let whole = self.machine_type(self.function[load].ty);

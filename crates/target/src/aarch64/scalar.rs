@@ -8,7 +8,7 @@ use crate::Predicate::{Equal, NotEqual};
 use crate::Sign::{Signed, Unsigned};
 use crate::generic::{Pricer, image};
 use crate::price::Shared;
-use crate::{Consumer, Cost, Imm, Operation, Price};
+use crate::{Consumer, Cost, Imm, Operation, Price, Type};
 
 pub(super) fn integer(on: Pricer<'_>, operation: Operation<'_>) -> Option<Price> {
     let Operation { opcode, ty, operand, is_extended } = operation;
@@ -25,9 +25,12 @@ pub(super) fn integer(on: Pricer<'_>, operation: Operation<'_>) -> Option<Price>
         (TrailingZeros, 32 | 64, _) => code("rbit clz"),
         (CountOnes, 32 | 64, _) => code("fmov cnt addv fmov"),
         (Shr(_), ..32, Constant(_)) => code("ubfx"),
+        (ByteSwap, 16, _) => code("rev16"),
 
-        (Div(Signed), 32 | 64, Constant(divisor)) if is_power_above_two(divisor) => {
-            on.by(Add, divisor - 1) + code("cmp csel asr")
+        // `neg` shifts its operand too.
+        (Div(Signed), 32 | 64, Constant(-2)) => code("add neg"),
+        (Div(Signed), 32 | 64, Constant(divisor)) if is_power_above_two(divisor.abs()) => {
+            on.by(Add, divisor.abs() - 1) + code("cmp csel asr")
         }
         (Rem(Signed), 32 | 64, Constant(2)) => code("and cmp cneg"),
         (Rem(Signed), 32 | 64, Constant(divisor)) if is_power_above_two(divisor) => {
@@ -85,11 +88,9 @@ pub(super) fn float(on: Pricer<'_>, operation: Operation<'_>) -> Option<Price> {
         (Compare(_, Consumer::Value), 32 | 64, Register | Constant(0)) => code("fcmp cset"),
         (Compare(..), 32 | 64, Register | Constant(0)) => code("fcmp"),
         (Literal(_), 32 | 64, Constant(bits)) => {
-            // `fmov` holds four bits of fraction. Anything else comes from an integer or a pool.
-            let fraction = if ty.bits == 32 { 23 } else { 52 };
             let integer = on.target.build(Imm::new(bits as i64, ty.bits)).cost;
             let build = match integer.instructions {
-                _ if bits.trailing_zeros() >= fraction - 4 => code("fmov"),
+                _ if bits == 0 || is_float_immediate(ty, bits) => code("fmov"),
                 ..=2 => code("fmov") + integer,
                 _ => code("adrp ldr") + Cost::longer(ty.bytes()),
             };
@@ -97,6 +98,13 @@ pub(super) fn float(on: Pricer<'_>, operation: Operation<'_>) -> Option<Price> {
         }
         _ => return None,
     })
+}
+
+/// `fmov` holds four bits of fraction, and an exponent from -3 to 4.
+pub(super) fn is_float_immediate(ty: Type, bits: i128) -> bool {
+    let (fraction, bias) = if ty.bits == 32 { (23, 127) } else { (52, 1023) };
+    let exponent = (bits >> fraction & (bias * 2 + 1)) - bias;
+    bits.trailing_zeros() >= fraction - 4 && (-3..=4).contains(&exponent)
 }
 
 pub(super) fn fuse(on: Pricer<'_>, feeder: Operation<'_>, user: Operation<'_>) -> Option<Price> {
@@ -107,11 +115,11 @@ pub(super) fn fuse(on: Pricer<'_>, feeder: Operation<'_>, user: Operation<'_>) -
         (Shl | Shr(_), Constant(_), Add | Sub | And | Or | Xor, Register)
         | (Rotate, Constant(_), And | Or | Xor, Register)
         | (Cast(Extend(_), 8 | 16 | 32), _, Add | Sub, Register)
-        | (Not, _, And | Or | Xor, Register)
             if is_legal =>
         {
             code("op")
         }
+        (Not, _, And | Or | Xor, Register) | (Xor, Register, Not, _) if is_small => code("bic"),
         (Shr(Unsigned), Constant(_), And, Constant(mask))
             if is_legal && Imm::new(mask as i64, user.ty.bits).is_low_mask() =>
         {

@@ -3,6 +3,7 @@
 use std::sync::LazyLock;
 
 use super::code;
+use super::scalar::is_float_immediate;
 use crate::Cast::{Extend, Resize, ToFloat, ToInteger, Truncate};
 use crate::Opcode::*;
 use crate::Operand::{Constant, Lanes, Register, Uniform};
@@ -55,6 +56,7 @@ pub(super) fn legal(on: Pricer<'_>, operation: Operation<'_>) -> Option<Price> {
         | (Shl | Shr(_), _, Constant(_)) => code("op"),
         (Cast(ToFloat(_) | ToInteger(_), from), 32 | 64, _) if from == ty.bits => code("scvtf"),
         (Literal(_), _, Constant(_) | Lanes(_)) => constant(on, operand),
+        (MulHigh(_), ..64, Register) if ty.bytes() <= 8 => code("smull shrn"),
         (MulHigh(_), ..64, Register) => code("smull smull2 uzp2"),
         (CountOnes, bits, _) => code("cnt") + code("uaddlp") * (bits / 8).ilog2(),
         (Rotate | Funnel, _, Constant(_)) => code("shl usra"),
@@ -69,6 +71,10 @@ pub(super) fn legal(on: Pricer<'_>, operation: Operation<'_>) -> Option<Price> {
         (Extract(Some(0)), _, _) if ty.is_float => Price::FREE,
         (Extract(Some(_)) | Insert(Some(_)), _, _) => code("mov"),
         (Reduce(Add), _, _) | (Reduce(MinMax(_)), ..64, _) => code("addv fmov"),
+        // The last 64 bits are folded in a general register.
+        (Reduce(And | Or | Xor), bits, _) if ty.bytes() == 8 => {
+            code("fmov") + code("and") * (64 / bits).ilog2() + code("lsr").when(bits < 32)
+        }
         (Reduce(FMinMax), _, _) => code("fmaxnmv"),
         (Reduce(FAdd), _, _) => code("faddp") * ty.lanes.ilog2(),
         // Four lanes are left to the table of perfect shuffles.
@@ -106,6 +112,7 @@ pub(super) fn fuse(on: Pricer<'_>, feeder: Operation<'_>, user: Operation<'_>) -
     Some(match (feeder.opcode, feeder.operand, user.opcode, user.operand) {
         (Shr(_), Constant(_), Add, Register) => code("usra"),
         (Not, _, And | Or, Register) => code("bic"),
+        (Load, _, Splat | Insert(Some(_)), _) => code("ld1r"),
         (Mul, factor, Add | Sub, Register) if user.ty.bits < 64 => {
             on.constant(factor) + code("mla")
         }
@@ -121,6 +128,7 @@ fn constant(on: Pricer<'_>, operand: Operand<'_>) -> Price {
     let image = image(on.ty, operand);
     let build = match (repeated_unit(&image), operand) {
         (Some(unit), _) if is_move_immediate(unit) => code("movi"),
+        (_, Constant(bits)) if on.ty.is_float && is_float_immediate(on.ty, bits) => code("fmov"),
         (_, Constant(value)) => {
             code("dup") + on.target.build(Imm::new(value as i64, on.ty.bits)).cost
         }

@@ -5,7 +5,7 @@ use super::{Pricer, vector};
 use crate::Opcode::*;
 use crate::Operand::{Constant, Lanes, Register};
 use crate::Sign::{Signed, Unsigned};
-use crate::{Arithmetic, Cast, Legalization, Opcode, Operation, Price, Sign};
+use crate::{Arithmetic, Cast, Legalization, Opcode, Operation, Price, Role, Sign};
 
 /// Unsigned powers of two never get here: they are already a shift or a mask.
 pub(super) fn by_constant(on: Pricer<'_>, operation: Operation<'_>) -> Price {
@@ -21,6 +21,12 @@ pub(super) fn by_constant(on: Pricer<'_>, operation: Operation<'_>) -> Price {
         } else {
             round_towards_zero(on, log) + on.by(Shr(Signed), log) + on.op(Negate).when(divisor < 0)
         };
+    }
+
+    if let (Unsigned, Constant(divisor)) = (sign, operand)
+        && let Some(price) = by_sum_of_halves(on, ty.unsigned(divisor), is_remainder)
+    {
+        return price;
     }
 
     let magic = |divisor: i128| match sign {
@@ -42,7 +48,37 @@ pub(super) fn by_constant(on: Pricer<'_>, operation: Operation<'_>) -> Price {
         _ if ty.is_vector() => return vector::scalarize(on, operation),
         _ => return on.constant(operand) + on.price(operation.with(Register)),
     };
-    if is_remainder { quotient + on.chain(Mul, operand, Sub) } else { quotient }
+    match operand {
+        _ if !is_remainder => quotient,
+        // Shifts and adds that end in a negation leave it to the subtraction.
+        Constant(divisor @ ..0) if !ty.is_vector() && on.word().has_with(Mul, operand) => {
+            quotient + on.chain(Mul, operand, Sub).or(on.chain(Mul, Constant(-divisor), Add))
+        }
+        _ => quotient + on.chain(Mul, operand, Sub),
+    }
+}
+
+/// A dividend in two registers has the same remainder as the sum of its halves, if the divisor's
+/// odd part divides a register full of ones. Less its remainder, it is divided by a multiplication.
+fn by_sum_of_halves(on: Pricer<'_>, divisor: u128, is_remainder: bool) -> Option<Price> {
+    let word = on.word();
+    let (ones, twos) = (word.ty.unsigned(-1), divisor.trailing_zeros());
+    let odd = divisor.checked_shr(twos)?;
+    let applies = !on.ty.is_vector() && on.ty.bits == word.ty.bits * 2 && divisor <= ones;
+    if !applies || !ones.is_multiple_of(odd) || !word.has(MulHigh(Unsigned)) {
+        return None;
+    }
+    let carry = word.by(AddCarry, 0);
+    let sum = on.by(Shr(Unsigned), twos) + word.op(Add) + carry.clone();
+    let rest = if is_remainder {
+        let low_bits = word.by(And, (1 << twos) - 1_i128) + word.chain(Shl, Constant(1), Or);
+        low_bits.when(twos > 0) + word.by(Literal(Role::Assigned), 0)
+    } else {
+        // Each step of Newton's method doubles the bits of the inverse that are right.
+        let step = |x: u128, _| x.wrapping_mul(2_u128.wrapping_sub(odd.wrapping_mul(x)));
+        word.op(Sub) + carry + on.by(Mul, (0..6).fold(odd, step) as i128)
+    };
+    Some(sum + word.by(Rem(Unsigned), odd as i128) + rest)
 }
 
 /// Adds 2^log - 1 to a negative dividend, so that a shift rounds it the right way.
@@ -89,10 +125,14 @@ fn by_wide_product(on: Pricer<'_>, sign: Sign, magic: Magic) -> Price {
     match (sign, overflows) {
         (Signed, false) => product + wide.by(Shr(Signed), bits) + add_shifted(wide, bits),
         (Signed, true) => {
+            // Where two shifts extend a value, the first serves both the quotient and its sign.
+            let extends_by_shifts =
+                wide.op(Cast(Cast::Extend(Signed), bits)).cost().instructions > 1;
+            let sign_of = if extends_by_shifts { wide } else { on };
             product
                 + add_shifted(on.word(), bits)
                 + on.by(Shr(Signed), shift)
-                + add_shifted(on, bits - 1)
+                + add_shifted(sign_of, bits - 1)
         }
         (Unsigned, false) if pre_shift > 0 => {
             on.by(Shr(Unsigned), pre_shift) + wide.by(Mul, multiplier) + upper_half

@@ -17,6 +17,14 @@ pub(super) fn price(on: Pricer<'_>, operation: Operation<'_>, count: u32) -> Pri
     };
     let lowest = part(word, operand, 0);
     let price = match (opcode, operand) {
+        // A half that takes several instructions is copied, not built again.
+        (Literal(_), _)
+            if count == 2
+                && part(word, operand, 1) == lowest
+                && word.with(opcode, lowest).cost().instructions > 1 =>
+        {
+            word.with(opcode, lowest)
+        }
         (Literal(_) | And | Or | Xor | Not | Select | Load | Store | ByteSwap | Unknown, _) => {
             parts(opcode, 0)
         }
@@ -60,8 +68,9 @@ fn part(word: Pricer<'_>, operand: Operand<'_>, index: u32) -> Operand<'static> 
 /// of the parts that remain, and the parts left empty are filled.
 fn shift(word: Pricer<'_>, opcode: Opcode<'_>, amount: u32, count: u32) -> Price {
     let (emptied, rest) = (amount / word.ty.bits, amount % word.ty.bits);
+    let top_bit = word.ty.bits - 1;
     let fill = match opcode {
-        Shr(Signed) => word.by(opcode, word.ty.bits - 1).when(emptied > 0),
+        Shr(Signed) => word.by(opcode, top_bit).when(emptied > 0 && rest < top_bit),
         _ => word.by(Literal(Role::Assigned), 0) * emptied,
     };
     word.by(Funnel, rest) * (count - emptied - 1) + word.by(opcode, rest) + fill

@@ -3,7 +3,7 @@
 use super::Pricer;
 use crate::Opcode::{self, Add, Mul, Permute};
 use crate::Operand::Constant;
-use crate::{Access, Address, Price, Target, Type};
+use crate::{Access, Address, Imm, Price, Target, Type};
 
 /// Computes the address in a register.
 pub(super) fn pointer(on: Pricer<'_>, Address { scale, offset }: Address) -> Price {
@@ -17,19 +17,23 @@ pub(super) fn access(on: Pricer<'_>, Address { scale, offset }: Address) -> Pric
     let word = on.word();
     let computed = |scale, offset| word.op(Opcode::Pointer(Address { scale, offset }));
     let indexed = |scale, offset| on.target.indexed(access, Address { scale, offset });
-    let by_offset = match on.target.offset(access, offset) {
-        Some(extra) => computed(scale, 0) + extra,
-        None => computed(scale, offset),
+    let keeping = |near: i64| {
+        Some(computed(scale, offset.wrapping_sub(near)) + on.target.offset(access, near)?)
     };
-    if scale == 0 {
-        return by_offset;
-    }
-    let by_index = [
-        indexed(scale, offset).map(Price::from),
-        indexed(1, offset).map(|extra| word.by(Mul, scale) + extra),
-        indexed(scale, 0).map(|extra| word.by(Add, offset) + extra),
+    let modes = [
+        keeping(offset),
+        // Offset fields commonly have twelve bits, with or without a sign.
+        keeping(offset & 0xfff),
+        keeping(Imm::new(offset, 12).signed()),
+        indexed(scale, offset).filter(|_| scale > 0).map(Price::from),
+        indexed(1, offset).filter(|_| scale > 0).map(|extra| word.by(Mul, scale) + extra),
+        indexed(scale, 0).filter(|_| scale > 0).map(|extra| word.by(Add, offset) + extra),
+        // The offset can be the index.
+        indexed(1, 0)
+            .map(|extra| computed(scale, 0) + word.constant(Constant(offset.into())) + extra),
     ];
-    by_index.into_iter().flatten().fold(by_offset, Price::or)
+    let cheapest = modes.into_iter().flatten().reduce(Price::or);
+    cheapest.into_iter().fold(computed(scale, offset), |plain, mode| mode.or(plain))
 }
 
 /// Plain accesses, and for each vector a permutation for every other vector that it mixes with.

@@ -70,7 +70,10 @@ pub fn price_fused(
 }
 
 /// The operation in its simplest form, or `None` if it does nothing.
-fn simplified(operation: Operation<'_>) -> Option<Operation<'_>> {
+fn simplified(mut operation: Operation<'_>) -> Option<Operation<'_>> {
+    if let Cast(_, from) = &mut operation.opcode {
+        *from = Type::integer(*from).bits;
+    }
     let Operation { opcode, ty, operand, .. } = operation;
     if matches!(opcode, Cast(Extend(_), from) if from >= ty.bits) {
         return None;
@@ -217,7 +220,11 @@ impl<'t> Pricer<'t> {
 
     /// Whether the target has a rule of its own for the operation on registers.
     fn has(self, opcode: Opcode<'_>) -> bool {
-        self.target.rule(Operation::new(opcode, self.ty)).is_some()
+        self.has_with(opcode, Register)
+    }
+
+    fn has_with(self, opcode: Opcode<'_>, operand: Operand<'_>) -> bool {
+        self.target.rule(Operation::new(opcode, self.ty).with(operand)).is_some()
     }
 
     fn is_narrow_integer(self) -> bool {

@@ -32,7 +32,7 @@ pub(super) fn price(on: Pricer<'_>, operation: Operation<'_>) -> Price {
                 + on.with(Add, operand)
                 + on.op(Add)
         }
-        (Mul | MulHigh(_), _) if ty.is_vector() && !on.has(opcode) => {
+        (Mul | MulHigh(_) | FAdd | FMul | FDiv, _) if ty.is_vector() && !on.has(opcode) => {
             vector::scalarize(on, operation)
         }
         (_, Constant(_) | Lanes(_)) => {
@@ -62,7 +62,7 @@ pub(super) fn price(on: Pricer<'_>, operation: Operation<'_>) -> Price {
         }
         (FMulAdd, _) => on.op(FMul) + on.op(FAdd),
         (ExtractAll | InsertAll | Splat, _) => vector::every_lane(on, opcode),
-        (Div(_) | Rem(_) | FAdd | FMul | FDiv | Sqrt | Cast(..), _) if ty.is_vector() => {
+        (Div(_) | Rem(_) | FNegate | FAbs | Sqrt | Cast(..), _) if ty.is_vector() => {
             vector::scalarize(on, operation)
         }
         (Rem(sign), _) => on.op(Div(sign)) + on.chain(Mul, Register, Sub),

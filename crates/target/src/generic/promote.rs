@@ -39,6 +39,8 @@ pub(super) fn price(on: Pricer<'_>, operation: Operation<'_>, wide: Type) -> Pri
         (Compare(..) | CountOnes, _) => extended(Unsigned, operation.inputs()),
         (Abs, _) => extended(Signed, 1),
         (LeadingZeros, _) => extended(Unsigned, 1) + wide.by(Add, -i64::from(spare)),
+        // A bit above the value stops the count.
+        (TrailingZeros, _) => wide.by(Or, 1_i128 << ty.bits) + wide.op(opcode),
         (ByteSwap, _) => wide.op(opcode) + wide.by(Shr(Unsigned), spare),
         (Rotate | Funnel, _) => {
             (on.with(Shl, operand) + on.with(Shr(Unsigned), operand) + on.op(Or)).estimate()

@@ -105,6 +105,9 @@ pub(super) fn reduce(on: Pricer<'_>, step: Opcode<'_>) -> Price {
             on.of(wide).op(Reduce(&step)).estimate()
         }
         Legalization::Split(..) => half.op(step) + half.op(Reduce(&step)),
+        _ if on.ty.lanes == 2 && step == Mul && !on.has(step) => {
+            on.op(ExtractAll) + on.element().op(step)
+        }
         _ if on.ty.lanes == 2 => on.op(Permute) + on.op(step) + on.op(Extract(Some(0))),
         _ => on.op(Permute) + half.op(step) + half.op(Reduce(&step)),
     }

@@ -88,6 +88,7 @@ fn integer(target: &RiscV, on: Pricer<'_>, operation: Operation<'_>) -> Option<P
 fn narrow(target: &RiscV, on: Pricer<'_>, operation: Operation<'_>) -> Option<Price> {
     Some(match (operation.opcode, operation.operand) {
         (Load | Store, Register) => target.code("lbu"),
+        (ByteSwap, _) if !target.bit_manipulation => target.code("slli slli srli or"),
         // The upper half of a product of shifted factors needs no extension.
         (MulWide(Unsigned), Constant(factor)) if operation.ty.bits == 16 && target.multiply => {
             let at_the_top = (operation.ty.unsigned(factor) << 16) as i128;
@@ -122,7 +123,9 @@ fn float(target: &RiscV, on: Pricer<'_>, operation: Operation<'_>) -> Option<Pri
         (Literal(_), Constant(_)) => {
             let moved = on.of(ty.integers(ty.bits)).constant(operand) + target.code("fmv");
             let loaded = target.code("lui load") + Cost::longer(ty.bytes());
-            Price::shared(Shared::Image(image(ty, operand)), moved.or(loaded).cost())
+            let is_short = ty.bits <= target.xlen && moved.cost().instructions <= 3;
+            let build = if is_short || operand == Constant(0) { moved } else { loaded };
+            Price::shared(Shared::Image(image(ty, operand)), build.cost())
         }
         _ => return None,
     })

@@ -87,7 +87,7 @@ impl Target for SystemZ {
             ty if ty.is_plain_vector(self) => vector::spanning(on, operation)
                 .or_else(|| ty.is_legal_vector(self).then(|| vector::legal(self, operation))?),
             ty if ty.is_vector() => None,
-            ty if ty.is_float => scalar::float(operation),
+            ty if ty.is_float => scalar::float(self, operation),
             _ => scalar::integer(on, operation),
         }
     }

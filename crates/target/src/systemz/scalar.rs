@@ -7,7 +7,7 @@ use crate::Operand::{Constant, Register};
 use crate::Sign::{Signed, Unsigned};
 use crate::generic::{Pricer, image};
 use crate::price::Shared;
-use crate::{Consumer, Cost, Operation, Price};
+use crate::{Consumer, Cost, Imm, Operation, Price, Role};
 
 pub(super) fn integer(on: Pricer<'_>, operation: Operation<'_>) -> Option<Price> {
     let Operation { opcode, ty, operand, .. } = operation;
@@ -26,7 +26,8 @@ pub(super) fn integer(on: Pricer<'_>, operation: Operation<'_>) -> Option<Price>
         (Not, 64, _) => code("lcgr aghi"),
         (Shr(Unsigned), ..32, Constant(_)) => code("risblg"),
         (Funnel, 32 | 64, Constant(_)) => code("sllg rosbg"),
-        (LeadingZeros, 32, _) => code("sllg flogr"),
+        (LeadingZeros, 32, _) => code("llgfr flogr aghi"),
+        (TrailingZeros, 64, _) => code("lay ngr xgr flogr lghi sgr"),
         // `popcnt` counts each byte, and the counts are then added up.
         (CountOnes, 32 | 64, _) => code("popcnt srlg") + code("sllg agr") * (ty.bits / 8).ilog2(),
         (Cast(Extend(_), _), 32 | 64, _) => code("lgfr"),
@@ -56,7 +57,7 @@ pub(super) fn integer(on: Pricer<'_>, operation: Operation<'_>) -> Option<Price>
     })
 }
 
-pub(super) fn float(operation: Operation<'_>) -> Option<Price> {
+pub(super) fn float(target: &SystemZ, operation: Operation<'_>) -> Option<Price> {
     let Operation { opcode, ty, operand, .. } = operation;
     Some(match (opcode, ty.bits, operand) {
         (
@@ -69,9 +70,19 @@ pub(super) fn float(operation: Operation<'_>) -> Option<Price> {
         (Compare(..), 32 | 64, Register) => code("cdbr"),
         // A branch around a copy.
         (Select, 32 | 64, Register) => code("jl"),
-        (Literal(_), 32 | 64, Constant(bits)) => {
-            let build = if bits == 0 { code("lzdr") } else { code("larl ld") + Cost::longer(8) };
-            Price::shared(Shared::Image(image(ty, operand)), build.cost())
+        (Literal(role), 32 | 64, Constant(bits)) => {
+            let constant = Shared::Image(image(ty, operand));
+            let is_run = target.vectors && Imm::new(bits as i64, ty.bits).is_run();
+            let address = code("larl").cost() + Cost::longer(ty.bytes());
+            match role {
+                _ if bits == 0 => Price::shared(constant, code("lzdr").cost()),
+                _ if is_run => Price::shared(constant, code("vgm").cost()),
+                // One instruction reads it straight from the pool. For two, it is loaded first.
+                Role::Other | Role::Compare(_) => {
+                    Price::folded(constant, address + Cost::longer(2), Cost::one(2))
+                }
+                _ => Price::shared(constant, address + code("ld").cost()),
+            }
         }
         _ => return None,
     })
@@ -93,6 +104,7 @@ pub(super) fn fuse(target: &SystemZ, feeder: Operation<'_>, user: Operation<'_>)
         {
             Pricer::new(target, user.ty).price(user) + Cost::longer(2)
         }
+        (Load, _, Add | Sub | Mul, Register) if bits == 16 => code("ah"),
         (Cast(Extend(_), 32), _, Add | Sub, Register) if bits == 64 => code("agfr"),
         // Rotate, then combine some of the bits.
         (Shl | Shr(Unsigned) | Rotate, Constant(_), Or | Xor, Register) if is_legal => {
@@ -103,6 +115,7 @@ pub(super) fn fuse(target: &SystemZ, feeder: Operation<'_>, user: Operation<'_>)
         {
             code("nnrk")
         }
+        (Not, _, And, Register) if bits == 64 => code("ngr xgr"),
         _ => return None,
     })
 }

@@ -25,6 +25,10 @@ pub(super) fn legal(target: &SystemZ, operation: Operation<'_>) -> Option<Price>
         (FAdd | FMul | FDiv | FMulAdd | FNegate | FAbs | Sqrt, _, Register) if has_arithmetic => {
             code("vop")
         }
+        // `vpopct` counts each byte, and the counts are then added up.
+        (CountOnes, 8, _) => code("vpopct"),
+        (CountOnes, 16, _) => code("vpopct vesl va vesrl"),
+        (CountOnes, bits, _) => code("vpopct vgbm") + code("vsum") * (bits / 32),
         (Literal(_), _, Constant(_) | Lanes(_)) => constant(on, operand),
         // The zero that extends an unsigned dividend is shared by the lanes.
         (Div(Unsigned) | Rem(Unsigned), 64, Register) => {
@@ -44,8 +48,8 @@ pub(super) fn legal(target: &SystemZ, operation: Operation<'_>) -> Option<Price>
         // The first instruction takes two scalars.
         (InsertAll, _, _) => code("vlvg") * (ty.lanes - 1),
         (Splat, _, _) => code("vlvgp").when(!ty.is_float && ty.bits < 64) + code("vrep"),
-        (Reduce(Add), 8 | 16, _) => code("vgbm vsum vsumq vlgv"),
-        (Reduce(Add), 32, _) => code("vgbm vsumq vlgv"),
+        (Reduce(Add), 8 | 16, _) if ty.bytes() == 16 => code("vgbm vsum vsumq vlgv"),
+        (Reduce(Add), 32, _) if ty.bytes() == 16 => code("vgbm vsumq vlgv"),
         (ByteSwap, _, _) => permute(),
         (Shuffle(mask), _, _) if mask.len() == ty.lanes as usize => {
             match Pattern::of(mask, ty.lanes) {
@@ -71,7 +75,10 @@ pub(super) fn spanning(on: Pricer<'_>, operation: Operation<'_>) -> Option<Price
         Cast(Extend(_), from) if from * 2 == ty.bits => code("vuph"),
         Cast(Truncate, from) if from == ty.bits * 2 => code("vpk"),
         StoreInterleaved(2) => code("vmrh vmrl vst vst"),
-        LoadInterleaved(2) if ty.bits == 64 => code("vl vl vmrh vmrl"),
+        // Two doublewords are picked from any two registers without a mask.
+        LoadInterleaved(factor) | StoreInterleaved(factor) if ty.bits == 64 => {
+            code("vl vpdi") * factor
+        }
         LoadInterleaved(2) => code("vl vl vpk") + permute(),
         // Each result gathers from every register that holds some of its lanes.
         LoadInterleaved(factor) | StoreInterleaved(factor) => {
@@ -94,6 +101,7 @@ pub(super) fn fuse(target: &SystemZ, feeder: Operation<'_>, user: Operation<'_>)
         (Load, _, ByteSwap, _) | (ByteSwap, _, Store, _) if target.swapping_vector_access => {
             code("vlbr")
         }
+        (Splat, _, Shl | Shr(_), Uniform) => code("vesl"),
         (Load, _, Splat | Insert(Some(_)), _) => code("vlrep"),
         (Mul, factor, Add, Register) if user.ty.bits < 64 => {
             Pricer::new(target, user.ty).constant(factor) + code("vmal")

@@ -54,7 +54,9 @@ fn thumb2(on: Pricer<'_>, operation: Operation<'_>) -> Option<Price> {
         (Select, 32, Register) => code("it mov"),
         (Compare(Equal | NotEqual, Consumer::Value), 32, Register) => code("subs clz.w lsrs"),
         (Compare(_, Consumer::Value), 32, Register) => code("movs cmp it mov"),
-        (Load | Store, 64, Register) => code("ldrd.w"),
+        (Load | Store, 64, _) => on.constant(operand) + code("ldrd.w"),
+        // The carry takes one bit across.
+        (Shr(_), 64, Constant(1)) => code("lsrs.w rrx.w"),
         (Shl | Shr(_), 64, Register) => code("rsb.w lsls lsr.w orrs subs.w it lsl.w lsl.w it mov"),
         _ => return None,
     })

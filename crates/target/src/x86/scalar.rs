@@ -51,21 +51,31 @@ pub(super) fn integer(target: &X86, operation: Operation<'_>) -> Option<Price> {
         (MulHigh(_) | MulWide(_), 64, _) => on.constant(operand) + code("mul"),
         (Abs, 16.., _) => code("neg cmov"),
         (ByteSwap, _, _) => code("bswap"),
-        (TrailingZeros, 32.., _) => code("tzcnt"),
-        (CountOnes | LeadingZeros, 32.., _) if target.v3 => code("popcnt"),
-        (LeadingZeros, 32.., _) => code("bsr xor"),
+        (CountOnes | LeadingZeros | TrailingZeros, 32.., _) if target.v3 => code("popcnt"),
+        // A bit scan leaves its destination alone if the input is zero.
+        (TrailingZeros, 32.., _) => code("mov tzcnt"),
+        (LeadingZeros, 32.., _) => code("mov bsr xor"),
+        (TrailingZeros, _, _) => code("or tzcnt"),
 
         // A byte's remainder lands in `ah`.
         (Rem(_), 8, Register) => code("movsx idiv movsx"),
         (Div(_) | Rem(_), ..64, Register) => code("cdq idiv"),
         // Operands that fit in 32 bits take a faster division.
         (Div(_) | Rem(_), 64, Register) => code("or shr jcc cdq idiv xor div"),
-        (Div(Signed) | Rem(Signed), 16.., Constant(divisor @ 3..)) if divisor.count_ones() == 1 => {
+        (Div(Signed) | Rem(Signed), 16.., Constant(divisor @ (..-2 | 3..)))
+            if divisor.abs().count_ones() == 1 =>
+        {
             let last = match opcode {
-                Div(_) => on.by(Shr(Signed), divisor.trailing_zeros()),
-                _ => on.by(And, -divisor) + on.op(Sub),
+                Div(_) => {
+                    on.by(Shr(Signed), divisor.trailing_zeros()) + code("neg").when(divisor < 0)
+                }
+                _ => on.by(And, -divisor.abs()) + on.op(Sub),
             };
-            on.by(Add, divisor - 1) + code("test cmov") + last
+            on.by(Add, divisor.abs() - 1) + code("test cmov") + last
+        }
+        // The quotient is widened again before it is multiplied.
+        (Rem(Signed), 8, Constant(divisor)) if divisor.abs().count_ones() > 1 => {
+            on.with(Div(Signed), operand) + code("movzx sub") + on.with(Mul, operand)
         }
 
         // A write to a 32-bit register clears the upper half.
@@ -124,6 +134,8 @@ pub(super) fn float(target: &X86, operation: Operation<'_>) -> Option<Price> {
         (_, ..32 | 65.., _) => return None,
         (FAdd | FMul | FDiv | Sqrt | Load | Store, _, Register) => sse("op"),
         (FMulAdd, _, Register) if target.v3 => sse("vfmadd"),
+        // `minsd` returns its second operand if either is a NaN, which a blend puts right.
+        (FMinMax, _, Register) => sse("minsd cmpunordsd") + target.blend(),
         (FNegate, _, _) => sse("xorps") + pooled("sign"),
         (FAbs, _, _) => sse("andps") + pooled("magnitude"),
         // A number with its top bit set is halved, converted and doubled.
@@ -150,6 +162,11 @@ pub(super) fn fuse(target: &X86, feeder: Operation<'_>, user: Operation<'_>) -> 
         (Load, _, Cast(Extend(_), 8 | 16 | 32), _) => code(bits, "movzx"),
         (Load, _, Add | Sub | Mul | And | Or | Xor | FAdd | FMul | FDiv | Sqrt, Register)
         | (Load, _, Compare(..), _) => on.price(user),
+        (Load, _, Div(_) | Rem(_), Register) if bits < 64 => on.price(user),
+        // `setcc` writes one byte, so the register is cleared first.
+        (Compare(..), _, Cast(Extend(Unsigned), 1), _) if bits > 8 => {
+            code(32, "xor") + on.price(feeder)
+        }
         (Load, _, ByteSwap, _) | (ByteSwap, _, Store, _) if target.v3 => sse("movbe"),
         (Not, _, And, Register) if target.v3 && bits >= 32 => sse("andn"),
         (Shl, Constant(1..=3), Add, Register) => code(bits, "lea"),

@@ -14,6 +14,9 @@ pub(super) fn price(target: &X86, operation: Operation<'_>) -> Price {
     match (opcode, ty.bits, operand) {
         (_, _, Constant(amount)) => by_constant(target, on, opcode, amount as u32),
         // There is no arithmetic shift of quadwords: the sign bit is shifted too, and extended.
+        (Shr(Signed), 64, Uniform) => {
+            sse("movq psrlq psrlq pxor psubq") + on.constant(Constant(1 << 63)) * 2
+        }
         (Shr(Signed), 64, _) => {
             let sign = match operand {
                 Lanes(_) => sse("movdqa"),
@@ -21,7 +24,13 @@ pub(super) fn price(target: &X86, operation: Operation<'_>) -> Price {
             };
             on.with(Shr(Unsigned), operand) + sign + sse("pxor psubq")
         }
-        (_, 8, Uniform) => sse("movd psllw pcmpeqd psllw pshufb pand").estimate(),
+        // The mask is made by shifting ones, and copying one byte of them to every lane.
+        (_, 8, Uniform) => {
+            let spread = sse(if target.v3 { "pshufb" } else { "punpcklbw pshuflw pshufd" });
+            let extend = sse("movdqa psrlw pxor psubb").when(opcode == Shr(Signed));
+            let down = sse("psrlw").when(!target.v3 && opcode != Shl);
+            sse("movd psllw pcmpeqd psllw pand") + down + spread + extend
+        }
         (_, _, Uniform) => sse("movd pslld"),
         (_, 32 | 64, _) if target.v3 => on.constant(operand) + sse("vpsllvd"),
         (_, _, Lanes(amounts)) => by_lanes(target, on, opcode, amounts),

@@ -2,7 +2,7 @@
 
 use super::{X86, pooled, scalar, shift, sse};
 use crate::Opcode::*;
-use crate::Operand::{Constant, Lanes, Register};
+use crate::Operand::{Constant, Lanes, Register, Uniform};
 use crate::Predicate::{Equal, Float, Less, LessOrEqual, NotEqual};
 use crate::Sign::{Signed, Unsigned};
 use crate::generic::{Pricer, image};
@@ -22,16 +22,20 @@ pub(super) fn legal(target: &X86, operation: Operation<'_>) -> Option<Price> {
             sse("op")
         }
         (MinMax(Signed), 16, Register) | (MinMax(Unsigned), 8, Register) => sse("pmaxsw"),
-        (FNegate | FAbs, _, _) => sse("xorps") + pooled("signs"),
+        (MinMax(Unsigned), 16, Register) => sse("psubusw paddw"),
+        (FMinMax, _, Register) => sse("minps cmpunordps") + target.blend(),
+        (FNegate | FAbs, _, _) => sse("xorps") + on.constant(Constant(1 << (ty.bits - 1))),
+        // All ones need no load.
+        (Add, _, Constant(1)) if !v3 || ty.bits != 32 => on.constant(Constant(-1)) + sse("psubd"),
         (Literal(role), _, Constant(_) | Lanes(_)) => target.constant(role, ty, image(ty, operand)),
         (Shl | Shr(_), _, _) => shift::price(target, operation),
 
+        (Mul, _, Constant(factor)) if factor.unsigned_abs().is_power_of_two() => return None,
         (Mul, _, Constant(factor)) if Imm::new(factor as i64, 64).is_next_to_power_of_two() => {
             let is_above = (factor.unsigned_abs() - 1).is_power_of_two();
             let power = if is_above { factor.unsigned_abs() } else { factor.unsigned_abs() + 1 };
             on.by(Shl, power.ilog2()) + on.op(Add) + on.op(Negate).when(factor < 0 && is_above)
         }
-        (Mul, _, Constant(factor)) if factor.unsigned_abs().is_power_of_two() => return None,
         (Mul, _, _) if ty.bits != 16 && (ty.bits != 32 || !v3) => multiply(target, on, operand),
         (MulHigh(sign), 8 | 32, _) => multiply_high(target, on, sign, operand),
         // Unlike a scalar division, this has no shortcut for small operands.
@@ -120,7 +124,7 @@ fn compare(target: &X86, on: Pricer<'_>, predicate: Predicate, consumer: Consume
         (Equal | NotEqual, _, _) => sse("pcmpeqd"),
         (_, 64, false) => flip_signs() + sse("pcmpgtd pshufd pcmpeqd pshufd pand pshufd por"),
         (Less(Signed) | LessOrEqual(Signed), _, _) => sse("pcmpgtd"),
-        (LessOrEqual(_), 8, _) | (_, ..64, true) => sse("pmaxub pcmpeqb"),
+        (_, 8, _) | (_, ..64, true) => sse("pmaxub pcmpeqb"),
         (LessOrEqual(_), 16, _) => sse("psubusw pcmpeqw") + on.constant(Constant(0)),
         _ => flip_signs() + sse("pcmpgtd"),
     };
@@ -164,6 +168,11 @@ fn lanes(target: &X86, on: Pricer<'_>, opcode: Opcode<'_>) -> Option<Price> {
                 + scalar::code(32, "xor")
         }
         (ByteSwap, _) if v3 => sse("pshufb") + pooled("byte order"),
+        (ByteSwap, 16) => sse("psrlw psllw por"),
+        (ByteSwap, _) => {
+            let half = sse("punpcklbw pshuflw pshufhw") + sse("pshufd").when(bits == 64);
+            half * 2 + sse("pxor packuswb")
+        }
         (Shuffle(mask), _) if mask.len() == lanes as usize => {
             let is_unary = is_from_one_input(mask, lanes);
             match Pattern::of(mask, lanes) {
@@ -208,6 +217,10 @@ fn across_halves(on: Pricer<'_>, opcode: Opcode<'_>) -> Option<Price> {
 pub(super) fn fuse(target: &X86, feeder: Operation<'_>, user: Operation<'_>) -> Option<Price> {
     match (feeder.opcode, user.opcode, user.operand) {
         (Not, And, Register) => Some(sse("pandn")),
+        // The distance stays a scalar.
+        (Splat, Shl | Shr(_), Uniform) => {
+            Some(scalar::code(32, "movzx").when(user.ty.bits < 32) + legal(target, user)?)
+        }
         // SSE faults on an unaligned operand, so only AVX can be counted on.
         (Load, Add | Sub | And | Or | Xor | FAdd | FMul | FDiv | Sqrt, Register) if target.v3 => {
             legal(target, user)
