@@ -41,13 +41,26 @@ pub(crate) enum Command {
     Completions { shell: clap_complete::Shell },
 }
 
-/// The options of every command that runs the pass.
+/// The option of every command that needs a target.
 #[derive(Args)]
-pub(crate) struct PassArgs {
+pub(crate) struct TargetArg {
     /// The target, in place of the file's triple and features: riscv64, riscv32, aarch64, thumbv7m,
     /// thumbv6m, x86_64, s390x, a variant such as riscv32im or x86-64-v3, or a triple
     #[arg(long, value_parser = target)]
     target: Option<Arc<dyn Target>>,
+}
+
+impl TargetArg {
+    pub(crate) fn get(&self) -> Option<&dyn Target> {
+        self.target.as_deref()
+    }
+}
+
+/// The options of every command that runs the pass.
+#[derive(Args)]
+pub(crate) struct PassArgs {
+    #[command(flatten)]
+    target: TargetArg,
     /// What will compile the result [default: llc if the file has a triple, else simple]
     #[arg(long)]
     backend: Option<BackendName>,
@@ -72,14 +85,14 @@ enum GoalName {
     Speed,
 }
 
-pub(crate) fn target(name: &str) -> Result<Arc<dyn Target>, UnknownTarget> {
+fn target(name: &str) -> Result<Arc<dyn Target>, UnknownTarget> {
     by_name(name).map(Arc::from)
 }
 
 impl PassArgs {
     pub(crate) fn options(&self) -> Options<'_> {
         Options {
-            target: self.target.as_deref(),
+            target: self.target.get(),
             backend: self.backend.map(|name| match name {
                 BackendName::Llc => Backend::Llc,
                 BackendName::Simple => Backend::Simple,

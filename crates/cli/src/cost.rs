@@ -2,11 +2,10 @@
 
 use std::io::{self, Write};
 use std::path::PathBuf;
-use std::sync::Arc;
 
 use anyhow::Result;
 use consthoist::ir::{BlockId, Function, InstId, Module, Name};
-use consthoist::target::{Cost, Target};
+use consthoist::target::Cost;
 use consthoist::{FunctionCost, InstCost, Options};
 use serde_json::{Value, json};
 
@@ -23,15 +22,13 @@ pub(crate) struct CostArgs {
     /// Print JSON instead of annotated IR
     #[arg(long)]
     json: bool,
-    /// The target, in place of the file's triple and features: riscv64, riscv32, aarch64, thumbv7m,
-    /// thumbv6m, x86_64, s390x, a variant such as riscv32im or x86-64-v3, or a triple
-    #[arg(long, value_parser = args::target)]
-    target: Option<Arc<dyn Target>>,
+    #[command(flatten)]
+    target: args::TargetArg,
 }
 
 pub(crate) fn run(args: &CostArgs) -> Result<()> {
     let module = files::load(&args.file)?;
-    let options = Options { target: args.target.as_deref(), ..Options::default() };
+    let options = Options { target: args.target.get(), ..Options::default() };
     let costs = consthoist::cost(&module, &options)
         .map_err(|error| failure::untargeted(&files::name(&args.file), &error))?;
     let write = if args.json { write_json } else { write_annotated };
@@ -125,7 +122,10 @@ fn function_json(module: &Module, report: &FunctionCost) -> Value {
             "shuffle": inst.shuffle,
         })
     };
-    let limit = |&(header, copies): &(BlockId, u32)| json!({ "header": module.name(function[header].name), "unroll_limit": copies });
+    let limit = |&(header, copies): &(BlockId, u32)| {
+        let header = module.name(function[header].name);
+        json!({ "header": header, "unroll_limit": copies })
+    };
     json!({
         "name": module.symbol_name(function.symbol),
         "count": report.cost.instructions,

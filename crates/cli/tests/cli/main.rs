@@ -2,6 +2,7 @@
 
 mod bad_input;
 mod check;
+mod cost;
 mod explain;
 mod hoist;
 mod saved_forms;

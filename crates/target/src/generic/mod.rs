@@ -71,8 +71,9 @@ pub fn price_fused(
 
 /// The operation in its simplest form, or `None` if it does nothing.
 fn simplified(mut operation: Operation<'_>) -> Option<Operation<'_>> {
-    if let Cast(_, from) = &mut operation.opcode {
+    if let Cast(cast, from) = &mut operation.opcode {
         *from = Type::integer(*from).bits;
+        operation.ty.is_float &= !matches!(cast, Extend(_));
     }
     let Operation { opcode, ty, operand, .. } = operation;
     if matches!(opcode, Cast(Extend(_), from) if from >= ty.bits) {

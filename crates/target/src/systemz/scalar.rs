@@ -21,6 +21,12 @@ pub(super) fn integer(on: Pricer<'_>, operation: Operation<'_>) -> Option<Price>
         (Shl | Shr(_) | Load | Store | Call, 64, Register) | (Rotate, 32 | 64, Register) => {
             code("long")
         }
+        // A vector register holds 128 bits.
+        (Add | Sub | And | Or | Xor | Not | Load | Store, 128, Register)
+            if on.target.legal_types().vector_bits > 0 =>
+        {
+            code("vop")
+        }
         (Return, 64, _) => code("br"),
         (Not, 32, _) => code("xilf"),
         (Not, 64, _) => code("lcgr aghi"),

@@ -64,7 +64,7 @@ pub(super) fn price(target: &X86, cast: Cast, from: u32, ty: Type) -> Option<Pri
             (low + sse("psrld por subps addps") + constants) * outputs
         }
         // The result for 2^31 less is merged in where the signed conversion overflows.
-        (ToInteger(Unsigned), _, 32) => {
+        (ToInteger(Unsigned), 32 | 64, 32) => {
             (sse("cvttps2dq subps cvttps2dq psrad pand por") + broadcast("2^31")) * inputs
                 + sse("unpcklpd") * (inputs - outputs)
         }

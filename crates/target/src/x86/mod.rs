@@ -25,7 +25,14 @@ const CPUS: Cpus = &[
 
 /// The named vector instructions, at a usual size. Where several would do, one stands for all.
 fn sse(mnemonics: &str) -> Price {
-    Price::of(mnemonics, |name| if name.starts_with('v') || name.contains("shuf") { 5 } else { 4 })
+    Price::of(mnemonics, |name| {
+        let has = |parts: &[&str]| parts.iter().any(|part| name.contains(part));
+        if has(&["blend", "extract", "palignr", "vperm"]) {
+            6
+        } else {
+            4 + u32::from(has(&["shuf", "psl", "psr", "pextr", "pinsr", "movq", "pmov", "vfm"]))
+        }
+    })
 }
 
 /// A constant of some fixed sequence, in the pool.
