@@ -1,5 +1,6 @@
 //! The checks that need LLVM or qemu. A new check is a module and a line in [`CHECKS`].
 
+mod costs;
 mod programs;
 mod toy;
 
@@ -19,6 +20,7 @@ struct Check {
 const CHECKS: &[Check] = &[
     Check { name: "programs", about: "Programs print the same before and after", run: programs::run },
     Check { name: "toy", about: "The toy compiler's programs run under qemu as in its simulator", run: toy::run },
+    Check { name: "costs", about: "The cost model predicts what llc emits", run: costs::run },
 ];
 
 #[derive(clap::Args)]

@@ -1,0 +1,129 @@
+//! `consthoist cost` predicts what llc emits for small functions, and does so better than LLVM's
+//! own cost model.
+
+mod assembly;
+mod suites;
+
+use anyhow::{Context, Result, ensure};
+use serde_json::Value;
+
+use super::Args;
+use crate::progress;
+use crate::tool::Tool;
+use assembly::Size;
+use suites::Suite::{self, Immediate, Scalar, Shuffle, Vector};
+
+struct Cpu {
+    name: &'static str,
+    triple: &'static str,
+    attributes: &'static str,
+    /// The widest integer that it passes in registers.
+    widest: u32,
+    suites: &'static [Suite],
+}
+
+#[rustfmt::skip]
+const CPUS: &[Cpu] = &[
+    Cpu { name: "x86-64", triple: "x86_64-linux-gnu", attributes: r#""target-cpu"="x86-64""#, widest: 128, suites: &[Scalar, Vector, Immediate] },
+    Cpu { name: "x86-64-v3", triple: "x86_64-linux-gnu", attributes: r#""target-cpu"="x86-64-v3""#, widest: 128, suites: &[Scalar, Vector] },
+    Cpu { name: "s390x", triple: "s390x-linux-gnu", attributes: r#""target-cpu"="z13""#, widest: 64, suites: &[Scalar, Vector, Immediate] },
+    Cpu { name: "aarch64", triple: "aarch64-linux-gnu", attributes: "", widest: 128, suites: &[Scalar, Vector, Immediate, Shuffle] },
+    Cpu { name: "riscv64", triple: "riscv64-linux-gnu", attributes: r#""target-features"="+m,+f,+d,+c""#, widest: 128, suites: &[Scalar, Immediate] },
+    Cpu { name: "riscv32", triple: "riscv32-none-elf", attributes: r#""target-features"="+m,+c""#, widest: 64, suites: &[Scalar, Immediate] },
+    Cpu { name: "thumbv7m", triple: "thumbv7m-none-eabi", attributes: "", widest: 64, suites: &[Scalar, Immediate] },
+    Cpu { name: "thumbv6m", triple: "thumbv6m-none-eabi", attributes: "", widest: 64, suites: &[Scalar, Immediate] },
+];
+
+/// How a suite went. The shares are percentages of the functions.
+struct Score {
+    functions: usize,
+    exact: f64,
+    within_one: f64,
+    llvm_exact: f64,
+    /// The bytes by which predictions miss, per hundred emitted, where there is no constant pool.
+    byte_error: f64,
+}
+
+pub(super) fn run(_: &Args) -> Result<String> {
+    let jobs: Vec<_> =
+        CPUS.iter().flat_map(|cpu| cpu.suites.iter().map(move |&suite| (cpu, suite))).collect();
+    let scores = progress::each("costs", &jobs, |&(cpu, suite)| score(cpu, suite))?;
+    println!("| Target | Suite | Functions | Exact | Within one | LLVM, exact | Error in bytes |");
+    println!("|---|---|--:|--:|--:|--:|--:|");
+    for (&(cpu, suite), score) in jobs.iter().zip(&scores) {
+        let Score { functions, exact, within_one, byte_error, llvm_exact } = score;
+        // LLVM's model does not price an operand.
+        let llvm = if suite == Immediate { String::new() } else { format!("{llvm_exact:.1}%") };
+        println!(
+            "| {} | {suite:?} | {functions} | {exact:.1}% | {within_one:.1}% | {llvm} | {byte_error:.0}% |",
+            cpu.name
+        );
+    }
+    for (&(cpu, suite), score) in jobs.iter().zip(&scores) {
+        let floor = suite.floor().max(score.llvm_exact);
+        ensure!(score.exact >= floor, "{suite:?} on {} is below {floor:.1}%", cpu.name);
+    }
+    Ok(format!("{} functions", scores.iter().map(|score| score.functions).sum::<usize>()))
+}
+
+fn score(cpu: &Cpu, suite: Suite) -> Result<Score> {
+    // The first function only returns, which is taken off every prediction.
+    let mut module = format!("target triple = \"{}\"\n", cpu.triple);
+    let functions = suite.functions(cpu.widest);
+    for (index, function) in [suites::Function::empty()].iter().chain(&functions).enumerate() {
+        module += &function.definition(index);
+    }
+    module += &format!("attributes #0 = {{ nounwind {} }}\n", cpu.attributes);
+
+    let (emitted, ours, llvms) = (assembly::compile(&module)?, ours(&module)?, llvms(&module)?);
+    let lengths = [emitted.len(), ours.len(), llvms.len()];
+    ensure!(lengths == [functions.len() + 1; 3], "a tool left functions out: {lengths:?}");
+    let (mut errors, mut llvm_is_right) = (Vec::new(), Vec::new());
+    let (mut bytes, mut bytes_missed) = (0, 0);
+    for ((code, predicted), llvm) in emitted.iter().zip(&ours).zip(llvms).skip(1) {
+        let Some(code) = code else { continue };
+        errors.push(predicted.count.abs_diff(code.size.count + ours[0].count));
+        llvm_is_right.push(llvm == code.size.count);
+        if !code.has_pool {
+            bytes += code.size.bytes;
+            bytes_missed += predicted.bytes.abs_diff(code.size.bytes + ours[0].bytes);
+        }
+    }
+    ensure!(errors.len() * 3 > functions.len(), "too few functions count on {}", cpu.name);
+    Ok(Score {
+        functions: errors.len(),
+        exact: percent(errors.iter().map(|&error| error == 0)),
+        within_one: percent(errors.iter().map(|&error| error <= 1)),
+        byte_error: 100.0 * bytes_missed as f64 / bytes as f64,
+        llvm_exact: percent(llvm_is_right.into_iter()),
+    })
+}
+
+fn percent(outcomes: impl ExactSizeIterator<Item = bool>) -> f64 {
+    let all = outcomes.len() as f64;
+    100.0 * outcomes.filter(|&outcome| outcome).count() as f64 / all
+}
+
+/// Our prediction for each function.
+fn ours(module: &str) -> Result<Vec<Size>> {
+    let report = Tool::consthoist().flags("cost --json").input(module).bytes()?;
+    let report: Value = serde_json::from_slice(&report)?;
+    let size = |function: &Value| {
+        Some(Size { count: function["count"].as_u64()?, bytes: function["bytes"].as_u64()? })
+    };
+    let sizes = report["functions"].as_array().and_then(|all| all.iter().map(size).collect());
+    sizes.context("the report has the wrong shape")
+}
+
+/// LLVM's prediction for each function, without its return.
+fn llvms(module: &str) -> Result<Vec<u64>> {
+    let flags = "-passes=print<cost-model> -cost-kind=code-size -disable-output";
+    let report =
+        String::from_utf8(Tool::new("opt-22").flags(flags).input(module).attempt()?.stderr)?;
+    let cost = |line: &str| -> Option<u64> {
+        let (_, rest) = line.split_once("cost of ").filter(|_| !line.contains(" ret "))?;
+        rest.split(' ').next()?.parse().ok()
+    };
+    let functions = report.split("Printing analysis").skip(1);
+    Ok(functions.map(|function| function.lines().filter_map(cost).sum()).collect())
+}
