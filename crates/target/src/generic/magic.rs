@@ -28,7 +28,11 @@ impl Magic {
     /// For a divisor whose magnitude is at least 2, and at most 64 bits.
     pub(super) fn signed(divisor: i128, bits: u32) -> Magic {
         let limit = (1 << (bits - 1)) + u128::from(divisor < 0);
-        let (magnitude, shift) = search(divisor.unsigned_abs(), limit, bits);
+        let (magnitude, shift) = match divisor.unsigned_abs() {
+            // Rounding towards zero counts on a multiplier that is a little too large.
+            power if power.is_power_of_two() => ((1 << (bits - 1)) + 1, power.ilog2() - 1),
+            other => search(other, limit, bits),
+        };
         let overflows = magnitude >> (bits - 1) != 0;
         Magic { pre_shift: 0, multiplier: magnitude * divisor.signum(), overflows, shift }
     }

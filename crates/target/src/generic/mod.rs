@@ -66,7 +66,18 @@ pub fn price_fused(
     feeder: Operation<'_>,
     user: Operation<'_>,
 ) -> Option<Price> {
-    target.fuse(simplified(feeder)?, simplified(user)?)
+    let (feeder, user) = (simplified(feeder)?, simplified(user)?);
+    let is_same_in_each_part = |operation: Operation<'_>| {
+        operation.ty == user.ty && matches!(operation.operand, Register | Constant(_))
+    };
+    match user.ty.legalize(target) {
+        Legalization::Split(part, count)
+            if [feeder, user].into_iter().all(is_same_in_each_part) =>
+        {
+            Some(target.fuse(feeder.on(part), user.on(part))? * count)
+        }
+        _ => target.fuse(feeder, user),
+    }
 }
 
 /// The operation in its simplest form, or `None` if it does nothing.

@@ -3,7 +3,7 @@
 use super::Pricer;
 use crate::Cast::{Resize, ToInteger};
 use crate::Opcode::*;
-use crate::Operand::{Lanes, Register};
+use crate::Operand::{Constant, Lanes, Register};
 use crate::shuffle::{Pattern, perfect_shuffle};
 use crate::{Address, Legalization, Opcode, Operation, Price, Type};
 
@@ -11,6 +11,12 @@ use crate::{Address, Legalization, Opcode, Operation, Price, Type};
 pub(super) fn split(on: Pricer<'_>, operation: Operation<'_>, part: Type, count: u32) -> Price {
     match (operation.opcode, operation.operand) {
         (Splat, _) => on.of(part).op(Splat),
+        // llc divides lane by lane by these constants, once it has split a vector of narrow lanes.
+        (Div(_) | Rem(_), Constant(..0)) | (Rem(_), Lanes(_))
+            if part.element().legalize(on.target) != Legalization::Legal =>
+        {
+            scalarize(on, operation).estimate()
+        }
         (_, Lanes(values)) => {
             let parts = values.chunks(part.lanes as usize);
             parts.map(|values| on.price(operation.on(part).with(Lanes(values)))).sum()

@@ -212,7 +212,7 @@ fn immediate(index: u64) -> Function {
         4 => (random >> 48) * 0x0001_0001_0001_0001,
         _ => random & !0xffff_u64.rotate_left(distance & 48),
     };
-    let ty = Type::integer(if index / 6 % 2 == 0 { 64 } else { 32 });
+    let ty = Type::integer(if index % 12 < 6 { 64 } else { 32 });
     let value = if ty.bits == 64 { value as i64 } else { (value as i32).into() };
     Function { input: ty, result: ty.to_string(), body: format!("ret {ty} {value}") }
 }
