@@ -9,6 +9,7 @@ use consthoist::target::Cost;
 use consthoist::{FunctionCost, InstCost, Options};
 use serde_json::{Value, json};
 
+use crate::printable::{count, printable};
 use crate::{args, failure, files};
 
 /// Where the comments start, on lines that are short enough.
@@ -77,7 +78,6 @@ fn comment(module: &Module, function: &Function, inst: &InstCost) -> String {
 }
 
 fn figures(cost: Cost, is_estimate: bool) -> String {
-    let count = |number, noun| format!("{number} {noun}{}", if number == 1 { "" } else { "s" });
     let figures = match cost {
         Cost::FREE => "free".to_owned(),
         Cost { bytes, instructions: 0 } => count(bytes, "byte"),
@@ -96,7 +96,7 @@ fn mention(module: &Module, function: &Function, inst: InstId) -> String {
 
 /// A name that stays within a comment, even if it is quoted and spans lines.
 fn label(module: &Module, name: Name) -> String {
-    format!("%{}", module.name(name).replace(char::is_control, "\u{fffd}"))
+    format!("%{}", printable(module.name(name).as_bytes()))
 }
 
 /// One function to a line, so that the whole report is never in memory at once.

@@ -9,19 +9,27 @@ use crate::{Address, Legalization, Opcode, Operation, Price, Type};
 
 /// The operation on each of `count` registers.
 pub(super) fn split(on: Pricer<'_>, operation: Operation<'_>, part: Type, count: u32) -> Price {
+    let is_promoted = part.element().legalize(on.target) != Legalization::Legal;
     match (operation.opcode, operation.operand) {
         (Splat, _) => on.of(part).op(Splat),
-        // llc divides lane by lane by these constants, once it has split a vector of narrow lanes.
-        (Div(_) | Rem(_), Constant(..0)) | (Rem(_), Lanes(_))
-            if part.element().legalize(on.target) != Legalization::Legal =>
-        {
-            scalarize(on, operation).estimate()
-        }
+        _ if is_promoted && divides_lane_by_lane(operation) => scalarize(on, operation).estimate(),
         (_, Lanes(values)) => {
             let parts = values.chunks(part.lanes as usize);
             parts.map(|values| on.price(operation.on(part).with(Lanes(values)))).sum()
         }
         _ => on.price(operation.on(part)) * count,
+    }
+}
+
+/// Whether llc gives up on a vector multiplication for these divisors, once it has split a vector
+/// whose lanes are narrower than any scalar.
+fn divides_lane_by_lane(operation: Operation<'_>) -> bool {
+    match (operation.opcode, operation.operand) {
+        (Div(_) | Rem(_), Constant(divisor)) => divisor < 0,
+        (Rem(_), Lanes(divisors)) => {
+            divisors.iter().any(|&divisor| divisor < 0 || divisor % 2 == 0)
+        }
+        _ => false,
     }
 }
 
