@@ -33,3 +33,16 @@ install-tools:
 conformance *args:
     cargo build --workspace --bins
     cargo run --quiet --package consthoist-bench -- conformance {{args}}
+
+# Measure size, executed instructions and speed against LLVM's pass (see --help)
+bench *args:
+    cargo build --release --package consthoist-cli --package consthoist-bench
+    cargo run --quiet --release --package consthoist-bench -- compare {{args}}
+
+# Time the pass on functions of 10,000 and 100,000 blocks: all, or those that match a pattern
+scaling *args:
+    cargo bench --package consthoist --bench scaling -- {{args}}
+
+# Write those functions to a folder as .ll files
+shapes folder:
+    cargo run --quiet --package consthoist-bench -- shapes {{quote(folder)}}

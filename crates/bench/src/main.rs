@@ -1,10 +1,16 @@
 //! Everything that needs LLVM or qemu: `just conformance` and `just bench`.
 
+mod compare;
 mod conformance;
 mod machine;
 mod progress;
+#[path = "../../pass/benches/shapes/mod.rs"]
+mod shapes;
 mod tool;
 mod workspace;
+
+use std::fs;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use clap::Parser;
@@ -14,10 +20,26 @@ use clap::Parser;
 enum Command {
     /// Check that what consthoist writes is valid and means the same
     Conformance(conformance::Args),
+    /// Measure consthoist against LLVM's pass on C libraries
+    Compare(compare::Args),
+    /// Write the huge functions of the scaling benchmarks as .ll files
+    Shapes { folder: PathBuf },
 }
 
 fn main() -> Result<()> {
     match Command::parse() {
         Command::Conformance(args) => conformance::run(&args),
+        Command::Compare(args) => compare::run(&args),
+        Command::Shapes { folder } => write_shapes(&folder),
     }
+}
+
+fn write_shapes(folder: &Path) -> Result<()> {
+    fs::create_dir_all(folder)?;
+    for blocks in [10_000, 100_000] {
+        for (name, text) in shapes::all(blocks) {
+            fs::write(folder.join(format!("{name}-{blocks}.ll")), text)?;
+        }
+    }
+    Ok(())
 }

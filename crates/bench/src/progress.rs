@@ -1,10 +1,10 @@
-//! Does many jobs in parallel, behind a progress bar.
+//! Does many jobs behind a progress bar.
 
 use anyhow::{Result, bail};
 use indicatif::{ProgressBar, ProgressStyle};
 use rayon::prelude::*;
 
-/// Does `work` for every job and returns the results in order. A job that fails does not stop the
+/// Does `work` for every job, in parallel, and returns the results in order. A job that fails does not stop the
 /// others, and the error lists the first few that did.
 pub(crate) fn each<J: Sync, T: Send>(
     title: &str,
@@ -12,8 +12,7 @@ pub(crate) fn each<J: Sync, T: Send>(
     work: impl Fn(&J) -> Result<T> + Sync,
 ) -> Result<Vec<T>> {
     const SHOWN: usize = 10;
-    let style = ProgressStyle::with_template("{msg:24} {wide_bar} {pos}/{len} {elapsed}")?;
-    let bar = ProgressBar::new(jobs.len() as u64).with_style(style).with_message(title.to_owned());
+    let bar = bar(title, jobs.len())?;
     let results: Vec<Result<T>> = jobs.par_iter().map(&work).inspect(|_| bar.inc(1)).collect();
     bar.finish_and_clear();
     let errors = results.iter().filter_map(|result| result.as_ref().err());
@@ -23,4 +22,18 @@ pub(crate) fn each<J: Sync, T: Send>(
         bail!("{} of {} jobs failed\n\n{shown}", errors.len(), jobs.len());
     }
     results.into_iter().collect()
+}
+
+/// Does `work` for one job after another, up to the first that fails.
+pub(crate) fn in_turn<J, T>(
+    title: &str,
+    jobs: &[J],
+    work: impl Fn(&J) -> Result<T>,
+) -> Result<Vec<T>> {
+    bar(title, jobs.len())?.wrap_iter(jobs.iter()).map(work).collect()
+}
+
+fn bar(title: &str, jobs: usize) -> Result<ProgressBar> {
+    let style = ProgressStyle::with_template("{msg:24} {wide_bar} {pos}/{len} {elapsed}")?;
+    Ok(ProgressBar::new(jobs as u64).with_style(style).with_message(title.to_owned()))
 }

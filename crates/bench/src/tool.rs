@@ -1,7 +1,10 @@
 //! Runs other programs.
 
 use std::ffi::OsStr;
+use std::fs;
+use std::hash::{Hash, Hasher};
 use std::io::{ErrorKind, Seek, Write};
+use std::path::Path;
 use std::process::{Command, Output, Stdio};
 
 use anyhow::{Context, Result, bail};
@@ -46,6 +49,23 @@ impl Tool {
         self
     }
 
+    /// Sets the folder that the program runs in.
+    pub(crate) fn within(mut self, folder: &Path) -> Tool {
+        self.command.current_dir(folder);
+        self
+    }
+
+    /// The same program and arguments, as the last arguments of `wrapper`.
+    pub(crate) fn under(self, wrapper: Tool) -> Tool {
+        wrapper.arg(self.command.get_program()).args(self.command.get_args()).input(self.input)
+    }
+
+    /// Feeds `hasher` the command line, the input, and the files that the command line names.
+    pub(crate) fn fingerprint(&self, hasher: &mut impl Hasher) {
+        (self.command.get_program(), &self.input).hash(hasher);
+        self.command.get_args().for_each(|arg| (arg, fs::read(arg).ok()).hash(hasher));
+    }
+
     /// Runs the program to its end, whatever its exit status.
     pub(crate) fn attempt(&mut self) -> Result<Output> {
         // A file, unlike a pipe, cannot fill up while the program waits for us to read.
@@ -61,15 +81,20 @@ impl Tool {
         }
     }
 
-    /// Runs the program and returns its standard output. Any exit status but 0 is an error.
-    pub(crate) fn bytes(mut self) -> Result<Vec<u8>> {
-        let Output { status, stdout, stderr } = self.attempt()?;
-        if !status.success() {
-            let stderr = String::from_utf8_lossy(&stderr);
+    /// Runs the program and returns what it wrote. Any exit status but 0 is an error.
+    pub(crate) fn output(mut self) -> Result<Output> {
+        let output = self.attempt()?;
+        if !output.status.success() {
+            let stderr = String::from_utf8_lossy(&output.stderr);
             let messages: Vec<&str> = stderr.lines().take(20).collect();
-            bail!("{:?} failed with {status}\n{}", self.command, messages.join("\n"));
+            bail!("{:?} failed with {}\n{}", self.command, output.status, messages.join("\n"));
         }
-        Ok(stdout)
+        Ok(output)
+    }
+
+    /// The standard output of [`Tool::output`].
+    pub(crate) fn bytes(self) -> Result<Vec<u8>> {
+        Ok(self.output()?.stdout)
     }
 
     /// As [`Tool::bytes`], for a program that prints text.

@@ -1,7 +1,13 @@
 //! The checks that need LLVM or qemu. A new check is a module and a line in [`CHECKS`].
 
+mod compilers;
 mod costs;
+mod csmith;
+mod execute;
+mod judge;
 mod programs;
+mod stress;
+mod testdata;
 mod toy;
 
 use std::time::Instant;
@@ -18,6 +24,10 @@ struct Check {
 
 #[rustfmt::skip]
 const CHECKS: &[Check] = &[
+    Check { name: "testdata", about: "Outputs for the .ll files in testdata verify and fold back", run: testdata::run },
+    Check { name: "compilers", about: "The same for what clang 14, clang 22 and rustc emit", run: compilers::run },
+    Check { name: "stress", about: "The same for random modules from llvm-stress", run: stress::run },
+    Check { name: "csmith", about: "The same for random programs, which also print the same", run: csmith::run },
     Check { name: "programs", about: "Programs print the same before and after", run: programs::run },
     Check { name: "toy", about: "The toy compiler's programs run under qemu as in its simulator", run: toy::run },
     Check { name: "costs", about: "The cost model predicts what llc emits", run: costs::run },
@@ -28,6 +38,15 @@ pub(crate) struct Args {
     /// The checks to run [default: all]
     #[arg(value_name = "CHECK", value_parser = check_names())]
     checks: Vec<String>,
+    /// How many programs csmith writes
+    #[arg(long, value_name = "COUNT", default_value_t = 6)]
+    csmith_programs: usize,
+    /// How many modules llvm-stress writes
+    #[arg(long, value_name = "COUNT", default_value_t = 28)]
+    stress_modules: usize,
+    /// Compile with every set of flags for every target, and not with one set for each
+    #[arg(long)]
+    all_flags: bool,
 }
 
 fn check_names() -> PossibleValuesParser {

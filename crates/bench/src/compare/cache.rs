@@ -1,0 +1,45 @@
+//! Keeps what LLVM's tools print, under a hash of all that they read.
+
+use std::fs;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::io::Write;
+use std::path::PathBuf;
+
+use anyhow::Result;
+use tempfile::NamedTempFile;
+
+use crate::tool::Tool;
+use crate::workspace;
+
+/// The packages whose programs and headers the results depend on.
+const PACKAGES: &str = "clang-22 llvm-22 libc6-dev* libnewlib-dev libstb-dev libxxhash-dev";
+
+pub(super) struct Cache {
+    pub(super) folder: PathBuf,
+    versions: String,
+}
+
+impl Cache {
+    pub(super) fn open() -> Result<Cache> {
+        let folder = workspace::path("target/bench");
+        fs::create_dir_all(&folder)?;
+        Ok(Cache {
+            folder,
+            versions: Tool::new("dpkg-query").arg("--show").flags(PACKAGES).text()?,
+        })
+    }
+
+    /// A file that holds the standard output of `tool`, which runs only if there is none yet.
+    pub(super) fn output(&self, tool: Tool, extension: &str) -> Result<PathBuf> {
+        let mut hasher = DefaultHasher::new();
+        self.versions.hash(&mut hasher);
+        tool.fingerprint(&mut hasher);
+        let path = self.folder.join(format!("{:016x}.{extension}", hasher.finish()));
+        if !path.exists() {
+            let mut file = NamedTempFile::new_in(&self.folder)?;
+            file.write_all(&tool.bytes()?)?;
+            file.persist(&path)?;
+        }
+        Ok(path)
+    }
+}

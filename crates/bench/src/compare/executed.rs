@@ -1,0 +1,81 @@
+//! Instructions that each library executes for its driver, counted by a qemu plugin.
+
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+
+use super::build::{Build, Module};
+use super::table::Table;
+use crate::tool::Tool;
+use crate::{progress, workspace};
+
+pub(super) fn report(builds: &[Build<'_>]) -> Result<()> {
+    let key = |build: &Build<'_>| (build.module.machine.name, build.module.sources.library.name);
+    let programs = builds.chunk_by(|a, b| key(a) == key(b)).filter(|it| it[0].module.is_run());
+    let programs: Vec<&[Build<'_>]> = programs.collect();
+    if programs.is_empty() {
+        eprintln!(
+            "None of these libraries is run on these targets, so no instructions are counted."
+        );
+        return Ok(());
+    }
+    let folder = tempfile::tempdir()?;
+    let plugin = folder.path().join("count.so");
+    let source = workspace::path("crates/bench/corpus/count.c");
+    Tool::new("clang-22").flags("-O2 -shared -fPIC -o").arg(&plugin).arg(source).run()?;
+    let counts = progress::each("qemu", &programs, |builds| {
+        let (machine, library) = key(&builds[0]);
+        count(builds, &plugin).with_context(|| format!("{library} on {machine}"))
+    })?;
+    let mut table = Table::new(
+        "Instructions executed with no hoisting, and the change with each pass",
+        &["target", "program", "instructions", "LLVM", "consthoist"],
+    );
+    let results: Vec<_> = programs.iter().map(|builds| key(&builds[0])).zip(counts).collect();
+    for results in results.chunk_by(|a, b| a.0.0 == b.0.0) {
+        for &((machine, library), counts) in results {
+            table.row(row([machine, library, &counts[0].to_string()], &[counts]));
+        }
+        let counts: Vec<[u64; 3]> = results.iter().map(|&(_, counts)| counts).collect();
+        table.row(row([results[0].0.0, "geometric mean", ""], &counts));
+    }
+    println!("{table}");
+    Ok(())
+}
+
+fn row(labels: [&str; 3], counts: &[[u64; 3]]) -> Vec<String> {
+    let change = |who: usize| {
+        let logarithms = counts.iter().map(|counts| (counts[who] as f64 / counts[0] as f64).ln());
+        format!("{:+.2}%", 100.0 * (logarithms.sum::<f64>() / counts.len() as f64).exp_m1())
+    };
+    labels.map(String::from).into_iter().chain([change(1), change(2)]).collect()
+}
+
+/// Runs a library's program as built in each of the three ways, which must all print the same.
+fn count(builds: &[Build<'_>], plugin: &Path) -> Result<[u64; 3]> {
+    let Module { machine, sources, .. } = builds[0].module;
+    let folder = tempfile::tempdir()?;
+    let [driver, program] = ["driver.o", "main"].map(|name| folder.path().join(name));
+    let source =
+        workspace::path(&format!("crates/bench/corpus/drivers/{}.c", sources.library.name));
+    machine
+        .optimizing_clang()
+        .args(&sources.flags)
+        .arg(source)
+        .flags("-c -o")
+        .arg(&driver)
+        .run()?;
+    let (mut counts, mut outputs) = ([0; 3], Vec::new());
+    for (who, count) in counts.iter_mut().enumerate() {
+        let objects = builds.iter().map(|build| &build.objects[who]);
+        machine.linker(&program).arg(&driver).args(objects).arg("-lm").run()?;
+        // The environment and the program's path are on its stack, and so change what it executes.
+        let qemu = machine.qemu().arg("-plugin").arg(plugin).arg("./main");
+        let output = qemu.under(Tool::new("env").arg("-i")).within(folder.path()).output()?;
+        *count = String::from_utf8(output.stderr)?.trim().parse()?;
+        outputs.push(output.stdout);
+    }
+    ensure!(outputs[1] == outputs[0], "it prints something else after LLVM's pass");
+    ensure!(outputs[2] == outputs[0], "it prints something else after consthoist");
+    Ok(counts)
+}

@@ -1,0 +1,92 @@
+//! Measures consthoist against LLVM's pass on C libraries. `docs/testing.md` gives the method.
+
+mod build;
+mod cache;
+mod corpus;
+mod executed;
+mod size;
+mod speed;
+mod table;
+
+use anyhow::{Result, ensure};
+use clap::ValueEnum;
+use clap::builder::PossibleValuesParser;
+
+use self::build::Builder;
+use self::corpus::LIBRARIES;
+use crate::machine;
+
+const EXAMPLES: &str = "\
+Examples:
+  just bench                                 Everything
+  just bench size --only stm32f1,lm4f        The size of the firmware
+  just bench executed --backend simple       Executed instructions under a simple back end
+  just bench size --targets riscv64 -- tune  The size after `consthoist tune`";
+
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub(crate) struct Args {
+    /// What to measure [default: all]
+    #[arg(value_name = "MEASURE")]
+    measures: Vec<Measure>,
+    /// The targets to compile for [default: all]
+    #[arg(long, value_delimiter = ',', value_parser = PossibleValuesParser::new(machine::all().map(|it| it.name)))]
+    targets: Vec<String>,
+    /// The libraries to compile [default: all]
+    #[arg(long, value_name = "LIBRARIES", value_delimiter = ',', value_parser = PossibleValuesParser::new(LIBRARIES.iter().map(|it| it.name)))]
+    only: Vec<String>,
+    /// The back end that consthoist plans for, and that llc stands in for
+    #[arg(long, value_enum, default_value_t)]
+    backend: Backend,
+    /// List this many functions that grow most
+    #[arg(long, value_name = "COUNT", default_value_t = 0)]
+    worst: usize,
+    /// Arguments for consthoist
+    #[arg(last = true, value_name = "ARGUMENT")]
+    tool: Vec<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Measure {
+    /// Bytes of code
+    Size,
+    /// Instructions that a program executes, on the hosted targets
+    Executed,
+    /// The CPU time and memory of the pass itself
+    Speed,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, ValueEnum)]
+enum Backend {
+    /// llc as it comes
+    #[default]
+    Llc,
+    /// llc without its own sharing across blocks and lifting out of loops
+    Simple,
+}
+
+/// Choosing nothing chooses everything.
+fn is_chosen<T: PartialEq<U>, U>(chosen: &[T], item: U) -> bool {
+    chosen.is_empty() || chosen.iter().any(|other| *other == item)
+}
+
+pub(crate) fn run(args: &Args) -> Result<()> {
+    let builder = Builder::new(args)?;
+    let modules = builder.modules()?;
+    ensure!(!modules.is_empty(), "none of these libraries is built for these targets");
+    let wants = |measure| is_chosen(&args.measures, measure);
+    let is_needed = |module: &&build::Module| {
+        wants(Measure::Size) || wants(Measure::Executed) && module.is_run()
+    };
+    let builds = builder.compile(&modules.iter().filter(is_needed).collect::<Vec<_>>())?;
+    if wants(Measure::Size) {
+        size::report(&builds, args.worst)?;
+    }
+    if wants(Measure::Executed) {
+        executed::report(&builds)?;
+    }
+    if wants(Measure::Speed) {
+        speed::report(&builder, &modules)?;
+    }
+    Ok(())
+}

@@ -1,0 +1,43 @@
+//! Random programs from csmith print the same checksum before and after.
+
+use anyhow::{Context, Result};
+
+use super::judge::{BACKENDS, Llvm, Tally, judge};
+use super::{Args, execute};
+use crate::machine::{self, Machine};
+use crate::progress;
+use crate::tool::Tool;
+
+/// Five, so that each meets each of the six machines in turn.
+const LEVELS: [&str; 5] = ["-O2", "-Os", "-O0 -Xclang -disable-O0-optnone", "-O1 -g", "-Oz"];
+/// Some of csmith's programs never end. Most others take a few milliseconds.
+const PATIENCE_SECONDS: u32 = 3;
+
+pub(super) fn run(args: &Args) -> Result<String> {
+    let machines = machine::all().filter(|machine| machine.has_libc()).cycle();
+    let jobs: Vec<_> = (1..=args.csmith_programs).zip(machines).collect();
+    let outputs = progress::each("csmith", &jobs, |&(seed, machine)| {
+        compare(seed, machine).with_context(|| format!("seed {seed} on {}", machine.name))
+    })?;
+    let ended: Vec<usize> = outputs.iter().flatten().copied().collect();
+    Ok(format!("{}; {} more did not end", Tally::new(&ended)?, outputs.len() - ended.len()))
+}
+
+/// How many outputs were run, unless the program does not end as it is.
+fn compare(seed: usize, machine: &Machine) -> Result<Option<usize>> {
+    // csmith leaves a file where it runs. Its pointers into packed structs would trap on Thumb.
+    let folder = tempfile::tempdir()?;
+    let source = Tool::new("csmith")
+        .flags(&format!("--no-packed-struct --seed {seed}"))
+        .within(folder.path())
+        .bytes()?;
+    let clang = machine.optimizing_clang().flags(LEVELS[seed % LEVELS.len()]);
+    let before =
+        clang.flags("-w -I/usr/include/csmith -S -emit-llvm -o - -x c -").input(source).bytes()?;
+    let outputs = judge(&before, Llvm::V22, &BACKENDS)?;
+    let Some(expected) = execute::output(&before, machine, &[], PATIENCE_SECONDS)? else {
+        return Ok(None);
+    };
+    execute::expect(&expected, &outputs, machine, &[])?;
+    Ok(Some(outputs.len()))
+}
