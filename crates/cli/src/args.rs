@@ -36,6 +36,10 @@ pub(crate) enum Command {
     Cost(crate::cost::CostArgs),
     /// Show why each costly constant is hoisted or left
     Explain(crate::explain::ExplainArgs),
+    /// Compile several plans for each function with llc, and keep the smallest
+    Tune(crate::tune::TuneArgs),
+    /// Run a clang command with the pass in place of LLVM's
+    Cc(crate::cc::CcArgs),
     /// Print a completion script for a shell
     #[command(after_help = "Example:\n  source <(consthoist completions bash)")]
     Completions { shell: clap_complete::Shell },

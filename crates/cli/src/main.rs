@@ -1,6 +1,7 @@
 //! The `consthoist` command.
 
 mod args;
+mod cc;
 mod check;
 mod cost;
 mod explain;
@@ -8,6 +9,8 @@ mod failure;
 mod files;
 mod hoist;
 mod printable;
+mod process;
+mod tune;
 
 use std::process::ExitCode;
 
@@ -21,6 +24,8 @@ fn main() -> ExitCode {
         Some(Command::Check(args)) => check::run(&args),
         Some(Command::Cost(args)) => cost::run(&args),
         Some(Command::Explain(args)) => explain::run(&args),
+        Some(Command::Tune(args)) => tune::run(&args),
+        Some(Command::Cc(args)) => return cc::run(&args),
         Some(Command::Completions { shell }) => files::print(|out| {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "consthoist", &mut script);

@@ -8,6 +8,8 @@ mod hoist;
 mod saved_forms;
 #[cfg(target_os = "linux")]
 mod system;
+#[cfg(unix)]
+mod tools;
 
 use std::fs;
 use std::io::{Seek, Write};

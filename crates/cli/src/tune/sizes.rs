@@ -1,0 +1,116 @@
+//! Compiles a module and reads the size of each function from the object file.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+use consthoist::ir::{FunctionId, Module};
+use object::{
+    BinaryFormat, File, Object, ObjectSection, ObjectSymbol, Relocation, RelocationTarget, Section,
+    SectionKind, SymbolKind,
+};
+
+use crate::process;
+
+/// The bytes of one function.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(super) struct Size {
+    pub(super) code: u64,
+    /// The entries that it uses in the module's constant pools.
+    pub(super) pool: u64,
+}
+
+impl Size {
+    pub(super) fn total(self) -> u64 {
+        self.code + self.pool
+    }
+
+    /// A smaller pool does not excuse larger code.
+    pub(super) fn exceeds(self, other: Size) -> bool {
+        self.code > other.code || self.total() > other.total()
+    }
+}
+
+/// The bytes of one object file.
+#[derive(Default)]
+pub(crate) struct Sizes {
+    /// All code and constant pools.
+    pub(crate) total: u64,
+    pub(super) by_symbol: BTreeMap<String, Size>,
+}
+
+/// Measures what `compiler` makes of `ir`. It reads standard input and prints an object file.
+pub(crate) fn compile(compiler: &mut Command, ir: &[u8]) -> Result<Sizes> {
+    let output = process::filter(compiler, ir)?;
+    let (name, messages) = (compiler.get_program().display(), &output.stderr);
+    ensure!(
+        output.status.success(),
+        "{name} failed ({}): {}",
+        output.status,
+        String::from_utf8_lossy(messages).lines().take(5).collect::<Vec<_>>().join("\n")
+    );
+    Sizes::read(&output.stdout).with_context(|| format!("cannot read what {name} wrote"))
+}
+
+impl Sizes {
+    /// `None` for a function that leaves no symbol.
+    pub(super) fn of(&self, module: &Module, function: FunctionId) -> Option<Size> {
+        let name = module.symbol_name(module[function].symbol);
+        // This mark tells LLVM not to mangle a name.
+        self.by_symbol.get(name.trim_start_matches('\x01')).copied()
+    }
+
+    fn read(bytes: &[u8]) -> Result<Sizes> {
+        let file = File::parse(bytes)?;
+        ensure!(file.format() == BinaryFormat::Elf, "only ELF object files give function sizes");
+        let mut sizes = Sizes::default();
+        // For each section and offset in it, the pool entry that the code there refers to.
+        let mut references = BTreeMap::new();
+        for section in file.sections() {
+            if section.kind() == SectionKind::Text {
+                let entries = section.relocations().filter_map(|(offset, relocation)| {
+                    Some(((section.index().0, offset), pool_entry(&file, &relocation)?))
+                });
+                references.extend(entries);
+            } else if entry_size(&section).is_none() {
+                continue;
+            }
+            sizes.total += section.size();
+        }
+        for symbol in file.symbols().filter(|symbol| symbol.kind() == SymbolKind::Text) {
+            let Some(section) = symbol.section_index() else { continue };
+            let (start, code) = (symbol.address(), symbol.size());
+            let used =
+                references.range((section.0, start)..(section.0, start.saturating_add(code)));
+            let entries: BTreeSet<&PoolEntry> = used.map(|(_, entry)| entry).collect();
+            let pool = entries.iter().map(|entry| entry.size).sum();
+            let name = String::from_utf8_lossy(symbol.name_bytes()?).into_owned();
+            sizes.by_symbol.insert(name, Size { code, pool });
+        }
+        Ok(sizes)
+    }
+}
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct PoolEntry {
+    section: usize,
+    index: u64,
+    size: u64,
+}
+
+fn pool_entry(file: &File<'_>, relocation: &Relocation) -> Option<PoolEntry> {
+    let RelocationTarget::Symbol(symbol) = relocation.target() else { return None };
+    let symbol = file.symbol_by_index(symbol).ok()?;
+    let section = symbol.section_index()?;
+    let size = entry_size(&file.section_by_index(section).ok()?)?;
+    // Beside a label, an addend only makes up for the length of the instruction.
+    let is_label = symbol.kind() != SymbolKind::Section;
+    let offset = if is_label { symbol.address() } else { relocation.addend() as u64 };
+    Some(PoolEntry { section: section.0, index: offset.checked_div(size)?, size })
+}
+
+/// 8 for `.rodata.cst8` or `.srodata.cst8`, and `None` for a section that is no constant pool.
+fn entry_size(section: &Section<'_, '_>) -> Option<u64> {
+    let (_, suffix) = section.name().ok()?.split_once("rodata.cst")?;
+    suffix.split('.').next()?.parse().ok()
+}
