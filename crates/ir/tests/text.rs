@@ -66,6 +66,27 @@ fn a_text_without_functions_is_a_module() {
     }
 }
 
+/// `opt` 22 accepts each of these.
+#[test]
+fn rare_syntax_is_accepted() {
+    let texts = [
+        "define i8 @f(i1 %c) { br i1 %c, label %j, label %j  j: %p = phi i8 [0, %0], [zeroinitializer, %0]  ret i8 %p }",
+        r#"@0 = thread_local(initialexec) global i8 0, code_model "large", no_sanitize_address "k"="v""#,
+        r#"define i8 @f(i8 %x) { %y = call i8 @"llvm.abs.i8"(i8 %x, i1 0)  ret i8 %y }"#,
+        r#"!0 = !{!"branch_weights", i64 5, null}  !\30a = !{!0}  !1 = distinct !{!{}, float 1.0}"#,
+        "%v = type <2 x i8>  define %v @f(%v %x) { %y = add %v %x, <i8 1, i8 poison>  ret %v %y }",
+        "define i8 @f(i8, i8 %5) { 7: %9 = add i8 %0, %5  add i8 %9, 1  ret i8 %10 }",
+        "define i8 @f() { ret i8 0  %x = phi i8  ret i8 %x }",
+        "define void @f(i8 %x) { switch i8 %x, label %b []  b: indirectbr ptr null, [] }",
+        r#"define i8 @f() { %r = callbr i8 asm "", "=r,!i"() to label %n [label %m]  n: ret i8 %r  m: ret i8 %r }"#,
+        "define <70000 x i1> @f(<70000 x i8> %x) { %c = icmp eq <70000 x i8> %x, %x  ret <70000 x i1> %c }",
+        "define i32@f(i32%x){%y=add i32%x,-1 br label%b b:ret i32%y}",
+    ];
+    for text in texts {
+        assert_eq!(Module::parse(text).map(|module| module.to_string()), Ok(text.to_owned()));
+    }
+}
+
 #[test]
 fn a_built_function_parses_back_to_the_same_instructions() {
     let mut built = Module::new();

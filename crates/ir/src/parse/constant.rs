@@ -100,6 +100,10 @@ impl Parser<'_> {
                     None => Constant::Other,
                 }
             }
+            (_, b"zeroinitializer") if matches!(ty, Type::Int(_)) => {
+                self.advance();
+                return Ok(Value::Int(0));
+            }
             (Kind::Float, _) => {
                 self.advance();
                 if !matches!(ty, Type::Float(_)) {

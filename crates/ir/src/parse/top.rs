@@ -2,7 +2,7 @@
 
 use super::{Kind, Parser, Result, number};
 use crate::module::{Declaration, Global};
-use crate::text::excerpt;
+use crate::text::{excerpt, unquote};
 use crate::{Attributes, ErrorKind, FunctionId, GlobalId, Module, Span, Type, Value};
 
 fn starts_entity(word: &[u8]) -> bool {
@@ -24,7 +24,7 @@ impl Parser<'_> {
         while self.token.kind != Kind::End {
             self.entity()?;
         }
-        let is_intrinsic = |global: &Global| self.bytes(global.name).starts_with(b"llvm.");
+        let is_intrinsic = |global: &Global| unquote(self.bytes(global.name)).starts_with(b"llvm.");
         let missing =
             self.module.globals.iter().filter(|global| global.declaration == Declaration::Missing);
         let symbols = missing.filter(|global| !is_intrinsic(global));
@@ -147,7 +147,10 @@ impl Parser<'_> {
             } else {
                 return Err(self.unexpected("an attribute"));
             }
-            self.eat_kind(Kind::String);
+            // The string of a `section` or `partition`, or else a string attribute.
+            if self.token.kind == Kind::String {
+                self.attribute()?;
+            }
         }
         while matches!(self.token.kind, Kind::Hash | Kind::String) {
             self.attribute()?;
@@ -170,7 +173,9 @@ impl Parser<'_> {
         self.list("`}`", |parser| {
             if parser.token.kind == Kind::Metadata {
                 parser.metadata()?;
-            } else if let (_, Value::Int(weight)) = parser.typed_constant()? {
+            } else if !parser.eat_word("null")
+                && let (_, Value::Int(weight)) = parser.typed_constant()?
+            {
                 weights.push(weight as u32);
             }
             Ok(())

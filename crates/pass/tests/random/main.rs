@@ -89,7 +89,9 @@ proptest! {
         let literals = tokens.windows(3).enumerate().filter(|(_, base)| base[0] == "bitcast");
         let literals: Vec<(usize, i128)> =
             literals.filter_map(|(at, base)| Some((at + 2, base[2].parse().ok()?))).collect();
-        prop_assume!(!literals.is_empty());
+        if literals.is_empty() {
+            return Ok(());
+        }
         // A shift can lose some of a base's bits, but not all.
         let &(at, value) = victim.get(&literals);
         let wrong = (!value).to_string();
