@@ -30,11 +30,13 @@ pub(crate) fn rewrite(module: &mut Module, survey: &Survey) {
         let operand = rewriter.editor.function().operands(site.inst)[site.operand];
         let mut value = rewriter.derived(&bases[base], derivation, source.form, at, site.inst);
         if let Form::Cast(opcode) = source.form {
+            let old = rewriter.editor.function().definition(operand.value);
+            let ty = old.map_or(operand.ty, |(_, cast)| cast.ty);
             value = rewriter.insert(
                 &value,
                 ".cast",
                 (opcode, Flags::NONE),
-                operand.ty,
+                ty,
                 &[value.operand],
                 item.at,
                 Some(site.inst),
