@@ -46,7 +46,7 @@ pub enum Constant {
         symbol: GlobalId,
         /// The distance in bytes.
         offset: i64,
-        /// The width of the offset's type.
+        /// The width of the offset's type, at most 64.
         bits: u32,
         /// `inbounds` and its kin.
         flags: Flags,

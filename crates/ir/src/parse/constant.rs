@@ -205,7 +205,7 @@ impl Parser<'_> {
         }
         self.expect("`)`")?;
         Ok(match operands[..] {
-            [(Type::Ptr, Value::Global(symbol)), (Type::Int(bits), Value::Int(offset))]
+            [(Type::Ptr, Value::Global(symbol)), (Type::Int(bits @ ..=64), Value::Int(offset))]
                 if is_plain =>
             {
                 Constant::Offset { symbol, offset, bits, flags }
