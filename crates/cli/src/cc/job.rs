@@ -67,7 +67,7 @@ impl Job {
         }
         // If we had to give up later, a stream could not be read again.
         let source = Path::new(self.source());
-        if source == "-" || source.exists() && !source.is_file() {
+        if source == Path::new("-") || source.exists() && !source.is_file() {
             return Some(anyhow!("the source is not a regular file"));
         }
         let found = OBSTACLES.iter().find(|(flag, _)| self.last_starting(flag).is_some());
