@@ -50,12 +50,12 @@ impl Job {
     }
 
     pub(super) fn makes_optimized_code(&self) -> bool {
-        self.optimizes() && CODE_ACTIONS.iter().any(|action| self.has(action))
+        self.optimizes() && self.position(&CODE_ACTIONS).is_some()
     }
 
     /// Why the pass cannot take part in this job, if it otherwise would.
     pub(super) fn obstacle(&self) -> Option<anyhow::Error> {
-        if self.optimizes() && self.last_starting("-flto").is_some() {
+        if self.optimizes() && self.last_starting("-flto=").is_some() {
             return Some(anyhow!(LTO));
         }
         if !self.makes_optimized_code() {
@@ -101,7 +101,9 @@ impl Job {
         let mut job = self.clone().with_value("-x", "ir");
         job.args.pop();
         // Text with named values cannot be read by a compiler that discards names.
-        job.args.retain(|arg| arg != "-discard-value-names" && arg != "-v");
+        while let Some(index) = job.position(&["-discard-value-names", "-v"]) {
+            job.args.remove(index);
+        }
         job.args.extend(["-", "-disable-llvm-passes"].map(OsString::from));
         job.without("-serialize-diagnostic-file").without("-diagnostic-log-file")
     }
@@ -137,12 +139,22 @@ impl Job {
         self.is_compiler() && self.last_starting("-O").is_some_and(|level| level != "-O0")
     }
 
-    fn has(&self, flag: &str) -> bool {
-        self.args.iter().any(|arg| arg == flag)
+    /// The arguments and their indices, without values that look like flags: RISC-V has a feature `-v`.
+    fn flags(&self) -> impl Iterator<Item = (usize, &OsStr)> {
+        let takes_any_value = |flag: &OsStr| flag == "-target-feature" || flag == "-mllvm";
+        let pairs = self.args.windows(2).enumerate();
+        pairs
+            .filter(move |(_, pair)| !takes_any_value(&pair[0]))
+            .map(|(index, pair)| (index + 1, &*pair[1]))
     }
 
-    fn last_starting(&self, start: &str) -> Option<&OsString> {
-        self.args.iter().rfind(|arg| arg.as_encoded_bytes().starts_with_str(start))
+    fn position(&self, flags: &[&str]) -> Option<usize> {
+        self.flags().find(|(_, arg)| flags.iter().any(|flag| arg == flag)).map(|(index, _)| index)
+    }
+
+    fn last_starting(&self, start: &str) -> Option<&OsStr> {
+        let flags = self.flags().map(|(_, arg)| arg);
+        flags.filter(|arg| arg.as_encoded_bytes().starts_with_str(start)).last()
     }
 
     /// The index of the value that follows the last `flag`.
@@ -170,9 +182,8 @@ impl Job {
     }
 
     fn with_action(mut self, action: &str) -> Job {
-        let old = self.args.iter_mut().find(|arg| CODE_ACTIONS.iter().any(|old| *arg == old));
-        if let Some(old) = old {
-            *old = action.into();
+        if let Some(index) = self.position(&CODE_ACTIONS) {
+            self.args[index] = action.into();
         }
         self
     }
