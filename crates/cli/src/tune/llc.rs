@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Result, anyhow};
+use bstr::ByteSlice;
 
 use super::sizes::{Sizes, compile};
 
@@ -22,14 +23,13 @@ pub(super) struct Llc<'a> {
 
 impl<'a> Llc<'a> {
     /// The `chosen` llc, or else the first on the `PATH` that compiles `ir`, and what it made of it.
-    /// A system's plain `llc` is often too old for the clang beside it.
     pub(super) fn find(
         chosen: Option<&Path>,
         flags: &'a [OsString],
         ir: &[u8],
     ) -> Result<(Llc<'a>, Sizes)> {
         let mut first_error = None;
-        for program in chosen.map_or_else(installed, |program| vec![program.to_owned()]) {
+        for program in chosen.map_or_else(|| installed(ir), |program| vec![program.to_owned()]) {
             let llc = Llc { program, flags };
             match compile(&mut llc.command(), ir) {
                 Ok(sizes) => return Ok((llc, sizes)),
@@ -51,15 +51,22 @@ impl<'a> Llc<'a> {
     }
 }
 
-/// `llc`, and then each `llc-NN` from the newest down.
-fn installed() -> Vec<PathBuf> {
-    let path = env::var_os("PATH").unwrap_or_default();
-    let entries = env::split_paths(&path).flat_map(|folder| folder.read_dir()).flatten().flatten();
-    let mut versions: Vec<u32> = entries
-        .filter_map(|entry| entry.file_name().to_str()?.strip_prefix("llc-")?.parse().ok())
-        .collect();
-    versions.sort_by_key(|&version| Reverse(version));
-    versions.dedup();
-    let versioned = versions.iter().map(|version| format!("llc-{version}"));
-    ["llc".to_owned()].into_iter().chain(versioned).flat_map(which::which).collect()
+/// Each llc in the order of the `PATH`. Within a folder, the version of the clang that wrote `ir`
+/// comes first, then the newest, and last plain `llc`, which is often older than the others.
+fn installed(ir: &[u8]) -> Vec<PathBuf> {
+    let number = |text: &[u8]| text.to_str().ok()?.parse::<u32>().ok();
+    let writer = ir.rsplit_once_str("clang version ");
+    let writer = writer.and_then(|(_, rest)| number(rest.split_once_str(".")?.0));
+    let mut found = Vec::new();
+    for folder in env::split_paths(&env::var_os("PATH").unwrap_or_default()) {
+        let names =
+            folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.file_name());
+        let mut versions: Vec<u32> = names
+            .filter_map(|name| number(name.as_encoded_bytes().strip_prefix(b"llc-")?))
+            .collect();
+        versions.sort_by_key(|&version| Reverse((Some(version) == writer, version)));
+        let names = versions.iter().map(|version| format!("llc-{version}")).chain(["llc".into()]);
+        found.extend(names.flat_map(|name| which::which(folder.join(name))));
+    }
+    found
 }

@@ -39,7 +39,7 @@ pub(crate) struct TuneArgs {
     /// Write to this file instead of standard output
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
-    /// The llc to measure with [default: llc, or else the newest llc-NN, on the PATH]
+    /// The llc to measure with [default: an llc or llc-NN on the PATH that reads the file]
     #[arg(long, value_name = "PROGRAM")]
     llc: Option<PathBuf>,
     /// The triple to plan and compile for, in place of the file's

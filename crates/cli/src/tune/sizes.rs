@@ -1,6 +1,7 @@
 //! Compiles a module and reads the size of each function from the object file.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
@@ -62,7 +63,6 @@ impl Sizes {
 
     fn read(bytes: &[u8]) -> Result<Sizes> {
         let file = File::parse(bytes)?;
-        ensure!(file.format() == BinaryFormat::Elf, "only ELF object files give function sizes");
         let mut sizes = Sizes::default();
         // For each section and offset in it, the pool entry that the code there refers to.
         let mut references = BTreeMap::new();
@@ -77,18 +77,39 @@ impl Sizes {
             }
             sizes.total += section.size();
         }
-        for symbol in file.symbols().filter(|symbol| symbol.kind() == SymbolKind::Text) {
-            let Some(section) = symbol.section_index() else { continue };
-            let (start, code) = (symbol.address(), symbol.size());
-            let used =
-                references.range((section.0, start)..(section.0, start.saturating_add(code)));
+        for (name, section, range) in functions(&file)? {
+            let used = references.range((section, range.start)..(section, range.end));
             let entries: BTreeSet<&PoolEntry> = used.map(|(_, entry)| entry).collect();
             let pool = entries.iter().map(|entry| entry.size).sum();
-            let name = String::from_utf8_lossy(symbol.name_bytes()?).into_owned();
-            sizes.by_symbol.insert(name, Size { code, pool });
+            sizes.by_symbol.insert(name, Size { code: range.end - range.start, pool });
         }
         Ok(sizes)
     }
+}
+
+/// The name, section and addresses of each function.
+fn functions(file: &File<'_>) -> Result<Vec<(String, usize, Range<u64>)>> {
+    let symbols = || {
+        let code = file.symbols().filter(|symbol| symbol.kind() == SymbolKind::Text);
+        code.filter_map(|symbol| Some((symbol.section_index()?, symbol)))
+    };
+    let starts: BTreeSet<_> =
+        symbols().map(|(section, symbol)| (section.0, symbol.address())).collect();
+    let prefix: &[u8] = if file.format() == BinaryFormat::MachO { b"_" } else { b"" };
+    let mut functions = Vec::new();
+    for (index, symbol) in symbols() {
+        let (section, start) = (file.section_by_index(index)?, symbol.address());
+        // Only ELF records a size. Elsewhere a function ends where the next one starts.
+        let end = match starts.range((index.0, start + 1)..(index.0 + 1, 0)).next() {
+            _ if file.format() == BinaryFormat::Elf => start + symbol.size(),
+            Some(&(_, next)) => next,
+            None => start.max(section.address() + section.size()),
+        };
+        if let Some(name) = symbol.name_bytes()?.strip_prefix(prefix) {
+            functions.push((String::from_utf8_lossy(name).into_owned(), index.0, start..end));
+        }
+    }
+    Ok(functions)
 }
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]

@@ -136,15 +136,17 @@ fn a_signal_stops_cc_and_its_job_and_leaves_nothing() {
 }
 
 #[test]
-fn tune_says_what_to_install_and_prefers_the_newest_llc() {
+fn tune_says_what_to_install_and_prefers_the_matching_or_newest_llc() {
     let folder = Folder::with(&[("in.ll", PLAIN)]);
     let tune =
         |arguments| Run(folder.command(arguments).env("PATH", folder.path("")).output().unwrap());
     assert_contains(&tune("tune in.ll").error(1), "apt install llvm");
-    for name in ["llc-9", "llc-21"] {
+    for name in ["llc", "llc-9", "llc-21"] {
         folder.install(name, &format!("echo \"I am {name} $*\" >&2; exit 1"));
     }
     assert_contains(&tune("tune in.ll").error(1), "I am llc-21 -O2");
+    folder.write("old.ll", format!("{PLAIN}!0 = !{{!\"clang version 9.0.1\"}}\n"));
+    assert_contains(&tune("tune old.ll").error(1), "I am llc-9 -O2");
     let chosen = tune("tune in.ll --llc llc-9 -o out.ll -- -mattr=+sve").error(1);
     assert!(chosen.contains("I am llc-9") && chosen.contains("-mattr=+sve"), "{chosen}");
     assert!(!folder.path("out.ll").exists());
