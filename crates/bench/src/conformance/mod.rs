@@ -1,5 +1,6 @@
 //! The checks that need LLVM or qemu. A new check is a module and a line in [`CHECKS`].
 
+mod builds;
 mod compilers;
 mod costs;
 mod csmith;
@@ -31,6 +32,10 @@ const CHECKS: &[Check] = &[
     Check { name: "programs", about: "Programs print the same before and after", run: programs::run },
     Check { name: "toy", about: "The toy compiler's programs run under qemu as in its simulator", run: toy::run },
     Check { name: "costs", about: "The cost model predicts what llc emits", run: costs::run },
+    Check { name: "route", about: "Compiling in two steps gives the same machine code as in one", run: builds::route::run },
+    Check { name: "launcher", about: "Commands do the same through `consthoist cc` as without", run: builds::launcher::run },
+    Check { name: "projects", about: "Projects built through it print the same and are smaller", run: builds::projects::run },
+    Check { name: "tune", about: "`consthoist tune` makes no function larger", run: builds::tune::run },
 ];
 
 #[derive(clap::Args)]

@@ -1,0 +1,4 @@
+#pragma once
+
+/* How many entries to post. */
+#define ROUNDS 12

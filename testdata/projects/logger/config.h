@@ -1,0 +1,4 @@
+#pragma once
+
+/* How many records to log. */
+#define ROUNDS 12
