@@ -45,5 +45,5 @@ pub use cost::{FunctionCost, InstCost, cost};
 pub use group::plan;
 pub use options::{Backend, Goal, Options, Settings, Tuning};
 pub use pass::{Error, Site, Summary, Survey, hoist, survey};
-pub use plan::{Base, Decision, Plan, Reason};
+pub use plan::{Base, Decision, Plan, Reason, Seed};
 pub use problem::{Block, Constant, Point, Problem, ProblemError, Step, Use};

@@ -1,5 +1,6 @@
 //! What a caller can choose.
 
+use consthoist_ir::{Function, Module};
 use consthoist_target::Target;
 
 /// What the back end does with constants unaided, and so what a hoist can save.
@@ -46,14 +47,30 @@ pub struct Options<'a> {
     pub tuning: Tuning,
 }
 
+impl Options<'_> {
+    pub(crate) fn settings(&self, module: &Module, function: &Function) -> Settings {
+        let backend = if module.triple().is_some() { Backend::Llc } else { Backend::Simple };
+        let goal = if function.attributes.for_size { Goal::Size } else { Goal::Speed };
+        Settings {
+            backend: self.backend.unwrap_or(backend),
+            goal: self.goal.unwrap_or(goal),
+            tuning: self.tuning,
+        }
+    }
+}
+
 /// The parameters of the cost model. They say how far to trust a prediction about
 /// [`Backend::Llc`]; a simple back end holds no surprises.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Tuning {
-    /// The bytes that a base must save beyond breaking even.
+    /// The bytes to take off the saving at each place where a constant is built, since llc may have
+    /// found a way to do without it there. A literal that costs at most twice this is left alone.
+    pub doubt: f64,
+    /// Any change makes llc allocate registers anew, which moves a function's size by chance, and the
+    /// more so the longer it is. Its plan must save this many bytes times the square root of its length.
     pub margin: f64,
-    /// Registers to leave alone, for the temporaries that the IR does not show.
+    /// Registers to leave alone, for temporaries that the IR does not show.
     pub spare_registers: i32,
     /// Under [`Goal::Speed`], the bytes that one instruction per call of the function is worth.
     pub instruction_bytes: f64,
@@ -61,6 +78,27 @@ pub struct Tuning {
 
 impl Default for Tuning {
     fn default() -> Tuning {
-        Tuning { margin: 1.0, spare_registers: 1, instruction_bytes: 8.0 }
+        Tuning { doubt: 1.0, margin: 0.4, spare_registers: 0, instruction_bytes: 1.0 }
+    }
+}
+
+impl Tuning {
+    /// The bytes that a plan for a function of this many `steps` must save more than.
+    pub(crate) fn least_saving(&self, steps: usize) -> f64 {
+        // The smallest functions leave the allocator no choices.
+        self.margin * (steps as f64).sqrt() - 1.0
+    }
+}
+
+impl Settings {
+    /// The parameters that hold for the back end.
+    pub(crate) fn trust(&self) -> Tuning {
+        match self.backend {
+            Backend::Llc => self.tuning,
+            // Bytes only break ties.
+            Backend::Simple => {
+                Tuning { doubt: 0.0, margin: 0.0, spare_registers: 0, instruction_bytes: 1e6 }
+            }
+        }
     }
 }

@@ -2,13 +2,14 @@
 
 use std::ops::AddAssign;
 
+use consthoist_ir::analysis::{Cfg, Loops};
 use consthoist_ir::{Function, FunctionId, InstId, Module};
 use consthoist_target::{Target, UnknownTarget, for_triple};
 use indexmap::IndexMap;
 use indexmap::map::Entry;
 
-use crate::collect::collect;
-use crate::{Backend, Decision, Goal, Options, Plan, Problem, Settings, group, rewrite};
+use crate::model::Flow;
+use crate::{Decision, Options, Plan, Problem, Reason, Settings, Use, collect, group, rewrite};
 
 /// Why the pass cannot run on a module.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -51,7 +52,10 @@ pub fn hoist(module: &mut Module, options: &Options<'_>) -> Result<Summary, Erro
     let mut summary = Summary::default();
     let count = module.functions().len();
     for id in (0..count).map(FunctionId::new) {
-        summary += Survey::new(module, id, &mut targets, options)?.apply(module);
+        let draft = Draft::new(module, id, &mut targets, options)?;
+        if draft.is_promising {
+            summary += draft.survey(module).apply(module);
+        }
     }
     Ok(summary)
 }
@@ -68,7 +72,8 @@ pub fn hoist(module: &mut Module, options: &Options<'_>) -> Result<Summary, Erro
 /// ```
 pub fn survey(module: &Module, options: &Options<'_>) -> Result<Vec<Survey>, Error> {
     let mut targets = Targets::new(options);
-    module.functions().map(|(id, _)| Survey::new(module, id, &mut targets, options)).collect()
+    let survey = |(id, _)| Ok(Draft::new(module, id, &mut targets, options)?.survey(module));
+    module.functions().map(survey).collect()
 }
 
 /// The problem that one function poses, and the plan for it.
@@ -79,6 +84,8 @@ pub struct Survey {
     pub function: FunctionId,
     /// Its constants. Blocks and steps have the indices of its blocks and their instructions.
     pub problem: Problem,
+    /// The back end and goal that it was planned for.
+    pub settings: Settings,
     /// The operand that each use stands for.
     pub sites: Vec<Site>,
     /// What to do.
@@ -94,34 +101,54 @@ pub struct Site {
     pub operand: usize,
 }
 
-impl Survey {
+/// A function's constants, before the costlier work of looking at its shape.
+struct Draft<'t> {
+    function: FunctionId,
+    target: &'t dyn Target,
+    settings: Settings,
+    uses: Vec<Use>,
+    sites: Vec<Site>,
+    veto: Option<Reason>,
+    is_promising: bool,
+}
+
+impl<'t> Draft<'t> {
     fn new(
         module: &Module,
         id: FunctionId,
-        targets: &mut Targets<'_>,
+        targets: &'t mut Targets<'_>,
         options: &Options<'_>,
-    ) -> Result<Survey, Error> {
+    ) -> Result<Draft<'t>, Error> {
         let function = &module[id];
         let target = targets.of(module, function)?;
-        let backend = options.backend.unwrap_or(if module.triple().is_some() {
-            Backend::Llc
-        } else {
-            Backend::Simple
-        });
-        let goal = options.goal.unwrap_or(if function.attributes.for_size {
-            Goal::Size
-        } else {
-            Goal::Speed
-        });
-        let (problem, sites) = collect(module, function, target);
-        let plan = group::plan_valid(
-            &problem,
-            target,
-            &Settings { backend, goal, tuning: options.tuning },
-        );
-        Ok(Survey { function: id, problem, sites, plan })
+        let settings = options.settings(module, function);
+        let (uses, sites) = collect::uses(module, function, target, &settings);
+        let veto = (!uses.is_empty()).then(|| collect::veto(module, function)).flatten();
+        let is_promising =
+            veto.is_none() && group::is_promising(&uses, function.insts().len(), target, &settings);
+        Ok(Draft { function: id, target, settings, uses, sites, veto, is_promising })
     }
 
+    fn survey(self, module: &Module) -> Survey {
+        let Draft { target, settings, mut uses, sites, .. } = self;
+        let function = &module[self.function];
+        if self.veto.is_some() {
+            uses.iter_mut().for_each(|item| item.role = None);
+        }
+        let cfg = Cfg::of(function);
+        let loops = Loops::new(&cfg);
+        let problem =
+            Problem { blocks: collect::blocks(module, function, &cfg, &loops, target), uses };
+        let mut plan = group::plan_flow(&Flow::over(&problem, loops, cfg), target, &settings);
+        plan.retain(|_| self.is_promising);
+        if let Some(reason) = self.veto {
+            plan.decisions.fill(Decision::Left(reason));
+        }
+        Survey { function: self.function, problem, settings, sites, plan }
+    }
+}
+
+impl Survey {
     /// Carries out the plan on the module that was surveyed, or on a copy of it.
     pub fn apply(&self, module: &mut Module) -> Summary {
         if self.plan.bases.is_empty() {

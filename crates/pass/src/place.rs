@@ -4,8 +4,8 @@
 //! dominator tree. Only the uses, their common dominators and the colder blocks above those can be
 //! best, so the tree is cut down to them, and k uses take O(k log k) time.
 
-use crate::Point;
 use crate::model::{Crossing, Flow, Room};
+use crate::{Point, Reason};
 
 /// How many ever colder dominators of one point are tried.
 const MOST_CLIMBS: usize = 12;
@@ -26,6 +26,8 @@ pub(crate) struct Placement {
     pub(crate) spans: Vec<(Point, Point)>,
     /// Whether the function has to save one more register for it.
     pub(crate) saves: bool,
+    /// The points where it has to be fetched from the stack.
+    pub(crate) reloads: Vec<Point>,
 }
 
 /// The dominator tree, cut down to the points that matter. Parents come before their children.
@@ -39,8 +41,10 @@ struct Node {
     at: Point,
     /// The parent, and what it takes to hold the base from there to here.
     edge: Option<(usize, Crossing)>,
-    /// Whether that stretch has a call in it, if it is not free.
-    has_call: bool,
+    /// What is in the way on that stretch, if it is not free.
+    obstacle: Option<Reason>,
+    /// Whether clients here find the base on the stack, if it is held this far.
+    reloads: bool,
     /// What the clients here gain.
     gain: f64,
 }
@@ -52,7 +56,7 @@ impl Tree {
         flow: &Flow<'_>,
         room: &mut Room<'_>,
         clients: &[Client],
-        registers: i32,
+        registers: u32,
         climb: bool,
     ) -> Tree {
         let points = points(flow, clients, climb);
@@ -64,24 +68,40 @@ impl Tree {
             }
             let edge =
                 path.last().map(|&parent| (parent, room.crossing(points[parent], at, registers)));
-            let has_call =
-                edge.is_some_and(|(_, crossing)| crossing != Crossing::Free) && room.crossed_call();
+            let obstacle = edge.filter(|&(_, crossing)| crossing != Crossing::Free).map(|_| {
+                if room.crossed_call() { Reason::CallInTheWay } else { Reason::NoRegister }
+            });
             path.push(nodes.len());
-            nodes.push(Node { at, edge, has_call, gain: 0.0 });
+            nodes.push(Node { at, edge, obstacle, reloads: false, gain: 0.0 });
         }
         let home = |client: &Client| {
             points.partition_point(|&point| flow.order(point) < flow.order(client.at))
         };
         let homes: Vec<usize> = clients.iter().map(home).collect();
         homes.iter().zip(clients).for_each(|(&home, client)| nodes[home].gain += client.gain);
+        // A base on the stack stays there until a client fetches it.
+        let mut on_stack = vec![false; nodes.len()];
+        for (index, node) in nodes.iter_mut().enumerate() {
+            let arrives_on_stack = node
+                .edge
+                .is_some_and(|(parent, crossing)| crossing == Crossing::Full || on_stack[parent]);
+            node.reloads = arrives_on_stack && node.gain > 0.0;
+            on_stack[index] = arrives_on_stack && !node.reloads;
+        }
         Tree { nodes, homes }
     }
 
+    /// Whether any stretch is of this kind.
+    pub(crate) fn has(&self, crossing: Crossing) -> bool {
+        self.nodes.iter().any(|node| node.edge.is_some_and(|edge| edge.1 == crossing))
+    }
+
     /// The placements with the greatest total gain, and that gain. `build` is what building the base
-    /// at a point costs, and no stretch worse than `worst` is used.
+    /// at a point costs, `reload` what fetching it from the stack does, and no stretch worse than `worst` is used.
     pub(crate) fn solve(
         &self,
         build: impl Fn(Point) -> f64,
+        reload: impl Fn(Point) -> f64,
         worst: Crossing,
     ) -> (Vec<Placement>, f64) {
         // The most that each subtree can gain if the base is in a register at its root, and if it is not.
@@ -93,6 +113,9 @@ impl Tree {
             let built = held[index] - build(node.at);
             builds_here[index] = built > bare[index] + TIE * built.abs();
             bare[index] = bare[index].max(built);
+            if node.reloads && worst == Crossing::Full {
+                held[index] -= reload(node.at);
+            }
             match node.edge {
                 Some((parent, crossing)) => {
                     bare[parent] += bare[index];
@@ -110,9 +133,15 @@ impl Tree {
                 && crossing <= worst
                 && held[index] > bare[index]
             {
-                placements[placement].spans.push((self.nodes[parent].at, node.at));
-                placements[placement].saves |= crossing == Crossing::Saves;
                 served_by[index] = Some(placement);
+                let placement = &mut placements[placement];
+                if crossing != Crossing::Full {
+                    placement.spans.push((self.nodes[parent].at, node.at));
+                }
+                placement.saves |= crossing == Crossing::Saves;
+                placement
+                    .reloads
+                    .extend((node.reloads && worst == Crossing::Full).then_some(node.at));
             } else if builds_here[index] {
                 served_by[index] = Some(placements.len());
                 placements.push(Placement {
@@ -120,6 +149,7 @@ impl Tree {
                     clients: Vec::new(),
                     spans: Vec::new(),
                     saves: false,
+                    reloads: Vec::new(),
                 });
             }
         }
@@ -131,14 +161,13 @@ impl Tree {
         (placements, total)
     }
 
-    /// For each client, whether a stretch that is not free lies between it and its nearest
-    /// relatives in the tree, and if so whether that has a call in it.
-    pub(crate) fn obstacles(&self) -> impl Iterator<Item = Option<bool>> {
+    /// For each client, what is in the way between it and its nearest relatives in the tree.
+    pub(crate) fn obstacles(&self) -> impl Iterator<Item = Option<Reason>> {
         let mut obstacles = vec![None; self.nodes.len()];
         for (index, node) in self.nodes.iter().enumerate() {
-            if let Some((parent, Crossing::Saves | Crossing::Full)) = node.edge {
-                obstacles[index] = Some(node.has_call);
-                obstacles[parent].get_or_insert(node.has_call);
+            if let (Some((parent, _)), Some(obstacle)) = (node.edge, node.obstacle) {
+                obstacles[index] = Some(obstacle);
+                obstacles[parent].get_or_insert(obstacle);
             }
         }
         self.homes.iter().map(move |&home| obstacles[home])

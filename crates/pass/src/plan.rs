@@ -29,10 +29,24 @@ pub struct Base {
     pub constant: Constant,
     /// Where to build it.
     pub at: Point,
+    /// What to compute it from, if it is not to be built directly. Only [`Backend::Llc`](crate::Backend::Llc) needs this.
+    pub seed: Option<Seed>,
     /// The bytes that it is predicted to save. Negative where size is traded for speed.
     pub bytes_saved: f64,
     /// The instructions that it is predicted to save for each call of the function.
     pub instructions_saved: f64,
+}
+
+/// A constant that a base is computed from.
+///
+/// llc builds a constant again at each use when it runs out of registers, and may move its last
+/// addition into the users. It does neither to a computed value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Seed {
+    /// Its value.
+    pub constant: Constant,
+    /// How the base follows from it.
+    pub derivation: Derivation,
 }
 
 /// What becomes of one use.
@@ -68,6 +82,8 @@ pub enum Reason {
     NoRegister,
     /// No other use is near enough in value and place for a base to pay.
     NoGain,
+    /// The function has been through this pass, or LLVM's, before.
+    AlreadyHoisted,
 }
 
 impl fmt::Display for Reason {
@@ -79,6 +95,7 @@ impl fmt::Display for Reason {
             Reason::CallInTheWay => "a call is in the way",
             Reason::NoRegister => "no register to spare",
             Reason::NoGain => "a base would not pay",
+            Reason::AlreadyHoisted => "the function is already hoisted",
         })
     }
 }

@@ -7,40 +7,40 @@ use consthoist_target::Derivation;
 use indexmap::{IndexMap, IndexSet};
 
 use crate::collect::{Form, Source};
-use crate::{Constant, Decision, Point, Site, Survey};
+use crate::{Base, Constant, Decision, Point, Site, Survey, Use};
 
 /// What every base's name starts with.
 pub(crate) const BASE_NAME: &str = "const";
 
 pub(crate) fn rewrite(module: &mut Module, survey: &Survey) {
     let function = &module[survey.function];
-    let source =
-        |site: &Site| Source::of(module, function, &function.operands(site.inst)[site.operand]);
-    let sources: Vec<Option<Source>> = survey.sites.iter().map(source).collect();
+    let form = |(site, item): (&Site, &Use)| {
+        let source = Source::of(module, function, &function.operands(site.inst)[site.operand])?;
+        Some(match item.constant {
+            Constant::Int { bits, .. } => source.narrowed(bits).form,
+            Constant::Symbol { .. } => source.form,
+        })
+    };
+    let forms: Vec<Option<Form>> =
+        survey.sites.iter().zip(&survey.problem.uses).map(form).collect();
     let mut rewriter = Rewriter { editor: module.edit(survey.function), made: IndexMap::new() };
-    let bases: Vec<Made> =
-        survey.plan.bases.iter().map(|base| rewriter.base(base.constant, base.at)).collect();
+    let bases: Vec<Made> = survey.plan.bases.iter().map(|base| rewriter.base(base)).collect();
     let mut casts = IndexSet::new();
-    for (((&site, item), decision), source) in
-        survey.sites.iter().zip(&survey.problem.uses).zip(&survey.plan.decisions).zip(sources)
-    {
-        let (&Decision::Hoisted { base, derivation, at }, Some(source)) = (decision, source) else {
+    for (index, (decision, form)) in survey.plan.decisions.iter().zip(forms).enumerate() {
+        let (&Decision::Hoisted { base, derivation, at }, Some(form)) = (decision, form) else {
             continue;
         };
+        let (site, needed_at) = (survey.sites[index], survey.problem.uses[index].at);
         let operand = rewriter.editor.function().operands(site.inst)[site.operand];
-        let mut value = rewriter.derived(&bases[base], derivation, source.form, at, site.inst);
-        if let Form::Cast(opcode) = source.form {
+        let spot = Spot { at, user: Some(site.inst) };
+        let mut value = rewriter.derived(&bases[base], derivation, form, spot);
+        if let Form::Cast(opcode) = form {
+            // llc sees what a cast does to the bits only in the user's own block.
+            let at = if at.block == needed_at.block { at } else { needed_at };
             let old = rewriter.editor.function().definition(operand.value);
             let ty = old.map_or(operand.ty, |(_, cast)| cast.ty);
-            value = rewriter.insert(
-                &value,
-                ".cast",
-                (opcode, Flags::NONE),
-                ty,
-                &[value.operand],
-                item.at,
-                Some(site.inst),
-            );
+            let cast = (opcode, Flags::NONE, ty, vec![value.operand]);
+            value = rewriter.insert(format!("{}.cast", value.name), cast, Spot { at, ..spot });
         }
         rewriter.editor.replace(site.inst, site.operand, value.operand.1);
         casts.extend(rewriter.editor.function().definition(operand.value).map(|(cast, _)| cast));
@@ -55,13 +55,20 @@ struct Made {
     name: String,
 }
 
-/// An instruction, by all that makes it the same as another.
-type Key = (Point, (Opcode, Flags), Type, Vec<(Type, Value)>);
+/// Where an instruction goes, and the one whose line of the source it takes.
+#[derive(Clone, Copy)]
+struct Spot {
+    at: Point,
+    user: Option<InstId>,
+}
+
+/// An instruction's opcode, flags, type and operands.
+type Computation = (Opcode, Flags, Type, Vec<(Type, Value)>);
 
 struct Rewriter<'m> {
     editor: Editor<'m>,
     /// Repeated edges into a phi must share one value, and other repeats may as well.
-    made: IndexMap<Key, Made>,
+    made: IndexMap<(Point, Computation), Made>,
 }
 
 impl Rewriter<'_> {
@@ -69,9 +76,15 @@ impl Rewriter<'_> {
         self.editor.function().body(BlockId::new(at.block))[at.step]
     }
 
-    /// A `bitcast` that changes nothing hides the constant from the back end. It serves many lines
-    /// of the source, and so takes none.
-    fn base(&mut self, constant: Constant, at: Point) -> Made {
+    /// A base serves many lines of the source, and so takes none.
+    fn base(&mut self, base: &Base) -> Made {
+        let Some(seed) = base.seed else { return self.hidden(base.constant, base.at) };
+        let hidden = self.hidden(seed.constant, base.at);
+        self.derived(&hidden, seed.derivation, Form::Plain, Spot { at: base.at, user: None })
+    }
+
+    /// A `bitcast` that changes nothing hides the constant from the back end.
+    fn hidden(&mut self, constant: Constant, at: Point) -> Made {
         let (ty, value) = match constant {
             Constant::Int { bits, value } => (Type::Int(bits), self.editor.integer(value, bits)),
             Constant::Symbol { id, .. } => (Type::Ptr, Value::Global(GlobalId::new(id))),
@@ -88,14 +101,7 @@ impl Rewriter<'_> {
         Made { operand: (ty, value), name: self.editor.name(value) }
     }
 
-    fn derived(
-        &mut self,
-        base: &Made,
-        derivation: Derivation,
-        form: Form,
-        at: Point,
-        user: InstId,
-    ) -> Made {
+    fn derived(&mut self, base: &Made, derivation: Derivation, form: Form, spot: Spot) -> Made {
         let ty = base.operand.0;
         let with = |literal: i64| [base.operand, (ty, Value::Int(literal))];
         let distance = |offset: i64| {
@@ -123,28 +129,17 @@ impl Rewriter<'_> {
                 (format!(".lshr{by}"), Opcode::LShr, Flags::NONE, with(by.into()))
             }
         };
-        self.insert(base, &suffix, (opcode, flags), ty, &operands, at, Some(user))
+        self.insert(format!("{}{suffix}", base.name), (opcode, flags, ty, operands.into()), spot)
     }
 
-    #[allow(clippy::too_many_arguments)]
-    fn insert(
-        &mut self,
-        from: &Made,
-        suffix: &str,
-        operation: (Opcode, Flags),
-        ty: Type,
-        operands: &[(Type, Value)],
-        at: Point,
-        location: Option<InstId>,
-    ) -> Made {
-        let anchor = self.anchor(at);
-        let made = self.made.entry((at, operation, ty, operands.to_vec())).or_insert_with(|| {
-            let (name, (opcode, flags)) = (format!("{}{suffix}", from.name), operation);
-            let value = self
-                .editor
-                .insert(anchor, NewInst { name: &name, opcode, flags, ty, operands, location });
-            Made { operand: (ty, value), name }
-        });
+    fn insert(&mut self, name: String, computation: Computation, spot: Spot) -> Made {
+        let anchor = self.anchor(spot.at);
+        let made =
+            self.made.entry((spot.at, computation)).or_insert_with_key(|(_, computation)| {
+                let &(opcode, flags, ty, ref operands) = computation;
+                let new = NewInst { name: &name, opcode, flags, ty, operands, location: spot.user };
+                Made { operand: (ty, self.editor.insert(anchor, new)), name }
+            });
         made.clone()
     }
 

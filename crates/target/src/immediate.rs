@@ -80,7 +80,7 @@ pub(crate) fn fits_signed(value: i64, field: u32) -> bool {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Role {
-    /// Added to a value. Subtracting a constant adds its negation.
+    /// Added to a value, or subtracted from it.
     Add,
     /// A value is subtracted from it.
     Minuend,
@@ -88,6 +88,8 @@ pub enum Role {
     Mul,
     /// An operand of a bitwise and.
     And,
+    /// The same, but one run of ones that is next to a shift or only tested for zero: a bit field.
+    Field,
     /// An operand of a bitwise or.
     Or,
     /// An operand of a bitwise exclusive or.
@@ -104,6 +106,9 @@ pub enum Role {
     Argument,
     /// The input of a phi or block parameter, or an arm of a select: copied to a variable's register.
     Assigned,
+    /// An operand that the back end merges with other code, at no cost of its own. Targets are not
+    /// asked about it.
+    Absorbed,
     /// Any other operand that is read from a register.
     Other,
 }
@@ -160,12 +165,31 @@ pub struct Build {
     pub pool: u32,
     /// A constant that the sequence builds on its way, and that other sequences can share.
     pub via: Option<Imm>,
+    /// What an optimizing back end does when the value is needed again.
+    pub reuse: Reuse,
+}
+
+impl Build {
+    pub(crate) fn reused(cost: Cost, reuse: Reuse) -> Build {
+        Build { cost, pool: 0, via: None, reuse }
+    }
 }
 
 impl From<Cost> for Build {
     fn from(cost: Cost) -> Build {
-        Build { cost, pool: 0, via: None }
+        Build::reused(cost, if cost.instructions == 1 { Reuse::Repeat } else { Reuse::Spill })
     }
+}
+
+/// How an optimizing back end gets at a constant that it has built before.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Reuse {
+    /// It takes the sequence to be as cheap as a move, and repeats it unless the value is right at hand.
+    Repeat,
+    /// It keeps the value while a register is free, and otherwise builds it again.
+    Rebuild,
+    /// It keeps the value like any other, on the stack if need be.
+    Spill,
 }
 
 /// How an instruction reaches a constant offset from a symbol.

@@ -30,7 +30,7 @@ mod x86;
 
 pub use cost::Cost;
 pub use generic::{price, price_fused, unroll_limit};
-pub use immediate::{Access, Build, Derivation, Imm, Literal, Order, Role, Symbol};
+pub use immediate::{Access, Build, Derivation, Imm, Literal, Order, Reuse, Role, Symbol};
 pub use operation::{Address, Cast, Consumer, Opcode, Operand, Operation, Predicate, Sign};
 pub use price::Price;
 pub use select::{UnknownTarget, by_name, for_triple};
@@ -95,6 +95,18 @@ pub trait Target: Send + Sync {
     fn symbol(&self, role: Role, offset: i64) -> Option<Symbol> {
         let _ = (role, offset);
         None
+    }
+
+    /// Whether an operand in this `role` must be copied first if its register is to keep its value.
+    ///
+    /// By default only one that has to be in some other register must.
+    fn copies(&self, role: Role) -> bool {
+        matches!(role, Role::Argument | Role::Assigned)
+    }
+
+    /// Storing a register on the stack, or loading it back. By default, as much as a copy.
+    fn spill(&self) -> Cost {
+        self.derive(Derivation::Same, self.registers().bits).unwrap_or_default()
     }
 
     /// Whether `arithmetic` on values of this width is done by a call to a run-time library.

@@ -1,24 +1,26 @@
-//! Phase 1: finds a function's costly constant operands, and describes it as a [`Problem`].
+//! Phase 1: finds a function's costly constant operands, and describes it as a [`Problem`](crate::Problem).
 
+mod merges;
 mod roles;
 mod shape;
 
-use consthoist_ir::analysis::Cfg;
 use consthoist_ir::{self as ir, Flags, Function, InstId, Module, Opcode, Operand, Type, Value};
-use consthoist_target::{Role, Target};
+use consthoist_target::Target;
+pub(crate) use shape::blocks;
 
 use crate::model::Quote;
 use crate::rewrite::BASE_NAME;
-use crate::{Constant, Point, Problem, Site, Use};
+use crate::{Backend, Constant, Point, Reason, Settings, Site, Use};
 
-pub(crate) fn collect(
+/// The constant operands that are worth planning for or explaining, and where each stands.
+pub(crate) fn uses(
     module: &Module,
     function: &Function,
     target: &dyn Target,
-) -> (Problem, Vec<Site>) {
-    let is_frozen =
-        function.attributes.frozen || module.fixes_use_order() || is_hoisted(module, function);
-    let roles = roles::Roles::new(module, function, target.registers().bits);
+    settings: &Settings,
+) -> (Vec<Use>, Vec<Site>) {
+    let roles = roles::Roles::new(module, function);
+    let register_bits = target.registers().bits;
     let (mut uses, mut sites) = (Vec::new(), Vec::new());
     for block in function.blocks() {
         for (step, &inst) in function.body(block).iter().enumerate() {
@@ -28,43 +30,46 @@ pub(crate) fn collect(
             }
             for (index, operand) in function.operands(inst).iter().enumerate() {
                 let Some(source) = Source::of(module, function, operand) else { continue };
+                let constant = source.narrowed(register_bits).constant;
                 let site = Site { inst, operand: index };
                 let at = needed_at(function, site).unwrap_or(Point { block: block.index(), step });
-                let role = roles.of(site, at, source);
-                if is_costly(target, role, source.constant) {
-                    uses.push(Use {
-                        at,
-                        constant: source.constant,
-                        role: role.filter(|_| !is_frozen),
-                    });
+                let role = roles.of(site, at);
+                let is_costly = |role| {
+                    let quote = Quote::new(target, role, constant);
+                    quote.is_some_and(|quote| !quote.is_cheap(target, settings, role))
+                };
+                if is_large(constant) || role.is_some_and(is_costly) {
+                    uses.push(Use { at, constant, role });
                     sites.push(site);
                 }
             }
         }
     }
-    let blocks = if uses.is_empty() {
-        Vec::new()
-    } else {
-        shape::blocks(module, function, &Cfg::of(function), target)
-    };
-    (Problem { blocks, uses }, sites)
+    if settings.backend == Backend::Llc {
+        merges::mark(module, function, target, &mut uses, &sites);
+    }
+    (uses, sites)
 }
 
-/// Whether a use is worth planning for, or has a literal large enough to be worth explaining.
-fn is_costly(target: &dyn Target, role: Option<Role>, constant: Constant) -> bool {
-    role.is_some_and(|role| {
-        Quote::new(target, role, constant).is_some_and(|quote| !quote.is_free())
-    }) || matches!(constant, Constant::Int { value, .. } if i16::try_from(value).is_err())
+/// Whether a reader would wonder why it was left.
+fn is_large(constant: Constant) -> bool {
+    matches!(constant, Constant::Int { value, .. } if i16::try_from(value).is_err())
 }
 
-/// Whether this pass, or LLVM's, has been here. Its decisions stand, so a second run changes nothing.
-fn is_hoisted(module: &Module, function: &Function) -> bool {
-    function.insts().filter(|&inst| function[inst].opcode == Opcode::BitCast).any(|inst| {
+/// Why nothing in the function may move, if that is so.
+pub(crate) fn veto(module: &Module, function: &Function) -> Option<Reason> {
+    let is_base = |inst: InstId| {
         let operand = &function.operands(inst)[0];
         operand.ty == function[inst].ty
             && Source::of(module, function, operand).is_some()
             && module.name(function[inst].name).starts_with(BASE_NAME)
-    })
+    };
+    if function.attributes.frozen || module.fixes_use_order() {
+        return Some(Reason::MustStayLiteral);
+    }
+    // The decisions of this pass, or of LLVM's, stand. So a second run changes nothing.
+    let mut bitcasts = function.insts().filter(|&inst| function[inst].opcode == Opcode::BitCast);
+    bitcasts.any(is_base).then_some(Reason::AlreadyHoisted)
 }
 
 /// A phi needs its input at the end of the block that it comes from.
@@ -118,6 +123,22 @@ impl Source {
             _ => Source { constant: integer(function, operand)?, form: Form::Plain },
         };
         Some(source)
+    }
+
+    /// A wide integer whose upper part is zero needs only one register, and the back end should go on
+    /// knowing that.
+    pub(crate) fn narrowed(self, register_bits: u32) -> Source {
+        match (self.constant, self.form) {
+            (Constant::Int { bits, value }, Form::Plain)
+                if bits > register_bits && value >> register_bits.min(64) == 0 =>
+            {
+                Source {
+                    constant: Constant::int(value, register_bits),
+                    form: Form::Cast(Opcode::ZExt),
+                }
+            }
+            _ => self,
+        }
     }
 }
 

@@ -47,13 +47,14 @@ const INLINE_INTRINSICS: &[&str] = &[
 /// The longest copy or fill, in registers, that a back end does with loads and stores.
 const LONGEST_INLINE_COPY: i64 = 4;
 
-pub(super) fn blocks(
+pub(crate) fn blocks(
     module: &Module,
     function: &Function,
     cfg: &Cfg,
+    loops: &Loops,
     target: &dyn Target,
 ) -> Vec<Block> {
-    let frequencies = frequencies_of(module, function, cfg, &Loops::new(cfg));
+    let frequencies = frequencies_of(module, function, cfg, loops);
     let register_bits = target.registers().bits;
     let params: Vec<Type> = function.params().collect();
     let registers = |value| {

@@ -91,13 +91,15 @@ impl Constants {
                     _ => None,
                 },
             );
+            // Round numbers are cheap to build, and leave the rest to an offset field.
+            let upper = build(target, self.all[index].0).and_then(|(build, _)| build.via);
+            let round = [low & !0x7f, upper.map_or(low & !0xfff, |upper| upper.signed().into())];
+            bases.extend(round.map(|value| Constant::int(value, bits)));
             if let Some(high) = higher.last() {
                 // The roundest number between the two is the likeliest to be cheap to build.
                 let roundest = high & -1 << (low ^ high).max(1).ilog2();
                 let middle = (low + high) / 2;
-                let unused = [roundest, low & !0xfff]
-                    .into_iter()
-                    .chain((!reaches(high - low)).then_some(middle));
+                let unused = [roundest].into_iter().chain((!reaches(high - low)).then_some(middle));
                 bases.extend(unused.map(|value| Constant::int(value, bits)));
             }
         }

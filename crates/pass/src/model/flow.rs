@@ -1,5 +1,7 @@
 //! Dominance, loops and frequency for the points of a [`Problem`].
 
+use std::cell::OnceCell;
+
 use consthoist_ir::BlockId;
 use consthoist_ir::analysis::{Cfg, DomTree, Loops, frequencies};
 
@@ -12,7 +14,7 @@ pub(crate) struct Flow<'p> {
     loops: Loops,
     frequencies: Vec<f64>,
     /// For each block, the nearest dominator that can take code and runs less often.
-    colder: Vec<Option<usize>>,
+    colder: OnceCell<Vec<Option<usize>>>,
 }
 
 impl<'p> Flow<'p> {
@@ -22,7 +24,12 @@ impl<'p> Flow<'p> {
             block.successors.iter().map(move |&to| (BlockId::new(from), BlockId::new(to)))
         });
         let cfg = Cfg::new(problem.blocks.len(), edges);
-        let (tree, loops) = (DomTree::new(&cfg), Loops::new(&cfg));
+        Flow::over(problem, Loops::new(&cfg), cfg)
+    }
+
+    /// The same, for a caller that has the problem's graph and its loops already.
+    pub(crate) fn over(problem: &'p Problem, loops: Loops, cfg: Cfg) -> Flow<'p> {
+        let tree = DomTree::new(&cfg);
         let frequencies = problem
             .blocks
             .iter()
@@ -37,16 +44,7 @@ impl<'p> Flow<'p> {
                     .map(|(block, estimate)| block.frequency.unwrap_or(estimate))
                     .collect()
             });
-        let mut flow = Flow {
-            problem,
-            cfg,
-            tree,
-            loops,
-            frequencies,
-            colder: vec![None; problem.blocks.len()],
-        };
-        flow.colder = flow.colder_dominators();
-        flow
+        Flow { problem, cfg, tree, loops, frequencies, colder: OnceCell::new() }
     }
 
     fn colder_dominators(&self) -> Vec<Option<usize>> {
@@ -123,7 +121,8 @@ impl<'p> Flow<'p> {
 
     /// The last point above `point` that runs less often.
     pub(crate) fn colder_dominator(&self, point: Point) -> Option<Point> {
-        self.colder[point.block].map(|block| self.end_of(block))
+        self.colder.get_or_init(|| self.colder_dominators())[point.block]
+            .map(|block| self.end_of(block))
     }
 
     /// The last point before the innermost loop that holds `point`.

@@ -3,9 +3,9 @@
 use std::iter::Sum;
 use std::ops::{Add, AddAssign, Mul, Sub};
 
-use consthoist_target::Cost;
+use consthoist_target::{Build, Cost};
 
-use crate::{Backend, Goal, Settings};
+use crate::{Goal, Settings};
 
 /// The bytes that code takes, and the instructions that it executes for each call of the function.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -17,6 +17,10 @@ pub(crate) struct Price {
 impl Price {
     pub(crate) fn of(cost: Cost, frequency: f64) -> Price {
         Price { bytes: cost.bytes.into(), executed: f64::from(cost.instructions) * frequency }
+    }
+
+    pub(crate) fn of_build(build: Build, frequency: f64) -> Price {
+        Price::of(build.cost, frequency) + Price::data(build.pool)
     }
 
     /// Bytes that never run.
@@ -33,11 +37,9 @@ pub(crate) struct Scale {
 
 impl Scale {
     pub(crate) fn new(settings: &Settings) -> Scale {
-        let per_instruction = match (settings.goal, settings.backend) {
-            (Goal::Size, _) => 0.0,
-            (Goal::Speed, Backend::Llc) => settings.tuning.instruction_bytes,
-            // Bytes only break ties.
-            (Goal::Speed, Backend::Simple) => 1e6,
+        let per_instruction = match settings.goal {
+            Goal::Size => 0.0,
+            Goal::Speed => settings.trust().instruction_bytes,
         };
         Scale { per_instruction }
     }

@@ -1,9 +1,9 @@
 //! Puts the target's answers about registers together for whole constants: symbols, and integers
 //! of any width by their register-sized parts.
 
-use consthoist_target::{Build, Cost, Derivation, Imm, Literal, Role, Target};
+use consthoist_target::{Build, Cost, Imm, Literal, Reuse, Role, Target};
 
-use crate::Constant;
+use crate::{Backend, Constant, Settings};
 
 /// What a use takes as a literal.
 #[derive(Clone, Copy, Default)]
@@ -33,6 +33,7 @@ impl Quote {
     pub(crate) fn new(target: &dyn Target, role: Role, constant: Constant) -> Option<Quote> {
         let mut quote = Quote::default();
         match constant {
+            _ if role == Role::Absorbed => {}
             Constant::Symbol { id, offset } => {
                 let symbol = target.symbol(role, offset)?;
                 let need = Need {
@@ -57,8 +58,17 @@ impl Quote {
         self.needs.into_iter().flatten()
     }
 
-    pub(crate) fn is_free(&self) -> bool {
-        self.extra == Cost::FREE && self.needs().next().is_none()
+    /// Whether no base could be expected to do better.
+    pub(crate) fn is_cheap(&self, target: &dyn Target, settings: &Settings, role: Role) -> bool {
+        let total = self.total();
+        let is_repeated = || self.needs().all(|need| need.build.reuse == Reuse::Repeat);
+        match settings.backend {
+            Backend::Simple => total == Cost::FREE,
+            Backend::Llc => {
+                f64::from(total.bytes) <= 2.0 * settings.tuning.doubt.max(0.0)
+                    || total.instructions == 1 && target.copies(role) && is_repeated()
+            }
+        }
     }
 
     /// The whole cost, if nothing is shared.
@@ -83,52 +93,16 @@ fn half_literal(target: &dyn Target, role: Role, half: Imm, is_split: bool) -> L
 }
 
 /// Building a base, and the number of registers that it takes.
-pub(crate) fn build(target: &dyn Target, base: Constant) -> Option<(Build, i32)> {
+pub(crate) fn build(target: &dyn Target, base: Constant) -> Option<(Build, u32)> {
     match base {
         Constant::Symbol { offset, .. } => Some((target.symbol(Role::Other, offset)?.build, 1)),
         Constant::Int { bits, value } => Some(match halves(target, bits, value)? {
             (only, None) => (target.build(only), 1),
             (low, Some(high)) => {
                 let (low, high) = (target.build(low), target.build(high));
-                (Build { cost: low.cost + high.cost, pool: low.pool + high.pool, via: None }, 2)
+                let (cost, pool) = (low.cost + high.cost, low.pool + high.pool);
+                (Build { cost, pool, via: None, reuse: low.reuse.max(high.reuse) }, 2)
             }
         }),
     }
-}
-
-/// The ways to compute `wanted` from `base`, whether or not a target has an instruction for them.
-pub(crate) fn derive(base: Constant, wanted: Constant) -> impl Iterator<Item = Derivation> {
-    let mut ways = [None; 4];
-    match (base, wanted) {
-        _ if base == wanted => ways[0] = Some(Derivation::Same),
-        (Constant::Symbol { id, offset: 0 }, Constant::Symbol { id: other, offset })
-            if id == other =>
-        {
-            ways[0] = Some(Derivation::Add(offset));
-        }
-        (
-            Constant::Int { bits: bits @ ..=64, value: from },
-            Constant::Int { bits: other, value: to },
-        ) if bits == other => {
-            let [from, to] = [from, to].map(|value| Imm::new(value as i64, bits));
-            let gives = |value: i64, way| (Imm::new(value, bits) == to).then_some(way);
-            let left = to.signed().trailing_zeros().wrapping_sub(from.signed().trailing_zeros());
-            let right = to.unsigned().leading_zeros().wrapping_sub(from.unsigned().leading_zeros());
-            ways = [
-                Some(Derivation::Add(
-                    Imm::new(to.signed().wrapping_sub(from.signed()), bits).signed(),
-                )),
-                gives(!from.signed(), Derivation::Not)
-                    .or(gives(from.signed().wrapping_neg(), Derivation::Negate)),
-                (left < bits)
-                    .then(|| gives(from.signed() << left, Derivation::Shl(left)))
-                    .flatten(),
-                (right < bits)
-                    .then(|| gives((from.unsigned() >> right) as i64, Derivation::Lshr(right)))
-                    .flatten(),
-            ];
-        }
-        _ => {}
-    }
-    ways.into_iter().flatten()
 }

@@ -18,7 +18,7 @@ const FIRST_ALLOWANCE: usize = 1 << 18;
 pub(crate) enum Crossing {
     /// A register is there for the taking.
     Free,
-    /// The function has to save one more register.
+    /// The function has to save one more register, as it must be expected to across any call.
     Saves,
     /// Something would be spilled.
     Full,
@@ -30,6 +30,8 @@ pub(crate) struct Room<'f> {
     starts: Vec<usize>,
     /// The registers that could hold one more value through each step.
     free: Vec<i8>,
+    /// How many calls come before each step.
+    calls: Vec<u32>,
     /// With no more than this free, one more register means one more to save.
     tightest: i8,
     spare: i8,
@@ -55,7 +57,11 @@ impl<'f> Room<'f> {
             }));
             starts.push(free.len());
         }
+        let steps = flow.problem.blocks.iter().flat_map(|block| &block.steps);
+        let mut calls = vec![0];
+        steps.for_each(|step| calls.push(calls[calls.len() - 1] + u32::from(step.is_call)));
         Room {
+            calls,
             flow,
             tightest: free.iter().copied().fold(narrow(registers.saved.into()), i8::min),
             spare: narrow(spare.into()),
@@ -70,35 +76,28 @@ impl<'f> Room<'f> {
     }
 
     /// Holding `count` registers from `above` to `below`, which it dominates.
-    pub(crate) fn crossing(&mut self, above: Point, below: Point, count: i32) -> Crossing {
-        let least = self.walk(above, below, count);
+    pub(crate) fn crossing(&mut self, above: Point, below: Point, count: u32) -> Crossing {
+        let count = count as i32;
+        let least = self.walk(above, below, i32::from(self.spare) + count);
         match least.map(|least| i32::from(least) - count) {
             None => Crossing::Full,
-            Some(left) if left < self.tightest.into() => Crossing::Saves,
+            Some(left) if left < self.tightest.into() || self.crossed_call() => Crossing::Saves,
             Some(_) => Crossing::Free,
         }
     }
 
     /// Whether the range of the last [`crossing`](Self::crossing) has a call in it.
     pub(crate) fn crossed_call(&self) -> bool {
-        self.covered.iter().any(|range| {
-            let block = self.starts.partition_point(|&start| start <= range.start) - 1;
-            let steps = self.flow.problem.blocks.get(block).map_or(&[][..], |block| &block.steps);
-            steps
-                .iter()
-                .skip(range.start - self.starts[block])
-                .take(range.len())
-                .any(|step| step.is_call)
-        })
+        self.covered.iter().any(|range| self.calls[range.start] != self.calls[range.end])
     }
 
     /// Takes `count` registers wherever any of the `spans` needs them.
-    pub(crate) fn reserve(&mut self, spans: impl IntoIterator<Item = (Point, Point)>, count: i32) {
+    pub(crate) fn reserve(&mut self, spans: impl IntoIterator<Item = (Point, Point)>, count: u32) {
         let mut ranges = Vec::new();
         for (above, below) in spans {
             // Each span was walked once within the allowance, so this at most doubles the work.
             let allowance = std::mem::replace(&mut self.allowance, usize::MAX / 2);
-            self.walk(above, below, i32::MIN / 2);
+            self.walk(above, below, i32::MIN);
             self.allowance = allowance;
             ranges.append(&mut self.covered);
         }
@@ -114,8 +113,8 @@ impl<'f> Room<'f> {
     }
 
     /// Walks back from `below` to `above`, and returns the fewest free registers on the way.
-    /// It gives up where there are not `count` to take.
-    fn walk(&mut self, above: Point, below: Point, count: i32) -> Option<i8> {
+    /// It gives up where fewer than `needed` are.
+    fn walk(&mut self, above: Point, below: Point, needed: i32) -> Option<i8> {
         self.covered.clear();
         self.work.clear();
         self.walks += 1;
@@ -137,7 +136,7 @@ impl<'f> Room<'f> {
             self.allowance = self.allowance.min(budget);
             least = self.free[range.clone()].iter().copied().fold(least, i8::min);
             self.covered.push(range);
-            if i32::from(least) - count < self.spare.into() {
+            if i32::from(least) < needed {
                 return None;
             }
             let block = loop {

@@ -4,14 +4,16 @@
 
 use std::ops::Range;
 
-use consthoist_target::{Build, Cost, Derivation, Role, Target};
+use consthoist_target::{Build, Cost, Derivation, Reuse, Role, Target};
 
 use super::quote::Need;
 use super::{Crossing, Flow, Price, Quote, Room};
-use crate::{Backend, Constant, Point, Reason};
+use crate::{Backend, Constant, Point, Reason, Settings};
 
 /// How many loops deep a constant is followed outwards.
 const MOST_LIFTS: usize = 8;
+/// A value that is needed again within this many steps keeps its register, and another is spilled.
+const SOON: usize = 8;
 
 /// The uses of one constant that a single register serves unaided. They are hoisted together or not at all.
 pub(crate) struct Demand {
@@ -22,8 +24,8 @@ pub(crate) struct Demand {
     uses: Range<usize>,
     /// What its instructions pay for their literals, each on its own.
     pub(crate) own: Price,
-    /// The [`Unaided::charges`] that go away once this demand, and all others that list them, are met.
-    pub(crate) charges: Vec<usize>,
+    /// Its part of [`Unaided::bills`].
+    pub(crate) charges: Range<usize>,
 }
 
 /// One sequence that builds a constant, or one entry of a literal pool.
@@ -37,6 +39,8 @@ pub(crate) struct Unaided {
     /// Sorted by constant.
     pub(crate) demands: Vec<Demand>,
     pub(crate) charges: Vec<Charge>,
+    /// Indices of the charges, by demand. A charge goes away once all demands that list it are met.
+    bills: Vec<usize>,
     /// Indices of the problem's uses, by demand.
     uses: Vec<usize>,
     /// Why each use stays if no base serves it.
@@ -52,10 +56,6 @@ struct Request {
     at: Point,
     /// Whether the value only has to be moved somewhere, so that it can be built right there.
     is_copied: bool,
-}
-
-pub(crate) fn is_copied(role: Role) -> bool {
-    matches!(role, Role::Argument | Role::Assigned)
 }
 
 struct Simulation<'a, 'f> {
@@ -75,14 +75,14 @@ struct Simulation<'a, 'f> {
 impl Unaided {
     pub(crate) fn new<'f>(
         target: &dyn Target,
-        backend: Backend,
+        settings: &Settings,
         flow: &'f Flow<'f>,
         room: &mut Room<'f>,
     ) -> Unaided {
         let uses = &flow.problem.uses;
         let mut simulation = Simulation {
             target,
-            backend,
+            backend: settings.backend,
             flow,
             room,
             charges: Vec::new(),
@@ -100,14 +100,21 @@ impl Unaided {
                 continue;
             };
             simulation.own[user] = Price::of(quote.extra, flow.frequency(item.at));
-            simulation.reasons[user] =
-                if quote.needs().count() == 0 { Reason::CheapInPlace } else { Reason::NoGain };
-            movable.extend((!quote.is_free()).then_some(user));
+            let is_cheap = quote.is_cheap(target, settings, role);
+            simulation.reasons[user] = if is_cheap || quote.needs().count() == 0 {
+                Reason::CheapInPlace
+            } else {
+                Reason::NoGain
+            };
+            if is_cheap {
+                continue;
+            }
+            movable.push(user);
             requests.extend(quote.needs().map(|need| Request {
                 need,
                 user,
                 at: item.at,
-                is_copied: is_copied(role),
+                is_copied: target.copies(role),
             }));
         }
         let stages = simulation.meet(requests);
@@ -119,9 +126,13 @@ impl Unaided {
         &self.uses[demand.uses.clone()]
     }
 
+    pub(crate) fn charges_of(&self, demand: &Demand) -> &[usize] {
+        &self.bills[demand.charges.clone()]
+    }
+
     /// What a demand costs, with a fair share of what it has in common with others.
     pub(crate) fn share(&self, demand: &Demand) -> Price {
-        let charges = demand.charges.iter().map(|&charge| &self.charges[charge]);
+        let charges = self.charges_of(demand).iter().map(|&charge| &self.charges[charge]);
         demand.own + charges.map(|charge| charge.price * (1.0 / charge.demands as f64)).sum()
     }
 }
@@ -172,8 +183,7 @@ impl Simulation<'_, '_> {
         if self.backend == Backend::Simple {
             return requests.iter().map(|&request| (request, request.at, true)).collect();
         }
-        // A move of one instruction is repeated rather than kept, unless it is right at hand.
-        let is_cheap = build.cost.instructions == 1 && build.pool == 0;
+        let is_cheap = build.reuse == Reuse::Repeat;
         let mut lifted: Vec<(Point, Request)> =
             requests.iter().map(|&request| (self.lift(request, is_cheap), request)).collect();
         lifted.sort_by_key(|&(at, _)| self.flow.order(at));
@@ -188,16 +198,15 @@ impl Simulation<'_, '_> {
             let reused = above.last().copied().filter(|&(last, _, source)| {
                 let is_near = source.block == at.block
                     || self.flow.predecessors(at.block).take(8).any(|from| from == source.block);
-                let is_wanted = match (is_cheap, request.is_copied) {
-                    (true, true) => false,
-                    (true, false) => is_near,
-                    (false, true) => {
-                        source.block == at.block
-                            || build.cost.instructions > 1 && build.via.is_some()
-                    }
-                    (false, false) => true,
+                let is_wanted = match (build.reuse, request.is_copied) {
+                    (Reuse::Repeat, true) => false,
+                    (Reuse::Repeat, false) => is_near,
+                    (Reuse::Rebuild, true) => source.block == at.block,
+                    (Reuse::Rebuild, false) => true,
+                    (Reuse::Spill, _) => return true,
                 };
-                is_wanted && self.room.crossing(last, at, 1) != Crossing::Full
+                let is_soon = last.block == at.block && at.step - last.step <= SOON;
+                is_wanted && (is_soon || self.room.crossing(last, at, 1) != Crossing::Full)
             });
             let (register, source) =
                 reused.map_or((shared.len(), at), |(_, register, source)| (register, source));
@@ -248,7 +257,8 @@ impl Simulation<'_, '_> {
         };
         movable.sort_by_cached_key(|&user| key(user));
         self.bills.sort_unstable();
-        let (mut demands, mut start) = (Vec::new(), 0);
+        let (mut demands, mut all_bills, mut charges, mut start) =
+            (Vec::new(), Vec::new(), Vec::new(), 0);
         for users in movable.chunk_by(|&a, &b| key(a) == key(b)) {
             let bills = |&user: &usize| {
                 let first = self.bills.partition_point(|&(payer, _)| payer < user);
@@ -257,15 +267,25 @@ impl Simulation<'_, '_> {
                     .take_while(move |&&(payer, _)| payer == user)
                     .map(|&(_, charge)| charge)
             };
-            let mut charges: Vec<usize> = users.iter().flat_map(bills).collect();
+            charges.extend(users.iter().flat_map(bills));
             charges.sort_unstable();
             charges.dedup();
             charges.iter().for_each(|&charge| self.charges[charge].demands += 1);
             let (constant, at) = key(users[0]);
             let own = users.iter().map(|&user| self.own[user]).sum();
-            demands.push(Demand { constant, at, uses: start..start + users.len(), own, charges });
+            let first = all_bills.len();
+            all_bills.append(&mut charges);
+            let (uses, charges) = (start..start + users.len(), first..all_bills.len());
+            demands.push(Demand { constant, at, uses, own, charges });
             start += users.len();
         }
-        Unaided { demands, charges: self.charges, uses: movable, reasons: self.reasons, costs }
+        Unaided {
+            demands,
+            charges: self.charges,
+            bills: all_bills,
+            uses: movable,
+            reasons: self.reasons,
+            costs,
+        }
     }
 }

@@ -1,7 +1,7 @@
 //! Builds a constant from 16-bit moves and bitmask immediates.
 
 use super::INSTRUCTION;
-use crate::{Build, Imm};
+use crate::{Build, Imm, Reuse};
 
 /// Where the four 16-bit chunks of a register start.
 const CHUNKS: [u32; 4] = [0, 16, 32, 48];
@@ -13,7 +13,7 @@ pub(super) fn build(imm: Imm) -> Build {
         ..=32 => moves(value).min(moves(value | !0 << 32)),
         _ => doubleword_steps(value),
     };
-    (INSTRUCTION * steps).into()
+    Build::reused(INSTRUCTION * steps, if steps <= 2 { Reuse::Repeat } else { Reuse::Rebuild })
 }
 
 /// Whether a logical instruction holds `imm`: a rotated run of ones, repeated to fill the register.

@@ -2,7 +2,7 @@
 
 use super::INSTRUCTION;
 use super::build::{build, is_bitmask};
-use crate::{Access, Cost, Derivation, Imm, Literal, Order, Role, Symbol};
+use crate::{Access, Build, Cost, Derivation, Imm, Literal, Order, Reuse, Role, Symbol};
 
 pub(super) fn literal(role: Role, imm: Imm) -> Literal {
     let value = imm.signed();
@@ -11,7 +11,7 @@ pub(super) fn literal(role: Role, imm: Imm) -> Literal {
     match role {
         Role::Argument | Role::Assigned => Literal::register(imm),
         _ if value == 0 => Literal::FREE,
-        Role::ShiftAmount => Literal::FREE,
+        Role::ShiftAmount | Role::Field => Literal::FREE,
         Role::Add | Role::Compare(_) if is_add_immediate(value) => Literal::FREE,
         Role::Compare(_) if imm.bits() < 32 && imm.unsigned() < 4096 => Literal::FREE,
         // `x < c` is `x <= c - 1`.
@@ -58,5 +58,5 @@ pub(super) fn offset(access: Access, offset: i64) -> Option<Cost> {
 /// `adrp` builds the page, and the rest goes into the user's offset field or an `add`.
 pub(super) fn symbol(role: Role, folded: i64) -> Symbol {
     let steps = if matches!(role, Role::Address(_)) { 1 } else { 2 };
-    Symbol { extra: Cost::FREE, build: (INSTRUCTION * steps).into(), folded }
+    Symbol { extra: Cost::FREE, build: Build::reused(INSTRUCTION * steps, Reuse::Rebuild), folded }
 }

@@ -17,11 +17,11 @@ pub(super) fn build(target: &RiscV, imm: Imm) -> Build {
         cost = fewer(cost, from_low_word_twice(target, value));
     }
     if cost.instructions > target.longest_build {
-        return Build { cost: LONG * 2, pool: 8, via: None };
+        return Build { pool: 8, ..(LONG * 2).into() };
     }
     let starts_with_lui =
         fits_signed(value, 32) && cost.instructions == 2 && !is_tiny_shifted(value);
-    Build { cost, pool: 0, via: starts_with_lui.then(|| Imm::new(upper_part(value), 32)) }
+    Build { via: starts_with_lui.then(|| Imm::new(upper_part(value), 32)), ..cost.into() }
 }
 
 /// What is left for `lui` once a signed 12-bit field has taken the bottom.

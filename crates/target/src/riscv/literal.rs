@@ -3,7 +3,7 @@
 use super::RiscV;
 use super::build::upper_part;
 use crate::immediate::fits_signed;
-use crate::{Access, Cost, Derivation, Imm, Literal, Order, Role, Symbol};
+use crate::{Access, Build, Cost, Derivation, Imm, Literal, Order, Reuse, Role, Symbol};
 
 pub(super) fn literal(target: &RiscV, role: Role, imm: Imm) -> Literal {
     let small = imm.fits_signed(12);
@@ -12,13 +12,13 @@ pub(super) fn literal(target: &RiscV, role: Role, imm: Imm) -> Literal {
     match role {
         Role::Argument | Role::Assigned => Literal::register(imm),
         _ if imm.signed() == 0 => Literal::FREE,
-        Role::ShiftAmount => Literal::FREE,
+        Role::ShiftAmount | Role::Field => Literal::FREE,
         Role::Add | Role::And | Role::Or | Role::Xor if small => Literal::FREE,
         Role::Add if (-4096..=4094).contains(&imm.signed()) => Literal::inline(Cost::one(4)),
         Role::Or | Role::Xor if one_bit(imm) => Literal::FREE,
         Role::And if one_bit(imm.inverted()) => Literal::FREE,
         // Two shifts clear either end of a register.
-        Role::And if imm.is_low_mask() && imm.unsigned() >= 0xffff_ffff => second_step,
+        Role::And if imm.is_low_mask() => second_step,
         Role::And if imm.inverted().is_low_mask() && !imm.fits_signed(32) => second_step,
         Role::Mul if imm.odd_part().signed() == 1 || imm.signed() == -1 => Literal::FREE,
         Role::Mul if imm.is_next_to_power_of_two() || imm.odd_part().signed() == -1 => second_step,
@@ -66,6 +66,10 @@ pub(super) fn symbol(target: &RiscV, role: Role, folded: i64) -> Symbol {
             let extra = offset(target, access, -1).unwrap_or_default();
             Symbol { extra, build: Cost::one(4).into(), folded }
         }
-        _ => Symbol { extra: Cost::FREE, build: Cost::new(8, 2).into(), folded },
+        _ => Symbol {
+            extra: Cost::FREE,
+            build: Build::reused(Cost::new(8, 2), Reuse::Rebuild),
+            folded,
+        },
     }
 }

@@ -9,7 +9,7 @@ pub(super) fn literal(role: Role, imm: Imm) -> Literal {
     // Register forms take two bytes for words and four for doublewords; word immediates take six.
     let long_form = Literal::inline(Cost::longer(if imm.bits() > 32 { 2 } else { 4 }));
     match role {
-        Role::ShiftAmount => Literal::FREE,
+        Role::ShiftAmount | Role::Field => Literal::FREE,
         Role::Add | Role::Mul | Role::Compare(_) | Role::Stored if imm.fits_signed(16) => {
             Literal::FREE
         }

@@ -77,6 +77,10 @@ impl Target for SystemZ {
         Some(literal::symbol(role, offset))
     }
 
+    fn spill(&self) -> Cost {
+        Cost::one(6)
+    }
+
     fn legal_types(&self) -> LegalTypes {
         LegalTypes { narrowest: 32, vector_bits: if self.vectors { 128 } else { 0 } }
     }

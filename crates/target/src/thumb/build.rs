@@ -1,7 +1,7 @@
 //! Builds a constant from moves, or loads it from the literal pool.
 
 use super::{NARROW, Thumb, WIDE};
-use crate::{Build, Imm};
+use crate::{Build, Imm, Reuse};
 
 pub(super) fn build(target: &Thumb, imm: Imm) -> Build {
     let value = imm.unsigned() as u32;
@@ -17,7 +17,7 @@ pub(super) fn build(target: &Thumb, imm: Imm) -> Build {
         (NARROW * 2).into()
     } else if target.wide && target.move_halves && value & 0xff00 == 0 {
         // `movs`, then `movt`.
-        (NARROW + WIDE).into()
+        Build::reused(NARROW + WIDE, Reuse::Rebuild)
     } else {
         any_word(target)
     }
@@ -25,7 +25,8 @@ pub(super) fn build(target: &Thumb, imm: Imm) -> Build {
 
 /// Building a word of which nothing is known.
 pub(super) fn any_word(target: &Thumb) -> Build {
-    if target.move_halves { (WIDE * 2).into() } else { Build { cost: NARROW, pool: 4, via: None } }
+    let (cost, pool) = if target.move_halves { (WIDE * 2, 0) } else { (NARROW, 4) };
+    Build { pool, ..Build::reused(cost, Reuse::Rebuild) }
 }
 
 /// Whether `value` is a Thumb-2 modified immediate: a byte, shifted or repeated.

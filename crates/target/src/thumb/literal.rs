@@ -7,7 +7,7 @@ use crate::{Access, Cost, Derivation, Imm, Literal, Order, Role, Symbol};
 pub(super) fn literal(target: &Thumb, role: Role, imm: Imm) -> Literal {
     let value = imm.signed();
     match role {
-        Role::ShiftAmount => Literal::FREE,
+        Role::ShiftAmount | Role::Field => Literal::FREE,
         Role::Add if value.unsigned_abs() < 256 => Literal::FREE,
         Role::Compare(_) if imm.unsigned() < 256 => Literal::FREE,
         Role::Compare(Order::Signed) if value == -1 => Literal::FREE,

@@ -68,8 +68,8 @@ impl Thumb {
 
 impl Target for Thumb {
     fn registers(&self) -> Registers {
-        // One `push` and one `pop` save any number of registers, but r7 is the frame pointer.
-        let (usable, saved) = if self.wide { (13, 7) } else { (7, 3) };
+        // One `push` and one `pop` save any number of registers.
+        let (usable, saved) = if self.wide { (14, 8) } else { (8, 4) };
         Registers { bits: 32, usable, saved, save: Cost::FREE }
     }
 

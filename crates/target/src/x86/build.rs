@@ -1,6 +1,6 @@
 //! Builds a constant with the shortest `mov`.
 
-use crate::{Build, Cost, Imm};
+use crate::{Build, Cost, Imm, Reuse};
 
 pub(super) fn build(imm: Imm) -> Build {
     let bytes = match imm.unsigned() {
@@ -11,5 +11,5 @@ pub(super) fn build(imm: Imm) -> Build {
         _ if imm.fits_signed(32) => 7,
         _ => 10,
     };
-    Cost::one(bytes).into()
+    Build::reused(Cost::one(bytes), if bytes < 10 { Reuse::Repeat } else { Reuse::Rebuild })
 }

@@ -12,6 +12,7 @@ pub(super) fn literal(role: Role, imm: Imm) -> Literal {
         Role::Address(_) if imm.fits_signed(32) => Literal::inline(Cost::longer(5)),
         Role::Stored | Role::Address(_) => Literal::register(imm),
         Role::ShiftAmount => Literal::FREE,
+        Role::Field => literal(Role::And, imm),
         _ if imm.fits_signed(8) => Literal::FREE,
         Role::Add if imm.negated().fits_signed(8) => Literal::FREE,
         Role::Mul if imm.odd_part().signed().abs() == 1 => Literal::FREE,

@@ -99,6 +99,15 @@ impl Target for X86 {
         literal::offset(access, offset)
     }
 
+    fn copies(&self, role: Role) -> bool {
+        matches!(role, Role::Argument | Role::Assigned | Role::Minuend | Role::Other)
+    }
+
+    fn spill(&self) -> Cost {
+        // Most instructions can read the stack themselves, with two or five more bytes.
+        Cost::longer(4)
+    }
+
     fn legal_types(&self) -> LegalTypes {
         LegalTypes { narrowest: 8, vector_bits: if self.v3 { 256 } else { 128 } }
     }

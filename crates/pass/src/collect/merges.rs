@@ -1,0 +1,134 @@
+//! Finds the literals that llc merges with neighbouring code. Hiding them would undo that.
+
+use std::hash::{BuildHasher, Hash, Hasher};
+
+use consthoist_ir::{BlockId, Flags, Function, InstId, Module, Opcode, Value};
+use consthoist_target::{Role, Target};
+
+use super::shape::address_parts;
+use crate::{Constant, Point, Site, Use};
+
+/// How many instructions apart two can be and still be expected to merge.
+const NEARBY: usize = 8;
+
+/// Gives the roles [`Role::Field`] and [`Role::Absorbed`] to the uses that have them.
+pub(super) fn mark(
+    module: &Module,
+    function: &Function,
+    target: &dyn Target,
+    uses: &mut [Use],
+    sites: &[Site],
+) {
+    let context = Context { module, function, register_bits: target.registers().bits };
+    let mut tails = Vec::new();
+    for (index, (item, &site)) in uses.iter_mut().zip(sites).enumerate() {
+        match item.role {
+            None => continue,
+            Some(Role::And) if is_run(item.constant) && context.is_field(site, item.at) => {
+                item.role = Some(Role::Field);
+            }
+            Some(Role::Stored) if context.is_half_of_a_store(site.inst, item.at) => {
+                item.role = Some(Role::Absorbed);
+            }
+            _ => {}
+        }
+        if let Constant::Symbol { .. } = item.constant {
+            let tail = context.tail(site, item.at);
+            tails.extend(tail.map(|tail| (item.constant, tail, item.at.block, index)));
+        }
+    }
+    // Blocks that end alike, as those that report errors do, share one copy of their tail.
+    tails.sort_unstable();
+    for twins in tails.chunk_by(|a, b| (a.0, a.1) == (b.0, b.1)) {
+        if twins[0].2 != twins[twins.len() - 1].2 {
+            twins.iter().for_each(|&(.., index)| uses[index].role = Some(Role::Absorbed));
+        }
+    }
+}
+
+fn is_run(constant: Constant) -> bool {
+    let Constant::Int { bits, value } = constant else { return false };
+    let ones = value as u128 & u128::MAX >> (128 - bits);
+    ones != 0 && (ones >> ones.trailing_zeros()).wrapping_add(1).count_ones() <= 1
+}
+
+struct Context<'a> {
+    module: &'a Module,
+    function: &'a Function,
+    register_bits: u32,
+}
+
+impl Context<'_> {
+    /// The instructions of the block from `at` on.
+    fn rest(&self, at: Point) -> &[InstId] {
+        &self.function.body(BlockId::new(at.block))[at.step..]
+    }
+
+    /// Whether an `and` works on a shifted value, or its result is shifted or tested for zero.
+    fn is_field(&self, mask: Site, at: Point) -> bool {
+        let function = self.function;
+        let with_literal = |inst: InstId| match function.operands(inst) {
+            [value, literal] => Some((value.value, function.integer(literal.value)?)),
+            _ => None,
+        };
+        let is_shift = |inst: InstId| {
+            matches!(function[inst].opcode, Opcode::Shl | Opcode::LShr | Opcode::AShr)
+        };
+        let masked = function.operands(mask.inst)[1 - mask.operand].value;
+        matches!(masked, Value::Inst(feeder) if is_shift(feeder) && with_literal(feeder).is_some())
+            || self.rest(at).iter().take(NEARBY).any(|&user| {
+                with_literal(user).is_some_and(|(value, literal)| {
+                    let is_test = function[user].opcode == Opcode::ICmp && literal == 0;
+                    value == Value::Inst(mask.inst) && (is_shift(user) || is_test)
+                })
+            })
+    }
+
+    /// Whether a nearby store puts another literal next to this one, so that one wider store can do both.
+    fn is_half_of_a_store(&self, store: InstId, at: Point) -> bool {
+        let Some((base, offset, size)) = self.stored_literal(store) else { return false };
+        let nearby = self.rest(Point { step: at.step.saturating_sub(NEARBY), ..at });
+        let mut others =
+            nearby.iter().take(2 * NEARBY).filter_map(|&other| self.stored_literal(other));
+        size * 8 < self.register_bits.into()
+            && others
+                .any(|other| other.0 == base && other.2 == size && other.1.abs_diff(offset) == size)
+    }
+
+    /// The base, offset and size of a plain store of an integer literal.
+    fn stored_literal(&self, inst: InstId) -> Option<(Value, i64, u64)> {
+        let [value, address] = self.function.operands(inst) else { return None };
+        let is_plain = self.function[inst].opcode == Opcode::Store
+            && !self.function[inst].flags.has(Flags::ORDERED);
+        self.function.integer(value.value).filter(|_| is_plain)?;
+        let (base, offset) = address_parts(self.module, self.function, address.value);
+        Some((base, offset, self.module.size_of(value.ty)?))
+    }
+
+    /// A fingerprint of what runs from a use to the next block, if that is short and has one way on.
+    fn tail(&self, site: Site, at: Point) -> Option<u64> {
+        let function = self.function;
+        let mut hasher = rustc_hash::FxBuildHasher.build_hasher();
+        if function[site.inst].opcode == Opcode::Phi {
+            return Some(site.inst.index() as u64);
+        }
+        let rest = self.rest(at);
+        if rest.len() > NEARBY || function.successors(BlockId::new(at.block)).nth(1).is_some() {
+            return None;
+        }
+        for &inst in rest {
+            (function[inst].opcode, function[inst].ty).hash(&mut hasher);
+            // Registers may come to agree, and so may what is built for the first instruction.
+            for operand in function.operands(inst) {
+                match operand.value {
+                    Value::Block(_) => operand.value.hash(&mut hasher),
+                    Value::Int(_) | Value::Global(_) if inst != site.inst => {
+                        operand.value.hash(&mut hasher)
+                    }
+                    _ => {}
+                }
+            }
+        }
+        Some(hasher.finish())
+    }
+}
