@@ -78,11 +78,17 @@ pub struct Tuning {
 
 impl Default for Tuning {
     fn default() -> Tuning {
-        Tuning { doubt: 1.0, margin: 0.4, spare_registers: 0, instruction_bytes: 1.0 }
+        Tuning { doubt: 1.0, margin: 0.5, spare_registers: 0, instruction_bytes: 1.0 }
     }
 }
 
 impl Tuning {
+    /// The doubt in a function of this many `steps`. A short one has little for llc to combine.
+    pub(crate) fn doubt_at(&self, steps: usize) -> f64 {
+        const SHORT: f64 = 64.0;
+        self.doubt * (steps as f64 / SHORT).min(1.0)
+    }
+
     /// The bytes that a plan for a function of this many `steps` must save more than.
     pub(crate) fn least_saving(&self, steps: usize) -> f64 {
         // The smallest functions leave the allocator no choices.

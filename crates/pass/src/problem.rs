@@ -109,6 +109,10 @@ pub enum ProblemError {
 }
 
 impl Problem {
+    pub(crate) fn steps(&self) -> usize {
+        self.blocks.iter().map(|block| block.steps.len()).sum()
+    }
+
     pub(crate) fn validate(&self) -> Result<(), ProblemError> {
         let require = |holds: bool, error| if holds { Ok(()) } else { Err(error) };
         require(!self.blocks.is_empty(), ProblemError::NoBlocks)?;

@@ -98,6 +98,9 @@ pub enum Role {
     ShiftAmount,
     /// The right-hand side of a comparison.
     Compare(Order),
+    /// A case of a switch. It always stays a literal, but keeps a register or a pool entry that other
+    /// uses can share. Targets are asked about it as a comparison.
+    Case,
     /// The value that a store writes.
     Stored,
     /// The address of a load or store.

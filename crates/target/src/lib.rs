@@ -104,6 +104,13 @@ pub trait Target: Send + Sync {
         matches!(role, Role::Argument | Role::Assigned)
     }
 
+    /// llc rewrites an addition in which no bit carries as an `or`. Whether a user in this `role`
+    /// still gets the addition, as by default it does.
+    fn restores_add(&self, role: Role) -> bool {
+        let _ = role;
+        true
+    }
+
     /// Storing a register on the stack, or loading it back. By default, as much as a copy.
     fn spill(&self) -> Cost {
         self.derive(Derivation::Same, self.registers().bits).unwrap_or_default()

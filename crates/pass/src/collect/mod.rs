@@ -5,7 +5,7 @@ mod roles;
 mod shape;
 
 use consthoist_ir::{self as ir, Flags, Function, InstId, Module, Opcode, Operand, Type, Value};
-use consthoist_target::Target;
+use consthoist_target::{Role, Target};
 pub(crate) use shape::blocks;
 
 use crate::model::Quote;
@@ -38,7 +38,9 @@ pub(crate) fn uses(
                     let quote = Quote::new(target, role, constant);
                     quote.is_some_and(|quote| !quote.is_cheap(target, settings, role))
                 };
-                if is_large(constant) || role.is_some_and(is_costly) {
+                if is_large(constant)
+                    || role.filter(|&role| role != Role::Case).is_some_and(is_costly)
+                {
                     uses.push(Use { at, constant, role });
                     sites.push(site);
                 }

@@ -43,6 +43,7 @@ impl<'a> Roles<'a> {
             (Opcode::ICmp, _) if self.is_extended(site.inst, at) => Role::Add,
             (Opcode::ICmp, _) => Role::Compare(order(inst.predicate?)),
             (Opcode::Select, 1 | 2) | (Opcode::Phi, _) => Role::Assigned,
+            (Opcode::Switch, 2..) => Role::Case,
             (Opcode::Ret, _) => Role::Argument,
             (Opcode::Load, _) => Role::Address(self.access(inst.ty)?),
             (Opcode::Store, 1) => Role::Address(self.access(operands[0].ty)?),

@@ -13,7 +13,7 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use candidates::Constants;
-use consthoist_target::Target;
+use consthoist_target::{Derivation, Target};
 pub(crate) use prospect::is_promising;
 
 use crate::model::{Flow, Price, Room, Scale, Unaided};
@@ -58,6 +58,7 @@ pub(crate) fn plan_flow(flow: &Flow<'_>, target: &dyn Target, settings: &Setting
         target,
         settings,
         scale: Scale::new(settings),
+        doubt: settings.trust().doubt_at(flow.problem.steps()),
         flow,
         room,
         tries: vec![0; constants.all.len()],
@@ -77,6 +78,7 @@ struct Planner<'a> {
     target: &'a dyn Target,
     settings: &'a Settings,
     scale: Scale,
+    doubt: f64,
     flow: &'a Flow<'a>,
     room: Room<'a>,
     unaided: Unaided,
@@ -90,18 +92,19 @@ struct Planner<'a> {
 
 impl Planner<'_> {
     fn run(mut self) -> Plan {
-        // The bits of a positive float sort as it does.
+        // The bits of a positive float sort as it does. On a tie, a base that is used itself goes first.
         let ranked = |planner: &Self, base| {
             let offer = planner.offer(base)?;
             let promise = planner.promise(&offer);
-            (promise > 0.0).then_some((promise.to_bits(), offer))
+            let is_used = offer.members.iter().any(|member| member.derivation == Derivation::Same);
+            (promise > 0.0).then_some(((promise.to_bits(), is_used, Reverse(base)), offer))
         };
         let bases = self.constants.bases(self.target).into_iter();
         let mut queue: BinaryHeap<_> =
-            bases.filter_map(|base| Some((ranked(&self, base)?.0, Reverse(base)))).collect();
-        while let Some((promised, Reverse(base))) = queue.pop() {
+            bases.filter_map(|base| Some(ranked(&self, base)?.0)).collect();
+        while let Some(promised @ (.., Reverse(base))) = queue.pop() {
             match ranked(&self, base) {
-                Some((promise, _)) if promise < promised => queue.push((promise, Reverse(base))),
+                Some((rank, _)) if rank < promised => queue.push(rank),
                 Some((_, offer)) => self.settle(&offer),
                 None => {}
             }
@@ -118,8 +121,8 @@ impl Planner<'_> {
             }
         }
         let saved: f64 = self.plan.bases.iter().map(|base| base.bytes_saved).sum();
-        let steps = self.flow.problem.blocks.iter().map(|block| block.steps.len()).sum();
-        let pays = !self.is_llc() || saved > self.settings.tuning.least_saving(steps);
+        let pays =
+            !self.is_llc() || saved > self.settings.tuning.least_saving(self.flow.problem.steps());
         self.plan.retain(|base| pays && is_used[base]);
         self.plan
     }

@@ -3,7 +3,7 @@
 use consthoist_target::{Build, Cost, Derivation, Reuse, Role};
 
 use super::Planner;
-use crate::model::{Demand, Price, build, derive, seed};
+use crate::model::{Demand, Price, Quote, build, derive, seed};
 use crate::{Constant, Seed};
 
 /// How many other bases may try to serve a constant. Their number would otherwise multiply the work.
@@ -79,9 +79,10 @@ impl Planner<'_> {
         let (mut price, mut is_computed) = (Price::default(), derivation == Derivation::Same);
         for &user in self.unaided.uses_of(demand) {
             let item = &self.flow.problem.uses[user];
-            let mut cost = self.folded(item.role?, derivation);
+            let as_or = self.as_or(offer.base, derivation, item.role?);
+            let mut cost = self.folded(item.role?, derivation).filter(|_| as_or.is_none());
             if cost.is_none() && !std::mem::replace(&mut is_computed, true) {
-                let step = self.target.derive(derivation, bits)?;
+                let step = self.target.derive(derivation, bits)?.max(as_or.unwrap_or_default());
                 price += Price::of(step, self.flow.frequency(demand.at));
                 // It can be computed straight into the register where it is wanted.
                 cost = (item.at == demand.at).then_some(Cost::FREE);
@@ -94,9 +95,21 @@ impl Planner<'_> {
         }
         // Nothing in llc looks through an address, so that is not in doubt.
         if !self.is_address(demand) {
-            price.bytes += self.settings.trust().doubt;
+            price.bytes += self.doubt;
         }
         Some(price)
+    }
+
+    /// What the derivation costs if llc turns it into an `or`.
+    fn as_or(&self, base: Constant, derivation: Derivation, role: Role) -> Option<Cost> {
+        let (Constant::Int { bits, value }, Derivation::Add(offset)) = (base, derivation) else {
+            return None;
+        };
+        if !self.is_llc() || value & i128::from(offset) != 0 || self.target.restores_add(role) {
+            return None;
+        }
+        let literal = Quote::new(self.target, Role::Or, Constant::int(offset, bits))?.total();
+        Some(self.target.derive(Derivation::Add(1), bits)? + literal)
     }
 
     /// What the user pays if it can do the derivation itself.

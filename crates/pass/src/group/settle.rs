@@ -4,7 +4,7 @@ use consthoist_target::{Build, Cost, Derivation, Reuse};
 
 use super::Planner;
 use super::offer::{Member, Offer};
-use crate::model::{Crossing, Price, seed};
+use crate::model::{Crossing, Demand, Price, seed};
 use crate::place::{Client, Placement, Tree};
 use crate::{Base, Decision, Goal, Point, Reason, Seed};
 
@@ -90,17 +90,16 @@ impl Planner<'_> {
         let Some((seed, build)) = self.recipe(offer, !placement.reloads.is_empty()) else {
             return false;
         };
+        // Only the end of a block hides a computed value. llc sinks it back later.
+        let at = seed.and_then(|_| self.flow.before_block(placement.at)).unwrap_or(placement.at);
         let members = || placement.clients.iter().map(|&client| &offer.members[client]);
         let reloads = placement.reloads.iter().map(|&at| self.reload(offer, at)).sum();
         let cost = Price::of_build(build, self.flow.frequency(placement.at)) + fee + reloads;
         let (mut saved, mut released) = (Price::default() - cost, Vec::new());
         for member in members() {
             let demand = &self.unaided.demands[member.demand];
-            // In the base's own block llc still sees a literal, and puts it back into the instruction.
-            let is_seen = seed.is_none()
-                && member.derivation == Derivation::Same
-                && demand.at.block == placement.at.block;
-            if self.is_llc() && is_seen && demand.charges.is_empty() {
+            if self.is_llc() && demand.at.block == at.block && is_seen_through(member, demand, seed)
+            {
                 continue;
             }
             saved += self.served[member.demand].unwrap_or(demand.own) - member.price;
@@ -121,7 +120,7 @@ impl Planner<'_> {
         members().for_each(|member| self.serve(member, self.plan.bases.len()));
         self.plan.bases.push(Base {
             constant: offer.base,
-            at: placement.at,
+            at,
             seed,
             bytes_saved: saved.bytes,
             instructions_saved: saved.executed,
@@ -145,5 +144,15 @@ impl Planner<'_> {
             };
             self.plan.decisions[user] = Decision::Hoisted { base, derivation, at };
         }
+    }
+}
+
+/// Within the base's own block, llc puts a literal back into an instruction that can hold it, and works
+/// out what is two steps from a literal.
+fn is_seen_through(member: &Member, demand: &Demand, seed: Option<Seed>) -> bool {
+    match (seed, member.derivation) {
+        (None, Derivation::Same) => demand.charges.is_empty(),
+        (None, _) | (Some(_), Derivation::Same) => false,
+        (Some(_), _) => true,
     }
 }

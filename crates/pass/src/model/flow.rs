@@ -119,6 +119,11 @@ impl<'p> Flow<'p> {
         Some(self.end_of(block))
     }
 
+    /// The last point above `point` that is in another block.
+    pub(crate) fn before_block(&self, point: Point) -> Option<Point> {
+        self.open_dominator(point.block).map(|block| self.end_of(block))
+    }
+
     /// The last point above `point` that runs less often.
     pub(crate) fn colder_dominator(&self, point: Point) -> Option<Point> {
         self.colder.get_or_init(|| self.colder_dominators())[point.block]

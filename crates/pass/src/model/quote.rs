@@ -1,7 +1,7 @@
 //! Puts the target's answers about registers together for whole constants: symbols, and integers
 //! of any width by their register-sized parts.
 
-use consthoist_target::{Build, Cost, Imm, Literal, Reuse, Role, Target};
+use consthoist_target::{Build, Cost, Imm, Literal, Order, Reuse, Role, Target};
 
 use crate::{Backend, Constant, Settings};
 
@@ -88,6 +88,7 @@ fn half_literal(target: &dyn Target, role: Role, half: Imm, is_split: bool) -> L
     match role {
         // Shifts and adds stand in for a multiplication only within one register.
         Role::Mul if is_split && half.unsigned().count_ones() > 1 => Literal::register(half),
+        Role::Case => target.literal(Role::Compare(Order::Equality), half),
         _ => target.literal(role, half),
     }
 }

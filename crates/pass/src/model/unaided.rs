@@ -96,25 +96,27 @@ impl Unaided {
             let quote =
                 Quote::new(target, item.role.unwrap_or(Role::Other), item.constant.normalized());
             costs.push(quote.map_or(Cost::FREE, |quote| quote.total()));
-            let (Some(role), Some(quote), true) = (item.role, quote, flow.is_open(item.at)) else {
-                continue;
-            };
-            simulation.own[user] = Price::of(quote.extra, flow.frequency(item.at));
-            let is_cheap = quote.is_cheap(target, settings, role);
-            simulation.reasons[user] = if is_cheap || quote.needs().count() == 0 {
-                Reason::CheapInPlace
-            } else {
-                Reason::NoGain
-            };
-            if is_cheap {
-                continue;
+            let Some(quote) = quote.filter(|_| flow.is_open(item.at)) else { continue };
+            match item.role {
+                None => continue,
+                Some(Role::Case) => {}
+                Some(role) if quote.is_cheap(target, settings, role) => {
+                    simulation.reasons[user] = Reason::CheapInPlace;
+                    continue;
+                }
+                Some(_) => {
+                    let is_inline = quote.needs().next().is_none();
+                    simulation.own[user] = Price::of(quote.extra, flow.frequency(item.at));
+                    simulation.reasons[user] =
+                        if is_inline { Reason::CheapInPlace } else { Reason::NoGain };
+                    movable.push(user);
+                }
             }
-            movable.push(user);
             requests.extend(quote.needs().map(|need| Request {
                 need,
                 user,
                 at: item.at,
-                is_copied: target.copies(role),
+                is_copied: item.role.is_some_and(|role| target.copies(role)),
             }));
         }
         let stages = simulation.meet(requests);
@@ -257,6 +259,12 @@ impl Simulation<'_, '_> {
         };
         movable.sort_by_cached_key(|&user| key(user));
         self.bills.sort_unstable();
+        for &(user, charge) in
+            self.bills.iter().filter(|&&(user, _)| uses[user].role == Some(Role::Case))
+        {
+            self.charges[charge].demands += 1;
+            self.reasons[user] = Reason::MustStayLiteral;
+        }
         let (mut demands, mut all_bills, mut charges, mut start) =
             (Vec::new(), Vec::new(), Vec::new(), 0);
         for users in movable.chunk_by(|&a, &b| key(a) == key(b)) {

@@ -51,6 +51,10 @@ impl Target for AArch64 {
         arithmetic != Arithmetic::Multiply && bits > 64
     }
 
+    fn restores_add(&self, role: Role) -> bool {
+        matches!(role, Role::Address(_))
+    }
+
     fn legal_types(&self) -> LegalTypes {
         LegalTypes { narrowest: 32, vector_bits: 128 }
     }

@@ -77,6 +77,14 @@ impl Target for SystemZ {
         Some(literal::symbol(role, offset))
     }
 
+    fn copies(&self, role: Role) -> bool {
+        matches!(role, Role::Argument | Role::Assigned | Role::Other)
+    }
+
+    fn restores_add(&self, _: Role) -> bool {
+        false
+    }
+
     fn spill(&self) -> Cost {
         Cost::one(6)
     }
