@@ -8,6 +8,7 @@ mod sizes;
 mod tests;
 mod trial;
 mod tuner;
+mod union;
 
 use std::ffi::OsString;
 use std::path::PathBuf;

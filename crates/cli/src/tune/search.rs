@@ -5,29 +5,20 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
-use consthoist::{Base, Constant, Decision, Plan, Point, Reason, Survey};
-use indexmap::IndexMap;
+use consthoist::{Decision, Reason, Survey};
 
 use super::sizes::Size;
+use super::union::{Move, Offer, Union};
 
 /// How many moves are tried side by side. Each that helps, except the best, must be tried again.
 const WIDTH: usize = 4;
 const LITERAL: Decision = Decision::Left(Reason::NoGain);
 
-/// A decision for each use. Bases are numbered across all of the planner's plans.
+/// A decision for each use in the [`Union`].
 type Choice = Vec<Decision>;
-/// New decisions for some uses.
-type Move = Vec<(usize, Decision)>;
-
-/// One base of one of the planner's plans.
-struct Offer {
-    /// The move that adopts it.
-    uses: Move,
-    bytes_saved: f64,
-}
 
 pub(super) struct Search {
-    /// Holds the bases of all plans.
+    /// Holds the bases and uses of all plans.
     survey: Survey,
     /// The most promising first.
     offers: Vec<Offer>,
@@ -46,9 +37,8 @@ pub(super) struct Search {
 impl Search {
     /// Takes one function's survey under each setting. `None` if no plan has anything to offer.
     pub(super) fn new(surveys: &[&Survey], tries: usize) -> Option<Search> {
-        let (first, mut bases) = (*surveys.first()?, IndexMap::new());
-        let alike = surveys.iter().filter(|other| other.sites == first.sites);
-        let plans: Vec<Vec<Offer>> = alike.map(|other| offers(&other.plan, &mut bases)).collect();
+        let mut union = Union::default();
+        let plans: Vec<Vec<Offer>> = surveys.iter().map(|survey| union.add(survey)).collect();
         let whole = |plan: &Vec<Offer>| plan.iter().flat_map(|offer| offer.uses.clone()).collect();
         let moves = [Move::new()].into_iter().chain(plans.iter().map(whole)).collect();
 
@@ -59,8 +49,7 @@ impl Search {
         if offers.is_empty() {
             return None;
         }
-        let mut survey = first.clone();
-        survey.plan.bases = bases.into_values().collect();
+        let survey = union.into_survey(surveys[0]);
         Some(Search {
             best: vec![LITERAL; survey.sites.len()],
             survey,
@@ -177,20 +166,4 @@ impl Search {
         survey.plan.retain(|base| is_used[base]);
         survey
     }
-}
-
-/// What each base of `plan` offers. A base takes its number from its place in `bases`.
-fn offers(plan: &Plan, bases: &mut IndexMap<(Constant, Point), Base>) -> Vec<Offer> {
-    let offer = |base: &Base| Offer { uses: Move::new(), bytes_saved: base.bytes_saved };
-    let mut offers: Vec<Offer> = plan.bases.iter().map(offer).collect();
-    for (user, &decision) in plan.decisions.iter().enumerate() {
-        if let Decision::Hoisted { base: index, derivation, at } = decision {
-            let new = plan.bases[index];
-            let (base, _) = bases.insert_full((new.constant, new.at), new);
-            offers[index].uses.push((user, Decision::Hoisted { base, derivation, at }));
-        }
-    }
-    // Eager settings hoist lone uses too. Those are many, and hardly one in a hundred helps.
-    offers.retain(|offer| offer.uses.len() > 1 || offer.bytes_saved > 0.0);
-    offers
 }

@@ -7,23 +7,23 @@ use consthoist::{Backend, Goal, Options};
 /// get to try them all. Eager ones are worth more than timid ones: the search drops bases anyway.
 const SETTINGS: &[fn(&mut Options<'_>)] = &[
     |_| {},
-    |options| options.goal = Some(Goal::Size),
+    // Whatever is predicted to save a byte.
+    |options| eager(options, 0.0, 0),
     // As if registers were free.
-    |options| {
-        options.goal = Some(Goal::Size);
-        options.tuning.margin = 0.0;
-        options.tuning.spare_registers = -100;
-    },
+    |options| eager(options, 0.0, -100),
     // As if llc shared nothing unaided, and as if it lifted nothing out of loops.
     |options| (options.goal, options.backend) = (Some(Goal::Size), Some(Backend::Simple)),
     |options| (options.goal, options.backend) = (Some(Goal::Speed), Some(Backend::Simple)),
     // Also what is predicted to lose a little.
-    |options| {
-        options.goal = Some(Goal::Size);
-        options.tuning.margin = -3.0;
-        options.tuning.spare_registers = -2;
-    },
+    |options| eager(options, -2.0, -2),
 ];
+
+fn eager(options: &mut Options<'_>, doubt: f64, spare_registers: i32) {
+    options.goal = Some(Goal::Size);
+    options.tuning.margin = 0.0;
+    options.tuning.doubt = doubt;
+    options.tuning.spare_registers = spare_registers;
+}
 
 pub(super) fn all(target: Option<&dyn Target>) -> impl Iterator<Item = Options<'_>> {
     SETTINGS.iter().map(move |change| {

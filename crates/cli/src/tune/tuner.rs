@@ -124,6 +124,8 @@ impl Tuner<'_> {
                 lots.extend([second.to_vec(), first.to_vec()]);
             }
         }
+        // The planner never saw these mixtures of its plans.
+        consthoist::check(module.source(), &tuned.ir[..]).context("a bug in consthoist")?;
         Ok(tuned)
     }
 }
