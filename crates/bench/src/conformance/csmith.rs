@@ -31,11 +31,14 @@ fn compare(seed: usize, machine: &Machine) -> Result<Option<usize>> {
         .flags(&format!("--no-packed-struct --seed {seed}"))
         .within(folder.path())
         .bytes()?;
-    let clang = machine.optimizing_clang().flags(LEVELS[seed % LEVELS.len()]);
+    // An endless loop must stay one: clang may otherwise drop it, and the program then crashes.
+    let clang =
+        machine.optimizing_clang().flags(LEVELS[seed % LEVELS.len()]).arg("-fno-finite-loops");
     let before =
         clang.flags("-w -I/usr/include/csmith -S -emit-llvm -o - -x c -").input(source).bytes()?;
     let outputs = judge(&before, Llvm::V22, &BACKENDS)?;
-    let Some(expected) = execute::output(&before, machine, &[], PATIENCE_SECONDS)? else {
+    let expected = execute::output(&before, machine, &[], PATIENCE_SECONDS);
+    let Some(expected) = expected.context("before hoisting")? else {
         return Ok(None);
     };
     execute::expect(&expected, &outputs, machine, &[])?;

@@ -2,7 +2,7 @@
 
 use std::ffi::OsStr;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 
 use crate::machine::Machine;
 use crate::tool::Tool;
@@ -41,7 +41,7 @@ pub(super) fn expect(
     extras: &[&OsStr],
 ) -> Result<()> {
     outputs.iter().try_for_each(|after| {
-        let printed = output(after, machine, extras, 120)?;
+        let printed = output(after, machine, extras, 120).context("after hoisting")?;
         ensure!(printed.as_deref() == Some(expected), "hoisted, it prints {printed:.200?}");
         Ok(())
     })

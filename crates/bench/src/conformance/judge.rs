@@ -2,8 +2,10 @@
 
 use std::fmt;
 use std::io::Write;
+use std::sync::LazyLock;
 
 use anyhow::{Context, Result, bail, ensure};
+use regex::Regex;
 use tempfile::NamedTempFile;
 
 use crate::tool::Tool;
@@ -87,12 +89,15 @@ fn folded(module: &[u8], llvm: Llvm) -> Result<String> {
     Ok(String::from_utf8(output.stdout)?.lines().filter_map(comparable).collect())
 }
 
-/// Leaves out the two things that depend on how LLVM came by a constant: the flags that it infers
-/// for an address, and the type that it describes a dead cast with. Our checker compares both.
+/// Leaves out what depends on how LLVM came by a constant: the flags and index type that it gives
+/// a symbol's offset, and the type that it describes a dead cast with. Our checker sees to
+/// the flags and the descriptions.
 fn comparable(line: &str) -> Option<String> {
+    static OFFSET: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"getelementptr [a-z ]*\(i8, ptr (@[^,]+), i[0-9]+ ").expect("it is valid")
+    });
     let describes = line.contains("#dbg_value(") || line.contains("@llvm.dbg.value(");
-    let without = |line: String, flag| line.replace(&format!(" {flag} (i8, "), " (i8, ");
-    (!describes).then(|| ["nuw", "nusw", "inbounds"].into_iter().fold(format!("{line}\n"), without))
+    (!describes).then(|| format!("{}\n", OFFSET.replace_all(line, "($1 + ")))
 }
 
 fn compare(expected: &str, found: &str) -> Result<()> {
