@@ -6,8 +6,10 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use atomic_write_file::AtomicWriteFile;
+use bytes::Bytes;
 use consthoist::ir::{ErrorKind, MAX_BYTES, Module};
 use encoding_rs::{Encoding, UTF_8};
+use memmap2::MmapMut;
 
 use crate::failure;
 use crate::printable::printable;
@@ -27,21 +29,23 @@ pub(crate) fn name(path: &Path) -> String {
 }
 
 /// The text of a file or of standard input, as LLVM can read it.
-pub(crate) fn read(path: &Path) -> Result<Vec<u8>> {
+pub(crate) fn read(path: &Path) -> Result<Bytes> {
     let bytes = read_bytes(path).with_context(|| format!("cannot read {}", name(path)))?;
     // Without a byte-order mark nothing is decoded, since comments and strings may hold any bytes.
     match Encoding::for_bom(&bytes) {
         None => Ok(bytes),
-        Some((encoding, mark)) if encoding == UTF_8 => Ok(bytes[mark..].to_vec()),
+        Some((encoding, mark)) if encoding == UTF_8 => Ok(bytes.slice(mark..)),
         Some((encoding, mark)) => encoding
             .decode_without_bom_handling_and_without_replacement(&bytes[mark..])
-            .map(|text| text.into_owned().into_bytes())
+            .map(|text| text.into_owned().into())
             .with_context(|| format!("{}: this is damaged {}", name(path), encoding.name())),
     }
 }
 
-fn read_bytes(path: &Path) -> Result<Vec<u8>> {
-    let (source, length): (Box<dyn Read>, u64) = if is_standard(path) {
+fn read_bytes(path: &Path) -> Result<Bytes> {
+    /// The size of a huge page. In small ones, page faults would take a tenth of the run.
+    const HUGE: usize = 2 << 20;
+    let (mut source, length): (Box<dyn Read>, u64) = if is_standard(path) {
         (Box::new(io::stdin()), 0)
     } else {
         let file = File::open(path)?;
@@ -49,11 +53,18 @@ fn read_bytes(path: &Path) -> Result<Vec<u8>> {
         (Box::new(file), length)
     };
     ensure!(length <= MAX_BYTES as u64, ErrorKind::TooLarge);
-    // The room to spare is for the names that the pass adds.
-    let mut bytes = Vec::with_capacity(length as usize + length as usize / 8);
+    let length = length as usize;
+    if length >= HUGE {
+        let mut pages = MmapMut::map_anon(length.next_multiple_of(HUGE))?;
+        #[cfg(target_os = "linux")]
+        pages.advise(memmap2::Advice::HugePage).ok();
+        source.read_exact(&mut pages[..length])?;
+        return Ok(Bytes::from_owner(pages).slice(..length));
+    }
+    let mut bytes = Vec::with_capacity(length);
     source.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes)?;
     ensure!(bytes.len() <= MAX_BYTES, ErrorKind::TooLarge);
-    Ok(bytes)
+    Ok(bytes.into())
 }
 
 /// Reads, parses and verifies a file.

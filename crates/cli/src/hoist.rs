@@ -93,10 +93,10 @@ fn check_usage(args: &HoistArgs) {
 }
 
 fn hoist_file(path: &Path, pass: &PassArgs) -> Result<(Module, Summary)> {
-    let mut module = files::load(path)?;
-    let summary = consthoist::hoist(&mut module, &pass.options())
-        .map_err(|error| failure::untargeted(&files::name(path), &error))?;
-    Ok((module, summary))
+    consthoist::hoist_text(files::read(path)?, &pass.options()).map_err(|error| match error {
+        consthoist::Error::Invalid(error) => failure::invalid(&files::name(path), &error),
+        error => failure::untargeted(&files::name(path), &error),
+    })
 }
 
 fn change<'a>(args: &HoistArgs, path: &'a Path) -> Result<Option<Change<'a>>> {

@@ -25,36 +25,26 @@ struct Layout {
 }
 
 /// The layout of each compound type that has one.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Layouts {
-    pointer_size: u64,
+    pub(crate) has_short_pointers: bool,
     compounds: Vec<Option<Layout>>,
+    is_visited: Vec<bool>,
 }
 
 impl Layouts {
-    fn new(module: &Module) -> Layouts {
-        let mut specs = module.text(module.data_layout).split(|&byte| byte == b'-');
-        let pointer_size = if specs.any(|spec| spec.starts_with(b"p:32")) { 4 } else { 8 };
-        let mut layouts = Layouts { pointer_size, compounds: vec![None; module.compounds.len()] };
-        let mut seen = vec![false; module.compounds.len()];
-        for index in 0..module.compounds.len() {
-            layouts.visit(module, Type::Aggregate(TypeId::new(index)), &mut seen, 0);
-        }
-        layouts
-    }
-
     /// Lays out `ty` after its members. A type that contains itself gets no layout.
-    fn visit(&mut self, module: &Module, ty: Type, seen: &mut [bool], depth: usize) {
+    fn visit(&mut self, compounds: &[Compound], ty: Type, depth: usize) {
         let Type::Aggregate(id) = ty else { return };
-        if depth > MAX_DEPTH || std::mem::replace(&mut seen[id.index()], true) {
+        if depth > MAX_DEPTH || std::mem::replace(&mut self.is_visited[id.index()], true) {
             return;
         }
-        let (members, repeat, packed) = match &module.compounds[id.index()] {
+        let (members, repeat, packed) = match &compounds[id.index()] {
             Compound::Array { length, element } => (std::slice::from_ref(element), *length, false),
             Compound::Struct { fields, packed } => (&fields[..], 1, *packed),
             Compound::Opaque | Compound::Pointer { .. } => return,
         };
-        members.iter().for_each(|&member| self.visit(module, member, seen, depth + 1));
+        members.iter().for_each(|&member| self.visit(compounds, member, depth + 1));
         self.compounds[id.index()] = self.arrange(members, repeat, packed);
     }
 
@@ -75,7 +65,13 @@ impl Layouts {
     fn size_and_align(&self, ty: Type) -> Option<(u64, u64)> {
         let size = match ty {
             Type::Int(bits) | Type::Float(bits) => u64::from(bits.div_ceil(8)),
-            Type::Ptr | Type::TypedPtr(_) | Type::ForeignPtr => self.pointer_size,
+            Type::Ptr | Type::TypedPtr(_) | Type::ForeignPtr => {
+                if self.has_short_pointers {
+                    4
+                } else {
+                    8
+                }
+            }
             Type::Vector { lanes, lane } => u64::from(lanes) * self.size_and_align(lane.into())?.0,
             Type::Aggregate(id) => {
                 return self
@@ -91,9 +87,19 @@ impl Layouts {
 }
 
 impl Module {
+    /// Lays out the types that were parsed since the last call.
+    pub(crate) fn lay_out(&mut self) {
+        let (done, count) = (self.layouts.compounds.len(), self.compounds.len());
+        self.layouts.compounds.resize(count, None);
+        self.layouts.is_visited.resize(count, false);
+        for id in (done..count).map(TypeId::new) {
+            self.layouts.visit(&self.compounds, Type::Aggregate(id), 0);
+        }
+    }
+
     /// The bytes that a value of this type takes in memory, if that is known.
     pub fn size_of(&self, ty: Type) -> Option<u64> {
-        self.layouts.get_or_init(|| Layouts::new(self)).size_and_align(ty).map(|(size, _)| size)
+        self.layouts.size_and_align(ty).map(|(size, _)| size)
     }
 
     /// What each index of the `getelementptr` `gep` adds to its first operand.
@@ -130,7 +136,7 @@ impl Module {
             (Compound::Array { element, .. }, _) => Some((*element, self.stride(*element, index))),
             (Compound::Struct { fields, .. }, Value::Int(field)) => {
                 let field = usize::try_from(field).ok()?;
-                let layout = self.layouts.get()?.compounds[id.index()].as_ref()?;
+                let layout = self.layouts.compounds.get(id.index())?.as_ref()?;
                 Some((*fields.get(field)?, Step::Offset(layout.field_offsets[field] as i64)))
             }
             _ => None,

@@ -3,10 +3,11 @@
 use std::borrow::Cow;
 use std::ops::Index;
 
+use bytes::Bytes;
 use rustc_hash::FxHashMap;
 
 use crate::layout::Layouts;
-use crate::parse::Lexer;
+use crate::parse::{Lexer, parse};
 use crate::text::unquote;
 use crate::types::Compound;
 use crate::{BlockId, Error, Function, FunctionId, GlobalId, InstId, Name, Span, Type, Value};
@@ -16,18 +17,19 @@ use crate::{BlockId, Error, Function, FunctionId, GlobalId, InstId, Name, Span, 
 /// Index it with a [`FunctionId`] or [`GlobalId`] of its own.
 #[derive(Clone, Debug, Default)]
 pub struct Module {
-    /// The parsed source, followed by the names of whatever was added since.
-    pub(crate) text: Vec<u8>,
-    pub(crate) source_length: usize,
+    pub(crate) source: Bytes,
+    /// The names of whatever was added. Spans treat them as following the source.
+    pub(crate) added: Vec<u8>,
     pub(crate) triple: Option<Span>,
-    pub(crate) data_layout: Span,
     pub(crate) fixes_use_order: bool,
     pub(crate) globals: Vec<Global>,
     /// The globals by name. The builder fills it when it first needs it.
     pub(crate) symbols: FxHashMap<Box<[u8]>, GlobalId>,
     pub(crate) functions: Vec<Function>,
+    /// The new text of each function that was edited and then let go, in order.
+    pub(crate) replacements: Vec<(Span, Box<[u8]>)>,
     pub(crate) compounds: Vec<Compound>,
-    pub(crate) layouts: std::sync::OnceLock<Layouts>,
+    pub(crate) layouts: Layouts,
     pub(crate) branch_weights: FxHashMap<u32, Box<[u32]>>,
 }
 
@@ -84,7 +86,31 @@ impl Module {
     /// assert_eq!(error.to_string(), "2:11: `%x` is not defined");
     /// ```
     pub fn parse(text: impl Into<Vec<u8>>) -> Result<Module, Error> {
-        crate::parse::parse(text.into())
+        parse(text.into().into(), &mut |_, _| true)
+    }
+
+    /// Like [`parse`](Self::parse), but lets `edit` work on each function as soon as it is read, which
+    /// saves time and memory. From then on the function is carried as text, so the module that is
+    /// returned prints whole but has no [`functions`](Self::functions).
+    ///
+    /// ```
+    /// use consthoist_ir::Module;
+    ///
+    /// let (text, mut seen) = ("define void @f() { ret void } define void @g() { ret void }", 0);
+    /// let module = Module::parse_editing(text, |_, _| seen += 1)?;
+    /// assert_eq!((seen, module.functions().len()), (2, 0));
+    /// assert_eq!(module.to_string(), text);
+    /// # Ok::<(), consthoist_ir::Error>(())
+    /// ```
+    pub fn parse_editing(
+        text: impl AsRef<[u8]> + Send + 'static,
+        mut edit: impl FnMut(&mut Module, FunctionId),
+    ) -> Result<Module, Error> {
+        parse(Bytes::from_owner(text), &mut |module, id| {
+            edit(module, id);
+            module.keep_as_text(id);
+            false
+        })
     }
 
     /// The functions that have a body, in the order of the text.
@@ -97,17 +123,21 @@ impl Module {
 
     /// The text that was parsed.
     pub fn source(&self) -> &[u8] {
-        &self.text[..self.source_length]
+        &self.source
     }
 
     /// The bytes of one of this module's spans.
     pub fn text(&self, span: Span) -> &[u8] {
-        self.text.get(span.range()).unwrap_or_default()
+        let (Span { start, end }, length) = (span, self.source.len() as u32);
+        let added = || {
+            self.added.get(start.checked_sub(length)? as usize..end.checked_sub(length)? as usize)
+        };
+        self.source.get(span.range()).or_else(added).unwrap_or_default()
     }
 
     /// The tokens within `span`: its text without spacing and comments.
     pub fn tokens(&self, span: Span) -> impl Iterator<Item = Span> {
-        Lexer::within(&self.text, span).map(|token| token.span)
+        Lexer::within(&self.source, span).map(|token| token.span)
     }
 
     /// Where the text spells `ty`, if it is a [`Type::TypedPtr`].
@@ -159,9 +189,9 @@ impl Module {
 
     /// Stores a new name.
     pub(crate) fn add_text(&mut self, name: &str) -> Span {
-        let start = self.text.len();
-        self.text.extend_from_slice(name.as_bytes());
-        Span::new(start..self.text.len())
+        let start = self.source.len() + self.added.len();
+        self.added.extend_from_slice(name.as_bytes());
+        Span::new(start..start + name.len())
     }
 }
 

@@ -19,6 +19,7 @@ macro_rules! keywords {
             }
 
             #[expect(non_upper_case_globals, reason = "one pattern for each variant")]
+            #[inline]
             pub(crate) fn from_keyword(word: &[u8]) -> Option<$name> {
                 $(const $variant: &[u8] = $text.as_bytes();)*
                 match word {

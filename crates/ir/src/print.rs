@@ -12,20 +12,34 @@ impl Module {
     /// Writes the module as `.ll` text.
     pub fn write_to(&self, out: &mut dyn Write) -> io::Result<()> {
         let mut printer = Printer { module: self, out, copied: 0 };
+        for (old, new) in &self.replacements {
+            printer.copy_to(old.start as usize)?;
+            printer.out.write_all(new)?;
+            printer.copied = old.end as usize;
+        }
         for function in
             self.functions.iter().filter(|function| function.edited && !function.span.is_empty())
         {
             printer.patch(function)?;
         }
-        printer.copy_to(self.source_length)?;
+        printer.copy_to(self.source.len())?;
         printer.additions()
     }
 
     /// The module as `.ll` text. Unlike `to_string`, this keeps bytes that are not UTF-8.
     pub fn to_bytes(&self) -> Vec<u8> {
-        let mut bytes = Vec::with_capacity(self.text.len());
+        let mut bytes = Vec::with_capacity(self.source.len());
         self.write_to(&mut bytes).expect("writing to memory cannot fail");
         bytes
+    }
+
+    /// Records the edits to a function that is about to be dropped.
+    pub(crate) fn keep_as_text(&mut self, id: FunctionId) {
+        if self[id].edited {
+            let mut text = Vec::with_capacity(2 * self[id].span.range().len());
+            self.write_function(id, &mut text).expect("writing to memory cannot fail");
+            self.replacements.push((self[id].span, text.into()));
+        }
     }
 
     /// Writes one function, from `define` to the closing brace.
@@ -70,13 +84,13 @@ fn trailing_break(text: &[u8]) -> Option<&[u8]> {
 
 impl Printer<'_> {
     fn copy_to(&mut self, end: usize) -> io::Result<()> {
-        self.out.write_all(&self.module.text[std::mem::replace(&mut self.copied, end)..end])
+        self.out.write_all(&self.module.source[std::mem::replace(&mut self.copied, end)..end])
     }
 
     /// Skips to `at`. A word there must not run into the name that may have been written last.
     fn resume_at(&mut self, at: usize) -> io::Result<()> {
         self.copied = at;
-        let ends_a_name = b" \t\r\n,;)]}".contains(&self.module.text[at]);
+        let ends_a_name = b" \t\r\n,;)]}".contains(&self.module.source[at]);
         if ends_a_name { Ok(()) } else { self.out.write_all(b" ") }
     }
 
@@ -93,7 +107,7 @@ impl Printer<'_> {
             for &new in &function.order[first_new..position] {
                 self.copy_to(start)?;
                 self.inst(function, new)?;
-                self.out.write_all(trailing_break(&self.module.text[..start]).unwrap_or(b" "))?;
+                self.out.write_all(trailing_break(&self.module.source[..start]).unwrap_or(b" "))?;
             }
             for operand in function.operands(id).iter().filter(|operand| operand.replaced) {
                 self.copy_to(operand.span.start as usize)?;
@@ -107,7 +121,7 @@ impl Printer<'_> {
 
     /// Leaves out an instruction, and its line if nothing else is on it.
     fn drop_text(&mut self, span: Span) -> io::Result<()> {
-        let (text, range) = (&self.module.text, span.range());
+        let (text, range) = (&self.module.source, span.range());
         let end = range.end + text[range.end..].iter().take_while(is_blank).count();
         let line_break = trailing_break(&text[self.copied..range.start])
             .filter(|_| matches!(text[end], b'\r' | b'\n'));

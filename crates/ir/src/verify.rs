@@ -3,7 +3,8 @@
 use crate::analysis::{Cfg, DomTree};
 use crate::text::excerpt;
 use crate::{
-    BlockId, Error, ErrorKind, Flags, Function, InstId, Module, Name, Opcode, Operand, Type, Value,
+    BlockId, Error, ErrorKind, Flags, Function, InstId, Module, Name, Opcode, Operand, Span, Type,
+    Value,
 };
 
 pub(crate) fn function(module: &Module, function: &Function) -> Result<(), Error> {
@@ -42,8 +43,9 @@ impl Verifier<'_> {
         }
         for (index, &inst) in body.iter().enumerate().skip(phis) {
             self.placement(inst, index == phis, &body[index + 1..])?;
+            let rank = self.ranks[inst.index()];
             for operand in self.function.operands(inst) {
-                self.operand(operand, block, self.ranks[inst.index()])?;
+                self.operand(operand, block, rank)?;
             }
             self.signature(inst)?;
         }
@@ -79,10 +81,11 @@ impl Verifier<'_> {
             (Opcode::Br, [condition, _, _]) => (Type::BOOL, condition.ty),
             _ => return Ok(()),
         };
-        agree(expected, found).map_err(|kind| kind.at(self.function[inst].span))
+        agree(expected, found, self.function[inst].span)
     }
 
     /// An operand that is read in `block`, by the instruction of this `rank`.
+    #[inline(always)]
     fn operand(&self, operand: &Operand, block: BlockId, rank: u32) -> Result<(), Error> {
         let ty = match operand.value {
             Value::Inst(id) if !self.is_available(id, block, rank) => {
@@ -97,15 +100,16 @@ impl Verifier<'_> {
             Value::Global(_) => Type::Ptr,
             Value::Int(_) | Value::Const(_) => return Ok(()),
         };
-        agree(operand.ty, ty).map_err(|kind| kind.at(operand.span))
+        agree(operand.ty, ty, operand.span)
     }
 
+    #[inline(always)]
     fn is_available(&self, definition: InstId, block: BlockId, rank: u32) -> bool {
         let home = self.function[definition].block;
-        if !self.tree.is_reachable(block) {
+        if home == block {
+            self.ranks[definition.index()] < rank || !self.tree.is_reachable(block)
+        } else if !self.tree.is_reachable(block) {
             true
-        } else if home == block {
-            self.ranks[definition.index()] < rank
         } else if self.function[definition].opcode == Opcode::Invoke {
             // The result exists only on the normal edge.
             self.function
@@ -174,9 +178,11 @@ impl Verifier<'_> {
     }
 }
 
-fn agree(expected: Type, found: Type) -> Result<(), ErrorKind> {
-    if expected.agrees_with(found) {
-        return Ok(());
+#[inline]
+fn agree(expected: Type, found: Type, at: Span) -> Result<(), Error> {
+    #[cold]
+    fn mismatch(expected: Type, found: Type, at: Span) -> Error {
+        ErrorKind::WrongType { expected: expected.describe(), found: found.describe() }.at(at)
     }
-    Err(ErrorKind::WrongType { expected: expected.describe(), found: found.describe() })
+    if expected.agrees_with(found) { Ok(()) } else { Err(mismatch(expected, found, at)) }
 }

@@ -44,6 +44,6 @@ pub use consthoist_target as target;
 pub use cost::{FunctionCost, InstCost, cost};
 pub use group::plan;
 pub use options::{Backend, Goal, Options, Settings, Tuning};
-pub use pass::{Error, Site, Summary, Survey, hoist, survey};
+pub use pass::{Error, Site, Summary, Survey, hoist, hoist_text, survey};
 pub use plan::{Base, Decision, Plan, Reason, Seed};
 pub use problem::{Block, Constant, Point, Problem, ProblemError, Step, Use};

@@ -3,10 +3,8 @@
 use std::ops::AddAssign;
 
 use consthoist_ir::analysis::{Cfg, Loops};
-use consthoist_ir::{Function, FunctionId, InstId, Module};
+use consthoist_ir::{Function, FunctionId, InstId, Module, Span};
 use consthoist_target::{Target, UnknownTarget, for_triple};
-use indexmap::IndexMap;
-use indexmap::map::Entry;
 
 use crate::model::Flow;
 use crate::{Decision, Options, Plan, Problem, Reason, Settings, Use, collect, group, rewrite};
@@ -24,6 +22,9 @@ pub enum Error {
     /// The module's triple is not that of a built-in target.
     #[error(transparent)]
     UnknownTarget(#[from] UnknownTarget),
+    /// The text given to [`hoist_text`] is not a valid module.
+    #[error(transparent)]
+    Invalid(#[from] consthoist_ir::Error),
 }
 
 /// How much the pass did.
@@ -52,12 +53,42 @@ pub fn hoist(module: &mut Module, options: &Options<'_>) -> Result<Summary, Erro
     let mut summary = Summary::default();
     let count = module.functions().len();
     for id in (0..count).map(FunctionId::new) {
-        let draft = Draft::new(module, id, &mut targets, options)?;
-        if draft.is_promising {
-            summary += draft.survey(module).apply(module);
-        }
+        summary += hoist_function(module, id, &mut targets, options)?;
     }
     Ok(summary)
+}
+
+/// Parses `text` and hoists its constants. This is the fast way from text to text: the module that it
+/// returns is only for printing, as it holds its functions as text.
+///
+/// ```
+/// let text = r#"target triple = "aarch64" define i64 @f() { ret i64 1 }"#;
+/// let (module, summary) = consthoist::hoist_text(text, &Default::default())?;
+/// assert_eq!((module.to_string(), summary.bases), (text.to_owned(), 0));
+/// # Ok::<(), consthoist::Error>(())
+/// ```
+pub fn hoist_text(
+    text: impl AsRef<[u8]> + Send + 'static,
+    options: &Options<'_>,
+) -> Result<(Module, Summary), Error> {
+    let mut targets = Targets::new(options);
+    let (mut summary, mut outcome) = (Summary::default(), Ok(()));
+    let module = Module::parse_editing(text, |module, id| {
+        if outcome.is_ok() {
+            outcome = hoist_function(module, id, &mut targets, options).map(|more| summary += more);
+        }
+    })?;
+    outcome.map(|()| (module, summary))
+}
+
+fn hoist_function(
+    module: &mut Module,
+    id: FunctionId,
+    targets: &mut Targets<'_>,
+    options: &Options<'_>,
+) -> Result<Summary, Error> {
+    let draft = Draft::new(module, id, targets, options)?;
+    Ok(if draft.is_promising { draft.survey(module).apply(module) } else { Summary::default() })
 }
 
 /// What [`hoist`] would do to each function, and why, without doing it.
@@ -164,15 +195,16 @@ impl Survey {
     }
 }
 
-/// Finds each function's target. Functions that share an attribute group share one.
+/// Finds each function's target.
 pub(crate) struct Targets<'a> {
     chosen: Option<&'a dyn Target>,
-    by_attributes: IndexMap<[consthoist_ir::Span; 2], Box<dyn Target>>,
+    /// The last that was looked up, by `target-cpu` and `target-features`. Most modules have only one.
+    last: Option<([Span; 2], Box<dyn Target>)>,
 }
 
 impl<'a> Targets<'a> {
     pub(crate) fn new(options: &Options<'a>) -> Targets<'a> {
-        Targets { chosen: options.target, by_attributes: IndexMap::new() }
+        Targets { chosen: options.target, last: None }
     }
 
     pub(crate) fn of(
@@ -184,12 +216,14 @@ impl<'a> Targets<'a> {
             return Ok(target);
         }
         let spans = [function.attributes.cpu, function.attributes.features];
-        Ok(&**match self.by_attributes.entry(spans) {
-            Entry::Occupied(known) => known.into_mut(),
-            Entry::Vacant(new) => {
-                let [cpu, features] = spans.map(|span| String::from_utf8_lossy(module.text(span)));
-                new.insert(for_triple(&module.triple().ok_or(Error::NoTarget)?, &cpu, &features)?)
+        let texts = |spans: [Span; 2]| spans.map(|span| module.text(span));
+        let target = match self.last.take() {
+            Some((last, target)) if last == spans || texts(last) == texts(spans) => target,
+            _ => {
+                let [cpu, features] = texts(spans).map(String::from_utf8_lossy);
+                for_triple(&module.triple().ok_or(Error::NoTarget)?, &cpu, &features)?
             }
-        })
+        };
+        Ok(&*self.last.insert((spans, target)).1)
     }
 }

@@ -3,7 +3,7 @@
 use super::Cfg;
 use crate::{BlockId, Function, InstId, Opcode, Value};
 
-/// No machine has more registers. Not tracking more values per block keeps the analysis linear.
+/// No machine has more registers. Not tracking more into one block keeps the analysis linear.
 const MOST_TRACKED: u32 = 64;
 
 /// The registers that live values take around one instruction.
@@ -26,128 +26,183 @@ pub fn pressure(
     holder: impl Fn(Value) -> Value,
     registers: impl Fn(Value) -> u32,
 ) -> Vec<Live> {
-    let params = (0..function.params().len() as u32).map(Value::Param);
-    let sizes = (0..function.inst_bound())
-        .map(|inst| Value::Inst(InstId::new(inst)))
-        .chain(params)
-        .map(registers)
-        .collect();
-    let variables = Variables { function, holder, sizes };
-    let live_out = variables.live_out(cfg);
+    let mut variables = Variables::new(function, holder, registers);
+    variables.find_reads(function, cfg);
+    let mut totals = Totals {
+        blocks: vec![BlockTotal::default(); cfg.block_count()],
+        freed: vec![0; function.inst_bound()],
+        work: Vec::new(),
+    };
+    for (number, variable) in (1..).zip(&variables.all) {
+        totals.add(number, variable, &variables.reads, cfg);
+    }
     let mut pressure = vec![Live::default(); function.inst_bound()];
-    // The last block in which each variable was found live.
-    let mut live_in: Vec<Option<BlockId>> = vec![None; variables.sizes.len()];
-    let mut rest = &live_out[..];
     for block in function.blocks() {
-        let (own, others) =
-            rest.split_at(rest.iter().take_while(|&&(from, _)| from == block).count());
-        rest = others;
-        let mut total = 0;
-        let revive = |variable: usize, live_in: &mut [Option<BlockId>]| {
-            if live_in[variable].replace(block) == Some(block) {
-                0
-            } else {
-                variables.sizes[variable]
-            }
-        };
-        total +=
-            own.iter().map(|&(_, variable)| revive(variable as usize, &mut live_in)).sum::<u32>();
-        for &inst in function.body(block).iter().rev() {
-            if live_in[inst.index()].take() == Some(block) {
-                total -= variables.sizes[inst.index()];
-            }
-            let across = total;
-            if function[inst].opcode != Opcode::Phi {
-                let read = function
-                    .operands(inst)
-                    .iter()
-                    .filter_map(|operand| variables.read_by(operand.value));
-                total += read.map(|variable| revive(variable, &mut live_in)).sum::<u32>();
-            }
-            pressure[inst.index()] = Live { before: total, across };
+        let mut before = totals.blocks[block.index()].live_in;
+        for &inst in function.body(block) {
+            let across = before.saturating_sub(totals.freed[inst.index()]);
+            pressure[inst.index()] = Live { before, across };
+            let result = &variables.all[inst.index()];
+            before = across + if result.is_read() { result.size } else { 0 };
         }
     }
     pressure
 }
 
-/// Instructions and then parameters, numbered together.
-struct Variables<'f, H> {
-    function: &'f Function,
-    holder: H,
-    sizes: Vec<u32>,
+/// An instruction's result or a parameter.
+struct Variable {
+    size: u32,
+    /// The variable that is read in its place.
+    holder: Option<u32>,
+    /// Where it is defined. A parameter is defined before any block.
+    home: Option<BlockId>,
+    /// The last instruction there that reads it.
+    last_at_home: Option<InstId>,
+    /// The head of its list of reads in other blocks.
+    reads: Option<u32>,
 }
 
-impl<H: Fn(Value) -> Value> Variables<'_, H> {
-    fn read_by(&self, operand: Value) -> Option<usize> {
-        let variable = match (self.holder)(operand) {
-            Value::Inst(inst) => inst.index(),
-            Value::Param(index) => self.function.inst_bound() + index as usize,
-            _ => return None,
+impl Variable {
+    fn is_read(&self) -> bool {
+        self.last_at_home.is_some() || self.reads.is_some()
+    }
+}
+
+/// A block that needs a variable.
+struct Read {
+    block: BlockId,
+    /// The last instruction that reads it, or `None` if a phi needs it at the block's end.
+    last: Option<InstId>,
+    next: Option<u32>,
+}
+
+/// Instructions and then parameters, numbered together.
+struct Variables {
+    all: Vec<Variable>,
+    reads: Vec<Read>,
+    first_param: usize,
+}
+
+impl Variables {
+    fn new(
+        function: &Function,
+        holder: impl Fn(Value) -> Value,
+        registers: impl Fn(Value) -> u32,
+    ) -> Variables {
+        let first_param = function.inst_bound();
+        let variable = |value, home| Variable {
+            size: registers(value),
+            holder: number(holder(value), first_param).map(|number| number as u32),
+            home,
+            last_at_home: None,
+            reads: None,
         };
-        (self.sizes[variable] > 0).then_some(variable)
+        let mut all = Vec::with_capacity(first_param + function.params().len());
+        all.extend(
+            (0..first_param)
+                .map(InstId::new)
+                .map(|id| variable(Value::Inst(id), Some(function[id].block))),
+        );
+        all.extend(
+            (0..function.params().len() as u32).map(|index| variable(Value::Param(index), None)),
+        );
+        Variables { all, reads: Vec::with_capacity(first_param), first_param }
     }
 
-    fn home(&self, variable: usize) -> BlockId {
-        if variable < self.function.inst_bound() {
-            self.function[InstId::new(variable)].block
-        } else {
-            BlockId::ENTRY
-        }
-    }
-
-    /// Each variable with a block that needs it from outside, and whether that is at its end, for a phi.
-    fn needs(&self, cfg: &Cfg) -> Vec<(u32, BlockId, bool)> {
-        let function = self.function;
-        let mut needs = Vec::new();
-        for inst in function.insts().filter(|&inst| cfg.is_reachable(function[inst].block)) {
-            let block = function[inst].block;
-            if function[inst].opcode == Opcode::Phi {
-                let inputs = function.incoming(inst).filter(|&(_, from)| cfg.is_reachable(from));
-                needs.extend(inputs.filter_map(|(input, from)| {
-                    Some((self.read_by(input.value)? as u32, from, true))
-                }));
-            } else {
-                let read = function
-                    .operands(inst)
-                    .iter()
-                    .filter_map(|operand| self.read_by(operand.value));
-                needs.extend(
-                    read.filter(|&variable| self.home(variable) != block)
-                        .map(|variable| (variable as u32, block, false)),
-                );
-            }
-        }
-        needs.sort_unstable_by_key(|&(variable, ..)| variable);
-        needs
-    }
-
-    /// The variables that are live at the end of each block, sorted by block.
-    fn live_out(&self, cfg: &Cfg) -> Vec<(BlockId, u32)> {
-        let mut live_out = Vec::new();
-        // For each block, the last variable found live at its end, and how many were.
-        let mut found = vec![(u32::MAX, 0); cfg.block_count()];
-        let mut live_in = vec![u32::MAX; cfg.block_count()];
-        let mut work = Vec::new();
-        for (variable, block, at_end) in self.needs(cfg) {
-            let home = self.home(variable as usize);
-            work.push((block, at_end));
-            while let Some((block, at_end)) = work.pop() {
-                if at_end {
-                    let (last, count) = &mut found[block.index()];
-                    if std::mem::replace(last, variable) == variable || *count == MOST_TRACKED {
-                        continue;
-                    }
-                    *count += 1;
-                    live_out.push((block, variable));
-                }
-                if block != home
-                    && std::mem::replace(&mut live_in[block.index()], variable) != variable
-                {
-                    work.extend(cfg.edges_in(block).map(|(_, from)| (from, true)));
+    fn find_reads(&mut self, function: &Function, cfg: &Cfg) {
+        for block in function.blocks().filter(|&block| cfg.is_reachable(block)) {
+            for &inst in function.body(block) {
+                if function[inst].opcode == Opcode::Phi {
+                    let inputs =
+                        function.incoming(inst).filter(|&(_, from)| cfg.is_reachable(from));
+                    inputs.for_each(|(input, from)| self.read(input.value, from, None));
+                } else {
+                    let operands = function.operands(inst).iter();
+                    operands.for_each(|operand| self.read(operand.value, block, Some(inst)));
                 }
             }
         }
-        live_out.sort_unstable_by_key(|&(block, _)| block);
-        live_out
+    }
+
+    #[inline(always)]
+    fn read(&mut self, value: Value, block: BlockId, by: Option<InstId>) {
+        let holder = number(value, self.first_param).and_then(|number| self.all[number].holder);
+        let Some(variable) = holder.map(|holder| &mut self.all[holder as usize]) else { return };
+        match variable.reads.map(|head| &mut self.reads[head as usize]) {
+            _ if by.is_some() && variable.home == Some(block) => variable.last_at_home = by,
+            Some(read) if read.block == block && read.last.is_some() && by.is_some() => {
+                read.last = by
+            }
+            _ => {
+                let next = variable.reads.replace(self.reads.len() as u32);
+                self.reads.push(Read { block, last: by, next });
+            }
+        }
+    }
+}
+
+fn number(value: Value, first_param: usize) -> Option<usize> {
+    match value {
+        Value::Inst(inst) => Some(inst.index()),
+        Value::Param(index) => Some(first_param + index as usize),
+        _ => None,
+    }
+}
+
+/// The live ranges of all variables, added up.
+struct Totals {
+    blocks: Vec<BlockTotal>,
+    /// The registers that each instruction is the last to read.
+    freed: Vec<u32>,
+    work: Vec<BlockId>,
+}
+
+#[derive(Clone, Copy, Default)]
+struct BlockTotal {
+    /// The registers that are taken at its start.
+    live_in: u32,
+    /// The number of the last variable found live at its start, and at its end.
+    last_in: u32,
+    last_out: u32,
+}
+
+impl Totals {
+    /// Walks back from each read of a variable to its definition.
+    fn add(&mut self, number: u32, variable: &Variable, reads: &[Read], cfg: &Cfg) {
+        if variable.size == 0 {
+            return;
+        }
+        let read = |index: Option<u32>| reads.get(index? as usize);
+        let own_reads =
+            || std::iter::successors(read(variable.reads), |earlier| read(earlier.next));
+        for read in own_reads() {
+            if read.last.is_none() {
+                self.blocks[read.block.index()].last_out = number;
+            }
+            self.work.push(read.block);
+        }
+        while let Some(block) = self.work.pop() {
+            let total = &mut self.blocks[block.index()];
+            if Some(block) == variable.home
+                || total.last_in == number
+                || total.live_in >= MOST_TRACKED
+            {
+                continue;
+            }
+            (total.last_in, total.live_in) = (number, total.live_in + variable.size);
+            for (_, from) in cfg.edges_in(block) {
+                if std::mem::replace(&mut self.blocks[from.index()].last_out, number) != number {
+                    self.work.push(from);
+                }
+            }
+        }
+        let elsewhere =
+            own_reads().filter(|read| self.blocks[read.block.index()].last_in == number);
+        let at_home = variable.home.map(|home| (home, variable.last_at_home));
+        for (block, last) in elsewhere.map(|read| (read.block, read.last)).chain(at_home) {
+            if let Some(last) = last.filter(|_| self.blocks[block.index()].last_out != number) {
+                self.freed[last.index()] += variable.size;
+            }
+        }
     }
 }

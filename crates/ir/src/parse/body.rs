@@ -4,9 +4,11 @@ use std::borrow::Cow;
 
 use rustc_hash::FxHashMap;
 
-use super::{Kind, Parser, Result, number};
+use super::{Cursor, Kind, Parser, Result, number};
 use crate::text::{excerpt, unquote};
-use crate::{Block, BlockId, ErrorKind, Function, GlobalId, InstId, Name, Span, Type, Value};
+use crate::{
+    Block, BlockId, Error, ErrorKind, Function, GlobalId, InstId, Name, Span, Type, Value,
+};
 
 /// The function being parsed. Its buffers serve one function after another.
 pub(super) struct Body<'t> {
@@ -14,8 +16,8 @@ pub(super) struct Body<'t> {
     named: FxHashMap<Cow<'t, [u8]>, Value>,
     /// In increasing order of number.
     numbered: Vec<(u32, Value)>,
-    /// The operands that are a `%name`. They are resolved at the end, when all names are known.
-    pub(super) unresolved: Vec<usize>,
+    /// The operands whose `%name` is defined further down, if at all.
+    unresolved: Vec<(usize, Local)>,
     /// The `%name`s in text that was skipped, such as debug records.
     mentions: Vec<Span>,
 }
@@ -33,7 +35,7 @@ impl Body<'_> {
 
     pub(super) fn begin(&mut self, symbol: GlobalId, result: Type) {
         let function = &mut self.function;
-        (function.symbol, function.result) = (symbol, result);
+        (function.symbol, function.result, function.edited) = (symbol, result, false);
         function.params.clear();
         function.blocks.clear();
         function.insts.clear();
@@ -51,68 +53,102 @@ impl Body<'_> {
     pub(super) fn mention(&mut self, name: Span) {
         self.mentions.push(name);
     }
+}
 
-    fn look_up(&self, name: &[u8]) -> Option<Value> {
-        let Some(number) = number(name) else { return self.named.get(&*unquote(name)).copied() };
-        let number = u32::try_from(number).ok()?;
-        let index = match self.numbered.get(number as usize) {
-            Some(&(found, _)) if found == number => number as usize,
-            _ => self.numbered.binary_search_by_key(&number, |&(number, _)| number).ok()?,
-        };
-        Some(self.numbered[index].1)
-    }
+/// The name of a value or block, without its sigil or colon.
+#[derive(Clone, Copy)]
+pub(super) struct Local {
+    span: Span,
+    /// If it is all digits. One too large to be defined is `u32::MAX`.
+    number: Option<u32>,
 }
 
 impl Parser<'_> {
-    /// Binds a name, given without its sigil, or else the next number.
-    fn define(&mut self, name: Option<Span>, value: Value) -> Result<Name> {
-        let next = self.body.numbered.last().map_or(0, |&(last, _)| last + 1);
-        let span = name.unwrap_or(self.token.span);
-        let text = self.bytes(span);
-        let redefined = || ErrorKind::Redefined(format!("%{}", excerpt(text))).at(span);
-        let Some(number) = name.map_or(Some(next.into()), |_| number(text)) else {
-            return self
-                .body
-                .named
-                .insert(unquote(text), value)
-                .map_or(Ok(Name::Text(span)), |_| Err(redefined()));
-        };
-        if !(next.into()..u32::MAX.into()).contains(&number) {
-            return Err(ErrorKind::OutOfOrder(next).at(span));
-        }
-        self.body.numbered.push((number as u32, value));
-        Ok(Name::Number(number as u32))
+    fn local_at(&self, span: Span) -> Local {
+        let number = number(self.bytes(span)).map(|number| number.try_into().unwrap_or(u32::MAX));
+        Local { span, number }
     }
 
-    /// A `%name`, without its sigil.
-    fn local_name(&mut self) -> Option<Span> {
-        self.eat_kind(Kind::Local).map(|span| Span { start: span.start + 1, ..span })
+    /// A `%name`.
+    #[inline(always)]
+    pub(super) fn local(&mut self) -> Option<Local> {
+        let start = self.next.start() + 1;
+        if let Some(number) = self.next.eat_number(Some(b'%')) {
+            return Some(Local { span: self.next.since(start), number: Some(number) });
+        }
+        self.next.eat_name(b'%', Kind::Local).map(|span| self.local_at(Span { start, ..span }))
+    }
+
+    /// The value for the next operand.
+    #[inline(always)]
+    pub(super) fn refer(&mut self, local: Local) -> Value {
+        self.look_up(local).unwrap_or_else(|| {
+            self.body.unresolved.push((self.body.function.operands.len(), local));
+            Value::Int(0)
+        })
+    }
+
+    #[inline(always)]
+    fn look_up(&self, local: Local) -> Option<Value> {
+        let Body { named, numbered, .. } = &self.body;
+        let Some(number) = local.number else {
+            return named.get(&*unquote(self.bytes(local.span))).copied();
+        };
+        let index = match numbered.get(number as usize) {
+            Some(&(found, _)) if found == number => number as usize,
+            _ if numbered.last()?.0 < number => return None,
+            _ => numbered.binary_search_by_key(&number, |&(number, _)| number).ok()?,
+        };
+        Some(numbered[index].1)
+    }
+
+    /// Binds a name, or else the next number.
+    #[inline(always)]
+    fn define(&mut self, name: Option<Local>, value: Value) -> Result<Name> {
+        let next = self.body.numbered.last().map_or(0, |&(last, _)| last + 1);
+        let number = match name {
+            Some(Local { span, number: None }) => return self.define_text(span, value),
+            Some(Local { number: Some(number), .. }) => number,
+            None => next,
+        };
+        if !(next..u32::MAX).contains(&number) {
+            let span = name.map_or_else(|| self.next.token().span, |name| name.span);
+            return Err(ErrorKind::OutOfOrder(next).at(span));
+        }
+        self.body.numbered.push((number, value));
+        Ok(Name::Number(number))
+    }
+
+    fn define_text(&mut self, span: Span, value: Value) -> Result<Name> {
+        let text = self.bytes(span);
+        match self.body.named.insert(unquote(text), value) {
+            None => Ok(Name::Text(span)),
+            Some(_) => Err(ErrorKind::Redefined(format!("%{}", excerpt(text))).at(span)),
+        }
     }
 
     pub(super) fn parameter(&mut self) -> Result {
-        if !self.eat_word("...") {
+        if !self.next.eat_word("...") {
             let ty = self.ty()?;
             self.value_attributes()?;
-            let name = self.local_name();
+            let name = self.local();
             let name = self.define(name, Value::Param(self.body.function.params.len() as u32))?;
             self.body.function.params.push((ty, name));
         }
         Ok(())
     }
 
-    pub(super) fn function_body(&mut self) -> Result<Function> {
+    pub(super) fn function_body(&mut self) -> Result {
         self.expect("`{`")?;
         loop {
             self.block()?;
-            while self.word() == b"uselistorder" {
+            while self.next.word() == b"uselistorder" {
                 self.use_list_order()?;
             }
-            if self.eat(b'}') {
-                self.resolve()?;
-                // A copy has exactly the room that it needs.
-                return Ok(self.body.function.clone());
+            if self.next.eat(b'}') {
+                return self.resolve();
             }
-            if self.token.kind == Kind::End || self.word() == b"define" {
+            if self.next.is_at_end() || self.next.word() == b"define" {
                 return Err(self.unexpected("`}`"));
             }
         }
@@ -120,44 +156,54 @@ impl Parser<'_> {
 
     fn block(&mut self) -> Result {
         let id = BlockId::new(self.body.function.blocks.len());
-        let mut last = self.token.span;
-        let label = self.eat_kind(Kind::Label).map(|span| Span { end: span.end - 1, ..span });
+        let start = self.next.start();
+        let label = self.next.eat_kind(Kind::Label);
+        let label = label.map(|span| self.local_at(Span { end: span.end - 1, ..span }));
         let name = self.define(label, Value::Block(id))?;
         let first = self.body.function.order.len() as u32;
         self.body.function.blocks.push(Block { name, insts: first..first, profile: None });
         loop {
-            if self.eat_kind(Kind::Hash).is_some() {
+            // Only what does not start like an instruction needs a closer look.
+            let kind =
+                (!self.at(b'%') && self.next.word().is_empty()).then(|| self.next.token().kind);
+            if kind == Some(Kind::Hash) {
+                self.next.advance();
                 self.skip_group()?;
-            } else if self.token.kind == Kind::Label || self.at(b'}') {
-                let name = match name {
-                    Name::Number(number) => number.to_string(),
-                    _ => excerpt(self.bytes(label.unwrap_or_default())),
-                };
-                return Err(ErrorKind::MissingTerminator(name).at(last));
+            } else if matches!(kind, Some(Kind::Label | Kind::Punct(b'}'))) {
+                return Err(self.missing_terminator(id, start));
             } else if self.statement(id)? {
                 self.body.function.blocks[id.index()].insts.end =
                     self.body.function.order.len() as u32;
                 return Ok(());
-            } else {
-                last = self.body.function.insts.last().map_or(last, |inst| inst.span);
             }
         }
     }
 
+    /// Points at the last instruction of the block that begins at `start`, or else at its first token.
+    fn missing_terminator(&self, block: BlockId, start: u32) -> Error {
+        let function = &self.body.function;
+        let last = function.insts.last().filter(|inst| inst.block == block).map(|inst| inst.span);
+        let span = last.unwrap_or_else(|| Cursor::new(self.text, start as usize).token().span);
+        ErrorKind::MissingTerminator(excerpt(self.module.name(function[block].name).as_bytes()))
+            .at(span)
+    }
+
     /// An instruction with its name, if any. Tells whether it ends the block.
     fn statement(&mut self, block: BlockId) -> Result<bool> {
-        let start = self.token.span.start;
-        let name = self.local_name();
+        let start = self.next.start();
+        let name = self.local();
         if name.is_some() {
             self.expect("`=`")?;
         }
         let id = InstId::new(self.body.function.insts.len());
         let mut inst = self.instruction(block)?;
-        inst.span = self.since(start);
+        inst.span = self.next.since(start);
         match (inst.ty, name) {
             (Type::Void, None) => {}
             (Type::Void, Some(name)) => {
-                return Err(ErrorKind::Misplaced("this instruction has no result to name").at(name));
+                return Err(
+                    ErrorKind::Misplaced("this instruction has no result to name").at(name.span)
+                );
             }
             _ => inst.name = self.define(name, Value::Inst(id))?,
         }
@@ -168,22 +214,17 @@ impl Parser<'_> {
     }
 
     fn resolve(&mut self) -> Result {
-        let body = &mut self.body;
-        for &index in &body.unresolved {
-            let operand = body.function.operands[index];
-            let name = &self.text[operand.span.range()];
-            body.function.operands[index].value = body.look_up(&name[1..]).ok_or_else(|| {
-                let kind = if operand.ty == Type::Label {
-                    ErrorKind::UndefinedLabel
-                } else {
-                    ErrorKind::Undefined
-                };
-                kind(excerpt(name)).at(operand.span)
-            })?;
+        for &(index, local) in &self.body.unresolved {
+            let operand = self.body.function.operands[index];
+            let is_label = operand.ty == Type::Label;
+            let undefined = if is_label { ErrorKind::UndefinedLabel } else { ErrorKind::Undefined };
+            let error = || undefined(excerpt(self.bytes(operand.span))).at(operand.span);
+            self.body.function.operands[index].value = self.look_up(local).ok_or_else(error)?;
         }
-        for mention in &body.mentions {
-            if let Some(Value::Inst(inst)) = body.look_up(&self.text[mention.range()][1..]) {
-                body.function.insts[inst.index()].described = true;
+        for &mention in &self.body.mentions {
+            let local = self.local_at(Span { start: mention.start + 1, ..mention });
+            if let Some(Value::Inst(inst)) = self.look_up(local) {
+                self.body.function.insts[inst.index()].described = true;
             }
         }
         Ok(())

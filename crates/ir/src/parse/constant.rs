@@ -1,5 +1,6 @@
 //! Parses constants, and the attributes that can stand before a value.
 
+use super::lexer::Token;
 use super::{Kind, Parser, Result};
 use crate::module::Global;
 use crate::value::wrap;
@@ -28,14 +29,18 @@ fn starts_value(word: &[u8]) -> bool {
 }
 
 impl Parser<'_> {
+    pub(super) fn at_attribute(&self) -> bool {
+        !self.next.word().is_empty() || self.at(b'"') && self.next.token().kind == Kind::String
+    }
+
     /// Skips one attribute: `nonnull`, `align 8`, `range(i8 0, 2)` or `"key"="value"`.
     pub(super) fn attribute(&mut self) -> Result {
-        let word = self.word();
-        self.advance();
+        let word = self.next.word();
+        self.next.advance();
         if self.at(b'(') {
             self.skip_group()?;
-        } else if self.eat(b'=') {
-            self.advance();
+        } else if self.next.eat(b'=') {
+            self.next.advance();
         } else if matches!(word, b"align" | b"cc") {
             self.count()?;
         }
@@ -45,10 +50,8 @@ impl Parser<'_> {
     /// Skips the attributes between a type and its value, and tells whether `immarg` was one.
     pub(super) fn value_attributes(&mut self) -> Result<bool> {
         let mut immediate = false;
-        while self.token.kind == Kind::String
-            || self.token.kind == Kind::Word && !starts_value(self.word())
-        {
-            immediate |= self.word() == b"immarg";
+        while self.at_attribute() && !starts_value(self.next.word()) {
+            immediate |= self.next.word() == b"immarg";
             self.attribute()?;
         }
         Ok(immediate)
@@ -56,17 +59,21 @@ impl Parser<'_> {
 
     /// Skips linkage, calling convention and attributes, up to a type.
     pub(super) fn attributes_before_type(&mut self) -> Result {
-        while matches!(self.token.kind, Kind::Word | Kind::String) && !self.at_type() {
+        while self.at_attribute() && !self.at_type() {
             self.attribute()?;
         }
         Ok(())
     }
 
+    #[inline(always)]
     pub(super) fn flags(&mut self) -> Flags {
         let mut flags = Flags::NONE;
-        while let Some(flag) = Flags::from_keyword(self.word()) {
+        // Most words here are integer types, which end in a digit.
+        while self.next.word().last().is_some_and(u8::is_ascii_lowercase)
+            && let Some(flag) = Flags::from_keyword(self.next.word())
+        {
             flags |= flag;
-            self.advance();
+            self.next.advance();
         }
         flags
     }
@@ -79,15 +86,26 @@ impl Parser<'_> {
         })
     }
 
+    #[inline(always)]
     pub(super) fn constant(&mut self, ty: Type) -> Result<Value> {
-        let span = self.token.span;
-        let constant = match (self.token.kind, self.word()) {
+        if let Type::Int(bits) = ty
+            && let Some(value) = self.next.eat_number(None)
+        {
+            return Ok(Value::Int(wrap(value.into(), bits.min(64)) as i64));
+        }
+        self.rarer_constant(ty)
+    }
+
+    #[inline(never)]
+    fn rarer_constant(&mut self, ty: Type) -> Result<Value> {
+        let Token { kind, span } = self.next.token();
+        let constant = match (kind, self.next.word()) {
             (Kind::Global, _) => {
-                self.advance();
+                self.next.advance();
                 return Ok(Value::Global(self.global(span)));
             }
             (Kind::Integer, _) | (_, b"true" | b"false" | [b'u' | b's', b'0', b'x', ..]) => {
-                self.advance();
+                self.next.advance();
                 let Type::Int(bits) = ty else {
                     return Err(ErrorKind::WrongType {
                         expected: ty.describe(),
@@ -101,11 +119,11 @@ impl Parser<'_> {
                 }
             }
             (_, b"zeroinitializer") if matches!(ty, Type::Int(_)) => {
-                self.advance();
+                self.next.advance();
                 return Ok(Value::Int(0));
             }
             (Kind::Float, _) => {
-                self.advance();
+                self.next.advance();
                 if !matches!(ty, Type::Float(_)) {
                     let found =
                         "a floating-point literal (a hexadecimal integer is spelled `u0x…`)".into();
@@ -133,15 +151,15 @@ impl Parser<'_> {
     }
 
     fn vector(&mut self) -> Result<Constant> {
-        self.advance();
+        self.next.advance();
         let mut lanes = Vec::new();
         self.list("`>`", |parser| parser.lane().map(|lane| lanes.push(lane)))?;
         Ok(Constant::Vector(lanes.into()))
     }
 
     fn worded_constant(&mut self) -> Result<Constant> {
-        let word = self.word();
-        self.advance();
+        let word = self.next.word();
+        self.next.advance();
         match (word, Opcode::from_keyword(word)) {
             (b"null" | b"zeroinitializer", _) => return Ok(Constant::Zero),
             (b"undef" | b"poison", _) => return Ok(Constant::Undefined),
@@ -161,8 +179,8 @@ impl Parser<'_> {
             (_, Some(opcode)) if opcode.is_cast() => return self.cast_expression(opcode),
             _ => {
                 self.flags();
-                if Predicate::from_keyword(self.word()).is_some() {
-                    self.advance();
+                if Predicate::from_keyword(self.next.word()).is_some() {
+                    self.next.advance();
                 }
                 self.skip_group()?;
             }
@@ -171,7 +189,7 @@ impl Parser<'_> {
     }
 
     fn assembly(&mut self) -> Result<Constant> {
-        while self.eat_kind(Kind::Word).is_some() {}
+        while self.next.eat_kind(Kind::Word).is_some() {}
         self.string()?;
         self.expect("`,`")?;
         self.string()?;
@@ -192,15 +210,15 @@ impl Parser<'_> {
 
     fn offset_expression(&mut self) -> Result<Constant> {
         let flags = self.flags();
-        let mut is_plain = self.word() != b"inrange";
+        let mut is_plain = self.next.word() != b"inrange";
         if !is_plain {
             self.attribute()?;
         }
         self.expect("`(`")?;
         is_plain &= self.ty()? == Type::Int(8);
         let mut operands = Vec::new();
-        while self.eat(b',') {
-            is_plain &= !self.eat_word("inrange");
+        while self.next.eat(b',') {
+            is_plain &= !self.next.eat_word("inrange");
             operands.push(self.typed_constant()?);
         }
         self.expect("`)`")?;

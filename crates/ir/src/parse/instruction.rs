@@ -1,27 +1,26 @@
 //! Parses one instruction.
 
 use super::{Kind, Parser, Result, number};
-use crate::{BlockId, Constant, Flags, Inst, Opcode, Operand, Predicate, Type, Value};
+use crate::{BlockId, Constant, Flags, Inst, Opcode, Operand, Predicate, Type};
 
-fn is_tail_marker(word: &[u8]) -> bool {
-    matches!(word, b"tail" | b"musttail" | b"notail")
+fn tail_marker(word: &[u8]) -> Option<Flags> {
+    match word {
+        b"tail" => Some(Flags::TAIL),
+        b"musttail" => Some(Flags::MUSTTAIL),
+        b"notail" => Some(Flags::NONE),
+        _ => None,
+    }
 }
 
 impl Parser<'_> {
+    #[inline(always)]
     pub(super) fn instruction(&mut self, block: BlockId) -> Result<Inst> {
-        let marker = match self.word() {
-            b"tail" => Flags::TAIL,
-            b"musttail" => Flags::MUSTTAIL,
-            _ => Flags::NONE,
-        };
-        if is_tail_marker(self.word()) {
-            self.advance();
-        }
-        let opcode =
-            Opcode::from_keyword(self.word()).ok_or_else(|| self.unexpected("an instruction"))?;
-        self.advance();
+        let marker = tail_marker(self.next.word()).inspect(|_| _ = self.next.advance());
+        let opcode = Opcode::from_keyword(self.next.word())
+            .ok_or_else(|| self.unexpected("an instruction"))?;
+        self.next.advance();
         let mut inst = Inst::new(opcode, Type::Void, block);
-        inst.flags = marker | self.flags();
+        inst.flags = marker.unwrap_or_default() | self.flags();
         let first = self.body.function.operands.len() as u32;
         inst.ty = match opcode {
             _ if opcode.is_call() => self.call(opcode)?,
@@ -45,10 +44,10 @@ impl Parser<'_> {
             }
             Opcode::ICmp | Opcode::FCmp => {
                 inst.predicate = Some(
-                    Predicate::from_keyword(self.word())
+                    Predicate::from_keyword(self.next.word())
                         .ok_or_else(|| self.unexpected("a predicate"))?,
                 );
-                self.advance();
+                self.next.advance();
                 match self.pair()? {
                     Type::Vector { lanes, .. } => Type::BOOL.times(lanes.into()),
                     Type::Other => Type::Other,
@@ -110,7 +109,7 @@ impl Parser<'_> {
         let ty = self.ty()?;
         let mut more = self.at(b'[');
         while more {
-            self.advance();
+            self.next.advance();
             self.operand(ty)?;
             self.expect("`,`")?;
             self.operand(Type::Label)?;
@@ -122,7 +121,7 @@ impl Parser<'_> {
 
     /// The indices of `extractvalue` or `insertvalue`. Returns the type that they lead to.
     fn member(&mut self, mut ty: Type) -> Result<Type> {
-        while self.eat_comma_before(|parser| parser.token.kind == Kind::Integer) {
+        while self.eat_comma_before(|parser| parser.next.token().kind == Kind::Integer) {
             let index = self.count()?;
             ty = match ty {
                 Type::Aggregate(id) => {
@@ -137,7 +136,7 @@ impl Parser<'_> {
     /// Skips the scope and orderings of an atomic access, whose type is `ty`.
     fn ordering(&mut self, ty: Type) -> Result<Type> {
         while matches!(
-            self.word(),
+            self.next.word(),
             b"syncscope"
                 | b"unordered"
                 | b"monotonic"
@@ -158,7 +157,7 @@ impl Parser<'_> {
         self.expect("`(`")?;
         self.list("`)`", |parser| parser.argument(false))?;
         self.call_attributes()?;
-        if self.eat(b'[') {
+        if self.next.eat(b'[') {
             self.list("`]`", |parser| {
                 parser.string()?;
                 parser.expect("`(`")?;
@@ -180,15 +179,16 @@ impl Parser<'_> {
     /// Skips the attributes after a call's arguments, up to whatever starts the next statement.
     fn call_attributes(&mut self) -> Result {
         loop {
-            let is_attribute = match (self.token.kind, self.bytes(self.token.span)) {
-                (Kind::Hash, group) => number(&group[1..]).is_some(),
-                (Kind::Word, word) => {
+            let is_attribute = match self.next.word() {
+                _ if self.next.eat_number(Some(b'#')).is_some() => continue,
+                b"" if self.at(b'#') => number(&self.bytes(self.next.token().span)[1..]).is_some(),
+                b"" => self.at_attribute(),
+                word => {
                     word != b"to"
-                        && !is_tail_marker(word)
+                        && tail_marker(word).is_none()
                         && Opcode::from_keyword(word).is_none()
                         && !self.at_type()
                 }
-                (kind, _) => kind == Kind::String,
             };
             if !is_attribute {
                 return Ok(());
@@ -198,24 +198,24 @@ impl Parser<'_> {
     }
 
     fn argument(&mut self, in_bundle: bool) -> Result {
-        if self.eat_word("...") {
+        if self.next.eat_word("...") {
             return Ok(());
         }
-        let start = self.token.span.start;
-        if self.eat_word("metadata") {
+        let start = self.next.start();
+        if self.next.eat_word("metadata") {
             // A value wrapped in metadata is mentioned, not used.
-            if self.token.kind == Kind::Metadata {
+            if self.next.token().kind == Kind::Metadata {
                 self.metadata()?;
             } else {
                 let ty = self.ty()?;
-                match self.eat_kind(Kind::Local) {
+                match self.next.eat_name(b'%', Kind::Local) {
                     Some(name) => self.body.mention(name),
                     None => _ = self.constant(ty)?,
                 }
             }
             let value = self.body.function.add_constant(Constant::Other);
             let operand = Operand {
-                span: self.since(start),
+                span: self.next.since(start),
                 pinned: true,
                 ..Operand::new(Type::Other, value)
             };
@@ -234,8 +234,8 @@ impl Parser<'_> {
     fn pad(&mut self, opcode: Opcode) -> Result<Type> {
         if opcode == Opcode::LandingPad {
             let ty = self.ty()?;
-            self.eat_word("cleanup");
-            while self.eat_word("catch") || self.eat_word("filter") {
+            self.next.eat_word("cleanup");
+            while self.next.eat_word("catch") || self.next.eat_word("filter") {
                 self.typed()?;
             }
             return Ok(ty);
@@ -258,7 +258,7 @@ impl Parser<'_> {
                 Type::Void => Ok(()),
                 ty => self.operand(ty),
             },
-            Opcode::Br if self.word() == b"label" => self.label(),
+            Opcode::Br if self.next.word() == b"label" => self.label(),
             Opcode::Br => {
                 self.case()?;
                 self.expect("`,`")?;
@@ -267,7 +267,7 @@ impl Parser<'_> {
             Opcode::Switch => {
                 self.case()?;
                 self.expect("`[`")?;
-                while !self.eat(b']') {
+                while !self.next.eat(b']') {
                     self.case()?;
                 }
                 Ok(())
@@ -310,18 +310,25 @@ impl Parser<'_> {
 
     fn unwind(&mut self) -> Result {
         self.expect("`unwind`")?;
-        if self.eat_word("to") { self.expect("`caller`") } else { self.label() }
+        if self.next.eat_word("to") { self.expect("`caller`") } else { self.label() }
     }
 
     /// The alignment and metadata after an instruction. The first comma may be consumed already.
     fn trailers(&mut self, inst: &mut Inst) -> Result {
-        while self.text[self.consumed as usize - 1] == b',' || self.eat(b',') {
-            if self.eat_word("align") {
+        if self.next.eat_phrase(", align ") {
+            inst.align = self.count()?.try_into().unwrap_or(1 << 31);
+        }
+        if self.next.eat_phrase(", !tbaa ") {
+            self.metadata()?;
+        }
+        while self.next.is_after(b',') || self.next.eat(b',') {
+            if self.next.eat_word("align") {
                 inst.align = self.count()?.try_into().unwrap_or(1 << 31);
-            } else if self.word() == b"addrspace" {
+            } else if self.next.word() == b"addrspace" {
                 self.attribute()?;
             } else {
-                let key = self.expect_kind(Kind::Metadata, "`align` or metadata")?;
+                let key = self.next.eat_name(b'!', Kind::Metadata);
+                let key = key.ok_or_else(|| self.unexpected("`align` or metadata"))?;
                 let node = self.metadata()?;
                 match self.bytes(key) {
                     b"!dbg" => inst.location = node,
@@ -339,7 +346,7 @@ impl Parser<'_> {
 
     /// Consumes a comma, and tells whether a list goes on after it. If not, trailers follow.
     fn eat_comma_before(&mut self, goes_on: impl Fn(&Self) -> bool) -> bool {
-        self.eat(b',') && goes_on(self)
+        self.next.eat(b',') && goes_on(self)
     }
 
     /// `i32 %a, %b`
@@ -360,23 +367,24 @@ impl Parser<'_> {
         Ok(types)
     }
 
+    #[inline(always)]
     fn typed(&mut self) -> Result<Type> {
         let ty = self.ty()?;
         self.operand(ty)?;
         Ok(ty)
     }
 
+    #[inline(never)]
     fn operand(&mut self, ty: Type) -> Result {
-        let start = self.token.span.start;
-        let value = if self.eat_kind(Kind::Local).is_some() {
-            self.body.unresolved.push(self.body.function.operands.len());
-            Value::Int(0)
+        let start = self.next.start();
+        let value = if let Some(local) = self.local() {
+            self.refer(local)
         } else if ty == Type::Label {
             return Err(self.unexpected("a label such as `%next`"));
         } else {
             self.constant(ty)?
         };
-        let operand = Operand { span: self.since(start), ..Operand::new(ty, value) };
+        let operand = Operand { span: self.next.since(start), ..Operand::new(ty, value) };
         self.body.function.operands.push(operand);
         Ok(())
     }

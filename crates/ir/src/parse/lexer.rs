@@ -40,7 +40,7 @@ pub(crate) struct Lexer<'t> {
     at: usize,
 }
 
-static IS_NAME_BYTE: [bool; 256] = {
+pub(super) static IS_NAME_BYTE: [bool; 256] = {
     let mut table = [true; 256];
     let mut byte = 0u8;
     while byte < 128 {
@@ -54,51 +54,62 @@ static IS_NAME_BYTE: [bool; 256] = {
 impl<'t> Lexer<'t> {
     pub(crate) fn within(text: &'t [u8], span: Span) -> Lexer<'t> {
         let text = &text[..text.len().min(span.end as usize)];
-        let after_mark = if text.starts_with("\u{feff}".as_bytes()) { 3 } else { 0 };
+        let after_mark =
+            if span.start == 0 && text.starts_with("\u{feff}".as_bytes()) { 3 } else { 0 };
         Lexer { text, at: (span.start as usize).max(after_mark).min(text.len()) }
     }
 
-    #[inline]
     pub(crate) fn token(&mut self) -> Token {
+        let start = self.skip_spacing();
+        let Some(&first) = self.text.get(start) else {
+            return Token { kind: Kind::End, span: Span::new(start..start) };
+        };
+        self.at += 1;
+        let kind = match first {
+            b',' | b'=' | b'(' | b')' | b'[' | b']' | b'{' | b'}' | b'<' | b'>' | b'*' | b'|' => {
+                Kind::Punct(first)
+            }
+            b'%' => self.name(Kind::Local),
+            b'@' => self.name(Kind::Global),
+            b'#' => self.name(Kind::Hash),
+            b'$' | b'^' => {
+                let kind = self.name(Kind::Other);
+                self.label_or(kind)
+            }
+            b'!' => {
+                self.skip_name();
+                Kind::Metadata
+            }
+            b'"' => {
+                let kind = self.string(Kind::String);
+                self.label_or(kind)
+            }
+            b'0'..=b'9' | b'-' | b'+' => self.number(start),
+            _ if IS_NAME_BYTE[usize::from(first)] => {
+                self.skip_name();
+                self.label_or(Kind::Word)
+            }
+            _ => Kind::Invalid,
+        };
+        Token { kind, span: Span::new(start..self.at) }
+    }
+
+    /// Skips blanks and comments, and returns where the next token starts.
+    #[inline(always)]
+    pub(super) fn skip_spacing(&mut self) -> usize {
         loop {
-            let start = self.at;
-            let Some(&first) = self.text.get(start) else {
-                return Token { kind: Kind::End, span: Span::new(start..start) };
+            self.at += match &self.text[self.at..] {
+                [b'<'..=u8::MAX, ..] => return self.at,
+                // Labels are padded out to a column.
+                rest if rest.starts_with(b"        ") => 8,
+                [b' ' | b'\n' | b'\t' | b'\r', ..] => 1,
+                rest @ [b';', ..] => memchr::memchr2(b'\n', b'\r', rest).unwrap_or(rest.len()),
+                [b'/', b'*', rest @ ..] => match memchr::memmem::find(rest, b"*/") {
+                    Some(length) => length + 4,
+                    None => return self.at,
+                },
+                _ => return self.at,
             };
-            self.at += 1;
-            let kind = match first {
-                b' ' | b'\n' | b'\t' | b'\r' => continue,
-                b',' | b'=' | b'(' | b')' | b'[' | b']' | b'{' | b'}' | b'<' | b'>' | b'*'
-                | b'|' => Kind::Punct(first),
-                b';' => {
-                    let rest = &self.text[self.at..];
-                    self.at += memchr::memchr2(b'\n', b'\r', rest).unwrap_or(rest.len());
-                    continue;
-                }
-                b'/' if self.skip_block_comment() => continue,
-                b'%' => self.name(Kind::Local),
-                b'@' => self.name(Kind::Global),
-                b'#' => self.name(Kind::Hash),
-                b'$' | b'^' => {
-                    let kind = self.name(Kind::Other);
-                    self.label_or(kind)
-                }
-                b'!' => {
-                    self.skip_name();
-                    Kind::Metadata
-                }
-                b'"' => {
-                    let kind = self.string(Kind::String);
-                    self.label_or(kind)
-                }
-                b'0'..=b'9' | b'-' | b'+' => self.number(start),
-                _ if IS_NAME_BYTE[usize::from(first)] => {
-                    self.skip_name();
-                    self.label_or(Kind::Word)
-                }
-                _ => Kind::Invalid,
-            };
-            return Token { kind, span: Span::new(start..self.at) };
         }
     }
 
@@ -166,11 +177,6 @@ impl<'t> Lexer<'t> {
             }
             _ => Kind::Invalid,
         }
-    }
-
-    fn skip_block_comment(&mut self) -> bool {
-        let Some(rest) = self.text[self.at..].strip_prefix(b"*") else { return false };
-        memchr::memmem::find(rest, b"*/").inspect(|length| self.at += length + 3).is_some()
     }
 }
 

@@ -1,9 +1,22 @@
 //! Parses what stands outside function bodies.
 
-use super::{Kind, Parser, Result, number};
+use super::{Cursor, Kind, Parser, Result, number, skim};
 use crate::module::{Declaration, Global};
 use crate::text::{excerpt, unquote};
-use crate::{Attributes, ErrorKind, FunctionId, GlobalId, Module, Span, Type, Value};
+use crate::{
+    Attributes, ErrorKind, Function, FunctionId, GlobalId, Module, Span, Type, Value, verify,
+};
+
+/// A function that has a body.
+#[derive(Clone, Copy)]
+pub(super) struct Definition {
+    /// Where its `define` is.
+    start: u32,
+    /// Where the parenthesis before its parameters is.
+    parameters: u32,
+    symbol: GlobalId,
+    result: Type,
+}
 
 fn starts_entity(word: &[u8]) -> bool {
     matches!(
@@ -20,10 +33,47 @@ fn starts_entity(word: &[u8]) -> bool {
 }
 
 impl Parser<'_> {
-    pub(super) fn module(mut self) -> Result<Module> {
-        while self.token.kind != Kind::End {
-            self.entity()?;
+    pub(super) fn module(
+        mut self,
+        keep: &mut dyn FnMut(&mut Module, FunctionId) -> bool,
+    ) -> Result<Module> {
+        let mut outline = Ok(());
+        while outline.is_ok() && !self.next.is_at_end() {
+            outline = self.entity();
         }
+        for definition in std::mem::take(&mut self.definitions) {
+            self.definition(definition)?;
+            // An error in a body comes before a later one outside, and may be its cause.
+            if outline.is_ok() {
+                self.hand_over(keep)?;
+            }
+        }
+        outline?;
+        self.module.lay_out();
+        self.check_definitions()?;
+        Ok(self.module)
+    }
+
+    /// Verifies the function just parsed, and shows it to `keep` as the module's last.
+    fn hand_over(&mut self, keep: &mut dyn FnMut(&mut Module, FunctionId) -> bool) -> Result {
+        let (module, function) = (&mut self.module, &mut self.body.function);
+        verify::function(module, function)?;
+        module.lay_out();
+        let id = FunctionId::new(module.functions.len());
+        module
+            .functions
+            .push(std::mem::replace(function, Function::new(function.symbol, Type::Void)));
+        let is_kept = keep(module, id);
+        // The buffers serve the next function, and a copy has exactly the room that it needs.
+        *function = module.functions.remove(id.index());
+        if is_kept {
+            module.functions.insert(id.index(), function.clone());
+        }
+        Ok(())
+    }
+
+    /// Every symbol and named type that is used must be defined.
+    fn check_definitions(&self) -> Result {
         let is_intrinsic = |global: &Global| unquote(self.bytes(global.name)).starts_with(b"llvm.");
         let missing =
             self.module.globals.iter().filter(|global| global.declaration == Declaration::Missing);
@@ -34,15 +84,11 @@ impl Parser<'_> {
         {
             return Err(ErrorKind::Undefined(excerpt(self.bytes(name))).at(name));
         }
-        for (function, group) in &self.group_uses {
-            let attributes = self.attribute_groups.get(group).copied().unwrap_or_default();
-            self.module.functions[function.index()].attributes.merge(attributes);
-        }
-        Ok(self.module)
+        Ok(())
     }
 
     fn entity(&mut self) -> Result {
-        match (self.token.kind, self.word()) {
+        match (self.next.token().kind, self.next.word()) {
             (Kind::Global, _) => self.variable(),
             (Kind::Local, _) => self.type_definition(),
             (Kind::Metadata, _) => self.metadata_definition(),
@@ -56,30 +102,34 @@ impl Parser<'_> {
     }
 
     fn setting(&mut self) -> Result {
-        if self.eat_word("module") {
+        if self.next.eat_word("module") {
             self.expect("`asm`")?;
             return self.string().map(drop);
         }
-        self.eat_word("target");
-        let key = self.word();
+        self.next.eat_word("target");
+        let key = self.next.word();
         if !matches!(key, b"triple" | b"datalayout" | b"source_filename") {
             return Err(self.unexpected("`triple` or `datalayout`"));
         }
-        self.advance();
+        self.next.advance();
         self.expect("`=`")?;
         let value = self.string()?;
         match key {
             b"triple" => self.module.triple = Some(value),
-            b"datalayout" => self.module.data_layout = value,
+            b"datalayout" => {
+                let mut specs = self.bytes(value).split(|&byte| byte == b'-');
+                self.module.layouts.has_short_pointers =
+                    specs.any(|spec| spec.starts_with(b"p:32"));
+            }
             _ => {}
         }
         Ok(())
     }
 
     fn comdat_or_summary(&mut self) -> Result {
-        self.advance();
+        self.next.advance();
         self.expect("`=`")?;
-        if self.eat_word("comdat") {
+        if self.next.eat_word("comdat") {
             return self.expect_kind(Kind::Word, "a selection kind").map(drop);
         }
         self.expect_kind(Kind::Label, "`comdat`")?;
@@ -88,14 +138,14 @@ impl Parser<'_> {
 
     pub(super) fn use_list_order(&mut self) -> Result {
         self.module.fixes_use_order = true;
-        while !self.at(b',') || self.peek().kind != Kind::Punct(b'{') {
-            match self.token.kind {
+        while !self.at(b',') || self.peek() != Some(Kind::Punct(b'{')) {
+            match self.next.token().kind {
                 Kind::Punct(b'(' | b'[' | b'{' | b'<') => self.skip_group()?,
                 Kind::End | Kind::Invalid => return Err(self.unexpected("a list of indices")),
-                _ => _ = self.advance(),
+                _ => _ = self.next.advance(),
             }
         }
-        self.advance();
+        self.next.advance();
         self.skip_group()
     }
 
@@ -112,12 +162,12 @@ impl Parser<'_> {
 
     /// A global variable, alias or ifunc.
     fn variable(&mut self) -> Result {
-        let name = self.advance();
+        let name = self.next.advance();
         let id = self.declare(name)?;
         self.expect("`=`")?;
         let mut has_initializer = true;
         let kind = loop {
-            let word = self.word();
+            let word = self.next.word();
             let global = &mut self.module.globals[id.index()];
             match word {
                 b"global" | b"constant" | b"alias" | b"ifunc" => break word,
@@ -130,7 +180,7 @@ impl Parser<'_> {
             self.attribute()?;
         };
         self.module.globals[id.index()].is_constant = kind == b"constant";
-        self.advance();
+        self.next.advance();
         let ty = self.ty()?;
         if matches!(kind, b"alias" | b"ifunc") {
             self.expect("`,`")?;
@@ -139,41 +189,41 @@ impl Parser<'_> {
         } else if has_initializer {
             self.constant(ty)?;
         }
-        while self.eat(b',') {
-            if self.eat_kind(Kind::Metadata).is_some() {
+        while self.next.eat(b',') {
+            if self.next.eat_kind(Kind::Metadata).is_some() {
                 self.metadata()?;
-            } else if self.token.kind == Kind::Word {
+            } else if self.next.token().kind == Kind::Word {
                 self.attribute()?;
             } else {
                 return Err(self.unexpected("an attribute"));
             }
             // The string of a `section` or `partition`, or else a string attribute.
-            if self.token.kind == Kind::String {
+            if self.next.token().kind == Kind::String {
                 self.attribute()?;
             }
         }
-        while matches!(self.token.kind, Kind::Hash | Kind::String) {
+        while matches!(self.next.token().kind, Kind::Hash | Kind::String) {
             self.attribute()?;
         }
         Ok(())
     }
 
     fn metadata_definition(&mut self) -> Result {
-        let name = self.advance();
+        let name = self.next.advance();
         self.expect("`=`")?;
-        self.eat_word("distinct");
-        let mut ahead = self.lexer.map(|token| &self.text[token.span.range()]);
-        let weighs_branches =
-            self.bytes(self.token.span) == b"!" && ahead.nth(2) == Some(b"\"branch_weights\"");
+        self.next.eat_word("distinct");
+        let mut ahead = self.next.ahead().map(|token| &self.text[token.span.range()]);
+        let weighs_branches = self.bytes(self.next.token().span) == b"!"
+            && ahead.nth(3) == Some(b"\"branch_weights\"");
         let node = number(&self.bytes(name)[1..]).and_then(|node| u32::try_from(node).ok());
         let Some(node) = node.filter(|_| weighs_branches) else { return self.metadata().map(drop) };
-        self.advance();
+        self.next.advance();
         self.expect("`{`")?;
         let mut weights = Vec::new();
         self.list("`}`", |parser| {
-            if parser.token.kind == Kind::Metadata {
+            if parser.next.token().kind == Kind::Metadata {
                 parser.metadata()?;
-            } else if !parser.eat_word("null")
+            } else if !parser.next.eat_word("null")
                 && let (_, Value::Int(weight)) = parser.typed_constant()?
             {
                 weights.push(weight as u32);
@@ -185,13 +235,13 @@ impl Parser<'_> {
     }
 
     fn attribute_group(&mut self) -> Result {
-        self.advance();
+        self.next.advance();
         let name = self.expect_kind(Kind::Hash, "a group number such as `#0`")?;
         self.expect("`=`")?;
         self.expect("`{`")?;
         let mut attributes =
             self.attribute_groups.get(self.bytes(name)).copied().unwrap_or_default();
-        while matches!(self.token.kind, Kind::Word | Kind::String) {
+        while self.at_attribute() {
             self.function_attribute(&mut attributes)?;
         }
         self.attribute_groups.insert(self.bytes(name), attributes);
@@ -199,7 +249,7 @@ impl Parser<'_> {
     }
 
     fn function_attribute(&mut self, attributes: &mut Attributes) -> Result {
-        let setting = match self.bytes(self.token.span) {
+        let setting = match self.bytes(self.next.token().span) {
             b"\"target-cpu\"" => &mut attributes.cpu,
             b"\"target-features\"" => &mut attributes.features,
             key => {
@@ -212,58 +262,73 @@ impl Parser<'_> {
                 return self.attribute();
             }
         };
-        self.advance();
-        if self.eat(b'=') {
+        self.next.advance();
+        if self.next.eat(b'=') {
             *setting = self.string()?;
         }
         Ok(())
     }
 
     fn function(&mut self) -> Result {
-        let has_body = self.word() == b"define";
-        let start = self.advance().start;
-        while self.eat_kind(Kind::Metadata).is_some() {
+        let has_body = self.next.word() == b"define";
+        let start = self.next.advance().start;
+        while self.next.eat_kind(Kind::Metadata).is_some() {
             self.metadata()?;
         }
-        let is_internal = matches!(self.word(), b"internal" | b"private");
+        let is_internal = matches!(self.next.word(), b"internal" | b"private");
         self.attributes_before_type()?;
         let result = self.ty()?;
         let name = self.expect_kind(Kind::Global, "a function name such as `@f`")?;
         let symbol = self.declare(name)?;
         let global = &mut self.module.globals[symbol.index()];
         (global.is_function, global.is_internal) = (true, is_internal);
-        self.body.begin(symbol, result);
-        self.expect("`(`")?;
-        self.list("`)`", Self::parameter)?;
-        let attributes = self.header_attributes(has_body)?;
+        let definition = Definition { start, parameters: self.next.start(), symbol, result };
+        self.signature(definition, has_body)?;
         if has_body {
-            let mut function = self.function_body()?;
-            (function.attributes, function.span) = (attributes, self.since(start));
-            self.module.functions.push(function);
+            self.definitions.push(definition);
+            let start = self.next.start() as usize;
+            self.expect("`{`")?;
+            let body = Span::new(start..skim::body_end(self.text, start));
+            self.module.fixes_use_order |= skim::orders_uses(self.text, body);
+            self.next = Cursor::new(self.text, body.end as usize);
         }
         Ok(())
+    }
+
+    /// Goes back to a function whose body was skipped.
+    fn definition(&mut self, definition: Definition) -> Result {
+        self.next = Cursor::new(self.text, definition.parameters as usize);
+        self.body.function.attributes = self.signature(definition, true)?;
+        self.function_body()?;
+        self.body.function.span = self.next.since(definition.start);
+        Ok(())
+    }
+
+    /// The parameters, and the attributes after them.
+    fn signature(&mut self, definition: Definition, has_body: bool) -> Result<Attributes> {
+        self.body.begin(definition.symbol, definition.result);
+        self.expect("`(`")?;
+        self.list("`)`", Self::parameter)?;
+        self.header_attributes(has_body)
     }
 
     /// What follows the parameters.
     fn header_attributes(&mut self, has_body: bool) -> Result<Attributes> {
         let mut attributes = Attributes::default();
         loop {
-            match (self.token.kind, self.word()) {
+            match (self.next.token().kind, self.next.word()) {
                 (_, b"personality" | b"prefix" | b"prologue") => {
-                    self.advance();
+                    self.next.advance();
                     self.typed_constant()?;
                 }
                 (Kind::Hash, _) => {
-                    let group = self.advance();
-                    if has_body {
-                        self.group_uses.push((
-                            FunctionId::new(self.module.functions.len()),
-                            self.bytes(group),
-                        ));
-                    }
+                    let group = self.next.advance();
+                    attributes.merge(
+                        self.attribute_groups.get(self.bytes(group)).copied().unwrap_or_default(),
+                    );
                 }
                 (Kind::Metadata, _) if has_body => {
-                    self.advance();
+                    self.next.advance();
                     self.metadata()?;
                 }
                 (Kind::Word | Kind::String, word) if !starts_entity(word) && !self.at_type() => {

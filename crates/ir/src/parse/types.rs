@@ -29,8 +29,8 @@ fn simple_type(word: &[u8]) -> Option<Type> {
 
 impl Parser<'_> {
     pub(super) fn at_type(&self) -> bool {
-        match self.word() {
-            b"" => matches!(self.token.kind, Kind::Local | Kind::Punct(b'[' | b'{' | b'<')),
+        match self.next.word() {
+            b"" => matches!(self.next.first(), b'%' | b'[' | b'{' | b'<'),
             [b'i', b'0'..=b'9', ..] => true,
             word => simple_type(word).is_some(),
         }
@@ -39,40 +39,52 @@ impl Parser<'_> {
     /// A type. A function type stands for its result, which is all that a call needs of it.
     #[inline]
     pub(super) fn ty(&mut self) -> Result<Type> {
-        let start = self.token.span.start;
-        let ty = match self.word() {
+        let start = self.next.start();
+        let ty = match self.next.word() {
+            b"ptr" => Type::Ptr,
+            b"i8" => Type::Int(8),
+            b"i32" => Type::I32,
+            b"i64" => Type::I64,
+            _ => return self.rarer_type().and_then(|ty| self.type_suffixes(ty, start)),
+        };
+        self.next.advance();
+        if matches!(self.next.first(), b'*' | b'(' | b'a') {
+            self.type_suffixes(ty, start)
+        } else {
+            Ok(ty)
+        }
+    }
+
+    fn rarer_type(&mut self) -> Result<Type> {
+        match self.next.word() {
             [b'i', digits @ ..] if digits.first().is_some_and(u8::is_ascii_digit) => {
                 let bits = number(digits).filter(|bits| (1..=MAX_INT_BITS.into()).contains(bits));
-                let span = self.advance();
-                Type::Int(bits.ok_or_else(|| ErrorKind::IntWidth.at(span))? as u32)
+                let span = self.next.advance();
+                Ok(Type::Int(bits.ok_or_else(|| ErrorKind::IntWidth.at(span))? as u32))
             }
-            b"" => self.nested(Self::compound_type)?,
+            b"" => self.nested(Self::compound_type),
             word => {
                 let ty = simple_type(word).ok_or_else(|| self.unexpected("a type"))?;
-                self.advance();
+                self.next.advance();
                 if word == b"target" {
                     self.skip_group()?;
                 }
-                ty
+                Ok(ty)
             }
-        };
-        if self.at(b'*') || self.at(b'(') || self.word() == b"addrspace" {
-            return self.type_suffixes(ty, start);
         }
-        Ok(ty)
     }
 
     fn type_suffixes(&mut self, mut ty: Type, start: u32) -> Result<Type> {
         loop {
             if self.at(b'(') {
                 self.skip_group()?;
-            } else if self.eat_word("addrspace") {
+            } else if self.next.eat_word("addrspace") {
                 self.skip_group()?;
-                self.eat(b'*');
+                self.next.eat(b'*');
                 ty = Type::ForeignPtr;
-            } else if self.eat(b'*') {
+            } else if self.next.eat(b'*') {
                 ty = Type::TypedPtr(
-                    self.add_compound(Compound::Pointer { spelling: self.since(start) }),
+                    self.add_compound(Compound::Pointer { spelling: self.next.since(start) }),
                 );
             } else {
                 return Ok(ty);
@@ -81,12 +93,12 @@ impl Parser<'_> {
     }
 
     fn compound_type(&mut self) -> Result<Type> {
-        if let Some(name) = self.eat_kind(Kind::Local) {
+        if let Some(name) = self.next.eat_name(b'%', Kind::Local) {
             return Ok(self.named_type(name).ty);
         }
-        if self.at(b'<') && self.peek().kind != Kind::Punct(b'{') {
-            self.advance();
-            let scalable = self.eat_word("vscale") && self.eat_word("x");
+        if self.at(b'<') && self.peek() != Some(Kind::Punct(b'{')) {
+            self.next.advance();
+            let scalable = self.next.eat_word("vscale") && self.next.eat_word("x");
             let (lanes, lane) = self.repeated("`>`")?;
             return Ok(if scalable { Type::Other } else { lane.times(lanes) });
         }
@@ -95,11 +107,11 @@ impl Parser<'_> {
     }
 
     fn aggregate(&mut self) -> Result<Compound> {
-        if self.eat(b'[') {
+        if self.next.eat(b'[') {
             let (length, element) = self.repeated("`]`")?;
             return Ok(Compound::Array { length, element });
         }
-        let packed = self.eat(b'<');
+        let packed = self.next.eat(b'<');
         self.expect_kind(Kind::Punct(b'{'), "a type")?;
         let mut fields = Vec::new();
         self.list("`}`", |parser| parser.ty().map(|field| fields.push(field)))?;
@@ -133,14 +145,14 @@ impl Parser<'_> {
 
     /// `%name = type ...`
     pub(super) fn type_definition(&mut self) -> Result {
-        let name = self.advance();
+        let name = self.next.advance();
         self.expect("`=`")?;
         self.expect("`type`")?;
         let named = self.named_type(name);
         let (Type::Aggregate(id), Some(_)) = (named.ty, named.undefined.take()) else {
             return Err(ErrorKind::Redefined(excerpt(self.bytes(name))).at(name));
         };
-        if !self.eat_word("opaque") {
+        if !self.next.eat_word("opaque") {
             match self.ty()? {
                 Type::Aggregate(body) => {
                     self.module.compounds[id.index()] = self.module.compounds[body.index()].clone()

@@ -21,14 +21,25 @@ pub(crate) fn uses(
 ) -> (Vec<Use>, Vec<Site>) {
     let roles = roles::Roles::new(module, function);
     let register_bits = target.registers().bits;
+    let has_cast_literals = function.insts().any(|inst| cast_literal(function, inst).is_some());
     let (mut uses, mut sites) = (Vec::new(), Vec::new());
     for block in function.blocks() {
         for (step, &inst) in function.body(block).iter().enumerate() {
             // The users of a cast literal stand for it.
-            if cast_literal(function, inst).is_some() {
+            if has_cast_literals && cast_literal(function, inst).is_some() {
                 continue;
             }
+            let is_gep = function[inst].opcode == Opcode::GetElementPtr;
             for (index, operand) in function.operands(inst).iter().enumerate() {
+                let may_count = match operand.value {
+                    Value::Inst(_) => has_cast_literals,
+                    Value::Param(_) | Value::Block(_) => false,
+                    Value::Int(value) => !is_gep || is_large(value.into()),
+                    Value::Global(_) | Value::Const(_) => true,
+                };
+                if !may_count {
+                    continue;
+                }
                 let Some(source) = Source::of(module, function, operand) else { continue };
                 let constant = source.narrowed(register_bits).constant;
                 let site = Site { inst, operand: index };
@@ -36,11 +47,12 @@ pub(crate) fn uses(
                 let role = roles.of(site, at);
                 let is_costly = |role| {
                     let quote = Quote::new(target, role, constant);
-                    quote.is_some_and(|quote| !quote.is_cheap(target, settings, role))
+                    quote.is_some_and(|quote| {
+                        !quote.is_cheap(target, settings, role, function.insts().len())
+                    })
                 };
-                if is_large(constant)
-                    || role.filter(|&role| role != Role::Case).is_some_and(is_costly)
-                {
+                let is_large = matches!(constant, Constant::Int { value, .. } if is_large(value));
+                if is_large || role.filter(|&role| role != Role::Case).is_some_and(is_costly) {
                     uses.push(Use { at, constant, role });
                     sites.push(site);
                 }
@@ -54,8 +66,8 @@ pub(crate) fn uses(
 }
 
 /// Whether a reader would wonder why it was left.
-fn is_large(constant: Constant) -> bool {
-    matches!(constant, Constant::Int { value, .. } if i16::try_from(value).is_err())
+fn is_large(value: i128) -> bool {
+    i16::try_from(value).is_err()
 }
 
 /// Why nothing in the function may move, if that is so.
@@ -149,6 +161,7 @@ fn integer(function: &Function, operand: &Operand) -> Option<Constant> {
     Some(Constant::int(function.integer(operand.value)?, bits))
 }
 
+#[inline]
 fn cast_literal(function: &Function, id: InstId) -> Option<Source> {
     let inst = &function[id];
     if !inst.opcode.is_cast() || inst.flags != Flags::NONE {

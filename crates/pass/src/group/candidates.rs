@@ -23,7 +23,7 @@ pub(super) struct Constants {
 }
 
 /// What a constant has in common with its shifts and its negation.
-fn pattern(constant: Constant) -> Option<Constant> {
+pub(super) fn pattern(constant: Constant) -> Option<Constant> {
     let Constant::Int { bits: bits @ ..=64, value } = constant else { return None };
     Some(Constant::int((value >> value.trailing_zeros().min(127)).abs(), bits))
 }

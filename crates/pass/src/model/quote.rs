@@ -1,9 +1,13 @@
 //! Puts the target's answers about registers together for whole constants: symbols, and integers
 //! of any width by their register-sized parts.
 
-use consthoist_target::{Build, Cost, Imm, Literal, Order, Reuse, Role, Target};
+use consthoist_target::{Build, Cost, Derivation, Imm, Literal, Order, Reuse, Role, Target};
 
 use crate::{Backend, Constant, Settings};
+
+/// In a function longer than this, a base is likely to push other values out of the registers that
+/// have short encodings.
+const LONG: usize = 256;
 
 /// What a use takes as a literal.
 #[derive(Clone, Copy, Default)]
@@ -58,15 +62,28 @@ impl Quote {
         self.needs.into_iter().flatten()
     }
 
-    /// Whether no base could be expected to do better.
-    pub(crate) fn is_cheap(&self, target: &dyn Target, settings: &Settings, role: Role) -> bool {
+    /// Whether no base could be expected to do better, in a function of this many `steps`.
+    pub(crate) fn is_cheap(
+        &self,
+        target: &dyn Target,
+        settings: &Settings,
+        role: Role,
+        steps: usize,
+    ) -> bool {
         let total = self.total();
         let is_repeated = || self.needs().all(|need| need.build.reuse == Reuse::Repeat);
         match settings.backend {
             Backend::Simple => total == Cost::FREE,
             Backend::Llc => {
-                f64::from(total.bytes) <= 2.0 * settings.tuning.doubt.max(0.0)
+                let bytes = f64::from(total.bytes);
+                let has_short_forms = || {
+                    target
+                        .derive(Derivation::Same, target.registers().bits)
+                        .is_some_and(|copy| copy.bytes < 4)
+                };
+                bytes <= 2.0 * settings.tuning.doubt.max(0.0)
                     || total.instructions == 1 && target.copies(role) && is_repeated()
+                    || bytes <= 4.0 * settings.tuning.doubt && steps > LONG && has_short_forms()
             }
         }
     }

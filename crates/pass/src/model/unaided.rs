@@ -79,7 +79,7 @@ impl Unaided {
         flow: &'f Flow<'f>,
         room: &mut Room<'f>,
     ) -> Unaided {
-        let uses = &flow.problem.uses;
+        let (uses, steps) = (&flow.problem.uses, flow.problem.steps());
         let mut simulation = Simulation {
             target,
             backend: settings.backend,
@@ -100,7 +100,7 @@ impl Unaided {
             match item.role {
                 None => continue,
                 Some(Role::Case) => {}
-                Some(role) if quote.is_cheap(target, settings, role) => {
+                Some(role) if quote.is_cheap(target, settings, role, steps) => {
                     simulation.reasons[user] = Reason::CheapInPlace;
                     continue;
                 }

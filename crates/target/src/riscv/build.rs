@@ -12,6 +12,9 @@ const UPPER: i64 = -1 << 32;
 
 pub(super) fn build(target: &RiscV, imm: Imm) -> Build {
     let value = imm.signed();
+    if fits_signed(value, 12) {
+        return target.instruction(fits_signed(value, 6)).into();
+    }
     let mut cost = shortest(target, value);
     if cost.instructions > 3 {
         cost = fewer(cost, from_low_word_twice(target, value));
