@@ -17,8 +17,8 @@ pub(super) fn literal(role: Role, imm: Imm) -> Literal {
         Role::Add if imm.negated().fits_signed(8) => Literal::FREE,
         Role::Mul if imm.odd_part().signed().abs() == 1 => Literal::FREE,
         Role::Mul if imm.is_next_to_power_of_two() => shift,
-        // With an immediate it takes three operands, which saves a copy or a load.
-        Role::Mul if imm.fits_signed(32) => Literal::inline(Cost::longer(2)),
+        // The form with an immediate has a shorter opcode.
+        Role::Mul if imm.fits_signed(32) => Literal::inline(Cost::longer(3)),
         // A zero-extending move.
         Role::And if matches!(imm.unsigned(), 0xff | 0xffff | 0xffff_ffff) => Literal::FREE,
         _ if imm.fits_signed(32) => Literal::inline(field),
