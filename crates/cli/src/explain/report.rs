@@ -268,7 +268,7 @@ impl fmt::Display for Constant {
 
 impl Amount {
     fn new(bytes: f64, instructions: f64) -> Amount {
-        Amount { bytes: round(bytes), instructions: round(instructions) }
+        Amount { bytes: round(bytes.round()), instructions: round(instructions) }
     }
 
     pub(super) fn total<'r>(bases: impl IntoIterator<Item = &'r Base>) -> Amount {
