@@ -132,7 +132,8 @@ fn pressure_counts_what_a_loop_keeps_alive() {
         }";
     let module = Module::parse(text).unwrap();
     let function = &module[FunctionId::new(0)];
-    let live = pressure(function, &Cfg::of(function), |value| value, |_| 1);
+    let cfg = Cfg::of(function);
+    let live = pressure(function, &cfg, &Loops::new(&cfg), |value| value, |_| 1);
     let live: Vec<_> = live.iter().map(|live| (live.before, live.across)).collect();
     assert_eq!(live, [(2, 2), (1, 1), (2, 1), (2, 2), (3, 2), (1, 0)]);
 }

@@ -78,7 +78,7 @@ pub struct Tuning {
 
 impl Default for Tuning {
     fn default() -> Tuning {
-        Tuning { doubt: 1.0, margin: 0.5, spare_registers: 0, instruction_bytes: 1.0 }
+        Tuning { doubt: 1.0, margin: 0.5, spare_registers: 0, instruction_bytes: 3.0 }
     }
 }
 

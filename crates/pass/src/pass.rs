@@ -7,7 +7,7 @@ use consthoist_ir::{Function, FunctionId, InstId, Module, Span};
 use consthoist_target::{Target, UnknownTarget, for_triple};
 
 use crate::model::Flow;
-use crate::{Decision, Options, Plan, Problem, Reason, Settings, Use, collect, group, rewrite};
+use crate::{Decision, Options, Plan, Problem, Settings, Use, collect, group, rewrite};
 
 /// Why the pass cannot run on a module.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -139,7 +139,6 @@ struct Draft<'t> {
     settings: Settings,
     uses: Vec<Use>,
     sites: Vec<Site>,
-    veto: Option<Reason>,
     is_promising: bool,
 }
 
@@ -154,16 +153,15 @@ impl<'t> Draft<'t> {
         let target = targets.of(module, function)?;
         let settings = options.settings(module, function);
         let (uses, sites) = collect::uses(module, function, target, &settings);
-        let veto = (!uses.is_empty()).then(|| collect::veto(module, function)).flatten();
-        let is_promising =
-            veto.is_none() && group::is_promising(&uses, function.insts().len(), target, &settings);
-        Ok(Draft { function: id, target, settings, uses, sites, veto, is_promising })
+        let is_promising = group::is_promising(&uses, function.insts().len(), target, &settings);
+        Ok(Draft { function: id, target, settings, uses, sites, is_promising })
     }
 
     fn survey(self, module: &Module) -> Survey {
         let Draft { target, settings, mut uses, sites, .. } = self;
         let function = &module[self.function];
-        if self.veto.is_some() {
+        let veto = collect::veto(module, function);
+        if veto.is_some() {
             uses.iter_mut().for_each(|item| item.role = None);
         }
         let cfg = Cfg::of(function);
@@ -172,7 +170,7 @@ impl<'t> Draft<'t> {
             Problem { blocks: collect::blocks(module, function, &cfg, &loops, target), uses };
         let mut plan = group::plan_flow(&Flow::over(&problem, loops, cfg), target, &settings);
         plan.retain(|_| self.is_promising);
-        if let Some(reason) = self.veto {
+        if let Some(reason) = veto {
             plan.decisions.fill(Decision::Left(reason));
         }
         Survey { function: self.function, problem, settings, sites, plan }

@@ -191,7 +191,7 @@ pub enum Reuse {
     Repeat,
     /// It keeps the value while a register is free, and otherwise builds it again.
     Rebuild,
-    /// It keeps the value like any other, on the stack if need be.
+    /// It cannot build the value again once it has shared it, so it keeps it, on the stack if need be.
     Spill,
 }
 

@@ -111,6 +111,11 @@ pub trait Target: Send + Sync {
         true
     }
 
+    /// Whether an unaligned load is done a byte at a time. By default it is not.
+    fn splits_unaligned_loads(&self) -> bool {
+        false
+    }
+
     /// Storing a register on the stack, or loading it back. By default, as much as a copy.
     fn spill(&self) -> Cost {
         self.derive(Derivation::Same, self.registers().bits).unwrap_or_default()

@@ -1,10 +1,12 @@
 //! Liveness, summed to register pressure.
 
-use super::Cfg;
+use super::{Cfg, Loops};
 use crate::{BlockId, Function, InstId, Opcode, Value};
 
 /// No machine has more registers. Not tracking more into one block keeps the analysis linear.
 const MOST_TRACKED: u32 = 64;
+/// How many loops outwards a mention counts, for the same reason.
+const MOST_LOOPS: usize = 8;
 
 /// The registers that live values take around one instruction.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -19,10 +21,12 @@ pub struct Live {
 ///
 /// `holder` names the value whose register is read when a value is used. That is the value itself,
 /// unless the back end recomputes it, as it does a field's address. `registers` tells how many
-/// registers a parameter or result takes.
+/// registers a parameter or result takes. A value takes none in a loop that does not
+/// mention it, since it can wait on the stack meanwhile.
 pub fn pressure(
     function: &Function,
     cfg: &Cfg,
+    loops: &Loops,
     holder: impl Fn(Value) -> Value,
     registers: impl Fn(Value) -> u32,
 ) -> Vec<Live> {
@@ -34,7 +38,7 @@ pub fn pressure(
         work: Vec::new(),
     };
     for (number, variable) in (1..).zip(&variables.all) {
-        totals.add(number, variable, &variables.reads, cfg);
+        totals.add(number, variable, &variables.reads, cfg, loops);
     }
     let mut pressure = vec![Live::default(); function.inst_bound()];
     for block in function.blocks() {
@@ -44,6 +48,19 @@ pub fn pressure(
             pressure[inst.index()] = Live { before, across };
             let result = &variables.all[inst.index()];
             before = across + if result.is_read() { result.size } else { 0 };
+        }
+    }
+    // What a loop does not mention is put away before the branch into it.
+    for (block, &branch) in
+        function.blocks().filter_map(|block| Some((block, function.body(block).last()?)))
+    {
+        for header in
+            function.successors(block).filter(|&next| loops.depth(next) > loops.depth(block))
+        {
+            let first =
+                function.body(header).iter().find(|&&inst| function[inst].opcode != Opcode::Phi);
+            let inside = first.map_or(u32::MAX, |inst| pressure[inst.index()].before);
+            pressure[branch.index()].before = pressure[branch.index()].before.min(inside);
         }
     }
     pressure
@@ -161,6 +178,10 @@ struct Totals {
 struct BlockTotal {
     /// The registers that are taken at its start.
     live_in: u32,
+    /// How many variables have been followed into it.
+    tracked: u32,
+    /// If it heads a loop, the number of the last variable that the loop mentions.
+    last_mentioned: u32,
     /// The number of the last variable found live at its start, and at its end.
     last_in: u32,
     last_out: u32,
@@ -168,7 +189,7 @@ struct BlockTotal {
 
 impl Totals {
     /// Walks back from each read of a variable to its definition.
-    fn add(&mut self, number: u32, variable: &Variable, reads: &[Read], cfg: &Cfg) {
+    fn add(&mut self, number: u32, variable: &Variable, reads: &[Read], cfg: &Cfg, loops: &Loops) {
         if variable.size == 0 {
             return;
         }
@@ -181,15 +202,28 @@ impl Totals {
             }
             self.work.push(read.block);
         }
+        if variable.reads.is_some() {
+            for block in own_reads().map(|read| read.block).chain(variable.home) {
+                let headers =
+                    std::iter::successors(loops.innermost(block), |&inner| loops.enclosing(inner));
+                headers
+                    .take(MOST_LOOPS)
+                    .for_each(|header| self.blocks[header.index()].last_mentioned = number);
+            }
+        }
         while let Some(block) = self.work.pop() {
+            let header = loops.innermost(block);
+            let is_idle =
+                header.is_some_and(|header| self.blocks[header.index()].last_mentioned != number);
             let total = &mut self.blocks[block.index()];
             if Some(block) == variable.home
                 || total.last_in == number
-                || total.live_in >= MOST_TRACKED
+                || total.tracked == MOST_TRACKED
             {
                 continue;
             }
-            (total.last_in, total.live_in) = (number, total.live_in + variable.size);
+            (total.last_in, total.tracked) = (number, total.tracked + 1);
+            total.live_in += if is_idle { 0 } else { variable.size };
             for (_, from) in cfg.edges_in(block) {
                 if std::mem::replace(&mut self.blocks[from.index()].last_out, number) != number {
                     self.work.push(from);

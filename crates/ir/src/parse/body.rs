@@ -157,7 +157,7 @@ impl Parser<'_> {
     fn block(&mut self) -> Result {
         let id = BlockId::new(self.body.function.blocks.len());
         let start = self.next.start();
-        let label = self.next.eat_kind(Kind::Label);
+        let label = self.next.eat_label();
         let label = label.map(|span| self.local_at(Span { end: span.end - 1, ..span }));
         let name = self.define(label, Value::Block(id))?;
         let first = self.body.function.order.len() as u32;

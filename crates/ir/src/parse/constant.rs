@@ -98,12 +98,16 @@ impl Parser<'_> {
 
     #[inline(never)]
     fn rarer_constant(&mut self, ty: Type) -> Result<Value> {
+        if let Some(name) = self.next.eat_name(b'@', Kind::Global) {
+            return Ok(Value::Global(self.global(name)));
+        }
+        if let Type::Int(bits) = ty
+            && let Some(magnitude) = self.next.eat_number(Some(b'-'))
+        {
+            return Ok(self.body.function.add_integer(-i128::from(magnitude), bits));
+        }
         let Token { kind, span } = self.next.token();
         let constant = match (kind, self.next.word()) {
-            (Kind::Global, _) => {
-                self.next.advance();
-                return Ok(Value::Global(self.global(span)));
-            }
             (Kind::Integer, _) | (_, b"true" | b"false" | [b'u' | b's', b'0', b'x', ..]) => {
                 self.next.advance();
                 let Type::Int(bits) = ty else {

@@ -159,7 +159,7 @@ impl<'t> Cursor<'t> {
         Some(token.span)
     }
 
-    /// Consumes `%name` or `!name`, whichever has this `sigil` and `kind`.
+    /// Consumes `%name`, `@name` or `!name`, whichever has this `sigil` and `kind`.
     #[inline]
     pub(super) fn eat_name(&mut self, sigil: u8, kind: Kind) -> Option<Span> {
         let rest = self.text.get(self.start + 1..).filter(|_| self.first == sigil)?;
@@ -167,6 +167,17 @@ impl<'t> Cursor<'t> {
             return self.eat_kind(kind);
         };
         let span = Span::new(self.start..self.start + 1 + length);
+        self.step_to(span.end as usize);
+        Some(span)
+    }
+
+    pub(super) fn eat_label(&mut self) -> Option<Span> {
+        let rest = &self.text[self.start..];
+        let length = rest.iter().take_while(|byte| byte.is_ascii_digit()).count();
+        if length == 0 || rest.get(length) != Some(&b':') {
+            return self.eat_kind(Kind::Label);
+        }
+        let span = Span::new(self.start..self.start + length + 1);
         self.step_to(span.end as usize);
         Some(span)
     }

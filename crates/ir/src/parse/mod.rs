@@ -175,12 +175,13 @@ impl<'t> Parser<'t> {
             b'<' => "`>`",
             _ => return Err(self.unexpected("an opening bracket")),
         };
-        self.next.advance();
+        self.next.eat(self.next.first());
         loop {
             match self.next.first() {
                 b'(' | b'[' | b'{' | b'<' => self.nested(Self::skip_group)?,
                 b')' | b']' | b'}' | b'>' | b'=' => return self.expect(close),
                 _ if self.next.eat(b',') || self.next.eat_number(None).is_some() => {}
+                _ if self.next.eat_number(Some(b'!')).is_some() => {}
                 _ if !self.next.word().is_empty() => _ = self.next.advance(),
                 _ => match self.next.token().kind {
                     Kind::End | Kind::Invalid => return self.expect(close),

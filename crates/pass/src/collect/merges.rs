@@ -24,6 +24,14 @@ pub(super) fn mark(
     for (index, (item, &site)) in uses.iter_mut().zip(sites).enumerate() {
         match item.role {
             None => continue,
+            Some(Role::And) if context.rounds_down(site, item.constant) => {
+                item.role = Some(Role::Absorbed);
+            }
+            Some(Role::Mul)
+                if target.splits_unaligned_loads() && context.narrows_load(site, item.constant) =>
+            {
+                item.role = Some(Role::Absorbed);
+            }
             Some(Role::And) if is_run(item.constant) && context.is_field(site, item.at) => {
                 item.role = Some(Role::Field);
             }
@@ -82,6 +90,27 @@ impl Context<'_> {
                     value == Value::Inst(mask.inst) && (is_shift(user) || is_test)
                 })
             })
+    }
+
+    /// Whether a mask rounds a count down, as before an unrolled loop. llc knows that the upper bits are
+    /// clear already, and needs to see the lower ones to simplify the loop.
+    fn rounds_down(&self, mask: Site, constant: Constant) -> bool {
+        /// Loops are unrolled at most 64 times.
+        const MOST_ZEROS: u32 = 6;
+        let Constant::Int { value, .. } = constant else { return false };
+        let masked =
+            self.function.definition(self.function.operands(mask.inst)[1 - mask.operand].value);
+        is_run(constant)
+            && (1..=MOST_ZEROS).contains(&value.trailing_zeros())
+            && masked.is_none_or(|(_, inst)| inst.opcode != Opcode::Shl)
+    }
+
+    /// Whether a factor ends in so many zeros that some bytes of an unaligned load do not matter.
+    fn narrows_load(&self, factor: Site, constant: Constant) -> bool {
+        let other =
+            self.function.definition(self.function.operands(factor.inst)[1 - factor.operand].value);
+        matches!(constant, Constant::Int { value, .. } if value.trailing_zeros() >= 8)
+            && other.is_some_and(|(_, inst)| inst.opcode == Opcode::Load && inst.align == 1)
     }
 
     /// Whether a nearby store puts another literal next to this one, so that one wider store can do both.

@@ -41,7 +41,9 @@ impl<'a> Roles<'a> {
             (Opcode::UDiv | Opcode::SDiv | Opcode::URem | Opcode::SRem, 0) => Role::Other,
             // A comparison that is wanted as a number is a subtraction rather than a branch.
             (Opcode::ICmp, _) if self.is_extended(site.inst, at) => Role::Add,
-            (Opcode::ICmp, _) => Role::Compare(order(inst.predicate?)),
+            (Opcode::ICmp, _) => {
+                Role::Compare(order(inst.predicate?, operands[site.operand].value))
+            }
             (Opcode::Select, 1 | 2) | (Opcode::Phi, _) => Role::Assigned,
             (Opcode::Switch, 2..) => Role::Case,
             (Opcode::Ret, _) => Role::Argument,
@@ -53,6 +55,7 @@ impl<'a> Roles<'a> {
             (Opcode::Call | Opcode::Invoke, 1..) if self.is_ordinary_call(site.inst) => {
                 Role::Argument
             }
+            (Opcode::Call, 1 | 2) if self.is_min_or_max(site.inst) => Role::Other,
             _ => return None,
         })
     }
@@ -70,6 +73,12 @@ impl<'a> Roles<'a> {
         })
     }
 
+    /// These intrinsics are a comparison and a select, whatever their operands are.
+    fn is_min_or_max(&self, call: InstId) -> bool {
+        let name = self.module.intrinsic(self.function, call).unwrap_or_default();
+        ["umin.", "umax.", "smin.", "smax."].iter().any(|known| name.starts_with(known.as_bytes()))
+    }
+
     /// Intrinsics and inline assembly may look at whether an argument is a literal.
     fn is_ordinary_call(&self, call: InstId) -> bool {
         let is_assembly = matches!(self.function.operands(call)[0].value, Value::Const(callee) if self.function[callee] == ir::Constant::Assembly);
@@ -77,8 +86,11 @@ impl<'a> Roles<'a> {
     }
 }
 
-fn order(predicate: Predicate) -> Order {
+fn order(predicate: Predicate, literal: Value) -> Order {
     match predicate {
+        // `x < 1` and `x > -1` are tests of the sign. Their mirror images get no such help.
+        Predicate::Sgt | Predicate::Sle if literal == Value::Int(1) => Order::Equality,
+        Predicate::Slt | Predicate::Sge if literal == Value::Int(-1) => Order::Equality,
         Predicate::Eq | Predicate::Ne => Order::Equality,
         Predicate::Sgt | Predicate::Sge | Predicate::Slt | Predicate::Sle => Order::Signed,
         _ => Order::Unsigned,

@@ -1,6 +1,6 @@
 //! Describes a function's blocks: their edges, frequencies, calls and register pressure.
 
-use consthoist_ir::analysis::{Cfg, Loops, frequencies_of, pressure};
+use consthoist_ir::analysis::{Cfg, Live, Loops, frequencies_of, pressure};
 use consthoist_ir::{self as ir, BlockId, Flags, Function, InstId, Module, Opcode, Type, Value};
 use consthoist_target::{Arithmetic, Target};
 
@@ -44,6 +44,9 @@ const INLINE_INTRINSICS: &[&str] = &[
     "trap",
 ];
 
+/// A block that runs on less than this share of its loop's trips can spill all that it has to.
+const RARELY: f64 = 0.01;
+
 /// The longest copy or fill, in registers, that a back end does with loads and stores.
 const LONGEST_INLINE_COPY: i64 = 4;
 
@@ -72,14 +75,22 @@ pub(crate) fn blocks(
             _ => ty.is_pointer().into(),
         }
     };
-    let live = pressure(function, cfg, |value| holder(function, value), registers);
-    let step = |&inst: &InstId| {
-        let (is_call, live) = (is_call(module, function, inst, target), live[inst.index()]);
+    let live = pressure(function, cfg, loops, |value| holder(function, value), registers);
+    let is_rare = |block: BlockId| {
+        let header = loops.innermost(block);
+        header
+            .is_some_and(|header| frequencies[block.index()] < frequencies[header.index()] * RARELY)
+    };
+    let step = |inst: InstId, is_rare: bool| {
+        let is_call = is_call(module, function, inst, target);
+        let live = if is_rare { Live::default() } else { live[inst.index()] };
         Step { is_call, live: if is_call { live.across } else { live.before } }
     };
+    let steps =
+        |block, is_rare| function.body(block).iter().map(|&inst| step(inst, is_rare)).collect();
     let block = |block: BlockId| Block {
         successors: function.successors(block).map(BlockId::index).collect(),
-        steps: function.body(block).iter().map(step).collect(),
+        steps: steps(block, is_rare(block)),
         frequency: Some(frequencies[block.index()]),
         sealed: function
             .body(block)

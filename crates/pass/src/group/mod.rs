@@ -17,7 +17,7 @@ use consthoist_target::{Derivation, Target};
 pub(crate) use prospect::is_promising;
 
 use crate::model::{Flow, Price, Room, Scale, Unaided};
-use crate::{Backend, Decision, Plan, Problem, ProblemError, Settings};
+use crate::{Backend, Base, Decision, Plan, Problem, ProblemError, Settings};
 
 /// Decides which constants of one function to hoist, and where.
 ///
@@ -120,7 +120,11 @@ impl Planner<'_> {
                 is_used[*base] = true;
             }
         }
-        let saved: f64 = self.plan.bases.iter().map(|base| base.bytes_saved).sum();
+        let saved =
+            |base: &Base| Price { bytes: base.bytes_saved, executed: base.instructions_saved };
+        let saved: Price = self.plan.bases.iter().map(saved).sum();
+        // Estimated frequencies are too rough for speed to make up for doubtful bytes.
+        let saved = self.scale.weigh(saved).min(saved.bytes);
         let pays =
             !self.is_llc() || saved > self.settings.tuning.least_saving(self.flow.problem.steps());
         self.plan.retain(|base| pays && is_used[base]);

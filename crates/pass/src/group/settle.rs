@@ -8,6 +8,9 @@ use crate::model::{Crossing, Demand, Price, seed};
 use crate::place::{Client, Placement, Tree};
 use crate::{Base, Decision, Goal, Point, Reason, Seed};
 
+/// In a function that is meant to be fast, a base must save this many times the doubt.
+const SPEED_DOUBT: f64 = 3.0;
+
 impl Planner<'_> {
     pub(super) fn settle(&mut self, offer: &Offer) {
         let client = |member: &Member| Client {
@@ -50,7 +53,11 @@ impl Planner<'_> {
         let is_worth_trying = |&worst: &Crossing| match worst {
             Crossing::Free => true,
             Crossing::Saves => tree.has(worst),
-            Crossing::Full => tree.has(worst) && self.is_llc(),
+            // A simple back end is not made to spill, unless the constant comes from memory anyway.
+            Crossing::Full => {
+                tree.has(worst)
+                    && (self.is_llc() || offer.build.pool > 0 && offer.build.reuse == Reuse::Spill)
+            }
         };
         let ways = [Crossing::Free, Crossing::Saves, Crossing::Full].into_iter();
         let best = ways.filter(is_worth_trying).filter_map(solve);
@@ -112,8 +119,9 @@ impl Planner<'_> {
             let charge = &self.unaided.charges[equal[0]];
             saved += if charge.demands == equal.len() { charge.price } else { Price::default() };
         }
-        // Under llc there is too little speed to gain to pay for it in bytes.
-        if self.scale.weigh(saved) <= 0.0 || self.is_llc() && saved.bytes <= 0.0 {
+        // Under llc there is too little speed to gain to pay for it in bytes, or to risk for a few.
+        let least = if self.settings.goal == Goal::Speed { SPEED_DOUBT * self.doubt } else { 0.0 };
+        if self.scale.weigh(saved) <= least || self.is_llc() && saved.bytes <= 0.0 {
             return false;
         }
         released.into_iter().for_each(|charge| self.unaided.charges[charge].demands -= 1);

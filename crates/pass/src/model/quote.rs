@@ -3,7 +3,7 @@
 
 use consthoist_target::{Build, Cost, Derivation, Imm, Literal, Order, Reuse, Role, Target};
 
-use crate::{Backend, Constant, Settings};
+use crate::{Backend, Constant, Goal, Settings};
 
 /// In a function longer than this, a base is likely to push other values out of the registers that
 /// have short encodings.
@@ -82,6 +82,10 @@ impl Quote {
                         .is_some_and(|copy| copy.bytes < 4)
                 };
                 bytes <= 2.0 * settings.tuning.doubt.max(0.0)
+                    // A longer encoding takes no time, and a register held for it might.
+                    || total.instructions == 0 && settings.goal == Goal::Speed
+                    // Its register form is slower or overwrites an operand.
+                    || role == Role::Mul && self.needs().next().is_none()
                     || total.instructions == 1 && target.copies(role) && is_repeated()
                     || bytes <= 4.0 * settings.tuning.doubt && steps > LONG && has_short_forms()
             }

@@ -205,7 +205,8 @@ impl Simulation<'_, '_> {
                     (Reuse::Repeat, false) => is_near,
                     (Reuse::Rebuild, true) => source.block == at.block,
                     (Reuse::Rebuild, false) => true,
-                    (Reuse::Spill, _) => return true,
+                    // Its first instruction is a cheap one, and the rest can be shared only if that is.
+                    (Reuse::Spill, _) => return is_near,
                 };
                 let is_soon = last.block == at.block && at.step - last.step <= SOON;
                 is_wanted && (is_soon || self.room.crossing(last, at, 1) != Crossing::Full)

@@ -9,7 +9,7 @@ const CHUNKS: [u32; 4] = [0, 16, 32, 48];
 pub(super) fn build(imm: Imm) -> Build {
     let value = imm.unsigned();
     let steps = match imm.bits() {
-        _ if is_bitmask(imm) => 1,
+        _ if imm.fits_signed(17) || is_bitmask(imm) => 1,
         ..=32 => moves(value).min(moves(value | !0 << 32)),
         _ => doubleword_steps(value),
     };

@@ -6,7 +6,6 @@ use crate::{Access, Build, Cost, Derivation, Imm, Literal, Order, Reuse, Role, S
 
 pub(super) fn literal(role: Role, imm: Imm) -> Literal {
     let value = imm.signed();
-    let is_one_move = build(imm).cost == INSTRUCTION;
     let second_step = Literal::inline(INSTRUCTION);
     match role {
         Role::Argument | Role::Assigned => Literal::register(imm),
@@ -22,7 +21,9 @@ pub(super) fn literal(role: Role, imm: Imm) -> Literal {
             Literal::FREE
         }
         Role::Compare(Order::Unsigned) if imm.is_low_mask() || imm.is_run() => second_step,
-        Role::Add if !is_one_move && value.unsigned_abs() < 1 << 24 => second_step,
+        Role::Add if value.unsigned_abs() < 1 << 24 && build(imm).cost != INSTRUCTION => {
+            second_step
+        }
         Role::And | Role::Or | Role::Xor
             if value == -1
                 || is_bitmask(imm)

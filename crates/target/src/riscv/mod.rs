@@ -38,6 +38,7 @@ pub(crate) struct RiscV {
     bit_manipulation: bool,
     /// Zcb, which compresses `not` and the extensions.
     more_compressed: bool,
+    unaligned_loads: bool,
     /// A longer sequence is slower than a load, so the constant goes to a pool.
     longest_build: u32,
 }
@@ -63,6 +64,7 @@ impl RiscV {
             shift_add: has("b") || has("zba"),
             bit_manipulation: has("b") || has("zbb"),
             more_compressed: has("zcb"),
+            unaligned_loads: has("unaligned-scalar-mem"),
             longest_build: if has("quick-load") { 4 } else { 5 },
         }
     }
@@ -75,7 +77,7 @@ impl RiscV {
 
 impl Target for RiscV {
     fn registers(&self) -> Registers {
-        let (usable, saved) = if self.embedded { (11, 2) } else { (27, 12) };
+        let (usable, saved) = if self.embedded { (12, 2) } else { (28, 12) };
         Registers { bits: self.xlen, usable, saved, save: self.instruction(true) * 2 }
     }
 
@@ -97,6 +99,10 @@ impl Target for RiscV {
 
     fn symbol(&self, role: Role, offset: i64) -> Option<Symbol> {
         Some(literal::symbol(self, role, offset))
+    }
+
+    fn splits_unaligned_loads(&self) -> bool {
+        !self.unaligned_loads
     }
 
     fn calls_library(&self, arithmetic: Arithmetic, bits: u32) -> bool {

@@ -93,6 +93,10 @@ impl Target for Thumb {
         Some(literal::symbol(self, role, offset))
     }
 
+    fn splits_unaligned_loads(&self) -> bool {
+        !self.wide
+    }
+
     fn calls_library(&self, arithmetic: Arithmetic, bits: u32) -> bool {
         match arithmetic {
             Arithmetic::Multiply => !self.wide && bits > 32,
