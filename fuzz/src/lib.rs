@@ -4,7 +4,7 @@ mod generate;
 
 use consthoist::ir::Module;
 use consthoist::target::by_name;
-use consthoist::{Backend, Goal, Options, check, cost, hoist};
+use consthoist::{Backend, Goal, Options, check, cost, hoist, hoist_text};
 pub use generate::Program;
 
 const TARGETS: [&str; 9] = [
@@ -35,6 +35,7 @@ pub fn assert_sound(mut module: Module, choice: usize) {
     cost(&module, &options).unwrap();
     let summary = hoist(&mut module, &options).unwrap();
     let (before, after) = (module.source(), module.to_bytes());
+    assert_eq!(hoist_text(before.to_vec(), &options).unwrap().0.to_bytes(), after);
     if summary.bases == 0 {
         return assert_eq!(before, after);
     }

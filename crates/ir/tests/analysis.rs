@@ -72,9 +72,9 @@ fn loops_are_named_by_their_headers() {
 }
 
 #[test]
-fn branches_split_evenly_and_loops_run_sixteen_times() {
+fn branches_split_evenly_and_loops_run_eight_times() {
     assert_near(&estimates(DIAMOND), &[1.0, 0.5, 0.5, 1.0]);
-    assert_near(&estimates(NEST), &[1.0, 16.0, 256.0, 16.0, 1.0]);
+    assert_near(&estimates(NEST), &[1.0, 8.0, 64.0, 8.0, 1.0]);
     assert_near(&estimates(&[(0, 1), (2, 1)]), &[1.0, 1.0, 0.0]);
 }
 
@@ -82,7 +82,7 @@ fn branches_split_evenly_and_loops_run_sixteen_times() {
 fn an_irreducible_loop_is_hot_and_is_left_once() {
     for edges in [IRREDUCIBLE.to_vec(), IRREDUCIBLE.iter().rev().copied().collect()] {
         let runs = estimates(&edges);
-        assert!(runs[1] > 8.0 && runs[2] > 8.0 && (runs[3] - 1.0).abs() < 0.1, "{runs:?}");
+        assert!(runs[1] > 2.0 && runs[2] > 2.0 && (runs[3] - 1.0).abs() < 0.1, "{runs:?}");
     }
 }
 
@@ -98,7 +98,26 @@ fn profile_weights_set_probabilities_and_trip_counts() {
         !1 = !{!"branch_weights", i32 99, i32 1}"#;
     assert_near(&frequencies_in(text), &[1.0, 25.0, 1.0]);
     let too_few_weights = text.replace("i32 99, ", "");
-    assert_near(&frequencies_in(&too_few_weights), &[1.0, 4.0, 1.0]);
+    assert_near(&frequencies_in(&too_few_weights), &[1.0, 2.0, 1.0]);
+}
+
+#[test]
+fn a_loop_that_is_left_early_is_short() {
+    assert_near(&estimates(&[(0, 1), (1, 2), (1, 3), (2, 1)]), &[1.0, 4.0, 3.0, 1.0]);
+}
+
+#[test]
+fn equality_is_unlikely_and_so_is_skipping_every_loop() {
+    let runs = frequencies_in(
+        "define void @f(i1 %c, i32 %x) {
+         entry: br i1 %c, label %out, label %test
+         test:  %is_seven = icmp eq i32 %x, 7  br i1 %is_seven, label %seven, label %loop
+         seven: br label %loop
+         loop:  br i1 %c, label %loop, label %out
+         out:   ret void
+         }",
+    );
+    assert_near(&runs, &[1.0, 0.8, 0.8 / 3.0, 6.4, 1.0]);
 }
 
 #[test]
@@ -136,6 +155,21 @@ fn pressure_counts_what_a_loop_keeps_alive() {
     let live = pressure(function, &cfg, &Loops::new(&cfg), |value| value, |_| 1);
     let live: Vec<_> = live.iter().map(|live| (live.before, live.across)).collect();
     assert_eq!(live, [(2, 2), (1, 1), (2, 1), (2, 2), (3, 2), (1, 0)]);
+}
+
+#[test]
+fn pressure_leaves_out_what_a_loop_does_not_mention() {
+    let text = "
+        define i32 @f(i32 %idle, i1 %more) {
+        entry: br label %loop
+        loop:  br i1 %more, label %loop, label %out
+        out:   ret i32 %idle
+        }";
+    let module = Module::parse(text).unwrap();
+    let function = &module[FunctionId::new(0)];
+    let cfg = Cfg::of(function);
+    let live = pressure(function, &cfg, &Loops::new(&cfg), |value| value, |_| 10);
+    assert_eq!(live.iter().map(|live| live.before).collect::<Vec<_>>(), [10, 10, 10]);
 }
 
 /// Graphs with self loops, repeated edges, irreducible loops and unreachable blocks.

@@ -78,19 +78,24 @@ impl Rewriter<'_> {
 
     /// A base serves many lines of the source, and so takes none.
     fn base(&mut self, base: &Base) -> Made {
-        let Some(seed) = base.seed else { return self.hidden(base.constant, base.at) };
-        let hidden = self.hidden(seed.constant, base.at);
-        self.derived(&hidden, seed.derivation, Form::Plain, Spot { at: base.at, user: None })
+        let Some(seed) = base.seed else { return self.hidden(BASE_NAME, base.constant, base.at) };
+        let hidden = self.hidden(&format!("{BASE_NAME}.seed"), seed.constant, base.at);
+        let Some((_, step)) = step(hidden.operand, seed.derivation, Form::Plain) else {
+            return hidden;
+        };
+        let mut made = self.insert(BASE_NAME.into(), step, Spot { at: base.at, user: None });
+        made.name = self.editor.name(made.operand.1);
+        made
     }
 
     /// A `bitcast` that changes nothing hides the constant from the back end.
-    fn hidden(&mut self, constant: Constant, at: Point) -> Made {
+    fn hidden(&mut self, name: &str, constant: Constant, at: Point) -> Made {
         let (ty, value) = match constant {
             Constant::Int { bits, value } => (Type::Int(bits), self.editor.integer(value, bits)),
             Constant::Symbol { id, .. } => (Type::Ptr, Value::Global(GlobalId::new(id))),
         };
         let new = NewInst {
-            name: BASE_NAME,
+            name,
             opcode: Opcode::BitCast,
             flags: Flags::NONE,
             ty,
@@ -102,34 +107,10 @@ impl Rewriter<'_> {
     }
 
     fn derived(&mut self, base: &Made, derivation: Derivation, form: Form, spot: Spot) -> Made {
-        let ty = base.operand.0;
-        let with = |literal: i64| [base.operand, (ty, Value::Int(literal))];
-        let distance = |offset: i64| {
-            format!(".{}{}", if offset < 0 { "m" } else { "" }, offset.unsigned_abs())
-        };
-        let (suffix, opcode, flags, operands) = match (derivation, form) {
-            (Derivation::Same, _) => return base.clone(),
-            (Derivation::Add(offset), Form::Offset(flags, bits)) => (
-                distance(offset),
-                Opcode::GetElementPtr,
-                flags,
-                [base.operand, (Type::Int(bits), Value::Int(offset))],
-            ),
-            (Derivation::Add(offset), _) => {
-                (distance(offset), Opcode::Add, Flags::NONE, with(offset))
-            }
-            (Derivation::Not, _) => (".not".into(), Opcode::Xor, Flags::NONE, with(-1)),
-            (Derivation::Negate, _) => {
-                (".neg".into(), Opcode::Sub, Flags::NONE, [(ty, Value::Int(0)), base.operand])
-            }
-            (Derivation::Shl(by), _) => {
-                (format!(".shl{by}"), Opcode::Shl, Flags::NONE, with(by.into()))
-            }
-            (Derivation::Lshr(by), _) => {
-                (format!(".lshr{by}"), Opcode::LShr, Flags::NONE, with(by.into()))
-            }
-        };
-        self.insert(format!("{}{suffix}", base.name), (opcode, flags, ty, operands.into()), spot)
+        match step(base.operand, derivation, form) {
+            Some((suffix, step)) => self.insert(format!("{}{suffix}", base.name), step, spot),
+            None => base.clone(),
+        }
     }
 
     fn insert(&mut self, name: String, computation: Computation, spot: Spot) -> Made {
@@ -156,4 +137,33 @@ impl Rewriter<'_> {
         });
         casts.into_iter().for_each(|cast| self.editor.remove(cast));
     }
+}
+
+/// The instruction that a derivation takes, if any, and what it adds to the base's name.
+fn step(base: (Type, Value), derivation: Derivation, form: Form) -> Option<(String, Computation)> {
+    let ty = base.0;
+    let with = |literal: i64| [base, (ty, Value::Int(literal))];
+    let distance =
+        |offset: i64| format!(".{}{}", if offset < 0 { "m" } else { "" }, offset.unsigned_abs());
+    let (suffix, opcode, flags, operands) = match (derivation, form) {
+        (Derivation::Same, _) => return None,
+        (Derivation::Add(offset), Form::Offset(flags, bits)) => (
+            distance(offset),
+            Opcode::GetElementPtr,
+            flags,
+            [base, (Type::Int(bits), Value::Int(offset))],
+        ),
+        (Derivation::Add(offset), _) => (distance(offset), Opcode::Add, Flags::NONE, with(offset)),
+        (Derivation::Not, _) => (".not".into(), Opcode::Xor, Flags::NONE, with(-1)),
+        (Derivation::Negate, _) => {
+            (".neg".into(), Opcode::Sub, Flags::NONE, [(ty, Value::Int(0)), base])
+        }
+        (Derivation::Shl(by), _) => {
+            (format!(".shl{by}"), Opcode::Shl, Flags::NONE, with(by.into()))
+        }
+        (Derivation::Lshr(by), _) => {
+            (format!(".lshr{by}"), Opcode::LShr, Flags::NONE, with(by.into()))
+        }
+    };
+    Some((suffix, (opcode, flags, ty, operands.into())))
 }

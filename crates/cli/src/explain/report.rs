@@ -161,7 +161,9 @@ impl Function {
             let outcome = match plan.decisions[index] {
                 Decision::Left(reason) => Outcome::Left { reason: reason.to_string() },
                 Decision::Hoisted { base, derivation, .. } => {
-                    bases[base].name = rewritten.sources(id, site).pop().unwrap_or_default();
+                    let mut sources = rewritten.sources(id, site).into_iter().rev();
+                    let seeds = usize::from(plan.bases[base].seed.is_some());
+                    bases[base].name = sources.nth(seeds).unwrap_or_default();
                     Outcome::Hoisted { base, derivation: formula(&bases[base].name, derivation) }
                 }
             };

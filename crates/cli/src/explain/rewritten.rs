@@ -27,7 +27,7 @@ impl<'m> Rewritten<'m> {
         Ok(Rewritten { before, after: Module::parse(edited.to_bytes())?, edited })
     }
 
-    /// The names of the new values that feed a hoisted operand, from the operand back to its base.
+    /// The names of the new values that feed a hoisted operand, from the operand back to its literal.
     pub(super) fn sources(&self, id: FunctionId, site: Site) -> Vec<String> {
         let function = &self.edited[id];
         let new = |value: Value| function.definition(value).filter(|(_, def)| def.span.is_empty());

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use consthoist::ir::{BlockId, Function, Module, Opcode};
-use consthoist::{Options, check, hoist};
+use consthoist::{Options, check, hoist, hoist_text};
 
 /// One name for each cost model.
 pub(crate) const TARGETS: [&str; 8] =
@@ -14,6 +14,11 @@ pub(crate) fn run(before: &str, options: &Options<'_>) -> String {
     let mut module = Module::parse(before).unwrap_or_else(|error| panic!("{error}\n{before}"));
     let summary = hoist(&mut module, options).unwrap();
     let after = module.to_string();
+    let streamed = hoist_text(before.to_owned(), options).unwrap();
+    assert!(
+        streamed.0.to_string() == after && streamed.1 == summary,
+        "hoist_text differs:\n{after}"
+    );
     assert_eq!(summary.bases == 0, after == before, "the summary is wrong: {summary:?}\n{after}");
     after
 }
