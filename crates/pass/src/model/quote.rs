@@ -70,25 +70,21 @@ impl Quote {
         role: Role,
         steps: usize,
     ) -> bool {
-        let total = self.total();
-        let is_repeated = || self.needs().all(|need| need.build.reuse == Reuse::Repeat);
-        match settings.backend {
-            Backend::Simple => total == Cost::FREE,
-            Backend::Llc => {
-                let bytes = f64::from(total.bytes);
-                let has_short_forms = || {
-                    target
-                        .derive(Derivation::Same, target.registers().bits)
-                        .is_some_and(|copy| copy.bytes < 4)
-                };
-                bytes <= 2.0 * settings.tuning.doubt.max(0.0)
-                    // A longer encoding takes no time, and a register held for it might.
-                    || total.instructions == 0 && settings.goal == Goal::Speed
-                    // Its register form is slower or overwrites an operand.
-                    || role == Role::Mul && self.needs().next().is_none()
-                    || total.instructions == 1 && target.copies(role) && is_repeated()
-                    || bytes <= 4.0 * settings.tuning.doubt && steps > LONG && has_short_forms()
-            }
+        let Cost { bytes, instructions } = self.total();
+        if settings.backend == Backend::Simple {
+            return bytes == 0 && instructions == 0;
+        }
+        let doubts = |count: f64| f64::from(bytes) <= count * settings.tuning.doubt.max(0.0);
+        let copy = || target.derive(Derivation::Same, target.registers().bits).unwrap_or_default();
+        match (instructions, role) {
+            _ if doubts(2.0) => true,
+            // A longer encoding takes no time, and a register held for it might.
+            (0, _) if settings.goal == Goal::Speed => true,
+            // The register form is slower, or overwrites an operand.
+            (_, Role::Mul) if self.needs().next().is_none() => true,
+            // A copy would be no shorter.
+            (1, _) if target.copies(role) && self.needs().all(|need| need.build.reuse == Reuse::Repeat) => true,
+            _ => doubts(4.0) && steps > LONG && copy().bytes < 4,
         }
     }
 
