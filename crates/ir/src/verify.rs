@@ -31,9 +31,11 @@ impl Verifier<'_> {
 
     fn block(&self, block: BlockId) -> Result<(), Error> {
         let body = self.function.body(block);
-        if !body.last().is_some_and(|&last| self.function[last].opcode.is_terminator()) {
+        let Some(&terminator) =
+            body.last().filter(|&&last| self.function[last].opcode.is_terminator())
+        else {
             return Err(ErrorKind::MissingTerminator(self.name(self.function[block].name)).into());
-        }
+        };
         let phis =
             body.iter().take_while(|&&inst| self.function[inst].opcode == Opcode::Phi).count();
         if phis > 0 {
@@ -47,9 +49,8 @@ impl Verifier<'_> {
             for operand in self.function.operands(inst) {
                 self.operand(operand, block, rank)?;
             }
-            self.signature(inst)?;
         }
-        Ok(())
+        self.signature(terminator)
     }
 
     fn placement(&self, id: InstId, is_first: bool, rest: &[InstId]) -> Result<(), Error> {
@@ -124,7 +125,8 @@ impl Verifier<'_> {
 
     /// A phi has one entry for each edge into its block, and one value for each predecessor.
     fn phi(&self, phi: InstId, predecessors: &[BlockId]) -> Result<(), Error> {
-        let mut entries: Vec<(&Operand, BlockId)> = self.function.incoming(phi).collect();
+        let mut entries = Vec::with_capacity(predecessors.len());
+        entries.extend(self.function.incoming(phi));
         let span = self.function[phi].span;
         if 2 * entries.len() != self.function.operands(phi).len() {
             return Err(ErrorKind::Misplaced("each entry of a phi must name a block").at(span));

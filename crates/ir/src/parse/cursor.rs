@@ -58,6 +58,10 @@ impl<'t> Cursor<'t> {
             },
             [b'\n', b' ', b' ', b'%', ..] => (self.start, self.first) = (start + 3, b'%'),
             [b'\n', b' ', b' ', b'a'..=b'z', ..] => self.look_at(start + 3),
+            // The label after an empty line.
+            [b'\n', b'\n', first @ b'0'..=b'9', ..] => {
+                (self.start, self.first) = (start + 2, *first)
+            }
             _ => self.look_further(start),
         }
     }
@@ -189,17 +193,25 @@ impl<'t> Cursor<'t> {
             Some(sigil) => (self.first == sigil).then_some(self.start + 1)?,
             None => self.start,
         };
-        let window: &[u8; 9] = self.text.get(start..)?.first_chunk()?;
-        let mut value = 0;
-        // Nine digits cannot overflow.
-        for (length, &byte) in window.iter().enumerate() {
-            let digit = byte.wrapping_sub(b'0');
-            if digit > 9 {
-                let is_whole = length > 0 && byte != b':' && !is_name_byte(byte);
-                return is_whole.then(|| self.step_to(start + length)).map(|()| value);
-            }
-            value = value * 10 + u32::from(digit);
-        }
-        None
+        let window: &[u8; 8] = self.text.get(start..)?.first_chunk()?;
+        let (value, length) = leading_number(*window)?;
+        let after = *window.get(length)?;
+        (after != b':' && !is_name_byte(after)).then(|| self.step_to(start + length))?;
+        Some(value)
     }
+}
+
+/// The value and the number of the digits that `bytes` start with, found in all eight bytes at once.
+#[inline(always)]
+fn leading_number(bytes: [u8; 8]) -> Option<(u32, usize)> {
+    const EACH: u64 = 0x0101_0101_0101_0101;
+    let digits = u64::from_le_bytes(bytes) ^ (EACH * u64::from(b'0'));
+    // A digit is now below 10. Any other byte has its top bit set, or gets it by the addition.
+    let others = (digits | digits.wrapping_add(EACH * (0x80 - 10))) & (EACH * 0x80);
+    let length = others.trailing_zeros() / 8;
+    // Shifting the others out leaves leading zeros. Then neighbours are joined, three times over.
+    let digits = digits.checked_shl(64 - 8 * length)?;
+    let pairs = (digits.wrapping_mul(10) + (digits >> 8)) & 0x00ff_00ff_00ff_00ff;
+    let fours = (pairs.wrapping_mul(100) + (pairs >> 16)) & 0x0000_ffff_0000_ffff;
+    Some(((fours as u32) * 10_000 + (fours >> 32) as u32, length as usize))
 }

@@ -109,7 +109,7 @@ impl Parser<'_> {
         let ty = self.ty()?;
         let mut more = self.at(b'[');
         while more {
-            self.next.advance();
+            self.next.eat(b'[');
             self.operand(ty)?;
             self.expect("`,`")?;
             self.operand(Type::Label)?;
@@ -298,6 +298,7 @@ impl Parser<'_> {
         self.label()
     }
 
+    #[inline(never)]
     fn label(&mut self) -> Result {
         self.expect("`label`")?;
         self.operand(Type::Label)
@@ -367,14 +368,13 @@ impl Parser<'_> {
         Ok(types)
     }
 
-    #[inline(always)]
     fn typed(&mut self) -> Result<Type> {
         let ty = self.ty()?;
         self.operand(ty)?;
         Ok(ty)
     }
 
-    #[inline(never)]
+    #[inline(always)]
     fn operand(&mut self, ty: Type) -> Result {
         let start = self.next.start();
         let value = if let Some(local) = self.local() {

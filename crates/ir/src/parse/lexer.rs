@@ -101,7 +101,8 @@ impl<'t> Lexer<'t> {
             self.at += match &self.text[self.at..] {
                 [b'<'..=u8::MAX, ..] => return self.at,
                 // Labels are padded out to a column.
-                rest if rest.starts_with(b"        ") => 8,
+                rest if rest.starts_with(&[b' '; 16]) => 16,
+                rest if rest.starts_with(&[b' '; 4]) => 4,
                 [b' ' | b'\n' | b'\t' | b'\r', ..] => 1,
                 rest @ [b';', ..] => memchr::memchr2(b'\n', b'\r', rest).unwrap_or(rest.len()),
                 [b'/', b'*', rest @ ..] => match memchr::memmem::find(rest, b"*/") {

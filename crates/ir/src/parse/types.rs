@@ -37,7 +37,7 @@ impl Parser<'_> {
     }
 
     /// A type. A function type stands for its result, which is all that a call needs of it.
-    #[inline]
+    #[inline(always)]
     pub(super) fn ty(&mut self) -> Result<Type> {
         let start = self.next.start();
         let ty = match self.next.word() {

@@ -29,13 +29,14 @@ pub(crate) fn uses(
             if has_cast_literals && cast_literal(function, inst).is_some() {
                 continue;
             }
-            let is_gep = function[inst].opcode == Opcode::GetElementPtr;
+            let opcode = function[inst].opcode;
             for (index, operand) in function.operands(inst).iter().enumerate() {
                 let may_count = match operand.value {
                     Value::Inst(_) => has_cast_literals,
                     Value::Param(_) | Value::Block(_) => false,
-                    Value::Int(value) => !is_gep || is_large(value.into()),
-                    Value::Global(_) | Value::Const(_) => true,
+                    Value::Int(value) => opcode != Opcode::GetElementPtr || is_large(value.into()),
+                    Value::Global(_) => !(index == 0 && opcode.is_call()),
+                    Value::Const(_) => true,
                 };
                 if !may_count {
                     continue;

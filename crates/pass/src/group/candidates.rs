@@ -66,7 +66,7 @@ impl Constants {
     }
 
     /// Every constant that is used, and unused ones that lie well between neighbours.
-    pub(super) fn bases(&self, target: &dyn Target) -> Vec<Constant> {
+    pub(super) fn bases(&self, target: &dyn Target, unaided: &Unaided) -> Vec<Constant> {
         let as_base = |constant| match constant {
             Constant::Symbol { id, .. } => Constant::Symbol { id, offset: 0 },
             Constant::Int { .. } => constant,
@@ -91,11 +91,17 @@ impl Constants {
                     _ => None,
                 },
             );
-            // Round numbers are cheap to build, and leave the rest to an offset field.
             let upper = build(target, self.all[index].0).and_then(|(build, _)| build.via);
-            let round = [low & !0x7f, upper.map_or(low & !0xfff, |upper| upper.signed().into())];
-            bases.extend(round.map(|value| Constant::int(value, bits)));
-            if let Some(high) = higher.last() {
+            let high = higher.last();
+            // Round numbers are cheap to build, and leave the rest to an add or an offset field.
+            if high.is_some()
+                || self.all[index].1.clone().any(|demand| unaided.demands[demand].is_address)
+            {
+                let round =
+                    [low & !0x7f, upper.map_or(low & !0xfff, |upper| upper.signed().into())];
+                bases.extend(round.map(|value| Constant::int(value, bits)));
+            }
+            if let Some(high) = high {
                 // The roundest number between the two is the likeliest to be cheap to build.
                 let roundest = high & -1 << (low ^ high).max(1).ilog2();
                 let middle = (low + high) / 2;

@@ -99,7 +99,7 @@ impl Planner<'_> {
             let is_used = offer.members.iter().any(|member| member.derivation == Derivation::Same);
             (promise > 0.0).then_some(((promise.to_bits(), is_used, Reverse(base)), offer))
         };
-        let bases = self.constants.bases(self.target).into_iter();
+        let bases = self.constants.bases(self.target, &self.unaided).into_iter();
         let mut queue: BinaryHeap<_> =
             bases.filter_map(|base| Some(ranked(&self, base)?.0)).collect();
         while let Some(promised @ (.., Reverse(base))) = queue.pop() {

@@ -51,16 +51,11 @@ impl Planner<'_> {
             }
         }
         // llc moves a final addition into the offsets of loads and stores, if nothing else uses it.
-        let is_address = |member: &Member| self.is_address(&self.unaided.demands[member.demand]);
+        let is_address = |member: &Member| self.unaided.demands[member.demand].is_address;
         if self.is_llc() && build.via.is_some() && offer.members.iter().all(is_address) {
             offer.seed = seed(self.target, base);
         }
         Some(offer)
-    }
-
-    fn is_address(&self, demand: &Demand) -> bool {
-        let role = |&user: &usize| self.flow.problem.uses[user].role;
-        self.unaided.uses_of(demand).iter().all(|user| matches!(role(user), Some(Role::Address(_))))
     }
 
     /// What a demand costs when it is derived from the offer's base.
@@ -94,7 +89,7 @@ impl Planner<'_> {
             price += Price::of(cost, self.flow.frequency(item.at));
         }
         // Nothing in llc looks through an address, so that is not in doubt.
-        if !self.is_address(demand) {
+        if !demand.is_address {
             price.bytes += self.doubt;
         }
         Some(price)

@@ -11,6 +11,15 @@ const SHORT: f64 = 64.0;
 /// The part of the repeats that it is taken to miss even in the longest.
 const LEAST_UNSHARED: f64 = 0.25;
 
+/// A place where a constant may be built.
+struct Build {
+    constant: Constant,
+    place: (usize, usize),
+    /// The bytes that a base would save there if the constant is built nowhere else, and if it is.
+    alone: f64,
+    again: f64,
+}
+
 /// Whether a plan could pay for these uses, in a function of this many `steps`, if it had every
 /// register to itself.
 pub(crate) fn is_promising(
@@ -19,45 +28,55 @@ pub(crate) fn is_promising(
     target: &dyn Target,
     settings: &Settings,
 ) -> bool {
-    let doubt = settings.tuning.doubt_at(steps);
-    let builds = uses.iter().filter_map(|item| {
-        let role = item.role.filter(|&role| role != Role::Case)?;
-        let quote = Quote::new(target, role, item.constant)?;
-        // Within a block llc builds a constant once, unless it runs out of registers and rebuilds it.
-        let is_shared =
-            quote.extra.bytes == 0 && quote.needs().all(|need| need.build.reuse != Reuse::Rebuild);
-        let place = (item.at.block, if is_shared { 0 } else { item.at.step });
-        let bytes = f64::from(quote.total().bytes)
-            - if matches!(role, Role::Address(_)) { 0.0 } else { doubt };
-        (!quote.is_cheap(target, settings, role, steps)).then_some((item.constant, place, bytes))
-    });
-    let mut builds: Vec<_> = builds.collect();
+    let mut builds: Vec<Build> =
+        uses.iter().filter_map(|item| Build::new(item, steps, target, settings)).collect();
     if settings.backend == Backend::Simple {
         return !builds.is_empty();
     }
-    builds.sort_unstable_by_key(|&(constant, place, _)| (constant, place));
-    builds.dedup_by_key(|&mut (constant, place, _)| (constant, place));
+    builds.sort_unstable_by_key(|build| (build.constant, build.place));
+    builds.dedup_by_key(|build| (build.constant, build.place));
     let unshared = (SHORT / steps as f64).clamp(LEAST_UNSHARED, 1.0);
-    // Of all that could come from one base, one has to be built anyway.
+    let gain = |pair: &[Build]| match pair[0].constant == pair[1].constant {
+        true => pair[1].again * unshared,
+        false => pair[1].alone,
+    };
+    // Of all that could come from one base, the first has to be built anyway.
     let (mut saving, mut patterns) = (0.0, Vec::new());
-    for family in builds.chunk_by(|a, b| are_near(target, a.0, b.0)) {
-        let gain = |pair: &[(Constant, _, f64)]| {
-            pair[1].2 * if pair[0].0 == pair[1].0 { unshared } else { 1.0 }
-        };
+    for family in builds.chunk_by(|a, b| are_near(target, a.constant, b.constant)) {
         saving += family.windows(2).map(gain).sum::<f64>();
-        let (first, _, bytes) = family[0];
-        if let Constant::Int { bits, value } = first {
+        if let Build { constant: Constant::Int { bits, value }, alone, .. } = family[0] {
             patterns
-                .extend([value, !value].map(|value| (pattern(Constant::int(value, bits)), bytes)));
+                .extend([value, !value].map(|value| (pattern(Constant::int(value, bits)), alone)));
         }
     }
     patterns.sort_unstable_by_key(|&(pattern, _)| pattern);
-    saving += patterns
-        .windows(2)
-        .filter(|pair| pair[0].0 == pair[1].0)
-        .map(|pair| pair[1].1)
-        .sum::<f64>();
-    saving > settings.tuning.least_saving(steps)
+    let alike = patterns.windows(2).filter(|pair| pair[0].0 == pair[1].0);
+    saving + alike.map(|pair| pair[1].1).sum::<f64>() > settings.tuning.least_saving(steps).max(0.0)
+}
+
+impl Build {
+    fn new(item: &Use, steps: usize, target: &dyn Target, settings: &Settings) -> Option<Build> {
+        let role = item.role.filter(|&role| role != Role::Case)?;
+        let quote = Quote::new(target, role, item.constant)?;
+        if quote.is_cheap(target, settings, role, steps) {
+            return None;
+        }
+        // Within a block llc builds a constant once, unless it runs out of registers and rebuilds it.
+        let is_shared =
+            quote.extra.bytes == 0 && quote.needs().all(|need| need.build.reuse != Reuse::Rebuild);
+        let doubt =
+            if matches!(role, Role::Address(_)) { 0.0 } else { settings.tuning.doubt_at(steps) };
+        let alone = f64::from(quote.total().bytes) - doubt;
+        let copy =
+            target.derive(Derivation::Same, 32).filter(|_| target.copies(role)).unwrap_or_default();
+        let pool: u32 = quote.needs().map(|need| need.build.pool).sum();
+        Some(Build {
+            constant: item.constant,
+            place: (item.at.block, if is_shared { 0 } else { item.at.step }),
+            alone,
+            again: (alone - f64::from(pool + copy.bytes)).max(0.0),
+        })
+    }
 }
 
 fn are_near(target: &dyn Target, low: Constant, high: Constant) -> bool {
@@ -69,9 +88,8 @@ fn are_near(target: &dyn Target, low: Constant, high: Constant) -> bool {
             if bits == width =>
         {
             let adds = |distance: u128| {
-                i64::try_from(distance).is_ok_and(|distance| {
-                    target.derive(Derivation::Add(distance), bits.min(64)).is_some()
-                })
+                let add = i64::try_from(distance).ok().map(Derivation::Add);
+                add.and_then(|add| target.derive(add, bits.min(64))).is_some()
             };
             let distance = value.abs_diff(other);
             distance <= OFFSET_FIELD || adds(distance) || adds(distance / 2)

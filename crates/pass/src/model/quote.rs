@@ -8,6 +8,8 @@ use crate::{Backend, Constant, Goal, Settings};
 /// In a function longer than this, a base is likely to push other values out of the registers that
 /// have short encodings.
 const LONG: usize = 256;
+/// In one longer than this, single instructions are lost in the noise on any machine.
+const VERY_LONG: usize = 640;
 
 /// What a use takes as a literal.
 #[derive(Clone, Copy, Default)]
@@ -83,8 +85,13 @@ impl Quote {
             // The register form is slower, or overwrites an operand.
             (_, Role::Mul) if self.needs().next().is_none() => true,
             // A copy would be no shorter.
-            (1, _) if target.copies(role) && self.needs().all(|need| need.build.reuse == Reuse::Repeat) => true,
-            _ => doubts(4.0) && steps > LONG && copy().bytes < 4,
+            (1, _)
+                if target.copies(role)
+                    && self.needs().all(|need| need.build.reuse == Reuse::Repeat) =>
+            {
+                true
+            }
+            _ => doubts(4.0) && (steps > VERY_LONG || steps > LONG && copy().bytes < 4),
         }
     }
 

@@ -20,6 +20,8 @@ pub(crate) struct Demand {
     pub(crate) constant: Constant,
     /// Where that register is filled.
     pub(crate) at: Point,
+    /// Whether all its uses are the addresses of loads and stores.
+    pub(crate) is_address: bool,
     /// Its part of [`Unaided::uses`].
     uses: Range<usize>,
     /// What its instructions pay for their literals, each on its own.
@@ -282,10 +284,12 @@ impl Simulation<'_, '_> {
             charges.iter().for_each(|&charge| self.charges[charge].demands += 1);
             let (constant, at) = key(users[0]);
             let own = users.iter().map(|&user| self.own[user]).sum();
+            let is_address =
+                users.iter().all(|&user| matches!(uses[user].role, Some(Role::Address(_))));
             let first = all_bills.len();
             all_bills.append(&mut charges);
             let (uses, charges) = (start..start + users.len(), first..all_bills.len());
-            demands.push(Demand { constant, at, uses, own, charges });
+            demands.push(Demand { constant, at, is_address, uses, own, charges });
             start += users.len();
         }
         Unaided {
