@@ -137,12 +137,16 @@ impl Drop for Editor<'_> {
     fn drop(&mut self) {
         self.insertions.sort_unstable();
         let function = &mut self.module.functions[self.id.index()];
+        let mut is_anchor = vec![false; function.inst_bound()];
+        self.insertions.iter().for_each(|&(anchor, _)| is_anchor[anchor.index()] = true);
         let mut order = Vec::with_capacity(function.order.len() + self.insertions.len());
         for inst in function.insts() {
-            let first = self.insertions.partition_point(|&(anchor, _)| anchor < inst);
-            let in_front =
-                self.insertions[first..].iter().take_while(|&&(anchor, _)| anchor == inst);
-            order.extend(in_front.map(|&(_, new)| new));
+            if is_anchor[inst.index()] {
+                let first = self.insertions.partition_point(|&(anchor, _)| anchor < inst);
+                let in_front =
+                    self.insertions[first..].iter().take_while(|&&(anchor, _)| anchor == inst);
+                order.extend(in_front.map(|&(_, new)| new));
+            }
             if !self.removals.contains(&inst) {
                 order.push(inst);
             }

@@ -82,8 +82,6 @@ impl Type {
     /// Whether the two may be one type, as far as this IR can tell types apart.
     pub(crate) fn agrees_with(self, other: Type) -> bool {
         match (self, other) {
-            (Type::Int(a), Type::Int(b)) => a == b,
-            (Type::Ptr, Type::Ptr) | (Type::Label, Type::Label) => true,
             (Type::Other, _) | (_, Type::Other) | (Type::Aggregate(_), Type::Aggregate(_)) => true,
             _ => self == other || self.is_pointer() && other.is_pointer(),
         }

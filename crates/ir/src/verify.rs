@@ -97,6 +97,7 @@ impl Verifier<'_> {
             Value::Inst(id) => self.function[id].ty,
             Value::Param(index) => self.function.params[index as usize].0,
             Value::Block(BlockId::ENTRY) => return Err(ErrorKind::BranchToEntry.at(operand.span)),
+            Value::Block(_) if matches!(operand.ty, Type::Label) => return Ok(()),
             Value::Block(_) => Type::Label,
             Value::Global(_) => Type::Ptr,
             Value::Int(_) | Value::Const(_) => return Ok(()),
@@ -186,5 +187,14 @@ fn agree(expected: Type, found: Type, at: Span) -> Result<(), Error> {
     fn mismatch(expected: Type, found: Type, at: Span) -> Error {
         ErrorKind::WrongType { expected: expected.describe(), found: found.describe() }.at(at)
     }
-    if expected.agrees_with(found) { Ok(()) } else { Err(mismatch(expected, found, at)) }
+    let is_plain = match expected {
+        Type::Ptr => matches!(found, Type::Ptr),
+        Type::Int(bits) => matches!(found, Type::Int(other) if other == bits),
+        _ => false,
+    };
+    if is_plain || expected.agrees_with(found) {
+        Ok(())
+    } else {
+        Err(mismatch(expected, found, at))
+    }
 }

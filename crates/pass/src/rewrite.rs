@@ -45,7 +45,9 @@ pub(crate) fn rewrite(module: &mut Module, survey: &Survey) {
         rewriter.editor.replace(site.inst, site.operand, value.operand.1);
         casts.extend(rewriter.editor.function().definition(operand.value).map(|(cast, _)| cast));
     }
-    rewriter.remove_dead(casts);
+    if !casts.is_empty() {
+        rewriter.remove_dead(casts);
+    }
 }
 
 /// A value that the rewriter inserted.

@@ -157,6 +157,16 @@ impl<'t> Cursor<'t> {
         is_there
     }
 
+    /// The same, if a local or a number follows.
+    #[inline(always)]
+    pub(super) fn eat_phrase_before_value(&mut self, phrase: &str) -> bool {
+        let rest = self.text[self.start..].strip_prefix(phrase.as_bytes());
+        let Some(&[first @ (b'%' | b'0'..=b'9'), ..]) = rest else { return false };
+        self.start += phrase.len();
+        (self.consumed, self.first, self.word) = (self.start - 1, first, b"");
+        true
+    }
+
     pub(super) fn eat_kind(&mut self, kind: Kind) -> Option<Span> {
         let token = self.token();
         (token.kind == kind).then(|| self.step_to(token.span.end as usize))?;

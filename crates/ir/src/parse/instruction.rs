@@ -15,12 +15,17 @@ fn tail_marker(word: &[u8]) -> Option<Flags> {
 impl Parser<'_> {
     #[inline(always)]
     pub(super) fn instruction(&mut self, block: BlockId) -> Result<Inst> {
-        let marker = tail_marker(self.next.word()).inspect(|_| _ = self.next.advance());
-        let opcode = Opcode::from_keyword(self.next.word())
-            .ok_or_else(|| self.unexpected("an instruction"))?;
-        self.next.advance();
+        let (opcode, flags) = if self.next.eat_phrase("getelementptr inbounds nuw ") {
+            (Opcode::GetElementPtr, Flags::INBOUNDS | Flags::NUW)
+        } else {
+            let marker = tail_marker(self.next.word()).inspect(|_| _ = self.next.advance());
+            let opcode = Opcode::from_keyword(self.next.word());
+            let opcode = opcode.ok_or_else(|| self.unexpected("an instruction"))?;
+            self.next.advance();
+            (opcode, marker.unwrap_or_default())
+        };
         let mut inst = Inst::new(opcode, Type::Void, block);
-        inst.flags = marker.unwrap_or_default() | self.flags();
+        inst.flags = flags | self.flags();
         let first = self.body.function.operands.len() as u32;
         inst.ty = match opcode {
             _ if opcode.is_call() => self.call(opcode)?,
@@ -58,8 +63,7 @@ impl Parser<'_> {
             Opcode::Select => self.several::<3>()?[1],
             Opcode::Load => {
                 let ty = self.ty()?;
-                self.expect("`,`")?;
-                self.typed()?;
+                self.next_typed()?;
                 self.ordering(ty)?
             }
             Opcode::Store => self.several::<2>().and_then(|_| self.ordering(Type::Void))?,
@@ -72,12 +76,15 @@ impl Parser<'_> {
             Opcode::Alloca | Opcode::GetElementPtr => {
                 inst.element = self.ty()?;
                 let mut ty = Type::Ptr;
-                while self.eat_comma_before(Self::at_type) {
-                    if matches!(self.typed()?, Type::Vector { .. } | Type::Other) {
+                loop {
+                    if self.usual_operand()?.is_some() {
+                        continue;
+                    } else if !self.eat_comma_before(Self::at_type) {
+                        break ty;
+                    } else if matches!(self.typed()?, Type::Vector { .. } | Type::Other) {
                         ty = Type::Other;
                     }
                 }
-                ty
             }
             Opcode::ExtractElement => match self.several::<2>()? {
                 [Type::Vector { lane, .. }, _] => lane.into(),
@@ -134,6 +141,7 @@ impl Parser<'_> {
     }
 
     /// Skips the scope and orderings of an atomic access, whose type is `ty`.
+    #[inline(always)]
     fn ordering(&mut self, ty: Type) -> Result<Type> {
         while matches!(
             self.next.word(),
@@ -261,8 +269,7 @@ impl Parser<'_> {
             Opcode::Br if self.next.word() == b"label" => self.label(),
             Opcode::Br => {
                 self.case()?;
-                self.expect("`,`")?;
-                self.label()
+                self.next_label()
             }
             Opcode::Switch => {
                 self.case()?;
@@ -294,8 +301,16 @@ impl Parser<'_> {
     /// `i32 7, label %seven`
     fn case(&mut self) -> Result {
         self.typed()?;
-        self.expect("`,`")?;
-        self.label()
+        self.next_label()
+    }
+
+    /// `, label %next`
+    fn next_label(&mut self) -> Result {
+        if !self.next.eat_phrase_before_value(", label ") {
+            self.expect("`,`")?;
+            self.expect("`label`")?;
+        }
+        self.operand(Type::Label)
     }
 
     #[inline(never)]
@@ -316,7 +331,10 @@ impl Parser<'_> {
 
     /// The alignment and metadata after an instruction. The first comma may be consumed already.
     fn trailers(&mut self, inst: &mut Inst) -> Result {
-        if self.next.eat_phrase(", align ") {
+        if !self.at(b',') && !self.next.is_after(b',') {
+            return Ok(());
+        }
+        if self.next.eat_phrase_before_value(", align ") {
             inst.align = self.count()?.try_into().unwrap_or(1 << 31);
         }
         if self.next.eat_phrase(", !tbaa ") {
@@ -362,10 +380,32 @@ impl Parser<'_> {
     fn several<const N: usize>(&mut self) -> Result<[Type; N]> {
         let mut types = [self.typed()?; N];
         for ty in &mut types[1..] {
-            self.expect("`,`")?;
-            *ty = self.typed()?;
+            *ty = self.next_typed()?;
         }
         Ok(types)
+    }
+
+    /// `, i32 %a`
+    #[inline(always)]
+    fn next_typed(&mut self) -> Result<Type> {
+        match self.usual_operand()? {
+            Some(ty) => Ok(ty),
+            None => self.expect("`,`").and_then(|()| self.typed()),
+        }
+    }
+
+    /// The same, if it has one of the commonest types and is spelled as LLVM spells it.
+    fn usual_operand(&mut self) -> Result<Option<Type>> {
+        let ty = if self.next.eat_phrase_before_value(", ptr ") {
+            Type::Ptr
+        } else if self.next.eat_phrase_before_value(", i64 ") {
+            Type::I64
+        } else if self.next.eat_phrase_before_value(", i32 ") {
+            Type::I32
+        } else {
+            return Ok(None);
+        };
+        self.operand(ty).map(|()| Some(ty))
     }
 
     fn typed(&mut self) -> Result<Type> {

@@ -162,10 +162,13 @@ fn integer(function: &Function, operand: &Operand) -> Option<Constant> {
     Some(Constant::int(function.integer(operand.value)?, bits))
 }
 
-#[inline]
+#[inline(always)]
 fn cast_literal(function: &Function, id: InstId) -> Option<Source> {
     let inst = &function[id];
-    if !inst.opcode.is_cast() || inst.flags != Flags::NONE {
+    if !inst.opcode.is_cast()
+        || inst.flags != Flags::NONE
+        || matches!(function.operands(id)[0].value, Value::Inst(_))
+    {
         return None;
     }
     cast(inst.opcode, integer(function, &function.operands(id)[0])?, inst.ty)
