@@ -79,10 +79,17 @@ impl<'a> Roles<'a> {
         ["umin.", "umax.", "smin.", "smax."].iter().any(|known| name.starts_with(known.as_bytes()))
     }
 
-    /// Intrinsics and inline assembly may look at whether an argument is a literal.
+    /// Intrinsics and inline assembly may look at whether an argument is a literal. So does llc, when
+    /// it expands a comparison of memory in place.
     fn is_ordinary_call(&self, call: InstId) -> bool {
-        let is_assembly = matches!(self.function.operands(call)[0].value, Value::Const(callee) if self.function[callee] == ir::Constant::Assembly);
-        !is_assembly && self.module.intrinsic(self.function, call).is_none()
+        match self.function.operands(call)[0].value {
+            Value::Const(callee) => self.function[callee] != ir::Constant::Assembly,
+            Value::Global(callee) => {
+                !matches!(self.module.text(self.module[callee].name), b"memcmp" | b"bcmp")
+                    && self.module.intrinsic(self.function, call).is_none()
+            }
+            _ => true,
+        }
     }
 }
 

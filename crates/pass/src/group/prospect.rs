@@ -3,7 +3,7 @@
 use consthoist_target::{Derivation, Reuse, Role, Target};
 
 use super::candidates::pattern;
-use crate::model::Quote;
+use crate::model::{Quote, SOON};
 use crate::{Backend, Constant, Settings, Use};
 
 /// In a function longer than this, llc is likely to share a repeated constant unaided.
@@ -61,20 +61,29 @@ impl Build {
         if quote.is_cheap(target, settings, role, steps) {
             return None;
         }
-        // Within a block llc builds a constant once, unless it runs out of registers and rebuilds it.
-        let is_shared =
-            quote.extra.bytes == 0 && quote.needs().all(|need| need.build.reuse != Reuse::Rebuild);
-        let doubt =
-            if matches!(role, Role::Address(_)) { 0.0 } else { settings.tuning.doubt_at(steps) };
-        let alone = f64::from(quote.total().bytes) - doubt;
-        let copy =
-            target.derive(Derivation::Same, 32).filter(|_| target.copies(role)).unwrap_or_default();
-        let pool: u32 = quote.needs().map(|need| need.build.pool).sum();
+        // Within a block llc builds a constant once, unless it runs out of registers between uses.
+        let is_rebuilt = quote.needs().any(|need| need.build.reuse == Reuse::Rebuild);
+        let stretch = match quote.extra.bytes {
+            0 if is_rebuilt => item.at.step / SOON,
+            0 => 0,
+            _ => item.at.step,
+        };
+        let (bytes, pool) =
+            (quote.total().bytes, quote.needs().map(|need| need.build.pool).sum::<u32>());
+        let step = target.derive(Derivation::Same, 32).unwrap_or_default().bytes;
+        let (doubt, derived, copied) = match role {
+            Role::Address(_) => (0.0, 0, 0),
+            _ => {
+                (settings.tuning.doubt_at(steps), step, if target.copies(role) { step } else { 0 })
+            }
+        };
+        let less = |cost: u32| (f64::from(bytes) - f64::from(cost) - doubt).max(0.0);
+        let place = (item.at.block, stretch);
         Some(Build {
             constant: item.constant,
-            place: (item.at.block, if is_shared { 0 } else { item.at.step }),
-            alone,
-            again: (alone - f64::from(pool + copy.bytes)).max(0.0),
+            place,
+            alone: less(derived),
+            again: less(pool + copied),
         })
     }
 }

@@ -13,4 +13,4 @@ pub(crate) use flow::Flow;
 pub(crate) use price::{Price, Scale};
 pub(crate) use quote::{Quote, build};
 pub(crate) use room::{Crossing, Room};
-pub(crate) use unaided::{Demand, Unaided};
+pub(crate) use unaided::{Demand, SOON, Unaided};

@@ -13,7 +13,7 @@ use crate::{Backend, Constant, Point, Reason, Settings};
 /// How many loops deep a constant is followed outwards.
 const MOST_LIFTS: usize = 8;
 /// A value that is needed again within this many steps keeps its register, and another is spilled.
-const SOON: usize = 8;
+pub(crate) const SOON: usize = 8;
 
 /// The uses of one constant that a single register serves unaided. They are hoisted together or not at all.
 pub(crate) struct Demand {
