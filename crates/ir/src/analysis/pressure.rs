@@ -107,22 +107,20 @@ impl Variables {
         registers: impl Fn(Value) -> u32,
     ) -> Variables {
         let first_param = function.inst_bound();
-        let variable = |value, home| Variable {
-            size: registers(value),
-            holder: number(holder(value), first_param).map(|number| number as u32),
-            home,
-            last_at_home: None,
-            reads: None,
-        };
-        let mut all = Vec::with_capacity(first_param + function.params().len());
-        all.extend(
-            (0..first_param)
-                .map(InstId::new)
-                .map(|id| variable(Value::Inst(id), Some(function[id].block))),
-        );
-        all.extend(
-            (0..function.params().len() as u32).map(|index| variable(Value::Param(index), None)),
-        );
+        let insts =
+            (0..first_param).map(InstId::new).map(|id| (Value::Inst(id), Some(function[id].block)));
+        let params = (0..function.params().len() as u32).map(|index| (Value::Param(index), None));
+        let mut all = Vec::with_capacity(insts.len() + params.len());
+        for (value, home) in insts.chain(params) {
+            let holder = number(holder(value), first_param).map(|number| number as u32);
+            all.push(Variable {
+                size: registers(value),
+                holder,
+                home,
+                last_at_home: None,
+                reads: None,
+            });
+        }
         Variables { all, reads: Vec::with_capacity(first_param), first_param }
     }
 

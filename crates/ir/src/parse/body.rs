@@ -13,9 +13,9 @@ use crate::{
 /// The function being parsed. Its buffers serve one function after another.
 pub(super) struct Body<'t> {
     pub(super) function: Function,
-    named: FxHashMap<Cow<'t, [u8]>, Value>,
+    named: FxHashMap<Cow<'t, [u8]>, Named>,
     /// In increasing order of number.
-    numbered: Vec<(u32, Value)>,
+    numbered: Vec<(u32, Named)>,
     /// The operands whose `%name` is defined further down, if at all.
     unresolved: Vec<(usize, Local)>,
     /// The `%name`s in text that was skipped, such as debug records.
@@ -52,6 +52,24 @@ impl Body<'_> {
 
     pub(super) fn mention(&mut self, name: Span) {
         self.mentions.push(name);
+    }
+}
+
+/// What a name can stand for. Unlike a [`Value`], it fits a register.
+#[derive(Clone, Copy)]
+enum Named {
+    Inst(InstId),
+    Param(u32),
+    Block(BlockId),
+}
+
+impl From<Named> for Value {
+    fn from(named: Named) -> Value {
+        match named {
+            Named::Inst(inst) => Value::Inst(inst),
+            Named::Param(index) => Value::Param(index),
+            Named::Block(block) => Value::Block(block),
+        }
     }
 }
 
@@ -92,19 +110,19 @@ impl Parser<'_> {
     fn look_up(&self, local: Local) -> Option<Value> {
         let Body { named, numbered, .. } = &self.body;
         let Some(number) = local.number else {
-            return named.get(&*unquote(self.bytes(local.span))).copied();
+            return named.get(&*unquote(self.bytes(local.span))).map(|&named| named.into());
         };
         let index = match numbered.get(number as usize) {
             Some(&(found, _)) if found == number => number as usize,
             _ if numbered.last()?.0 < number => return None,
             _ => numbered.binary_search_by_key(&number, |&(number, _)| number).ok()?,
         };
-        Some(numbered[index].1)
+        Some(numbered[index].1.into())
     }
 
     /// Binds a name, or else the next number.
     #[inline(always)]
-    fn define(&mut self, name: Option<Local>, value: Value) -> Result<Name> {
+    fn define(&mut self, name: Option<Local>, value: Named) -> Result<Name> {
         let next = self.body.numbered.last().map_or(0, |&(last, _)| last + 1);
         let number = match name {
             Some(Local { span, number: None }) => return self.define_text(span, value),
@@ -119,7 +137,7 @@ impl Parser<'_> {
         Ok(Name::Number(number))
     }
 
-    fn define_text(&mut self, span: Span, value: Value) -> Result<Name> {
+    fn define_text(&mut self, span: Span, value: Named) -> Result<Name> {
         let text = self.bytes(span);
         match self.body.named.insert(unquote(text), value) {
             None => Ok(Name::Text(span)),
@@ -132,7 +150,7 @@ impl Parser<'_> {
             let ty = self.ty()?;
             self.value_attributes()?;
             let name = self.local();
-            let name = self.define(name, Value::Param(self.body.function.params.len() as u32))?;
+            let name = self.define(name, Named::Param(self.body.function.params.len() as u32))?;
             self.body.function.params.push((ty, name));
         }
         Ok(())
@@ -159,7 +177,7 @@ impl Parser<'_> {
         let start = self.next.start();
         let label = self.next.eat_label();
         let label = label.map(|span| self.local_at(Span { end: span.end - 1, ..span }));
-        let name = self.define(label, Value::Block(id))?;
+        let name = self.define(label, Named::Block(id))?;
         let first = self.body.function.order.len() as u32;
         self.body.function.blocks.push(Block { name, insts: first..first, profile: None });
         loop {
@@ -196,21 +214,20 @@ impl Parser<'_> {
             self.expect("`=`")?;
         }
         let id = InstId::new(self.body.function.insts.len());
-        let mut inst = self.instruction(block)?;
-        inst.span = self.next.since(start);
-        match (inst.ty, name) {
-            (Type::Void, None) => {}
+        let ty = self.instruction(block)?;
+        let name = match (ty, name) {
+            (Type::Void, None) => Name::None,
             (Type::Void, Some(name)) => {
                 return Err(
                     ErrorKind::Misplaced("this instruction has no result to name").at(name.span)
                 );
             }
-            _ => inst.name = self.define(name, Value::Inst(id))?,
-        }
-        let ends_block = inst.opcode.is_terminator();
-        self.body.function.insts.push(inst);
+            _ => self.define(name, Named::Inst(id))?,
+        };
         self.body.function.order.push(id);
-        Ok(ends_block)
+        let inst = &mut self.body.function.insts[id.index()];
+        (inst.name, inst.span) = (name, self.next.since(start));
+        Ok(inst.opcode.is_terminator())
     }
 
     fn resolve(&mut self) -> Result {

@@ -50,14 +50,16 @@ impl<'t> Cursor<'t> {
             return self.look_with_lexer();
         };
         (self.start, self.first, self.word) = (start, window[0], b"");
-        match window {
-            [b'!'..=b'-' | b'0'..=b'9' | b'='..=b'@' | b'[' | b']', ..] => {}
-            [b'a'..=b'z', ..] => match window.iter().position(|&byte| !is_name_byte(byte)) {
+        if window[0].is_ascii_lowercase() {
+            return match window.iter().position(|&byte| !is_name_byte(byte)) {
                 Some(length) if window[length] != b':' => self.word = &window[..length],
                 _ => self.look_with_lexer(),
-            },
+            };
+        }
+        match window {
             [b'\n', b' ', b' ', b'%', ..] => (self.start, self.first) = (start + 3, b'%'),
             [b'\n', b' ', b' ', b'a'..=b'z', ..] => self.look_at(start + 3),
+            [b'!'..=b'-' | b'0'..=b'9' | b'='..=b'@' | b'[' | b']', ..] => {}
             // The label after an empty line.
             [b'\n', b'\n', first @ b'0'..=b'9', ..] => {
                 (self.start, self.first) = (start + 2, *first)

@@ -13,8 +13,9 @@ fn tail_marker(word: &[u8]) -> Option<Flags> {
 }
 
 impl Parser<'_> {
+    /// Adds the next instruction to the function, and returns its type.
     #[inline(always)]
-    pub(super) fn instruction(&mut self, block: BlockId) -> Result<Inst> {
+    pub(super) fn instruction(&mut self, block: BlockId) -> Result<Type> {
         let (opcode, flags) = if self.next.eat_phrase("getelementptr inbounds nuw ") {
             (Opcode::GetElementPtr, Flags::INBOUNDS | Flags::NUW)
         } else {
@@ -24,23 +25,29 @@ impl Parser<'_> {
             self.next.advance();
             (opcode, marker.unwrap_or_default())
         };
-        let mut inst = Inst::new(opcode, Type::Void, block);
-        inst.flags = flags | self.flags();
-        let first = self.body.function.operands.len() as u32;
-        inst.ty = match opcode {
+        let (flags, first) = (flags | self.flags(), self.body.function.operands.len() as u32);
+        self.body.function.insts.push(Inst { flags, ..Inst::new(opcode, Type::Void, block) });
+        let ty = match opcode {
             _ if opcode.is_call() => self.call(opcode)?,
             _ if opcode.is_pad() => self.pad(opcode)?,
             _ if opcode.is_terminator() => self.terminator(opcode).map(|()| Type::Void)?,
-            _ => self.computation(&mut inst)?,
+            _ => self.computation(opcode)?,
         };
-        inst.operands = first..self.body.function.operands.len() as u32;
-        self.trailers(&mut inst)?;
-        Ok(inst)
+        self.trailers()?;
+        let operands = first..self.body.function.operands.len() as u32;
+        let inst = self.inst();
+        (inst.ty, inst.operands) = (ty, operands);
+        Ok(ty)
+    }
+
+    /// The instruction being parsed. It is filled in place, since copying it would stall the processor.
+    fn inst(&mut self) -> &mut Inst {
+        self.body.function.insts.last_mut().expect("it was pushed before its operands were read")
     }
 
     /// The operands of an instruction that does not affect control flow. Returns its type.
-    fn computation(&mut self, inst: &mut Inst) -> Result<Type> {
-        Ok(match inst.opcode {
+    fn computation(&mut self, opcode: Opcode) -> Result<Type> {
+        Ok(match opcode {
             opcode if opcode.is_binary() => self.pair()?,
             opcode if opcode.is_cast() => {
                 self.typed()?;
@@ -48,7 +55,7 @@ impl Parser<'_> {
                 self.ty()?
             }
             Opcode::ICmp | Opcode::FCmp => {
-                inst.predicate = Some(
+                self.inst().predicate = Some(
                     Predicate::from_keyword(self.next.word())
                         .ok_or_else(|| self.unexpected("a predicate"))?,
                 );
@@ -74,7 +81,7 @@ impl Parser<'_> {
                 self.several::<2>().and_then(|[_, ty]| self.ordering(ty))?
             }
             Opcode::Alloca | Opcode::GetElementPtr => {
-                inst.element = self.ty()?;
+                self.inst().element = self.ty()?;
                 let mut ty = Type::Ptr;
                 loop {
                     if self.usual_operand()?.is_some() {
@@ -330,19 +337,19 @@ impl Parser<'_> {
     }
 
     /// The alignment and metadata after an instruction. The first comma may be consumed already.
-    fn trailers(&mut self, inst: &mut Inst) -> Result {
+    fn trailers(&mut self) -> Result {
         if !self.at(b',') && !self.next.is_after(b',') {
             return Ok(());
         }
         if self.next.eat_phrase_before_value(", align ") {
-            inst.align = self.count()?.try_into().unwrap_or(1 << 31);
+            self.inst().align = self.count()?.try_into().unwrap_or(1 << 31);
         }
         if self.next.eat_phrase(", !tbaa ") {
             self.metadata()?;
         }
         while self.next.is_after(b',') || self.next.eat(b',') {
             if self.next.eat_word("align") {
-                inst.align = self.count()?.try_into().unwrap_or(1 << 31);
+                self.inst().align = self.count()?.try_into().unwrap_or(1 << 31);
             } else if self.next.word() == b"addrspace" {
                 self.attribute()?;
             } else {
@@ -350,11 +357,12 @@ impl Parser<'_> {
                 let key = key.ok_or_else(|| self.unexpected("`align` or metadata"))?;
                 let node = self.metadata()?;
                 match self.bytes(key) {
-                    b"!dbg" => inst.location = node,
-                    b"!prof" if inst.opcode.is_terminator() => {
+                    b"!dbg" => self.inst().location = node,
+                    b"!prof" if self.inst().opcode.is_terminator() => {
                         let node =
                             number(&self.bytes(node)[1..]).and_then(|node| node.try_into().ok());
-                        self.body.function.blocks[inst.block.index()].profile = node;
+                        let block = self.inst().block;
+                        self.body.function.blocks[block.index()].profile = node;
                     }
                     _ => {}
                 }

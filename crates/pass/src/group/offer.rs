@@ -36,20 +36,29 @@ impl Planner<'_> {
             if value != base && self.tries[constant] >= MOST_TRIES {
                 continue;
             }
-            let ways = derive(base, value);
-            for index in demands {
-                let demand = &self.unaided.demands[index];
-                let now = self.served[index].unwrap_or_else(|| self.unaided.share(demand));
-                let members = ways.clone().filter_map(|derivation| {
-                    let price = self.price(&offer, demand, derivation)?;
+            let first = offer.members.len();
+            for derivation in derive(base, value) {
+                for index in demands.clone() {
+                    let demand = &self.unaided.demands[index];
+                    let Some(price) = self.price(&offer, demand, derivation) else { continue };
+                    let now = self.served[index].unwrap_or_else(|| self.unaided.share(demand));
                     let gain = self.scale.weigh(now - price);
-                    Some(Member { constant, demand: index, derivation, price, gain })
-                });
-                let best =
-                    members.reduce(|best, next| if next.gain > best.gain { next } else { best });
-                offer.members.extend(best.filter(|member| member.gain > 0.0));
+                    if gain > 0.0 {
+                        offer.members.push(Member {
+                            constant,
+                            demand: index,
+                            derivation,
+                            price,
+                            gain,
+                        });
+                    }
+                }
             }
+            // Each demand's best derivation comes first, and the others are dropped below.
+            offer.members[first..]
+                .sort_by(|a, b| a.demand.cmp(&b.demand).then(b.gain.total_cmp(&a.gain)));
         }
+        offer.members.dedup_by_key(|member| member.demand);
         // llc moves a final addition into the offsets of loads and stores, if nothing else uses it.
         let is_address = |member: &Member| self.unaided.demands[member.demand].is_address;
         if self.is_llc() && build.via.is_some() && offer.members.iter().all(is_address) {

@@ -6,7 +6,7 @@ use super::build;
 use crate::{Constant, Seed};
 
 /// The ways to compute `wanted` from `base`, whether or not a target has an instruction for them.
-pub(crate) fn derive(base: Constant, wanted: Constant) -> impl Iterator<Item = Derivation> + Clone {
+pub(crate) fn derive(base: Constant, wanted: Constant) -> impl Iterator<Item = Derivation> {
     let mut ways = [None; 4];
     match (base, wanted) {
         _ if base == wanted => ways[0] = Some(Derivation::Same),
