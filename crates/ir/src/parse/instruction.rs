@@ -311,26 +311,6 @@ impl Parser<'_> {
         self.next_label()
     }
 
-    /// `, label %next`
-    fn next_label(&mut self) -> Result {
-        if !self.next.eat_phrase_before_value(", label ") {
-            self.expect("`,`")?;
-            self.expect("`label`")?;
-        }
-        self.operand(Type::Label)
-    }
-
-    #[inline(never)]
-    fn label(&mut self) -> Result {
-        self.expect("`label`")?;
-        self.operand(Type::Label)
-    }
-
-    fn labels(&mut self) -> Result {
-        self.expect("`[`")?;
-        self.list("`]`", Self::label)
-    }
-
     fn unwind(&mut self) -> Result {
         self.expect("`unwind`")?;
         if self.next.eat_word("to") { self.expect("`caller`") } else { self.label() }
@@ -374,66 +354,5 @@ impl Parser<'_> {
     /// Consumes a comma, and tells whether a list goes on after it. If not, trailers follow.
     fn eat_comma_before(&mut self, goes_on: impl Fn(&Self) -> bool) -> bool {
         self.next.eat(b',') && goes_on(self)
-    }
-
-    /// `i32 %a, %b`
-    fn pair(&mut self) -> Result<Type> {
-        let ty = self.typed()?;
-        self.expect("`,`")?;
-        self.operand(ty)?;
-        Ok(ty)
-    }
-
-    /// `N` typed operands with commas between them.
-    fn several<const N: usize>(&mut self) -> Result<[Type; N]> {
-        let mut types = [self.typed()?; N];
-        for ty in &mut types[1..] {
-            *ty = self.next_typed()?;
-        }
-        Ok(types)
-    }
-
-    /// `, i32 %a`
-    #[inline(always)]
-    fn next_typed(&mut self) -> Result<Type> {
-        match self.usual_operand()? {
-            Some(ty) => Ok(ty),
-            None => self.expect("`,`").and_then(|()| self.typed()),
-        }
-    }
-
-    /// The same, if it has one of the commonest types and is spelled as LLVM spells it.
-    fn usual_operand(&mut self) -> Result<Option<Type>> {
-        let ty = if self.next.eat_phrase_before_value(", ptr ") {
-            Type::Ptr
-        } else if self.next.eat_phrase_before_value(", i64 ") {
-            Type::I64
-        } else if self.next.eat_phrase_before_value(", i32 ") {
-            Type::I32
-        } else {
-            return Ok(None);
-        };
-        self.operand(ty).map(|()| Some(ty))
-    }
-
-    fn typed(&mut self) -> Result<Type> {
-        let ty = self.ty()?;
-        self.operand(ty)?;
-        Ok(ty)
-    }
-
-    #[inline(always)]
-    fn operand(&mut self, ty: Type) -> Result {
-        let start = self.next.start();
-        let value = if let Some(local) = self.local() {
-            self.refer(local)
-        } else if ty == Type::Label {
-            return Err(self.unexpected("a label such as `%next`"));
-        } else {
-            self.constant(ty)?
-        };
-        let operand = Operand { span: self.next.since(start), ..Operand::new(ty, value) };
-        self.body.function.operands.push(operand);
-        Ok(())
     }
 }

@@ -6,8 +6,10 @@
 mod body;
 mod constant;
 mod cursor;
+mod function;
 mod instruction;
 mod lexer;
+mod operand;
 mod skim;
 mod top;
 mod types;
@@ -51,7 +53,7 @@ struct Parser<'t> {
     named_types: FxHashMap<Cow<'t, [u8]>, types::NamedType>,
     attribute_groups: FxHashMap<&'t [u8], Attributes>,
     /// The functions whose bodies have been skipped.
-    definitions: Vec<top::Definition>,
+    definitions: Vec<function::Definition>,
     body: body::Body<'t>,
 }
 

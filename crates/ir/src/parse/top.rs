@@ -1,36 +1,9 @@
-//! Parses what stands outside function bodies.
+//! Parses a module: its settings, globals and metadata, and then each function in turn.
 
-use super::{Cursor, Kind, Parser, Result, number, skim};
+use super::{Kind, Parser, Result, number};
 use crate::module::{Declaration, Global};
 use crate::text::{excerpt, unquote};
-use crate::{
-    Attributes, ErrorKind, Function, FunctionId, GlobalId, Module, Span, Type, Value, verify,
-};
-
-/// A function that has a body.
-#[derive(Clone, Copy)]
-pub(super) struct Definition {
-    /// Where its `define` is.
-    start: u32,
-    /// Where the parenthesis before its parameters is.
-    parameters: u32,
-    symbol: GlobalId,
-    result: Type,
-}
-
-fn starts_entity(word: &[u8]) -> bool {
-    matches!(
-        word,
-        b"define"
-            | b"declare"
-            | b"attributes"
-            | b"target"
-            | b"source_filename"
-            | b"module"
-            | b"uselistorder"
-            | b"uselistorder_bb"
-    )
-}
+use crate::{ErrorKind, FunctionId, GlobalId, Module, Span, Type, Value};
 
 impl Parser<'_> {
     pub(super) fn module(
@@ -52,24 +25,6 @@ impl Parser<'_> {
         self.module.lay_out();
         self.check_definitions()?;
         Ok(self.module)
-    }
-
-    /// Verifies the function just parsed, and shows it to `keep` as the module's last.
-    fn hand_over(&mut self, keep: &mut dyn FnMut(&mut Module, FunctionId) -> bool) -> Result {
-        let (module, function) = (&mut self.module, &mut self.body.function);
-        verify::function(module, function)?;
-        module.lay_out();
-        let id = FunctionId::new(module.functions.len());
-        module
-            .functions
-            .push(std::mem::replace(function, Function::new(function.symbol, Type::Void)));
-        let is_kept = keep(module, id);
-        // The buffers serve the next function, and a copy has exactly the room that it needs.
-        *function = module.functions.remove(id.index());
-        if is_kept {
-            module.functions.insert(id.index(), function.clone());
-        }
-        Ok(())
     }
 
     /// Every symbol and named type that is used must be defined.
@@ -149,7 +104,7 @@ impl Parser<'_> {
         self.skip_group()
     }
 
-    fn declare(&mut self, name: Span) -> Result<GlobalId> {
+    pub(super) fn declare(&mut self, name: Span) -> Result<GlobalId> {
         let id = self.global(name);
         match std::mem::replace(
             &mut self.module.globals[id.index()].declaration,
@@ -232,110 +187,5 @@ impl Parser<'_> {
         })?;
         self.module.branch_weights.insert(node, weights.into());
         Ok(())
-    }
-
-    fn attribute_group(&mut self) -> Result {
-        self.next.advance();
-        let name = self.expect_kind(Kind::Hash, "a group number such as `#0`")?;
-        self.expect("`=`")?;
-        self.expect("`{`")?;
-        let mut attributes =
-            self.attribute_groups.get(self.bytes(name)).copied().unwrap_or_default();
-        while self.at_attribute() {
-            self.function_attribute(&mut attributes)?;
-        }
-        self.attribute_groups.insert(self.bytes(name), attributes);
-        self.expect("`}`")
-    }
-
-    fn function_attribute(&mut self, attributes: &mut Attributes) -> Result {
-        let setting = match self.bytes(self.next.token().span) {
-            b"\"target-cpu\"" => &mut attributes.cpu,
-            b"\"target-features\"" => &mut attributes.features,
-            key => {
-                attributes.for_size |= matches!(key, b"optsize" | b"minsize");
-                attributes.for_least_size |= key == b"minsize";
-                attributes.frozen |= matches!(
-                    key,
-                    b"optnone" | b"naked" | b"presplitcoroutine" | b"\"coroutine.presplit\""
-                );
-                return self.attribute();
-            }
-        };
-        self.next.advance();
-        if self.next.eat(b'=') {
-            *setting = self.string()?;
-        }
-        Ok(())
-    }
-
-    fn function(&mut self) -> Result {
-        let has_body = self.next.word() == b"define";
-        let start = self.next.advance().start;
-        while self.next.eat_kind(Kind::Metadata).is_some() {
-            self.metadata()?;
-        }
-        let is_internal = matches!(self.next.word(), b"internal" | b"private");
-        self.attributes_before_type()?;
-        let result = self.ty()?;
-        let name = self.expect_kind(Kind::Global, "a function name such as `@f`")?;
-        let symbol = self.declare(name)?;
-        let global = &mut self.module.globals[symbol.index()];
-        (global.is_function, global.is_internal) = (true, is_internal);
-        let definition = Definition { start, parameters: self.next.start(), symbol, result };
-        self.signature(definition, has_body)?;
-        if has_body {
-            self.definitions.push(definition);
-            let start = self.next.start() as usize;
-            self.expect("`{`")?;
-            let body = Span::new(start..skim::body_end(self.text, start));
-            self.module.fixes_use_order |= skim::orders_uses(self.text, body);
-            self.next = Cursor::new(self.text, body.end as usize);
-        }
-        Ok(())
-    }
-
-    /// Goes back to a function whose body was skipped.
-    fn definition(&mut self, definition: Definition) -> Result {
-        self.next = Cursor::new(self.text, definition.parameters as usize);
-        self.body.function.attributes = self.signature(definition, true)?;
-        self.function_body()?;
-        self.body.function.span = self.next.since(definition.start);
-        Ok(())
-    }
-
-    /// The parameters, and the attributes after them.
-    fn signature(&mut self, definition: Definition, has_body: bool) -> Result<Attributes> {
-        self.body.begin(definition.symbol, definition.result);
-        self.expect("`(`")?;
-        self.list("`)`", Self::parameter)?;
-        self.header_attributes(has_body)
-    }
-
-    /// What follows the parameters.
-    fn header_attributes(&mut self, has_body: bool) -> Result<Attributes> {
-        let mut attributes = Attributes::default();
-        loop {
-            match (self.next.token().kind, self.next.word()) {
-                (_, b"personality" | b"prefix" | b"prologue") => {
-                    self.next.advance();
-                    self.typed_constant()?;
-                }
-                (Kind::Hash, _) => {
-                    let group = self.next.advance();
-                    attributes.merge(
-                        self.attribute_groups.get(self.bytes(group)).copied().unwrap_or_default(),
-                    );
-                }
-                (Kind::Metadata, _) if has_body => {
-                    self.next.advance();
-                    self.metadata()?;
-                }
-                (Kind::Word | Kind::String, word) if !starts_entity(word) && !self.at_type() => {
-                    self.function_attribute(&mut attributes)?;
-                }
-                _ => return Ok(attributes),
-            }
-        }
     }
 }
