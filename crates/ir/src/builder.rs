@@ -94,7 +94,6 @@ impl Module {
         }
         let name = self.add_text(&quote(name));
         self.globals.push(Global {
-            is_function: true,
             declaration: Declaration::Implied(result, params),
             ..Global::mentioned(name)
         });

@@ -36,8 +36,6 @@ pub struct Function {
 pub struct Attributes {
     /// `optsize` or `minsize`.
     pub for_size: bool,
-    /// `minsize`.
-    pub for_least_size: bool,
     /// `optnone`, `naked`, or a coroutine that is not yet split: the body must stay as it is.
     pub frozen: bool,
     /// The value of `"target-cpu"`.
@@ -49,7 +47,6 @@ pub struct Attributes {
 impl Attributes {
     pub(crate) fn merge(&mut self, other: Attributes) {
         self.for_size |= other.for_size;
-        self.for_least_size |= other.for_least_size;
         self.frozen |= other.frozen;
         for (mine, theirs) in [(&mut self.cpu, other.cpu), (&mut self.features, other.features)] {
             if !theirs.is_empty() {

@@ -38,12 +38,6 @@ pub struct Module {
 pub struct Global {
     /// Its name as the text spells it, without the `@`.
     pub name: Span,
-    /// Whether it is a function.
-    pub is_function: bool,
-    /// Whether it is a variable that is never written.
-    pub is_constant: bool,
-    /// Whether it is defined here and cannot be seen from other modules.
-    pub is_internal: bool,
     /// Whether each thread has its own.
     pub is_thread_local: bool,
     pub(crate) declaration: Declaration,
@@ -62,14 +56,7 @@ pub(crate) enum Declaration {
 
 impl Global {
     pub(crate) fn mentioned(name: Span) -> Global {
-        Global {
-            name,
-            is_function: false,
-            is_constant: false,
-            is_internal: false,
-            is_thread_local: false,
-            declaration: Declaration::Missing,
-        }
+        Global { name, is_thread_local: false, declaration: Declaration::Missing }
     }
 }
 

@@ -115,8 +115,6 @@ pub struct Survey {
     pub function: FunctionId,
     /// Its constants. Blocks and steps have the indices of its blocks and their instructions.
     pub problem: Problem,
-    /// The back end and goal that it was planned for.
-    pub settings: Settings,
     /// The operand that each use stands for.
     pub sites: Vec<Site>,
     /// What to do.
@@ -173,7 +171,7 @@ impl<'t> Draft<'t> {
         if let Some(reason) = veto {
             plan.decisions.fill(Decision::Left(reason));
         }
-        Survey { function: self.function, problem, settings, sites, plan }
+        Survey { function: self.function, problem, sites, plan }
     }
 }
 

@@ -35,13 +35,10 @@ impl Parser<'_> {
         while self.next.eat_kind(Kind::Metadata).is_some() {
             self.metadata()?;
         }
-        let is_internal = matches!(self.next.word(), b"internal" | b"private");
         self.attributes_before_type()?;
         let result = self.ty()?;
         let name = self.expect_kind(Kind::Global, "a function name such as `@f`")?;
         let symbol = self.declare(name)?;
-        let global = &mut self.module.globals[symbol.index()];
-        (global.is_function, global.is_internal) = (true, is_internal);
         let definition = Definition { start, parameters: self.next.start(), symbol, result };
         self.signature(definition, has_body)?;
         if has_body {
@@ -140,7 +137,6 @@ impl Parser<'_> {
             b"\"target-features\"" => &mut attributes.features,
             key => {
                 attributes.for_size |= matches!(key, b"optsize" | b"minsize");
-                attributes.for_least_size |= key == b"minsize";
                 attributes.frozen |= matches!(
                     key,
                     b"optnone" | b"naked" | b"presplitcoroutine" | b"\"coroutine.presplit\""

@@ -123,18 +123,15 @@ impl Parser<'_> {
         let mut has_initializer = true;
         let kind = loop {
             let word = self.next.word();
-            let global = &mut self.module.globals[id.index()];
             match word {
                 b"global" | b"constant" | b"alias" | b"ifunc" => break word,
                 b"external" | b"extern_weak" => has_initializer = false,
-                b"internal" | b"private" => global.is_internal = true,
-                b"thread_local" => global.is_thread_local = true,
+                b"thread_local" => self.module.globals[id.index()].is_thread_local = true,
                 b"" => return Err(self.unexpected("`global` or `constant`")),
                 _ => {}
             }
             self.attribute()?;
         };
-        self.module.globals[id.index()].is_constant = kind == b"constant";
         self.next.advance();
         let ty = self.ty()?;
         if matches!(kind, b"alias" | b"ifunc") {
