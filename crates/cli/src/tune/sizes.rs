@@ -37,6 +37,8 @@ impl Size {
 pub(crate) struct Sizes {
     /// All code and constant pools.
     pub(crate) total: u64,
+    /// Code in sections that hold no function. On SystemZ, these are the instructions that `exrl` runs.
+    pub(super) stray: u64,
     pub(super) by_symbol: BTreeMap<String, Size>,
 }
 
@@ -77,7 +79,14 @@ impl Sizes {
             }
             sizes.total += section.size();
         }
-        for (name, section, range) in functions(&file)? {
+        let functions = functions(&file)?;
+        let homes: BTreeSet<usize> = functions.iter().map(|&(_, section, _)| section).collect();
+        let code = file.sections().filter(|section| section.kind() == SectionKind::Text);
+        sizes.stray = code
+            .filter(|section| !homes.contains(&section.index().0))
+            .map(|section| section.size())
+            .sum();
+        for (name, section, range) in functions {
             let used = references.range((section, range.start)..(section, range.end));
             let entries: BTreeSet<&PoolEntry> = used.map(|(_, entry)| entry).collect();
             let pool = entries.iter().map(|entry| entry.size).sum();

@@ -34,7 +34,8 @@ fn is_hoisted(text: &str, number: u64) -> bool {
         && text.matches(&format!("volatile i64 {}", constant(number))).count() < 3
 }
 
-/// Measures each function by its name, its text and the module's text.
+/// Measures each function by its name, its text and the module's text. One named `stray` stands for
+/// the code outside all functions.
 fn compiler(
     size: impl Fn(&str, &str, &str) -> Size + Sync,
 ) -> impl Fn(&[u8]) -> Result<Sizes> + Sync {
@@ -45,7 +46,11 @@ fn compiler(
             let size =
                 size(&name, str::from_utf8(module.text(function.span))?, str::from_utf8(ir)?);
             sizes.total += size.total();
-            sizes.by_symbol.insert(name, size);
+            if name == "stray" {
+                sizes.stray = size.code;
+            } else {
+                sizes.by_symbol.insert(name, size);
+            }
         }
         Ok(sizes)
     }
@@ -90,15 +95,21 @@ fn pools_count_but_do_not_excuse_larger_code() {
 }
 
 #[test]
-fn a_plan_that_makes_another_function_grow_is_dropped_alone() {
-    let functions = function("f", 0..1) + &function("g", 1..2) + &function("victim", 0..0);
-    let (text, saved) = tune(&functions, |name, body, module| match name {
-        "f" if is_hoisted(body, 0) => code(10),
-        "g" if is_hoisted(body, 1) => code(44),
-        "victim" if is_hoisted(module, 0) => code(52),
-        _ => code(50),
-    });
-    assert_eq!((is_hoisted(&text, 0), is_hoisted(&text, 1), saved), (false, true, 6));
+fn a_plan_that_makes_other_code_grow_is_dropped_alone() {
+    for victim in ["other", "stray"] {
+        let functions = function("f", 0..1) + &function("g", 1..2) + &function(victim, 0..0);
+        let (text, saved) = tune(&functions, |name, body, module| match name {
+            "f" if is_hoisted(body, 0) => code(10),
+            "g" if is_hoisted(body, 1) => code(44),
+            _ if name == victim && is_hoisted(module, 0) => code(52),
+            _ => code(50),
+        });
+        assert_eq!(
+            (is_hoisted(&text, 0), is_hoisted(&text, 1), saved),
+            (false, true, 6),
+            "{victim}"
+        );
+    }
 }
 
 #[test]

@@ -99,7 +99,7 @@ impl Tuner<'_> {
     }
 
     /// Adopts as many `plans` as are seen to shrink the whole module and to grow no function. That
-    /// is all of them at once, unless the back end outlines code or merges globals.
+    /// is all of them at once, unless the back end outlines code, merges globals or shares instructions.
     fn confirm(&self, module: &Module, before: &Sizes, plans: Vec<&Survey>) -> Result<Tuned> {
         let mut tuned = Tuned { ir: module.to_bytes(), bytes: before.total, functions: 0 };
         let (mut adopted, mut lots) = (module.clone(), vec![plans]);
@@ -114,7 +114,8 @@ impl Tuner<'_> {
                 (Some(after), Some(before)) => after.exceeds(before),
                 _ => false,
             };
-            if after.total < tuned.bytes && !module.functions().any(|(id, _)| grew(id)) {
+            let is_smaller = after.total < tuned.bytes && after.stray <= before.stray;
+            if is_smaller && !module.functions().any(|(id, _)| grew(id)) {
                 tuned = Tuned { ir, bytes: after.total, functions: tuned.functions + lot.len() };
                 adopted = candidate;
             } else if lot.iter().any(|plan| grew(plan.function)) {
