@@ -50,6 +50,19 @@ impl Body<'_> {
         self.mentions.clear();
     }
 
+    /// How far the lists are filled that a statement adds to.
+    pub(super) fn mark(&self) -> [usize; 3] {
+        [self.function.insts.len(), self.function.operands.len(), self.function.constants.len()]
+    }
+
+    /// Forgets the part of a statement that was read since the `mark`.
+    pub(super) fn rewind(&mut self, [insts, operands, constants]: [usize; 3]) {
+        self.function.insts.truncate(insts);
+        self.function.operands.truncate(operands);
+        self.function.constants.truncate(constants);
+        while self.unresolved.pop_if(|&mut (operand, _)| operand >= operands).is_some() {}
+    }
+
     pub(super) fn mention(&mut self, name: Span) {
         self.mentions.push(name);
     }
@@ -76,9 +89,9 @@ impl From<Named> for Value {
 /// The name of a value or block, without its sigil or colon.
 #[derive(Clone, Copy)]
 pub(super) struct Local {
-    span: Span,
+    pub(super) span: Span,
     /// If it is all digits. One too large to be defined is `u32::MAX`.
-    number: Option<u32>,
+    pub(super) number: Option<u32>,
 }
 
 impl Parser<'_> {
@@ -121,20 +134,23 @@ impl Parser<'_> {
     }
 
     /// Binds a name, or else the next number.
-    #[inline(always)]
     fn define(&mut self, name: Option<Local>, value: Named) -> Result<Name> {
+        match name {
+            Some(Local { span, number: None }) => self.define_text(span, value),
+            _ => self.define_number(name, value).map(Name::Number),
+        }
+    }
+
+    #[inline(always)]
+    fn define_number(&mut self, name: Option<Local>, value: Named) -> Result<u32> {
         let next = self.body.numbered.last().map_or(0, |&(last, _)| last + 1);
-        let number = match name {
-            Some(Local { span, number: None }) => return self.define_text(span, value),
-            Some(Local { number: Some(number), .. }) => number,
-            None => next,
-        };
+        let number = name.and_then(|name| name.number).unwrap_or(next);
         if !(next..u32::MAX).contains(&number) {
             let span = name.map_or_else(|| self.next.token().span, |name| name.span);
             return Err(ErrorKind::OutOfOrder(next).at(span));
         }
         self.body.numbered.push((number, value));
-        Ok(Name::Number(number))
+        Ok(number)
     }
 
     fn define_text(&mut self, span: Span, value: Named) -> Result<Name> {
@@ -180,7 +196,7 @@ impl Parser<'_> {
         let name = self.define(label, Named::Block(id))?;
         let first = self.body.function.order.len() as u32;
         self.body.function.blocks.push(Block { name, insts: first..first, profile: None });
-        loop {
+        while !self.usual_statements(id)? {
             // Only what does not start like an instruction needs a closer look.
             let kind =
                 (!self.at(b'%') && self.next.word().is_empty()).then(|| self.next.token().kind);
@@ -190,11 +206,11 @@ impl Parser<'_> {
             } else if matches!(kind, Some(Kind::Label | Kind::Punct(b'}'))) {
                 return Err(self.missing_terminator(id, start));
             } else if self.statement(id)? {
-                self.body.function.blocks[id.index()].insts.end =
-                    self.body.function.order.len() as u32;
-                return Ok(());
+                break;
             }
         }
+        self.body.function.blocks[id.index()].insts.end = self.body.function.order.len() as u32;
+        Ok(())
     }
 
     /// Points at the last instruction of the block that begins at `start`, or else at its first token.
@@ -213,21 +229,27 @@ impl Parser<'_> {
         if name.is_some() {
             self.expect("`=`")?;
         }
-        let id = InstId::new(self.body.function.insts.len());
-        let ty = self.instruction(block)?;
-        let name = match (ty, name) {
-            (Type::Void, None) => Name::None,
-            (Type::Void, Some(name)) => {
-                return Err(
-                    ErrorKind::Misplaced("this instruction has no result to name").at(name.span)
-                );
+        self.instruction(block)?;
+        self.end_statement(name, self.next.since(start))
+    }
+
+    /// Names the last instruction, and gives it its place. Tells whether it ends the block.
+    #[inline(always)]
+    pub(super) fn end_statement(&mut self, name: Option<Local>, span: Span) -> Result<bool> {
+        let id = InstId::new(self.body.function.insts.len() - 1);
+        match (self.body.function[id].ty, name) {
+            (Type::Void, None) => {}
+            (Type::Void, Some(Local { span, .. })) => {
+                return Err(ErrorKind::Misplaced("this instruction has no result to name").at(span));
             }
-            _ => self.define(name, Named::Inst(id))?,
-        };
+            (_, Some(Local { span, number: None })) => {
+                self.inst().name = self.define_text(span, Named::Inst(id))?;
+            }
+            _ => self.inst().name = Name::Number(self.define_number(name, Named::Inst(id))?),
+        }
         self.body.function.order.push(id);
-        let inst = &mut self.body.function.insts[id.index()];
-        (inst.name, inst.span) = (name, self.next.since(start));
-        Ok(inst.opcode.is_terminator())
+        self.inst().span = span;
+        Ok(self.inst().opcode.is_terminator())
     }
 
     fn resolve(&mut self) -> Result {

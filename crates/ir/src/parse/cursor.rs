@@ -3,7 +3,8 @@
 //! The parser nearly always knows what comes next, and checking that is several times faster than
 //! asking the [`Lexer`]. So the cursor looks ahead only at the first byte of a token, or at a whole word.
 
-use super::lexer::{IS_NAME_BYTE, Kind, Lexer, Token};
+use super::lexer::{Kind, Lexer, Token, is_name_byte};
+use super::line::Line;
 use crate::Span;
 
 pub(super) struct Cursor<'t> {
@@ -18,16 +19,17 @@ pub(super) struct Cursor<'t> {
     consumed: usize,
 }
 
-fn is_name_byte(byte: u8) -> bool {
-    IS_NAME_BYTE[usize::from(byte)]
-}
-
 impl<'t> Cursor<'t> {
     /// A cursor at `position`, where a token starts or ends.
     pub(super) fn new(text: &'t [u8], position: usize) -> Cursor<'t> {
         let mut cursor = Cursor { text, start: 0, first: 0, word: b"", consumed: position };
         cursor.look_with_lexer();
         cursor
+    }
+
+    /// Goes back or on to `position`, where a token starts or ends.
+    pub(super) fn move_to(&mut self, position: u32) {
+        self.step_to(position as usize);
     }
 
     /// Consumes the text up to `end`, and looks at what follows.
@@ -103,6 +105,11 @@ impl<'t> Cursor<'t> {
         self.start as u32
     }
 
+    /// Where the last consumed token ends.
+    pub(super) fn consumed(&self) -> u32 {
+        self.consumed as u32
+    }
+
     /// The first byte of the next token.
     pub(super) fn first(&self) -> u8 {
         self.first
@@ -148,27 +155,6 @@ impl<'t> Cursor<'t> {
         (self.word == word.as_bytes()).then(|| self.step_to(self.start + word.len())).is_some()
     }
 
-    /// Consumes several tokens at once if they are spelled just so. `phrase` ends with a space.
-    #[inline(always)]
-    pub(super) fn eat_phrase(&mut self, phrase: &str) -> bool {
-        let is_there = self.text[self.start..].starts_with(phrase.as_bytes());
-        if is_there {
-            self.consumed = self.start + phrase.len() - 1;
-            self.look_at(self.consumed + 1);
-        }
-        is_there
-    }
-
-    /// The same, if a local or a number follows.
-    #[inline(always)]
-    pub(super) fn eat_phrase_before_value(&mut self, phrase: &str) -> bool {
-        let rest = self.text[self.start..].strip_prefix(phrase.as_bytes());
-        let Some(&[first @ (b'%' | b'0'..=b'9'), ..]) = rest else { return false };
-        self.start += phrase.len();
-        (self.consumed, self.first, self.word) = (self.start - 1, first, b"");
-        true
-    }
-
     pub(super) fn eat_kind(&mut self, kind: Kind) -> Option<Span> {
         let token = self.token();
         (token.kind == kind).then(|| self.step_to(token.span.end as usize))?;
@@ -205,25 +191,10 @@ impl<'t> Cursor<'t> {
             Some(sigil) => (self.first == sigil).then_some(self.start + 1)?,
             None => self.start,
         };
-        let window: &[u8; 8] = self.text.get(start..)?.first_chunk()?;
-        let (value, length) = leading_number(*window)?;
-        let after = *window.get(length)?;
-        (after != b':' && !is_name_byte(after)).then(|| self.step_to(start + length))?;
+        let mut line = Line::new(self.text, start as u32);
+        let value = line.number()?;
+        let after = *line.rest.first()?;
+        (after != b':' && !is_name_byte(after)).then(|| self.move_to(line.position()))?;
         Some(value)
     }
-}
-
-/// The value and the number of the digits that `bytes` start with, found in all eight bytes at once.
-#[inline(always)]
-fn leading_number(bytes: [u8; 8]) -> Option<(u32, usize)> {
-    const EACH: u64 = 0x0101_0101_0101_0101;
-    let digits = u64::from_le_bytes(bytes) ^ (EACH * u64::from(b'0'));
-    // A digit is now below 10. Any other byte has its top bit set, or gets it by the addition.
-    let others = (digits | digits.wrapping_add(EACH * (0x80 - 10))) & (EACH * 0x80);
-    let length = others.trailing_zeros() / 8;
-    // Shifting the others out leaves leading zeros. Then neighbours are joined, three times over.
-    let digits = digits.checked_shl(64 - 8 * length)?;
-    let pairs = (digits.wrapping_mul(10) + (digits >> 8)) & 0x00ff_00ff_00ff_00ff;
-    let fours = (pairs.wrapping_mul(100) + (pairs >> 16)) & 0x0000_ffff_0000_ffff;
-    Some(((fours as u32) * 10_000 + (fours >> 32) as u32, length as usize))
 }

@@ -1,6 +1,6 @@
 //! Parses a function's header, and comes back for its body once the rest of the module is known.
 
-use super::{Cursor, Kind, Parser, Result, skim};
+use super::{Kind, Parser, Result, skim};
 use crate::{Attributes, Function, FunctionId, GlobalId, Module, Span, Type, verify};
 
 /// A function that has a body.
@@ -40,21 +40,27 @@ impl Parser<'_> {
         let name = self.expect_kind(Kind::Global, "a function name such as `@f`")?;
         let symbol = self.declare(name)?;
         let definition = Definition { start, parameters: self.next.start(), symbol, result };
-        self.signature(definition, has_body)?;
+        match has_body
+            .then(|| skim::body_start(self.text, definition.parameters as usize))
+            .flatten()
+        {
+            Some(brace) => self.next.move_to(brace as u32),
+            None => _ = self.signature(definition, has_body)?,
+        }
         if has_body {
             self.definitions.push(definition);
             let start = self.next.start() as usize;
             self.expect("`{`")?;
             let body = Span::new(start..skim::body_end(self.text, start));
             self.module.fixes_use_order |= skim::orders_uses(self.text, body);
-            self.next = Cursor::new(self.text, body.end as usize);
+            self.next.move_to(body.end);
         }
         Ok(())
     }
 
     /// Goes back to a function whose body was skipped.
     pub(super) fn definition(&mut self, definition: Definition) -> Result {
-        self.next = Cursor::new(self.text, definition.parameters as usize);
+        self.next.move_to(definition.parameters);
         self.body.function.attributes = self.signature(definition, true)?;
         self.function_body()?;
         self.body.function.span = self.next.since(definition.start);

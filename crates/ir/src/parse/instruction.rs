@@ -13,19 +13,14 @@ fn tail_marker(word: &[u8]) -> Option<Flags> {
 }
 
 impl Parser<'_> {
-    /// Adds the next instruction to the function, and returns its type.
-    #[inline(always)]
-    pub(super) fn instruction(&mut self, block: BlockId) -> Result<Type> {
-        let (opcode, flags) = if self.next.eat_phrase("getelementptr inbounds nuw ") {
-            (Opcode::GetElementPtr, Flags::INBOUNDS | Flags::NUW)
-        } else {
-            let marker = tail_marker(self.next.word()).inspect(|_| _ = self.next.advance());
-            let opcode = Opcode::from_keyword(self.next.word());
-            let opcode = opcode.ok_or_else(|| self.unexpected("an instruction"))?;
-            self.next.advance();
-            (opcode, marker.unwrap_or_default())
-        };
-        let (flags, first) = (flags | self.flags(), self.body.function.operands.len() as u32);
+    /// Adds the next instruction to the function.
+    pub(super) fn instruction(&mut self, block: BlockId) -> Result {
+        let marker = tail_marker(self.next.word()).inspect(|_| _ = self.next.advance());
+        let opcode = Opcode::from_keyword(self.next.word());
+        let opcode = opcode.ok_or_else(|| self.unexpected("an instruction"))?;
+        self.next.advance();
+        let flags = marker.unwrap_or_default() | self.flags();
+        let first = self.body.function.operands.len() as u32;
         self.body.function.insts.push(Inst { flags, ..Inst::new(opcode, Type::Void, block) });
         let ty = match opcode {
             _ if opcode.is_call() => self.call(opcode)?,
@@ -37,11 +32,11 @@ impl Parser<'_> {
         let operands = first..self.body.function.operands.len() as u32;
         let inst = self.inst();
         (inst.ty, inst.operands) = (ty, operands);
-        Ok(ty)
+        Ok(())
     }
 
-    /// The instruction being parsed. It is filled in place, since copying it would stall the processor.
-    fn inst(&mut self) -> &mut Inst {
+    /// The instruction being parsed.
+    pub(super) fn inst(&mut self) -> &mut Inst {
         self.body.function.insts.last_mut().expect("it was pushed before its operands were read")
     }
 
@@ -83,15 +78,12 @@ impl Parser<'_> {
             Opcode::Alloca | Opcode::GetElementPtr => {
                 self.inst().element = self.ty()?;
                 let mut ty = Type::Ptr;
-                loop {
-                    if self.usual_operand()?.is_some() {
-                        continue;
-                    } else if !self.eat_comma_before(Self::at_type) {
-                        break ty;
-                    } else if matches!(self.typed()?, Type::Vector { .. } | Type::Other) {
+                while self.eat_comma_before(Self::at_type) {
+                    if matches!(self.typed()?, Type::Vector { .. } | Type::Other) {
                         ty = Type::Other;
                     }
                 }
+                ty
             }
             Opcode::ExtractElement => match self.several::<2>()? {
                 [Type::Vector { lane, .. }, _] => lane.into(),
@@ -148,7 +140,6 @@ impl Parser<'_> {
     }
 
     /// Skips the scope and orderings of an atomic access, whose type is `ty`.
-    #[inline(always)]
     fn ordering(&mut self, ty: Type) -> Result<Type> {
         while matches!(
             self.next.word(),
@@ -212,7 +203,7 @@ impl Parser<'_> {
         }
     }
 
-    fn argument(&mut self, in_bundle: bool) -> Result {
+    pub(super) fn argument(&mut self, in_bundle: bool) -> Result {
         if self.next.eat_word("...") {
             return Ok(());
         }
@@ -318,15 +309,6 @@ impl Parser<'_> {
 
     /// The alignment and metadata after an instruction. The first comma may be consumed already.
     fn trailers(&mut self) -> Result {
-        if !self.at(b',') && !self.next.is_after(b',') {
-            return Ok(());
-        }
-        if self.next.eat_phrase_before_value(", align ") {
-            self.inst().align = self.count()?.try_into().unwrap_or(1 << 31);
-        }
-        if self.next.eat_phrase(", !tbaa ") {
-            self.metadata()?;
-        }
         while self.next.is_after(b',') || self.next.eat(b',') {
             if self.next.eat_word("align") {
                 self.inst().align = self.count()?.try_into().unwrap_or(1 << 31);

@@ -40,7 +40,7 @@ pub(crate) struct Lexer<'t> {
     at: usize,
 }
 
-pub(super) static IS_NAME_BYTE: [bool; 256] = {
+static IS_NAME_BYTE: [bool; 256] = {
     let mut table = [true; 256];
     let mut byte = 0u8;
     while byte < 128 {
@@ -50,6 +50,16 @@ pub(super) static IS_NAME_BYTE: [bool; 256] = {
     }
     table
 };
+
+pub(super) fn is_name_byte(byte: u8) -> bool {
+    IS_NAME_BYTE[usize::from(byte)]
+}
+
+/// How many of the first 16 bytes are spaces before any other, counted all at once.
+fn leading_spaces(text: &[u8]) -> usize {
+    let others = |chunk: &[u8; 16]| u128::from_le_bytes(*chunk) ^ u128::from_le_bytes([b' '; 16]);
+    text.first_chunk().map_or(1, |chunk| others(chunk).trailing_zeros() as usize / 8)
+}
 
 impl<'t> Lexer<'t> {
     pub(crate) fn within(text: &'t [u8], span: Span) -> Lexer<'t> {
@@ -85,7 +95,7 @@ impl<'t> Lexer<'t> {
                 self.label_or(kind)
             }
             b'0'..=b'9' | b'-' | b'+' => self.number(start),
-            _ if IS_NAME_BYTE[usize::from(first)] => {
+            _ if is_name_byte(first) => {
                 self.skip_name();
                 self.label_or(Kind::Word)
             }
@@ -101,8 +111,7 @@ impl<'t> Lexer<'t> {
             self.at += match &self.text[self.at..] {
                 [b'<'..=u8::MAX, ..] => return self.at,
                 // Labels are padded out to a column.
-                rest if rest.starts_with(&[b' '; 16]) => 16,
-                rest if rest.starts_with(&[b' '; 4]) => 4,
+                rest @ [b' ', b' ', ..] => leading_spaces(rest),
                 [b' ' | b'\n' | b'\t' | b'\r', ..] => 1,
                 rest @ [b';', ..] => memchr::memchr2(b'\n', b'\r', rest).unwrap_or(rest.len()),
                 [b'/', b'*', rest @ ..] => match memchr::memmem::find(rest, b"*/") {
@@ -124,8 +133,7 @@ impl<'t> Lexer<'t> {
     #[inline]
     fn skip_name(&mut self) {
         let rest = &self.text[self.at..];
-        self.at +=
-            rest.iter().position(|&byte| !IS_NAME_BYTE[usize::from(byte)]).unwrap_or(rest.len());
+        self.at += rest.iter().position(|&byte| !is_name_byte(byte)).unwrap_or(rest.len());
     }
 
     #[inline]

@@ -9,10 +9,12 @@ mod cursor;
 mod function;
 mod instruction;
 mod lexer;
+mod line;
 mod operand;
 mod skim;
 mod top;
 mod types;
+mod usual;
 
 use std::borrow::Cow;
 

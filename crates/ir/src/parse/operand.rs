@@ -4,7 +4,6 @@ use super::{Parser, Result};
 use crate::{Operand, Type};
 
 impl Parser<'_> {
-    #[inline(always)]
     pub(super) fn operand(&mut self, ty: Type) -> Result {
         let start = self.next.start();
         let value = if let Some(local) = self.local() {
@@ -26,26 +25,9 @@ impl Parser<'_> {
     }
 
     /// `, i32 %a`
-    #[inline(always)]
     pub(super) fn next_typed(&mut self) -> Result<Type> {
-        match self.usual_operand()? {
-            Some(ty) => Ok(ty),
-            None => self.expect("`,`").and_then(|()| self.typed()),
-        }
-    }
-
-    /// The same, if it has one of the commonest types and is spelled as LLVM spells it.
-    pub(super) fn usual_operand(&mut self) -> Result<Option<Type>> {
-        let ty = if self.next.eat_phrase_before_value(", ptr ") {
-            Type::Ptr
-        } else if self.next.eat_phrase_before_value(", i64 ") {
-            Type::I64
-        } else if self.next.eat_phrase_before_value(", i32 ") {
-            Type::I32
-        } else {
-            return Ok(None);
-        };
-        self.operand(ty).map(|()| Some(ty))
+        self.expect("`,`")?;
+        self.typed()
     }
 
     /// `i32 %a, %b`
@@ -65,7 +47,6 @@ impl Parser<'_> {
         Ok(types)
     }
 
-    #[inline(never)]
     pub(super) fn label(&mut self) -> Result {
         self.expect("`label`")?;
         self.operand(Type::Label)
@@ -73,11 +54,8 @@ impl Parser<'_> {
 
     /// `, label %next`
     pub(super) fn next_label(&mut self) -> Result {
-        if !self.next.eat_phrase_before_value(", label ") {
-            self.expect("`,`")?;
-            self.expect("`label`")?;
-        }
-        self.operand(Type::Label)
+        self.expect("`,`")?;
+        self.label()
     }
 
     pub(super) fn labels(&mut self) -> Result {

@@ -1,9 +1,23 @@
-//! Finds the end of a function's body without parsing it.
+//! Finds where a function's body starts and ends, without parsing it.
 
-use memchr::{memchr, memchr3, memmem, memrchr};
+use std::sync::LazyLock;
+
+use memchr::memmem::Finder;
+use memchr::{memchr, memchr3, memrchr};
 
 use super::lexer::{Kind, Lexer};
 use crate::Span;
+
+/// The position of the brace that opens a body, if the header from `start` on is one line that ends as
+/// LLVM ends it: with a group of attributes or a metadata node, which no other brace can follow.
+pub(super) fn body_start(text: &[u8], start: usize) -> Option<usize> {
+    let header = &text[start..start + memchr3(b'{', b'\n', b'"', &text[start..])?];
+    let last_word = header.strip_suffix(b" ")?.rsplit(|&byte| byte == b' ').next()?;
+    let is_usual = matches!(last_word, [b'#' | b'!', b'0'..=b'9', ..])
+        && last_word[1..].iter().all(u8::is_ascii_digit)
+        && memchr3(b';', b'/', b'=', header).is_none();
+    Some(start + header.len()).filter(|&brace| is_usual && text[brace] == b'{')
+}
 
 /// The position after the brace that closes the one at `start`, or else the end of the text.
 ///
@@ -36,6 +50,7 @@ pub(super) fn body_end(text: &[u8], start: usize) -> usize {
 /// Whether the body has a `uselistorder` directive, which may speak of uses in other functions.
 pub(super) fn orders_uses(text: &[u8], body: Span) -> bool {
     const DIRECTIVE: &[u8] = b"uselistorder";
-    memmem::find(&text[body.range()], DIRECTIVE).is_some()
+    static FINDER: LazyLock<Finder<'_>> = LazyLock::new(|| Finder::new(DIRECTIVE));
+    FINDER.find(&text[body.range()]).is_some()
         && Lexer::within(text, body).any(|token| &text[token.span.range()] == DIRECTIVE)
 }

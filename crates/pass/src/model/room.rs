@@ -47,19 +47,19 @@ pub(crate) struct Room<'f> {
 impl<'f> Room<'f> {
     pub(crate) fn new(flow: &'f Flow<'f>, registers: Registers, spare: i32) -> Room<'f> {
         let narrow = |count: i64| count.clamp(-100, 100) as i8;
-        let (mut starts, mut free) = (vec![0], Vec::new());
+        let steps = flow.problem.steps();
+        let (mut free, mut calls) = (Vec::with_capacity(steps), Vec::with_capacity(steps + 1));
+        let (mut starts, mut calls_so_far) = (vec![0], 0);
         for block in &flow.problem.blocks {
-            free.extend(block.steps.iter().map(|step| {
-                narrow(
-                    i64::from(if step.is_call { registers.saved } else { registers.usable })
-                        - i64::from(step.live),
-                )
-            }));
+            for step in &block.steps {
+                let count = if step.is_call { registers.saved } else { registers.usable };
+                free.push(narrow(i64::from(count) - i64::from(step.live)));
+                calls.push(calls_so_far);
+                calls_so_far += u32::from(step.is_call);
+            }
             starts.push(free.len());
         }
-        let steps = flow.problem.blocks.iter().flat_map(|block| &block.steps);
-        let mut calls = vec![0];
-        steps.for_each(|step| calls.push(calls[calls.len() - 1] + u32::from(step.is_call)));
+        calls.push(calls_so_far);
         Room {
             calls,
             flow,
