@@ -1,5 +1,7 @@
 //! Checks that a function is well formed.
 
+use std::cell::OnceCell;
+
 use crate::analysis::{Cfg, DomTree};
 use crate::text::excerpt;
 use crate::{
@@ -11,7 +13,8 @@ pub(crate) fn function(module: &Module, function: &Function) -> Result<(), Error
     let cfg = Cfg::of(function);
     let mut ranks = vec![0; function.inst_bound()];
     (0..).zip(function.insts()).for_each(|(rank, inst)| ranks[inst.index()] = rank);
-    let verifier = Verifier { module, function, tree: DomTree::new(&cfg), cfg, ranks };
+    let (tree, ways_in) = (DomTree::new(&cfg), OnceCell::new());
+    let verifier = Verifier { module, function, cfg, tree, ranks, ways_in };
     function.blocks().try_for_each(|block| verifier.block(block))
 }
 
@@ -22,6 +25,8 @@ struct Verifier<'a> {
     tree: DomTree,
     /// Where each instruction comes in the function.
     ranks: Vec<u32>,
+    /// For each block, how many edges it can first be reached by.
+    ways_in: OnceCell<Vec<usize>>,
 }
 
 impl Verifier<'_> {
@@ -114,14 +119,23 @@ impl Verifier<'_> {
             true
         } else if self.function[definition].opcode == Opcode::Invoke {
             // The result exists only on the normal edge.
-            self.function
-                .successors(home)
-                .next()
-                .is_some_and(|normal| self.tree.dominates(normal, block))
-                && self.tree.dominates(home, block)
+            let normal = self.function.successors(home).next();
+            normal.is_some_and(|normal| {
+                self.tree.dominates(normal, block) && self.ways_in()[normal.index()] == 1
+            }) && self.tree.dominates(home, block)
         } else {
             self.tree.dominates(home, block)
         }
+    }
+
+    #[cold]
+    fn ways_in(&self) -> &[usize] {
+        let count = |block| {
+            let is_way_in =
+                |&from: &BlockId| self.tree.is_reachable(from) && !self.tree.dominates(block, from);
+            self.cfg.predecessors(block).filter(is_way_in).count()
+        };
+        self.ways_in.get_or_init(|| self.function.blocks().map(count).collect())
     }
 
     /// A phi has one entry for each edge into its block, and one value for each predecessor.
@@ -181,20 +195,18 @@ impl Verifier<'_> {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn agree(expected: Type, found: Type, at: Span) -> Result<(), Error> {
     #[cold]
-    fn mismatch(expected: Type, found: Type, at: Span) -> Error {
-        ErrorKind::WrongType { expected: expected.describe(), found: found.describe() }.at(at)
+    fn look_closer(expected: Type, found: Type, at: Span) -> Result<(), Error> {
+        if expected.agrees_with(found) {
+            return Ok(());
+        }
+        Err(ErrorKind::WrongType { expected: expected.describe(), found: found.describe() }.at(at))
     }
-    let is_plain = match expected {
-        Type::Ptr => matches!(found, Type::Ptr),
-        Type::Int(bits) => matches!(found, Type::Int(other) if other == bits),
-        _ => false,
-    };
-    if is_plain || expected.agrees_with(found) {
-        Ok(())
-    } else {
-        Err(mismatch(expected, found, at))
+    match (expected, found) {
+        (Type::Ptr, Type::Ptr) => Ok(()),
+        (Type::Int(bits), Type::Int(other)) if bits == other => Ok(()),
+        _ => look_closer(expected, found, at),
     }
 }

@@ -119,6 +119,8 @@ fn dominance() {
     check_body(&format!("{arm} %z = phi i32 [ %y, %a ], [ ‸%y, %entry ]\nret i32 0"), message);
     let invoke = "%y = invoke i32 @f(i32 0, i1 %c) to label %ok unwind label %pad\nok: ret i32 %y";
     check_body(&format!("{invoke}\npad: %e = landingpad i8 cleanup\nret i32 ‸%y"), message);
+    let rejoined = format!("{invoke}\npad: %e = landingpad i8 cleanup\nbr label %ok");
+    check_body(&rejoined.replace("ret i32 %y", "ret i32 ‸%y"), message);
     check_body(
         &format!(
             "{invoke}\npad: %z = phi i32 [ ‸%y, %entry ]\n%e = landingpad i8 cleanup\nret i32 0"
