@@ -31,6 +31,11 @@ impl Imm {
         self.value as u64 & u64::MAX >> (64 - self.bits)
     }
 
+    /// What an ordered compare with this may use instead, as `x < c` is `x <= c - 1`.
+    pub(crate) fn bounds(self) -> impl Iterator<Item = Imm> {
+        [0, 1, -1].into_iter().map(move |step| self.with(self.signed().wrapping_add(step)))
+    }
+
     /// Whether a signed field of this many bits holds the value.
     pub fn fits_signed(self, field: u32) -> bool {
         fits_signed(self.value, field)

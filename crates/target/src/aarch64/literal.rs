@@ -13,15 +13,19 @@ pub(super) fn literal(role: Role, imm: Imm) -> Literal {
         Role::ShiftAmount | Role::Field => Literal::FREE,
         Role::Add | Role::Compare(_) if is_add_immediate(value) => Literal::FREE,
         Role::Compare(_) if imm.bits() < 32 && imm.unsigned() < 4096 => Literal::FREE,
-        // `x < c` is `x <= c - 1`.
         Role::Compare(Order::Signed | Order::Unsigned)
-            if is_add_immediate(value.wrapping_add(1))
-                || is_add_immediate(value.wrapping_sub(1)) =>
+            if imm.bounds().any(|bound| is_add_immediate(bound.signed())) =>
         {
             Literal::FREE
         }
         Role::Compare(Order::Unsigned) if imm.is_low_mask() || imm.is_run() => second_step,
-        Role::Add if value.unsigned_abs() < 1 << 24 && build(imm).cost != INSTRUCTION => {
+        Role::Compare(Order::Signed | Order::Unsigned) => {
+            Literal::register(imm.bounds().min_by_key(|&bound| build(bound).cost).unwrap_or(imm))
+        }
+        // Twelve bits at a time.
+        Role::Add | Role::Compare(Order::Equality)
+            if value.unsigned_abs() < 1 << 24 && build(imm).cost != INSTRUCTION =>
+        {
             second_step
         }
         Role::And | Role::Or | Role::Xor

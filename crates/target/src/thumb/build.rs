@@ -5,16 +5,19 @@ use crate::{Build, Imm, Reuse};
 
 pub(super) fn build(target: &Thumb, imm: Imm) -> Build {
     let value = imm.unsigned() as u32;
-    let byte_shifted = value >> value.trailing_zeros().min(31) < 256;
+    let odd_part = value >> value.trailing_zeros().min(31);
     if value < 256 {
         NARROW.into()
     } else if target.wide && (is_modified(value) || is_modified(!value))
         || (target.wide || target.move_halves) && value <= 0xffff
     {
         WIDE.into()
-    } else if !target.wide && (value <= 510 || !value < 256 || byte_shifted) {
-        // `movs`, then `adds`, `mvns` or `lsls`.
+    } else if !target.wide && (value <= 510 || !value < 256) {
+        // `movs`, then `adds` or `mvns`.
         (NARROW * 2).into()
+    } else if !target.wide && odd_part < 256 {
+        // `movs`, then `lsls`.
+        Build { via: Some(imm.with(odd_part.into())), ..(NARROW * 2).into() }
     } else if target.wide && target.move_halves && value & 0xff00 == 0 {
         // `movs`, then `movt`.
         Build::reused(NARROW + WIDE, Reuse::Rebuild)

@@ -25,11 +25,7 @@ fn wide_literal(role: Role, imm: Imm) -> Literal {
     let fits = match role {
         Role::Add => holds(imm) || holds(imm.negated()) || imm.signed().unsigned_abs() < 4096,
         Role::Compare(Order::Equality) => holds(imm) || holds(imm.negated()),
-        // `x < c` is `x <= c - 1`.
-        Role::Compare(_) => [0, 1, -1]
-            .map(|step| imm.with(imm.signed() + step))
-            .into_iter()
-            .any(|bound| holds(bound) || holds(bound.negated())),
+        Role::Compare(_) => imm.bounds().any(|bound| holds(bound) || holds(bound.negated())),
         Role::And => {
             holds(imm) || holds(imm.inverted()) || imm.is_low_mask() || imm.inverted().is_run()
         }
@@ -39,7 +35,13 @@ fn wide_literal(role: Role, imm: Imm) -> Literal {
         _ => false,
     };
     // The register forms are usually narrow only when their operands happen to be low registers.
-    if fits { Literal::FREE } else { Literal::register(imm) }
+    match role {
+        _ if fits => Literal::FREE,
+        // `sub` and `bic` take what one `movw` builds.
+        Role::Add if imm.negated().unsigned() <= 0xffff => Literal::register(imm.negated()),
+        Role::And if imm.inverted().unsigned() <= 0xffff => Literal::register(imm.inverted()),
+        _ => Literal::register(imm),
+    }
 }
 
 fn narrow_literal(role: Role, imm: Imm) -> Literal {
@@ -49,11 +51,6 @@ fn narrow_literal(role: Role, imm: Imm) -> Literal {
         Role::Compare(Order::Equality) if magnitude < 256 => Literal::FREE,
         // `bics` clears the bits of its operand.
         Role::And if imm.inverted().unsigned() < 256 => Literal::register(imm.inverted()),
-        Role::And
-            if imm.unsigned() > 255 && (imm.is_low_mask() || imm.inverted().is_low_mask()) =>
-        {
-            Literal::inline(NARROW)
-        }
         Role::Compare(Order::Unsigned) if imm.is_low_mask() || imm.is_run() => {
             Literal::inline(NARROW)
         }
