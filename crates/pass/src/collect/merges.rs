@@ -35,6 +35,11 @@ pub(super) fn mark(
             Some(Role::And) if is_run(item.constant) && context.is_field(site, item.at) => {
                 item.role = Some(Role::Field);
             }
+            Some(Role::Other)
+                if target.saturates() && context.is_saturation(site, item.constant) =>
+            {
+                item.role = Some(Role::Absorbed);
+            }
             Some(Role::Stored) if context.is_half_of_a_store(site.inst, item.at) => {
                 item.role = Some(Role::Absorbed);
             }
@@ -103,6 +108,14 @@ impl Context<'_> {
         is_run(constant)
             && (1..=MOST_ZEROS).contains(&value.trailing_zeros())
             && masked.is_none_or(|(_, inst)| inst.opcode != Opcode::Shl)
+    }
+
+    /// Whether a signed minimum or maximum keeps a value within some number of bits.
+    fn is_saturation(&self, bound: Site, constant: Constant) -> bool {
+        let Constant::Int { value, .. } = constant else { return false };
+        let name = self.module.intrinsic(self.function, bound.inst).unwrap_or_default();
+        name.starts_with(b"smin.") && value.wrapping_add(1).count_ones() == 1
+            || name.starts_with(b"smax.") && value.wrapping_neg().count_ones() == 1
     }
 
     /// Whether a factor ends in so many zeros that some bytes of an unaligned load do not matter.
