@@ -65,7 +65,7 @@ impl Options<'_> {
 #[non_exhaustive]
 pub struct Tuning {
     /// The bytes to take off the saving at each place where a constant is built, since llc may have
-    /// found a way to do without it there. A literal that costs only a few times this is left alone.
+    /// found a way to do without it there. A literal that costs at most twice this is left alone.
     pub doubt: f64,
     /// Any change makes llc allocate registers anew, which moves a function's size by chance, and the
     /// more so the longer it is. Its plan must save this many bytes times the square root of its length.

@@ -48,9 +48,7 @@ pub(crate) fn uses(
                 let role = roles.of(site, at);
                 let is_costly = |role| {
                     let quote = Quote::new(target, role, constant);
-                    quote.is_some_and(|quote| {
-                        !quote.is_cheap(target, settings, role, function.insts().len())
-                    })
+                    quote.is_some_and(|quote| !quote.is_cheap(target, settings, role))
                 };
                 let is_large = matches!(constant, Constant::Int { value, .. } if is_large(value));
                 if is_large || role.filter(|&role| role != Role::Case).is_some_and(is_costly) {

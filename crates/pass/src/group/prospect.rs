@@ -58,7 +58,7 @@ impl Build {
     fn new(item: &Use, steps: usize, target: &dyn Target, settings: &Settings) -> Option<Build> {
         let role = item.role.filter(|&role| role != Role::Case)?;
         let quote = Quote::new(target, role, item.constant)?;
-        if quote.is_cheap(target, settings, role, steps) {
+        if quote.is_cheap(target, settings, role) {
             return None;
         }
         // Within a block llc builds a constant once, unless it runs out of registers between uses.

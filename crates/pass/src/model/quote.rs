@@ -1,15 +1,9 @@
 //! Puts the target's answers about registers together for whole constants: symbols, and integers
 //! of any width by their register-sized parts.
 
-use consthoist_target::{Build, Cost, Derivation, Imm, Literal, Order, Reuse, Role, Target};
+use consthoist_target::{Build, Cost, Imm, Literal, Order, Reuse, Role, Target};
 
 use crate::{Backend, Constant, Goal, Settings};
-
-/// In a function longer than this, a base is likely to push other values out of the registers that
-/// have short encodings.
-const LONG: usize = 256;
-/// In one longer than this, single instructions are lost in the noise on any machine.
-const VERY_LONG: usize = 640;
 
 /// What a use takes as a literal.
 #[derive(Clone, Copy, Default)]
@@ -64,34 +58,23 @@ impl Quote {
         self.needs.into_iter().flatten()
     }
 
-    /// Whether no base could be expected to do better, in a function of this many `steps`.
-    pub(crate) fn is_cheap(
-        &self,
-        target: &dyn Target,
-        settings: &Settings,
-        role: Role,
-        steps: usize,
-    ) -> bool {
+    /// Whether no base could be expected to do better.
+    pub(crate) fn is_cheap(&self, target: &dyn Target, settings: &Settings, role: Role) -> bool {
         let Cost { bytes, instructions } = self.total();
         if settings.backend == Backend::Simple {
             return bytes == 0 && instructions == 0;
         }
-        let doubts = |count: f64| f64::from(bytes) <= count * settings.tuning.doubt.max(0.0);
-        let copy = || target.derive(Derivation::Same, target.registers().bits).unwrap_or_default();
         match (instructions, role) {
-            _ if doubts(2.0) => true,
+            _ if f64::from(bytes) <= 2.0 * settings.tuning.doubt.max(0.0) => true,
             // A longer encoding takes no time, and a register held for it might.
             (0, _) if settings.goal == Goal::Speed => true,
             // The register form is slower, or overwrites an operand.
             (_, Role::Mul) if self.needs().next().is_none() => true,
             // A copy would be no shorter.
-            (1, _)
-                if target.copies(role)
-                    && self.needs().all(|need| need.build.reuse == Reuse::Repeat) =>
-            {
-                true
+            (1, _) => {
+                target.copies(role) && self.needs().all(|need| need.build.reuse == Reuse::Repeat)
             }
-            _ => doubts(4.0) && (steps > VERY_LONG || steps > LONG && copy().bytes < 4),
+            _ => false,
         }
     }
 

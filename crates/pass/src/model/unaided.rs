@@ -81,7 +81,7 @@ impl Unaided {
         flow: &'f Flow<'f>,
         room: &mut Room<'f>,
     ) -> Unaided {
-        let (uses, steps) = (&flow.problem.uses, flow.problem.steps());
+        let uses = &flow.problem.uses;
         let mut simulation = Simulation {
             target,
             backend: settings.backend,
@@ -102,7 +102,7 @@ impl Unaided {
             match item.role {
                 None => continue,
                 Some(Role::Case) => {}
-                Some(role) if quote.is_cheap(target, settings, role, steps) => {
+                Some(role) if quote.is_cheap(target, settings, role) => {
                     simulation.reasons[user] = Reason::CheapInPlace;
                     continue;
                 }
