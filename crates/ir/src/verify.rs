@@ -29,7 +29,7 @@ struct Verifier<'a> {
     ways_in: OnceCell<Vec<usize>>,
 }
 
-impl Verifier<'_> {
+impl<'a> Verifier<'a> {
     fn name(&self, name: Name) -> String {
         excerpt(self.module.name(name).as_bytes())
     }
@@ -44,9 +44,7 @@ impl Verifier<'_> {
         let phis =
             body.iter().take_while(|&&inst| self.function[inst].opcode == Opcode::Phi).count();
         if phis > 0 {
-            let mut predecessors: Vec<BlockId> = self.cfg.predecessors(block).collect();
-            predecessors.sort_unstable();
-            body[..phis].iter().try_for_each(|&phi| self.phi(phi, &predecessors))?;
+            self.phis(block, &body[..phis])?;
         }
         for (index, &inst) in body.iter().enumerate().skip(phis) {
             self.placement(inst, index == phis, &body[index + 1..])?;
@@ -138,9 +136,21 @@ impl Verifier<'_> {
         self.ways_in.get_or_init(|| self.function.blocks().map(count).collect())
     }
 
-    /// A phi has one entry for each edge into its block, and one value for each predecessor.
-    fn phi(&self, phi: InstId, predecessors: &[BlockId]) -> Result<(), Error> {
+    fn phis(&self, block: BlockId, phis: &[InstId]) -> Result<(), Error> {
+        let mut predecessors: Vec<BlockId> = self.cfg.predecessors(block).collect();
+        predecessors.sort_unstable();
         let mut entries = Vec::with_capacity(predecessors.len());
+        phis.iter().try_for_each(|&phi| self.phi(phi, &predecessors, &mut entries))
+    }
+
+    /// A phi has one entry for each edge into its block, and one value for each predecessor.
+    fn phi(
+        &self,
+        phi: InstId,
+        predecessors: &[BlockId],
+        entries: &mut Vec<(&'a Operand, BlockId)>,
+    ) -> Result<(), Error> {
+        entries.clear();
         entries.extend(self.function.incoming(phi));
         let span = self.function[phi].span;
         if 2 * entries.len() != self.function.operands(phi).len() {

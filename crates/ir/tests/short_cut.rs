@@ -25,15 +25,20 @@ define i32 @f(ptr %0, i64 %n, double %d) #0 {
   call void @h(ptr noundef nonnull align 4 %3, i1 false, i16 signext 7) #0
   %10 = tail call fastcc noundef i32 @f(ptr null, i64 noundef %n, double %sum), !dbg !0
     #dbg_value(i32 %10, !0, !DIExpression(), !0)
-  br i1 %5, label %6, label %done.1
+  %11 = select i1 true, i64 -9223372036854775807, i64 81985529216486895
+  store volatile ptr null, ptr %0, align 8, !noalias !0
+  %12 = call zeroext i8 @k(ptr align 4 dereferenceable(8) %3, i8 -1)
+  br i1 %5, label %6, label %done.1, !prof !1
 
 done.1:
   %address = inttoptr i64 %n to ptr
   ret i32 %4
 }
 declare void @h(ptr, i1, i16)
+declare i8 @k(ptr, i8)
 attributes #0 = { optsize }
 !0 = !{}
+!1 = !{!\"branch_weights\", i32 1, i32 9}
 ";
 
 const INSERTIONS: [&str; 24] = [

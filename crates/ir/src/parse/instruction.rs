@@ -1,7 +1,7 @@
 //! Parses one instruction.
 
 use super::{Kind, Parser, Result, number};
-use crate::{BlockId, Constant, Flags, Inst, Opcode, Operand, Predicate, Type};
+use crate::{BlockId, Constant, Flags, Inst, Opcode, Operand, Predicate, Span, Type};
 
 fn tail_marker(word: &[u8]) -> Option<Flags> {
     match word {
@@ -318,19 +318,23 @@ impl Parser<'_> {
                 let key = self.next.eat_name(b'!', Kind::Metadata);
                 let key = key.ok_or_else(|| self.unexpected("`align` or metadata"))?;
                 let node = self.metadata()?;
-                match self.bytes(key) {
-                    b"!dbg" => self.inst().location = node,
-                    b"!prof" if self.inst().opcode.is_terminator() => {
-                        let node =
-                            number(&self.bytes(node)[1..]).and_then(|node| node.try_into().ok());
-                        let block = self.inst().block;
-                        self.body.function.blocks[block.index()].profile = node;
-                    }
-                    _ => {}
-                }
+                self.attach(&self.bytes(key)[1..], node);
             }
         }
         Ok(())
+    }
+
+    /// Keeps what the instruction's metadata of this kind says, if it is of any use.
+    pub(super) fn attach(&mut self, kind: &[u8], node: Span) {
+        match kind {
+            b"dbg" => self.inst().location = node,
+            b"prof" if self.inst().opcode.is_terminator() => {
+                let node = number(&self.bytes(node)[1..]).and_then(|node| node.try_into().ok());
+                let block = self.inst().block;
+                self.body.function.blocks[block.index()].profile = node;
+            }
+            _ => {}
+        }
     }
 
     /// Consumes a comma, and tells whether a list goes on after it. If not, trailers follow.

@@ -2,6 +2,7 @@
 
 use super::body::Local;
 use super::lexer::is_name_byte;
+use super::number;
 use crate::{Span, Type};
 
 /// A place in the text. Unlike a [`Cursor`](super::Cursor) it looks at nothing ahead, so a token is known
@@ -73,6 +74,23 @@ impl<'t> Line<'t> {
             }
         }
         None
+    }
+
+    /// A decimal literal that fits 64 bits, or `true` or `false`.
+    #[inline(always)]
+    pub(super) fn integer(&mut self) -> Option<i64> {
+        if let Some(number) = self.number() {
+            return Some(number.into());
+        }
+        let mut ahead = *self;
+        let value = match ahead.name()? {
+            b"true" => -1,
+            b"false" => 0,
+            [b'-', digits @ ..] => -i64::try_from(number(digits)?).ok()?,
+            digits => number(digits)?.try_into().ok()?,
+        };
+        *self = ahead;
+        Some(value)
     }
 
     /// What follows the sigil of a name that has no quotes.

@@ -1,7 +1,7 @@
 //! Parses operands, and adds them to the function.
 
 use super::{Parser, Result};
-use crate::{Operand, Type};
+use crate::{Operand, Span, Type, Value};
 
 impl Parser<'_> {
     pub(super) fn operand(&mut self, ty: Type) -> Result {
@@ -13,9 +13,13 @@ impl Parser<'_> {
         } else {
             self.constant(ty)?
         };
-        let operand = Operand { span: self.next.since(start), ..Operand::new(ty, value) };
-        self.body.function.operands.push(operand);
+        self.add_operand(ty, value, self.next.since(start));
         Ok(())
+    }
+
+    #[inline(always)]
+    pub(super) fn add_operand(&mut self, ty: Type, value: Value, span: Span) {
+        self.body.function.operands.push(Operand { span, ..Operand::new(ty, value) });
     }
 
     pub(super) fn typed(&mut self) -> Result<Type> {

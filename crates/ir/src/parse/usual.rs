@@ -7,7 +7,7 @@ use super::body::Local;
 use super::line::Line;
 use super::{Parser, Result};
 use crate::value::wrap;
-use crate::{BlockId, Flags, Inst, Opcode, Operand, Predicate, Type, Value};
+use crate::{BlockId, Constant, Flags, Inst, Opcode, Predicate, Type, Value};
 
 impl<'t> Parser<'t> {
     /// Reads statements for as long as they are usual. Tells whether the last one ends the block.
@@ -38,17 +38,22 @@ impl<'t> Parser<'t> {
         self.inst().ty = self.usual_operands(line, opcode)?;
         self.inst().operands = first..self.body.function.operands.len() as u32;
         while line.eat(", !") {
-            let is_location = line.eat("dbg !");
-            if !is_location && !line.eat("tbaa !") && !line.eat("llvm.loop !") {
-                return None;
-            }
-            let start = line.position() - 1;
-            line.number()?;
-            if is_location {
-                self.inst().location = line.since(start);
-            }
+            self.attachment(line)?;
         }
         is_at_end(*line, opcode).then_some(name)
+    }
+
+    /// `dbg !7`
+    #[inline(always)]
+    fn attachment(&mut self, line: &mut Line<'t>) -> Option<()> {
+        if line.eat("tbaa !") {
+            return line.number().map(drop);
+        }
+        let key = line.name().filter(|_| line.eat(" !"))?;
+        let start = line.position() - 1;
+        line.number()?;
+        self.attach(key, line.since(start));
+        Some(())
     }
 
     /// What follows the opcode. Returns the type of the result.
@@ -67,6 +72,7 @@ impl<'t> Parser<'t> {
                 Type::Ptr
             }
             Opcode::Load | Opcode::Store => {
+                self.inst().flags = flag(line, "volatile ", Flags::ORDERED);
                 let is_load = opcode == Opcode::Load;
                 let ty =
                     if is_load { line.ty() } else { self.typed_value(line).and(Some(Type::Void)) }?;
@@ -97,6 +103,13 @@ impl<'t> Parser<'t> {
                     }
                 }
             }
+            Opcode::Select => {
+                line.expect("i1 ")?;
+                self.value(line, Type::BOOL)?;
+                let ty = line.expect(", ").and_then(|()| self.typed_value(line))?;
+                line.expect(", ").and_then(|()| self.typed_value(line)).and(Some(ty))?
+            }
+            Opcode::Ret => self.typed_value(line).and(Some(Type::Void))?,
             Opcode::Call => self.usual_call(line)?,
             _ if opcode.is_binary() || opcode.is_cast() || opcode == Opcode::ICmp => {
                 self.inst().flags = arithmetic_flags(line);
@@ -119,7 +132,11 @@ impl<'t> Parser<'t> {
     fn usual_call(&mut self, line: &mut Line<'t>) -> Option<Type> {
         self.inst().flags = flag(line, "tail ", Flags::TAIL);
         line.expect("call ")?;
-        while line.eat("fastcc ") || line.eat("noundef ") || line.eat("signext ") {}
+        while line.eat("fastcc ")
+            || line.eat("noundef ")
+            || line.eat("signext ")
+            || line.eat("zeroext ")
+        {}
         let ty = if line.eat("void") { Type::Void } else { line.ty()? };
         line.expect(" ")?;
         self.value(line, Type::Ptr)?;
@@ -144,7 +161,13 @@ impl<'t> Parser<'t> {
     fn usual_argument(&mut self, line: &mut Line<'t>) -> Option<()> {
         let ty = line.ty().filter(|_| line.eat(" "))?;
         while line.eat("noundef ") || line.eat("nonnull ") || line.eat("signext ") {}
-        matches!(line.rest, [b'%' | b'@' | b'0'..=b'9', ..]).then(|| self.value(line, ty))?
+        if line.eat("align ") {
+            line.number().filter(|_| line.eat(" "))?;
+        }
+        if line.eat("dereferenceable(") {
+            line.number().filter(|_| line.eat(") "))?;
+        }
+        matches!(line.rest, [b'%' | b'@' | b'-' | b'0'..=b'9', ..]).then(|| self.value(line, ty))?
     }
 
     #[inline(always)]
@@ -156,20 +179,24 @@ impl<'t> Parser<'t> {
     #[inline(always)]
     fn value(&mut self, line: &mut Line<'t>, ty: Type) -> Option<()> {
         let start = line.position();
-        let value = if line.eat("%") {
-            self.refer(line.local()?)
+        // Each case adds its own operand. One value for all would pass through memory, and stall.
+        if line.eat("%") {
+            let value = self.refer(line.local()?);
+            self.add_operand(ty, value, line.since(start));
         } else if ty == Type::Ptr && line.eat("@") {
             line.name()?;
-            Value::Global(self.global(line.since(start)))
+            let symbol = self.global(line.since(start));
+            self.add_operand(ty, Value::Global(symbol), line.since(start));
         } else if let Type::Int(bits) = ty
-            && let Some(value) = line.number()
+            && let Some(value) = line.integer()
         {
-            Value::Int(wrap(value.into(), bits) as i64)
+            self.add_operand(ty, Value::Int(wrap(value.into(), bits) as i64), line.since(start));
+        } else if ty == Type::Ptr && line.eat("null") {
+            let null = self.body.function.add_constant(Constant::Zero);
+            self.add_operand(ty, null, line.since(start));
         } else {
-            return self.generally(line, |parser| parser.operand(ty));
-        };
-        let operand = Operand { span: line.since(start), ..Operand::new(ty, value) };
-        self.body.function.operands.push(operand);
+            self.generally(line, |parser| parser.operand(ty))?;
+        }
         Some(())
     }
 
@@ -221,7 +248,7 @@ fn arithmetic_flags(line: &mut Line<'_>) -> Flags {
 #[inline(always)]
 fn is_at_end(mut line: Line<'_>, opcode: Opcode) -> bool {
     const STARTS: [&str; 8] = ["%", "br ", "store ", "tail ", "call ", "ret ", "switch ", "  #dbg"];
-    if opcode == Opcode::Br {
+    if opcode.is_terminator() {
         return line.at("\n}")
             || line.eat("\n\n") && line.rest.first().is_some_and(u8::is_ascii_alphanumeric);
     }
