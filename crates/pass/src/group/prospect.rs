@@ -6,11 +6,6 @@ use super::candidates::pattern;
 use crate::model::{Quote, SOON};
 use crate::{Backend, Constant, Settings, Use};
 
-/// In a function longer than this, llc is likely to share a repeated constant unaided.
-const SHORT: f64 = 64.0;
-/// The part of the repeats that it is taken to miss even in the longest.
-const LEAST_UNSHARED: f64 = 0.25;
-
 /// A place where a constant may be built.
 struct Build {
     constant: Constant,
@@ -35,7 +30,7 @@ pub(crate) fn is_promising(
     }
     builds.sort_unstable_by_key(|build| (build.constant, build.place));
     builds.dedup_by_key(|build| (build.constant, build.place));
-    let unshared = (SHORT / steps as f64).clamp(LEAST_UNSHARED, 1.0);
+    let unshared = unshared(steps, target);
     let gain = |pair: &[Build]| match pair[0].constant == pair[1].constant {
         true => pair[1].again * unshared,
         false => pair[1].alone,
@@ -52,6 +47,20 @@ pub(crate) fn is_promising(
     patterns.sort_unstable_by_key(|&(pattern, _)| pattern);
     let alike = patterns.windows(2).filter(|pair| pair[0].0 == pair[1].0);
     saving + alike.map(|pair| pair[1].1).sum::<f64>() > settings.tuning.least_saving(steps).max(0.0)
+}
+
+/// The part of a function's repeats that llc is taken to miss and that a base could save.
+fn unshared(steps: usize, target: &dyn Target) -> f64 {
+    /// In a function longer than this, llc is likely to share a repeated constant unaided.
+    const SHORT: f64 = 64.0;
+    let in_the_longest = match target.registers().usable {
+        // No register is free for long.
+        ..=8 => 0.0,
+        9..=16 => 0.25,
+        // llc has room to keep most constants by itself.
+        _ => 0.15,
+    };
+    (SHORT / steps as f64).clamp(in_the_longest, 1.0)
 }
 
 impl Build {
