@@ -41,6 +41,7 @@ fn only_plain_constant_expressions_are_understood() {
         Constant::Offset { offset: 6, .. }
     ));
     assert_eq!(constant("getelementptr inrange(0, 8) (i8, ptr @g, i64 6)"), Constant::Other);
+    assert_eq!(constant("getelementptr nsw (i8, ptr @g, i64 6)"), Constant::Other);
     assert_eq!(constant("inttoptr (i64 ptrtoint (ptr @g to i64) to ptr)"), Constant::Other);
 }
 

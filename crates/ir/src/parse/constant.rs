@@ -214,10 +214,11 @@ impl Parser<'_> {
 
     fn offset_expression(&mut self) -> Result<Constant> {
         let flags = self.flags();
-        let mut is_plain = self.next.word() != b"inrange";
-        if !is_plain {
+        let has_range = self.next.word() == b"inrange";
+        if has_range {
             self.attribute()?;
         }
+        let mut is_plain = !has_range && !flags.has(Flags::OTHER | Flags::EXACT | Flags::ORDERED);
         self.expect("`(`")?;
         is_plain &= self.ty()? == Type::Int(8);
         let mut operands = Vec::new();
