@@ -151,7 +151,8 @@ impl<'t> Draft<'t> {
         let target = targets.of(module, function)?;
         let settings = options.settings(module, function);
         let (uses, sites) = collect::uses(module, function, target, &settings);
-        let is_promising = group::is_promising(&uses, function.insts().len(), target, &settings);
+        let is_promising = group::is_promising(&uses, function.insts().len(), target, &settings)
+            && collect::veto(module, function).is_none();
         Ok(Draft { function: id, target, settings, uses, sites, is_promising })
     }
 
