@@ -1,6 +1,6 @@
 //! Dominators, loops, frequency and pressure, on known graphs and on random ones.
 
-use consthoist_ir::analysis::{Cfg, DomTree, Loops, frequencies, frequencies_of, pressure};
+use consthoist_ir::analysis::{Cfg, DomTree, Live, Loops, frequencies, frequencies_of, pressure};
 use consthoist_ir::{BlockId, FunctionId, Module};
 use petgraph::algo::dominators::simple_fast;
 use petgraph::algo::tarjan_scc;
@@ -36,6 +36,14 @@ fn frequencies_in(text: &str) -> Vec<f64> {
     let function = &module[FunctionId::new(0)];
     let cfg = Cfg::of(function);
     frequencies_of(&module, function, &cfg, &Loops::new(&cfg))
+}
+
+/// Each value takes this many `registers`.
+fn pressure_in(text: &str, registers: u32) -> Vec<Live> {
+    let module = Module::parse(text).unwrap();
+    let function = &module[FunctionId::new(0)];
+    let cfg = Cfg::of(function);
+    pressure(function, &cfg, &Loops::new(&cfg), |value| value, |_| registers)
 }
 
 #[track_caller]
@@ -149,11 +157,7 @@ fn pressure_counts_what_a_loop_keeps_alive() {
                br i1 %more, label %loop, label %out
         out:   ret i32 %next
         }";
-    let module = Module::parse(text).unwrap();
-    let function = &module[FunctionId::new(0)];
-    let cfg = Cfg::of(function);
-    let live = pressure(function, &cfg, &Loops::new(&cfg), |value| value, |_| 1);
-    let live: Vec<_> = live.iter().map(|live| (live.before, live.across)).collect();
+    let live: Vec<_> = pressure_in(text, 1).iter().map(|live| (live.before, live.across)).collect();
     assert_eq!(live, [(2, 2), (1, 1), (2, 1), (2, 2), (3, 2), (1, 0)]);
 }
 
@@ -165,10 +169,7 @@ fn pressure_leaves_out_what_a_loop_does_not_mention() {
         loop:  br i1 %more, label %loop, label %out
         out:   ret i32 %idle
         }";
-    let module = Module::parse(text).unwrap();
-    let function = &module[FunctionId::new(0)];
-    let cfg = Cfg::of(function);
-    let live = pressure(function, &cfg, &Loops::new(&cfg), |value| value, |_| 10);
+    let live = pressure_in(text, 10);
     assert_eq!(live.iter().map(|live| live.before).collect::<Vec<_>>(), [10, 10, 10]);
 }
 

@@ -134,6 +134,7 @@ impl Parser<'_> {
     }
 
     /// Binds a name, or else the next number.
+    #[inline(always)]
     fn define(&mut self, name: Option<Local>, value: Named) -> Result<Name> {
         match name {
             Some(Local { span, number: None }) => self.define_text(span, value),
@@ -242,10 +243,7 @@ impl Parser<'_> {
             (Type::Void, Some(Local { span, .. })) => {
                 return Err(ErrorKind::Misplaced("this instruction has no result to name").at(span));
             }
-            (_, Some(Local { span, number: None })) => {
-                self.inst().name = self.define_text(span, Named::Inst(id))?;
-            }
-            _ => self.inst().name = Name::Number(self.define_number(name, Named::Inst(id))?),
+            _ => self.inst().name = self.define(name, Named::Inst(id))?,
         }
         self.body.function.order.push(id);
         self.inst().span = span;

@@ -101,11 +101,6 @@ impl Parser<'_> {
         if let Some(name) = self.next.eat_name(b'@', Kind::Global) {
             return Ok(Value::Global(self.global(name)));
         }
-        if let Type::Int(bits) = ty
-            && let Some(magnitude) = self.next.eat_number(Some(b'-'))
-        {
-            return Ok(self.body.function.add_integer(-i128::from(magnitude), bits));
-        }
         let Token { kind, span } = self.next.token();
         let constant = match (kind, self.next.word()) {
             (Kind::Integer, _) | (_, b"true" | b"false" | [b'u' | b's', b'0', b'x', ..]) => {

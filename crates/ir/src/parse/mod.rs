@@ -143,8 +143,11 @@ impl<'t> Parser<'t> {
             _ if is_near("\u{a0}") => "a no-break space".to_owned(),
             _ => format!("`{}`", excerpt(text)),
         };
-        let Span { end, .. } = self.next.since(0);
-        let span = if token.kind == Kind::End { Span { start: end, end } } else { token.span };
+        let span = if token.kind == Kind::End {
+            self.next.since(self.next.consumed())
+        } else {
+            token.span
+        };
         ErrorKind::Syntax { expected, found }.at(span)
     }
 

@@ -77,6 +77,11 @@ impl Context<'_> {
         &self.function.body(BlockId::new(at.block))[at.step..]
     }
 
+    /// What a binary instruction has besides its literal.
+    fn other_operand(&self, literal: Site) -> Value {
+        self.function.operands(literal.inst)[1 - literal.operand].value
+    }
+
     /// Whether an `and` works on a shifted value, or its result is shifted or tested for zero.
     fn is_field(&self, mask: Site, at: Point) -> bool {
         let function = self.function;
@@ -87,7 +92,7 @@ impl Context<'_> {
         let is_shift = |inst: InstId| {
             matches!(function[inst].opcode, Opcode::Shl | Opcode::LShr | Opcode::AShr)
         };
-        let masked = function.operands(mask.inst)[1 - mask.operand].value;
+        let masked = self.other_operand(mask);
         matches!(masked, Value::Inst(feeder) if is_shift(feeder) && with_literal(feeder).is_some())
             || self.rest(at).iter().take(NEARBY).any(|&user| {
                 with_literal(user).is_some_and(|(value, literal)| {
@@ -103,8 +108,7 @@ impl Context<'_> {
         /// Loops are unrolled at most 64 times.
         const MOST_ZEROS: u32 = 6;
         let Constant::Int { value, .. } = constant else { return false };
-        let masked =
-            self.function.definition(self.function.operands(mask.inst)[1 - mask.operand].value);
+        let masked = self.function.definition(self.other_operand(mask));
         is_run(constant)
             && (1..=MOST_ZEROS).contains(&value.trailing_zeros())
             && masked.is_none_or(|(_, inst)| inst.opcode != Opcode::Shl)
@@ -120,8 +124,7 @@ impl Context<'_> {
 
     /// Whether a factor ends in so many zeros that some bytes of an unaligned load do not matter.
     fn narrows_load(&self, factor: Site, constant: Constant) -> bool {
-        let other =
-            self.function.definition(self.function.operands(factor.inst)[1 - factor.operand].value);
+        let other = self.function.definition(self.other_operand(factor));
         matches!(constant, Constant::Int { value, .. } if value.trailing_zeros() >= 8)
             && other.is_some_and(|(_, inst)| inst.opcode == Opcode::Load && inst.align == 1)
     }
