@@ -37,6 +37,7 @@ mod place;
 mod plan;
 mod problem;
 mod rewrite;
+mod search;
 
 pub use check::{CheckError, check};
 pub use consthoist_ir as ir;
@@ -44,6 +45,7 @@ pub use consthoist_target as target;
 pub use cost::{FunctionCost, InstCost, cost};
 pub use group::plan;
 pub use options::{Backend, Goal, Options, Settings, Tuning};
-pub use pass::{Error, Site, Summary, Survey, hoist, hoist_text, survey};
+pub use pass::{Error, Site, Summary, Survey, hoist, hoist_text, survey, survey_function};
 pub use plan::{Base, Decision, Plan, Reason, Seed};
 pub use problem::{Block, Constant, Point, Problem, ProblemError, Step, Use};
+pub use search::{Effort, Search, Size};

@@ -98,7 +98,7 @@ fn hoist_function(
 ///
 /// let text = r#"target triple = "aarch64" define i64 @f() { ret i64 81985529216486895 }"#;
 /// let surveys = survey(&Module::parse(text)?, &Options::default())?;
-/// assert_eq!(surveys[0].plan.decisions, [Decision::Left(Reason::NoGain)]);
+/// assert_eq!(surveys[0].plan().decisions, [Decision::Left(Reason::NoGain)]);
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub fn survey(module: &Module, options: &Options<'_>) -> Result<Vec<Survey>, Error> {
@@ -107,22 +107,27 @@ pub fn survey(module: &Module, options: &Options<'_>) -> Result<Vec<Survey>, Err
     module.functions().map(survey).collect()
 }
 
+/// [`survey`], for one function.
+pub fn survey_function(
+    module: &Module,
+    function: FunctionId,
+    options: &Options<'_>,
+) -> Result<Survey, Error> {
+    Ok(Draft::new(module, function, &mut Targets::new(options), options)?.survey(module))
+}
+
 /// The problem that one function poses, and the plan for it.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Survey {
-    /// The function.
-    pub function: FunctionId,
-    /// Its constants. Blocks and steps have the indices of its blocks and their instructions.
-    pub problem: Problem,
-    /// The operand that each use stands for.
-    pub sites: Vec<Site>,
-    /// What to do.
-    pub plan: Plan,
+    pub(crate) function: FunctionId,
+    pub(crate) settings: Settings,
+    pub(crate) problem: Problem,
+    pub(crate) sites: Vec<Site>,
+    pub(crate) plan: Plan,
 }
 
 /// An operand of an instruction.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Site {
     /// The instruction.
     pub inst: InstId,
@@ -172,11 +177,36 @@ impl<'t> Draft<'t> {
         if let Some(reason) = veto {
             plan.decisions.fill(Decision::Left(reason));
         }
-        Survey { function: self.function, problem, sites, plan }
+        Survey { function: self.function, settings, problem, sites, plan }
     }
 }
 
 impl Survey {
+    /// The function.
+    pub fn function(&self) -> FunctionId {
+        self.function
+    }
+
+    /// The back end and goal that it was planned for.
+    pub fn settings(&self) -> Settings {
+        self.settings
+    }
+
+    /// Its constants. Blocks and steps have the indices of its blocks and their instructions.
+    pub fn problem(&self) -> &Problem {
+        &self.problem
+    }
+
+    /// The operand that each use stands for.
+    pub fn sites(&self) -> &[Site] {
+        &self.sites
+    }
+
+    /// What to do.
+    pub fn plan(&self) -> &Plan {
+        &self.plan
+    }
+
     /// Carries out the plan on the module that was surveyed, or on a copy of it.
     pub fn apply(&self, module: &mut Module) -> Summary {
         if self.plan.bases.is_empty() {

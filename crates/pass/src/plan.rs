@@ -101,6 +101,16 @@ impl fmt::Display for Reason {
 }
 
 impl Plan {
+    pub(crate) fn drop_unused_bases(&mut self) {
+        let mut is_used = vec![false; self.bases.len()];
+        for decision in &self.decisions {
+            if let Decision::Hoisted { base, .. } = decision {
+                is_used[*base] = true;
+            }
+        }
+        self.retain(|base| is_used[base]);
+    }
+
     /// Keeps the bases that `keep` accepts by index. The uses of the others stay literals.
     pub fn retain(&mut self, mut keep: impl FnMut(usize) -> bool) {
         let mut new_indices = Vec::with_capacity(self.bases.len());

@@ -91,10 +91,10 @@ pub(crate) fn run(args: &ExplainArgs) -> Result<()> {
 /// The functions that were named, or else all that have a costly constant.
 fn select(module: &Module, mut surveys: Vec<Survey>, args: &ExplainArgs) -> Result<Vec<Survey>> {
     if args.functions.is_empty() {
-        surveys.retain(|survey| !survey.problem.uses.is_empty());
+        surveys.retain(|survey| !survey.problem().uses.is_empty());
         return Ok(surveys);
     }
-    let name_of = |survey: &Survey| report::function_name(module, survey.function);
+    let name_of = |survey: &Survey| report::function_name(module, survey.function());
     let defined: HashSet<String> = surveys.iter().map(name_of).collect();
     let mut wanted = HashSet::new();
     for name in args.functions.iter().map(|name| printable(name.as_bytes())) {

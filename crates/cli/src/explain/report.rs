@@ -133,11 +133,11 @@ impl Report {
 
 impl Function {
     fn new(rewritten: &Rewritten<'_>, survey: &Survey, lines: &Lines) -> Function {
-        let (module, id, plan) = (rewritten.before, survey.function, &survey.plan);
+        let (module, id, plan) = (rewritten.before, survey.function(), survey.plan());
         let function = &module[id];
         let block = |id: BlockId| Block {
             name: format!("%{}", shorten(module.name(function[id].name).as_bytes())),
-            frequency: survey.problem.blocks.get(id.index()).and_then(|block| block.frequency),
+            frequency: survey.problem().blocks.get(id.index()).and_then(|block| block.frequency),
             successors: function.successors(id).map(BlockId::index).collect(),
             bases: Vec::new(),
             uses: Vec::new(),
@@ -157,7 +157,7 @@ impl Function {
             });
         }
         let mut uses = Vec::new();
-        for (index, (item, &site)) in survey.problem.uses.iter().zip(&survey.sites).enumerate() {
+        for (index, (item, &site)) in survey.problem().uses.iter().zip(survey.sites()).enumerate() {
             let outcome = match plan.decisions[index] {
                 Decision::Left(reason) => Outcome::Left { reason: reason.to_string() },
                 Decision::Hoisted { base, derivation, .. } => {

@@ -1,14 +1,11 @@
 //! `consthoist tune`: chooses each function's plan by measuring it.
 
 mod llc;
-mod search;
-mod settings;
 mod sizes;
 #[cfg(test)]
 mod tests;
 mod trial;
 mod tuner;
-mod union;
 
 use std::ffi::OsString;
 use std::path::PathBuf;

@@ -5,6 +5,7 @@ use std::ops::Range;
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
+pub(super) use consthoist::Size;
 use consthoist::ir::{FunctionId, Module};
 use object::{
     BinaryFormat, File, Object, ObjectSection, ObjectSymbol, Relocation, RelocationTarget, Section,
@@ -12,25 +13,6 @@ use object::{
 };
 
 use crate::process;
-
-/// The bytes of one function.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(super) struct Size {
-    pub(super) code: u64,
-    /// The entries that it uses in the module's constant pools.
-    pub(super) pool: u64,
-}
-
-impl Size {
-    pub(super) fn total(self) -> u64 {
-        self.code + self.pool
-    }
-
-    /// A smaller pool does not excuse larger code.
-    pub(super) fn exceeds(self, other: Size) -> bool {
-        self.code > other.code || self.total() > other.total()
-    }
-}
 
 /// The bytes of one object file.
 #[derive(Default)]

@@ -12,7 +12,7 @@ use consthoist::ir::{Function, Module, Span};
 pub(super) fn text(module: &Module, plans: &[&Survey]) -> io::Result<Vec<u8>> {
     let mut edited = module.clone();
     plans.iter().for_each(|plan| _ = plan.apply(&mut edited));
-    let kept: BTreeSet<usize> = plans.iter().map(|plan| plan.function.index()).collect();
+    let kept: BTreeSet<usize> = plans.iter().map(|plan| plan.function().index()).collect();
     let (mut text, mut stubs, mut copied) = (Vec::new(), BTreeSet::new(), 0);
     for (id, function) in module.functions() {
         let span = function.span.range();

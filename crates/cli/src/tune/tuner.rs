@@ -5,13 +5,12 @@ use std::cmp::Reverse;
 use anyhow::{Context, Result};
 use consthoist::ir::{Function, Module};
 use consthoist::target::Target;
-use consthoist::{Survey, survey};
+use consthoist::{Effort, Options, Search, Survey};
 use indicatif::ProgressBar;
 use rayon::prelude::*;
 
-use super::search::Search;
 use super::sizes::{Size, Sizes};
-use super::{settings, trial};
+use super::trial;
 
 pub(crate) const DEFAULT_TRIES: u16 = 32;
 /// The outliner moves code that functions have in common, so each one's size depends on the others.
@@ -51,15 +50,12 @@ impl Tuner<'_> {
         target: Option<&dyn Target>,
         before: &Sizes,
     ) -> Result<Tuned> {
-        let surveys = settings::all(target).map(|options| survey(module, &options));
-        let surveys = surveys.collect::<Result<Vec<_>, _>>()?;
-        let measurable = module.functions().filter(|&(id, _)| before.of(module, id).is_some());
-        let mut searches: Vec<Search> = measurable
-            .filter_map(|(id, function)| {
-                let plans: Vec<&Survey> = surveys.iter().map(|all| &all[id.index()]).collect();
-                Search::new(&plans, self.tries_for(function))
-            })
-            .collect();
+        let (options, mut searches) = (Options { target, ..Options::default() }, Vec::new());
+        for (id, function) in module.functions().filter(|&(id, _)| before.of(module, id).is_some())
+        {
+            let effort = Effort { tries: self.tries_for(function), keeps_speed: false };
+            searches.extend(Search::new(module, id, &options, effort)?);
+        }
         self.progress.set_message("measuring");
         while self.round(module, &mut searches)? {}
 
@@ -84,7 +80,7 @@ impl Tuner<'_> {
             let plans: Vec<&Survey> = trial.iter().map(|&(_, plan)| plan).collect();
             let sizes = (self.trial)(&trial::text(module, &plans)?)?;
             self.progress.inc(plans.len() as u64);
-            let size = |plan: &&Survey| sizes.of(module, plan.function);
+            let size = |plan: &&Survey| sizes.of(module, plan.function());
             plans.iter().map(size).collect::<Option<Vec<Size>>>().context("a function vanished")
         };
         let measured: Vec<Vec<Size>> = (trials.par_iter().with_max_len(1).map(measure))
@@ -118,8 +114,8 @@ impl Tuner<'_> {
             if is_smaller && !module.functions().any(|(id, _)| grew(id)) {
                 tuned = Tuned { ir, bytes: after.total, functions: tuned.functions + lot.len() };
                 adopted = candidate;
-            } else if lot.iter().any(|plan| grew(plan.function)) {
-                lots.push(lot.into_iter().filter(|plan| !grew(plan.function)).collect());
+            } else if lot.iter().any(|plan| grew(plan.function())) {
+                lots.push(lot.into_iter().filter(|plan| !grew(plan.function())).collect());
             } else if lot.len() > 1 {
                 let (first, second) = lot.split_at(lot.len() / 2);
                 lots.extend([second.to_vec(), first.to_vec()]);
@@ -143,7 +139,7 @@ fn pack<'a>(module: &Module, proposals: &'a [Vec<Survey>]) -> Vec<Vec<(usize, &'
                 trials.push(std::mem::take(&mut trial));
                 instructions = 0;
             }
-            instructions += module[plan.function].insts().len();
+            instructions += module[plan.function()].insts().len();
             trial.push((search, plan));
         }
         trials.push(trial);

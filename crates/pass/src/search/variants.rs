@@ -1,14 +1,13 @@
-//! The settings whose plans the search starts from.
+//! The settings whose plans a search starts from.
 
-use consthoist::target::Target;
-use consthoist::{Backend, Goal, Options};
+use crate::{Backend, Goal, Options};
 
-/// Each changes the default options. The most promising come first, since a large function may not
+/// Each changes the caller's options. The most promising come first, since a large function may not
 /// get to try them all. Eager ones are worth more than timid ones: the search drops bases anyway.
-const SETTINGS: &[fn(&mut Options<'_>)] = &[
-    |_| {},
+const VARIANTS: &[fn(&mut Options<'_>)] = &[
     // Whatever is predicted to save a byte.
     |options| eager(options, 0.0, 0),
+    |_| {},
     // As if registers were free.
     |options| eager(options, 0.0, -100),
     // As if llc shared nothing unaided, and as if it lifted nothing out of loops.
@@ -18,6 +17,9 @@ const SETTINGS: &[fn(&mut Options<'_>)] = &[
     |options| eager(options, -2.0, -2),
 ];
 
+/// The same for a function that must be no slower: only the bytes are left to the measurement.
+const SPEED_VARIANTS: &[fn(&mut Options<'_>)] = &[|options| options.tuning.margin = 0.0, |_| {}];
+
 fn eager(options: &mut Options<'_>, doubt: f64, spare_registers: i32) {
     options.goal = Some(Goal::Size);
     options.tuning.margin = 0.0;
@@ -25,9 +27,10 @@ fn eager(options: &mut Options<'_>, doubt: f64, spare_registers: i32) {
     options.tuning.spare_registers = spare_registers;
 }
 
-pub(super) fn all(target: Option<&dyn Target>) -> impl Iterator<Item = Options<'_>> {
-    SETTINGS.iter().map(move |change| {
-        let mut options = Options { target, backend: Some(Backend::Llc), ..Options::default() };
+pub(super) fn all<'a>(given: &Options<'a>, keeps_speed: bool) -> impl Iterator<Item = Options<'a>> {
+    let given = Options { backend: Some(Backend::Llc), ..*given };
+    if keeps_speed { SPEED_VARIANTS } else { VARIANTS }.iter().map(move |change| {
+        let mut options = given;
         change(&mut options);
         options
     })

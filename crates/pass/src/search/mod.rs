@@ -3,12 +3,15 @@
 //! It starts from the best of the planner's plans and of no hoisting. From there it climbs down by
 //! moves: drop a base, take one from another plan, or leave a few of a base's uses literal.
 
+mod union;
+mod variants;
+
 use std::collections::{BTreeMap, VecDeque};
 
-use consthoist::{Decision, Reason, Survey};
+use consthoist_ir::{FunctionId, Module};
+use union::{Adoption, Move, Union};
 
-use super::sizes::Size;
-use super::union::{Move, Offer, Union};
+use crate::{Decision, Error, Options, Reason, Survey, survey_function};
 
 /// How many moves are tried side by side. Each that helps, except the best, must be tried again.
 const WIDTH: usize = 4;
@@ -17,11 +20,65 @@ const LITERAL: Decision = Decision::Left(Reason::NoGain);
 /// A decision for each use in the [`Union`].
 type Choice = Vec<Decision>;
 
-pub(super) struct Search {
-    /// Holds the bases and uses of all plans.
-    survey: Survey,
+/// How far a [`Search`] may go.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Effort {
+    /// The most plans to propose.
+    pub tries: usize,
+    /// Whether a function that is built for speed gets only bases that are predicted to be no slower.
+    pub keeps_speed: bool,
+}
+
+/// The measured bytes of one function.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Size {
+    /// Its instructions.
+    pub code: u64,
+    /// The entries that it uses in the module's constant pools.
+    pub pool: u64,
+}
+
+impl Size {
+    /// Both together.
+    pub fn total(self) -> u64 {
+        self.code + self.pool
+    }
+
+    /// Whether this is the larger. A smaller pool does not excuse larger code.
+    pub fn exceeds(self, other: Size) -> bool {
+        self.code > other.code || self.total() > other.total()
+    }
+}
+
+/// Looks for one function's smallest plan, for a caller that can compile plans and measure them.
+///
+/// ```
+/// use consthoist::{Effort, Options, Search, Size, ir::{FunctionId, Module}};
+///
+/// let module = Module::parse(
+///     r#"target triple = "aarch64"
+///        define i64 @f(i64 %x) {
+///          %a = xor i64 %x, 81985529216486895
+///          %b = mul i64 %a, 81985529216486903
+///          ret i64 %b
+///        }"#,
+/// )?;
+/// let effort = Effort { tries: 8, keeps_speed: false };
+/// let mut search = Search::new(&module, FunctionId::new(0), &Options::default(), effort)?.unwrap();
+/// while let plans @ [_, ..] = &search.propose()[..] {
+///     // A real caller applies each plan to a copy of the module, and compiles that.
+///     let size = |bases: usize| Size { code: if bases == 0 { 44 } else { 32 }, pool: 0 };
+///     search.record(&plans.iter().map(|it| size(it.plan().bases.len())).collect::<Vec<_>>());
+/// }
+/// assert_eq!(search.result().unwrap().1, 12);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub struct Search {
+    /// The planner's distinct plans.
+    plans: Vec<Survey>,
+    union: Union,
     /// The most promising first.
-    offers: Vec<Offer>,
+    adoptions: Vec<Adoption>,
     moves: VecDeque<Move>,
     /// The moves that await their sizes, and where each leads.
     proposed: Vec<(Move, Choice)>,
@@ -35,41 +92,56 @@ pub(super) struct Search {
 }
 
 impl Search {
-    /// Takes one function's survey under each setting. `None` if no plan has anything to offer.
-    pub(super) fn new(surveys: &[&Survey], tries: usize) -> Option<Search> {
-        let mut union = Union::default();
-        let plans: Vec<Vec<Offer>> = surveys.iter().map(|survey| union.add(survey)).collect();
-        let whole = |plan: &Vec<Offer>| plan.iter().flat_map(|offer| offer.uses.clone()).collect();
-        let moves = [Move::new()].into_iter().chain(plans.iter().map(whole)).collect();
-
-        let mut offers: Vec<Offer> = plans.into_iter().flatten().collect();
-        offers.sort_by_key(|offer| (offer.uses[0].0, offer.uses.len()));
-        offers.dedup_by(|a, b| a.uses == b.uses);
-        offers.sort_by(|a, b| b.bytes_saved.total_cmp(&a.bytes_saved));
-        if offers.is_empty() {
-            return None;
+    /// Plans the function under several settings. `None` if no plan has anything to offer.
+    pub fn new(
+        module: &Module,
+        function: FunctionId,
+        options: &Options<'_>,
+        effort: Effort,
+    ) -> Result<Option<Search>, Error> {
+        let keeps_speed = effort.keeps_speed && !module[function].attributes.for_size;
+        let (mut union, mut plans, mut adoptions) = (Union::default(), Vec::new(), Vec::new());
+        let mut moves = VecDeque::from([Move::new()]);
+        for options in variants::all(options, keeps_speed) {
+            let survey = survey_function(module, function, &options)?;
+            let bases = union.add(&survey);
+            let mut whole: Move = bases.iter().flat_map(|base| base.uses.clone()).collect();
+            whole.sort_by_key(|&(user, _)| user);
+            if !moves.contains(&whole) {
+                moves.push_back(whole);
+                plans.push(survey);
+                adoptions.extend(bases);
+            }
         }
-        let survey = union.into_survey(surveys[0]);
-        Some(Search {
-            best: vec![LITERAL; survey.sites.len()],
-            survey,
-            offers,
+        adoptions.sort_by_key(|adoption| (adoption.uses[0].0, adoption.uses.len()));
+        adoptions.dedup_by(|a, b| a.uses == b.uses);
+        adoptions.sort_by(|a, b| b.bytes_saved.total_cmp(&a.bytes_saved));
+        Ok((!plans.is_empty()).then(|| Search {
+            best: vec![LITERAL; union.use_count()],
+            plans,
+            union,
+            adoptions,
             moves,
             proposed: Vec::new(),
             tried: Vec::new(),
-            tries,
+            tries: effort.tries,
             unhoisted: None,
             saved: 0,
-        })
+        }))
+    }
+
+    /// The planner's distinct plans, the likeliest to be smallest first. There is at least one.
+    pub fn plans(&self) -> &[Survey] {
+        &self.plans
     }
 
     /// The most plans that it may still propose.
-    pub(super) fn tries_left(&self) -> usize {
+    pub fn tries_left(&self) -> usize {
         self.tries - self.tried.len()
     }
 
-    /// The plans to measure next. There are none when the search is over.
-    pub(super) fn propose(&mut self) -> Vec<Survey> {
+    /// The plans to measure next. The very first hoists nothing, and there are none when the search is over.
+    pub fn propose(&mut self) -> Vec<Survey> {
         // The planner's plans are whole, so they are all compared at once.
         let width = if self.tried.is_empty() { self.moves.len() } else { WIDTH };
         while self.proposed.len() < width && self.tries_left() > 0 {
@@ -90,7 +162,7 @@ impl Search {
     }
 
     /// Takes the sizes of the plans that were last proposed.
-    pub(super) fn record(&mut self, sizes: &[Size]) {
+    pub fn record(&mut self, sizes: &[Size]) {
         let Some(&first) = sizes.first() else { return };
         let is_start = self.unhoisted.is_none();
         let unhoisted = *self.unhoisted.get_or_insert(first);
@@ -110,20 +182,20 @@ impl Search {
     }
 
     /// The smallest plan and the bytes that it saves, if it saves any.
-    pub(super) fn result(&self) -> Option<(Survey, u64)> {
+    pub fn result(&self) -> Option<(Survey, u64)> {
         (self.saved > 0).then(|| (self.plan(&self.best), self.saved))
     }
 
     /// The untried moves of the coarsest kind that has any, merged so that the tries reach them all.
     fn fresh_moves(&self) -> VecDeque<Move> {
         let is_change = |next: &&Move| next.iter().any(|&(user, new)| self.best[user] != new);
-        let adoptions = self.offers.iter().map(|offer| &offer.uses).filter(is_change).cloned();
-        let uses = &self.survey.problem.uses;
+        let adoptions =
+            self.adoptions.iter().map(|adoption| &adoption.uses).filter(is_change).cloned();
         // Uses of one constant in one block stay together, as repeated edges into a phi must.
         let kinds: [Vec<Move>; 3] = [
             self.drops(|_, base| base).into_iter().chain(adoptions).collect(),
-            self.drops(|user, base| (base, uses[user].constant)),
-            self.drops(|user, base| (base, uses[user].at.block)),
+            self.drops(|user, base| (base, self.union.use_at(user).constant)),
+            self.drops(|user, base| (base, self.union.use_at(user).at.block)),
         ];
         for moves in kinds {
             let merged = moves.chunks(moves.len().div_ceil(self.tries_left()).max(1));
@@ -155,15 +227,6 @@ impl Search {
     }
 
     fn plan(&self, choice: &Choice) -> Survey {
-        let mut survey = self.survey.clone();
-        let mut is_used = vec![false; survey.plan.bases.len()];
-        for decision in choice {
-            if let Decision::Hoisted { base, .. } = *decision {
-                is_used[base] = true;
-            }
-        }
-        survey.plan.decisions.clone_from(choice);
-        survey.plan.retain(|base| is_used[base]);
-        survey
+        self.union.survey(&self.plans[0], choice)
     }
 }
