@@ -1,49 +1,10 @@
-//! The command line's grammar.
+//! The options that several commands share.
 
 use std::sync::Arc;
 
-use clap::{Args, Parser, Subcommand, ValueEnum};
+use clap::{Args, ValueEnum};
 use consthoist::target::{Target, UnknownTarget, by_name};
 use consthoist::{Backend, Goal, Options};
-
-const EXAMPLES: &str = "\
-Examples:
-  consthoist in.ll -o out.ll           Rewrite a file
-  consthoist --diff in.ll              See what would change
-  consthoist check in.ll out.ll        Prove that the result is the same program
-  consthoist explain in.ll             See why each constant was hoisted or left
-  make CC=\"consthoist cc clang\"        Use it in a build
-  clang -O2 -S -emit-llvm a.c -o - | consthoist | llc -disable-constant-hoisting";
-
-/// Builds costly constants once in LLVM .ll files, and derives their neighbours from them.
-#[derive(Parser)]
-#[command(name = "consthoist", version, args_conflicts_with_subcommands = true, after_help = EXAMPLES)]
-pub(crate) struct Cli {
-    #[command(subcommand)]
-    pub(crate) command: Option<Command>,
-    #[command(flatten)]
-    pub(crate) hoist: crate::hoist::HoistArgs,
-}
-
-#[derive(Subcommand)]
-pub(crate) enum Command {
-    /// Prove that AFTER folds back to BEFORE
-    Check(crate::check::CheckArgs),
-    /// Predict the machine code of each instruction and function
-    #[command(
-        after_help = "Examples:\n  consthoist cost in.ll\n  consthoist cost --json --target riscv32 in.ll"
-    )]
-    Cost(crate::cost::CostArgs),
-    /// Show why each costly constant is hoisted or left
-    Explain(crate::explain::ExplainArgs),
-    /// Compile several plans for each function with llc, and keep the smallest
-    Tune(crate::tune::TuneArgs),
-    /// Run a clang command with the pass in place of LLVM's
-    Cc(crate::cc::CcArgs),
-    /// Print a completion script for a shell
-    #[command(after_help = "Example:\n  source <(consthoist completions bash)")]
-    Completions { shell: clap_complete::Shell },
-}
 
 /// The option of every command that needs a target.
 #[derive(Args)]

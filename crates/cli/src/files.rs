@@ -84,7 +84,7 @@ pub(crate) fn write(
 ) -> Result<()> {
     match path.filter(|path| !is_standard(path)) {
         None => print(content),
-        Some(path) => Draft::new(path, content)?.commit(),
+        Some(path) => Replacement::new(path, content)?.commit(),
     }
 }
 
@@ -98,16 +98,16 @@ fn buffered(
 }
 
 /// New content for a file, which replaces the old all at once or not at all.
-pub(crate) struct Draft<'p> {
+pub(crate) struct Replacement<'p> {
     path: &'p Path,
     file: Option<AtomicWriteFile>,
 }
 
-impl<'p> Draft<'p> {
+impl<'p> Replacement<'p> {
     pub(crate) fn new(
         path: &'p Path,
         content: impl FnOnce(&mut dyn Write) -> io::Result<()>,
-    ) -> Result<Draft<'p>> {
+    ) -> Result<Replacement<'p>> {
         let write = || {
             // A device or pipe has no old content to keep, and must not be replaced by a file.
             if fs::metadata(path).is_ok_and(|existing| !existing.is_file()) {
@@ -116,7 +116,7 @@ impl<'p> Draft<'p> {
             let mut file = AtomicWriteFile::open(link_target(path)?)?;
             buffered(&mut file, content).map(|()| Some(file))
         };
-        Ok(Draft { path, file: write().with_context(|| unwritable(path))? })
+        Ok(Replacement { path, file: write().with_context(|| unwritable(path))? })
     }
 
     pub(crate) fn commit(self) -> Result<()> {

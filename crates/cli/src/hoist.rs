@@ -4,15 +4,13 @@ use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
-use clap::CommandFactory;
-use clap::error::ErrorKind;
 use consthoist::Summary;
 use consthoist::ir::Module;
 use rayon::prelude::*;
 
-use crate::args::{Cli, PassArgs};
+use crate::args::PassArgs;
 use crate::failure;
-use crate::files::{self, Draft};
+use crate::files::{self, Replacement};
 use crate::printable::count;
 
 #[derive(clap::Args)]
@@ -33,6 +31,21 @@ pub(crate) struct HoistArgs {
     pass: PassArgs,
 }
 
+impl HoistArgs {
+    /// What is wrong with these arguments, beyond what their grammar can tell.
+    pub(crate) fn mistake(&self) -> Option<&'static str> {
+        if self.in_place && self.files.iter().any(|path| files::is_standard(path)) {
+            Some("-i needs files, and cannot replace standard input")
+        } else if self.files.len() > 1 && !self.in_place && !self.diff {
+            Some("more than one file needs -i or --diff, and a command goes before its options")
+        } else if std::env::args_os().len() == 1 && io::stdin().is_terminal() {
+            Some("give a file, or pipe one in")
+        } else {
+            None
+        }
+    }
+}
+
 /// What is kept of one file of several, so that their modules are not all in memory at once.
 struct Change<'a> {
     path: &'a Path,
@@ -42,7 +55,6 @@ struct Change<'a> {
 }
 
 pub(crate) fn run(args: &HoistArgs) -> Result<()> {
-    check_usage(args);
     let summary = match &args.files[..] {
         [path] if !args.in_place => {
             let (module, summary) = hoist_file(path, &args.pass)?;
@@ -78,20 +90,6 @@ fn run_on_several(args: &HoistArgs) -> Result<Summary> {
     Ok(total)
 }
 
-fn check_usage(args: &HoistArgs) {
-    let reads_standard_input = args.files.iter().any(|path| files::is_standard(path));
-    let mistake = if args.in_place && reads_standard_input {
-        "-i needs files, and cannot replace standard input"
-    } else if args.files.len() > 1 && !args.in_place && !args.diff {
-        "more than one file needs -i or --diff, and a command goes before its options"
-    } else if std::env::args_os().len() == 1 && io::stdin().is_terminal() {
-        "give a file, or pipe one in"
-    } else {
-        return;
-    };
-    Cli::command().error(ErrorKind::ArgumentConflict, mistake).exit()
-}
-
 fn hoist_file(path: &Path, pass: &PassArgs) -> Result<(Module, Summary)> {
     consthoist::hoist_text(files::read(path)?, &pass.options()).map_err(|error| match error {
         consthoist::Error::Invalid(error) => failure::invalid(&files::name(path), &error),
@@ -113,9 +111,10 @@ fn replace(changes: &[Change<'_>]) -> Result<()> {
     /// Files written before any is committed. Each holds two descriptors open until then.
     const BATCH: usize = 100;
     for batch in changes.chunks(BATCH) {
-        let drafts =
-            batch.iter().map(|change| Draft::new(change.path, |out| out.write_all(&change.text)));
-        drafts.collect::<Result<Vec<_>>>()?.into_iter().try_for_each(Draft::commit)?;
+        let replacements = batch
+            .iter()
+            .map(|change| Replacement::new(change.path, |out| out.write_all(&change.text)));
+        replacements.collect::<Result<Vec<_>>>()?.into_iter().try_for_each(Replacement::commit)?;
     }
     Ok(())
 }

@@ -1,0 +1,69 @@
+//! The command line's grammar, and the way from it to each command.
+
+use std::process::ExitCode;
+
+use clap::error::ErrorKind;
+use clap::{CommandFactory, Parser, Subcommand};
+
+use crate::{cc, check, cost, explain, failure, files, hoist, tune};
+
+const EXAMPLES: &str = "\
+Examples:
+  consthoist in.ll -o out.ll           Rewrite a file
+  consthoist --diff in.ll              See what would change
+  consthoist check in.ll out.ll        Prove that the result is the same program
+  consthoist explain in.ll             See why each constant was hoisted or left
+  make CC=\"consthoist cc clang\"        Use it in a build
+  clang -O2 -S -emit-llvm a.c -o - | consthoist | llc -disable-constant-hoisting";
+
+/// Builds costly constants once in LLVM .ll files, and derives their neighbours from them.
+#[derive(Parser)]
+#[command(name = "consthoist", version, args_conflicts_with_subcommands = true, after_help = EXAMPLES)]
+struct Cli {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    hoist: hoist::HoistArgs,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Prove that AFTER folds back to BEFORE
+    Check(check::CheckArgs),
+    /// Predict the machine code of each instruction and function
+    #[command(
+        after_help = "Examples:\n  consthoist cost in.ll\n  consthoist cost --json --target riscv32 in.ll"
+    )]
+    Cost(cost::CostArgs),
+    /// Show why each costly constant is hoisted or left
+    Explain(explain::ExplainArgs),
+    /// Compile several plans for each function with llc, and keep the smallest
+    Tune(tune::TuneArgs),
+    /// Run a clang command with the pass in place of LLVM's
+    Cc(cc::CcArgs),
+    /// Print a completion script for a shell
+    #[command(after_help = "Example:\n  source <(consthoist completions bash)")]
+    Completions { shell: clap_complete::Shell },
+}
+
+/// Runs `consthoist` with the arguments of this process.
+pub fn main() -> ExitCode {
+    let cli = Cli::parse();
+    let outcome = match cli.command {
+        None => match cli.hoist.mistake() {
+            Some(mistake) => Cli::command().error(ErrorKind::ArgumentConflict, mistake).exit(),
+            None => hoist::run(&cli.hoist),
+        },
+        Some(Command::Check(args)) => check::run(&args),
+        Some(Command::Cost(args)) => cost::run(&args),
+        Some(Command::Explain(args)) => explain::run(&args),
+        Some(Command::Tune(args)) => tune::run(&args),
+        Some(Command::Cc(args)) => return cc::run(&args),
+        Some(Command::Completions { shell }) => files::print(|out| {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "consthoist", &mut script);
+            out.write_all(&script)
+        }),
+    };
+    outcome.map_or_else(|error| failure::report(&error), |()| ExitCode::SUCCESS)
+}
