@@ -55,6 +55,9 @@ struct Change<'a> {
 }
 
 pub(crate) fn run(args: &HoistArgs) -> Result<()> {
+    if args.diff {
+        args.files.iter().try_for_each(|path| files::spare_input(path, args.output.as_deref()))?;
+    }
     let summary = match &args.files[..] {
         [path] if !args.in_place => {
             let (module, summary) = hoist_file(path, &args.pass)?;
@@ -107,16 +110,12 @@ fn change<'a>(args: &HoistArgs, path: &'a Path) -> Result<Option<Change<'a>>> {
     Ok(Some(Change { path, summary, text }))
 }
 
+/// Renames no file until all are written.
 fn replace(changes: &[Change<'_>]) -> Result<()> {
-    /// Files written before any is committed. Each holds two descriptors open until then.
-    const BATCH: usize = 100;
-    for batch in changes.chunks(BATCH) {
-        let replacements = batch
-            .iter()
-            .map(|change| Replacement::new(change.path, |out| out.write_all(&change.text)));
-        replacements.collect::<Result<Vec<_>>>()?.into_iter().try_for_each(Replacement::commit)?;
-    }
-    Ok(())
+    let written = changes
+        .par_iter()
+        .map(|change| Replacement::new(change.path, |out| out.write_all(&change.text)));
+    written.collect::<Result<Vec<_>>>()?.into_iter().try_for_each(Replacement::commit)
 }
 
 fn show(args: &HoistArgs, path: &Path, module: &Module, out: &mut dyn Write) -> io::Result<()> {

@@ -66,6 +66,7 @@ enum Format {
 }
 
 pub(crate) fn run(args: &ExplainArgs) -> Result<()> {
+    files::spare_input(&args.file, args.output.as_deref())?;
     let (name, module) = (files::name(&args.file), files::load(&args.file)?);
     let surveys = consthoist::survey(&module, &args.pass.options())
         .map_err(|error| failure::untargeted(&name, &error))?;

@@ -7,10 +7,14 @@ use std::process::{Command, Stdio};
 
 use crate::{BINARY, COSTLY, Folder, PLAIN, Run, assert_contains, hoisted};
 
+/// Runs a script in which `"$0"` is the binary.
+fn run_script(folder: &Folder, script: &str) -> Run {
+    Run(Command::new("sh").args(["-c", script, BINARY]).current_dir(&folder.0).output().unwrap())
+}
+
 /// Runs the binary after a line of shell that sets limits.
 fn run_limited(folder: &Folder, limits: &str, arguments: &str) -> Run {
-    let script = format!("{limits}; exec \"$0\" {arguments}");
-    Run(Command::new("sh").args(["-c", &script, BINARY]).current_dir(&folder.0).output().unwrap())
+    run_script(folder, &format!("{limits}; exec \"$0\" {arguments}"))
 }
 
 /// What a terminal shows when the streams that `attach` chooses are connected to it.
@@ -71,6 +75,78 @@ fn a_full_standard_output_is_an_error() {
 fn output_may_be_a_pipe() {
     let folder = Folder::with(&[("a.ll", COSTLY)]);
     assert_eq!(folder.run("a.ll -o /dev/fd/1").text(), hoisted());
+}
+
+#[test]
+fn output_goes_through_a_descriptor_and_loses_nothing() {
+    let folder = Folder::with(&[("a.ll", COSTLY)]);
+    symlink("/dev/stdout", folder.path("link")).unwrap();
+    symlink("/dev/fd", folder.path("table")).unwrap();
+    for (path, number) in [
+        ("/dev/stdout", 1),
+        ("/dev/stderr", 2),
+        ("/dev/fd/7", 7),
+        ("/proc/self/fd/7", 7),
+        ("/proc/thread-self/fd/1", 1),
+        ("link", 1),
+        ("table/7", 7),
+    ] {
+        for (redirect, kept) in [(">", ""), (">>", "old\n")] {
+            folder.write("log", "old\n");
+            let steps =
+                format!("echo first >&{number}; \"$0\" a.ll -o {path}; echo last >&{number}");
+            run_script(&folder, &format!("{{ {steps}; }} {number}{redirect}log")).text();
+            assert_eq!(folder.read("log"), format!("{kept}first\n{}last\n", hoisted()), "{path}");
+        }
+    }
+}
+
+#[test]
+fn output_is_added_to_the_file_behind_a_descriptor_of_the_shell() {
+    let folder = Folder::with(&[("a.ll", COSTLY), ("log", "old\n")]);
+    run_script(&folder, r#"exec 7>>log; "$0" a.ll -o /proc/$$/fd/7; echo last >&7"#).text();
+    assert_eq!(folder.read("log"), format!("old\n{}last\n", hoisted()));
+}
+
+#[test]
+fn a_descriptor_must_be_open_for_writing() {
+    let folder = Folder::with(&[("a.ll", COSTLY)]);
+    for (redirect, cause) in [("7>&-", "descriptor 7 is not open"), ("7<a.ll", "Bad file")] {
+        let script = format!("\"$0\" a.ll -o /dev/fd/7 {redirect}");
+        assert_contains(&run_script(&folder, &script).error(1), cause);
+    }
+    assert_eq!(folder.read("a.ll"), COSTLY);
+}
+
+#[test]
+fn a_report_never_replaces_its_input() {
+    let folder = Folder::with(&[("a.ll", COSTLY), ("b.ll", COSTLY)]);
+    symlink("a.ll", folder.path("soft.ll")).unwrap();
+    fs::hard_link(folder.path("a.ll"), folder.path("hard.ll")).unwrap();
+    for command in ["--diff a.ll", "--diff b.ll soft.ll", "explain a.ll", "explain <a.ll"] {
+        for output in ["a.ll", "./a.ll", "soft.ll", "hard.ll", "/dev/fd/7 7>>a.ll"] {
+            let error = run_script(&folder, &format!("\"$0\" {command} -o {output}")).error(1);
+            assert_contains(&error, "is the input");
+        }
+    }
+    assert_eq!([folder.read("a.ll"), folder.read("hard.ll")], [COSTLY; 2]);
+    run_script(&folder, r#""$0" explain -o /dev/null </dev/null"#).text();
+}
+
+#[test]
+fn a_name_may_be_as_long_as_the_system_allows() {
+    let (old, new) = ("a".repeat(255), "b".repeat(255));
+    let folder = Folder::with(&[(&old, COSTLY)]);
+    folder.run(&format!("{old} -o {new}")).text();
+    folder.run(&format!("-i {old}")).text();
+    assert_eq!([folder.read(&old), folder.read(&new)], [hoisted(), hoisted()]);
+}
+
+#[test]
+fn a_new_file_gets_the_permissions_that_the_umask_leaves() {
+    let folder = Folder::with(&[("a.ll", COSTLY)]);
+    run_limited(&folder, "umask 027", "a.ll -o b.ll").text();
+    assert_eq!(folder.path("b.ll").metadata().unwrap().permissions().mode() & 0o777, 0o640);
 }
 
 #[test]

@@ -1,11 +1,12 @@
 //! Reads inputs and writes outputs.
 
-use std::fs::{self, File};
-use std::io::{self, BufWriter, Read, Write};
+mod output;
+
+use std::fs::File;
+use std::io::{self, Read};
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use atomic_write_file::AtomicWriteFile;
 use bytes::Bytes;
 use consthoist::ir::{ErrorKind, MAX_BYTES, Module};
 use encoding_rs::{Encoding, UTF_8};
@@ -13,6 +14,7 @@ use memmap2::MmapMut;
 
 use crate::failure;
 use crate::printable::printable;
+pub(crate) use output::{Replacement, print, spare_input, write};
 
 /// Whether `path` stands for standard input or output.
 pub(crate) fn is_standard(path: &Path) -> bool {
@@ -70,71 +72,4 @@ fn read_bytes(path: &Path) -> Result<Bytes> {
 /// Reads, parses and verifies a file.
 pub(crate) fn load(path: &Path) -> Result<Module> {
     Module::parse(read(path)?).map_err(|error| failure::invalid(&name(path), &error))
-}
-
-/// Writes to standard output.
-pub(crate) fn print(content: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
-    buffered(io::stdout().lock(), content).context("cannot write to standard output")
-}
-
-/// Writes to a file, or to standard output if there is none.
-pub(crate) fn write(
-    path: Option<&Path>,
-    content: impl FnOnce(&mut dyn Write) -> io::Result<()>,
-) -> Result<()> {
-    match path.filter(|path| !is_standard(path)) {
-        None => print(content),
-        Some(path) => Replacement::new(path, content)?.commit(),
-    }
-}
-
-fn buffered(
-    out: impl Write,
-    content: impl FnOnce(&mut dyn Write) -> io::Result<()>,
-) -> io::Result<()> {
-    let mut out = BufWriter::with_capacity(1 << 16, out);
-    content(&mut out)?;
-    out.flush()
-}
-
-/// New content for a file, which replaces the old all at once or not at all.
-pub(crate) struct Replacement<'p> {
-    path: &'p Path,
-    file: Option<AtomicWriteFile>,
-}
-
-impl<'p> Replacement<'p> {
-    pub(crate) fn new(
-        path: &'p Path,
-        content: impl FnOnce(&mut dyn Write) -> io::Result<()>,
-    ) -> Result<Replacement<'p>> {
-        let write = || {
-            // A device or pipe has no old content to keep, and must not be replaced by a file.
-            if fs::metadata(path).is_ok_and(|existing| !existing.is_file()) {
-                return buffered(File::options().write(true).open(path)?, content).map(|()| None);
-            }
-            let mut file = AtomicWriteFile::open(link_target(path)?)?;
-            buffered(&mut file, content).map(|()| Some(file))
-        };
-        Ok(Replacement { path, file: write().with_context(|| unwritable(path))? })
-    }
-
-    pub(crate) fn commit(self) -> Result<()> {
-        self.file.map_or(Ok(()), AtomicWriteFile::commit).with_context(|| unwritable(self.path))
-    }
-}
-
-fn unwritable(path: &Path) -> String {
-    format!("cannot write {}", name(path))
-}
-
-/// Where a path leads, even through a link to a file that does not exist yet.
-fn link_target(path: &Path) -> io::Result<std::path::PathBuf> {
-    match (fs::canonicalize(path), fs::read_link(path)) {
-        (Err(error), Ok(next)) if error.kind() == io::ErrorKind::NotFound => {
-            link_target(&path.with_file_name("").join(next))
-        }
-        (Err(error), _) if error.kind() == io::ErrorKind::NotFound => Ok(path.to_owned()),
-        (resolved, _) => resolved,
-    }
 }
