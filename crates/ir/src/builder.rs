@@ -2,8 +2,8 @@
 
 use rustc_hash::FxHashSet;
 
-use crate::module::{Declaration, Global};
-use crate::text::{quote, unquote};
+use crate::symbol::Declaration;
+use crate::text::quote;
 use crate::value::wrap;
 use crate::{
     Block, BlockId, Error, ErrorKind, Flags, Function, FunctionId, GlobalId, Inst, InstId,
@@ -47,7 +47,7 @@ impl Module {
     /// Starts a new function.
     pub fn build(&mut self, name: &str, params: &[Type], result: Type) -> Builder<'_> {
         let mut function = Function::new(GlobalId::new(0), result);
-        let named = |(index, &ty)| (ty, Name::Text(self.add_text(&format!("p{index}"))));
+        let named = |(index, &ty)| (ty, Name::Text(self.add_text(format!("p{index}"))));
         function.params = params.iter().enumerate().map(named).collect();
         let mut builder = Builder {
             known_globals: self.globals.len(),
@@ -77,11 +77,7 @@ impl Module {
         if name.is_empty() || name.contains('\0') {
             return Err(ErrorKind::Misuse("a function's name must not be empty or hold a NUL"));
         }
-        for index in self.symbols.len()..self.globals.len() {
-            self.symbols
-                .insert(unquote(self.text(self.globals[index].name)).into(), GlobalId::new(index));
-        }
-        if let Some(&known) = self.symbols.get(name.as_bytes()) {
+        if let Some(known) = self.symbol(quote(name).as_bytes()) {
             // Parsed signatures may have types and variable arguments that the builder cannot spell.
             return match &self[known].declaration {
                 Declaration::Implied(ty, types) | Declaration::Built(ty, types)
@@ -92,12 +88,8 @@ impl Module {
                 _ => Ok(known),
             };
         }
-        let name = self.add_text(&quote(name));
-        self.globals.push(Global {
-            declaration: Declaration::Implied(result, params),
-            ..Global::mentioned(name)
-        });
-        Ok(GlobalId::new(self.globals.len() - 1))
+        let name = self.add_text(quote(name));
+        Ok(self.add_symbol(name, Declaration::Implied(result, params)))
     }
 }
 
@@ -122,7 +114,7 @@ impl Builder<'_> {
     pub fn block(&mut self, name: &str) -> BlockId {
         self.require(!name.contains('\0'), "a block's name must not hold a NUL");
         let id = BlockId::new(self.function.blocks.len());
-        let name = Name::Text(self.module.add_text(&quote(&format!("{name}.{}", id.index()))));
+        let name = Name::Text(self.module.add_text(quote(&format!("{name}.{}", id.index()))));
         self.function.blocks.push(Block { name, insts: 0..0, profile: None });
         self.closed.push(false);
         id
@@ -304,7 +296,7 @@ impl Builder<'_> {
     pub fn finish(mut self) -> Result<FunctionId, Error> {
         if let Err(error) = self.complete() {
             self.module.globals.truncate(self.known_globals);
-            self.module.symbols.retain(|_, id| id.index() < self.known_globals);
+            self.module.symbols.retain(|id| id.index() < self.known_globals);
             return Err(error);
         }
         self.module.functions.push(self.function);
@@ -394,8 +386,7 @@ impl Builder<'_> {
             );
         }
         if inst.ty != Type::Void {
-            inst.name =
-                Name::Text(self.module.add_text(&format!("v{}", self.function.insts.len())));
+            inst.name = Name::Text(self.module.add_text(format!("v{}", self.function.insts.len())));
         }
         Value::Inst(self.function.add_inst(inst, operands))
     }

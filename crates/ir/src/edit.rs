@@ -3,7 +3,8 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::text::{quote, unquote};
-use crate::{Flags, Function, FunctionId, Inst, InstId, Module, Name, Opcode, Type, Value};
+use crate::types::Compound;
+use crate::{Flags, Function, FunctionId, Inst, InstId, Module, Name, Opcode, Type, TypeId, Value};
 
 /// An instruction to insert: a cast, binary arithmetic, or a `getelementptr` over `i8`.
 #[derive(Clone, Copy, Debug)]
@@ -27,8 +28,8 @@ pub struct NewInst<'a> {
 /// It trusts its caller: ids must be the function's own, and the result must be valid.
 #[derive(Debug)]
 pub struct Editor<'m> {
-    module: &'m mut Module,
-    id: FunctionId,
+    pub(crate) module: &'m mut Module,
+    pub(crate) id: FunctionId,
     names: FxHashSet<Box<[u8]>>,
     /// The last suffix that was tried for each name.
     suffixes: FxHashMap<String, u32>,
@@ -75,7 +76,7 @@ impl Editor<'_> {
         &self.module[self.id]
     }
 
-    fn function_mut(&mut self) -> &mut Function {
+    pub(crate) fn function_mut(&mut self) -> &mut Function {
         &mut self.module.functions[self.id.index()]
     }
 
@@ -92,20 +93,40 @@ impl Editor<'_> {
 
     /// Inserts an instruction before `anchor`, after any that were put there earlier.
     pub fn insert(&mut self, anchor: InstId, new: NewInst<'_>) -> Value {
-        let name = self.fresh_name(new.name);
-        let function = self.function_mut();
+        let function = self.function();
         let location = new.location.map(|user| function[user].location).unwrap_or_default();
         let element = if new.opcode == Opcode::GetElementPtr { Type::Int(8) } else { Type::Void };
-        let inst = Inst {
-            name,
-            location,
-            element,
-            flags: new.flags,
-            ..Inst::new(new.opcode, new.ty, function[anchor].block)
-        };
-        let id = function.add_inst(inst, new.operands);
+        let inst = Inst::new(new.opcode, new.ty, function[anchor].block);
+        self.place(
+            anchor,
+            new.name,
+            Inst { location, element, flags: new.flags, ..inst },
+            new.operands,
+        )
+    }
+
+    pub(crate) fn place(
+        &mut self,
+        anchor: InstId,
+        name: &str,
+        inst: Inst,
+        operands: &[(Type, Value)],
+    ) -> Value {
+        let name = self.fresh_name(name);
+        let id = self.function_mut().add_inst(Inst { name, ..inst }, operands);
         self.insertions.push((anchor, id));
         Value::Inst(id)
+    }
+
+    /// The type `i8*`, for a module whose pointers are typed.
+    pub fn byte_pointer(&mut self) -> Type {
+        let module = &mut *self.module;
+        let ty = module.byte_pointer.unwrap_or_else(|| {
+            let spelling = module.add_text("i8*");
+            module.compounds.push(Compound::Pointer { spelling });
+            Type::TypedPtr(TypeId::new(module.compounds.len() - 1))
+        });
+        *module.byte_pointer.insert(ty)
     }
 
     /// Changes the operand of `inst` at this index.
@@ -129,7 +150,7 @@ impl Editor<'_> {
             let separator = if wanted.ends_with(|c: char| c.is_ascii_digit()) { "_" } else { "" };
             name = format!("{wanted}{separator}{suffix}");
         }
-        Name::Text(self.module.add_text(&quote(&name)))
+        Name::Text(self.module.add_text(quote(&name)))
     }
 }
 

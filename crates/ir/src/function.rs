@@ -27,6 +27,8 @@ pub struct Function {
     pub(crate) order: Vec<InstId>,
     pub(crate) operands: Vec<Operand>,
     pub(crate) constants: Vec<Constant>,
+    /// The definitions of the strings that were made for it.
+    pub(crate) strings: Vec<Span>,
     pub(crate) edited: bool,
 }
 
@@ -36,6 +38,10 @@ pub struct Function {
 pub struct Attributes {
     /// `optsize` or `minsize`.
     pub for_size: bool,
+    /// `minsize`.
+    pub min_size: bool,
+    /// `gc "..."`: a garbage collector has to find its pointers.
+    pub has_collector: bool,
     /// `optnone`, `naked`, or a coroutine that is not yet split: the body must stay as it is.
     pub frozen: bool,
     /// The value of `"target-cpu"`.
@@ -47,6 +53,8 @@ pub struct Attributes {
 impl Attributes {
     pub(crate) fn merge(&mut self, other: Attributes) {
         self.for_size |= other.for_size;
+        self.min_size |= other.min_size;
+        self.has_collector |= other.has_collector;
         self.frozen |= other.frozen;
         for (mine, theirs) in [(&mut self.cpu, other.cpu), (&mut self.features, other.features)] {
             if !theirs.is_empty() {
@@ -127,6 +135,7 @@ impl Function {
             order: Vec::new(),
             operands: Vec::new(),
             constants: Vec::new(),
+            strings: Vec::new(),
             edited: false,
         }
     }

@@ -1,14 +1,13 @@
 //! Sizes and offsets of types.
-//!
-//! Every type is taken to be aligned to its size, as on all supported targets. The figures serve
-//! cost estimates only: no rewrite depends on them.
 
+use crate::data_layout::DataLayout;
 use crate::types::Compound;
-use crate::{Function, InstId, MAX_DEPTH, Module, Type, TypeId, Value};
+use crate::value::wrap;
+use crate::{Function, InstId, Lane, MAX_DEPTH, Module, Opcode, Type, TypeId, Value};
 
 /// What one index of a `getelementptr` adds to the address.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Step {
+pub enum Addend {
     /// This many bytes.
     Offset(i64),
     /// A variable, times this many bytes.
@@ -24,12 +23,30 @@ struct Layout {
     field_offsets: Vec<u64>,
 }
 
-/// The layout of each compound type that has one.
-#[derive(Clone, Debug, Default)]
+/// The layout of each compound type under one data layout.
+#[derive(Clone, Debug)]
 pub(crate) struct Layouts {
-    pub(crate) has_short_pointers: bool,
+    rules: DataLayout,
     compounds: Vec<Option<Layout>>,
     is_visited: Vec<bool>,
+}
+
+/// The module's own layouts, and those at the other end of what a back end may make of its data layout.
+/// Offsets grow with sizes and alignments, so where these two agree, all between them do.
+#[derive(Clone, Debug)]
+pub(crate) struct LayoutRange([Layouts; 2]);
+
+impl Default for LayoutRange {
+    fn default() -> LayoutRange {
+        LayoutRange::of("")
+    }
+}
+
+impl LayoutRange {
+    pub(crate) fn of(data_layout: &str) -> LayoutRange {
+        let empty = |rules| Layouts { rules, compounds: Vec::new(), is_visited: Vec::new() };
+        LayoutRange(DataLayout::extremes(data_layout).map(empty))
+    }
 }
 
 impl Layouts {
@@ -39,107 +56,184 @@ impl Layouts {
         if depth > MAX_DEPTH || std::mem::replace(&mut self.is_visited[id.index()], true) {
             return;
         }
-        let (members, repeat, packed) = match &compounds[id.index()] {
-            Compound::Array { length, element } => (std::slice::from_ref(element), *length, false),
-            Compound::Struct { fields, packed } => (&fields[..], 1, *packed),
-            Compound::Opaque | Compound::Pointer { .. } => return,
+        self.compounds[id.index()] = match &compounds[id.index()] {
+            &Compound::Array { length, element } => {
+                self.visit(compounds, element, depth + 1);
+                self.size_and_align(element).and_then(|(size, align)| {
+                    Some(Layout { size: size.checked_mul(length)?, align, field_offsets: vec![] })
+                })
+            }
+            Compound::Struct { fields, packed } => {
+                fields.iter().for_each(|&field| self.visit(compounds, field, depth + 1));
+                self.arrange(fields, *packed)
+            }
+            Compound::Opaque | Compound::Pointer { .. } => None,
         };
-        members.iter().for_each(|&member| self.visit(compounds, member, depth + 1));
-        self.compounds[id.index()] = self.arrange(members, repeat, packed);
     }
 
-    fn arrange(&self, members: &[Type], repeat: u64, packed: bool) -> Option<Layout> {
-        let mut layout = Layout { size: 0, align: 1, field_offsets: Vec::new() };
-        for &member in members {
-            let (size, align) = self.size_and_align(member)?;
+    fn arrange(&self, fields: &[Type], packed: bool) -> Option<Layout> {
+        let align = if packed { 1 } else { self.rules.aggregate_align };
+        let mut layout = Layout { size: 0, align, field_offsets: Vec::new() };
+        for &field in fields {
+            let (size, align) = self.size_and_align(field)?;
             let align = if packed { 1 } else { align };
             let offset = layout.size.checked_next_multiple_of(align)?;
             layout.field_offsets.push(offset);
             layout.size = offset.checked_add(size)?;
             layout.align = layout.align.max(align);
         }
-        layout.size = layout.size.checked_next_multiple_of(layout.align)?.checked_mul(repeat)?;
+        layout.size = layout.size.checked_next_multiple_of(layout.align)?;
         Some(layout)
     }
 
     fn size_and_align(&self, ty: Type) -> Option<(u64, u64)> {
-        let size = match ty {
-            Type::Int(bits) | Type::Float(bits) => u64::from(bits.div_ceil(8)),
+        let rules = &self.rules;
+        let (bits, align) = match ty {
+            Type::Int(bits) => (bits.into(), rules.integer_align(bits.into())),
+            Type::Float(bits) => (bits.into(), rules.float_align(bits.into())),
+            Type::ForeignPtr | Type::Vector { lane: Lane::Ptr, .. } if rules.is_cautious => {
+                return None;
+            }
             Type::Ptr | Type::TypedPtr(_) | Type::ForeignPtr => {
-                if self.has_short_pointers {
-                    4
-                } else {
-                    8
-                }
+                (rules.pointer_bits.into(), rules.pointer_align)
             }
-            Type::Vector { lanes, lane } => u64::from(lanes) * self.size_and_align(lane.into())?.0,
-            Type::Aggregate(id) => {
-                return self
-                    .compounds
-                    .get(id.index())?
-                    .as_ref()
-                    .map(|layout| (layout.size, layout.align));
+            Type::Vector { lanes, lane } => {
+                let lane_bits = match lane {
+                    Lane::Int(bits) | Lane::Float(bits) => bits.into(),
+                    Lane::Ptr => rules.pointer_bits,
+                };
+                let bits = u64::from(lanes) * u64::from(lane_bits);
+                (bits, rules.vector_align(bits, self.size_and_align(lane.into())?.1))
             }
+            Type::Aggregate(id) => return self.of(id).map(|layout| (layout.size, layout.align)),
             Type::Void | Type::Label | Type::Other => return None,
         };
-        Some((size.next_power_of_two(), size.next_power_of_two().min(16)))
+        Some((bits.div_ceil(8).next_multiple_of(align), align))
+    }
+
+    fn of(&self, id: TypeId) -> Option<&Layout> {
+        self.compounds.get(id.index())?.as_ref()
+    }
+
+    /// The bytes from the start of `outer` to the member at `index`, and that member's type.
+    fn member(&self, compounds: &[Compound], outer: Type, index: Value) -> Option<(Type, Addend)> {
+        let Type::Aggregate(id) = outer else { return None };
+        match (compounds.get(id.index())?, index) {
+            (&Compound::Array { element, .. }, _) => Some((element, self.stride(element, index))),
+            (Compound::Struct { fields, .. }, Value::Int(field)) => {
+                let field = usize::try_from(field).ok()?;
+                let offset = *self.of(id)?.field_offsets.get(field)?;
+                Some((fields[field], Addend::Offset(offset as i64)))
+            }
+            _ => None,
+        }
+    }
+
+    fn stride(&self, element: Type, index: Value) -> Addend {
+        match (index, self.size_and_align(element)) {
+            (Value::Int(0), _) => Addend::Offset(0),
+            (Value::Int(count), Some((size, _))) => Addend::Offset(count.wrapping_mul(size as i64)),
+            (_, Some((size, _))) => Addend::Scaled(index, size),
+            (_, None) => Addend::Unknown,
+        }
+    }
+
+    fn addends<'a>(
+        &'a self,
+        compounds: &'a [Compound],
+        function: &'a Function,
+        gep: InstId,
+    ) -> impl Iterator<Item = Addend> + 'a {
+        // The first index steps over whole elements, and each later one goes into the last.
+        let (element, mut within) = (function[gep].element, None);
+        function.operands(gep).iter().skip(1).map(move |index| {
+            let member = match within {
+                None => Some((element, self.stride(element, index.value))),
+                Some(outer) => self.member(compounds, outer, index.value),
+            };
+            let (ty, addend) = member.unwrap_or((Type::Other, Addend::Unknown));
+            within = Some(ty);
+            addend
+        })
     }
 }
 
 impl Module {
-    /// Lays out the types that were parsed since the last call.
+    /// Lays out the types that were added since the last call.
     pub(crate) fn lay_out(&mut self) {
-        let (done, count) = (self.layouts.compounds.len(), self.compounds.len());
-        self.layouts.compounds.resize(count, None);
-        self.layouts.is_visited.resize(count, false);
-        for id in (done..count).map(TypeId::new) {
-            self.layouts.visit(&self.compounds, Type::Aggregate(id), 0);
+        for layouts in &mut self.layouts.0 {
+            let (done, count) = (layouts.compounds.len(), self.compounds.len());
+            layouts.compounds.resize(count, None);
+            layouts.is_visited.resize(count, false);
+            for id in (done..count).map(TypeId::new) {
+                layouts.visit(&self.compounds, Type::Aggregate(id), 0);
+            }
         }
     }
 
-    /// The bytes that a value of this type takes in memory, if that is known.
-    pub fn size_of(&self, ty: Type) -> Option<u64> {
-        self.layouts.size_and_align(ty).map(|(size, _)| size)
+    /// The width of a pointer, if the module has a `target datalayout`.
+    pub fn pointer_bits(&self) -> Option<u32> {
+        let [own, other] = &self.layouts.0;
+        (own.rules.pointer_bits == other.rules.pointer_bits).then_some(own.rules.pointer_bits)
     }
 
-    /// What each index of the `getelementptr` `gep` adds to its first operand.
-    pub fn steps<'a>(
+    /// The bytes from one value of this type to the next in an array, if that is known. Without a
+    /// `target datalayout`, pointers have 64 bits and each scalar is aligned to its size.
+    pub fn size_of(&self, ty: Type) -> Option<u64> {
+        self.layouts.0[0].size_and_align(ty).map(|(size, _)| size)
+    }
+
+    /// What each index of the `getelementptr` `gep` adds to its first operand, by the sizes of
+    /// [`size_of`](Self::size_of).
+    pub fn addends<'a>(
         &'a self,
         function: &'a Function,
         gep: InstId,
-    ) -> impl Iterator<Item = Step> + 'a {
-        // The first index steps over whole elements, and each later one goes into the last.
-        let mut within = None;
-        function.operands(gep).iter().skip(1).map(move |index| {
-            let (ty, step) = match within {
-                None => (function[gep].element, self.stride(function[gep].element, index.value)),
-                Some(outer) => {
-                    self.step_into(outer, index.value).unwrap_or((Type::Other, Step::Unknown))
-                }
-            };
-            within = Some(ty);
-            step
-        })
+    ) -> impl Iterator<Item = Addend> + 'a {
+        self.layouts.0[0].addends(&self.compounds, function, gep)
     }
 
-    fn stride(&self, element: Type, index: Value) -> Step {
-        match (self.size_of(element), index) {
-            (Some(size), Value::Int(count)) => Step::Offset(count.wrapping_mul(size as i64)),
-            (Some(size), _) => Step::Scaled(index, size),
-            (None, _) => Step::Unknown,
-        }
-    }
-
-    fn step_into(&self, outer: Type, index: Value) -> Option<(Type, Step)> {
-        let Type::Aggregate(id) = outer else { return None };
-        match (&self.compounds[id.index()], index) {
-            (Compound::Array { element, .. }, _) => Some((*element, self.stride(*element, index))),
-            (Compound::Struct { fields, .. }, Value::Int(field)) => {
-                let field = usize::try_from(field).ok()?;
-                let layout = self.layouts.compounds.get(id.index())?.as_ref()?;
-                Some((*fields.get(field)?, Step::Offset(layout.field_offsets[field] as i64)))
-            }
-            _ => None,
-        }
+    /// The bytes that `gep` adds to its pointer, if it is a scalar `getelementptr` in the default
+    /// address space whose indices are all constant.
+    ///
+    /// The answer is exact. There is none if the module leaves it open, as one without a
+    /// `target datalayout` does for all that lies behind a pointer.
+    ///
+    /// ```
+    /// use consthoist_ir::{FunctionId, InstId, Module};
+    ///
+    /// let offset = |layout| {
+    ///     let text = "define ptr @f(ptr %p) {
+    ///         %q = getelementptr { i8, ptr }, ptr %p, i32 0, i32 1
+    ///         ret ptr %q }";
+    ///     let module = Module::parse(format!("{layout} {text}")).unwrap();
+    ///     module.constant_offset(&module[FunctionId::new(0)], InstId::new(0))
+    /// };
+    /// assert_eq!(offset(r#"target datalayout = "e-p:32:32""#), Some(4));
+    /// assert_eq!(offset(""), None);
+    /// ```
+    pub fn constant_offset(&self, function: &Function, gep: InstId) -> Option<i64> {
+        let (inst, operands) = (&function[gep], function.operands(gep));
+        let is_plain = matches!(inst.ty, Type::Ptr | Type::TypedPtr(_))
+            && inst.opcode == Opcode::GetElementPtr
+            && operands.iter().skip(1).all(|index| matches!(index.value, Value::Int(_)));
+        let sum = |layouts: &Layouts| {
+            let mut addends = layouts.addends(&self.compounds, function, gep);
+            addends.try_fold(0i64, |sum, addend| match addend {
+                Addend::Offset(bytes) => Some(sum.wrapping_add(bytes)),
+                _ => None,
+            })
+        };
+        let [own, other] = &self.layouts.0;
+        let offset = match (inst.element, operands) {
+            _ if !is_plain => return None,
+            (Type::Int(8), [_, index]) => function.integer(index.value)? as i64,
+            // Doubts of opposite signs could cancel in the sums, so each addend must agree.
+            _ => sum(own).filter(|_| {
+                self.addends(function, gep).eq(other.addends(&self.compounds, function, gep))
+            })?,
+        };
+        let bits = own.rules.index_bits.min(other.rules.index_bits);
+        (wrap(offset.into(), bits) == offset.into()).then_some(offset)
     }
 }

@@ -16,7 +16,9 @@
 //! ```
 
 pub mod analysis;
+mod barrier;
 mod builder;
+mod data_layout;
 mod edit;
 mod error;
 mod function;
@@ -26,6 +28,8 @@ mod module;
 mod opcode;
 mod parse;
 mod print;
+mod strings;
+mod symbol;
 mod text;
 mod types;
 mod value;
@@ -36,9 +40,11 @@ pub use edit::{Editor, NewInst};
 pub use error::{Error, ErrorKind, Position};
 pub use function::{Attributes, Block, Function, Inst};
 pub use id::{BlockId, ConstId, FunctionId, GlobalId, InstId, TypeId};
-pub use layout::Step;
-pub use module::{Global, Module};
+pub use layout::Addend;
+pub use module::Module;
 pub use opcode::{Flags, Opcode, Predicate};
+pub use strings::StringData;
+pub use symbol::Global;
 pub use text::{Name, Span};
 pub use types::{Lane, Type};
 pub use value::{Constant, Operand, Value};

@@ -2,15 +2,19 @@
 
 use std::borrow::Cow;
 use std::ops::Index;
+use std::sync::OnceLock;
 
 use bytes::Bytes;
+use hashbrown::HashTable;
 use rustc_hash::FxHashMap;
 
-use crate::layout::Layouts;
+use crate::layout::LayoutRange;
 use crate::parse::{Lexer, parse};
-use crate::text::unquote;
+use crate::strings::Mentions;
 use crate::types::Compound;
-use crate::{BlockId, Error, Function, FunctionId, GlobalId, InstId, Name, Span, Type, Value};
+use crate::{
+    BlockId, Error, Function, FunctionId, Global, GlobalId, InstId, Name, Span, Type, Value,
+};
 
 /// One `.ll` file, or what will print as one. Every module has passed the verifier.
 ///
@@ -22,42 +26,20 @@ pub struct Module {
     pub(crate) added: Vec<u8>,
     pub(crate) triple: Option<Span>,
     pub(crate) fixes_use_order: bool,
+    pub(crate) is_position_independent: bool,
+    pub(crate) writer_version: Option<u32>,
     pub(crate) globals: Vec<Global>,
-    /// The globals by name. The builder fills it when it first needs it.
-    pub(crate) symbols: FxHashMap<Box<[u8]>, GlobalId>,
+    /// The globals by name.
+    pub(crate) symbols: HashTable<GlobalId>,
+    /// Counted when first asked for.
+    pub(crate) mentions: OnceLock<Vec<Mentions>>,
     pub(crate) functions: Vec<Function>,
-    /// The new text of each function that was edited and then let go, in order.
+    /// What to print in place of parts of the source, in no order.
     pub(crate) replacements: Vec<(Span, Box<[u8]>)>,
     pub(crate) compounds: Vec<Compound>,
-    pub(crate) layouts: Layouts,
+    pub(crate) layouts: LayoutRange,
+    pub(crate) byte_pointer: Option<Type>,
     pub(crate) branch_weights: FxHashMap<u32, Box<[u32]>>,
-}
-
-/// A symbol.
-#[derive(Clone, Debug)]
-pub struct Global {
-    /// Its name as the text spells it, without the `@`.
-    pub name: Span,
-    /// Whether each thread has its own.
-    pub is_thread_local: bool,
-    pub(crate) declaration: Declaration,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) enum Declaration {
-    /// Only mentioned so far.
-    Missing,
-    Present,
-    /// A function that built code calls, with its result and parameter types. The printer declares it.
-    Implied(Type, Vec<Type>),
-    /// A function that was built, with the same.
-    Built(Type, Vec<Type>),
-}
-
-impl Global {
-    pub(crate) fn mentioned(name: Span) -> Global {
-        Global { name, is_thread_local: false, declaration: Declaration::Missing }
-    }
 }
 
 impl Module {
@@ -127,11 +109,12 @@ impl Module {
         Lexer::within(&self.source, span).map(|token| token.span)
     }
 
-    /// Where the text spells `ty`, if it is a [`Type::TypedPtr`].
+    /// Where the text spells `ty`, if it is a [`Type::TypedPtr`]. That of a `getelementptr` that goes
+    /// into its element is spelled only by its users.
     pub fn spelling(&self, ty: Type) -> Option<Span> {
         let Type::TypedPtr(id) = ty else { return None };
         let Compound::Pointer { spelling } = *self.compounds.get(id.index())? else { return None };
-        Some(spelling)
+        Some(spelling).filter(|spelling| !spelling.is_empty())
     }
 
     /// The `target triple`, if there is one and it is not empty.
@@ -146,9 +129,14 @@ impl Module {
         self.fixes_use_order
     }
 
-    /// A symbol's name, without the `@`, quotes or escapes.
-    pub fn symbol_name(&self, symbol: GlobalId) -> String {
-        String::from_utf8_lossy(&unquote(self.text(self[symbol].name))).into_owned()
+    /// Whether the module's flags ask for position-independent code.
+    pub fn is_position_independent(&self) -> bool {
+        self.is_position_independent
+    }
+
+    /// The major version of the clang that wrote the module, if it says so.
+    pub fn writer_version(&self) -> Option<u32> {
+        self.writer_version
     }
 
     /// A value's or block's name as the text spells it, without the `%`.
@@ -174,11 +162,11 @@ impl Module {
         (weights.len() == function.successors(block).count()).then_some(weights)
     }
 
-    /// Stores a new name.
-    pub(crate) fn add_text(&mut self, name: &str) -> Span {
+    /// Stores text that the source does not have.
+    pub(crate) fn add_text(&mut self, text: impl AsRef<[u8]>) -> Span {
         let start = self.source.len() + self.added.len();
-        self.added.extend_from_slice(name.as_bytes());
-        Span::new(start..start + name.len())
+        self.added.extend_from_slice(text.as_ref());
+        Span::new(start..self.source.len() + self.added.len())
     }
 }
 

@@ -3,7 +3,8 @@
 use std::fmt;
 use std::io::{self, Write};
 
-use crate::module::Declaration;
+use crate::barrier;
+use crate::symbol::Declaration;
 use crate::{
     Flags, Function, FunctionId, InstId, Module, Name, Opcode, Operand, Span, Type, Value,
 };
@@ -12,16 +13,19 @@ impl Module {
     /// Writes the module as `.ll` text.
     pub fn write_to(&self, out: &mut dyn Write) -> io::Result<()> {
         let mut printer = Printer { module: self, out, copied: 0 };
-        for (old, new) in &self.replacements {
-            printer.copy_to(old.start as usize)?;
-            printer.out.write_all(new)?;
-            printer.copied = old.end as usize;
-        }
+        let mut replacements: Vec<_> = self.replacements.iter().collect();
+        replacements.sort_by_key(|(old, _)| old);
+        let mut replacements = replacements.into_iter().peekable();
         for function in
             self.functions.iter().filter(|function| function.edited && !function.span.is_empty())
         {
+            while let Some((old, new)) = replacements.next_if(|(old, _)| *old < function.span) {
+                printer.replace(*old, new)?;
+            }
+            printer.copy_to(self.heading(function))?;
             printer.patch(function)?;
         }
+        replacements.try_for_each(|(old, new)| printer.replace(*old, new))?;
         printer.copy_to(self.source.len())?;
         printer.additions()
     }
@@ -35,14 +39,34 @@ impl Module {
 
     /// Records the edits to a function that is about to be dropped.
     pub(crate) fn keep_as_text(&mut self, id: FunctionId) {
-        if self[id].edited {
-            let mut text = Vec::with_capacity(2 * self[id].span.range().len());
-            self.write_function(id, &mut text).expect("writing to memory cannot fail");
-            self.replacements.push((self[id].span, text.into()));
+        let function = &self[id];
+        if function.edited {
+            let old = Span::new(self.heading(function)..function.span.end as usize);
+            let mut new = Vec::with_capacity(2 * old.range().len());
+            let mut printer = Printer { module: self, out: &mut new, copied: old.start as usize };
+            let printed = printer.patch(function).and_then(|()| printer.copy_to(old.end as usize));
+            printed.expect("writing to memory cannot fail");
+            self.replacements.push((old, new.into()));
         }
     }
 
-    /// Writes one function, from `define` to the closing brace.
+    /// Where the lines of comment start that stand right above a function.
+    fn heading(&self, function: &Function) -> usize {
+        let mut start = function.span.start as usize;
+        while let Some(above) = self.source[..start].strip_suffix(b"\n") {
+            let line = &above[memchr::memrchr(b'\n', above).map_or(0, |end| end + 1)..];
+            // A line that starts with `;` may also be the end of a string or of another comment.
+            let ends_something = |byte: &u8| matches!(byte, b'"' | b'/' | b'\r');
+            if !line.starts_with(b";") || line.trim_ascii_end().iter().any(ends_something) {
+                break;
+            }
+            start -= line.len() + 1;
+        }
+        start
+    }
+
+    /// Writes one function, from `define` to the closing brace, after any strings that were
+    /// [concatenated](crate::Editor::concatenate) for it.
     pub fn write_function(&self, id: FunctionId, out: &mut dyn Write) -> io::Result<()> {
         let function = &self[id];
         let mut printer = Printer { module: self, out, copied: function.span.start as usize };
@@ -94,7 +118,27 @@ impl Printer<'_> {
         if ends_a_name { Ok(()) } else { self.out.write_all(b" ") }
     }
 
+    fn replace(&mut self, old: Span, new: &[u8]) -> io::Result<()> {
+        let (before, after) =
+            (&self.module.source[..old.start as usize], &self.module.source[old.end as usize..]);
+        let line_end = [&b"\n"[..], b"\r\n"].into_iter().find(|end| after.starts_with(end));
+        let empties_line = new.is_empty() && before.last().is_none_or(|&byte| byte == b'\n');
+        self.copy_to(old.start as usize)?;
+        self.copied = old.end as usize + line_end.filter(|_| empties_line).map_or(0, <[u8]>::len);
+        self.out.write_all(new)
+    }
+
+    fn strings(&mut self, function: &Function) -> io::Result<()> {
+        let text = self.module.text(function.span);
+        let is_crlf = memchr::memchr(b'\n', text).is_some_and(|end| text[end - 1] == b'\r');
+        function.strings.iter().try_for_each(|&definition| {
+            self.out.write_all(self.module.text(definition))?;
+            self.out.write_all(if is_crlf { b"\r\n" } else { b"\n" })
+        })
+    }
+
     fn patch(&mut self, function: &Function) -> io::Result<()> {
+        self.strings(function)?;
         // Parsed instructions have the lowest ids, in the order of the text, so a gap is a removal.
         let (mut next_parsed, mut first_new) = (0, 0);
         for (position, id) in
@@ -154,6 +198,7 @@ impl Printer<'_> {
     }
 
     fn function(&mut self, function: &Function) -> io::Result<()> {
+        self.strings(function)?;
         write!(self.out, "define {} @", function.result.describe())?;
         self.out.write_all(self.module.text(self.module[function.symbol].name))?;
         let param =
@@ -225,6 +270,14 @@ impl Printer<'_> {
                     self.value(function, operand)?;
                 }
                 write!(self.out, "{}", if operands.is_empty() { "" } else { " ]" })
+            }
+            (Opcode::Call, [callee @ Operand { value: Value::Const(_), .. }, hidden]) => {
+                write!(self.out, " ")?;
+                self.ty(inst.ty)?;
+                write!(self.out, " ")?;
+                self.out.write_all(self.module.text(callee.span))?;
+                self.typed("(", function, std::slice::from_ref(hidden))?;
+                write!(self.out, ") {}", barrier::ATTRIBUTES)
             }
             (Opcode::Call, [callee, arguments @ ..]) => {
                 write!(self.out, " {ty} ")?;

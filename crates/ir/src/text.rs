@@ -3,6 +3,8 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
+use crate::parse::number;
+
 /// A range of bytes in a module's text. What was built rather than parsed has an empty one.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Span {
@@ -40,6 +42,20 @@ pub enum Name {
     Text(Span),
 }
 
+/// What tells one name from another: `x` and `"x"` are the same, but `0` and `"0"` are not.
+#[derive(Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Key<'t> {
+    Number(u64),
+    Text(Cow<'t, [u8]>),
+}
+
+impl Key<'_> {
+    /// That of a name without its sigil.
+    pub(crate) fn of(name: &[u8]) -> Key<'_> {
+        number(name).map_or_else(|| Key::Text(unquote(name)), Key::Number)
+    }
+}
+
 /// The bytes that a name stands for, so that `x`, `"x"` and `"\78"` are the same.
 pub(crate) fn unquote(name: &[u8]) -> Cow<'_, [u8]> {
     let [b'"', inner @ .., b'"'] = name else { return Cow::Borrowed(name) };
@@ -67,10 +83,16 @@ pub(crate) fn quote(name: &str) -> String {
     if name.bytes().all(is_plain) && name.starts_with(|c: char| !c.is_ascii_digit()) {
         return name.to_owned();
     }
-    let escape = |byte: u8| {
-        if is_plain(byte) { char::from(byte).to_string() } else { format!("\\{byte:02X}") }
+    escape(name.as_bytes())
+}
+
+/// Spells any bytes as a string.
+pub(crate) fn escape(bytes: &[u8]) -> String {
+    let spell = |&byte: &u8| match byte {
+        b' '..=b'~' if byte != b'"' && byte != b'\\' => char::from(byte).to_string(),
+        _ => format!("\\{byte:02X}"),
     };
-    format!("\"{}\"", name.bytes().map(escape).collect::<String>())
+    format!("\"{}\"", bytes.iter().map(spell).collect::<String>())
 }
 
 /// A piece of the input for an error message, cut short if it is long.

@@ -1,7 +1,7 @@
 //! What the parser makes of valid text, and that built functions print as valid text.
 
 use consthoist_ir::{
-    Constant, ErrorKind, FunctionId, InstId, Module, Opcode, Predicate, Step, Type, Value,
+    Addend, Constant, ErrorKind, FunctionId, InstId, Module, Opcode, Predicate, Type, Value,
 };
 
 const FIRST: FunctionId = FunctionId::new(0);
@@ -48,8 +48,11 @@ fn only_plain_constant_expressions_are_understood() {
 #[test]
 fn indices_become_offsets_and_strides() {
     let module = parse("getelementptr %pair, ptr %p, i64 2, i32 1, i64 %i");
-    let steps: Vec<Step> = module.steps(&module[FIRST], InstId::new(0)).collect();
-    assert_eq!(steps, [Step::Offset(40), Step::Offset(4), Step::Scaled(Value::Param(1), 4)]);
+    let addends: Vec<Addend> = module.addends(&module[FIRST], InstId::new(0)).collect();
+    assert_eq!(
+        addends,
+        [Addend::Offset(40), Addend::Offset(4), Addend::Scaled(Value::Param(1), 4)]
+    );
 }
 
 #[test]
@@ -138,4 +141,71 @@ fn a_misused_builder_adds_no_function() {
     b.ret(b.param(0));
     assert!(matches!(b.finish().unwrap_err().kind(), ErrorKind::Misuse(_)));
     assert_eq!(module.to_string(), "");
+}
+
+#[test]
+fn offsets_are_exact_or_unknown() {
+    let offset = |layout: &str, pointee: &str, indices: &str| {
+        let gep = format!("getelementptr {pointee}, ptr %p, {indices}");
+        let text =
+            format!("target datalayout = {layout:?} define void @f(ptr %p) {{ {gep} ret void }}");
+        let module = Module::parse(text).unwrap();
+        module.constant_offset(&module[FIRST], InstId::new(0))
+    };
+    let second =
+        |layout, field: &str| offset(layout, &format!("{{ i8, {field} }}"), "i32 0, i32 1");
+    let arm = "e-m:e-p:32:32-Fi8-i64:64-v128:64:128-a:0:32-n32-S64";
+    for (field, on_arm, anywhere) in [
+        ("i16", Some(2), Some(2)),
+        ("{ i8 }", Some(1), Some(1)),
+        ("<{ i32 }>", Some(1), Some(1)),
+        ("[3 x i24]", Some(4), Some(4)),
+        ("i64", Some(8), None),
+        ("ptr", Some(4), None),
+        ("<4 x i32>", Some(8), None),
+        ("i128", None, None),
+        ("ptr addrspace(1)", None, None),
+    ] {
+        assert_eq!((second(arm, field), second("", field)), (on_arm, anywhere), "{field}");
+    }
+    assert_eq!(second("e-p:32:32", "i64"), Some(4));
+    assert_eq!(second("e-i128:128", "i128"), Some(16));
+    assert_eq!(offset("", "i64", "i32 -3"), Some(-24));
+    assert_eq!(offset("e-f80:32", "x86_fp80", "i32 2"), Some(24));
+    assert_eq!(offset(arm, "i8", "i64 4294967296"), None);
+    assert_eq!(offset("e", "i8", "i64 4294967296"), Some(1 << 32));
+    assert_eq!(offset("e", "i8", "<2 x i32> zeroinitializer"), None);
+}
+
+#[test]
+fn settings_of_modules_and_functions_are_read() {
+    let text = r#"target datalayout = "e-p:32:32-p1:64:64"
+        define void @f() #0 gc "shadow-stack" { ret void }  attributes #0 = { minsize }
+        !0 = !{i32 8, !"PIC Level", i32 2}  !1 = !{!"Debian clang version 14.0.6-12"}"#;
+    let settings = |module: Module| {
+        let attributes = module[FIRST].attributes;
+        let flags =
+            [module.is_position_independent(), attributes.min_size, attributes.has_collector];
+        (module.pointer_bits(), module.writer_version(), flags)
+    };
+    assert_eq!(settings(Module::parse(text).unwrap()), (Some(32), Some(14), [true; 3]));
+    assert_eq!(settings(parse("")), (None, None, [false; 3]));
+}
+
+#[test]
+fn a_debug_intrinsic_is_no_instruction() {
+    let module = parse("%x = add i8 1, 2  call void @llvm.dbg.value(metadata i8 %x, metadata !{})");
+    let function = &module[FIRST];
+    let insts: Vec<_> =
+        function.insts().map(|id| (function[id].opcode, function[id].described)).collect();
+    assert_eq!(insts, [(Opcode::Add, true), (Opcode::Ret, false)]);
+}
+
+#[test]
+fn a_number_in_quotes_is_a_name() {
+    let text = r#"%0 = type { i8 }  %"0" = type { i16 }  @0 = global %0 undef  @"0" = global %"0" undef
+        define i8 @f(i8 %0, i16 %"0") { store ptr @0, ptr @"0"  ret i8 %0 }"#;
+    let module = Module::parse(text).unwrap();
+    let [number, name] = module[FIRST].operands(InstId::new(0)) else { panic!() };
+    assert_ne!(number.value, name.value);
 }

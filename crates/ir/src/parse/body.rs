@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use super::{Cursor, Kind, Parser, Result, number};
 use crate::text::{excerpt, unquote};
 use crate::{
-    Block, BlockId, Error, ErrorKind, Function, GlobalId, InstId, Name, Span, Type, Value,
+    Block, BlockId, Error, ErrorKind, Function, GlobalId, InstId, Name, Opcode, Span, Type, Value,
 };
 
 /// The function being parsed. Its buffers serve one function after another.
@@ -42,6 +42,7 @@ impl Body<'_> {
         function.order.clear();
         function.operands.clear();
         function.constants.clear();
+        function.strings.clear();
         // Clearing takes time in proportion to the capacity, which one huge function would set for all.
         self.named.shrink_to(1024);
         self.named.clear();
@@ -238,6 +239,22 @@ impl Parser<'_> {
     #[inline(always)]
     pub(super) fn end_statement(&mut self, name: Option<Local>, span: Span) -> Result<bool> {
         let id = InstId::new(self.body.function.insts.len() - 1);
+        // A debug intrinsic says what a debug record does, and must count for as little.
+        if self.inst().opcode == Opcode::Call
+            && name.is_none()
+            && self
+                .module
+                .intrinsic(&self.body.function, id)
+                .is_some_and(|name| name.starts_with(b"dbg."))
+            && self.body.function.operands(id)[1..]
+                .iter()
+                .all(|it| it.pinned && matches!(it.value, Value::Const(_)))
+        {
+            let function = &mut self.body.function;
+            function.operands.truncate(function[id].operands.start as usize);
+            function.insts.pop();
+            return Ok(false);
+        }
         match (self.body.function[id].ty, name) {
             (Type::Void, None) => {}
             (Type::Void, Some(Local { span, .. })) => {

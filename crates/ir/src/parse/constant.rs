@@ -2,7 +2,7 @@
 
 use super::lexer::Token;
 use super::{Kind, Parser, Result};
-use crate::module::Global;
+use crate::symbol::Declaration;
 use crate::value::wrap;
 use crate::{Constant, ErrorKind, Flags, GlobalId, Opcode, Predicate, Span, Type, Value};
 
@@ -80,10 +80,9 @@ impl Parser<'_> {
 
     /// The symbol that a `@name` token refers to, which may be defined further down.
     pub(super) fn global(&mut self, token: Span) -> GlobalId {
-        *self.globals.entry(self.key(token)).or_insert_with(|| {
-            self.module.globals.push(Global::mentioned(Span { start: token.start + 1, ..token }));
-            GlobalId::new(self.module.globals.len() - 1)
-        })
+        let name = Span { start: token.start + 1, ..token };
+        let known = self.module.symbol(self.bytes(name));
+        known.unwrap_or_else(|| self.module.add_symbol(name, Declaration::Missing))
     }
 
     #[inline(always)]

@@ -143,6 +143,8 @@ impl Parser<'_> {
             b"\"target-features\"" => &mut attributes.features,
             key => {
                 attributes.for_size |= matches!(key, b"optsize" | b"minsize");
+                attributes.min_size |= key == b"minsize";
+                attributes.has_collector |= key == b"gc";
                 attributes.frozen |= matches!(
                     key,
                     b"optnone" | b"naked" | b"presplitcoroutine" | b"\"coroutine.presplit\""

@@ -77,11 +77,15 @@ impl Parser<'_> {
             }
             Opcode::Alloca | Opcode::GetElementPtr => {
                 self.inst().element = self.ty()?;
-                let mut ty = Type::Ptr;
+                let (mut ty, mut count) = (Type::Ptr, 0);
                 while self.eat_comma_before(Self::at_type) {
-                    if matches!(self.typed()?, Type::Vector { .. } | Type::Other) {
-                        ty = Type::Other;
-                    }
+                    count += 1;
+                    ty = match (self.typed()?, ty) {
+                        (Type::Vector { .. } | Type::Other, _) => Type::Other,
+                        (base, _) if count == 1 && base.is_pointer() => base,
+                        (_, Type::TypedPtr(_)) if count == 3 => self.unspelled_pointer(),
+                        _ => ty,
+                    };
                 }
                 ty
             }

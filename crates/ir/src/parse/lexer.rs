@@ -69,6 +69,15 @@ impl<'t> Lexer<'t> {
         Lexer { text, at: (span.start as usize).max(after_mark).min(text.len()) }
     }
 
+    pub(crate) fn over(text: &'t [u8]) -> Lexer<'t> {
+        Lexer { text, at: 0 }
+    }
+
+    /// The text of each token.
+    pub(crate) fn words(text: &[u8]) -> Vec<&[u8]> {
+        Lexer::over(text).map(|token| &text[token.span.range()]).collect()
+    }
+
     pub(crate) fn token(&mut self) -> Token {
         let start = self.skip_spacing();
         let Some(&first) = self.text.get(start) else {

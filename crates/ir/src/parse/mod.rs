@@ -10,13 +10,12 @@ mod function;
 mod instruction;
 mod lexer;
 mod line;
+mod metadata;
 mod operand;
 mod skim;
 mod top;
 mod types;
 mod usual;
-
-use std::borrow::Cow;
 
 use bytes::Bytes;
 use cursor::Cursor;
@@ -24,10 +23,8 @@ use lexer::Kind;
 pub(crate) use lexer::Lexer;
 use rustc_hash::FxHashMap;
 
-use crate::text::{excerpt, unquote};
-use crate::{
-    Attributes, Error, ErrorKind, FunctionId, GlobalId, MAX_BYTES, MAX_DEPTH, Module, Span,
-};
+use crate::text::{Key, excerpt};
+use crate::{Attributes, Error, ErrorKind, FunctionId, MAX_BYTES, MAX_DEPTH, Module, Span};
 
 type Result<T = ()> = std::result::Result<T, Error>;
 
@@ -51,8 +48,7 @@ struct Parser<'t> {
     next: Cursor<'t>,
     depth: usize,
     module: Module,
-    globals: FxHashMap<Cow<'t, [u8]>, GlobalId>,
-    named_types: FxHashMap<Cow<'t, [u8]>, types::NamedType>,
+    named_types: FxHashMap<Key<'t>, types::NamedType>,
     attribute_groups: FxHashMap<&'t [u8], Attributes>,
     /// The functions whose bodies have been skipped.
     definitions: Vec<function::Definition>,
@@ -66,7 +62,6 @@ impl<'t> Parser<'t> {
             next: Cursor::new(text, 0),
             depth: 0,
             module: Module { source: text.clone(), ..Module::default() },
-            globals: FxHashMap::default(),
             named_types: FxHashMap::default(),
             attribute_groups: FxHashMap::default(),
             definitions: Vec::new(),
@@ -84,8 +79,8 @@ impl<'t> Parser<'t> {
     }
 
     /// The name that a token with a sigil stands for.
-    fn key(&self, span: Span) -> Cow<'t, [u8]> {
-        unquote(&self.bytes(span)[1..])
+    fn key(&self, span: Span) -> Key<'t> {
+        Key::of(&self.bytes(span)[1..])
     }
 
     fn at(&self, punct: u8) -> bool {
@@ -198,25 +193,10 @@ impl<'t> Parser<'t> {
             }
         }
     }
-
-    /// Skips `!7`, `!"text"`, `!{...}` or `!DIFile(...)`.
-    fn metadata(&mut self) -> Result<Span> {
-        let start = self.next.start();
-        if self.next.eat_number(Some(b'!')).is_some() {
-            return Ok(self.next.since(start));
-        }
-        let span = self.expect_kind(Kind::Metadata, "metadata")?;
-        match self.bytes(span) {
-            b"!" if self.next.eat_kind(Kind::String).is_some() => {}
-            [_, b'0'..=b'9', ..] => {}
-            _ => self.skip_group()?,
-        }
-        Ok(self.next.since(span.start))
-    }
 }
 
 /// The value of a run of decimal digits.
-fn number(digits: &[u8]) -> Option<u64> {
+pub(crate) fn number(digits: &[u8]) -> Option<u64> {
     digits.first()?;
     digits.iter().try_fold(0u64, |value, digit| {
         value.checked_mul(10)?.checked_add(char::from(*digit).to_digit(10)?.into())

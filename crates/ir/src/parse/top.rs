@@ -1,9 +1,10 @@
 //! Parses a module: its settings, globals and metadata, and then each function in turn.
 
-use super::{Kind, Parser, Result, number};
-use crate::module::{Declaration, Global};
+use super::{Kind, Parser, Result};
+use crate::layout::LayoutRange;
+use crate::symbol::{Declaration, Global};
 use crate::text::{excerpt, unquote};
-use crate::{ErrorKind, FunctionId, GlobalId, Module, Span, Type, Value};
+use crate::{ErrorKind, FunctionId, GlobalId, Module, Span, Type};
 
 impl Parser<'_> {
     pub(super) fn module(
@@ -72,9 +73,7 @@ impl Parser<'_> {
         match key {
             b"triple" => self.module.triple = Some(value),
             b"datalayout" => {
-                let mut specs = self.bytes(value).split(|&byte| byte == b'-');
-                self.module.layouts.has_short_pointers =
-                    specs.any(|spec| spec.starts_with(b"p:32"));
+                self.module.layouts = LayoutRange::of(&String::from_utf8_lossy(self.bytes(value)))
             }
             _ => {}
         }
@@ -108,7 +107,7 @@ impl Parser<'_> {
         let id = self.global(name);
         match std::mem::replace(
             &mut self.module.globals[id.index()].declaration,
-            Declaration::Present,
+            Declaration::Function,
         ) {
             Declaration::Missing => Ok(id),
             _ => Err(ErrorKind::Redefined(excerpt(self.bytes(name))).at(name)),
@@ -157,32 +156,8 @@ impl Parser<'_> {
         while matches!(self.next.token().kind, Kind::Hash | Kind::String) {
             self.attribute()?;
         }
-        Ok(())
-    }
-
-    fn metadata_definition(&mut self) -> Result {
-        let name = self.next.advance();
-        self.expect("`=`")?;
-        self.next.eat_word("distinct");
-        let mut ahead = self.next.ahead().map(|token| &self.text[token.span.range()]);
-        let weighs_branches = self.bytes(self.next.token().span) == b"!"
-            && ahead.nth(3) == Some(b"\"branch_weights\"");
-        let node = number(&self.bytes(name)[1..]).and_then(|node| u32::try_from(node).ok());
-        let Some(node) = node.filter(|_| weighs_branches) else { return self.metadata().map(drop) };
-        self.next.advance();
-        self.expect("`{`")?;
-        let mut weights = Vec::new();
-        self.list("`}`", |parser| {
-            if parser.next.token().kind == Kind::Metadata {
-                parser.metadata()?;
-            } else if !parser.next.eat_word("null")
-                && let (_, Value::Int(weight)) = parser.typed_constant()?
-            {
-                weights.push(weight as u32);
-            }
-            Ok(())
-        })?;
-        self.module.branch_weights.insert(node, weights.into());
+        self.module.globals[id.index()].declaration =
+            Declaration::Data(self.next.since(name.start));
         Ok(())
     }
 }

@@ -130,6 +130,11 @@ impl Parser<'_> {
         Ok((count, element))
     }
 
+    /// A typed pointer that the text implies.
+    pub(super) fn unspelled_pointer(&mut self) -> Type {
+        Type::TypedPtr(self.add_compound(Compound::Pointer { spelling: Span::default() }))
+    }
+
     fn add_compound(&mut self, compound: Compound) -> TypeId {
         self.module.compounds.push(compound);
         TypeId::new(self.module.compounds.len() - 1)

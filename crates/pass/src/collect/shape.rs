@@ -121,8 +121,8 @@ pub(super) fn address_parts(module: &Module, function: &Function, address: Value
     match address {
         Value::Inst(gep) if base != address => {
             let bytes = module
-                .steps(function, gep)
-                .map(|step| if let ir::Step::Offset(bytes) = step { bytes } else { 0 });
+                .addends(function, gep)
+                .map(|step| if let ir::Addend::Offset(bytes) = step { bytes } else { 0 });
             (base, bytes.fold(0, i64::wrapping_add))
         }
         Value::Const(id) => match function[id] {

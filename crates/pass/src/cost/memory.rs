@@ -1,6 +1,6 @@
 //! Address arithmetic, which is free where an addressing mode can do it.
 
-use consthoist_ir::{self as ir, InstId, Step};
+use consthoist_ir::{self as ir, Addend, InstId};
 use consthoist_target::{Access, Address, Opcode, Operation, Price, Role, Type};
 
 use super::Context;
@@ -26,15 +26,15 @@ impl Context<'_> {
     /// A `getelementptr` as an address, and the work on the indices that an address has no room for.
     fn address(&self, gep: InstId) -> (Address, Price) {
         let (mut address, mut rest) = (Address::default(), Price::FREE);
-        for step in self.module.steps(self.function, gep) {
+        for step in self.module.addends(self.function, gep) {
             match step {
-                Step::Offset(bytes) => address.offset = address.offset.wrapping_add(bytes),
-                Step::Scaled(_, scale) => {
+                Addend::Offset(bytes) => address.offset = address.offset.wrapping_add(bytes),
+                Addend::Scaled(_, scale) => {
                     let earlier = Address { scale: address.scale, offset: 0 };
                     rest += self.price(Operation::new(Opcode::Pointer(earlier), self.word()));
                     address.scale = scale;
                 }
-                Step::Unknown => rest += self.price(Operation::new(Opcode::Unknown, self.word())),
+                Addend::Unknown => rest += self.price(Operation::new(Opcode::Unknown, self.word())),
             }
         }
         (address, rest)

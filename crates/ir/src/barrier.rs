@@ -1,0 +1,85 @@
+//! Barriers: empty inline assembly that returns its operand, and that no LLVM pass sees through.
+
+use crate::parse::Lexer;
+use crate::{Constant, Editor, Function, Inst, InstId, Module, Opcode, Operand, Span, Type, Value};
+
+/// What lets the back end move or drop a barrier. LLVM 16 and later read the last as `memory(none)`.
+pub(crate) const ATTRIBUTES: &str = "nounwind willreturn readnone";
+
+impl Editor<'_> {
+    /// Inserts a barrier on `operand` before `anchor`. `constraint` names a class of registers, as
+    /// `"r"` does in inline assembly.
+    ///
+    /// ```
+    /// use consthoist_ir::{FunctionId, InstId, Module, Type, Value};
+    ///
+    /// let mut module = Module::parse("define i32 @f() { ret i32 7 }")?;
+    /// let (mut editor, ret) = (module.edit(FunctionId::new(0)), InstId::new(0));
+    /// let hidden = editor.insert_barrier(ret, "k", (Type::I32, Value::Int(7)), "r");
+    /// editor.replace(ret, 0, hidden);
+    /// drop(editor);
+    /// assert!(module.to_string().contains(r#"%k = call i32 asm "", "=r,0"(i32 7)"#));
+    /// # Ok::<(), consthoist_ir::Error>(())
+    /// ```
+    pub fn insert_barrier(
+        &mut self,
+        anchor: InstId,
+        name: &str,
+        operand: (Type, Value),
+        constraint: &str,
+    ) -> Value {
+        let spelling = self.module.add_text(format!(r#"asm "", "={constraint},0""#));
+        let callee = self.function_mut().add_constant(Constant::Assembly);
+        let inst = Inst::new(Opcode::Call, operand.0, self.function()[anchor].block);
+        let barrier = self.place(anchor, name, inst, &[(Type::Ptr, callee), operand]);
+        if let [.., callee, _] = &mut self.function_mut().operands[..] {
+            callee.span = spelling;
+        }
+        barrier
+    }
+}
+
+impl Module {
+    /// The operand that `inst` returns, if it is a barrier: inline assembly with no text, effects or
+    /// clobbers, whose one output is a register that is tied to its one input.
+    ///
+    /// It may have only the attributes that [`Editor::insert_barrier`] writes, and not through a group.
+    pub fn barrier<'f>(&self, function: &'f Function, inst: InstId) -> Option<&'f Operand> {
+        let (call, [callee, operand]) = (&function[inst], function.operands(inst)) else {
+            return None;
+        };
+        let Value::Const(assembly) = callee.value else { return None };
+        if call.opcode != Opcode::Call || function[assembly] != Constant::Assembly {
+            return None;
+        }
+        let words = |start, end| Lexer::words(self.text(Span { start, end }));
+        let [b"asm", br#""""#, b",", constraints] = words(callee.span.start, callee.span.end)[..]
+        else {
+            return None;
+        };
+        let class = constraints.strip_prefix(b"\"=")?.strip_suffix(b",0\"")?;
+        let is_register = match class {
+            [letter] | [b'^', b'a'..=b'z' | b'A'..=b'Z', letter] => {
+                letter.is_ascii_alphabetic() && !b"gimnopsEFVX".contains(&class[0])
+            }
+            _ => false,
+        };
+        if call.span.is_empty() {
+            return is_register.then_some(operand);
+        }
+        let before = words(call.span.start, callee.span.start);
+        let result = before.split(|&word| word == b"call").nth(1)?;
+        let argument = words(callee.span.end, operand.span.start);
+        let after = words(operand.span.end, call.span.end);
+        let mut attributes = after.iter().take_while(|&&word| word != b",");
+        let is_harmless = |word: &&[u8]| {
+            ATTRIBUTES
+                .split(' ')
+                .chain(["memory", "(", "none", ")"])
+                .any(|it| it.as_bytes() == *word)
+        };
+        // A result's attributes come before its type and an argument's after, so neither can have any.
+        let is_identity = is_register && argument.get(1..) == Some(result);
+        (is_identity && attributes.all(is_harmless)).then_some(operand)
+    }
+}

@@ -1,0 +1,183 @@
+//! Constant strings, and their concatenation.
+
+use std::fmt::Write as _;
+
+use memchr::{memchr, memchr3, memrchr};
+
+use crate::parse::{Lexer, number};
+use crate::symbol::Declaration;
+use crate::text::{escape, quote, unquote};
+use crate::{Editor, GlobalId, Module, Span};
+
+/// A `private unnamed_addr` array of constant bytes, which may therefore lie anywhere.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct StringData {
+    /// Its contents.
+    pub bytes: Vec<u8>,
+    /// Its alignment in bytes, if it states one, or else 1.
+    pub align: u64,
+    /// The whole of its definition.
+    pub definition: Span,
+    /// How often the parsed text names it outside its definition. Comments, strings and debug records
+    /// do not count.
+    pub mentions: u32,
+}
+
+/// How often the parsed text names a symbol.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Mentions {
+    in_code: u32,
+    in_debug_records: u32,
+}
+
+/// The longest `zeroinitializer` that is spelled out, and the largest alignment that is padded to.
+const MOST_ZEROS: u64 = 4096;
+
+impl Module {
+    /// What `symbol` holds, if it is a named `private unnamed_addr constant [N x i8]` that has no other
+    /// attribute than `align` and `!dbg`, or the alias that [`Editor::concatenate`] left of one.
+    ///
+    /// ```
+    /// use consthoist_ir::{GlobalId, Module};
+    ///
+    /// let module = Module::parse(r#"@s = private unnamed_addr constant [3 x i8] c"hi\00""#)?;
+    /// assert_eq!(module.string(GlobalId::new(0)).unwrap().bytes, b"hi\0");
+    /// # Ok::<(), consthoist_ir::Error>(())
+    /// ```
+    pub fn string(&self, symbol: GlobalId) -> Option<StringData> {
+        let Declaration::Data(definition) = self[symbol].declaration else { return None };
+        let mentions = || self.mentions(symbol).in_code.saturating_sub(1);
+        let (bytes, align) = self
+            .constant_bytes(symbol)
+            .or_else(|| self.aliased_bytes(symbol).filter(|_| mentions() == 0))?;
+        Some(StringData { bytes, align, definition, mentions: mentions() })
+    }
+
+    /// The length of a private array of bytes of this `kind`, and the tokens after its type.
+    fn byte_array(&self, symbol: GlobalId, kind: &str) -> Option<(u64, Vec<&[u8]>)> {
+        let Declaration::Data(definition) = self[symbol].declaration else { return None };
+        let text = self.text(definition);
+        let mut tokens = Lexer::over(text).map(|token| &text[token.span.range()]);
+        // Before LLVM 19, no number may go missing.
+        let is_named = number(&tokens.next()?[1..]).is_none();
+        let mut follow = |words: &[&str]| {
+            words
+                .iter()
+                .all(|word| tokens.next() == Some(word.as_bytes()))
+                .then(|| tokens.next())?
+        };
+        let length = number(follow(&["=", "private", "unnamed_addr", kind, "["])?)?;
+        (follow(&["x", "i8"])? == b"]" && is_named).then(|| (length, tokens.take(16).collect()))
+    }
+
+    fn constant_bytes(&self, symbol: GlobalId) -> Option<(Vec<u8>, u64)> {
+        let (length, tokens) = self.byte_array(symbol, "constant")?;
+        let (bytes, rest) = match &tokens[..] {
+            [b"c", literal, rest @ ..] => (unquote(literal).into_owned(), rest),
+            [b"zeroinitializer", rest @ ..] if length <= MOST_ZEROS => {
+                (vec![0; length as usize], rest)
+            }
+            _ => return None,
+        };
+        let (align, rest) = match rest {
+            [b",", b"align", align, rest @ ..] => (number(align)?, rest),
+            _ => (1, rest),
+        };
+        let is_plain = matches!(rest, [] | [b",", b"!dbg", _]) && bytes.len() as u64 == length;
+        (is_plain && (1..=MOST_ZEROS).contains(&align)).then_some((bytes, align))
+    }
+
+    fn aliased_bytes(&self, symbol: GlobalId) -> Option<(Vec<u8>, u64)> {
+        let (length, tokens) = self.byte_array(symbol, "alias")?;
+        let [b",", b"getelementptr", b"(", b"i8", b",", b"ptr", whole, b",", b"i32", start, b")"] =
+            tokens[..]
+        else {
+            return None;
+        };
+        let (whole, _) = self.constant_bytes(self.symbol(whole.strip_prefix(b"@")?)?)?;
+        Some((whole.get(number(start)? as usize..)?.get(..length as usize)?.to_vec(), 1))
+    }
+
+    fn mentions(&self, symbol: GlobalId) -> Mentions {
+        let all = self.mentions.get_or_init(|| self.count_mentions());
+        all.get(symbol.index()).copied().unwrap_or_default()
+    }
+
+    /// Jumps from one byte to the next that could start a symbol or hide one.
+    fn count_mentions(&self) -> Vec<Mentions> {
+        let (text, mut at) = (self.source(), 0);
+        let mut all = vec![Mentions::default(); self.globals.len()];
+        while let Some(distance) = memchr3(b'@', b'"', b';', &text[at..]) {
+            let start = at + memchr(b'/', &text[at..at + distance]).unwrap_or(distance);
+            let Some(token) = Lexer::within(text, Span::new(start..text.len())).next() else {
+                break;
+            };
+            at = token.span.end as usize;
+            if let [b'@', name @ ..] = &text[token.span.range()]
+                && let Some(symbol) = self.symbol(name)
+                && matches!(self[symbol].declaration, Declaration::Data(_))
+            {
+                let mentions = &mut all[symbol.index()];
+                match is_in_debug_record(&text[..token.span.start as usize]) {
+                    true => mentions.in_debug_records += 1,
+                    false => mentions.in_code += 1,
+                }
+            }
+        }
+        all
+    }
+}
+
+/// Whether `text` ends among the arguments of a debug record or intrinsic that starts its line.
+fn is_in_debug_record(text: &[u8]) -> bool {
+    const STARTS: [&str; 3] = ["#dbg_", "call void @llvm.dbg.", "tail call void @llvm.dbg."];
+    let near = &text[text.len().saturating_sub(256)..];
+    let line = near[memrchr(b'\n', near).map_or(near.len(), |end| end + 1)..].trim_ascii_start();
+    STARTS.iter().any(|start| line.starts_with(start.as_bytes())) && !line.contains(&b')')
+}
+
+impl Editor<'_> {
+    /// Lays [strings](Module::string) end to end in a new constant, and returns it with the offset of
+    /// each. It is printed before the function, and they no longer are, so the caller must replace
+    /// every use of them. One that a debug record names becomes an alias, which needs opaque pointers.
+    ///
+    /// # Panics
+    ///
+    /// If one of the symbols is not a string.
+    pub fn concatenate(&mut self, strings: &[GlobalId]) -> (GlobalId, Vec<i64>) {
+        let (module, id) = (&mut *self.module, self.id);
+        let wanted = format!("const.strings.{}", module.symbol_name(module[id].symbol));
+        let names =
+            (0..).map(|n| quote(&if n == 0 { wanted.clone() } else { format!("{wanted}.{n}") }));
+        let name =
+            { names }.find(|name| module.symbol(name.as_bytes()).is_none()).unwrap_or_default();
+
+        let (mut bytes, mut align, mut offsets) = (Vec::new(), 1, Vec::new());
+        for &symbol in strings {
+            let string = module.string(symbol).expect("only strings can be concatenated");
+            let offset = bytes.len().next_multiple_of(string.align as usize);
+            bytes.resize(offset, 0);
+            bytes.extend(&string.bytes);
+            align = align.max(string.align);
+            offsets.push(offset as i64);
+            let mut alias = Vec::new();
+            if module.mentions(symbol).in_debug_records > 0 {
+                let length = string.bytes.len();
+                let rest = format!(
+                    " = private unnamed_addr alias [{length} x i8], getelementptr (i8, ptr @{name}, i32 {offset})"
+                );
+                alias = [b"@", module.text(module[symbol].name), rest.as_bytes()].concat();
+            }
+            module.replacements.push((string.definition, alias.into()));
+        }
+
+        let mut text = format!("@{name} = private unnamed_addr constant [{} x i8] c", bytes.len());
+        _ = write!(text, "{}, align {align}", escape(&bytes));
+        let definition = module.add_text(text);
+        module.functions[id.index()].strings.push(definition);
+        let name =
+            Span { start: definition.start + 1, end: definition.start + 1 + name.len() as u32 };
+        (module.add_symbol(name, Declaration::Data(definition)), offsets)
+    }
+}
