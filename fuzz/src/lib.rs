@@ -3,26 +3,18 @@
 mod generate;
 
 use consthoist::ir::Module;
-use consthoist::target::by_name;
+use consthoist::target::{BUILT_IN, by_name};
 use consthoist::{Backend, Goal, Options, check, cost, hoist, hoist_text};
 pub use generate::Program;
 
-const TARGETS: [&str; 9] = [
-    "riscv64",
-    "riscv32",
-    "riscv32i",
-    "aarch64",
-    "thumbv7m",
-    "thumbv6m",
-    "x86_64",
-    "x86-64-v3",
-    "s390x",
-];
+/// Configurations whose rules differ from those of the usual ones.
+const VARIANTS: [&str; 2] = ["riscv32i", "x86-64-v3"];
 
 /// Panics unless the pass gives a valid module that folds back to this one, and that a second run
 /// leaves alone. `choice` picks the target, back end and goal.
 pub fn assert_sound(mut module: Module, choice: usize) {
-    let name = TARGETS[choice / 4 % TARGETS.len()];
+    let names: Vec<_> = BUILT_IN.iter().map(|target| target.name).chain(VARIANTS).collect();
+    let name = names[choice / 4 % names.len()];
     let target = by_name(name).unwrap();
     let backend = [Backend::Llc, Backend::Simple][choice % 2];
     let goal = [Goal::Size, Goal::Speed][choice / 2 % 2];

@@ -1,68 +1,63 @@
 //! The machines that code is compiled for, and how to run it on them.
 
 use std::path::Path;
+use std::sync::LazyLock;
+
+use consthoist_target::{BUILT_IN, BuiltIn};
 
 use crate::tool::Tool;
 
-/// A target as clang and qemu know it.
+/// A built-in target as clang and qemu know it.
 pub(crate) struct Machine {
     /// What `consthoist --target` calls it.
     pub(crate) name: &'static str,
     /// The flags that make clang compile for it.
-    pub(crate) flags: &'static str,
-    /// The flags that make clang build a Linux program that can hold its code.
-    linux: &'static str,
-    emulator: &'static str,
+    pub(crate) flags: String,
+    system: System,
 }
 
-/// The machines that have Linux and a C library to link with.
-pub(crate) static HOSTED: [Machine; 4] = [
-    Machine::hosted("riscv64", "--target=riscv64-linux-gnu -march=rv64gc", "qemu-riscv64"),
-    Machine::hosted("aarch64", "--target=aarch64-linux-gnu", "qemu-aarch64"),
-    Machine::hosted("x86_64", "--target=x86_64-linux-gnu", "qemu-x86_64"),
-    Machine::hosted("s390x", "--target=s390x-linux-gnu -march=z13", "qemu-s390x"),
-];
-
-/// The microcontrollers. Their code runs under qemu inside a Linux program.
-static BARE: [Machine; 3] = [
-    Machine {
-        name: "riscv32",
-        flags: "--target=riscv32-none-elf -march=rv32imac",
-        linux: "--target=riscv32-none-elf -march=rv32imac -ffreestanding -nostdlib",
-        emulator: "qemu-riscv32",
-    },
-    Machine::thumb("thumbv7m", "--target=thumbv7m-none-eabi"),
-    Machine::thumb("thumbv6m", "--target=thumbv6m-none-eabi"),
-];
+/// How a machine's code becomes a Linux program, which is what qemu runs.
+#[derive(Clone, Copy, PartialEq)]
+enum System {
+    /// It is compiled for Linux.
+    Linux,
+    /// It is firmware that can be linked with the C library of 32-bit Arm.
+    InsideArmLinux,
+    /// It is firmware, and makes its own system calls.
+    Freestanding,
+}
 
 /// Every machine.
 pub(crate) fn all() -> impl Iterator<Item = &'static Machine> + Clone {
-    HOSTED.iter().chain(&BARE)
+    static ALL: LazyLock<Vec<Machine>> =
+        LazyLock::new(|| BUILT_IN.iter().map(Machine::new).collect());
+    ALL.iter()
 }
 
 impl Machine {
-    const fn hosted(name: &'static str, flags: &'static str, emulator: &'static str) -> Machine {
-        Machine { name, flags, linux: flags, emulator }
-    }
-
-    const fn thumb(name: &'static str, flags: &'static str) -> Machine {
-        // The empty object tells lld that the machine has Arm mode too, which the C library is in.
-        let linux = "--target=armv7-linux-gnueabi -x c /dev/null -x none";
-        Machine { name, flags, linux, emulator: "qemu-arm" }
+    fn new(&BuiltIn { name, triple, cpu, .. }: &BuiltIn) -> Machine {
+        let system = match triple {
+            _ if triple.contains("-linux") => System::Linux,
+            _ if triple.ends_with("-eabi") => System::InsideArmLinux,
+            _ => System::Freestanding,
+        };
+        // The features in the table are those that clang takes the triple to have.
+        let cpu = if cpu.is_empty() { String::new() } else { format!(" -march={cpu}") };
+        Machine { name, flags: format!("--target={triple}{cpu}"), system }
     }
 
     pub(crate) fn is_hosted(&self) -> bool {
-        self.flags == self.linux
+        self.system == System::Linux
     }
 
     /// Whether its [linker](Self::linker) supplies a C library.
     pub(crate) fn has_libc(&self) -> bool {
-        !self.linux.contains("-nostdlib")
+        self.system != System::Freestanding
     }
 
     /// clang 22, compiling for this machine.
     pub(crate) fn clang(&self) -> Tool {
-        Tool::new("clang-22").flags(self.flags)
+        Tool::new("clang-22").flags(&self.flags)
     }
 
     /// As [`Machine::clang`], with the C library's headers and the optimization usual there.
@@ -76,11 +71,20 @@ impl Machine {
 
     /// clang 22, linking a static `program` from the files that are added as arguments.
     pub(crate) fn linker(&self, program: &Path) -> Tool {
-        Tool::new("clang-22").flags(self.linux).flags("-static -fuse-ld=lld -o").arg(program)
+        let clang = match self.system {
+            System::Linux => self.clang(),
+            // The empty object tells lld that the machine has Arm mode too, which the C library is in.
+            System::InsideArmLinux => {
+                Tool::new("clang-22").flags("--target=armv7-linux-gnueabi -x c /dev/null -x none")
+            }
+            System::Freestanding => self.clang().flags("-ffreestanding -nostdlib"),
+        };
+        clang.flags("-static -fuse-ld=lld -o").arg(program)
     }
 
     /// qemu, running the program that is added as an argument.
     pub(crate) fn qemu(&self) -> Tool {
-        Tool::new(self.emulator)
+        let name = if self.system == System::InsideArmLinux { "arm" } else { self.name };
+        Tool::new(format!("qemu-{name}"))
     }
 }

@@ -3,15 +3,17 @@
 use std::sync::Arc;
 
 use clap::{Args, ValueEnum};
-use consthoist::target::{Target, UnknownTarget, by_name};
+use consthoist::target::{Target, UnknownTarget, built_in_names, by_name};
 use consthoist::{Backend, Goal, Options};
 
 /// The option of every command that needs a target.
 #[derive(Args)]
 pub(crate) struct TargetArg {
-    /// The target, in place of the file's triple and features: riscv64, riscv32, aarch64, thumbv7m,
-    /// thumbv6m, x86_64, s390x, a variant such as riscv32im or x86-64-v3, or a triple
-    #[arg(long, value_parser = target)]
+    #[arg(long, value_parser = target, help = format!(
+        "The target, in place of the file's triple and features: {}, a variant such as riscv32im \
+         or x86-64-v3, or a triple",
+        built_in_names()
+    ))]
     target: Option<Arc<dyn Target>>,
 }
 

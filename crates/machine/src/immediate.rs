@@ -1,6 +1,6 @@
 //! The questions and answers of the immediate-cost query.
 
-use crate::Cost;
+use crate::{Cost, Price};
 
 /// An integer of 1 to 64 bits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -71,9 +71,9 @@ impl Imm {
         (magnitude + 1).is_power_of_two() || magnitude.wrapping_sub(1).is_power_of_two()
     }
 
-    /// The value without its trailing zeros.
-    pub(crate) fn odd_part(self) -> Imm {
-        self.with(self.value >> self.value.trailing_zeros().min(63))
+    /// The magnitude without its trailing zeros.
+    pub(crate) fn odd_part(self) -> u64 {
+        self.value.unsigned_abs() >> self.value.trailing_zeros().min(63)
     }
 }
 
@@ -161,6 +161,12 @@ impl Literal {
     /// The instruction reads `imm` from a register.
     pub const fn register(imm: Imm) -> Literal {
         Literal { extra: Cost::FREE, needs: Some(imm) }
+    }
+
+    /// The `sequence` of shifts and adds that takes the place of one `multiplication`.
+    pub(crate) fn replacing(multiplication: Cost, sequence: Price) -> Literal {
+        let Cost { bytes, instructions } = sequence.cost();
+        Literal::inline(Cost::new(bytes.saturating_sub(multiplication.bytes), instructions - 1))
     }
 }
 

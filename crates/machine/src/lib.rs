@@ -14,27 +14,27 @@
 //! ```
 
 mod aarch64;
+mod built_in;
 mod cost;
-mod features;
 mod generic;
 mod immediate;
 mod operation;
 mod price;
 mod riscv;
-mod select;
 mod shuffle;
+mod subtarget;
 mod systemz;
 mod thumb;
 mod types;
 mod x86;
 
+pub use built_in::{BUILT_IN, BuiltIn, UnknownTarget, built_in_names, by_name, for_triple};
 pub use cost::Cost;
 pub use generic::{price, price_fused, unroll_limit};
 pub use immediate::{Access, Build, Derivation, Imm, Literal, Order, Reuse, Role, Symbol};
 pub use operation::{Address, Cast, Consumer, Opcode, Operand, Operation, Predicate, Sign};
 pub use price::Price;
-pub use select::{UnknownTarget, by_name, for_triple};
-pub use shuffle::{Operator, Sequence, ShuffleTable, Step, perfect_shuffle};
+pub use shuffle::{Operator, Permutation, Sequence, ShuffleTable, perfect_shuffle};
 pub use types::{LegalTypes, Legalization, Type};
 
 /// The general-purpose registers that a function may use.
@@ -84,16 +84,14 @@ pub trait Target: Send + Sync {
     /// What `offset` from a register adds to a load or store, if its addressing mode can hold it.
     ///
     /// By default there is no offset field.
-    fn offset(&self, access: Access, offset: i64) -> Option<Cost> {
-        let _ = access;
+    fn offset(&self, _access: Access, offset: i64) -> Option<Cost> {
         (offset == 0).then_some(Cost::FREE)
     }
 
     /// What an instruction needs to reach `offset` bytes past a symbol in this `role`.
     ///
     /// `None`, the default, leaves symbol addresses where they are.
-    fn symbol(&self, role: Role, offset: i64) -> Option<Symbol> {
-        let _ = (role, offset);
+    fn symbol(&self, _role: Role, _offset: i64) -> Option<Symbol> {
         None
     }
 
@@ -106,8 +104,7 @@ pub trait Target: Send + Sync {
 
     /// llc rewrites an addition in which no bit carries as an `or`. Whether a user in this `role`
     /// still gets the addition, as by default it does.
-    fn restores_add(&self, role: Role) -> bool {
-        let _ = role;
+    fn restores_add(&self, _role: Role) -> bool {
         true
     }
 
@@ -143,22 +140,19 @@ pub trait Target: Send + Sync {
     /// With `None`, the default, the operation is rewritten into simpler ones: its type is
     /// legalized, a constant operand is priced by [`literal`](Self::literal), and so on. Those that
     /// cannot be rewritten are estimated at one instruction.
-    fn rule(&self, operation: Operation<'_>) -> Option<Price> {
-        let _ = operation;
+    fn rule(&self, _operation: Operation<'_>) -> Option<Price> {
         None
     }
 
     /// The price of both operations, if the machine can fold `feeder` into the only `user` of its
-    /// result. By default nothing folds.
-    fn fuse(&self, feeder: Operation<'_>, user: Operation<'_>) -> Option<Price> {
-        let _ = (feeder, user);
+    /// result. It is asked about scalars and legal vectors. By default nothing folds.
+    fn fuse(&self, _feeder: Operation<'_>, _user: Operation<'_>) -> Option<Price> {
         None
     }
 
     /// What an address with an index register adds to a load or store, if an addressing mode can
     /// hold it. By default none can.
-    fn indexed(&self, access: Access, address: Address) -> Option<Cost> {
-        let _ = (access, address);
+    fn indexed(&self, _access: Access, _address: Address) -> Option<Cost> {
         None
     }
 

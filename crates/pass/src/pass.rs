@@ -16,7 +16,7 @@ pub enum Error {
     /// The module has no triple, and the options name no target.
     #[error(
         "no target is given and the module has no `target triple`; the supported targets are {}",
-        UnknownTarget::SUPPORTED
+        consthoist_target::built_in_names()
     )]
     NoTarget,
     /// The module's triple is not that of a built-in target.

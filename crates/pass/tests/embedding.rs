@@ -307,7 +307,7 @@ proptest! {
     #[test]
     fn any_problem_gets_a_plan_that_can_be_applied(
         problem in any_problem(),
-        target in select(vec!["riscv64", "riscv32", "aarch64", "thumbv7m", "thumbv6m", "x86_64", "s390x"]),
+        target in select(consthoist::target::BUILT_IN).prop_map(|target| target.name),
         backend in select(vec![Backend::Simple, Backend::Llc]),
         goal in select(vec![Goal::Speed, Goal::Size]),
     ) {

@@ -8,7 +8,7 @@ use std::path::Path;
 use consthoist::target::by_name;
 use consthoist::{Backend, Goal, Options};
 use similar::{ChangeTag, TextDiff};
-use support::{TARGETS, run, run_checked};
+use support::{run, run_checked, targets};
 
 #[test]
 fn outputs_match_their_snapshots() {
@@ -32,7 +32,7 @@ fn outputs_match_their_snapshots() {
 #[test]
 fn rules_hold_under_all_options() {
     each_case(|_, before| {
-        for target in TARGETS {
+        for target in targets() {
             for backend in ["llc", "simple"] {
                 for goal in ["size", "speed"] {
                     let flags = format!("--target {target} --backend {backend} --for {goal}");

@@ -2,9 +2,15 @@
 
 use super::INSTRUCTION;
 use super::build::{build, is_bitmask};
-use crate::{Access, Build, Cost, Derivation, Imm, Literal, Order, Reuse, Role, Symbol};
+use super::scalar::multiply;
+use crate::{Imm, Literal, Order, Role};
 
 pub(super) fn literal(role: Role, imm: Imm) -> Literal {
+    if role == Role::Mul
+        && let Some(sequence) = multiply(imm)
+    {
+        return Literal::replacing(INSTRUCTION, sequence);
+    }
     let value = imm.signed();
     let second_step = Literal::inline(INSTRUCTION);
     match role {
@@ -35,33 +41,12 @@ pub(super) fn literal(role: Role, imm: Imm) -> Literal {
         {
             Literal::FREE
         }
-        Role::Mul if imm.odd_part().signed().abs() == 1 => Literal::FREE,
-        Role::Mul if imm.odd_part().is_next_to_power_of_two() => second_step,
         _ => Literal::register(imm),
     }
 }
 
 /// Twelve bits, shifted left by twelve or not, added or subtracted.
-fn is_add_immediate(value: i64) -> bool {
+pub(super) fn is_add_immediate(value: i64) -> bool {
     let magnitude = value.unsigned_abs();
     magnitude & !0xfff == 0 || magnitude & !0xff_f000 == 0
-}
-
-pub(super) fn derive(derivation: Derivation, _bits: u32) -> Option<Cost> {
-    match derivation {
-        Derivation::Add(offset) if !is_add_immediate(offset) => None,
-        _ => Some(INSTRUCTION),
-    }
-}
-
-pub(super) fn offset(access: Access, offset: i64) -> Option<Cost> {
-    let size = i64::from(access.bytes.max(1));
-    let scaled = offset % size == 0 && (0..4096).contains(&(offset / size));
-    (scaled || (-256..256).contains(&offset)).then_some(Cost::FREE)
-}
-
-/// `adrp` builds the page, and the rest goes into the user's offset field or an `add`.
-pub(super) fn symbol(role: Role, folded: i64) -> Symbol {
-    let steps = if matches!(role, Role::Address(_)) { 1 } else { 2 };
-    Symbol { extra: Cost::FREE, build: Build::reused(INSTRUCTION * steps, Reuse::Rebuild), folded }
 }

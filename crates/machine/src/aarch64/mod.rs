@@ -6,9 +6,10 @@ mod scalar;
 mod vector;
 
 use crate::generic::Pricer;
+use crate::subtarget::Subtarget;
 use crate::{
     Access, Address, Arithmetic, Build, Cost, Derivation, Imm, LegalTypes, Literal, Operation,
-    Price, Registers, Role, ShuffleTable, Symbol, Target,
+    Price, Registers, Reuse, Role, ShuffleTable, Symbol, Target,
 };
 
 /// Every instruction has this size.
@@ -19,7 +20,12 @@ fn code(mnemonics: &str) -> Price {
     Price::of(mnemonics, |_| INSTRUCTION.bytes)
 }
 
-pub(crate) struct AArch64;
+struct AArch64;
+
+pub(crate) fn describe(subtarget: Subtarget<'_>) -> Option<Box<dyn Target>> {
+    let names = ["aarch64", "aarch64_be", "arm64", "arm64e"];
+    names.contains(&subtarget.architecture).then(|| Box::new(AArch64) as _)
+}
 
 impl Target for AArch64 {
     fn registers(&self) -> Registers {
@@ -35,16 +41,24 @@ impl Target for AArch64 {
         literal::literal(role, imm)
     }
 
-    fn derive(&self, derivation: Derivation, bits: u32) -> Option<Cost> {
-        literal::derive(derivation, bits)
+    fn derive(&self, derivation: Derivation, _bits: u32) -> Option<Cost> {
+        match derivation {
+            Derivation::Add(offset) if !literal::is_add_immediate(offset) => None,
+            _ => Some(INSTRUCTION),
+        }
     }
 
     fn offset(&self, access: Access, offset: i64) -> Option<Cost> {
-        literal::offset(access, offset)
+        let size = i64::from(access.bytes.max(1));
+        let scaled = offset % size == 0 && (0..4096).contains(&(offset / size));
+        (scaled || (-256..256).contains(&offset)).then_some(Cost::FREE)
     }
 
-    fn symbol(&self, role: Role, offset: i64) -> Option<Symbol> {
-        Some(literal::symbol(role, offset))
+    /// `adrp` builds the page, and the rest goes into the user's offset field or an `add`.
+    fn symbol(&self, role: Role, folded: i64) -> Option<Symbol> {
+        let steps = if matches!(role, Role::Address(_)) { 1 } else { 2 };
+        let build = Build::reused(INSTRUCTION * steps, Reuse::Rebuild);
+        Some(Symbol { extra: Cost::FREE, build, folded })
     }
 
     fn calls_library(&self, arithmetic: Arithmetic, bits: u32) -> bool {
@@ -71,12 +85,8 @@ impl Target for AArch64 {
     }
 
     fn fuse(&self, feeder: Operation<'_>, user: Operation<'_>) -> Option<Price> {
-        let on = Pricer::new(self, user.ty);
-        match user.ty {
-            ty if ty.is_legal_vector(self) => vector::fuse(on, feeder, user),
-            ty if ty.is_vector() => None,
-            _ => scalar::fuse(on, feeder, user),
-        }
+        let fuse = if user.ty.is_vector() { vector::fuse } else { scalar::fuse };
+        fuse(Pricer::new(self, user.ty), feeder, user)
     }
 
     fn indexed(&self, access: Access, Address { scale, offset }: Address) -> Option<Cost> {

@@ -6,8 +6,7 @@ use crate::Opcode::*;
 use crate::Operand::{Constant, Register};
 use crate::Predicate::{Equal, NotEqual};
 use crate::Sign::{Signed, Unsigned};
-use crate::generic::{Pricer, image};
-use crate::price::Shared;
+use crate::generic::Pricer;
 use crate::{Consumer, Cost, Imm, Operation, Price, Type};
 
 pub(super) fn integer(on: Pricer<'_>, operation: Operation<'_>) -> Option<Price> {
@@ -19,7 +18,7 @@ pub(super) fn integer(on: Pricer<'_>, operation: Operation<'_>) -> Option<Price>
         | (MulHigh(_), 64, Register)
         | (Funnel, 32 | 64, Constant(_))
         | (Cast(ToInteger(_) | Transfer, _), 32 | 64, _) => code("op"),
-        (Mul, 32 | 64, Constant(factor)) => code(multiply(Imm::new(factor as i64, ty.bits))?),
+        (Mul, 32 | 64, Constant(factor)) => multiply(Imm::new(factor as i64, ty.bits))?,
         (MulWide(_), 32, _) => on.constant(operand) + code("smull"),
         (Abs, 32 | 64, _) => code("cmp cneg"),
         (TrailingZeros, 32 | 64, _) => code("rbit clz"),
@@ -63,10 +62,10 @@ fn is_power_above_two(value: i128) -> bool {
 }
 
 /// The shifts and adds that stand in for a multiplication, if any do.
-pub(super) fn multiply(factor: Imm) -> Option<&'static str> {
+pub(super) fn multiply(factor: Imm) -> Option<Price> {
     let is_power = u64::is_power_of_two;
-    let (value, odd) = (factor.signed(), factor.odd_part().signed().unsigned_abs());
-    Some(match (value > 0, value & 1 == 1) {
+    let (value, odd) = (factor.signed(), factor.odd_part());
+    let mnemonics = match (value > 0, value & 1 == 1) {
         _ if odd <= 1 => "lsl",
         (true, true) if is_power(odd - 1) => "add",
         (true, false) if is_power(odd - 1) => "add lsl",
@@ -75,7 +74,8 @@ pub(super) fn multiply(factor: Imm) -> Option<&'static str> {
         (false, true) if is_power(odd - 1) => "add neg",
         (false, false) if is_power(odd + 1) => "lsl sub",
         _ => return None,
-    })
+    };
+    Some(code(mnemonics))
 }
 
 pub(super) fn float(on: Pricer<'_>, operation: Operation<'_>) -> Option<Price> {
@@ -94,7 +94,7 @@ pub(super) fn float(on: Pricer<'_>, operation: Operation<'_>) -> Option<Price> {
                 ..=2 => code("fmov") + integer,
                 _ => code("adrp ldr") + Cost::longer(ty.bytes()),
             };
-            Price::shared(Shared::Image(image(ty, operand)), build.cost())
+            on.shared(operand, build)
         }
         _ => return None,
     })

@@ -9,7 +9,6 @@ use crate::Opcode::*;
 use crate::Operand::{Constant, Lanes, Register, Uniform};
 use crate::Sign::Unsigned;
 use crate::generic::{Pricer, image, repeated_unit};
-use crate::price::Shared;
 use crate::shuffle::{Pattern, is_from_one_input};
 use crate::{Consumer, Cost, Imm, Operand, Operation, Operator, Predicate, Price, ShuffleTable};
 
@@ -125,8 +124,7 @@ pub(super) fn fuse(on: Pricer<'_>, feeder: Operation<'_>, user: Operation<'_>) -
 
 /// `movi`, or a general register copied to every lane, or a load.
 fn constant(on: Pricer<'_>, operand: Operand<'_>) -> Price {
-    let image = image(on.ty, operand);
-    let build = match (repeated_unit(&image), operand) {
+    let build = match (repeated_unit(&image(on.ty, operand)), operand) {
         (Some(unit), _) if is_move_immediate(unit) => code("movi"),
         (_, Constant(bits)) if on.ty.is_float && is_float_immediate(on.ty, bits) => code("fmov"),
         (_, Constant(value)) => {
@@ -134,7 +132,7 @@ fn constant(on: Pricer<'_>, operand: Operand<'_>) -> Price {
         }
         _ => code("adrp ldr") + Cost::longer(on.ty.bytes()),
     };
-    Price::shared(Shared::Image(image), build.cost())
+    on.shared(operand, build)
 }
 
 fn is_move_immediate(unit: Imm) -> bool {

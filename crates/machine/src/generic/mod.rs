@@ -20,6 +20,7 @@ use crate::Cast::Extend;
 use crate::Opcode::*;
 use crate::Operand::{Constant, Lanes, Register};
 use crate::Sign::Unsigned;
+use crate::price::Shared;
 use crate::{Arithmetic, Imm, Legalization, Opcode, Operand, Operation, Price, Role, Target, Type};
 
 /// What `operation` costs on `target`. Copies between registers are not counted.
@@ -76,6 +77,7 @@ pub fn price_fused(
         {
             Some(target.fuse(feeder.on(part), user.on(part))? * count)
         }
+        step if user.ty.is_vector() && step != Legalization::Legal => None,
         _ => target.fuse(feeder, user),
     }
 }
@@ -220,6 +222,11 @@ impl<'t> Pricer<'t> {
     /// Having a constant operand ready for an instruction that cannot hold it.
     pub(crate) fn constant(self, operand: Operand<'_>) -> Price {
         if operand.is_constant() { self.with(Literal(Role::Other), operand) } else { Price::FREE }
+    }
+
+    /// Building a vector or a floating-point constant, which later uses get for nothing.
+    pub(crate) fn shared(self, constant: Operand<'_>, build: Price) -> Price {
+        Price::shared(Shared::Image(image(self.ty, constant)), build.cost())
     }
 
     /// `feeder` with this operand, then `user` on its result, in one if the target can.

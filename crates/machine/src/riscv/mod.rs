@@ -4,13 +4,14 @@ mod build;
 mod literal;
 mod scalar;
 
-use crate::features::{Cpus, Features};
+use crate::immediate::fits_signed;
+use crate::subtarget::{Implied, Subtarget};
 use crate::{
     Access, Arithmetic, Build, Cost, Derivation, Imm, LegalTypes, Literal, Operation, Price,
-    Registers, Role, Symbol, Target,
+    Registers, Reuse, Role, Symbol, Target,
 };
 
-const CPUS: Cpus = &[
+const IMPLIED: Implied = &[
     ("sifive-e sifive-s", "m c"),
     ("sifive-e24 sifive-e34 sifive-e76", "f"),
     ("sifive-s54 sifive-s76 sifive-u andes-a andes-n", "m c f d"),
@@ -18,10 +19,14 @@ const CPUS: Cpus = &[
     ("sifive-p4 sifive-p6 sifive-p8 spacemit- tt- veyron- xiangshan-", "zbs"),
     ("sifive-p8 tt- xiangshan-k", "zcb"),
     ("rp2350-hazard3", "m c zba zbb zbs zcb"),
+    ("+zcb +zcmp +zce", "zca"),
+    ("+zce +rva23u64", "zcb"),
+    ("+rva20u64 +rva22u64 +rva23u64", "m c f d"),
+    ("+b +rva22u64 +rva23u64", "zba zbb zbs"),
     ("rocket sifive-e sifive-s sifive-u sifive-x", "quick-load"),
 ];
 
-pub(crate) struct RiscV {
+struct RiscV {
     xlen: u32,
     compressed: bool,
     /// The E base, with 16 registers.
@@ -43,32 +48,44 @@ pub(crate) struct RiscV {
     longest_build: u32,
 }
 
-impl RiscV {
-    pub(crate) fn new(xlen: u32, features: Features<'_>) -> RiscV {
-        let features = features.with_defaults(CPUS);
-        let has = |name| features.has(name);
-        RiscV {
-            xlen,
-            compressed: has("c") || has("zca") || has("zcb"),
-            embedded: has("e"),
-            multiply: has("m") || has("zmmul"),
-            divide: has("m"),
-            float_bits: if has("d") {
-                64
-            } else if has("f") {
-                32
-            } else {
-                0
-            },
-            single_bit: has("b") || has("zbs"),
-            shift_add: has("b") || has("zba"),
-            bit_manipulation: has("b") || has("zbb"),
-            more_compressed: has("zcb"),
-            unaligned_loads: has("unaligned-scalar-mem"),
-            longest_build: if has("quick-load") { 4 } else { 5 },
-        }
-    }
+pub(crate) fn describe(subtarget: Subtarget<'_>) -> Option<Box<dyn Target>> {
+    let xlen = match subtarget.architecture {
+        "riscv64" => 64,
+        "riscv32" => 32,
+        _ => return None,
+    };
+    let has = |feature| subtarget.with(IMPLIED).has(feature);
+    Some(Box::new(RiscV {
+        xlen,
+        compressed: has("c") || has("zca"),
+        embedded: has("e"),
+        multiply: has("m") || has("zmmul"),
+        divide: has("m"),
+        float_bits: if has("d") { 64 } else { 32 * u32::from(has("f")) },
+        single_bit: has("zbs"),
+        shift_add: has("zba"),
+        bit_manipulation: has("zbb"),
+        more_compressed: has("zcb"),
+        unaligned_loads: has("unaligned-scalar-mem"),
+        longest_build: if has("quick-load") { 4 } else { 5 },
+    }))
+}
 
+/// The architecture and the features that a name such as `rv32imc` or `riscv64` stands for.
+pub(crate) fn from_name(name: &str) -> Option<(&'static str, String)> {
+    let rest = name.strip_prefix("riscv").or(name.strip_prefix("rv"))?.split('-').next()?;
+    let (architecture, letters) = match rest.split_at_checked(2)? {
+        ("64", "") => ("riscv64", "gc"),
+        ("32", "") => ("riscv32", "imac"),
+        ("64", letters) => ("riscv64", letters),
+        ("32", letters) => ("riscv32", letters),
+        _ => return None,
+    };
+    let features = letters.replace('g', "imafd").chars().map(|it| format!("+{it},")).collect();
+    letters.chars().all(|letter| "iegmafdcbv".contains(letter)).then_some((architecture, features))
+}
+
+impl RiscV {
     /// One instruction, which is `short` if the C extension has a two-byte form of it.
     fn instruction(&self, short: bool) -> Cost {
         Cost::one(if short && self.compressed { 2 } else { 4 })
@@ -89,16 +106,30 @@ impl Target for RiscV {
         literal::literal(self, role, imm)
     }
 
-    fn derive(&self, derivation: Derivation, bits: u32) -> Option<Cost> {
-        literal::derive(self, derivation, bits)
+    fn derive(&self, derivation: Derivation, _bits: u32) -> Option<Cost> {
+        match derivation {
+            Derivation::Same => Some(self.instruction(true)),
+            Derivation::Add(offset) if !fits_signed(offset, 12) => None,
+            _ => Some(Cost::one(4)),
+        }
     }
 
     fn offset(&self, access: Access, offset: i64) -> Option<Cost> {
-        literal::offset(self, access, offset)
+        let size = i64::from(access.bytes);
+        let has_short_form = self.compressed && matches!(size, 4 | 8);
+        if has_short_form && offset % size == 0 && (0..32).contains(&(offset / size)) {
+            return Some(Cost::FREE);
+        }
+        fits_signed(offset, 12).then_some(Cost::longer(if has_short_form { 2 } else { 0 }))
     }
 
-    fn symbol(&self, role: Role, offset: i64) -> Option<Symbol> {
-        Some(literal::symbol(self, role, offset))
+    /// `lui` builds the upper part, and the lower goes into the user's offset field or an `addi`.
+    fn symbol(&self, role: Role, folded: i64) -> Option<Symbol> {
+        let (extra, build) = match role {
+            Role::Address(access) => (self.offset(access, -1)?, Cost::one(4).into()),
+            _ => (Cost::FREE, Build::reused(Cost::new(8, 2), Reuse::Rebuild)),
+        };
+        Some(Symbol { extra, build, folded })
     }
 
     fn splits_unaligned_loads(&self) -> bool {

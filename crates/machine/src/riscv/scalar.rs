@@ -6,8 +6,7 @@ use crate::Opcode::*;
 use crate::Operand::{Constant, Register};
 use crate::Predicate::{Equal, Less, LessOrEqual, NotEqual};
 use crate::Sign::{Signed, Unsigned};
-use crate::generic::{Pricer, image};
-use crate::price::Shared;
+use crate::generic::Pricer;
 use crate::{Consumer, Cost, Imm, Operand, Operation, Predicate, Price, Sign};
 
 /// The instructions that the C extension shortens, when their registers and offsets allow.
@@ -47,7 +46,7 @@ fn integer(target: &RiscV, on: Pricer<'_>, operation: Operation<'_>) -> Option<P
         (Shl | Shr(_), Constant(_)) if !is_word => code("slli"),
         (Mul | Div(_) | Rem(_) | Shl | Shr(_) | Negate | Not, Register) => code("op"),
         (MulHigh(_), Register) if target.multiply && !is_word => code("mulh"),
-        (Mul, Constant(factor)) => code(multiply(target, Imm::new(factor as i64, ty.bits))?),
+        (Mul, Constant(factor)) => multiply(target, Imm::new(factor as i64, ty.bits))?,
         // Both factors go to the top of their registers, which extends them.
         (MulWide(Unsigned), Constant(_)) if is_word && !target.shift_add => {
             on.constant(operand) + code("slli slli mulhu")
@@ -125,7 +124,7 @@ fn float(target: &RiscV, on: Pricer<'_>, operation: Operation<'_>) -> Option<Pri
             let loaded = target.code("lui load") + Cost::longer(ty.bytes());
             let is_short = ty.bits <= target.xlen && moved.cost().instructions <= 3;
             let build = if is_short || operand == Constant(0) { moved } else { loaded };
-            Price::shared(Shared::Image(image(ty, operand)), build.cost())
+            on.shared(operand, build)
         }
         _ => return None,
     })
@@ -153,13 +152,14 @@ fn set_if(predicate: Predicate, operand: Operand<'_>) -> Option<&'static str> {
 }
 
 /// The shifts and adds that stand in for a multiplication, if any do.
-pub(super) fn multiply(target: &RiscV, factor: Imm) -> Option<&'static str> {
+pub(super) fn multiply(target: &RiscV, factor: Imm) -> Option<Price> {
     let is_power = u64::is_power_of_two;
-    let (value, odd) = (factor.signed(), factor.odd_part().signed().unsigned_abs());
+    let (value, odd) = (factor.signed(), factor.odd_part());
     let is_shift_add = |factor| target.shift_add && matches!(factor, 3 | 5 | 9);
-    Some(match (value > 0, value & 1 == 1) {
-        (true, _) if odd == 1 => "slli",
-        _ if odd <= 1 => "slli neg",
+    let mnemonics = match (value > 0, value & 1 == 1) {
+        _ if value == -1 => "neg",
+        (false, false) if odd == 1 => "slli neg",
+        _ if odd <= 1 => "slli",
         (true, true) if is_shift_add(odd) => "sh1add",
         (true, false) if is_shift_add(odd) => "sh1add slli",
         (true, true) if is_power(odd - 1) || is_power(odd + 1) => "slli add",
@@ -167,11 +167,12 @@ pub(super) fn multiply(target: &RiscV, factor: Imm) -> Option<&'static str> {
         (false, true) if is_power(odd - 1) => "slli neg sub",
         (false, true) if is_power(odd + 1) => "slli sub",
         _ => return None,
-    })
+    };
+    Some(target.code(mnemonics))
 }
 
 pub(super) fn fuse(target: &RiscV, feeder: Operation<'_>, user: Operation<'_>) -> Option<Price> {
-    if user.ty.is_vector() || user.ty.is_float || user.ty.bits > target.xlen {
+    if user.ty.is_float || user.ty.bits > target.xlen {
         return None;
     }
     Some(target.code(match (feeder.opcode, feeder.operand, user.opcode, user.operand) {

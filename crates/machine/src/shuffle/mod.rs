@@ -33,7 +33,7 @@ impl Operator {
 
 /// One instruction of a sequence.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Step<'a> {
+pub struct Permutation<'a> {
     /// What it does.
     pub operator: &'a Operator,
     /// What it reads: 0 and 1 are the shuffle's inputs, and 2 onwards the results of earlier steps.
@@ -50,8 +50,8 @@ pub struct Sequence<'a> {
 
 impl<'a> Sequence<'a> {
     /// The instructions, in order.
-    pub fn steps(self) -> impl ExactSizeIterator<Item = Step<'a>> {
-        self.steps.iter().map(move |choice| Step {
+    pub fn steps(self) -> impl ExactSizeIterator<Item = Permutation<'a>> {
+        self.steps.iter().map(move |choice| Permutation {
             operator: &self.operators[choice.operator],
             inputs: choice.inputs,
         })
@@ -66,7 +66,7 @@ impl fmt::Display for Sequence<'_> {
             1 => "b".to_owned(),
             _ => format!("t{}", value - 1),
         };
-        for (result, Step { operator, inputs }) in (2..).zip(self.steps()) {
+        for (result, Permutation { operator, inputs }) in (2..).zip(self.steps()) {
             let separator = if result == 2 { "" } else { "; " };
             write!(f, "{separator}{} = {} {}", name(result), operator.name, name(inputs[0]))?;
             if !operator.is_unary() {

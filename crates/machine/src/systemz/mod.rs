@@ -5,14 +5,15 @@ mod literal;
 mod scalar;
 mod vector;
 
-use crate::features::{Cpus, Features};
 use crate::generic::Pricer;
+use crate::immediate::fits_signed;
+use crate::subtarget::{Implied, Subtarget};
 use crate::{
     Access, Address, Build, Cost, Derivation, Imm, LegalTypes, Literal, Operation, Price,
     Registers, Role, Symbol, Target,
 };
 
-const CPUS: Cpus = &[
+const IMPLIED: Implied = &[
     ("z10 z196 zEC12 arch8 arch9 arch10", "soft-vectors"),
     ("z14 z15 z16 z17 arch12 arch13 arch14 arch15", "vector-enhancements-1"),
     ("z15 z16 z17 arch13 arch14 arch15", "vector-enhancements-2 miscellaneous-extensions-3"),
@@ -29,7 +30,7 @@ fn code(mnemonics: &str) -> Price {
     })
 }
 
-pub(crate) struct SystemZ {
+struct SystemZ {
     vectors: bool,
     /// From the z14: single-precision vectors, and every fused logic operation on vectors.
     vector_enhancements: bool,
@@ -39,16 +40,16 @@ pub(crate) struct SystemZ {
     fused_logic: bool,
 }
 
-impl SystemZ {
-    pub(crate) fn new(features: Features<'_>) -> SystemZ {
-        let features = features.with_defaults(CPUS);
-        SystemZ {
-            vectors: features.get("vector").unwrap_or(!features.has("soft-vectors")),
-            vector_enhancements: features.has("vector-enhancements-1"),
-            swapping_vector_access: features.has("vector-enhancements-2"),
-            fused_logic: features.has("miscellaneous-extensions-3"),
-        }
-    }
+pub(crate) fn describe(subtarget: Subtarget<'_>) -> Option<Box<dyn Target>> {
+    let subtarget = subtarget.with(IMPLIED);
+    matches!(subtarget.architecture, "s390x" | "systemz").then(|| {
+        Box::new(SystemZ {
+            vectors: subtarget.get("vector").unwrap_or(!subtarget.has("soft-vectors")),
+            vector_enhancements: subtarget.has("vector-enhancements-1"),
+            swapping_vector_access: subtarget.has("vector-enhancements-2"),
+            fused_logic: subtarget.has("miscellaneous-extensions-3"),
+        }) as _
+    })
 }
 
 impl Target for SystemZ {
@@ -62,19 +63,37 @@ impl Target for SystemZ {
     }
 
     fn literal(&self, role: Role, imm: Imm) -> Literal {
-        literal::literal(role, imm)
+        literal::literal(self, role, imm)
     }
 
     fn derive(&self, derivation: Derivation, bits: u32) -> Option<Cost> {
-        literal::derive(derivation, bits)
+        let register_form = Cost::one(if bits > 32 { 4 } else { 2 });
+        match derivation {
+            Derivation::Same | Derivation::Negate => Some(register_form),
+            Derivation::Add(0..4096) if bits > 32 => Some(Cost::one(4)), // `la`
+            Derivation::Add(offset) => {
+                fits_signed(offset, if bits > 32 { 20 } else { 16 }).then_some(Cost::one(6))
+            }
+            Derivation::Shl(_) | Derivation::Lshr(_) => Some(Cost::one(6)),
+            Derivation::Not => None,
+        }
     }
 
     fn offset(&self, access: Access, offset: i64) -> Option<Cost> {
-        literal::offset(access, offset)
+        let is_always_long = access.bytes == 8;
+        match offset {
+            0..4096 => Some(Cost::FREE),
+            _ => {
+                fits_signed(offset, 20).then_some(Cost::longer(if is_always_long { 0 } else { 2 }))
+            }
+        }
     }
 
-    fn symbol(&self, role: Role, offset: i64) -> Option<Symbol> {
-        Some(literal::symbol(role, offset))
+    /// `larl` builds an address, and most loads and stores have a form relative to the instruction.
+    fn symbol(&self, role: Role, folded: i64) -> Option<Symbol> {
+        let is_relative = matches!(role, Role::Address(Access { bytes: 2 | 4 | 8 }));
+        let build = if is_relative { Cost::FREE } else { Cost::one(6) };
+        Some(Symbol { extra: Cost::FREE, build: build.into(), folded })
     }
 
     fn copies(&self, role: Role) -> bool {
@@ -105,11 +124,8 @@ impl Target for SystemZ {
     }
 
     fn fuse(&self, feeder: Operation<'_>, user: Operation<'_>) -> Option<Price> {
-        match user.ty {
-            ty if ty.is_legal_vector(self) => vector::fuse(self, feeder, user),
-            ty if ty.is_vector() => None,
-            _ => scalar::fuse(self, feeder, user),
-        }
+        let fuse = if user.ty.is_vector() { vector::fuse } else { scalar::fuse };
+        fuse(self, feeder, user)
     }
 
     fn indexed(&self, access: Access, Address { scale, offset }: Address) -> Option<Cost> {

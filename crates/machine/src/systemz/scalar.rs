@@ -27,6 +27,7 @@ pub(super) fn integer(on: Pricer<'_>, operation: Operation<'_>) -> Option<Price>
         {
             code("vop")
         }
+        (Mul, 32 | 64, Constant(factor)) => multiply(Imm::new(factor as i64, ty.bits))?,
         (Return, 64, _) => code("br"),
         (Not, 32, _) => code("xilf"),
         (Not, 64, _) => code("lcgr aghi"),
@@ -61,6 +62,12 @@ pub(super) fn integer(on: Pricer<'_>, operation: Operation<'_>) -> Option<Price>
         (Compare(_, Consumer::Value), 32 | 64, Register) => code("cgr lhi lochi"),
         _ => return None,
     })
+}
+
+/// The shift that stands in for a multiplication, if one does.
+pub(super) fn multiply(factor: Imm) -> Option<Price> {
+    let is_negated = factor.signed() < -1;
+    (factor.odd_part() <= 1).then(|| code("sllg") + code("lcgr").when(is_negated))
 }
 
 pub(super) fn float(target: &SystemZ, operation: Operation<'_>) -> Option<Price> {

@@ -7,7 +7,6 @@ use crate::Operand::{Constant, Lanes, Register, Uniform};
 use crate::Predicate::{LessOrEqual, NotEqual};
 use crate::Sign::Unsigned;
 use crate::generic::{Pricer, image, repeated_unit};
-use crate::price::Shared;
 use crate::shuffle::Pattern;
 use crate::{Consumer, Cost, Operand, Operation, Price};
 
@@ -122,5 +121,5 @@ fn constant(on: Pricer<'_>, operand: Operand<'_>) -> Price {
         || repeated_unit(&image)
             .is_some_and(|unit| unit.fits_signed(16) || unit.is_run() || unit.inverted().is_run());
     let build = if is_immediate { code("vrepi") } else { code("larl vl") + Cost::longer(16) };
-    Price::shared(Shared::Image(image), build.cost())
+    on.shared(operand, build)
 }

@@ -19,10 +19,10 @@ pub(super) fn rule(target: &Thumb, operation: Operation<'_>) -> Option<Price> {
     }
     let on = Pricer::new(target, operation.ty);
     let own = if target.wide { thumb2(on, operation) } else { thumb1(on, operation) };
-    own.or_else(|| common(on, operation))
+    own.or_else(|| common(target, on, operation))
 }
 
-fn common(on: Pricer<'_>, operation: Operation<'_>) -> Option<Price> {
+fn common(target: &Thumb, on: Pricer<'_>, operation: Operation<'_>) -> Option<Price> {
     let Operation { opcode, ty, operand, is_extended } = operation;
     Some(match (opcode, ty.bits, operand) {
         (
@@ -31,6 +31,7 @@ fn common(on: Pricer<'_>, operation: Operation<'_>) -> Option<Price> {
             Register,
         )
         | (ByteSwap | Load | Store | Jump | Branch | Return, 32, Register) => code("op"),
+        (Mul, 32, Constant(factor)) => multiply(target, Imm::new(factor as i64, 32))?,
         (Div(_), 32, Register) => code("sdiv.w"),
         (Call, 32, _) => code("bl.w"),
         (Cast(Extend(_), 8 | 16), 32, _) => code("uxtb"),
@@ -46,7 +47,6 @@ fn thumb2(on: Pricer<'_>, operation: Operation<'_>) -> Option<Price> {
     let Operation { opcode, ty, operand, .. } = operation;
     Some(match (opcode, ty.bits, operand) {
         (MulHigh(_) | MulWide(_), 32, _) => on.constant(operand) + code("umull.w"),
-        (Mul, 32, Constant(factor)) => code(multiply(Imm::new(factor as i64, 32))?),
         (AddCarry, 32, Constant(0 | -1)) => code("adc.w"),
         (Rotate | LeadingZeros, 32, Register) => code("op.w"),
         (TrailingZeros, 32, _) => code("rbit.w clz.w"),
@@ -74,23 +74,26 @@ fn thumb1(on: Pricer<'_>, operation: Operation<'_>) -> Option<Price> {
     })
 }
 
-/// The shifts and adds that stand in for a multiplication on Thumb-2, if any do.
-pub(super) fn multiply(factor: Imm) -> Option<&'static str> {
+/// The shifts and adds that stand in for a multiplication, if any do.
+pub(super) fn multiply(target: &Thumb, factor: Imm) -> Option<Price> {
     let is_power = u64::is_power_of_two;
-    let (value, odd) = (factor.signed(), factor.odd_part().signed().unsigned_abs());
+    let (value, odd) = (factor.signed(), factor.odd_part());
     let is_one_step = is_power(odd + 1) || value > 0 && is_power(odd.wrapping_sub(1));
-    Some(match value & 1 == 1 {
-        _ if odd <= 1 => return None,
+    let mnemonics = match value & 1 == 1 {
+        false if odd == 1 && value < 0 => "lsls rsbs",
+        _ if odd <= 1 => "lsls",
+        _ if !target.wide => return None,
         true if is_one_step => "add.w",
         false if is_one_step => "add.w lsls",
         true if is_power(odd - 1) => "add.w rsbs",
         false if is_power(odd - 1) => "add.w rsbs lsls",
         _ => return None,
-    })
+    };
+    Some(code(mnemonics))
 }
 
 pub(super) fn fuse(target: &Thumb, feeder: Operation<'_>, user: Operation<'_>) -> Option<Price> {
-    if user.ty.is_vector() || user.ty.is_float || user.ty.bits > 32 {
+    if user.ty.is_float || user.ty.bits > 32 {
         return None;
     }
     let on = Pricer::new(target, user.ty);
@@ -106,7 +109,7 @@ pub(super) fn fuse(target: &Thumb, feeder: Operation<'_>, user: Operation<'_>) -
         }
         // The last shift of the sequence goes into the add.
         (Mul, Constant(factor), Add | Sub, Register)
-            if multiply(Imm::new(factor as i64, 32)).is_some() =>
+            if multiply(target, Imm::new(factor as i64, 32)).is_some() =>
         {
             code("add.w add.w")
         }

@@ -7,20 +7,21 @@ mod scalar;
 mod shift;
 mod vector;
 
-use crate::features::{Cpus, Features};
 use crate::generic::repeated_unit;
+use crate::immediate::fits_signed;
 use crate::price::Shared;
+use crate::subtarget::{Implied, Subtarget};
 use crate::{
     Access, Address, Build, Cost, Derivation, Imm, LegalTypes, Literal, Opcode, Operation, Price,
     Registers, Role, Target, Type,
 };
 
-const CPUS: Cpus = &[
+const IMPLIED: Implied = &[
     ("x86-64-v3 x86-64-v4 znver bdver4 haswell broadwell core-avx2 skx kn", "avx2"),
     ("skylake cannonlake cascadelake cooperlake icelake tigerlake rocketlake alderlake", "avx2"),
     ("raptorlake meteorlake arrowlake lunarlake pantherlake wildcatlake novalake", "avx2"),
     ("sapphirerapids emeraldrapids graniterapids diamondrapids", "avx2"),
-    ("gracemont sierraforest grandridge clearwaterforest", "avx2"),
+    ("gracemont sierraforest grandridge clearwaterforest +avx512f", "avx2"),
 ];
 
 /// The named vector instructions, at a usual size. Where several would do, one stands for all.
@@ -45,16 +46,17 @@ fn in_pool(constant: Shared, bytes: u32) -> Price {
     Price::folded(constant, Cost::longer(4 + bytes), Cost::one(4))
 }
 
-pub(crate) struct X86 {
+struct X86 {
     /// The x86-64-v3 level: AVX2 and BMI2.
     v3: bool,
 }
 
-impl X86 {
-    pub(crate) fn new(features: Features<'_>) -> X86 {
-        X86 { v3: features.with_defaults(CPUS).has("avx2") }
-    }
+pub(crate) fn describe(subtarget: Subtarget<'_>) -> Option<Box<dyn Target>> {
+    matches!(subtarget.architecture, "x86_64" | "x86_64h" | "amd64")
+        .then(|| Box::new(X86 { v3: subtarget.with(IMPLIED).has("avx2") }) as _)
+}
 
+impl X86 {
     /// Picks bits from two registers by a mask.
     fn blend(&self) -> Price {
         sse(if self.v3 { "vpblendvb" } else { "pand pandn por" })
@@ -92,11 +94,23 @@ impl Target for X86 {
     }
 
     fn derive(&self, derivation: Derivation, bits: u32) -> Option<Cost> {
-        literal::derive(derivation, bits)
+        let prefix = u32::from(bits > 32);
+        let copy = Cost::one(2 + prefix);
+        match derivation {
+            Derivation::Same => Some(copy),
+            // `lea`.
+            Derivation::Add(distance) => Some(copy + self.offset(Access { bytes: 1 }, distance)?),
+            Derivation::Not | Derivation::Negate => Some(copy * 2),
+            Derivation::Shl(_) | Derivation::Lshr(_) => Some(copy + Cost::one(3 + prefix)),
+        }
     }
 
-    fn offset(&self, access: Access, offset: i64) -> Option<Cost> {
-        literal::offset(access, offset)
+    fn offset(&self, _access: Access, offset: i64) -> Option<Cost> {
+        match offset {
+            0 => Some(Cost::FREE),
+            -128..128 => Some(Cost::longer(1)),
+            _ => fits_signed(offset, 32).then_some(Cost::longer(4)),
+        }
     }
 
     fn copies(&self, role: Role) -> bool {
@@ -125,11 +139,8 @@ impl Target for X86 {
     }
 
     fn fuse(&self, feeder: Operation<'_>, user: Operation<'_>) -> Option<Price> {
-        match user.ty {
-            ty if ty.is_legal_vector(self) => vector::fuse(self, feeder, user),
-            ty if ty.is_vector() => None,
-            _ => scalar::fuse(self, feeder, user),
-        }
+        let fuse = if user.ty.is_vector() { vector::fuse } else { scalar::fuse };
+        fuse(self, feeder, user)
     }
 
     fn indexed(&self, access: Access, Address { scale, offset }: Address) -> Option<Cost> {

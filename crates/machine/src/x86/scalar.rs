@@ -47,7 +47,7 @@ pub(super) fn integer(target: &X86, operation: Operation<'_>) -> Option<Price> {
         (Shl | Shr(_) | Rotate, _, Register) => code("shl"),
         (Funnel, 16.., Register) => code("shld"),
         (Mul, _, Register) => code("imul"),
-        (Mul, _, Constant(factor)) => code(multiply(Imm::new(factor as i64, ty.bits))?),
+        (Mul, _, Constant(factor)) => multiply(Imm::new(factor as i64, ty.bits))?,
         (MulHigh(_) | MulWide(_), 64, _) => on.constant(operand) + code("mul"),
         (Abs, 16.., _) => code("neg cmov"),
         (ByteSwap, _, _) => code("bswap"),
@@ -101,7 +101,7 @@ pub(super) fn integer(target: &X86, operation: Operation<'_>) -> Option<Price> {
 }
 
 /// The `lea`s, shifts and adds that stand in for a multiplication, if any do.
-pub(super) fn multiply(factor: Imm) -> Option<&'static str> {
+pub(super) fn multiply(factor: Imm) -> Option<Price> {
     let is_power = u64::is_power_of_two;
     // One `lea` multiplies by 3, 5 or 9, and one more can add that product, scaled, to the input.
     let is_lea = |n: u64| matches!(n, 3 | 5 | 9);
@@ -110,11 +110,11 @@ pub(super) fn multiply(factor: Imm) -> Option<&'static str> {
             || [2, 4, 8].iter().any(|&by| n % by == 1 && is_lea(n / by) && n > 7)
     };
     let size = factor.signed().unsigned_abs();
-    let odd = factor.odd_part().signed().unsigned_abs();
+    let odd = factor.odd_part();
     let is_scaled_add = |scale| size > scale && is_power(size - scale);
-    Some(match factor.signed() > 0 {
-        true if odd == 1 => "shl",
-        _ if odd <= 1 => "shl neg",
+    let mnemonics = match factor.signed() > 0 {
+        false if odd == 1 && size > 1 => "shl neg",
+        _ if odd <= 1 => "shl",
         true if is_lea(size) => "lea",
         false if is_lea(size) => "lea neg",
         true if is_lea(odd) || is_two_leas(size) => "lea lea",
@@ -125,7 +125,8 @@ pub(super) fn multiply(factor: Imm) -> Option<&'static str> {
         true if matches!(size, 22 | 23 | 26 | 28) || is_power(size + 2) => "lea shl sub",
         true if size == 29 => "lea lea add add",
         _ => return None,
-    })
+    };
+    Some(code(factor.bits(), mnemonics))
 }
 
 pub(super) fn float(target: &X86, operation: Operation<'_>) -> Option<Price> {

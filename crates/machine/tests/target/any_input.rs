@@ -10,7 +10,7 @@ use consthoist_target::{
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 
-use crate::{Minimal, NAMES};
+use crate::{Minimal, names};
 
 /// Widths, lane counts and lane numbers.
 fn size() -> impl Strategy<Value = u32> {
@@ -67,7 +67,7 @@ proptest! {
             [Operand::Register, Operand::Uniform, Operand::Constant(number), Operand::Lanes(&numbers)];
         let operation = |opcode| Operation { opcode, ty, operand: *kind.get(&operands), is_extended };
         let opcodes = opcodes(size, number, &mask);
-        let built_in = NAMES.into_iter().chain(["riscv32i", "riscv64gcb"]).map(|name| by_name(name).unwrap());
+        let built_in = names().map(|name| by_name(name).unwrap());
         for target in built_in.chain([Box::new(Minimal) as Box<dyn Target>]) {
             for &opcode in &opcodes {
                 let cost = price(&*target, operation(opcode)).cost();

@@ -1,8 +1,10 @@
-//! Building constants, and choosing the target that builds them.
+//! Building constants, and holding them in place.
 
-use consthoist_target::{Imm, Order, Role, by_name, for_triple};
+use consthoist_target::{
+    Imm, Opcode, Operand, Operation, Order, Role, Type, by_name, for_triple, price,
+};
 
-use crate::table;
+use crate::{names, table};
 
 #[test]
 fn each_target_builds_a_word() {
@@ -52,7 +54,21 @@ fn a_shifted_byte_is_built_by_way_of_the_byte() {
 }
 
 #[test]
-fn an_unknown_target_is_named_beside_the_known_ones() {
-    let message = by_name("mips-linux-gnu").err().unwrap().to_string();
-    assert!(message.contains("`mips-linux-gnu`") && message.contains("riscv64"), "{message}");
+fn a_multiplier_costs_the_pass_what_it_costs_the_report() {
+    let powers = (8..31).flat_map(|log| [-8, -2, -1, 0, 1, 2, 6].map(|step| (1 << log) + step));
+    let factors = (2..100).chain(powers).flat_map(|factor| [factor, -factor]).chain([-1]);
+    for name in names().filter(|&name| name != "riscv32i") {
+        let target = by_name(name).unwrap();
+        for factor in factors.clone() {
+            let literal = target.literal(Role::Mul, Imm::new(factor, 32));
+            let built = literal.needs.map(|imm| target.build(imm).cost).unwrap_or_default();
+            let product = Operation::new(Opcode::Mul, Type::integer(32));
+            let whole = price(&*target, product.with(Operand::Constant(factor.into()))).cost();
+            assert_eq!(
+                (literal.extra + built).instructions + 1,
+                whole.instructions,
+                "{name} {factor}"
+            );
+        }
+    }
 }

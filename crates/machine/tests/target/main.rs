@@ -4,13 +4,15 @@ mod any_input;
 mod generic;
 mod immediates;
 mod operations;
+mod selection;
 mod shuffles;
 
-use consthoist_target::{Build, Cost, Imm, Literal, Registers, Role, Target};
+use consthoist_target::{BUILT_IN, Build, Cost, Imm, Literal, Registers, Role, Target};
 
-/// The built-in targets, in the configurations that differ most.
-const NAMES: [&str; 8] =
-    ["x86-64", "x86-64-v3", "s390x", "aarch64", "riscv64", "riscv32", "thumbv7m", "thumbv6m"];
+/// The built-in targets, and the variants whose rules differ most from theirs.
+fn names() -> impl Iterator<Item = &'static str> {
+    BUILT_IN.iter().map(|target| target.name).chain(["x86-64-v3", "riscv32i", "riscv64gcb"])
+}
 
 /// A machine with only the three required methods. It has 32-bit registers, holds 16-bit
 /// literals, and builds any other in two instructions.
@@ -31,8 +33,10 @@ impl Target for Minimal {
     }
 }
 
-/// A table with a column for each built-in target.
+/// A table with a column for each target that has rules for operations.
 fn table<R>(rows: &[(&str, R)], cell: impl Fn(&dyn Target, &R) -> String) -> String {
+    const NAMES: [&str; 8] =
+        ["x86-64", "x86-64-v3", "s390x", "aarch64", "riscv64", "riscv32", "thumbv7m", "thumbv6m"];
     let line = |title: &str, cells: [String; 8]| {
         format!("{title:28}{}\n", cells.map(|cell| format!("{cell:>10}")).concat())
     };

@@ -13,7 +13,7 @@ use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::strategy::ValueTree;
 use proptest::test_runner::{RngSeed, TestRunner};
-use support::{TARGETS, run, run_checked};
+use support::{run, run_checked, targets};
 
 fn seeded() -> ProptestConfig {
     ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() }
@@ -36,7 +36,7 @@ proptest! {
     #[test]
     fn outputs_verify_fold_back_and_are_final(
         program in programs(),
-        target in select(&TARGETS[..]),
+        target in select(targets()),
         goal in select(&[Goal::Size, Goal::Speed][..]),
     ) {
         let target = by_name(target).unwrap();

@@ -3,11 +3,13 @@
 use std::collections::HashSet;
 
 use consthoist::ir::{BlockId, Function, Module, Opcode};
+use consthoist::target::BUILT_IN;
 use consthoist::{Options, check, hoist, hoist_text};
 
 /// One name for each cost model.
-pub(crate) const TARGETS: [&str; 8] =
-    ["riscv64", "riscv32", "riscv32im", "aarch64", "thumbv7m", "thumbv6m", "x86_64", "s390x"];
+pub(crate) fn targets() -> Vec<&'static str> {
+    BUILT_IN.iter().map(|target| target.name).chain(["riscv32im"]).collect()
+}
 
 /// The output of the pass.
 pub(crate) fn run(before: &str, options: &Options<'_>) -> String {

@@ -1,0 +1,78 @@
+//! The table of built-in targets, and choosing among them by a triple or a short name.
+
+use crate::subtarget::Subtarget;
+use crate::{Target, aarch64, riscv, systemz, thumb, x86};
+
+/// A built-in target, in its usual configuration.
+#[derive(Clone, Copy, Debug)]
+pub struct BuiltIn {
+    /// What [`by_name`] calls it.
+    pub name: &'static str,
+    /// The triple that makes LLVM compile for it.
+    pub triple: &'static str,
+    /// Its `target-cpu`, which may be empty.
+    pub cpu: &'static str,
+    /// Its `target-features`, which may be empty.
+    pub features: &'static str,
+    /// Describes any configuration of its instruction set, and no other.
+    describe: fn(Subtarget<'_>) -> Option<Box<dyn Target>>,
+}
+
+/// Every built-in target. Names, help, errors, tests and benchmarks all draw on this table.
+#[rustfmt::skip]
+pub static BUILT_IN: &[BuiltIn] = &[
+    BuiltIn { name: "riscv64", triple: "riscv64-linux-gnu", cpu: "", features: "+m,+a,+f,+d,+c", describe: riscv::describe },
+    BuiltIn { name: "riscv32", triple: "riscv32-none-elf", cpu: "", features: "+m,+a,+c", describe: riscv::describe },
+    BuiltIn { name: "aarch64", triple: "aarch64-linux-gnu", cpu: "", features: "", describe: aarch64::describe },
+    BuiltIn { name: "thumbv7m", triple: "thumbv7m-none-eabi", cpu: "", features: "", describe: thumb::describe },
+    BuiltIn { name: "thumbv6m", triple: "thumbv6m-none-eabi", cpu: "", features: "", describe: thumb::describe },
+    BuiltIn { name: "x86_64", triple: "x86_64-linux-gnu", cpu: "x86-64", features: "", describe: x86::describe },
+    BuiltIn { name: "s390x", triple: "s390x-linux-gnu", cpu: "z13", features: "", describe: systemz::describe },
+];
+
+/// The names in [`BUILT_IN`], as a list for a message.
+pub fn built_in_names() -> String {
+    BUILT_IN.iter().map(|target| target.name).collect::<Vec<_>>().join(", ")
+}
+
+/// A triple or name that no built-in target answers to.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("unsupported target `{name:.80}`; the supported targets are {}", built_in_names())]
+pub struct UnknownTarget {
+    /// What was asked for.
+    pub name: String,
+}
+
+/// The target that LLVM would compile for, given a triple and a function's `target-cpu` and
+/// `target-features`. Either of those may be empty.
+///
+/// ```
+/// let target = consthoist_target::for_triple("riscv32-unknown-none-elf", "", "+m,+c")?;
+/// assert_eq!(target.registers().bits, 32);
+/// # Ok::<(), consthoist_target::UnknownTarget>(())
+/// ```
+pub fn for_triple(
+    triple: &str,
+    cpu: &str,
+    features: &str,
+) -> Result<Box<dyn Target>, UnknownTarget> {
+    let subtarget = Subtarget::new(triple, cpu, features);
+    let target = BUILT_IN.iter().find_map(|target| (target.describe)(subtarget));
+    target.ok_or_else(|| UnknownTarget { name: triple.to_owned() })
+}
+
+/// The target with this name or triple, in its usual configuration.
+///
+/// `riscv64` means `riscv64gc` and `riscv32` means `riscv32imac`; other extension letters may be
+/// given in their place, as in `riscv32im`.
+pub fn by_name(name: &str) -> Result<Box<dyn Target>, UnknownTarget> {
+    match name {
+        "x86-64" | "x86-64-v2" | "x86-64-v3" | "x86-64-v4" => for_triple("x86_64", name, ""),
+        "thumb1" => by_name("thumbv6m"),
+        "thumb2" => by_name("thumbv7m"),
+        _ => match riscv::from_name(name) {
+            Some((triple, features)) => for_triple(triple, "", &features),
+            None => for_triple(name, "", ""),
+        },
+    }
+}

@@ -1,0 +1,50 @@
+//! Reads a triple, and a function's `target-cpu` and `target-features`.
+
+/// The features that follow from others, or from a processor. Each row gives some causes and some
+/// features, both separated by spaces. A cause is `+feature`, or the start of a processor's name.
+pub(crate) type Implied = &'static [(&'static str, &'static str)];
+
+/// What one function is compiled for.
+#[derive(Clone, Copy)]
+pub(crate) struct Subtarget<'a> {
+    /// The first part of the triple.
+    pub(crate) architecture: &'a str,
+    cpu: &'a str,
+    features: &'a str,
+    implied: Implied,
+}
+
+impl<'a> Subtarget<'a> {
+    pub(crate) fn new(triple: &'a str, cpu: &'a str, features: &'a str) -> Subtarget<'a> {
+        let architecture = triple.split('-').next().unwrap_or_default();
+        Subtarget { architecture, cpu, features, implied: &[] }
+    }
+
+    /// Lets the table answer for features that are not mentioned. clang spells out every feature,
+    /// but rustc names only those from which the rest follow.
+    pub(crate) fn with(self, implied: Implied) -> Subtarget<'a> {
+        Subtarget { implied, ..self }
+    }
+
+    /// Whether the feature is turned on or off.
+    pub(crate) fn get(self, feature: &str) -> Option<bool> {
+        let holds = |cause: &str| match cause.strip_prefix('+') {
+            Some(other) => self.mention(other) == Some(true),
+            None => self.cpu.starts_with(cause),
+        };
+        let implies = |(causes, features): &(&str, &str)| {
+            features.split(' ').any(|name| name == feature) && causes.split(' ').any(holds)
+        };
+        self.mention(feature).or_else(|| self.implied.iter().any(implies).then_some(true))
+    }
+
+    pub(crate) fn has(self, feature: &str) -> bool {
+        self.get(feature) == Some(true)
+    }
+
+    /// The last mention counts.
+    fn mention(self, feature: &str) -> Option<bool> {
+        let last = self.features.rsplit(',').find(|item| item.get(1..) == Some(feature))?;
+        Some(last.starts_with('+'))
+    }
+}
