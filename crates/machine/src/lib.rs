@@ -40,7 +40,7 @@ pub use types::{LegalTypes, Legalization, Type};
 /// The general-purpose registers that a function may use.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Registers {
-    /// The width of one register, which is also that of a pointer. At most 64.
+    /// The width of one register. At most 64.
     pub bits: u32,
     /// How many can hold values at once.
     pub usable: u32,
@@ -48,6 +48,15 @@ pub struct Registers {
     pub saved: u32,
     /// Saving and restoring one more of those in a function's prologue and epilogue.
     pub save: Cost,
+}
+
+/// What a function asks of its code, where that changes the price of constants.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Mode {
+    /// The fewest bytes, even if they are slow: LLVM's `minsize`.
+    pub min_size: bool,
+    /// Addresses are relative to the code.
+    pub position_independent: bool,
 }
 
 /// A machine's costs. The first three methods describe a target, and the rest have defaults.
@@ -63,6 +72,26 @@ pub trait Target: Send + Sync {
 
     /// What an instruction needs when its operand in this `role` is the literal `imm`.
     fn literal(&self, role: Role, imm: Imm) -> Literal;
+
+    /// The same machine with the prices of this `mode`. `None`, the default, means the same prices.
+    fn in_mode(&self, _mode: Mode) -> Option<Box<dyn Target>> {
+        None
+    }
+
+    /// The width of a pointer. By default, that of a register.
+    fn pointer_bits(&self) -> u32 {
+        self.registers().bits
+    }
+
+    /// The registers that short encodings can name, if those are only some. By default, `None`.
+    fn short_registers(&self) -> Option<Registers> {
+        None
+    }
+
+    /// Whether it has Arm's M-profile Vector Extension. By default it does not.
+    fn has_mve(&self) -> bool {
+        false
+    }
 
     /// Computing a `bits`-wide value from a base into another register, if one instruction can.
     ///

@@ -9,6 +9,8 @@ pub(crate) type Implied = &'static [(&'static str, &'static str)];
 pub(crate) struct Subtarget<'a> {
     /// The first part of the triple.
     pub(crate) architecture: &'a str,
+    /// Whether the triple asks for 32-bit pointers in 64-bit registers.
+    pub(crate) is_ilp32: bool,
     cpu: &'a str,
     features: &'a str,
     implied: Implied,
@@ -17,7 +19,9 @@ pub(crate) struct Subtarget<'a> {
 impl<'a> Subtarget<'a> {
     pub(crate) fn new(triple: &'a str, cpu: &'a str, features: &'a str) -> Subtarget<'a> {
         let architecture = triple.split('-').next().unwrap_or_default();
-        Subtarget { architecture, cpu, features, implied: &[] }
+        let is_ilp32 =
+            architecture.ends_with("_32") || triple.ends_with("ilp32") || triple.ends_with("x32");
+        Subtarget { architecture, is_ilp32, cpu, features, implied: &[] }
     }
 
     /// Lets the table answer for features that are not mentioned. clang spells out every feature,

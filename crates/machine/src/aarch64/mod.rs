@@ -20,11 +20,15 @@ fn code(mnemonics: &str) -> Price {
     Price::of(mnemonics, |_| INSTRUCTION.bytes)
 }
 
-struct AArch64;
+struct AArch64 {
+    is_ilp32: bool,
+}
 
 pub(crate) fn describe(subtarget: Subtarget<'_>) -> Option<Box<dyn Target>> {
-    let names = ["aarch64", "aarch64_be", "arm64", "arm64e"];
-    names.contains(&subtarget.architecture).then(|| Box::new(AArch64) as _)
+    let names = ["aarch64", "aarch64_be", "arm64", "aarch64_32", "arm64e", "arm64_32"];
+    names
+        .contains(&subtarget.architecture)
+        .then(|| Box::new(AArch64 { is_ilp32: subtarget.is_ilp32 }) as _)
 }
 
 impl Target for AArch64 {
@@ -39,6 +43,10 @@ impl Target for AArch64 {
 
     fn literal(&self, role: Role, imm: Imm) -> Literal {
         literal::literal(role, imm)
+    }
+
+    fn pointer_bits(&self) -> u32 {
+        if self.is_ilp32 { 32 } else { 64 }
     }
 
     fn derive(&self, derivation: Derivation, _bits: u32) -> Option<Cost> {

@@ -7,7 +7,7 @@ mod scalar;
 use crate::immediate::fits_signed;
 use crate::subtarget::{Implied, Subtarget};
 use crate::{
-    Access, Arithmetic, Build, Cost, Derivation, Imm, LegalTypes, Literal, Operation, Price,
+    Access, Arithmetic, Build, Cost, Derivation, Imm, LegalTypes, Literal, Mode, Operation, Price,
     Registers, Reuse, Role, Symbol, Target,
 };
 
@@ -46,6 +46,7 @@ struct RiscV {
     unaligned_loads: bool,
     /// A longer sequence is slower than a load, so the constant goes to a pool.
     longest_build: u32,
+    mode: Mode,
 }
 
 pub(crate) fn describe(subtarget: Subtarget<'_>) -> Option<Box<dyn Target>> {
@@ -68,6 +69,7 @@ pub(crate) fn describe(subtarget: Subtarget<'_>) -> Option<Box<dyn Target>> {
         more_compressed: has("zcb"),
         unaligned_loads: has("unaligned-scalar-mem"),
         longest_build: if has("quick-load") { 4 } else { 5 },
+        mode: Mode::default(),
     }))
 }
 
@@ -106,6 +108,14 @@ impl Target for RiscV {
         literal::literal(self, role, imm)
     }
 
+    fn in_mode(&self, mode: Mode) -> Option<Box<dyn Target>> {
+        Some(Box::new(RiscV { mode, ..*self }))
+    }
+
+    fn short_registers(&self) -> Option<Registers> {
+        self.compressed.then(|| Registers { usable: 8, saved: 2, ..self.registers() })
+    }
+
     fn derive(&self, derivation: Derivation, _bits: u32) -> Option<Cost> {
         match derivation {
             Derivation::Same => Some(self.instruction(true)),
@@ -123,10 +133,12 @@ impl Target for RiscV {
         fits_signed(offset, 12).then_some(Cost::longer(if has_short_form { 2 } else { 0 }))
     }
 
-    /// `lui` builds the upper part, and the lower goes into the user's offset field or an `addi`.
+    /// `lui` or `auipc` builds the upper part, and the lower goes into the user's offset field or an `addi`.
     fn symbol(&self, role: Role, folded: i64) -> Option<Symbol> {
         let (extra, build) = match role {
             Role::Address(access) => (self.offset(access, -1)?, Cost::one(4).into()),
+            // Nothing builds the pair of `auipc` and `addi` again.
+            _ if self.mode.position_independent => (Cost::FREE, Cost::new(8, 2).into()),
             _ => (Cost::FREE, Build::reused(Cost::new(8, 2), Reuse::Rebuild)),
         };
         Some(Symbol { extra, build, folded })

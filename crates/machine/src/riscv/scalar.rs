@@ -160,6 +160,7 @@ pub(super) fn multiply(target: &RiscV, factor: Imm) -> Option<Price> {
         _ if value == -1 => "neg",
         (false, false) if odd == 1 => "slli neg",
         _ if odd <= 1 => "slli",
+        (true, false) if target.mode.min_size && factor.fits_signed(12) => return None,
         (true, true) if is_shift_add(odd) => "sh1add",
         (true, false) if is_shift_add(odd) => "sh1add slli",
         (true, true) if is_power(odd - 1) || is_power(odd + 1) => "slli add",

@@ -6,7 +6,7 @@ mod scalar;
 
 use crate::subtarget::{Implied, Subtarget};
 use crate::{
-    Access, Address, Arithmetic, Build, Cost, Derivation, Imm, Literal, Operation, Price,
+    Access, Address, Arithmetic, Build, Cost, Derivation, Imm, Literal, Mode, Operation, Price,
     Registers, Role, Symbol, Target,
 };
 
@@ -23,14 +23,19 @@ const IMPLIED: Implied = &[
     ("cortex-m5 cortex-m7 cortex-m8 cortex-a cortex-x neoverse-", "vfp2sp fp64"),
     ("+vfp3d16sp +vfp3sp +vfp4d16sp +vfp4sp +fp-armv8d16sp +fp-armv8sp +mve.fp", "vfp2sp"),
     ("+vfp2 +vfp3 +vfp3d16 +vfp4 +vfp4d16 +fp-armv8 +fp-armv8d16 +neon", "vfp2sp fp64"),
+    ("cortex-m5 cortex-m85 star-mc3 +mve.fp", "mve"),
     ("+v6t2 +v7 +v8", "thumb2"),
 ];
 
 struct Thumb {
     /// Thumb-2, which has a 32-bit form of nearly every instruction.
     wide: bool,
-    /// `movw` and `movt`. Without them constants are loaded from a literal pool.
+    /// `movw` and `movt`.
     move_halves: bool,
+    /// Code cannot be read, so there are no literal pools.
+    execute_only: bool,
+    mve: bool,
+    mode: Mode,
     divide: bool,
     /// The widest floating-point type done in hardware, or 0.
     float_bits: u32,
@@ -52,6 +57,9 @@ pub(crate) fn describe(subtarget: Subtarget<'_>) -> Option<Box<dyn Target>> {
     Some(Box::new(Thumb {
         wide,
         move_halves: (wide || baseline) && !subtarget.has("no-movt"),
+        execute_only: subtarget.has("execute-only"),
+        mve: subtarget.has("mve"),
+        mode: Mode::default(),
         divide: subtarget.get("hwdiv").unwrap_or(divides),
         float_bits: u32::from(hard_float) * if subtarget.has("fp64") { 64 } else { 32 },
     }))
@@ -83,6 +91,18 @@ impl Target for Thumb {
         literal::literal(self, role, imm)
     }
 
+    fn in_mode(&self, mode: Mode) -> Option<Box<dyn Target>> {
+        Some(Box::new(Thumb { mode, ..*self }))
+    }
+
+    fn short_registers(&self) -> Option<Registers> {
+        self.wide.then(|| Registers { usable: 8, saved: 4, ..self.registers() })
+    }
+
+    fn has_mve(&self) -> bool {
+        self.mve
+    }
+
     fn derive(&self, derivation: Derivation, _bits: u32) -> Option<Cost> {
         let Derivation::Add(offset) = derivation else { return Some(NARROW) };
         match offset.unsigned_abs() {
@@ -108,7 +128,7 @@ impl Target for Thumb {
             Role::Address(access) => self.offset(access, distance),
             _ => self.derive(Derivation::Add(distance), 32),
         };
-        Some(Symbol { extra: extra.unwrap_or(NARROW * 2), build: build::any_word(self), folded: 0 })
+        Some(Symbol { extra: extra.unwrap_or(NARROW * 2), build: build::address(self), folded: 0 })
     }
 
     fn splits_unaligned_loads(&self) -> bool {

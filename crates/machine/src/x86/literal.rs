@@ -1,11 +1,12 @@
 //! Which literals x86-64 instructions hold in place.
 
+use super::X86;
 use super::scalar::multiply;
 use crate::{Cost, Imm, Literal, Order, Role};
 
-pub(super) fn literal(role: Role, imm: Imm) -> Literal {
+pub(super) fn literal(target: &X86, role: Role, imm: Imm) -> Literal {
     if role == Role::Mul
-        && let Some(sequence) = multiply(imm)
+        && let Some(sequence) = multiply(target, imm)
     {
         return Literal::replacing(Cost::one(4), sequence);
     }
@@ -16,7 +17,7 @@ pub(super) fn literal(role: Role, imm: Imm) -> Literal {
         Role::Address(_) if imm.fits_signed(32) => Literal::inline(Cost::longer(5)),
         Role::Stored | Role::Address(_) => Literal::register(imm),
         Role::ShiftAmount => Literal::FREE,
-        Role::Field => literal(Role::And, imm),
+        Role::Field => literal(target, Role::And, imm),
         _ if imm.fits_signed(8) => Literal::FREE,
         Role::Add if imm.negated().fits_signed(8) => Literal::FREE,
         // The form with an immediate has a shorter opcode.

@@ -12,8 +12,8 @@ use crate::immediate::fits_signed;
 use crate::price::Shared;
 use crate::subtarget::{Implied, Subtarget};
 use crate::{
-    Access, Address, Build, Cost, Derivation, Imm, LegalTypes, Literal, Opcode, Operation, Price,
-    Registers, Role, Target, Type,
+    Access, Address, Build, Cost, Derivation, Imm, LegalTypes, Literal, Mode, Opcode, Operation,
+    Price, Registers, Role, Target, Type,
 };
 
 const IMPLIED: Implied = &[
@@ -49,11 +49,14 @@ fn in_pool(constant: Shared, bytes: u32) -> Price {
 struct X86 {
     /// The x86-64-v3 level: AVX2 and BMI2.
     v3: bool,
+    is_ilp32: bool,
+    min_size: bool,
 }
 
 pub(crate) fn describe(subtarget: Subtarget<'_>) -> Option<Box<dyn Target>> {
+    let (v3, is_ilp32) = (subtarget.with(IMPLIED).has("avx2"), subtarget.is_ilp32);
     matches!(subtarget.architecture, "x86_64" | "x86_64h" | "amd64")
-        .then(|| Box::new(X86 { v3: subtarget.with(IMPLIED).has("avx2") }) as _)
+        .then(|| Box::new(X86 { v3, is_ilp32, min_size: false }) as _)
 }
 
 impl X86 {
@@ -90,7 +93,15 @@ impl Target for X86 {
     }
 
     fn literal(&self, role: Role, imm: Imm) -> Literal {
-        literal::literal(role, imm)
+        literal::literal(self, role, imm)
+    }
+
+    fn in_mode(&self, mode: Mode) -> Option<Box<dyn Target>> {
+        Some(Box::new(X86 { min_size: mode.min_size, ..*self }))
+    }
+
+    fn pointer_bits(&self) -> u32 {
+        if self.is_ilp32 { 32 } else { 64 }
     }
 
     fn derive(&self, derivation: Derivation, bits: u32) -> Option<Cost> {

@@ -47,7 +47,7 @@ pub(super) fn integer(target: &X86, operation: Operation<'_>) -> Option<Price> {
         (Shl | Shr(_) | Rotate, _, Register) => code("shl"),
         (Funnel, 16.., Register) => code("shld"),
         (Mul, _, Register) => code("imul"),
-        (Mul, _, Constant(factor)) => multiply(Imm::new(factor as i64, ty.bits))?,
+        (Mul, _, Constant(factor)) => multiply(target, Imm::new(factor as i64, ty.bits))?,
         (MulHigh(_) | MulWide(_), 64, _) => on.constant(operand) + code("mul"),
         (Abs, 16.., _) => code("neg cmov"),
         (ByteSwap, _, _) => code("bswap"),
@@ -101,7 +101,7 @@ pub(super) fn integer(target: &X86, operation: Operation<'_>) -> Option<Price> {
 }
 
 /// The `lea`s, shifts and adds that stand in for a multiplication, if any do.
-pub(super) fn multiply(factor: Imm) -> Option<Price> {
+pub(super) fn multiply(target: &X86, factor: Imm) -> Option<Price> {
     let is_power = u64::is_power_of_two;
     // One `lea` multiplies by 3, 5 or 9, and one more can add that product, scaled, to the input.
     let is_lea = |n: u64| matches!(n, 3 | 5 | 9);
@@ -116,6 +116,7 @@ pub(super) fn multiply(factor: Imm) -> Option<Price> {
         false if odd == 1 && size > 1 => "shl neg",
         _ if odd <= 1 => "shl",
         true if is_lea(size) => "lea",
+        _ if target.min_size => return None,
         false if is_lea(size) => "lea neg",
         true if is_lea(odd) || is_two_leas(size) => "lea lea",
         false if is_lea(odd) => "lea shl neg",

@@ -1,7 +1,7 @@
 //! Building constants, and holding them in place.
 
 use consthoist_target::{
-    Imm, Opcode, Operand, Operation, Order, Role, Type, by_name, for_triple, price,
+    Imm, Mode, Opcode, Operand, Operation, Order, Role, Type, by_name, for_triple, price,
 };
 
 use crate::{names, table};
@@ -71,4 +71,19 @@ fn a_multiplier_costs_the_pass_what_it_costs_the_report() {
             );
         }
     }
+}
+
+#[test]
+fn the_mode_changes_what_a_word_and_an_address_take() {
+    let bytes = |triple, features, min_size, position_independent| {
+        let target = for_triple(triple, "", features).unwrap();
+        let target = target.in_mode(Mode { min_size, position_independent }).unwrap();
+        let address = target.symbol(Role::Other, 0).unwrap().build;
+        [target.build(Imm::new(0x4002_0018, 32)), address].map(|it| (it.cost.bytes, it.pool))
+    };
+    assert_eq!(bytes("thumbv7m", "", false, false), [(6, 0), (8, 0)]);
+    assert_eq!(bytes("thumbv7m", "", true, false), [(2, 4), (2, 4)]);
+    assert_eq!(bytes("thumbv7m", "", true, true), [(2, 4), (8, 0)]);
+    assert_eq!(bytes("thumbv7m", "+execute-only", true, false), [(6, 0), (8, 0)]);
+    assert_eq!(bytes("thumbv6m", "+execute-only", false, false), [(10, 0), (14, 0)]);
 }

@@ -49,3 +49,19 @@ fn an_unknown_target_is_named_beside_the_known_ones() {
     let message = by_name("mips-linux-gnu").err().unwrap().to_string();
     assert!(message.contains("`mips-linux-gnu`") && message.contains("riscv64"), "{message}");
 }
+
+#[test]
+fn pointers_may_be_narrower_than_registers() {
+    let widths = |triple| by_name(triple).map(|it| (it.pointer_bits(), it.registers().bits));
+    for triple in ["aarch64-linux-gnu_ilp32", "arm64_32-apple-watchos", "x86_64-linux-gnux32"] {
+        assert_eq!(widths(triple), Ok((32, 64)), "{triple}");
+    }
+    assert_eq!(widths("aarch64-linux-gnu"), Ok((64, 64)));
+}
+
+#[test]
+fn mve_comes_with_a_processor_or_a_feature() {
+    let has_mve = |cpu, features| for_triple("thumbv8.1m.main", cpu, features).unwrap().has_mve();
+    assert!(has_mve("cortex-m55", "") && has_mve("", "+mve.fp"));
+    assert!(!has_mve("cortex-m55", "-mve") && !has_mve("cortex-m33", ""));
+}
