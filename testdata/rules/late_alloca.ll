@@ -1,4 +1,4 @@
-; Nothing goes above an alloca of the entry block, even one that follows a costly constant.
+; Only the entry's leading allocas must stay first. A base may go above a later one.
 ; options: --backend simple
 target triple = "aarch64-unknown-linux-gnu"
 
@@ -6,9 +6,10 @@ declare void @fill(ptr, i64, i64)
 
 define void @late(i64 %x) {
 entry:
-  %a = xor i64 %x, 81985529216486895 ; stays
-  %slot = alloca i64
+  %first = alloca i64
+  %a = xor i64 %x, 81985529216486895 ; moves
+  %slot = alloca i8, i64 %x
   call void @fill(ptr %slot, i64 81985529216486895, i64 81985529216486903) ; moves
-  store i64 %a, ptr %slot
+  store i64 %a, ptr %first
   ret void
 }

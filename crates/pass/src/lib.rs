@@ -20,32 +20,39 @@
 //!
 //! A compiler with its own IR fills a [`Problem`], calls [`plan`], and applies the [`Plan`].
 //!
-//! Inside, data goes one way through four phases:
+//! Inside, data goes one way:
 //!
 //! ```text
-//! Module ─collect→ Problem ─group, place→ Plan ─rewrite→ Module
+//! Module ─collect→ Problem ─plan→ Plan ─rewrite→ Module
 //! ```
 
+mod backend;
 mod check;
+mod classify;
 mod collect;
+mod constant;
 mod cost;
-mod group;
-mod model;
+mod estimate;
+mod fitted;
+mod limits;
+mod literal;
 mod options;
 mod pass;
-mod place;
 mod plan;
+mod planner;
 mod problem;
 mod rewrite;
 mod search;
+mod source;
 
 pub use check::{CheckError, check};
+pub use constant::Constant;
 pub use consthoist_ir as ir;
 pub use consthoist_target as target;
 pub use cost::{FunctionCost, InstCost, cost};
-pub use group::plan;
-pub use options::{Backend, Goal, Options, Settings, Tuning};
+pub use options::{Backend, Goal, Options, Settings, Sharing, Tuning};
 pub use pass::{Error, Site, Summary, Survey, hoist, hoist_text, survey, survey_function};
 pub use plan::{Base, Decision, Plan, Reason, Seed};
-pub use problem::{Block, Constant, Point, Problem, ProblemError, Step, Use};
+pub use planner::plan;
+pub use problem::{Block, Point, Problem, ProblemError, Step, Use};
 pub use search::{Effort, Search, Size};

@@ -3,20 +3,35 @@
 use consthoist_ir::{Function, Module};
 use consthoist_target::Target;
 
+use crate::{backend, fitted};
+
 /// What the back end does with constants unaided, and so what a hoist can save.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Backend {
     /// Each use builds its constant where it stands.
     #[default]
     Simple,
+    /// It shares what this says, and otherwise compiles each instruction as it stands.
+    Plain(Sharing),
     /// Equal constants are shared within a block and down the dominator tree, and lifted out of loops.
     Llc,
+}
+
+/// What a [plain](Backend::Plain) back end does with equal constants. The default is nothing.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Sharing {
+    /// It materializes a constant once for all uses in a block.
+    pub within_block: bool,
+    /// A materialization also serves the uses that it dominates.
+    pub down_dominators: bool,
+    /// It lifts a materialization out of each loop that has a register for it.
+    pub out_of_loops: bool,
 }
 
 /// What to make small.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Goal {
-    /// Instructions executed, and then bytes.
+    /// Instructions executed. [`Backend::Llc`] weighs them together with bytes, and never adds bytes.
     #[default]
     Speed,
     /// Bytes.
@@ -49,10 +64,9 @@ pub struct Options<'a> {
 
 impl Options<'_> {
     pub(crate) fn settings(&self, module: &Module, function: &Function) -> Settings {
-        let backend = if module.triple().is_some() { Backend::Llc } else { Backend::Simple };
         let goal = if function.attributes.for_size { Goal::Size } else { Goal::Speed };
         Settings {
-            backend: self.backend.unwrap_or(backend),
+            backend: self.backend.unwrap_or_else(|| backend::default_for(module)),
             goal: self.goal.unwrap_or(goal),
             tuning: self.tuning,
         }
@@ -78,33 +92,11 @@ pub struct Tuning {
 
 impl Default for Tuning {
     fn default() -> Tuning {
-        Tuning { doubt: 1.0, margin: 0.5, spare_registers: 0, instruction_bytes: 3.0 }
-    }
-}
-
-impl Tuning {
-    /// The doubt in a function of this many `steps`. A short one has little for llc to combine.
-    pub(crate) fn doubt_at(&self, steps: usize) -> f64 {
-        const SHORT: f64 = 64.0;
-        self.doubt * (steps as f64 / SHORT).min(1.0)
-    }
-
-    /// The bytes that a plan for a function of this many `steps` must save more than.
-    pub(crate) fn least_saving(&self, steps: usize) -> f64 {
-        // The smallest functions leave the allocator no choices.
-        self.margin * (steps as f64).sqrt() - 1.0
-    }
-}
-
-impl Settings {
-    /// The parameters that hold for the back end.
-    pub(crate) fn trust(&self) -> Tuning {
-        match self.backend {
-            Backend::Llc => self.tuning,
-            // Bytes only break ties.
-            Backend::Simple => {
-                Tuning { doubt: 0.0, margin: 0.0, spare_registers: 0, instruction_bytes: 1e6 }
-            }
+        Tuning {
+            doubt: fitted::DOUBT,
+            margin: fitted::MARGIN,
+            spare_registers: 0,
+            instruction_bytes: fitted::INSTRUCTION_BYTES,
         }
     }
 }

@@ -6,8 +6,8 @@ use consthoist_ir::analysis::{Cfg, Loops};
 use consthoist_ir::{Function, FunctionId, InstId, Module, Span};
 use consthoist_target::{Target, UnknownTarget, for_triple};
 
-use crate::model::Flow;
-use crate::{Decision, Options, Plan, Problem, Settings, Use, collect, group, rewrite};
+use crate::planner::{self, Context, Flow};
+use crate::{Decision, Options, Plan, Problem, Settings, backend, collect, rewrite};
 
 /// Why the pass cannot run on a module.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -87,8 +87,39 @@ fn hoist_function(
     targets: &mut Targets<'_>,
     options: &Options<'_>,
 ) -> Result<Summary, Error> {
-    let draft = Draft::new(module, id, targets, options)?;
-    Ok(if draft.is_promising { draft.survey(module).apply(module) } else { Summary::default() })
+    let survey = survey_with(module, id, targets.of(module, &module[id])?, options, false);
+    Ok(survey.apply(module))
+}
+
+/// Collects and plans one function. Unless it `explains`, it stops as soon as nothing can be hoisted.
+fn survey_with(
+    module: &Module,
+    id: FunctionId,
+    target: &dyn Target,
+    options: &Options<'_>,
+    explains: bool,
+) -> Survey {
+    let function = &module[id];
+    let settings = options.settings(module, function);
+    let backend = &*backend::model(target, &settings, function.insts().len());
+    let (mut uses, sites) = collect::uses(module, function, target, backend);
+    if !explains && !uses.iter().any(|item| collect::is_costly(item, target, backend)) {
+        let (problem, sites, plan) = Default::default();
+        return Survey { function: id, settings, problem, sites, plan };
+    }
+    let veto = collect::veto(module, function);
+    if veto.is_some() {
+        uses.iter_mut().for_each(|item| item.role = None);
+    }
+    let cfg = Cfg::of(function);
+    let loops = Loops::new(&cfg);
+    let problem = Problem { blocks: collect::blocks(module, function, &cfg, &loops, target), uses };
+    let mut plan =
+        planner::run(Context { target, backend, flow: &Flow::over(&problem, loops, cfg) });
+    if let Some(reason) = veto {
+        plan.decisions.fill(Decision::Left(reason));
+    }
+    Survey { function: id, settings, problem, sites, plan }
 }
 
 /// What [`hoist`] would do to each function, and why, without doing it.
@@ -103,7 +134,8 @@ fn hoist_function(
 /// ```
 pub fn survey(module: &Module, options: &Options<'_>) -> Result<Vec<Survey>, Error> {
     let mut targets = Targets::new(options);
-    let survey = |(id, _)| Ok(Draft::new(module, id, &mut targets, options)?.survey(module));
+    let survey =
+        |(id, function)| Ok(survey_with(module, id, targets.of(module, function)?, options, true));
     module.functions().map(survey).collect()
 }
 
@@ -113,7 +145,13 @@ pub fn survey_function(
     function: FunctionId,
     options: &Options<'_>,
 ) -> Result<Survey, Error> {
-    Ok(Draft::new(module, function, &mut Targets::new(options), options)?.survey(module))
+    Ok(survey_with(
+        module,
+        function,
+        Targets::new(options).of(module, &module[function])?,
+        options,
+        true,
+    ))
 }
 
 /// The problem that one function poses, and the plan for it.
@@ -133,52 +171,6 @@ pub struct Site {
     pub inst: InstId,
     /// The index of the operand.
     pub operand: usize,
-}
-
-/// A function's constants, before the costlier work of looking at its shape.
-struct Draft<'t> {
-    function: FunctionId,
-    target: &'t dyn Target,
-    settings: Settings,
-    uses: Vec<Use>,
-    sites: Vec<Site>,
-    is_promising: bool,
-}
-
-impl<'t> Draft<'t> {
-    fn new(
-        module: &Module,
-        id: FunctionId,
-        targets: &'t mut Targets<'_>,
-        options: &Options<'_>,
-    ) -> Result<Draft<'t>, Error> {
-        let function = &module[id];
-        let target = targets.of(module, function)?;
-        let settings = options.settings(module, function);
-        let (uses, sites) = collect::uses(module, function, target, &settings);
-        let is_promising = group::is_promising(&uses, function.insts().len(), target, &settings)
-            && collect::veto(module, function).is_none();
-        Ok(Draft { function: id, target, settings, uses, sites, is_promising })
-    }
-
-    fn survey(self, module: &Module) -> Survey {
-        let Draft { target, settings, mut uses, sites, .. } = self;
-        let function = &module[self.function];
-        let veto = collect::veto(module, function);
-        if veto.is_some() {
-            uses.iter_mut().for_each(|item| item.role = None);
-        }
-        let cfg = Cfg::of(function);
-        let loops = Loops::new(&cfg);
-        let problem =
-            Problem { blocks: collect::blocks(module, function, &cfg, &loops, target), uses };
-        let mut plan = group::plan_flow(&Flow::over(&problem, loops, cfg), target, &settings);
-        plan.retain(|_| self.is_promising);
-        if let Some(reason) = veto {
-            plan.decisions.fill(Decision::Left(reason));
-        }
-        Survey { function: self.function, settings, problem, sites, plan }
-    }
 }
 
 impl Survey {

@@ -2,6 +2,8 @@
 
 use consthoist_target::Role;
 
+use crate::Constant;
+
 /// One function, with no instructions in it.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Problem {
@@ -53,40 +55,6 @@ pub struct Use {
     pub constant: Constant,
     /// What it is to its instruction, or `None` if it must stay a literal.
     pub role: Option<Role>,
-}
-
-/// A value that is known when the program is linked.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Constant {
-    /// An integer, or an absolute address.
-    Int {
-        /// Its width, from 1 to 128.
-        bits: u32,
-        /// Its value. Only the low `bits` bits count, and a plan gives them sign-extended.
-        value: i128,
-    },
-    /// An address relative to a symbol.
-    Symbol {
-        /// Any number that tells this symbol from others.
-        id: usize,
-        /// The distance from it in bytes.
-        offset: i64,
-    },
-}
-
-impl Constant {
-    /// The integer of this width that has the same low bits as `value`.
-    pub fn int(value: impl Into<i128>, bits: u32) -> Constant {
-        let unused = 128 - bits.clamp(1, 128);
-        Constant::Int { bits, value: value.into() << unused >> unused }
-    }
-
-    pub(crate) fn normalized(self) -> Constant {
-        match self {
-            Constant::Int { bits, value } => Constant::int(value, bits),
-            Constant::Symbol { .. } => self,
-        }
-    }
 }
 
 /// Why a [`Problem`] describes no function. Each variant holds the index of the block or use at fault.

@@ -1,4 +1,4 @@
-//! Phase 4: carries out a plan on a function.
+//! Rewriting: carries out a plan on a function.
 
 use consthoist_ir::{
     BlockId, Editor, Flags, GlobalId, InstId, Module, Name, NewInst, Opcode, Type, Value,
@@ -6,11 +6,8 @@ use consthoist_ir::{
 use consthoist_target::Derivation;
 use indexmap::{IndexMap, IndexSet};
 
-use crate::collect::{Form, Source};
+use crate::source::{BASE_NAME, Form, Source};
 use crate::{Base, Constant, Decision, Point, Site, Survey, Use};
-
-/// What every base's name starts with.
-pub(crate) const BASE_NAME: &str = "const";
 
 pub(crate) fn rewrite(module: &mut Module, survey: &Survey) {
     let function = &module[survey.function];

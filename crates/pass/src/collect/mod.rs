@@ -1,25 +1,27 @@
-//! Phase 1: finds a function's costly constant operands, and describes it as a [`Problem`](crate::Problem).
+//! Collection: describes a function as a [`Problem`](crate::Problem), by its costly constant operands
+//! and its shape.
 
-mod merges;
-mod roles;
+mod allowed;
 mod shape;
 
-use consthoist_ir::{self as ir, Flags, Function, InstId, Module, Opcode, Operand, Type, Value};
+use allowed::AllowList;
+use consthoist_ir::{Function, Module, Opcode, Value};
 use consthoist_target::{Role, Target};
 pub(crate) use shape::blocks;
 
-use crate::model::Quote;
-use crate::rewrite::BASE_NAME;
-use crate::{Backend, Constant, Point, Reason, Settings, Site, Use};
+use crate::backend::BackendModel;
+use crate::literal::LiteralCost;
+use crate::source::{Source, cast_literal, is_base};
+use crate::{Constant, Point, Reason, Site, Use, classify};
 
 /// The constant operands that are worth planning for or explaining, and where each stands.
 pub(crate) fn uses(
     module: &Module,
     function: &Function,
     target: &dyn Target,
-    settings: &Settings,
+    backend: &dyn BackendModel,
 ) -> (Vec<Use>, Vec<Site>) {
-    let roles = roles::Roles::new(module, function);
+    let allowed = AllowList::new(module, function);
     let register_bits = target.registers().bits;
     let has_cast_literals = function.insts().any(|inst| cast_literal(function, inst).is_some());
     let (mut uses, mut sites) = (Vec::new(), Vec::new());
@@ -45,23 +47,25 @@ pub(crate) fn uses(
                 let constant = source.narrowed(register_bits).constant;
                 let site = Site { inst, operand: index };
                 let at = needed_at(function, site).unwrap_or(Point { block: block.index(), step });
-                let role = roles.of(site, at);
-                let is_costly = |role| {
-                    let quote = Quote::new(target, role, constant);
-                    quote.is_some_and(|quote| !quote.is_cheap(target, settings, role))
-                };
+                let role = classify::role(module, function, site).filter(|_| allowed.allows(site));
+                let item = Use { at, constant, role };
                 let is_large = matches!(constant, Constant::Int { value, .. } if is_large(value));
-                if is_large || role.filter(|&role| role != Role::Case).is_some_and(is_costly) {
-                    uses.push(Use { at, constant, role });
+                if is_large || is_costly(&item, target, backend) {
+                    uses.push(item);
                     sites.push(site);
                 }
             }
         }
     }
-    if settings.backend == Backend::Llc {
-        merges::mark(module, function, target, &mut uses, &sites);
-    }
+    backend.combine(module, function, &mut uses, &sites);
     (uses, sites)
+}
+
+/// Whether the use may move, and a base could do better.
+pub(crate) fn is_costly(item: &Use, target: &dyn Target, backend: &dyn BackendModel) -> bool {
+    item.role.filter(|&role| role != Role::Case).is_some_and(|role| {
+        LiteralCost::new(target, role, item.constant).is_some_and(|it| !backend.is_cheap(role, &it))
+    })
 }
 
 /// Whether a reader would wonder why it was left.
@@ -71,18 +75,11 @@ fn is_large(value: i128) -> bool {
 
 /// Why nothing in the function may move, if that is so.
 pub(crate) fn veto(module: &Module, function: &Function) -> Option<Reason> {
-    let is_base = |inst: InstId| {
-        let operand = &function.operands(inst)[0];
-        operand.ty == function[inst].ty
-            && Source::of(module, function, operand).is_some()
-            && module.name(function[inst].name).starts_with(BASE_NAME)
-    };
     if function.attributes.frozen || module.fixes_use_order() {
         return Some(Reason::MustStayLiteral);
     }
     // The decisions of this pass, or of LLVM's, stand. So a second run changes nothing.
-    let mut bitcasts = function.insts().filter(|&inst| function[inst].opcode == Opcode::BitCast);
-    bitcasts.any(is_base).then_some(Reason::AlreadyHoisted)
+    function.insts().any(|inst| is_base(module, function, inst)).then_some(Reason::AlreadyHoisted)
 }
 
 /// A phi needs its input at the end of the block that it comes from.
@@ -94,90 +91,4 @@ fn needed_at(function: &Function, site: Site) -> Option<Point> {
         }
         _ => None,
     }
-}
-
-/// The constant behind an operand, and what stands between the two.
-#[derive(Clone, Copy)]
-pub(crate) struct Source {
-    pub(crate) constant: Constant,
-    pub(crate) form: Form,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(crate) enum Form {
-    /// The operand is the constant.
-    Plain,
-    /// A cast instruction or expression converts it to the operand's type.
-    Cast(Opcode),
-    /// A `getelementptr` expression with these flags adds an offset of this width to a symbol.
-    Offset(Flags, u32),
-}
-
-impl Source {
-    pub(crate) fn of(module: &Module, function: &Function, operand: &Operand) -> Option<Source> {
-        let symbol = |id: ir::GlobalId, offset, form| {
-            // Each thread has its own address for a thread-local symbol.
-            let is_fixed = operand.ty == Type::Ptr && !module[id].is_thread_local;
-            is_fixed
-                .then_some(Source { constant: Constant::Symbol { id: id.index(), offset }, form })
-        };
-        let source = match (operand.value, operand.ty) {
-            (Value::Inst(inst), _) => cast_literal(function, inst)?,
-            (Value::Global(id), _) => symbol(id, 0, Form::Plain)?,
-            (Value::Const(id), _) => match function[id] {
-                ir::Constant::Offset { symbol: id, offset, bits, flags } => {
-                    symbol(id, offset, Form::Offset(flags, bits))?
-                }
-                ir::Constant::Cast { opcode, bits, value } => {
-                    cast(opcode, Constant::int(value, bits), operand.ty)?
-                }
-                _ => Source { constant: integer(function, operand)?, form: Form::Plain },
-            },
-            _ => Source { constant: integer(function, operand)?, form: Form::Plain },
-        };
-        Some(source)
-    }
-
-    /// A wide integer whose upper part is zero needs only one register, and the back end should go on
-    /// knowing that.
-    pub(crate) fn narrowed(self, register_bits: u32) -> Source {
-        match (self.constant, self.form) {
-            (Constant::Int { bits, value }, Form::Plain)
-                if bits > register_bits && value >> register_bits.min(64) == 0 =>
-            {
-                Source {
-                    constant: Constant::int(value, register_bits),
-                    form: Form::Cast(Opcode::ZExt),
-                }
-            }
-            _ => self,
-        }
-    }
-}
-
-fn integer(function: &Function, operand: &Operand) -> Option<Constant> {
-    let Type::Int(bits @ ..=128) = operand.ty else { return None };
-    Some(Constant::int(function.integer(operand.value)?, bits))
-}
-
-#[inline(always)]
-fn cast_literal(function: &Function, id: InstId) -> Option<Source> {
-    let inst = &function[id];
-    if !inst.opcode.is_cast()
-        || inst.flags != Flags::NONE
-        || matches!(function.operands(id)[0].value, Value::Inst(_))
-    {
-        return None;
-    }
-    cast(inst.opcode, integer(function, &function.operands(id)[0])?, inst.ty)
-}
-
-/// The casts that cost no instruction of their own, or that the back end folds into the literal.
-fn cast(opcode: Opcode, constant: Constant, to: Type) -> Option<Source> {
-    let is_transparent = matches!(
-        (opcode, to),
-        (Opcode::IntToPtr, Type::Ptr | Type::TypedPtr(_))
-            | (Opcode::ZExt | Opcode::SExt | Opcode::Trunc, Type::Int(_))
-    );
-    is_transparent.then_some(Source { constant, form: Form::Cast(opcode) })
 }

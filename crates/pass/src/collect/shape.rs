@@ -1,54 +1,12 @@
 //! Describes a function's blocks: their edges, frequencies, calls and register pressure.
 
 use consthoist_ir::analysis::{Cfg, Live, Loops, frequencies_of, pressure};
-use consthoist_ir::{self as ir, BlockId, Flags, Function, InstId, Module, Opcode, Type, Value};
+use consthoist_ir::{BlockId, Function, InstId, Module, Opcode, Type, Value};
 use consthoist_target::{Arithmetic, Target};
 
+use crate::classify::is_call;
+use crate::fitted::RARELY;
 use crate::{Block, Step};
-
-/// Intrinsics that are instructions, or nothing at all, rather than calls.
-const INLINE_INTRINSICS: &[&str] = &[
-    "lifetime.",
-    "dbg.",
-    "assume",
-    "expect",
-    "experimental.noalias",
-    "invariant.",
-    "objectsize",
-    "is.constant",
-    "fsh",
-    "umin",
-    "umax",
-    "smin",
-    "smax",
-    "abs.",
-    "bswap",
-    "bitreverse",
-    "ctlz",
-    "cttz",
-    "ctpop",
-    "uadd",
-    "usub",
-    "sadd",
-    "ssub",
-    "umul",
-    "smul",
-    "ucmp",
-    "scmp",
-    "vector.",
-    "prefetch",
-    "va_",
-    "fabs",
-    "copysign",
-    "threadlocal.",
-    "trap",
-];
-
-/// A block that runs on less than this share of its loop's trips can spill all that it has to.
-const RARELY: f64 = 0.01;
-
-/// The longest copy or fill, in registers, that a back end does with loads and stores.
-const LONGEST_INLINE_COPY: i64 = 4;
 
 pub(crate) fn blocks(
     module: &Module,
@@ -112,69 +70,5 @@ fn holder(function: &Function, value: Value) -> Value {
             _ => value,
         },
         _ => value,
-    }
-}
-
-/// An address as a pointer and a constant offset from it.
-pub(super) fn address_parts(module: &Module, function: &Function, address: Value) -> (Value, i64) {
-    let base = holder(function, address);
-    match address {
-        Value::Inst(gep) if base != address => {
-            let bytes = module
-                .addends(function, gep)
-                .map(|step| if let ir::Addend::Offset(bytes) = step { bytes } else { 0 });
-            (base, bytes.fold(0, i64::wrapping_add))
-        }
-        Value::Const(id) => match function[id] {
-            ir::Constant::Offset { symbol, offset, .. } => (Value::Global(symbol), offset),
-            _ => (address, 0),
-        },
-        _ => (address, 0),
-    }
-}
-
-/// Whether the instruction becomes a call, to a function or to the run-time library.
-fn is_call(module: &Module, function: &Function, id: InstId, target: &dyn Target) -> bool {
-    let (inst, operands) = (&function[id], function.operands(id));
-    let soft_float = || {
-        let mut types = operands.iter().map(|operand| operand.ty).chain([inst.ty]);
-        types.any(
-            |ty| matches!(ty, Type::Float(bits) if target.calls_library(Arithmetic::Float, bits)),
-        )
-    };
-    let by_library = |arithmetic| {
-        let is_shift =
-            function.integer(operands[1].value).is_some_and(|value| value.count_ones() == 1);
-        matches!(inst.ty, Type::Int(bits) if !is_shift && target.calls_library(arithmetic, bits))
-    };
-    match inst.opcode {
-        Opcode::Mul => by_library(Arithmetic::Multiply),
-        Opcode::UDiv | Opcode::SDiv | Opcode::URem | Opcode::SRem => by_library(Arithmetic::Divide),
-        Opcode::FRem => true,
-        Opcode::FAdd
-        | Opcode::FSub
-        | Opcode::FMul
-        | Opcode::FDiv
-        | Opcode::FCmp
-        | Opcode::FpTrunc
-        | Opcode::FpExt
-        | Opcode::FpToUi
-        | Opcode::FpToSi
-        | Opcode::UiToFp
-        | Opcode::SiToFp => soft_float(),
-        opcode if opcode.is_call() => match module.intrinsic(function, id) {
-            Some(name) if name.starts_with(b"mem") => {
-                let longest = LONGEST_INLINE_COPY * i64::from(target.registers().bits / 8);
-                !operands.get(3).is_some_and(
-                    |length| matches!(length.value, Value::Int(bytes) if bytes <= longest),
-                )
-            }
-            Some(name) if name.starts_with(b"fmuladd") => soft_float(),
-            Some(name) => {
-                !INLINE_INTRINSICS.iter().any(|inline| name.starts_with(inline.as_bytes()))
-            }
-            None => !inst.flags.has(Flags::MUSTTAIL),
-        },
-        _ => false,
     }
 }

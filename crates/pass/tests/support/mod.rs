@@ -1,7 +1,5 @@
 //! What must hold of every run of the pass.
 
-use std::collections::HashSet;
-
 use consthoist::ir::{BlockId, Function, Module, Opcode};
 use consthoist::target::BUILT_IN;
 use consthoist::{Options, check, hoist, hoist_text};
@@ -32,16 +30,13 @@ pub(crate) fn run_checked(before: &str, options: &Options<'_>) -> String {
     assert!(run(&after, options) == after, "a second run changes this:\n{after}");
     let [old, new] = [before, &after].map(|text| Module::parse(text).unwrap());
     for ((_, old_function), (_, new_function)) in old.functions().zip(new.functions()) {
-        let is_old =
-            above_allocas(&new, new_function).is_subset(&above_allocas(&old, old_function));
-        assert!(is_old, "something was put above an alloca:\n{after}");
+        let is_kept = leading_allocas(new_function) >= leading_allocas(old_function);
+        assert!(is_kept, "something was put above a leading alloca:\n{after}");
     }
     after
 }
 
-/// The names that the entry block defines before its last `alloca`.
-fn above_allocas(module: &Module, function: &Function) -> HashSet<String> {
-    let upwards = function.body(BlockId::ENTRY).iter().rev().map(|&inst| &function[inst]);
-    let above = upwards.skip_while(|inst| inst.opcode != Opcode::Alloca);
-    above.map(|inst| module.name(inst.name).into_owned()).collect()
+fn leading_allocas(function: &Function) -> usize {
+    let entry = function.body(BlockId::ENTRY).iter();
+    entry.take_while(|&&inst| function[inst].opcode == Opcode::Alloca).count()
 }

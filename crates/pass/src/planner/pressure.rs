@@ -1,30 +1,23 @@
-//! Which registers are free, at every instruction.
+//! Register pressure: how many registers are free at every step, and what it takes to hold one more.
 
 use std::ops::Range;
 
-use consthoist_target::Registers;
-
-use super::Flow;
+use super::{Context, Flow};
 use crate::Point;
+use crate::limits::{FIRST_ALLOWANCE, WALK};
 
-/// The steps that any one walk may cover, and that each step of the function adds to a common
-/// allowance for longer walks. A longer range counts as full, which keeps planning linear.
-const REACH: usize = 64;
-/// The allowance that even the smallest function starts with.
-const FIRST_ALLOWANCE: usize = 1 << 18;
-
-/// What it takes to hold a value from one point to another.
+/// Where a value can be held from one point to another.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Crossing {
-    /// A register is there for the taking.
+pub(super) enum Holding {
+    /// In a register that is there for the taking.
     Free,
-    /// The function has to save one more register, as it must be expected to across any call.
-    Saves,
-    /// Something would be spilled.
-    Full,
+    /// In one more callee-saved register, as it must be expected to across any call.
+    CalleeSaved,
+    /// It or some other value has to wait on the stack.
+    Spilled,
 }
 
-pub(crate) struct Room<'f> {
+pub(super) struct RegisterPressure<'f> {
     flow: &'f Flow<'f>,
     /// Where each block's steps start in `free`, and then their total.
     starts: Vec<usize>,
@@ -44,8 +37,9 @@ pub(crate) struct Room<'f> {
     work: Vec<usize>,
 }
 
-impl<'f> Room<'f> {
-    pub(crate) fn new(flow: &'f Flow<'f>, registers: Registers, spare: i32) -> Room<'f> {
+impl<'f> RegisterPressure<'f> {
+    pub(super) fn new(Context { target, backend, flow }: Context<'f>) -> RegisterPressure<'f> {
+        let registers = target.registers();
         let narrow = |count: i64| count.clamp(-100, 100) as i8;
         let steps = flow.problem.steps();
         let (mut free, mut calls) = (Vec::with_capacity(steps), Vec::with_capacity(steps + 1));
@@ -60,12 +54,12 @@ impl<'f> Room<'f> {
             starts.push(free.len());
         }
         calls.push(calls_so_far);
-        Room {
+        RegisterPressure {
             calls,
             flow,
             tightest: free.iter().copied().fold(narrow(registers.saved.into()), i8::min),
-            spare: narrow(spare.into()),
-            allowance: FIRST_ALLOWANCE + REACH * free.len(),
+            spare: narrow(backend.spare_registers().into()),
+            allowance: FIRST_ALLOWANCE + WALK * free.len(),
             visited: vec![0; starts.len()],
             starts,
             free,
@@ -76,23 +70,25 @@ impl<'f> Room<'f> {
     }
 
     /// Holding `count` registers from `above` to `below`, which it dominates.
-    pub(crate) fn crossing(&mut self, above: Point, below: Point, count: u32) -> Crossing {
+    pub(super) fn holding(&mut self, above: Point, below: Point, count: u32) -> Holding {
         let count = count as i32;
         let least = self.walk(above, below, i32::from(self.spare) + count);
         match least.map(|least| i32::from(least) - count) {
-            None => Crossing::Full,
-            Some(left) if left < self.tightest.into() || self.crossed_call() => Crossing::Saves,
-            Some(_) => Crossing::Free,
+            None => Holding::Spilled,
+            Some(left) if left < self.tightest.into() || self.crossed_call() => {
+                Holding::CalleeSaved
+            }
+            Some(_) => Holding::Free,
         }
     }
 
-    /// Whether the range of the last [`crossing`](Self::crossing) has a call in it.
-    pub(crate) fn crossed_call(&self) -> bool {
+    /// Whether the range of the last [`holding`](Self::holding) has a call in it.
+    pub(super) fn crossed_call(&self) -> bool {
         self.covered.iter().any(|range| self.calls[range.start] != self.calls[range.end])
     }
 
     /// Takes `count` registers wherever any of the `spans` needs them.
-    pub(crate) fn reserve(&mut self, spans: impl IntoIterator<Item = (Point, Point)>, count: u32) {
+    pub(super) fn reserve(&mut self, spans: impl IntoIterator<Item = (Point, Point)>, count: u32) {
         let mut ranges = Vec::new();
         for (above, below) in spans {
             // Each span was walked once within the allowance, so this at most doubles the work.
@@ -125,7 +121,7 @@ impl<'f> Room<'f> {
         if above.block != below.block {
             self.work.extend(self.flow.predecessors(below.block));
         }
-        let (mut least, mut budget) = (i8::MAX, REACH + self.allowance);
+        let (mut least, mut budget) = (i8::MAX, WALK + self.allowance);
         loop {
             budget = budget
                 .checked_sub(range.len().div_ceil(16) + self.work.len().min(1))

@@ -1,17 +1,14 @@
-//! Finds the literals that llc merges with neighbouring code. Hiding them would undo that.
+//! Finds the literals that llc combines with neighbouring code. Hiding them would undo that.
 
 use std::hash::{BuildHasher, Hash, Hasher};
 
-use consthoist_ir::{BlockId, Flags, Function, InstId, Module, Opcode, Value};
+use consthoist_ir::{self as ir, BlockId, Flags, Function, InstId, Module, Opcode, Value};
 use consthoist_target::{Role, Target};
 
-use super::shape::address_parts;
+use crate::fitted::{NEARBY, UNROLL_ZEROS};
 use crate::{Constant, Point, Site, Use};
 
-/// How many instructions apart two can be and still be expected to merge.
-const NEARBY: usize = 8;
-
-/// Gives the roles [`Role::Field`] and [`Role::Absorbed`] to the uses that have them.
+/// Gives each use the role that it has once instructions are combined.
 pub(super) fn mark(
     module: &Module,
     function: &Function,
@@ -22,35 +19,33 @@ pub(super) fn mark(
     let context = Context { module, function, register_bits: target.registers().bits };
     let mut tails = Vec::new();
     for (index, (item, &site)) in uses.iter_mut().zip(sites).enumerate() {
-        match item.role {
-            None => continue,
-            Some(Role::And) if context.rounds_down(site, item.constant) => {
-                item.role = Some(Role::Absorbed);
-            }
-            Some(Role::Mul)
-                if target.splits_unaligned_loads() && context.narrows_load(site, item.constant) =>
+        let (Use { at, constant, .. }, Some(role)) = (*item, item.role) else { continue };
+        item.role = Some(match role {
+            // LoopStrengthReduce: `rounded_count.ll`.
+            Role::And if context.rounds_down(site, constant) => Role::Absorbed,
+            // DAGCombiner, in the next five: `bit_fields.ll`.
+            Role::And if is_run(constant) && context.is_field(site, at) => Role::Field,
+            // `narrowed_load.ll`.
+            Role::Mul
+                if target.splits_unaligned_loads() && context.narrows_load(site, constant) =>
             {
-                item.role = Some(Role::Absorbed);
+                Role::Absorbed
             }
-            Some(Role::And) if is_run(item.constant) && context.is_field(site, item.at) => {
-                item.role = Some(Role::Field);
+            // `saturation.ll`.
+            Role::Other if target.saturates() && context.is_saturation(site, constant) => {
+                Role::Absorbed
             }
-            Some(Role::Other)
-                if target.saturates() && context.is_saturation(site, item.constant) =>
-            {
-                item.role = Some(Role::Absorbed);
-            }
-            Some(Role::Stored) if context.is_half_of_a_store(site.inst, item.at) => {
-                item.role = Some(Role::Absorbed);
-            }
-            _ => {}
-        }
-        if let Constant::Symbol { .. } = item.constant {
-            let tail = context.tail(site, item.at);
-            tails.extend(tail.map(|tail| (item.constant, tail, item.at.block, index)));
+            // `store_merging.ll`.
+            Role::Stored if context.is_half_of_a_store(site.inst, at) => Role::Absorbed,
+            // A comparison that is wanted as a number is a subtraction: `compare_as_number.ll`.
+            Role::Compare(_) if context.is_extended(site.inst, at) => Role::Add,
+            role => role,
+        });
+        if let Constant::Symbol { .. } = constant {
+            tails.extend(context.tail(site, at).map(|tail| (constant, tail, at.block, index)));
         }
     }
-    // Blocks that end alike, as those that report errors do, share one copy of their tail.
+    // BranchFolding keeps one copy of the tail of blocks that end alike: `merged_tails.ll`.
     tails.sort_unstable();
     for twins in tails.chunk_by(|a, b| (a.0, a.1) == (b.0, b.1)) {
         if twins[0].2 != twins[twins.len() - 1].2 {
@@ -82,6 +77,14 @@ impl Context<'_> {
         self.function.operands(literal.inst)[1 - literal.operand].value
     }
 
+    /// Whether the next instruction widens the result of `inst`.
+    fn is_extended(&self, inst: InstId, at: Point) -> bool {
+        self.rest(at).get(1).is_some_and(|&next| {
+            matches!(self.function[next].opcode, Opcode::ZExt | Opcode::SExt)
+                && self.function.operands(next)[0].value == Value::Inst(inst)
+        })
+    }
+
     /// Whether an `and` works on a shifted value, or its result is shifted or tested for zero.
     fn is_field(&self, mask: Site, at: Point) -> bool {
         let function = self.function;
@@ -105,12 +108,10 @@ impl Context<'_> {
     /// Whether a mask rounds a count down, as before an unrolled loop. llc knows that the upper bits are
     /// clear already, and needs to see the lower ones to simplify the loop.
     fn rounds_down(&self, mask: Site, constant: Constant) -> bool {
-        /// Loops are unrolled at most 64 times.
-        const MOST_ZEROS: u32 = 6;
         let Constant::Int { value, .. } = constant else { return false };
         let masked = self.function.definition(self.other_operand(mask));
         is_run(constant)
-            && (1..=MOST_ZEROS).contains(&value.trailing_zeros())
+            && (1..=UNROLL_ZEROS).contains(&value.trailing_zeros())
             && masked.is_none_or(|(_, inst)| inst.opcode != Opcode::Shl)
     }
 
@@ -146,7 +147,17 @@ impl Context<'_> {
         let is_plain = self.function[inst].opcode == Opcode::Store
             && !self.function[inst].flags.has(Flags::ORDERED);
         self.function.integer(value.value).filter(|_| is_plain)?;
-        let (base, offset) = address_parts(self.module, self.function, address.value);
+        let (base, offset) = match address.value {
+            Value::Inst(gep) => match self.module.constant_offset(self.function, gep) {
+                Some(offset) => (self.function.operands(gep)[0].value, offset),
+                None => (address.value, 0),
+            },
+            Value::Const(id) => match self.function[id] {
+                ir::Constant::Offset { symbol, offset, .. } => (Value::Global(symbol), offset),
+                _ => (address.value, 0),
+            },
+            other => (other, 0),
+        };
         Some((base, offset, self.module.size_of(value.ty)?))
     }
 

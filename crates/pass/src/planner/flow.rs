@@ -4,8 +4,10 @@ use std::cell::OnceCell;
 
 use consthoist_ir::BlockId;
 use consthoist_ir::analysis::{Cfg, DomTree, Loops, frequencies};
+use typed_index_collections::TiSlice;
 
-use crate::{Point, Problem};
+use super::ids::UseId;
+use crate::{Point, Problem, Use, limits};
 
 pub(crate) struct Flow<'p> {
     pub(crate) problem: &'p Problem,
@@ -47,16 +49,18 @@ impl<'p> Flow<'p> {
         Flow { problem, cfg, tree, loops, frequencies, colder: OnceCell::new() }
     }
 
+    pub(super) fn uses(&self) -> &'p TiSlice<UseId, Use> {
+        TiSlice::from_ref(&self.problem.uses)
+    }
+
     fn colder_dominators(&self) -> Vec<Option<usize>> {
         /// A block is not colder because of rounding alone.
         const NOTICEABLY: f64 = 0.999_999;
-        /// Keeps the search short where frequencies fall along a long chain.
-        const MOST_STEPS: usize = 64;
         let mut colder = vec![None; self.frequencies.len()];
         for block in self.tree.preorder().map(BlockId::index) {
             let chain = std::iter::successors(self.open_dominator(block), |&above| colder[above]);
             colder[block] = chain
-                .take(MOST_STEPS)
+                .take(limits::COLDER_STEPS)
                 .find(|&above| self.frequencies[above] < self.frequencies[block] * NOTICEABLY);
         }
         colder

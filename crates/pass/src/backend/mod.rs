@@ -1,0 +1,128 @@
+//! Back-end models: what a back end does with constants unaided, what it sees through, how a base is
+//! hidden from it, and how far all that can be trusted. Nothing else knows which back end it is.
+
+mod llc;
+mod plain;
+
+use consthoist_ir::{Function, Module};
+use consthoist_target::{Build, Cost, Derivation, Role, Target};
+
+use crate::estimate::Estimate;
+use crate::literal::LiteralCost;
+use crate::{Backend, Constant, Seed, Settings, Sharing, Site, Use};
+
+/// The model for a function of this many `steps`.
+pub(crate) fn model<'t>(
+    target: &'t dyn Target,
+    settings: &Settings,
+    steps: usize,
+) -> Box<dyn BackendModel + 't> {
+    let plain = |sharing| Box::new(plain::Plain { sharing, goal: settings.goal });
+    match settings.backend {
+        Backend::Simple => plain(Sharing::default()),
+        Backend::Plain(sharing) => plain(sharing),
+        Backend::Llc => Box::new(llc::Llc::new(target, settings, steps)),
+    }
+}
+
+/// The back end that a module is taken to be for: only LLVM's tools ask for a triple.
+pub(crate) fn default_for(module: &Module) -> Backend {
+    if module.triple().is_some() { Backend::Llc } else { Backend::Simple }
+}
+
+/// Where a use is, seen from a materialization that dominates it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Distance {
+    SameBlock,
+    NextBlock,
+    Further,
+}
+
+/// Whether the back end keeps a materialized value for another use.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Keeps {
+    Never,
+    /// It rematerializes the value when it runs out of registers.
+    WhileFree,
+    /// It spills the value when it runs out of registers.
+    Always,
+}
+
+/// A base, as far as a back end cares.
+#[derive(Clone, Copy)]
+pub(crate) struct BaseValue {
+    pub(crate) constant: Constant,
+    pub(crate) build: Build,
+    /// Whether all that it serves are the addresses of loads and stores.
+    pub(crate) serves_only_addresses: bool,
+}
+
+/// How a base is materialized so that the back end leaves it alone.
+#[derive(Clone, Copy)]
+pub(crate) struct Hiding {
+    pub(crate) seed: Option<Seed>,
+    pub(crate) build: Build,
+}
+
+/// The defaults describe a back end that compiles each instruction as it stands.
+pub(crate) trait BackendModel {
+    /// Changes the roles of the literals that the back end combines with neighbouring code.
+    fn combine(&self, _: &Module, _: &Function, _: &mut [Use], _: &[Site]) {}
+
+    /// Whether no base could be expected to do better than the literal.
+    fn is_cheap(&self, _: Role, literal: &LiteralCost) -> bool {
+        literal.total() == Cost::FREE
+    }
+
+    /// Whether it lifts materializations out of loops.
+    fn lifts(&self) -> bool;
+
+    /// Whether it materializes such a value straight into each register that it would be copied to.
+    fn rematerializes_copies(&self, _: Build) -> bool {
+        false
+    }
+
+    /// Whether a use this far from such a materialization gets its value.
+    fn keeps(&self, build: Build, is_copied: bool, distance: Distance) -> Keeps;
+
+    /// Whether a user in this role does the derivation itself, at no cost.
+    fn folds(&self, _: Role, _: Derivation) -> bool {
+        false
+    }
+
+    /// What a derivation costs if the back end turns it into something else.
+    fn rewritten_derivation(&self, _: Constant, _: Derivation, _: Role) -> Option<Cost> {
+        None
+    }
+
+    /// `None` if the base cannot be hidden, or must not wait on the stack when it `is_spilled`.
+    fn hide(&self, base: BaseValue, is_spilled: bool) -> Option<Hiding>;
+
+    /// Whether a use in the base's own block gets its literal back.
+    fn sees_through(&self, _: &Hiding, _: Derivation, _is_inline: bool) -> bool {
+        false
+    }
+
+    /// The bytes to take off the saving wherever a base stands in for a materialization.
+    fn doubt(&self, _is_address: bool) -> f64 {
+        0.0
+    }
+
+    /// Registers to leave alone.
+    fn spare_registers(&self) -> i32 {
+        0
+    }
+
+    /// An estimate as one number, of which less is better.
+    fn weigh(&self, estimate: Estimate) -> f64;
+
+    /// Whether a base that saves this much is worth having.
+    fn base_pays(&self, saving: Estimate) -> bool {
+        self.weigh(saving) > 0.0
+    }
+
+    /// Whether a function is worth changing for all that its bases save.
+    fn plan_pays(&self, _saving: Estimate) -> bool {
+        true
+    }
+}

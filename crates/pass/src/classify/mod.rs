@@ -1,0 +1,111 @@
+//! The classifier: what each operand is to its instruction, and what each call becomes. It serves the
+//! pass and the cost report alike, and knows no prices.
+
+mod intrinsic;
+
+use consthoist_ir::{self as ir, Flags, Function, InstId, Module, Opcode, Predicate, Type, Value};
+use consthoist_target::{self as target, Access, Arithmetic, Order, Role, Target};
+pub(crate) use intrinsic::Intrinsic;
+
+use crate::{Site, fitted};
+
+/// `None` for an operand that is never in a register, such as a callee or an index of a field.
+pub(crate) fn role(module: &Module, function: &Function, site: Site) -> Option<Role> {
+    let (inst, operands) = (&function[site.inst], function.operands(site.inst));
+    let address = |ty| {
+        let bytes = module.size_of(ty).and_then(|bytes| bytes.try_into().ok());
+        bytes.map_or(Role::Other, |bytes| Role::Address(Access { bytes }))
+    };
+    Some(match (inst.opcode, site.operand) {
+        (Opcode::Add, _) | (Opcode::Sub, 1) => Role::Add,
+        (Opcode::Sub, _) => Role::Minuend,
+        (Opcode::Mul, _) => Role::Mul,
+        (Opcode::And, _) => Role::And,
+        (Opcode::Or, _) => Role::Or,
+        (Opcode::Xor, _) => Role::Xor,
+        (Opcode::Shl | Opcode::LShr | Opcode::AShr, 1) => Role::ShiftAmount,
+        (Opcode::ICmp, index) => Role::Compare(order(inst.predicate?, operands[index].value)),
+        (Opcode::Select, 1 | 2) | (Opcode::Phi | Opcode::BitCast, _) => Role::Assigned,
+        (Opcode::Switch, 2..) => Role::Case,
+        (Opcode::Ret, _) => Role::Argument,
+        (Opcode::Load, _) => address(inst.ty),
+        (Opcode::Store, 1) => address(operands[0].ty),
+        (Opcode::Store, _) => Role::Stored,
+        (Opcode::GetElementPtr, 1..) | (Opcode::ShuffleVector, 2) => return None,
+        (Opcode::Alloca | Opcode::LandingPad, _) => return None,
+        (opcode, 0) if opcode.is_call() => return None,
+        (opcode, index) if opcode.is_call() => match Intrinsic::of(module, function, site.inst) {
+            None => Role::Argument,
+            Some(Intrinsic::NoCode) => return None,
+            // The flags of `abs`, `memcpy` and their kin.
+            Some(_) if operands[index].ty == Type::BOOL => return None,
+            Some(Intrinsic::Checked(target::Opcode::Add) | Intrinsic::Saturating) => Role::Add,
+            Some(Intrinsic::Checked(target::Opcode::Sub)) if index == 2 => Role::Add,
+            Some(Intrinsic::Single(target::Opcode::Funnel)) if index == 3 => Role::ShiftAmount,
+            Some(_) => Role::Other,
+        },
+        _ => Role::Other,
+    })
+}
+
+fn order(predicate: Predicate, literal: Value) -> Order {
+    match predicate {
+        // `x < 1` and `x > -1` are tests of the sign. Their mirror images get no such help.
+        Predicate::Sgt | Predicate::Sle if literal == Value::Int(1) => Order::Equality,
+        Predicate::Slt | Predicate::Sge if literal == Value::Int(-1) => Order::Equality,
+        Predicate::Eq | Predicate::Ne => Order::Equality,
+        Predicate::Sgt | Predicate::Sge | Predicate::Slt | Predicate::Sle => Order::Signed,
+        _ => Order::Unsigned,
+    }
+}
+
+pub(crate) fn is_assembly(function: &Function, call: InstId) -> bool {
+    let callee = function.operands(call).first().map(|callee| callee.value);
+    matches!(callee, Some(Value::Const(id)) if function[id] == ir::Constant::Assembly)
+}
+
+/// The length in bytes of a copy or fill that is short enough to be done with loads and stores of
+/// this many bits.
+pub(crate) fn inline_length(function: &Function, call: InstId, bits: u32) -> Option<u32> {
+    let length = function.integer(function.operands(call).get(3)?.value)?;
+    u32::try_from(length).ok().filter(|&bytes| bytes <= fitted::LONGEST_INLINE_COPY * bits / 8)
+}
+
+/// Whether the instruction becomes a call, to a function or to the run-time library.
+pub(crate) fn is_call(
+    module: &Module,
+    function: &Function,
+    id: InstId,
+    target: &dyn Target,
+) -> bool {
+    use Opcode::*;
+    let (inst, operands) = (&function[id], function.operands(id));
+    let is_soft_float = || {
+        let mut types = operands.iter().map(|operand| operand.ty).chain([inst.ty]);
+        types.any(
+            |ty| matches!(ty, Type::Float(bits) if target.calls_library(Arithmetic::Float, bits)),
+        )
+    };
+    let by_library = |arithmetic| {
+        let is_shift =
+            function.integer(operands[1].value).is_some_and(|value| value.count_ones() == 1);
+        matches!(inst.ty, Type::Int(bits) if !is_shift && target.calls_library(arithmetic, bits))
+    };
+    match inst.opcode {
+        Mul => by_library(Arithmetic::Multiply),
+        UDiv | SDiv | URem | SRem => by_library(Arithmetic::Divide),
+        FRem => true,
+        FAdd | FSub | FMul | FDiv | FCmp => is_soft_float(),
+        FpTrunc | FpExt | FpToUi | FpToSi | UiToFp | SiToFp => is_soft_float(),
+        Call | Invoke | CallBr => match Intrinsic::of(module, function, id) {
+            None => !inst.flags.has(Flags::MUSTTAIL) && !is_assembly(function, id),
+            Some(Intrinsic::Copy | Intrinsic::Fill) => {
+                inline_length(function, id, target.registers().bits).is_none()
+            }
+            Some(Intrinsic::Library) => true,
+            Some(Intrinsic::NoCode | Intrinsic::Single(target::Opcode::FAbs)) => false,
+            Some(_) => is_soft_float(),
+        },
+        _ => false,
+    }
+}

@@ -1,0 +1,71 @@
+//! The allow-list: which operands may be rewritten. When in doubt, an operand stays.
+
+use consthoist_ir::{Function, InstId, Module, Opcode, Value};
+use consthoist_target::Opcode::MinMax;
+use rustc_hash::FxHashSet;
+
+use crate::Site;
+use crate::classify::{self, Intrinsic};
+
+pub(super) struct AllowList<'a> {
+    module: &'a Module,
+    function: &'a Function,
+    /// The instructions that may have to fold to a constant, for the sake of whatever reads them.
+    watched: FxHashSet<InstId>,
+}
+
+impl<'a> AllowList<'a> {
+    pub(super) fn new(module: &'a Module, function: &'a Function) -> AllowList<'a> {
+        // An `"i"` operand must fold however it is computed, and `llvm.is.constant` tells if it does.
+        let watches = |&inst: &InstId| {
+            function[inst].opcode.is_call()
+                && (classify::is_assembly(function, inst)
+                    || module.intrinsic(function, inst).is_some_and(|name| {
+                        name.starts_with(b"is.constant") || name.starts_with(b"objectsize")
+                    }))
+        };
+        let mut work: Vec<InstId> = function.insts().filter(watches).collect();
+        let mut watched = FxHashSet::default();
+        while let Some(user) = work.pop() {
+            let inputs =
+                function.operands(user).iter().filter_map(|it| function.definition(it.value));
+            let foldable = inputs.filter(|(_, inst)| {
+                !matches!(inst.opcode, Opcode::Load | Opcode::Phi) && !inst.opcode.is_call()
+            });
+            work.extend(foldable.map(|(id, _)| id).filter(|&id| watched.insert(id)));
+        }
+        AllowList { module, function, watched }
+    }
+
+    pub(super) fn allows(&self, site: Site) -> bool {
+        use Opcode::*;
+        let operands = self.function.operands(site.inst);
+        // A bit test or a count to zero is one atomic instruction only while both literals show.
+        let tests_atomic = || {
+            let mut inputs = operands.iter().filter_map(|it| self.function.definition(it.value));
+            inputs.any(|(_, inst)| inst.opcode == AtomicRmw)
+        };
+        let is_listed = match (self.function[site.inst].opcode, site.operand) {
+            (Add | Sub | And | Or | Xor | ICmp, _) => !tests_atomic(),
+            (Mul | Phi | Ret | Load | Store | CmpXchg, _) | (Select, 1 | 2) | (Switch, 2..) => true,
+            // A constant divisor becomes a multiplication, which a variable would prevent.
+            (Shl | LShr | AShr | UDiv | SDiv | URem | SRem | AtomicRmw | GetElementPtr, 0) => true,
+            (Call | Invoke, 1..) => self.takes_variables(site.inst),
+            _ => false,
+        };
+        is_listed && !operands[site.operand].pinned && !self.watched.contains(&site.inst)
+    }
+
+    /// Inline assembly and most intrinsics may look at whether an argument is a literal. So does a
+    /// comparison of memory that is expanded in place.
+    fn takes_variables(&self, call: InstId) -> bool {
+        let Self { module, function, .. } = self;
+        match (Intrinsic::of(module, function, call), function.operands(call)[0].value) {
+            (Some(intrinsic), _) => matches!(intrinsic, Intrinsic::Single(MinMax(_))),
+            (None, Value::Global(callee)) => {
+                !matches!(module.text(module[callee].name), b"memcmp" | b"bcmp")
+            }
+            (None, _) => !classify::is_assembly(function, call),
+        }
+    }
+}
