@@ -14,12 +14,18 @@ pub(crate) struct TargetArg {
          or x86-64-v3, or a triple",
         built_in_names()
     ))]
-    target: Option<Arc<dyn Target>>,
+    target: Option<NamedTarget>,
+}
+
+#[derive(Clone)]
+struct NamedTarget {
+    name: String,
+    target: Arc<dyn Target>,
 }
 
 impl TargetArg {
     pub(crate) fn get(&self) -> Option<&dyn Target> {
-        self.target.as_deref()
+        self.target.as_ref().map(|named| &*named.target)
     }
 }
 
@@ -48,15 +54,20 @@ enum BackendName {
 enum GoalName {
     /// Bytes of code
     Size,
-    /// Instructions executed, and then bytes
+    /// Instructions executed; for llc, weighed against bytes
     Speed,
 }
 
-fn target(name: &str) -> Result<Arc<dyn Target>, UnknownTarget> {
-    by_name(name).map(Arc::from)
+fn target(name: &str) -> Result<NamedTarget, UnknownTarget> {
+    Ok(NamedTarget { name: name.to_owned(), target: by_name(name)?.into() })
 }
 
 impl PassArgs {
+    /// What the user gave to `--target`.
+    pub(crate) fn target_name(&self) -> Option<&str> {
+        self.target.target.as_ref().map(|named| &*named.name)
+    }
+
     pub(crate) fn options(&self) -> Options<'_> {
         Options {
             target: self.target.get(),

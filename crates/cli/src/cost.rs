@@ -1,5 +1,6 @@
 //! `consthoist cost FILE`: prints what each instruction is predicted to compile to.
 
+use std::borrow::Cow;
 use std::io::{self, Write};
 use std::path::PathBuf;
 
@@ -7,8 +8,9 @@ use anyhow::Result;
 use consthoist::ir::{BlockId, Function, InstId, Module, Name};
 use consthoist::target::Cost;
 use consthoist::{FunctionCost, InstCost, Options};
-use serde_json::{Value, json};
+use serde::Serialize;
 
+use crate::files::Spool;
 use crate::printable::{count, printable};
 use crate::{args, failure, files};
 
@@ -28,43 +30,57 @@ pub(crate) struct CostArgs {
 }
 
 pub(crate) fn run(args: &CostArgs) -> Result<()> {
-    let module = files::load(&args.file)?;
     let options = Options { target: args.target.get(), ..Options::default() };
-    let costs = consthoist::cost(&module, &options)
-        .map_err(|error| failure::untargeted(&files::name(&args.file), &error))?;
-    let write = if args.json { write_json } else { write_annotated };
-    files::print(|out| write(&module, &costs, out))
+    let (mut spool, mut copied) = (Spool::new(), 0);
+    let source = files::for_each_function(&args.file, |module, _| {
+        let costs = consthoist::cost(module, &options)
+            .map_err(|error| failure::untargeted(&files::name(&args.file), &error))?;
+        let is_first = spool.whole().is_empty();
+        let mut write = |report, out: &mut dyn Write| match args.json {
+            true => write_json(module, report, is_first, out),
+            false => write_annotated(module, report, &mut copied, out),
+        };
+        spool.add(|out| costs.iter().try_for_each(|report| write(report, out))).map(drop)
+    })?;
+    let (start, end): (&[u8], &[u8]) =
+        if args.json { (b"{\"functions\":[", b"\n]}\n") } else { (b"", &source[copied..]) };
+    files::print(|out| {
+        out.write_all(start)?;
+        spool.copy(&spool.whole(), out)?;
+        out.write_all(end)
+    })
 }
 
-/// The source with comments added, which is still valid IR.
-fn write_annotated(module: &Module, costs: &[FunctionCost], out: &mut dyn Write) -> io::Result<()> {
-    let source = module.source();
-    let mut copied = 0;
-    for report in costs {
-        let function = &module[report.function];
-        out.write_all(&source[copied..function.span.start as usize])?;
-        copied = function.span.start as usize;
-        writeln!(out, "; total: {}", figures(report.cost, report.is_estimate))?;
-        for &(header, copies) in &report.unroll_limits {
-            let header = label(module, function[header].name);
-            writeln!(out, "; loop {header}: its stores allow unrolling by at most {copies}")?;
-        }
-        for inst in &report.instructions {
-            let end = function[inst.inst].span.end as usize;
-            let text = &source[copied..end];
-            let width = text.iter().rev().take_while(|&&byte| byte != b'\n').count();
-            let padding = COMMENT_COLUMN.saturating_sub(width).max(1);
-            out.write_all(text)?;
-            write!(out, "{:padding$}; {}", "", comment(module, function, inst))?;
-            // Whatever else is on the line must not become part of the comment.
-            let next = source[end..].iter().find(|byte| !matches!(byte, b' ' | b'\t'));
-            if !matches!(next, Some(b'\n' | b'\r' | b';')) {
-                writeln!(out)?;
-            }
-            copied = end;
+/// The source from `copied` to a function's last instruction, with comments that leave it valid IR.
+fn write_annotated(
+    module: &Module,
+    report: &FunctionCost,
+    copied: &mut usize,
+    out: &mut dyn Write,
+) -> io::Result<()> {
+    let (source, function) = (module.source(), &module[report.function]);
+    let mut take_to = |end: u32| &source[std::mem::replace(copied, end as usize)..end as usize];
+    out.write_all(take_to(function.span.start))?;
+    writeln!(out, "; total: {}", figures(report.cost, report.is_estimate))?;
+    for &(header, copies) in &report.unroll_limits {
+        let header = label(module, function[header].name);
+        writeln!(out, "; loop {header}: its stores allow unrolling by at most {copies}")?;
+    }
+    for inst in &report.instructions {
+        let end = function[inst.inst].span.end;
+        let text = take_to(end);
+        let width =
+            text.iter().rev().take(COMMENT_COLUMN).take_while(|&&byte| byte != b'\n').count();
+        out.write_all(text)?;
+        out.write_all(&[b' '; COMMENT_COLUMN][..(COMMENT_COLUMN - width).max(1)])?;
+        write!(out, "; {}", comment(module, function, inst))?;
+        // Whatever else is on the line must not become part of the comment.
+        let next = source[end as usize..].iter().find(|byte| !matches!(byte, b' ' | b'\t'));
+        if !matches!(next, Some(b'\n' | b'\r' | b';')) {
+            writeln!(out)?;
         }
     }
-    out.write_all(&source[copied..])
+    Ok(())
 }
 
 fn comment(module: &Module, function: &Function, inst: &InstCost) -> String {
@@ -99,39 +115,61 @@ fn label(module: &Module, name: Name) -> String {
     format!("%{}", printable(module.name(name).as_bytes()))
 }
 
-/// One function to a line, so that the whole report is never in memory at once.
-fn write_json(module: &Module, costs: &[FunctionCost], out: &mut dyn Write) -> io::Result<()> {
-    write!(out, "{{\"functions\":[")?;
-    for (index, report) in costs.iter().enumerate() {
-        writeln!(out, "{}", if index == 0 { "" } else { "," })?;
-        serde_json::to_writer(&mut *out, &function_json(module, report))?;
-    }
-    writeln!(out, "\n]}}")
+#[derive(Serialize)]
+struct FunctionJson<'m> {
+    name: String,
+    count: u32,
+    bytes: u32,
+    estimate: bool,
+    instructions: Vec<InstJson<'m>>,
+    loops: Vec<LoopJson<'m>>,
 }
 
-fn function_json(module: &Module, report: &FunctionCost) -> Value {
+#[derive(Serialize)]
+struct InstJson<'m> {
+    text: Cow<'m, str>,
+    count: u32,
+    bytes: u32,
+    estimate: bool,
+    folded_into: Option<usize>,
+    shuffle: Option<&'m str>,
+}
+
+#[derive(Serialize)]
+struct LoopJson<'m> {
+    header: Cow<'m, str>,
+    unroll_limit: u32,
+}
+
+/// One function, on a line of its own.
+fn write_json<'m>(
+    module: &'m Module,
+    report: &'m FunctionCost,
+    is_first: bool,
+    out: &mut dyn Write,
+) -> io::Result<()> {
     let function = &module[report.function];
-    let instruction = |inst: &InstCost| {
-        json!({
-            "text": String::from_utf8_lossy(module.text(function[inst.inst].span)),
-            "count": inst.cost.instructions,
-            "bytes": inst.cost.bytes,
-            "estimate": inst.is_estimate,
-            // Parsed instructions are numbered in the order of the text.
-            "folded_into": inst.folded_into.map(InstId::index),
-            "shuffle": inst.shuffle,
-        })
+    let instruction = |inst: &'m InstCost| InstJson {
+        text: String::from_utf8_lossy(module.text(function[inst.inst].span)),
+        count: inst.cost.instructions,
+        bytes: inst.cost.bytes,
+        estimate: inst.is_estimate,
+        // Parsed instructions are numbered in the order of the text.
+        folded_into: inst.folded_into.map(InstId::index),
+        shuffle: inst.shuffle.as_deref(),
     };
-    let limit = |&(header, copies): &(BlockId, u32)| {
-        let header = module.name(function[header].name);
-        json!({ "header": header, "unroll_limit": copies })
+    let limit = |&(header, unroll_limit): &(BlockId, u32)| LoopJson {
+        header: module.name(function[header].name),
+        unroll_limit,
     };
-    json!({
-        "name": module.symbol_name(function.symbol),
-        "count": report.cost.instructions,
-        "bytes": report.cost.bytes,
-        "estimate": report.is_estimate,
-        "instructions": report.instructions.iter().map(instruction).collect::<Vec<_>>(),
-        "loops": report.unroll_limits.iter().map(limit).collect::<Vec<_>>(),
-    })
+    let json = FunctionJson {
+        name: module.symbol_name(function.symbol),
+        count: report.cost.instructions,
+        bytes: report.cost.bytes,
+        estimate: report.is_estimate,
+        instructions: report.instructions.iter().map(instruction).collect(),
+        loops: report.unroll_limits.iter().map(limit).collect(),
+    };
+    writeln!(out, "{}", if is_first { "" } else { "," })?;
+    Ok(serde_json::to_writer(out, &json)?)
 }

@@ -76,6 +76,22 @@ impl Module {
         printer.patch(function)?;
         printer.copy_to(function.span.end as usize)
     }
+
+    /// Writes one instruction of `function` as it now is.
+    pub fn write_inst(
+        &self,
+        function: &Function,
+        id: InstId,
+        out: &mut dyn Write,
+    ) -> io::Result<()> {
+        let span = function[id].span;
+        let mut printer = Printer { module: self, out, copied: span.start as usize };
+        if span.is_empty() {
+            return printer.inst(function, id);
+        }
+        printer.patch_operands(function, id)?;
+        printer.copy_to(span.end as usize)
+    }
 }
 
 impl fmt::Display for Module {
@@ -153,12 +169,17 @@ impl Printer<'_> {
                 self.inst(function, new)?;
                 self.out.write_all(trailing_break(&self.module.source[..start]).unwrap_or(b" "))?;
             }
-            for operand in function.operands(id).iter().filter(|operand| operand.replaced) {
-                self.copy_to(operand.span.start as usize)?;
-                self.value(function, operand)?;
-                self.resume_at(operand.span.end as usize)?;
-            }
+            self.patch_operands(function, id)?;
             (next_parsed, first_new) = (id.index() + 1, position + 1);
+        }
+        Ok(())
+    }
+
+    fn patch_operands(&mut self, function: &Function, id: InstId) -> io::Result<()> {
+        for operand in function.operands(id).iter().filter(|operand| operand.replaced) {
+            self.copy_to(operand.span.start as usize)?;
+            self.value(function, operand)?;
+            self.resume_at(operand.span.end as usize)?;
         }
         Ok(())
     }

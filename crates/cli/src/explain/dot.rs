@@ -3,56 +3,78 @@
 use std::io::{self, Write};
 
 use indexmap::IndexSet;
-use maud::{Markup, html};
+use maud::{Markup, PreEscaped, html};
 
-use super::colour;
-use super::report::{Block, Function, Outcome, Report};
+use super::function::{Block, Function, Outcome};
+use super::report::Report;
+use super::{View, colour};
+use crate::files::Spool;
 use crate::printable::clip;
 
 /// The most bases, and the most uses, that a block lists.
 const MOST_ROWS: usize = 12;
-const LONGEST_ROW: usize = 90;
-const GREY: &str = "#57606a";
+const LONGEST_ROW: usize = 140;
+const GREY: &str = "#6e7781";
+const LINE_END: PreEscaped<&str> = PreEscaped(r#"<br align="left"/>"#);
 
-pub(super) fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
-    writeln!(out, "digraph consthoist {{")?;
-    writeln!(out, r#"  graph [fontname="monospace", labeljust=l, color="{GREY}"];"#)?;
-    writeln!(out, r#"  node [fontname="monospace", fontsize=10, shape=plain];"#)?;
-    for function in &report.functions {
-        let id = function.id.index();
-        writeln!(out, "  subgraph cluster_{id} {{")?;
-        writeln!(out, "    label=<@{}>;", text(&function.name).0)?;
-        for (from, block) in function.blocks.iter().enumerate() {
-            writeln!(out, "    f{id}b{from} [label=<{}>];", label(function, block).0)?;
-            for to in block.successors.iter().collect::<IndexSet<_>>() {
-                writeln!(out, "    f{id}b{from} -> f{id}b{to};")?;
+pub(super) struct Dot;
+
+impl View for Dot {
+    fn function(&self, function: &Function<'_>, out: &mut dyn Write) -> io::Result<()> {
+        let number = function.number;
+        for (id, block) in function.body.blocks().zip(function.blocks()) {
+            let from = id.index();
+            writeln!(out, "    f{number}b{from} [label=<{}>];", label(function, from, &block).0)?;
+            for to in function.body.successors(id).collect::<IndexSet<_>>() {
+                writeln!(out, "    f{number}b{from} -> f{number}b{};", to.index())?;
             }
         }
-        writeln!(out, "  }}")?;
+        Ok(())
     }
-    writeln!(out, "}}")
+
+    fn report(&self, report: &Report, spool: &mut Spool, out: &mut dyn Write) -> io::Result<()> {
+        let ranking = report.ranking();
+        let title = html! { @for premise in report.premises() { (text(&premise)) (LINE_END) } };
+        writeln!(out, "digraph consthoist {{")?;
+        writeln!(
+            out,
+            r#"  graph [fontname="monospace", labeljust=l, labelloc=t, color="{GREY}"];"#
+        )?;
+        writeln!(out, r#"  node [fontname="monospace", fontsize=10, shape=plain];"#)?;
+        writeln!(out, "  label=<{}{}{}>;", title.0, text(&report.summary()).0, LINE_END.0)?;
+        for entry in ranking.gaining.iter().chain(&ranking.unchanged) {
+            let distinction = report.distinction(entry).map(|words| format!(" ({words})"));
+            let heading = format!("@{}{}", entry.name, distinction.unwrap_or_default());
+            writeln!(out, "  subgraph cluster_{} {{", entry.number)?;
+            writeln!(out, "    label=<{}>;", text(&heading).0)?;
+            spool.copy(&entry.body, out)?;
+            writeln!(out, "  }}")?;
+        }
+        writeln!(out, "}}")
+    }
 }
 
-/// A base is a filled row, and its uses are written in its colour.
-fn label(function: &Function, block: &Block) -> Markup {
+/// A base is a filled row. Its uses follow in its colour, and then those that are left.
+fn label(function: &Function<'_>, index: usize, block: &Block<'_>) -> Markup {
     let row = |fill: &str, ink: &str, content: String| {
         html! { tr { td align="left" bgcolor=(fill) { font color=(ink) { (text(&content)) } } } }
     };
-    let uses = block.uses.iter().map(|&index| &function.uses[index]).filter(|item| !item.is_minor);
-    let hidden = block.bases.len().saturating_sub(MOST_ROWS) + uses.clone().skip(MOST_ROWS).count();
+    let mut uses: Vec<_> = block.uses.iter().filter(|item| !item.is_minor()).collect();
+    uses.sort_by_key(|item| item.base().is_none());
+    let hidden = block.bases.len().saturating_sub(MOST_ROWS) + uses.len().saturating_sub(MOST_ROWS);
     html! {
         table border="1" cellborder="0" cellspacing="0" cellpadding="3" {
-            (row("#eaeef2", "black", block.name.clone()))
+            (row("#eaeef2", "black", function.block_name(index)))
             @for &index in block.bases.iter().take(MOST_ROWS) {
                 @let base = &function.bases[index];
                 (row(colour(index), "white", format!("{} = {}", base.name, base.constant)))
             }
-            @for item in uses.take(MOST_ROWS) {
-                @let (ink, fate) = match &item.outcome {
-                    Outcome::Hoisted { base, derivation } => (colour(*base), format!("uses {derivation}")),
-                    Outcome::Left { reason } => (GREY, format!("keeps {}: {reason}", item.constant)),
+            @for item in uses.iter().take(MOST_ROWS) {
+                @let (ink, fate) = match item.outcome() {
+                    Outcome::Hoisted { base, derivation } => (colour(base), format!("uses {derivation}")),
+                    Outcome::Left { reason } => (GREY, format!("keeps {}: {reason}", item.constant())),
                 };
-                (row("white", ink, format!("line {} {fate}", item.line)))
+                (row("white", ink, format!("line {} {fate}", item.line())))
             }
             @if hidden > 0 { (row("white", GREY, format!("and {hidden} more"))) }
         }

@@ -1,29 +1,38 @@
-//! `consthoist explain`: one [`Report`] of the pass's decisions, and four views of it.
+//! `consthoist explain`: the pass's decisions, in four formats.
+//!
+//! Each function is planned, written to a spool and let go. The pieces are put in order at the end,
+//! so memory is that of the input and its largest function.
 
+mod amount;
 mod dot;
+mod function;
 mod html;
+mod json;
+mod lines;
 mod report;
-mod rewritten;
+mod rows;
+mod spelling;
 mod text;
 
 use std::collections::HashSet;
-use std::io::{self, IsTerminal};
+use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
 
 use anyhow::{Result, bail};
 use clap::ValueEnum;
-use consthoist::Survey;
-use consthoist::ir::Module;
+use indexmap::IndexMap;
 
 use crate::args::PassArgs;
+use crate::files::Spool;
 use crate::printable::printable;
 use crate::{failure, files};
-use report::Report;
-use rewritten::Rewritten;
+use function::Function;
+use lines::Lines;
+use report::{Assumptions, Entry, Report};
 
 const EXAMPLES: &str = "\
 Examples:
-  consthoist explain in.ll --function crc32
+  consthoist explain in.ll --function crc32 --uses
   consthoist explain in.ll -o why.html
   consthoist explain in.ll --format dot | dot -Tsvg -o why.svg";
 
@@ -37,9 +46,15 @@ pub(crate) struct ExplainArgs {
     /// The .ll file to read, or - for standard input
     #[arg(default_value = "-")]
     file: PathBuf,
-    /// Explain only this function. May be repeated
+    /// Explain only this function, in full. May be repeated
     #[arg(short, long = "function", value_name = "NAME")]
     functions: Vec<String>,
+    /// Fold away no function and no constant
+    #[arg(short, long)]
+    all: bool,
+    /// In text, list each use under its constant
+    #[arg(short, long)]
+    uses: bool,
     /// How to show it [default: what the extension of --output says, else text]
     #[arg(long, default_value_if("json", "true", "json"))]
     format: Option<Format>,
@@ -65,48 +80,88 @@ enum Format {
     Html,
 }
 
-pub(crate) fn run(args: &ExplainArgs) -> Result<()> {
-    files::spare_input(&args.file, args.output.as_deref())?;
-    let (name, module) = (files::name(&args.file), files::load(&args.file)?);
-    let surveys = consthoist::survey(&module, &args.pass.options())
-        .map_err(|error| failure::untargeted(&name, &error))?;
-    let surveys = select(&module, surveys, args)?;
-    let rewritten = Rewritten::new(&module, &surveys)?;
-    let report = Report::new(name, &rewritten, &surveys);
-    let output = args.output.as_deref();
-    let by_extension = || Format::from_str(output?.extension()?.to_str()?, true).ok();
-    files::write(output, |out| match args.format.or_else(by_extension).unwrap_or(Format::Text) {
-        Format::Text => {
-            let is_terminal = output.is_none() && io::stdout().is_terminal();
-            text::write(&report, is_terminal && failure::may_colour(), out)
-        }
-        Format::Json => {
-            serde_json::to_writer_pretty(&mut *out, &report)?;
-            writeln!(out)
-        }
-        Format::Dot => dot::write(&report, out),
-        Format::Html => out.write_all(html::page(&report, &rewritten).0.as_bytes()),
-    })
+/// A format.
+trait View {
+    /// Writes what it has to say of one function.
+    fn function(&self, function: &Function<'_>, out: &mut dyn Write) -> io::Result<()>;
+
+    /// Writes the whole, from the pieces that `spool` has of the functions.
+    fn report(&self, report: &Report, spool: &mut Spool, out: &mut dyn Write) -> io::Result<()>;
 }
 
-/// The functions that were named, or else all that have a costly constant.
-fn select(module: &Module, mut surveys: Vec<Survey>, args: &ExplainArgs) -> Result<Vec<Survey>> {
-    if args.functions.is_empty() {
-        surveys.retain(|survey| !survey.problem().uses.is_empty());
-        return Ok(surveys);
+pub(crate) fn run(args: &ExplainArgs) -> Result<()> {
+    files::spare_input(&args.file, args.output.as_deref())?;
+    let (view, mut spool) = (args.view(), Spool::new());
+    let report = survey(args, &*view, &mut spool)?;
+    files::write(args.output.as_deref(), |out| view.report(&report, &mut spool, out))
+}
+
+impl ExplainArgs {
+    fn is_full(&self) -> bool {
+        self.all || !self.functions.is_empty()
     }
-    let name_of = |survey: &Survey| report::function_name(module, survey.function());
-    let defined: HashSet<String> = surveys.iter().map(name_of).collect();
-    let mut wanted = HashSet::new();
-    for name in args.functions.iter().map(|name| printable(name.as_bytes())) {
-        let bare = name.trim_start_matches('@').trim_matches('"');
-        match defined.get(&name).or_else(|| defined.get(bare)) {
-            Some(name) => wanted.insert(name),
-            None => bail!("{} defines no function `{name}`", files::name(&args.file)),
-        };
+
+    fn view(&self) -> Box<dyn View> {
+        let (output, is_full) = (self.output.as_deref(), self.is_full());
+        let by_extension = || Format::from_str(output?.extension()?.to_str()?, true).ok();
+        match self.format.or_else(by_extension).unwrap_or(Format::Text) {
+            Format::Text => {
+                let is_terminal = output.is_none() && io::stdout().is_terminal();
+                let is_colourful = is_terminal && failure::may_colour();
+                Box::new(text::Text { is_colourful, is_full, lists_uses: self.uses })
+            }
+            Format::Json => Box::new(json::Json),
+            Format::Dot => Box::new(dot::Dot),
+            Format::Html => Box::new(html::Html { is_full }),
+        }
     }
-    surveys.retain(|survey| wanted.contains(&name_of(survey)));
-    Ok(surveys)
+}
+
+/// Plans the functions that were named, or else all, and has `view` write each to `spool`.
+fn survey(args: &ExplainArgs, view: &dyn View, spool: &mut Spool) -> Result<Report> {
+    let (file, options) = (files::name(&args.file), args.pass.options());
+    let mut report = Report { file, assumptions: IndexMap::new(), entries: Vec::new() };
+    let typed: Vec<_> = args.functions.iter().map(|name| printable(name.as_bytes())).collect();
+    let wanted: HashSet<&str> = typed.iter().flat_map(|name| spellings(name)).collect();
+    let (mut lines, mut seen) = (Lines::default(), 0);
+    files::for_each_function(&args.file, |module, id| {
+        let (number, name) = (seen, function::name(module, &module[id]));
+        seen += 1;
+        if !wanted.is_empty() && !wanted.contains(&*name) {
+            return Ok(());
+        }
+        let survey = consthoist::survey_function(module, id, &options)
+            .map_err(|error| failure::untargeted(&report.file, &error))?;
+        let assumptions = Assumptions::new(module, &survey, args.pass.target_name());
+        let premise = report.assumptions.entry(assumptions.clone());
+        let index = premise.index();
+        *premise.or_default() += 1;
+        if wanted.is_empty() && survey.sites().is_empty() {
+            return Ok(());
+        }
+        lines.advance(module.source(), module[id].span);
+        let function = Function::new(module, &survey, &assumptions, &lines, number);
+        report.entries.push(Entry {
+            number,
+            name,
+            line: function.line(),
+            assumptions: index,
+            tally: function.tally(),
+            bytes_left: function.bytes_left().or(args.is_full().then_some(0)),
+            body: spool.add(|out| view.function(&function, out))?,
+        });
+        Ok(())
+    })?;
+    let found: HashSet<&str> = report.entries.iter().map(|entry| &*entry.name).collect();
+    match typed.iter().find(|name| !spellings(name).iter().any(|name| found.contains(name))) {
+        Some(name) => bail!("{} defines no function `{name}`", report.file),
+        None => Ok(report),
+    }
+}
+
+/// The names that the user may mean, who may have copied one with its `@` and quotes.
+fn spellings(typed: &str) -> [&str; 2] {
+    [typed, typed.trim_start_matches('@').trim_matches('"')]
 }
 
 fn colour(base: usize) -> &'static str {

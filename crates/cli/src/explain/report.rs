@@ -1,333 +1,134 @@
-//! What every format shows: the plans, with the names and lines of the input. It decides nothing.
-//!
-//! Each string in it is already [`printable`]. Serialized, it is the JSON format.
+//! What is remembered of each function once it has been let go, to put the report in order.
 
+use std::cmp::Reverse;
 use std::fmt;
 
-use consthoist::ir::{BlockId, FunctionId, GlobalId, Module, Span};
-use consthoist::target::Derivation;
-use consthoist::{Decision, Point, Site, Survey};
+use consthoist::ir::Module;
+use consthoist::{Backend, Goal, Survey};
 use indexmap::IndexMap;
 use serde::Serialize;
 
-use super::rewritten::Rewritten;
-use crate::printable::{clip, count, printable};
+use super::amount::Tally;
+use super::spelling::shorten;
+use crate::files::Piece;
+use crate::printable::count;
 
-/// The most characters of a name or an instruction that each use repeats.
-const LONGEST: usize = 200;
-
-#[derive(Serialize)]
 pub(super) struct Report {
     pub(super) file: String,
-    pub(super) functions: Vec<Function>,
-    #[serde(skip)]
-    pub(super) lines: Lines,
+    /// Each set of assumptions, with the number of functions that were planned under it.
+    pub(super) assumptions: IndexMap<Assumptions, usize>,
+    /// In the order of the file.
+    pub(super) entries: Vec<Entry>,
 }
 
-#[derive(Serialize)]
-pub(super) struct Function {
-    pub(super) name: String,
-    pub(super) line: usize,
-    pub(super) bases: Vec<Base>,
-    pub(super) uses: Vec<Use>,
-    #[serde(skip)]
-    pub(super) id: FunctionId,
-    #[serde(skip)]
-    pub(super) blocks: Vec<Block>,
-}
-
-pub(super) struct Block {
-    pub(super) name: String,
-    pub(super) frequency: Option<f64>,
-    pub(super) successors: Vec<usize>,
-    /// The indices of the bases that are built in it.
-    pub(super) bases: Vec<usize>,
-    /// The indices of the uses that are needed in it.
-    pub(super) uses: Vec<usize>,
-}
-
-#[derive(Serialize)]
-pub(super) struct Base {
-    pub(super) name: String,
-    pub(super) constant: Constant,
-    pub(super) line: usize,
-    pub(super) block: String,
-    pub(super) saves: Amount,
-}
-
-#[derive(Serialize)]
-pub(super) struct Use {
-    pub(super) constant: Constant,
-    pub(super) line: usize,
-    pub(super) block: String,
-    pub(super) instruction: String,
-    pub(super) cost: Amount,
-    #[serde(flatten)]
-    pub(super) outcome: Outcome,
-    #[serde(skip)]
-    pub(super) site: Site,
-    /// Whether it is left, and fits a byte. There are many such, and views keep them in the background.
-    #[serde(skip)]
-    pub(super) is_minor: bool,
-}
-
-#[derive(Serialize)]
-#[serde(tag = "decision", rename_all = "lowercase")]
-pub(super) enum Outcome {
-    Hoisted { base: usize, derivation: String },
-    Left { reason: String },
-}
-
+/// What a plan was made for.
 #[derive(Clone, PartialEq, Eq, Hash, Serialize)]
-#[serde(untagged)]
-pub(super) enum Constant {
-    /// The digits are strings, since many readers of JSON round integers beyond 53 bits.
-    Int {
-        bits: u32,
-        value: String,
-        hex: String,
-    },
-    Symbol {
-        symbol: String,
-        offset: i64,
-    },
+pub(super) struct Assumptions {
+    target: String,
+    cpu: Option<String>,
+    backend: &'static str,
+    goal: &'static str,
 }
 
-#[derive(Clone, Copy, Serialize)]
-pub(super) struct Amount {
-    pub(super) bytes: f64,
-    pub(super) instructions: f64,
+/// A function that has a costly constant, or was asked for by name.
+pub(super) struct Entry {
+    /// Its place among the functions of the file.
+    pub(super) number: usize,
+    pub(super) name: String,
+    pub(super) line: usize,
+    /// The index of its assumptions.
+    pub(super) assumptions: usize,
+    pub(super) tally: Tally,
+    /// What the literals that it keeps cost, unless it is folded away since all are minor.
+    pub(super) bytes_left: Option<u64>,
+    /// What the format has written of it.
+    pub(super) body: Piece,
 }
 
-/// Uses that are shown together.
-#[derive(PartialEq, Eq, Hash)]
-pub(super) enum Group<'r> {
-    /// Those that the base with this index serves.
-    Base(usize),
-    /// Those of one constant that are left for one reason.
-    Left(&'r Constant, &'r str),
-    /// The [minor](Use::is_minor) ones that are left for one reason.
-    Minor(&'r str),
-}
-
-/// Where each line of a text ends.
-pub(super) struct Lines(Vec<u32>);
-
-impl Lines {
-    fn new(text: &[u8]) -> Lines {
-        Lines((0..).zip(text).filter(|&(_, &byte)| byte == b'\n').map(|(at, _)| at).collect())
-    }
-
-    pub(super) fn of(&self, span: Span) -> usize {
-        self.0.partition_point(|&end| end < span.start) + 1
-    }
+/// The entries in the order in which people want them.
+pub(super) struct Ranking<'r> {
+    /// Those with a hoist, by the bytes saved.
+    pub(super) gaining: Vec<&'r Entry>,
+    /// Those with no hoist, by the bytes left in literals.
+    pub(super) unchanged: Vec<&'r Entry>,
+    /// Those with nothing to say.
+    pub(super) folded: Vec<&'r Entry>,
 }
 
 impl Report {
-    pub(super) fn new(file: String, rewritten: &Rewritten<'_>, surveys: &[Survey]) -> Report {
-        let lines = Lines::new(rewritten.before.source());
-        let function = |survey| Function::new(rewritten, survey, &lines);
-        Report { file, functions: surveys.iter().map(function).collect(), lines }
-    }
-}
-
-impl Function {
-    fn new(rewritten: &Rewritten<'_>, survey: &Survey, lines: &Lines) -> Function {
-        let (module, id, plan) = (rewritten.before, survey.function(), survey.plan());
-        let function = &module[id];
-        let block = |id: BlockId| Block {
-            name: format!("%{}", shorten(module.name(function[id].name).as_bytes())),
-            frequency: survey.problem().blocks.get(id.index()).and_then(|block| block.frequency),
-            successors: function.successors(id).map(BlockId::index).collect(),
-            bases: Vec::new(),
-            uses: Vec::new(),
-        };
-        let mut blocks: Vec<Block> = function.blocks().map(block).collect();
-        let span_at = |at: Point| function[function.body(BlockId::new(at.block))[at.step]].span;
-
-        let mut bases = Vec::new();
-        for (index, base) in plan.bases.iter().enumerate() {
-            blocks[base.at.block].bases.push(index);
-            bases.push(Base {
-                name: String::new(),
-                constant: Constant::new(module, base.constant),
-                line: lines.of(span_at(base.at)),
-                block: blocks[base.at.block].name.clone(),
-                saves: Amount::new(base.bytes_saved, base.instructions_saved),
-            });
-        }
-        let mut uses = Vec::new();
-        for (index, (item, &site)) in survey.problem().uses.iter().zip(survey.sites()).enumerate() {
-            let outcome = match plan.decisions[index] {
-                Decision::Left(reason) => Outcome::Left { reason: reason.to_string() },
-                Decision::Hoisted { base, derivation, .. } => {
-                    let mut sources = rewritten.sources(id, site).into_iter().rev();
-                    let seeds = usize::from(plan.bases[base].seed.is_some());
-                    bases[base].name = sources.nth(seeds).unwrap_or_default();
-                    Outcome::Hoisted { base, derivation: formula(&bases[base].name, derivation) }
-                }
-            };
-            let cost = plan.costs[index];
-            let is_byte =
-                matches!(item.constant, consthoist::Constant::Int { value: -128..256, .. });
-            blocks[item.at.block].uses.push(index);
-            uses.push(Use {
-                constant: Constant::new(module, item.constant),
-                line: lines.of(function.operands(site.inst)[site.operand].span),
-                block: blocks[item.at.block].name.clone(),
-                instruction: one_line(module.text(function[site.inst].span)),
-                cost: Amount::new(cost.bytes.into(), cost.instructions.into()),
-                is_minor: is_byte && matches!(outcome, Outcome::Left { .. }),
-                outcome,
-                site,
-            });
-        }
-        let (name, line) = (function_name(module, id), lines.of(function.span));
-        Function { name, line, bases, uses, id, blocks }
+    pub(super) fn ranking(&self) -> Ranking<'_> {
+        let (mut gaining, others): (Vec<_>, Vec<_>) =
+            self.entries.iter().partition(|entry| entry.tally.bases > 0);
+        gaining.sort_by(|a, b| {
+            let (a, b) = (a.tally.saves, b.tally.saves);
+            b.bytes.total_cmp(&a.bytes).then(b.instructions.total_cmp(&a.instructions))
+        });
+        let (folded, mut unchanged): (_, Vec<_>) =
+            others.into_iter().partition(|entry| entry.bytes_left.is_none());
+        unchanged.sort_by_key(|entry| Reverse(entry.bytes_left));
+        Ranking { gaining, unchanged, folded }
     }
 
-    /// Whether `block` has a base, or a use that is not minor.
-    pub(super) fn matters(&self, block: &Block) -> bool {
-        !block.bases.is_empty() || block.uses.iter().any(|&item| !self.uses[item].is_minor)
-    }
-
-    /// The uses under each base, and then those that are left.
-    pub(super) fn groups(&self) -> IndexMap<Group<'_>, Vec<&Use>> {
-        let mut groups: IndexMap<_, _> =
-            (0..self.bases.len()).map(|base| (Group::Base(base), Vec::new())).collect();
-        for item in &self.uses {
-            let group = match &item.outcome {
-                Outcome::Hoisted { base, .. } => Group::Base(*base),
-                Outcome::Left { reason } if item.is_minor => Group::Minor(reason),
-                Outcome::Left { reason } => Group::Left(&item.constant, reason),
-            };
-            groups.entry(group).or_default().push(item);
-        }
-        groups.sort_by_key(|group, _| matches!(group, Group::Minor(_)));
-        groups
-    }
-}
-
-/// One sentence on what the pass does to these functions.
-pub(super) fn summary(functions: &[Function]) -> String {
-    let uses = || functions.iter().flat_map(|function| &function.uses);
-    let bases = || functions.iter().flat_map(|function| &function.bases);
-    let mut total = Amount::total(bases());
-    if functions.len() > 1 {
-        // How often each function is called is not known.
-        total.instructions = 0.0;
-    }
-    match (uses().count(), uses().filter(|item| item.base().is_some()).count()) {
-        (0, _) => "no costly constants".to_owned(),
-        (all, 0) => format!("{}, none hoisted", count(all, "use")),
-        (all, hoisted) => format!(
-            "{hoisted} of {} hoisted into {}, which {}",
-            count(all, "use"),
-            count(bases().count(), "base"),
-            total.as_saving()
-        ),
-    }
-}
-
-pub(super) fn function_name(module: &Module, id: FunctionId) -> String {
-    printable(module.symbol_name(module[id].symbol).as_bytes())
-}
-
-impl Use {
-    pub(super) fn base(&self) -> Option<usize> {
-        match self.outcome {
-            Outcome::Hoisted { base, .. } => Some(base),
-            Outcome::Left { .. } => None,
-        }
-    }
-}
-
-impl Constant {
-    fn new(module: &Module, constant: consthoist::Constant) -> Constant {
-        match constant {
-            consthoist::Constant::Int { bits, value } => {
-                let hex = format!("{:#x}", value as u128 & u128::MAX >> (128 - bits));
-                Constant::Int { bits, value: value.to_string(), hex }
-            }
-            consthoist::Constant::Symbol { id, offset } => {
-                let name = module.text(module[GlobalId::new(id)].name);
-                Constant::Symbol { symbol: format!("@{}", shorten(name)), offset }
-            }
-        }
-    }
-}
-
-impl fmt::Display for Constant {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Constant::Int { bits, value, hex } => write!(f, "i{bits} {value} ({hex})"),
-            Constant::Symbol { symbol, offset } => {
-                f.write_str(&formula(symbol, Derivation::Add(*offset)))
-            }
-        }
-    }
-}
-
-impl Amount {
-    fn new(bytes: f64, instructions: f64) -> Amount {
-        Amount { bytes: round(bytes.round()), instructions: round(instructions) }
-    }
-
-    pub(super) fn total<'r>(bases: impl IntoIterator<Item = &'r Base>) -> Amount {
-        bases.into_iter().fold(Amount::new(0.0, 0.0), |sum, Base { saves, .. }| {
-            Amount::new(sum.bytes + saves.bytes, sum.instructions + saves.instructions)
+    /// A sentence for each set of assumptions.
+    pub(super) fn premises(&self) -> impl Iterator<Item = String> {
+        self.assumptions.iter().map(|(assumptions, &functions)| {
+            format!("{} planned for {assumptions}", count(functions, "function"))
         })
     }
 
-    /// Says what is saved, and what that costs if size is traded for speed or speed for size.
-    pub(super) fn as_saving(self) -> String {
-        let verb = |amount: f64| if amount < 0.0 { "costs" } else { "saves" };
-        let (first, second) = (verb(self.bytes), verb(self.instructions));
-        let bytes = count(self.bytes.abs(), "byte");
-        let executed = count(self.instructions.abs(), "instruction");
-        if self.instructions == 0.0 {
-            format!("{first} {bytes}")
-        } else if first == second {
-            format!("{first} {bytes} and {executed} per call")
-        } else {
-            format!("{first} {bytes} but {second} {executed} per call")
+    /// What sets an entry's assumptions apart, if the file has others.
+    pub(super) fn distinction(&self, entry: &Entry) -> Option<String> {
+        let (own, _) = self.assumptions.get_index(entry.assumptions)?;
+        let varies = |index: usize, part: &Option<String>| {
+            self.assumptions.keys().any(|other| other.parts()[index] != *part)
+        };
+        let parts =
+            own.parts().into_iter().enumerate().filter(|(index, part)| varies(*index, part));
+        let parts: Vec<_> = parts.filter_map(|(_, part)| part).collect();
+        (!parts.is_empty()).then(|| parts.join(", "))
+    }
+
+    /// One sentence on the whole.
+    pub(super) fn summary(&self) -> String {
+        let total: Tally = self.entries.iter().map(|entry| entry.tally).sum();
+        match self.entries.iter().filter(|entry| entry.tally.bases > 0).count() {
+            0 => total.to_string(),
+            gaining => format!("{total} in {}", count(gaining, "function")),
         }
     }
 }
 
-impl fmt::Display for Amount {
+impl Assumptions {
+    /// `chosen` is the target that the user named, which takes the place of the file's.
+    pub(super) fn new(module: &Module, survey: &Survey, chosen: Option<&str>) -> Assumptions {
+        let cpu = module.text(module[survey.function()].attributes.cpu);
+        let triple = module.triple().unwrap_or_default();
+        Assumptions {
+            target: shorten(chosen.unwrap_or(&triple).as_bytes()),
+            cpu: (chosen.is_none() && !cpu.is_empty()).then(|| shorten(cpu)),
+            backend: match survey.settings().backend {
+                Backend::Llc => "llc",
+                Backend::Simple | Backend::Plain(_) => "simple",
+            },
+            goal: match survey.settings().goal {
+                Goal::Size => "size",
+                Goal::Speed => "speed",
+            },
+        }
+    }
+
+    fn parts(&self) -> [Option<String>; 4] {
+        [
+            Some(format!("target {}", self.target)),
+            self.cpu.as_ref().map(|cpu| format!("CPU {cpu}")),
+            Some(format!("back end {}", self.backend)),
+            Some(format!("goal {}", self.goal)),
+        ]
+    }
+}
+
+impl fmt::Display for Assumptions {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} B, {} instr", self.bytes, self.instructions)
+        f.write_str(&self.parts().into_iter().flatten().collect::<Vec<_>>().join(", "))
     }
-}
-
-/// Two decimals are more than the model knows. Adding zero turns `-0` into `0`.
-pub(super) fn round(number: f64) -> f64 {
-    (number * 100.0).round() / 100.0 + 0.0
-}
-
-fn formula(base: &str, derivation: Derivation) -> String {
-    match derivation {
-        Derivation::Same | Derivation::Add(0) => base.to_owned(),
-        Derivation::Add(offset @ 1..) => format!("{base} + {offset}"),
-        Derivation::Add(offset) => format!("{base} - {}", offset.unsigned_abs()),
-        Derivation::Not => format!("~{base}"),
-        Derivation::Negate => format!("-{base}"),
-        Derivation::Shl(by) => format!("{base} << {by}"),
-        Derivation::Lshr(by) => format!("{base} >> {by}"),
-    }
-}
-
-/// The part of `text` that can show in [`LONGEST`] characters.
-fn head(text: &[u8]) -> &[u8] {
-    &text[..text.len().min(4 * LONGEST + 4)]
-}
-
-fn shorten(text: &[u8]) -> String {
-    clip(&printable(head(text)), LONGEST)
-}
-
-fn one_line(text: &[u8]) -> String {
-    let words = head(text).split(u8::is_ascii_whitespace).filter(|word| !word.is_empty());
-    shorten(&words.collect::<Vec<_>>().join(&b' '))
 }

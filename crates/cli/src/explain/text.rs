@@ -1,75 +1,151 @@
 //! The report for a terminal.
 
 use std::io::{self, Write};
-use std::slice;
 
 use clap::builder::styling::{AnsiColor, Style};
 
-use super::report::{Function, Group, Outcome, Report, Use, summary};
+use super::View;
+use super::function::{Function, Outcome};
+use super::report::{Entry, Report};
+use super::rows::{Row, Rows, minor_constants};
+use crate::files::Spool;
 use crate::printable::{clip, count};
 
+/// The most constants of a function that are shown as left, and the most functions that are shown
+/// with no hoist, unless all are asked for.
+const MOST_LEFT: usize = 5;
+/// A wider cell pushes the rest of its own row along, and no other.
+const WIDEST_COLUMN: usize = 48;
 const LONGEST_BLOCK: usize = 32;
 const LONGEST_INSTRUCTION: usize = 100;
 
-pub(super) fn write(report: &Report, is_colourful: bool, out: &mut dyn Write) -> io::Result<()> {
-    let style = |style| if is_colourful { style } else { Style::new() };
-    let bold = style(Style::new().bold());
-    let (green, yellow) =
-        (style(AnsiColor::Green.on_default()), style(AnsiColor::Yellow.on_default()));
-    for function in &report.functions {
-        let Function { name, line, .. } = function;
-        let summary = summary(slice::from_ref(function));
-        writeln!(out, "{bold}@{name}{bold:#} ({}:{line}): {summary}", report.file)?;
-        for (group, uses) in function.groups() {
-            match group {
-                Group::Base(base) => {
-                    let base = &function.bases[base];
-                    writeln!(out, "  {green}{} = {}{green:#}", base.name, base.constant)?;
-                    let (block, line, saving) = (&base.block, base.line, base.saves.as_saving());
-                    writeln!(out, "    built in {block} before line {line}; {saving}")?;
-                }
-                Group::Left(constant, reason) => {
-                    writeln!(out, "  {constant} is left: {yellow}{reason}{yellow:#}")?;
-                }
-                Group::Minor(reason) => {
-                    writeln!(out, "  small literals are left: {yellow}{reason}{yellow:#}")?;
-                }
-            }
-            table(&uses, out)?;
+const HEADING: Style = Style::new().bold();
+const BASE: Style = AnsiColor::Green.on_default().bold();
+const HOISTED: Style = AnsiColor::Green.on_default();
+const LEFT: Style = Style::new().dimmed();
+
+pub(super) struct Text {
+    pub(super) is_colourful: bool,
+    /// Whether nothing is folded away.
+    pub(super) is_full: bool,
+    /// Whether each use has a line under its constant's row.
+    pub(super) lists_uses: bool,
+}
+
+impl View for Text {
+    fn function(&self, function: &Function<'_>, out: &mut dyn Write) -> io::Result<()> {
+        let Rows { hoisted, mut left, minor } = Rows::new(function, self.is_full);
+        let cheaper = self.cut_short(&mut left);
+        let widths = widths(hoisted.iter().flatten().chain(&left));
+
+        let style = self.style(BASE);
+        for (base, rows) in function.bases.iter().zip(&hoisted) {
+            writeln!(out, "  {style}+ {} = {}{style:#}", base.name, base.constant)?;
+            let (block, line, saving) = (&base.block, base.line, base.saves.as_saving());
+            writeln!(out, "    built in {block} before line {line}; {saving}")?;
+            rows.iter().try_for_each(|row| self.row(row, widths, Style::new(), out))?;
+        }
+        let style = self.style(LEFT);
+        if !hoisted.is_empty() && left.len() + minor > 0 {
+            writeln!(out, "  {style}left:{style:#}")?;
+        }
+        left.iter().try_for_each(|row| self.row(row, widths, style, out))?;
+        let rest = match (cheaper, minor) {
+            (0, 0) => return Ok(()),
+            (0, _) if left.is_empty() => minor_constants(minor),
+            (0, _) => format!("and {}", minor_constants(minor)),
+            _ => format!("and {}", count(cheaper + minor, "more constant")),
+        };
+        writeln!(out, "    {style}{rest}{style:#}")
+    }
+
+    fn report(&self, report: &Report, spool: &mut Spool, out: &mut dyn Write) -> io::Result<()> {
+        let (file, mut ranking) = (&report.file, report.ranking());
+        let folded = ranking.folded.len() + self.cut_short(&mut ranking.unchanged);
+        report.premises().try_for_each(|premise| writeln!(out, "{file}: {premise}"))?;
+        for entry in ranking.gaining.iter().chain(&ranking.unchanged) {
+            self.heading(report, entry, out)?;
+            spool.copy(&entry.body, out)?;
+        }
+        if !report.entries.is_empty() {
+            writeln!(out)?;
+        }
+        if folded > 0 {
+            let (style, functions) = (self.style(LEFT), count(folded, "unchanged function"));
+            writeln!(out, "{style}{functions} not shown; see --all or --function{style:#}")?;
+        }
+        let style = self.style(HEADING);
+        writeln!(out, "{style}{file}{style:#}: {}", report.summary())
+    }
+}
+
+impl Text {
+    fn style(&self, style: Style) -> Style {
+        if self.is_colourful { style } else { Style::new() }
+    }
+
+    /// Drops what is past [`MOST_LEFT`], and says how many that was.
+    fn cut_short<T>(&self, items: &mut Vec<T>) -> usize {
+        if self.is_full { 0 } else { items.drain(items.len().min(MOST_LEFT)..).count() }
+    }
+
+    fn heading(&self, report: &Report, entry: &Entry, out: &mut dyn Write) -> io::Result<()> {
+        let Entry { name, line, tally, .. } = entry;
+        let style = self.style(if tally.bases > 0 { HEADING } else { Style::new() });
+        let distinction = report.distinction(entry).map(|words| format!(", {words}"));
+        let distinction = distinction.unwrap_or_default();
+        writeln!(out, "\n{style}@{name}{style:#} ({}:{line}{distinction}): {tally}", report.file)
+    }
+
+    fn row(
+        &self,
+        row: &Row<'_>,
+        widths: Widths,
+        style: Style,
+        out: &mut dyn Write,
+    ) -> io::Result<()> {
+        let ([constant, uses, cost], [first, second, third]) = (cells(row), widths);
+        write!(out, "    {style}{constant:first$}  {uses:second$}  {cost:>third$}{style:#}")?;
+        let (fates, others) = row.fates();
+        for (index, fate) in fates.iter().enumerate() {
+            let (style, words) = self.outcome(&fate.outcome);
+            let gap = if index == 0 { " " } else { ";" };
+            write!(out, "{gap} {style}{words} ({}){style:#}", fate.place)?;
+        }
+        if others > 0 {
+            write!(out, "; and {}", count(others, "more use"))?;
         }
         writeln!(out)?;
+        for item in row.uses.iter().filter(|_| self.lists_uses) {
+            let (line, block, cost) =
+                (item.line(), clip(&item.block(), LONGEST_BLOCK), item.cost());
+            let (style, words) = self.outcome(&item.outcome());
+            let instruction = clip(&item.instruction(), LONGEST_INSTRUCTION);
+            write!(out, "      line {line} in {block}  costs {cost}  ")?;
+            writeln!(out, "{style}{words}{style:#}  | {instruction}")?;
+        }
+        Ok(())
     }
-    match report.functions.len() {
-        0 => writeln!(out, "{}: {}", report.file, summary(&[])),
-        shown => {
-            writeln!(
-                out,
-                "{bold}{}{bold:#}: {}",
-                count(shown, "function"),
-                summary(&report.functions)
-            )
+
+    fn outcome(&self, outcome: &Outcome) -> (Style, String) {
+        match outcome {
+            Outcome::Hoisted { derivation, .. } => {
+                (self.style(HOISTED), format!("-> {derivation}"))
+            }
+            Outcome::Left { reason } => (self.style(LEFT), reason.clone()),
         }
     }
 }
 
-/// One line for each use, in columns.
-fn table(uses: &[&Use], out: &mut dyn Write) -> io::Result<()> {
-    let cells = |item: &&Use| {
-        let derivation = match &item.outcome {
-            Outcome::Hoisted { derivation, .. } => format!("-> {derivation}"),
-            Outcome::Left { .. } => String::new(),
-        };
-        let place = format!("line {} in {}", item.line, clip(&item.block, LONGEST_BLOCK));
-        [place, format!("costs {}", item.cost), derivation]
-    };
-    let rows: Vec<_> = uses.iter().map(cells).collect();
-    let widths = [0, 1, 2].map(|column| rows.iter().map(|row| row[column].chars().count()).max());
-    for (row, item) in rows.iter().zip(uses) {
-        write!(out, "    ")?;
-        for (cell, width) in row.iter().zip(widths).filter(|(cell, _)| !cell.is_empty()) {
-            write!(out, "{cell:0$}  ", width.unwrap_or_default())?;
-        }
-        writeln!(out, "| {}", clip(&item.instruction, LONGEST_INSTRUCTION))?;
-    }
-    Ok(())
+/// The characters in each of the columns that are aligned.
+type Widths = [usize; 3];
+
+fn cells(row: &Row<'_>) -> [String; 3] {
+    [row.constant().to_string(), count(row.uses.len(), "use"), row.cost().to_string()]
+}
+
+fn widths<'r>(rows: impl Iterator<Item = &'r Row<'r>>) -> Widths {
+    rows.map(cells).fold([0; 3], |widths, cells| {
+        [0, 1, 2].map(|at| cells[at].chars().count().min(WIDEST_COLUMN).max(widths[at]))
+    })
 }

@@ -1,6 +1,7 @@
 //! Reads inputs and writes outputs.
 
 mod output;
+mod spool;
 
 use std::fs::File;
 use std::io::{self, Read};
@@ -8,13 +9,14 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use bytes::Bytes;
-use consthoist::ir::{ErrorKind, MAX_BYTES, Module};
+use consthoist::ir::{ErrorKind, FunctionId, MAX_BYTES, Module};
 use encoding_rs::{Encoding, UTF_8};
 use memmap2::MmapMut;
 
 use crate::failure;
 use crate::printable::printable;
 pub(crate) use output::{Replacement, print, spare_input, write};
+pub(crate) use spool::{Piece, Spool};
 
 /// Whether `path` stands for standard input or output.
 pub(crate) fn is_standard(path: &Path) -> bool {
@@ -72,4 +74,19 @@ fn read_bytes(path: &Path) -> Result<Bytes> {
 /// Reads, parses and verifies a file.
 pub(crate) fn load(path: &Path) -> Result<Module> {
     Module::parse(read(path)?).map_err(|error| failure::invalid(&name(path), &error))
+}
+
+/// Reads a file, and shows `visit` one function at a time. The module holds no other meanwhile.
+pub(crate) fn for_each_function(
+    path: &Path,
+    mut visit: impl FnMut(&mut Module, FunctionId) -> Result<()>,
+) -> Result<Bytes> {
+    let (text, mut outcome) = (read(path)?, Ok(()));
+    Module::parse_editing(text.clone(), |module, id| {
+        if outcome.is_ok() {
+            outcome = visit(module, id);
+        }
+    })
+    .map_err(|error| failure::invalid(&name(path), &error))?;
+    outcome.map(|()| text)
 }

@@ -19,19 +19,109 @@ fn functions(arguments: &str, input: &str) -> Vec<Value> {
     serde_json::from_str::<Value>(&report).unwrap()["functions"].as_array().unwrap().clone()
 }
 
+/// Only a literal that fits a byte.
+const MINOR: &str = "define void @third(ptr %p) {
+  store i64 3, ptr %p
+  ret void
+}
+";
+
+/// As [`COSTLY`] without its triple, and with a fourth use, so that it gains more.
+fn costlier() -> String {
+    let function = COSTLY.split_once('\n').unwrap().1.replace("@pick", "@costlier");
+    let fourth = "d:\n  %rd = or i64 %x, 2246800662264969608\n  ret i64 %rd\nc:";
+    function.replace("\nc:", &format!("\n{fourth}")).replace("label %c", "label %c i32 9, label %d")
+}
+
+#[track_caller]
+fn assert_in_order(text: &str, parts: &[&str]) {
+    parts.iter().fold(text, |rest, part| {
+        rest.split_once(part).unwrap_or_else(|| panic!("{part:?} is not next in:\n{text}")).1
+    });
+}
+
 #[test]
-fn text_gives_each_use_its_place_cost_and_fate() {
-    let text = explain("text", format!("{COSTLY}{LITERAL}"));
-    for part in [
-        "@pick (<stdin>:4): 3 of 3 uses hoisted into 1 base, which saves ",
-        "  %const = i64 2246800662264969608 (0x1f2e3d4c5b6a7988)\n",
+fn text_gives_each_constant_its_uses_cost_and_fate() {
+    let parts = [
+        "@pick (<stdin>:4, goal size): 3 of 3 uses hoisted into 1 base, which saves ",
+        "  + %const = i64 2246800662264969608 (0x1f2e3d4c5b6a7988)\n",
         "    built in %entry before line 6; saves ",
-        "    line 14 in %b  costs 16 B, 4 instr  -> %const      | %rb = and i64 %x, 22",
-        "    line 17 in %c  costs 16 B, 4 instr  -> %const + 8  | %rc = mul i64 %x, 22",
-        "  i64 1000003 (0xf4243) is left: must stay literal\n    line 21 in %0 ",
-        "\n2 functions: 3 of 4 uses hoisted",
+        "    i64 2246800662264969608 (0x1f2e3d4c5b6a7988)  2 uses  32 B, 8 instr  -> %const (lines 11, 14)\n",
+        "    i64 2246800662264969616 (0x1f2e3d4c5b6a7990)  1 use   16 B, 4 instr  -> %const + 8 (line 17)\n",
+        "@divide (<stdin>:20, goal speed): 1 use, none hoisted\n",
+        "    i64 1000003 (0xf4243)  1 use  8 B, 2 instr  must stay literal (line 21)\n",
+        "\n<stdin>: 3 of 4 uses hoisted",
+    ];
+    assert_in_order(&explain("text", format!("{COSTLY}{LITERAL}")), &parts);
+}
+
+#[test]
+fn text_lists_each_use_on_request() {
+    let line = "      line 17 in %c  costs 16 B, 4 instr  -> %const + 8  | %rc = mul i64 %x, 22";
+    assert_contains(&pipe("explain --uses", COSTLY).text(), line);
+}
+
+#[test]
+fn a_constant_with_two_fates_has_one_row() {
+    let input = COSTLY.replace("ret i64 %rb", "%q = udiv i64 %rb, 2246800662264969608 ret i64 %q");
+    let text = explain("text", &input);
+    let rows: Vec<_> = text.lines().filter(|line| line.starts_with("    i64 ")).collect();
+    assert_eq!(rows.len(), 2, "{text}");
+    assert_in_order(rows[0], &["3 uses", "-> %const (lines 11, 14); must stay literal (line 15)"]);
+    assert_eq!(explain("html", &input).matches("class=\"constant\"").count(), 2);
+}
+
+#[test]
+fn every_format_says_what_was_assumed() {
+    let input = COSTLY.replace("optsize", r#"optsize "target-cpu"="cortex-a53""#);
+    for (options, target, cpu, backend, goal) in [
+        ("", "aarch64-unknown-linux-gnu", Some("cortex-a53"), "llc", "size"),
+        ("--target riscv64 --backend simple --for speed", "riscv64", None, "simple", "speed"),
     ] {
-        assert_contains(&text, part);
+        let function = &functions(options, &input)[0];
+        let stated = ["target", "cpu", "backend", "goal"].map(|key| function[key].as_str());
+        assert_eq!(stated, [Some(target), cpu, Some(backend), Some(goal)]);
+        let cpu = cpu.map(|cpu| format!(" CPU {cpu},")).unwrap_or_default();
+        let words = format!("planned for target {target},{cpu} back end {backend}, goal {goal}");
+        for format in ["text", "dot", "html"] {
+            let report = pipe(&format!("explain {options} --format {format}"), &input).text();
+            assert_contains(&report, &words);
+        }
+    }
+}
+
+#[test]
+fn the_functions_that_gain_most_come_first() {
+    let input = format!("{LITERAL}{COSTLY}{}", costlier());
+    for format in ["text", "dot", "html"] {
+        let report = explain(format, &input);
+        let [first, second, third] =
+            ["@costlier", "@pick", "@divide"].map(|name| report.find(name).unwrap());
+        assert!(first < second && second < third, "{report}");
+    }
+}
+
+#[test]
+fn functions_with_nothing_to_say_are_folded_away() {
+    let many: String = (0..7).map(|n| LITERAL.replace("@divide", &format!("@divide{n}"))).collect();
+    let input = format!("{COSTLY}{MINOR}{many}");
+    let text = explain("text", &input);
+    assert!(!text.contains("@third") && !text.contains("@divide5"), "{text}");
+    assert_in_order(&text, &["@divide4", "3 unchanged functions not shown"]);
+    assert!(!explain("dot", &input).contains("@third"));
+    assert_in_order(&explain("html", &input), &["1 function with only small", "@third"]);
+    for options in ["--all", "-f third"] {
+        assert_in_order(&pipe(&format!("explain {options}"), &input).text(), &["@third", "i64 3 "]);
+    }
+    assert_eq!(functions("", &input).len(), 9);
+}
+
+#[test]
+fn a_late_fault_leaves_no_part_of_a_report() {
+    let input = format!("{COSTLY}define void @late() {{ ret i8 1 }}");
+    for command in ["explain", "explain -f pick", "explain --json", "cost", "cost --json", "--diff"]
+    {
+        assert_contains(&pipe(command, &input).error(1), "<stdin>:20:");
     }
 }
 
@@ -131,7 +221,7 @@ fn html_needs_nothing_but_itself() {
     }
     let links: Vec<_> =
         page.split("href=\"").skip(1).map(|rest| rest.split('"').next().unwrap()).collect();
-    assert!(links.len() > 10);
+    assert!(links.len() > 5);
     for link in links {
         assert_contains(&page, &format!("id=\"{}\"", link.strip_prefix('#').unwrap()));
     }

@@ -1,132 +1,171 @@
 //! A function before and after, an instruction to a row.
 
 use std::collections::HashMap;
+use std::io::{self, Write};
 
-use consthoist::ir::{FunctionId, InstId, Module, Span};
+use consthoist::ir::{BlockId, InstId, Span};
 use maud::{Markup, html};
 
-use super::{anchor, tint};
-use crate::explain::report::{Function, Lines, Outcome, Use};
-use crate::explain::rewritten::{Pair, Rewritten};
+use super::{HOLE, anchor, around, put, tint};
+use crate::explain::function::{Block, Function, Use};
 use crate::printable::{count, printable};
 
-/// The rows that stay in view on each side of a use or a change.
+/// The rows that stay in view on each side of a change.
 const CONTEXT: usize = 2;
 /// A shorter run of other rows is not worth folding.
 const SHORTEST_FOLD: usize = 6;
 
-struct Row {
-    markup: Markup,
-    matters: bool,
+#[derive(Clone, Copy)]
+enum Row {
+    Label(BlockId),
+    Kept(InstId),
+    Added(InstId),
+    Removed(InstId),
 }
 
 struct Listing<'a> {
-    function: &'a Function,
-    rewritten: &'a Rewritten<'a>,
-    lines: &'a Lines,
-    uses: HashMap<InstId, Vec<&'a Use>>,
+    function: &'a Function<'a>,
+    /// By instruction, and then in the order of the text.
+    uses: Vec<Use<'a>>,
     /// The base that each new value comes from, by the value's name.
     bases: HashMap<String, usize>,
 }
 
-pub(super) fn side_by_side(
-    function: &Function,
-    rewritten: &Rewritten<'_>,
-    lines: &Lines,
-) -> Markup {
-    let mut listing =
-        Listing { function, rewritten, lines, uses: HashMap::new(), bases: HashMap::new() };
-    for item in &function.uses {
-        listing.uses.entry(item.site.inst).or_default().push(item);
-        if let Some(base) = item.base() {
-            let names = rewritten.sources(function.id, item.site);
-            listing.bases.extend(names.into_iter().map(|name| (name, base)));
-        }
-    }
-    let rows = listing.rows();
-    let is_near = |index: usize| {
-        rows.iter()
-            .take(index + CONTEXT + 1)
-            .skip(index.saturating_sub(CONTEXT))
-            .any(|row| row.matters)
+pub(super) fn write(
+    function: &Function<'_>,
+    blocks: &[Block<'_>],
+    out: &mut dyn Write,
+) -> io::Result<()> {
+    let (listing, rows) = (Listing::new(function), rows(function));
+    let matters: Vec<bool> = rows.iter().map(|&row| listing.matters(row, blocks)).collect();
+    let is_near = |at: usize| {
+        matters[at.saturating_sub(CONTEXT)..matters.len().min(at + CONTEXT + 1)].contains(&true)
     };
-    let rows: Vec<_> =
-        rows.iter().enumerate().map(|(at, row)| (&row.markup, is_near(at))).collect();
-    html! {
-        div.listing {
-            div.row.heading { span { "Line" } span { "Before" } span { "After" } }
-            @for run in rows.chunk_by(|a, b| a.1 == b.1) {
-                @let content = html! { @for (row, _) in run { (row) } };
-                @if run[0].1 || run.len() < SHORTEST_FOLD { (content) } @else {
-                    details { summary { (count(run.len(), "unchanged row")) } (content) }
+    let rows: Vec<_> = rows.into_iter().enumerate().map(|(at, row)| (row, is_near(at))).collect();
+    let frame = html! {
+        div.listing { div.row.heading { span { "Line" } span { "Before" } span { "After" } } (HOLE) }
+    };
+    around(out, frame, |out| {
+        rows.chunk_by(|a, b| a.1 == b.1).try_for_each(|run| {
+            let frame = html! {
+                @if run[0].1 || run.len() < SHORTEST_FOLD { (HOLE) } @else {
+                    details { summary { (count(run.len(), "unchanged row")) } (HOLE) }
                 }
+            };
+            around(out, frame, |out| {
+                run.iter().try_for_each(|&(row, _)| put(out, listing.row(row)?))
+            })
+        })
+    })
+}
+
+/// Parsed instructions have the lowest ids, in the order of the text, so a gap is a removal.
+fn rows(function: &Function<'_>) -> Vec<Row> {
+    let (body, mut rows, mut next) = (function.body, Vec::new(), 0);
+    for block in body.blocks() {
+        rows.push(Row::Label(block));
+        for &inst in body.body(block) {
+            if body[inst].span.is_empty() {
+                rows.push(Row::Added(inst));
+            } else {
+                rows.extend((next..inst.index()).map(InstId::new).map(Row::Removed));
+                rows.push(Row::Kept(inst));
+                next = inst.index() + 1;
             }
         }
+    }
+    rows
+}
+
+impl<'a> Listing<'a> {
+    fn new(function: &'a Function<'_>) -> Listing<'a> {
+        let mut uses: Vec<_> = function.uses().collect();
+        uses.sort_by_key(|item| (item.inst(), item.span()));
+        let name = |inst: InstId| function.module.name(function.body[inst].name).into_owned();
+        let bases = function.origins.iter().map(|(&inst, &base)| (name(inst), base)).collect();
+        Listing { function, uses, bases }
+    }
+
+    fn uses(&self, inst: InstId) -> &[Use<'a>] {
+        let rest = &self.uses[self.uses.partition_point(|item| item.inst() < inst)..];
+        &rest[..rest.iter().take_while(|item| item.inst() == inst).count()]
+    }
+
+    /// Changes matter. Where there are none, the costly constants do.
+    fn matters(&self, row: Row, blocks: &[Block<'_>]) -> bool {
+        let is_unchanged = self.function.bases.is_empty();
+        let stands_out = |item: &Use<'_>| item.base().is_some() || is_unchanged && !item.is_minor();
+        match row {
+            Row::Label(block) => blocks[block.index()].uses.iter().any(stands_out),
+            Row::Kept(inst) => self.uses(inst).iter().any(stands_out),
+            Row::Added(_) | Row::Removed(_) => true,
+        }
+    }
+
+    fn row(&self, row: Row) -> io::Result<Markup> {
+        let Function { body, lines, number, origins, .. } = self.function;
+        Ok(match row {
+            Row::Label(block) => {
+                let label = html! { code { (self.function.block_name(block.index())[1..]) ":" } };
+                html! { div.row.label id=(anchor(*number, 'b', block.index())) { span {} (label) (label) } }
+            }
+            Row::Added(inst) => html! {
+                div.row { span {} code {} code.new style=[tint(origins.get(&inst).copied())] { (self.after(inst)?) } }
+            },
+            Row::Kept(inst) | Row::Removed(inst) => {
+                let is_gone = matches!(row, Row::Removed(_));
+                let id = (!self.uses(inst).is_empty()).then(|| anchor(*number, 'i', inst.index()));
+                html! {
+                    div.row id=[id] {
+                        span { (lines.of(body[inst].span)) }
+                        code.gone[is_gone] { (self.before(inst)) }
+                        code { @if !is_gone { (self.after(inst)?) } }
+                    }
+                }
+            }
+        })
+    }
+
+    /// An instruction's old text, with its costly operands marked.
+    fn before(&self, inst: InstId) -> Markup {
+        let show = |start, end| legible(self.function.module.text(Span { start, end }));
+        let whole = self.function.body[inst].span;
+        let mut done = whole.start;
+        html! {
+            @for item in self.uses(inst) {
+                @let span = item.span();
+                (show(std::mem::replace(&mut done, span.end), span.start))
+                mark.stays[item.base().is_none()] style=[tint(item.base())]
+                    title={ (item.constant()) ": " (item.outcome().words()) } { (show(span.start, span.end)) }
+            }
+            (show(done, whole.end))
+        }
+    }
+
+    /// An instruction's new text, with the new values marked.
+    fn after(&self, inst: InstId) -> io::Result<Markup> {
+        let mut text = Vec::new();
+        self.function.module.write_inst(self.function.body, inst, &mut text)?;
+        let text = legible(&text);
+        let mut parts = text.split('%');
+        Ok(html! {
+            (parts.next().unwrap_or_default())
+            @for part in parts {
+                @let (name, rest) = part.split_at(part.find(|c| " ,)]\n".contains(c)).unwrap_or(part.len()));
+                @match self.bases.get(name) {
+                    Some(&base) => { mark style=[tint(Some(base))] { "%" (name) } (rest) }
+                    None => { "%" (part) }
+                }
+            }
+        })
     }
 }
 
-impl Listing<'_> {
-    fn rows(&self) -> Vec<Row> {
-        let (Rewritten { before, after, .. }, id) = (self.rewritten, self.function.id);
-        let (mut rows, mut current) = (Vec::new(), None);
-        for pair in self.rewritten.pairs(id) {
-            let old = pair.before.map(|inst| before[id][inst].block);
-            let block = old.or(pair.after.map(|inst| after[id][inst].block));
-            if let Some(block) = block.filter(|_| block != current) {
-                rows.push(self.label(block.index()));
-            }
-            current = block;
-            rows.push(self.instruction(pair));
-        }
-        rows
-    }
-
-    fn label(&self, index: usize) -> Row {
-        let block = &self.function.blocks[index];
-        let label = html! { code { (block.name[1..]) ":" } };
-        let markup = html! { div.row.label id=(anchor(self.function, 'b', index)) { span {} (label) (label) } };
-        Row { markup, matters: self.function.matters(block) }
-    }
-
-    fn instruction(&self, pair: Pair) -> Row {
-        let (Rewritten { before, after, .. }, id) = (self.rewritten, self.function.id);
-        let uses = pair.before.and_then(|inst| self.uses.get(&inst)).map_or(&[][..], Vec::as_slice);
-        let (is_new, is_gone) = (pair.before.is_none(), pair.after.is_none());
-        let name = pair.after.filter(|_| is_new).map(|inst| after.name(after[id][inst].name));
-        let base = name.and_then(|name| self.bases.get(&format!("%{name}")).copied());
-        let target = pair.before.filter(|_| !uses.is_empty());
-        let markup = html! {
-            div.row id=[target.map(|inst| anchor(self.function, 'i', inst.index()))] {
-                span { @if let Some(inst) = pair.before { (self.lines.of(before[id][inst].span)) } }
-                code.gone[is_gone] { @if let Some(inst) = pair.before { (marked(before, id, inst, uses)) } }
-                code.new[is_new] style=[tint(base)] {
-                    @if let Some(inst) = pair.after { (marked(after, id, inst, uses)) }
-                }
-            }
-        };
-        Row { markup, matters: is_new || is_gone || uses.iter().any(|item| !item.is_minor) }
-    }
-}
-
-/// An instruction's text with its costly operands marked. `uses` are in the order of the text.
-fn marked(module: &Module, id: FunctionId, inst: InstId, uses: &[&Use]) -> Markup {
-    let show = |start, end| {
-        let text = module.text(Span { start, end });
-        let lines = text.split(|&byte| byte == b'\n').map(|line| {
-            let line = line.strip_suffix(b"\r").unwrap_or(line);
-            line.split(|&byte| byte == b'\t').map(printable).collect::<Vec<_>>().join(" ")
-        });
-        lines.collect::<Vec<_>>().join("\n")
-    };
-    let whole = module[id][inst].span;
-    let mut done = whole.start;
-    html! {
-        @for item in uses {
-            @let span = module[id].operands(inst)[item.site.operand].span;
-            @let (Outcome::Hoisted { derivation: fate, .. } | Outcome::Left { reason: fate }) = &item.outcome;
-            (show(std::mem::replace(&mut done, span.end), span.start))
-            mark style=[tint(item.base())] title={ (item.constant) ": " (fate) } { (show(span.start, span.end)) }
-        }
-        (show(done, whole.end))
-    }
+/// As [`printable`], but lines stay lines and tabs become spaces.
+fn legible(text: &[u8]) -> String {
+    let lines = text.split(|&byte| byte == b'\n').map(|line| {
+        let line = line.strip_suffix(b"\r").unwrap_or(line);
+        line.split(|&byte| byte == b'\t').map(printable).collect::<Vec<_>>().join(" ")
+    });
+    lines.collect::<Vec<_>>().join("\n")
 }

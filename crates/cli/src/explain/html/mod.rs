@@ -1,58 +1,114 @@
 //! The report as one page that needs no script and no other file. `html!` escapes all that it is given.
 
 mod listing;
+mod table;
 mod tree;
 
-use std::slice;
+use std::io::{self, Write};
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
-use super::colour;
-use super::report::{Amount, Function, Group, Outcome, Report, summary};
-use super::rewritten::Rewritten;
+use super::function::Function;
+use super::report::{Entry, Report};
+use super::{View, colour};
+use crate::files::Spool;
+use crate::printable::count;
 
-/// Up to this many uses, a function's literals are listed without a click.
-const FEW_USES: usize = 12;
+/// The most functions that are open at first. A browser lays out only those.
+const MOST_OPEN: usize = 10;
+/// In a file of more bytes than this, only the functions that change have their code shown.
+const SMALL_FILE: usize = 500_000;
 
-pub(super) fn page(report: &Report, rewritten: &Rewritten<'_>) -> Markup {
-    let is_alone = report.functions.len() == 1;
-    html! {
-        (DOCTYPE)
-        html lang="en" {
-            head {
-                meta charset="utf-8";
-                meta name="viewport" content="width=device-width, initial-scale=1";
-                meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'";
-                title { (report.file) " · consthoist" }
-                style { (PreEscaped(include_str!("style.css"))) }
-            }
-            body {
-                h1 { "Constants in " code { (report.file) } }
-                p.note { (summary(&report.functions)) ". All figures are the cost model's predictions." }
-                @if report.functions.len() > 1 { (contents(report)) }
-                @for function in &report.functions {
-                    details.function open[is_alone || !function.bases.is_empty()] {
-                        summary {
-                            h2 { code { "@" (function.name) } }
-                            span.note { (summary(slice::from_ref(function))) }
-                        }
-                        div id=(anchor(function, 'f', 0)) {
-                            (decisions(function))
-                            div.panes {
-                                (tree::draw(function, &rewritten.before[function.id]))
-                                (listing::side_by_side(function, rewritten, &report.lines))
-                            }
-                        }
+pub(super) struct Html {
+    /// Whether every constant has a row, and every function its code.
+    pub(super) is_full: bool,
+}
+
+impl View for Html {
+    fn function(&self, function: &Function<'_>, out: &mut dyn Write) -> io::Result<()> {
+        let is_small = function.module.source().len() <= SMALL_FILE;
+        let has_code = self.is_full || is_small || !function.bases.is_empty();
+        table::write(function, self.is_full, has_code, out)?;
+        if !has_code {
+            return Ok(());
+        }
+        let blocks = function.blocks();
+        around(out, html! { div.panes { (tree::draw(function, &blocks)) (HOLE) } }, |out| {
+            listing::write(function, &blocks, out)
+        })
+    }
+
+    fn report(&self, report: &Report, spool: &mut Spool, out: &mut dyn Write) -> io::Result<()> {
+        let ranking = report.ranking();
+        let page = html! {
+            (DOCTYPE)
+            html lang="en" {
+                head {
+                    meta charset="utf-8";
+                    meta name="viewport" content="width=device-width, initial-scale=1";
+                    meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'";
+                    title { (report.file) " · consthoist" }
+                    style { (PreEscaped(include_str!("style.css"))) }
+                }
+                body {
+                    h1 { "Constants in " code { (report.file) } }
+                    p.lead { (report.summary()) }
+                    p.note {
+                        @for premise in report.premises() { (premise) "." br; }
+                        "All figures are the cost model's predictions."
                     }
+                    @if ranking.gaining.len() > 1 { (contents(&ranking.gaining)) }
+                    (HOLE)
+                    @if !ranking.folded.is_empty() { (folded(&ranking.folded)) }
                 }
             }
-        }
+        };
+        let mut sections = |entries: &[&Entry], open: usize, out: &mut dyn Write| {
+            entries.iter().enumerate().try_for_each(|(rank, entry)| {
+                around(out, section(report, entry, rank < open), |out| spool.copy(&entry.body, out))
+            })
+        };
+        around(out, page, |out| {
+            sections(&ranking.gaining, MOST_OPEN, out)?;
+            if ranking.unchanged.is_empty() {
+                return Ok(());
+            }
+            let is_few = ranking.unchanged.len() <= MOST_OPEN;
+            let group = html! {
+                details.group open[is_few || ranking.gaining.is_empty()] {
+                    summary { (count(ranking.unchanged.len(), "function")) " where all constants are left" }
+                    (HOLE)
+                }
+            };
+            around(out, group, |out| {
+                sections(&ranking.unchanged, usize::from(is_few) * MOST_OPEN, out)
+            })
+        })
     }
 }
 
+/// Stands for content that is too large to hold in memory. Escaped text cannot spell it.
+const HOLE: PreEscaped<&str> = PreEscaped("<>");
+
+/// Writes `frame`, with `content` in the place of its [`HOLE`].
+fn around(
+    out: &mut dyn Write,
+    frame: Markup,
+    content: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> io::Result<()> {
+    let (start, end) = frame.0.rsplit_once(HOLE.0).expect("every frame has a hole");
+    out.write_all(start.as_bytes())?;
+    content(out)?;
+    out.write_all(end.as_bytes())
+}
+
+fn put(out: &mut dyn Write, markup: Markup) -> io::Result<()> {
+    out.write_all(markup.0.as_bytes())
+}
+
 /// The id of a function's block (`b`) or instruction (`i`), or of the function (`f`).
-fn anchor(function: &Function, kind: char, index: usize) -> String {
-    format!("{kind}{}-{index}", function.id.index())
+fn anchor(function: usize, kind: char, index: usize) -> String {
+    format!("{kind}{function}-{index}")
 }
 
 /// The inline style that gives an element the colour of a base.
@@ -60,68 +116,50 @@ fn tint(base: Option<usize>) -> Option<String> {
     base.map(|base| format!("--tint:{}", colour(base)))
 }
 
-fn contents(report: &Report) -> Markup {
+fn contents(gaining: &[&Entry]) -> Markup {
     html! {
-        table.contents {
+        div.contents { table {
             tr {
                 th { "Function" }
-                @for heading in ["Uses", "Hoisted", "Bases", "Bytes saved", "Instructions saved per call"] {
+                @for heading in ["Bytes saved", "Instructions saved per call", "Bases", "Uses hoisted"] {
                     th.number { (heading) }
                 }
             }
-            @for function in &report.functions {
-                @let saves = Amount::total(&function.bases);
-                tr.unchanged[function.bases.is_empty()] {
-                    td { a href={ "#" (anchor(function, 'f', 0)) } { code { "@" (function.name) } } }
-                    td.number { (function.uses.len()) }
-                    td.number { (function.uses.iter().filter_map(|item| item.base()).count()) }
-                    td.number { (function.bases.len()) }
-                    td.number { (saves.bytes) }
-                    td.number { (saves.instructions) }
+            @for Entry { number, name, tally, .. } in gaining {
+                tr {
+                    td { a href={ "#" (anchor(*number, 'f', 0)) } { code { "@" (name) } } }
+                    td.number { b { (tally.saves.bytes) } }
+                    td.number { (tally.saves.instructions) }
+                    td.number { (tally.bases) }
+                    td.number { (tally.hoisted) " of " (tally.uses) }
                 }
             }
+        } }
+    }
+}
+
+fn section(report: &Report, entry: &Entry, is_open: bool) -> Markup {
+    html! {
+        details.function.gains[entry.tally.bases > 0] open[is_open] {
+            summary {
+                h2 { code { "@" (entry.name) } }
+                span.note {
+                    "line " (entry.line)
+                    @if let Some(distinction) = report.distinction(entry) { ", " (distinction) }
+                    ": " (entry.tally)
+                }
+            }
+            div id=(anchor(entry.number, 'f', 0)) { (HOLE) }
         }
     }
 }
 
-/// Each base and each literal that is left, and under it its uses.
-fn decisions(function: &Function) -> Markup {
+fn folded(entries: &[&Entry]) -> Markup {
     html! {
-        div.decisions {
-            @for (group, uses) in function.groups() {
-                details open[function.uses.len() <= FEW_USES] style=[tint(uses.first().and_then(|item| item.base()))] {
-                    summary {
-                        span.times { (uses.len()) "×" }
-                        @match group {
-                            Group::Base(base) => {
-                                @let base = &function.bases[base];
-                                code.base { (base.name) } code { " = " (base.constant) }
-                                " is built in " code { (base.block) } " before line " (base.line) "; "
-                                (base.saves.as_saving())
-                            }
-                            Group::Left(constant, reason) => {
-                                code { (constant) } " is left: " span.reason { (reason) }
-                            }
-                            Group::Minor(reason) => {
-                                "Small literals are left: " span.reason { (reason) }
-                            }
-                        }
-                    }
-                    table {
-                        @for item in uses {
-                            tr {
-                                td { a href={ "#" (anchor(function, 'i', item.site.inst.index())) } { "line " (item.line) } }
-                                td { code { (item.block) } }
-                                td { "costs " (item.cost) }
-                                @if let Outcome::Hoisted { derivation, .. } = &item.outcome {
-                                    td { mark { code { (derivation) } } }
-                                }
-                                td.instruction { code { (item.instruction) } }
-                            }
-                        }
-                    }
-                }
-            }
+        details.group {
+            summary { (count(entries.len(), "function")) " with only small or cheap constants" }
+            p.note { @for entry in entries { code { "@" (entry.name) } " " } }
+            p.note { "To see them, run again with " code { "--all" } " or " code { "--function" } "." }
         }
     }
 }

@@ -2,16 +2,19 @@
 
 use std::collections::BTreeMap;
 
+use consthoist::ir::BlockId;
 use consthoist::ir::analysis::{Cfg, DomTree};
-use consthoist::ir::{self, BlockId};
 use maud::{Markup, html};
 
 use super::{anchor, tint};
-use crate::explain::report::{Block, Function, round};
+use crate::explain::amount::round;
+use crate::explain::function::{Block, Function};
 use crate::printable::{clip, count};
 
 /// Up to this many blocks, all are drawn and every child is indented.
 const FEW_BLOCKS: usize = 16;
+/// The most rows that are drawn.
+const MOST_ROWS: usize = 2000;
 const LONGEST_NAME: usize = 24;
 const MOST_MARKS: usize = 8;
 /// Sizes in pixels.
@@ -26,21 +29,22 @@ struct Node {
     parent: Option<(usize, bool)>,
 }
 
-pub(super) fn draw(function: &Function, body: &ir::Function) -> Markup {
-    let nodes = lay_out(function, &DomTree::new(&Cfg::of(body)));
+pub(super) fn draw(function: &Function<'_>, blocks: &[Block<'_>]) -> Markup {
+    let nodes = lay_out(blocks, &DomTree::new(&Cfg::of(function.body)));
     let centre = |row: usize| (nodes[row].column * INDENT + 8, row * ROW + ROW / 2);
-    let name = |node: &Node| clip(&function.blocks[node.block].name, LONGEST_NAME);
+    let name = |node: &Node| clip(&function.block_name(node.block), LONGEST_NAME);
+    let frequency = |block: usize| function.survey.problem().blocks.get(block)?.frequency;
     let name_end = |row: usize| centre(row).0 + 10 + name(&nodes[row]).chars().count() * CHARACTER;
     let frequency_end = (0..nodes.len()).map(name_end).max().unwrap_or_default() + 7 * CHARACTER;
-    let most_marks = nodes.iter().map(|node| marks(function, &function.blocks[node.block]).len());
+    let most_marks = nodes.iter().map(|node| marks(function, &blocks[node.block]).len());
     let width = frequency_end + INDENT * (most_marks.max().unwrap_or_default() + 1);
     html! {
         figure {
             figcaption {
                 b { "Dominator tree" } br;
                 "×n runs per call" br; "■ base built ● hoisted use ○ literal"
-                @if nodes.len() < function.blocks.len() {
-                    br; (nodes.len()) " of " (count(function.blocks.len(), "block")) "; dashes skip the rest"
+                @if nodes.len() < blocks.len() {
+                    br; (nodes.len()) " of " (count(blocks.len(), "block")) "; dashes skip the rest"
                 }
             }
             svg width=(width) height=(nodes.len() * ROW) role="img" aria-label="Dominator tree" {
@@ -53,12 +57,12 @@ pub(super) fn draw(function: &Function, body: &ir::Function) -> Markup {
                     }
                 }
                 @for (row, node) in nodes.iter().enumerate() {
-                    @let ((x, y), block) = (centre(row), &function.blocks[node.block]);
-                    a href={ "#" (anchor(function, 'b', node.block)) } {
+                    @let ((x, y), block) = (centre(row), &blocks[node.block]);
+                    a href={ "#" (anchor(function.number, 'b', node.block)) } {
                         circle cx=(x) cy=(y) r="3.5" {}
                         text x=(x + 10) y=(y) { (name(node)) }
                     }
-                    @if let Some(frequency) = block.frequency {
+                    @if let Some(frequency) = frequency(node.block) {
                         text.frequency x=(frequency_end) y=(y) { "×" (brief(frequency)) }
                     }
                     @for (index, (mark, base, title)) in marks(function, block).into_iter().enumerate() {
@@ -73,10 +77,10 @@ pub(super) fn draw(function: &Function, body: &ir::Function) -> Markup {
 }
 
 /// A sign for each base that is built in a block, for each that is used there, and for its literals.
-fn marks(function: &Function, block: &Block) -> Vec<(char, Option<usize>, String)> {
+fn marks(function: &Function<'_>, block: &Block<'_>) -> Vec<(char, Option<usize>, String)> {
     let name = |base: usize| &function.bases[base].name;
     let mut uses = BTreeMap::new();
-    block.uses.iter().for_each(|&item| *uses.entry(function.uses[item].base()).or_insert(0) += 1);
+    block.uses.iter().for_each(|item| *uses.entry(item.base()).or_insert(0) += 1);
     let built = block.bases.iter().map(|&base| ('■', Some(base), format!("builds {}", name(base))));
     let used = uses.into_iter().rev().map(|(base, times): (_, usize)| match base {
         Some(index) => ('●', base, format!("{} of {}", count(times, "use"), name(index))),
@@ -102,13 +106,13 @@ fn brief(frequency: f64) -> String {
 /// The rows of the drawing. A large tree keeps only the blocks that matter and those where the
 /// paths to them part, and each block's largest subtree goes last and straight down, which bounds
 /// the columns by the logarithm of the rows.
-fn lay_out(function: &Function, tree: &DomTree) -> Vec<Node> {
-    let is_small = function.blocks.len() <= FEW_BLOCKS;
+fn lay_out(blocks: &[Block<'_>], tree: &DomTree) -> Vec<Node> {
+    let is_small = blocks.len() <= FEW_BLOCKS;
     let parent = |block: usize| tree.parent(BlockId::new(block)).map(BlockId::index);
-    let mut children = vec![Vec::new(); function.blocks.len()];
-    let mut sizes = vec![0; function.blocks.len()];
+    let mut children = vec![Vec::new(); blocks.len()];
+    let mut sizes = vec![0; blocks.len()];
     for block in tree.preorder().map(BlockId::index).collect::<Vec<_>>().into_iter().rev() {
-        let matters = function.matters(&function.blocks[block]);
+        let matters = blocks[block].matters();
         let is_drawn = is_small || block == 0 || matters || children[block].len() > 1;
         sizes[block] += usize::from(is_drawn);
         let stands_for = if is_drawn { Some(block) } else { children[block].pop() };
@@ -118,7 +122,7 @@ fn lay_out(function: &Function, tree: &DomTree) -> Vec<Node> {
         }
     }
     let (mut nodes, mut stack) = (Vec::new(), vec![Node { block: 0, column: 0, parent: None }]);
-    while let Some(node) = stack.pop() {
+    while let Some(node) = stack.pop().filter(|_| nodes.len() < MOST_ROWS) {
         // The children are in reverse, as a stack wants them.
         let children = &mut children[node.block];
         let largest = (0..children.len()).rev().max_by_key(|&index| sizes[children[index]]);

@@ -1,0 +1,74 @@
+//! The report for a program: every use of every function, in the order of the file.
+
+use std::io::{self, Write};
+
+use serde::{Serialize, Serializer};
+use serde_json::ser::{Formatter, PrettyFormatter};
+
+use super::View;
+use super::amount::Amount;
+use super::function::{Base, Function, Outcome};
+use super::report::{Assumptions, Report};
+use super::spelling::Constant;
+use crate::files::Spool;
+
+pub(super) struct Json;
+
+#[derive(Serialize)]
+struct FunctionJson<'a> {
+    name: &'a str,
+    line: usize,
+    #[serde(flatten)]
+    assumptions: &'a Assumptions,
+    bases: &'a [Base],
+    #[serde(serialize_with = "uses")]
+    uses: &'a Function<'a>,
+}
+
+#[derive(Serialize)]
+struct UseJson {
+    constant: Constant,
+    line: usize,
+    block: String,
+    instruction: String,
+    cost: Amount,
+    #[serde(flatten)]
+    outcome: Outcome,
+}
+
+fn uses<S: Serializer>(function: &Function<'_>, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_seq(function.uses().map(|item| UseJson {
+        constant: item.constant(),
+        line: item.line(),
+        block: item.block(),
+        instruction: item.instruction(),
+        cost: item.cost(),
+        outcome: item.outcome(),
+    }))
+}
+
+impl View for Json {
+    fn function(&self, function: &Function<'_>, out: &mut dyn Write) -> io::Result<()> {
+        // It will stand in a list in an object, and is indented as such.
+        let mut formatter = PrettyFormatter::new();
+        formatter.begin_object(&mut io::sink())?;
+        formatter.begin_array(&mut io::sink())?;
+        let json = FunctionJson {
+            name: &function.name(),
+            line: function.line(),
+            assumptions: function.assumptions,
+            bases: &function.bases,
+            uses: function,
+        };
+        Ok(json.serialize(&mut serde_json::Serializer::with_formatter(out, formatter))?)
+    }
+
+    fn report(&self, report: &Report, spool: &mut Spool, out: &mut dyn Write) -> io::Result<()> {
+        write!(out, "{{\n  \"file\": {},\n  \"functions\": [", serde_json::json!(report.file))?;
+        for (index, entry) in report.entries.iter().enumerate() {
+            write!(out, "{}\n    ", if index == 0 { "" } else { "," })?;
+            spool.copy(&entry.body, out)?;
+        }
+        writeln!(out, "{}]\n}}", if report.entries.is_empty() { "" } else { "\n  " })
+    }
+}
