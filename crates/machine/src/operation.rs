@@ -1,6 +1,6 @@
 //! Describes an operation to be priced, without reference to any IR.
 
-use crate::{Role, Type};
+use crate::{Order, Role, Type};
 
 /// What is done, to which type, and with what kind of operand.
 ///
@@ -209,6 +209,27 @@ pub enum Opcode<'a> {
     Return,
     /// Anything else. It is guessed to be one instruction for each register.
     Unknown,
+}
+
+impl Opcode<'_> {
+    /// What the second operand, or the value stored, is to the instruction.
+    pub fn role(self) -> Role {
+        match self {
+            Opcode::Add | Opcode::Sub => Role::Add,
+            Opcode::Mul => Role::Mul,
+            Opcode::And => Role::And,
+            Opcode::Or => Role::Or,
+            Opcode::Xor => Role::Xor,
+            Opcode::Shl | Opcode::Shr(_) | Opcode::Rotate | Opcode::Funnel => Role::ShiftAmount,
+            Opcode::Compare(Predicate::Less(sign) | Predicate::LessOrEqual(sign), _) => {
+                Role::Compare(if sign == Sign::Signed { Order::Signed } else { Order::Unsigned })
+            }
+            Opcode::Compare(..) => Role::Compare(Order::Equality),
+            Opcode::Store => Role::Stored,
+            Opcode::Select => Role::Assigned,
+            _ => Role::Other,
+        }
+    }
 }
 
 /// How an integer is read.

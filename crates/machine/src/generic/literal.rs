@@ -2,26 +2,7 @@
 
 use super::Pricer;
 use crate::price::Shared;
-use crate::{Build, Cost, Imm, Opcode, Operand, Order, Predicate, Price, Role, Sign, Type};
-
-/// The role of an operation's constant operand.
-pub(super) fn role(opcode: Opcode<'_>) -> Role {
-    match opcode {
-        Opcode::Add => Role::Add,
-        Opcode::Mul => Role::Mul,
-        Opcode::And => Role::And,
-        Opcode::Or => Role::Or,
-        Opcode::Xor => Role::Xor,
-        Opcode::Shl | Opcode::Shr(_) | Opcode::Rotate | Opcode::Funnel => Role::ShiftAmount,
-        Opcode::Compare(Predicate::Less(sign) | Predicate::LessOrEqual(sign), _) => {
-            Role::Compare(if sign == Sign::Signed { Order::Signed } else { Order::Unsigned })
-        }
-        Opcode::Compare(..) => Role::Compare(Order::Equality),
-        Opcode::Store => Role::Stored,
-        Opcode::Select => Role::Assigned,
-        _ => Role::Other,
-    }
-}
+use crate::{Build, Cost, Imm, Operand, Price, Role, Type};
 
 /// An integer no wider than a register.
 pub(super) fn integer(on: Pricer<'_>, role: Role, operand: Operand<'_>) -> Price {

@@ -1,6 +1,6 @@
 //! Operations on a legal type that the machine has no single instruction for.
 
-use super::{Pricer, divide, literal, vector};
+use super::{Pricer, divide, vector};
 use crate::Opcode::*;
 use crate::Operand::{Constant, Lanes, Register, Uniform};
 use crate::Sign::{Signed, Unsigned};
@@ -36,10 +36,10 @@ pub(super) fn price(on: Pricer<'_>, operation: Operation<'_>) -> Price {
             vector::scalarize(on, operation)
         }
         (_, Constant(_) | Lanes(_)) => {
-            on.with(Literal(literal::role(opcode)), operand) + on.price(operation.with(Register))
+            on.with(Literal(opcode.role()), operand) + on.price(operation.with(Register))
         }
 
-        (Not, _) => on.with(Literal(literal::role(Xor)), Constant(-1)) + on.op(Xor),
+        (Not, _) => on.with(Literal(Xor.role()), Constant(-1)) + on.op(Xor),
         (Negate, _) => on.constant(Constant(0)) + on.op(Sub),
         (Abs, _) => on.by(Shr(Signed), top_bit) + on.op(Xor) + on.op(Sub),
         (MinMax(sign), _) => {

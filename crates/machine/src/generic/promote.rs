@@ -1,6 +1,6 @@
 //! Operations on an integer that is held in a wider register, with junk in the upper bits.
 
-use super::{Pricer, divide, literal, native};
+use super::{Pricer, divide, native};
 use crate::Opcode::*;
 use crate::Operand::Constant;
 use crate::Sign::{Signed, Unsigned};
@@ -51,7 +51,7 @@ pub(super) fn price(on: Pricer<'_>, operation: Operation<'_>, wide: Type) -> Pri
             (wide.op(opcode) * pieces + wide.chain(Shl, Constant(8), Or) * (pieces - 1)).estimate()
         }
         (Add | And | Or | Xor | Store | Select, Constant(_)) => {
-            on.with(Literal(literal::role(opcode)), operand) + on.op(opcode)
+            on.with(Literal(opcode.role()), operand) + on.op(opcode)
         }
         _ => on.price(operation.on(wide.ty)),
     }

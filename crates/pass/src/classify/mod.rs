@@ -2,10 +2,12 @@
 //! pass and the cost report alike, and knows no prices.
 
 mod intrinsic;
+mod operation;
 
 use consthoist_ir::{self as ir, Flags, Function, InstId, Module, Opcode, Predicate, Type, Value};
-use consthoist_target::{self as target, Access, Arithmetic, Order, Role, Target};
+use consthoist_target::{self as target, Access, Arithmetic, Consumer, Order, Role, Target};
 pub(crate) use intrinsic::Intrinsic;
+pub(crate) use operation::{arithmetic, is_symmetric, predicate};
 
 use crate::{Site, fitted};
 
@@ -17,14 +19,14 @@ pub(crate) fn role(module: &Module, function: &Function, site: Site) -> Option<R
         bytes.map_or(Role::Other, |bytes| Role::Address(Access { bytes }))
     };
     Some(match (inst.opcode, site.operand) {
-        (Opcode::Add, _) | (Opcode::Sub, 1) => Role::Add,
-        (Opcode::Sub, _) => Role::Minuend,
-        (Opcode::Mul, _) => Role::Mul,
-        (Opcode::And, _) => Role::And,
-        (Opcode::Or, _) => Role::Or,
-        (Opcode::Xor, _) => Role::Xor,
-        (Opcode::Shl | Opcode::LShr | Opcode::AShr, 1) => Role::ShiftAmount,
-        (Opcode::ICmp, index) => Role::Compare(order(inst.predicate?, operands[index].value)),
+        (Opcode::Sub, 0) => Role::Minuend,
+        (Opcode::ICmp, index) if is_mirrored_sign_test(inst.predicate?, operands[index].value) => {
+            Role::Compare(Order::Equality)
+        }
+        (Opcode::ICmp, _) => target::Opcode::Compare(predicate(inst), Consumer::Branch).role(),
+        (opcode, index) if opcode.is_binary() && (index == 1 || is_symmetric(opcode)) => {
+            arithmetic(opcode).map_or(Role::Other, target::Opcode::role)
+        }
         (Opcode::Select, 1 | 2) | (Opcode::Phi | Opcode::BitCast, _) => Role::Assigned,
         (Opcode::Switch, 2..) => Role::Case,
         (Opcode::Ret, _) => Role::Argument,
@@ -48,15 +50,10 @@ pub(crate) fn role(module: &Module, function: &Function, site: Site) -> Option<R
     })
 }
 
-fn order(predicate: Predicate, literal: Value) -> Order {
-    match predicate {
-        // `x < 1` and `x > -1` are tests of the sign. Their mirror images get no such help.
-        Predicate::Sgt | Predicate::Sle if literal == Value::Int(1) => Order::Equality,
-        Predicate::Slt | Predicate::Sge if literal == Value::Int(-1) => Order::Equality,
-        Predicate::Eq | Predicate::Ne => Order::Equality,
-        Predicate::Sgt | Predicate::Sge | Predicate::Slt | Predicate::Sle => Order::Signed,
-        _ => Order::Unsigned,
-    }
+/// `x < 1` and `x > -1` are tests of the sign. Their mirror images get no such help.
+fn is_mirrored_sign_test(predicate: Predicate, literal: Value) -> bool {
+    use Predicate::{Sge, Sgt, Sle, Slt};
+    matches!((predicate, literal), (Sgt | Sle, Value::Int(1)) | (Slt | Sge, Value::Int(-1)))
 }
 
 pub(crate) fn is_assembly(function: &Function, call: InstId) -> bool {

@@ -2,9 +2,10 @@
 
 use consthoist_ir::{self as ir, InstId, Opcode as Ir, Value};
 use consthoist_target::Sign::{Signed, Unsigned};
-use consthoist_target::{Cast, Consumer, Opcode, Operand, Operation, Predicate, Type};
+use consthoist_target::{Cast, Consumer, Opcode, Operand, Operation, Type};
 
 use super::Context;
+use crate::classify::{arithmetic, is_symmetric, predicate};
 
 /// An [`Operation`] that owns its constant.
 pub(super) struct Description {
@@ -25,14 +26,6 @@ impl Description {
     pub(super) fn covers(&self, operand: usize) -> bool {
         self.constant.as_ref().is_some_and(|(index, _)| *index == operand)
     }
-}
-
-/// Whether either operand can be the constant, or the one that is folded in.
-pub(super) fn is_symmetric(opcode: Ir) -> bool {
-    matches!(
-        opcode,
-        Ir::Add | Ir::Mul | Ir::And | Ir::Or | Ir::Xor | Ir::FAdd | Ir::FMul | Ir::ICmp | Ir::FCmp
-    )
 }
 
 impl Context<'_> {
@@ -129,28 +122,6 @@ impl Context<'_> {
     }
 }
 
-fn arithmetic(opcode: Ir) -> Option<Opcode<'static>> {
-    Some(match opcode {
-        Ir::Add => Opcode::Add,
-        Ir::Sub => Opcode::Sub,
-        Ir::Mul => Opcode::Mul,
-        Ir::SDiv => Opcode::Div(Signed),
-        Ir::UDiv => Opcode::Div(Unsigned),
-        Ir::SRem => Opcode::Rem(Signed),
-        Ir::URem => Opcode::Rem(Unsigned),
-        Ir::Shl => Opcode::Shl,
-        Ir::AShr => Opcode::Shr(Signed),
-        Ir::LShr => Opcode::Shr(Unsigned),
-        Ir::And => Opcode::And,
-        Ir::Or => Opcode::Or,
-        Ir::Xor => Opcode::Xor,
-        Ir::FAdd | Ir::FSub => Opcode::FAdd,
-        Ir::FMul => Opcode::FMul,
-        Ir::FDiv => Opcode::FDiv,
-        _ => return None,
-    })
-}
-
 /// `None` if the bits stay where they are.
 fn cast(opcode: Ir, from: Type, to: Type) -> Option<Cast> {
     let is_general = |ty: Type| !ty.is_float() && !ty.is_vector();
@@ -165,17 +136,4 @@ fn cast(opcode: Ir, from: Type, to: Type) -> Option<Cast> {
         _ if from.bits() < to.bits() => Cast::Extend(Unsigned),
         _ => (from.bits() > to.bits()).then_some(Cast::Truncate)?,
     })
-}
-
-fn predicate(compare: &ir::Inst) -> Predicate {
-    use ir::Predicate::{Eq, Ne, Sge, Sgt, Sle, Slt, Uge, Ugt, Ule, Ult};
-    match compare.predicate.filter(|_| compare.opcode == Ir::ICmp) {
-        Some(Eq) => Predicate::Equal,
-        Some(Ne) => Predicate::NotEqual,
-        Some(Slt | Sgt) => Predicate::Less(Signed),
-        Some(Ult | Ugt) => Predicate::Less(Unsigned),
-        Some(Sle | Sge) => Predicate::LessOrEqual(Signed),
-        Some(Ule | Uge) => Predicate::LessOrEqual(Unsigned),
-        _ => Predicate::Float,
-    }
 }

@@ -1,7 +1,7 @@
 //! Address arithmetic, which is free where an addressing mode can do it.
 
 use consthoist_ir::{self as ir, Addend, InstId};
-use consthoist_target::{Access, Address, Opcode, Operation, Price, Role, Type};
+use consthoist_target::{Address, Opcode, Price, Type};
 
 use super::Context;
 use crate::Site;
@@ -18,11 +18,6 @@ impl Context<'_> {
         }
     }
 
-    /// The role of an operand that is an address.
-    pub(super) fn address_role(&self, site: Site) -> Option<Role> {
-        Some(Role::Address(Access { bytes: self.accessed(site)?.bytes() }))
-    }
-
     /// A `getelementptr` as an address, and the work on the indices that an address has no room for.
     fn address(&self, gep: InstId) -> (Address, Price) {
         let (mut address, mut rest) = (Address::default(), Price::FREE);
@@ -31,10 +26,10 @@ impl Context<'_> {
                 Addend::Offset(bytes) => address.offset = address.offset.wrapping_add(bytes),
                 Addend::Scaled(_, scale) => {
                     let earlier = Address { scale: address.scale, offset: 0 };
-                    rest += self.price(Operation::new(Opcode::Pointer(earlier), self.word()));
+                    rest += self.op(Opcode::Pointer(earlier), self.word());
                     address.scale = scale;
                 }
-                Addend::Unknown => rest += self.price(Operation::new(Opcode::Unknown, self.word())),
+                Addend::Unknown => rest += self.op(Opcode::Unknown, self.word()),
             }
         }
         (address, rest)
@@ -44,13 +39,10 @@ impl Context<'_> {
     pub(super) fn pointer(&self, gep: InstId) -> (Price, bool) {
         let (address, rest) = self.address(gep);
         if !self.users.are_all(gep, |site| self.accessed(site).is_some()) {
-            return (
-                rest + self.price(Operation::new(Opcode::Pointer(address), self.word())),
-                false,
-            );
+            return (rest + self.op(Opcode::Pointer(address), self.word()), false);
         }
         let types = self.users.all(gep).iter().filter_map(|&site| self.accessed(site));
-        let each = types.map(|ty| self.price(Operation::new(Opcode::Access(address), ty)));
+        let each = types.map(|ty| self.op(Opcode::Access(address), ty));
         let (modes, computed): (Vec<Price>, Vec<Price>) =
             each.partition(|price| price.cost().instructions == 0);
         // What has to be computed is computed once. Each user pays for its own longer encoding.

@@ -18,6 +18,7 @@ impl Context<'_> {
                 }
                 None => self.word(),
             },
+            _ if ty.is_pointer() => Type::integer(self.target.pointer_bits()),
             _ => self.word(),
         }
     }

@@ -6,8 +6,8 @@ use consthoist_target::{
 };
 
 use super::Context;
-use super::describe::is_symmetric;
 use crate::Site;
+use crate::classify::{self, is_symmetric};
 
 /// The patterns that span instructions. Each table is indexed by instruction.
 pub(super) struct Folds {
@@ -122,33 +122,20 @@ impl Context<'_> {
             (None, Some(description)) => self.price(description.operation()),
             (None, None) => self.undescribed(inst, folds),
         };
+        let is_asm =
+            self.function[inst].opcode.is_call() && classify::is_assembly(self.function, inst);
+        if is_asm || self.is_double_branch(inst) {
+            return work;
+        }
         let supplied =
             self.function.operands(inst).iter().enumerate().filter_map(|(index, operand)| {
                 let is_covered = description.as_ref().is_some_and(|it| it.covers(index));
-                let role = self.role(Site { inst, operand: index }, description.is_some());
-                Some(self.supply(operand, role.filter(|_| !is_covered)?))
+                let role =
+                    classify::role(self.module, self.function, Site { inst, operand: index })?;
+                // A switch's price includes its cases.
+                (!is_covered && role != Role::Case).then(|| self.supply(operand, role))
             });
         work + supplied.sum::<Price>()
-    }
-
-    /// The role of an operand that the operation itself does not price. `None` if it needs nothing.
-    fn role(&self, site: Site, is_described: bool) -> Option<Role> {
-        let inst = &self.function[site.inst];
-        let ty = self.function.operands(site.inst)[site.operand].ty;
-        self.address_role(site).or(match (inst.opcode, site.operand) {
-            (Ir::Sub, 0) => Some(Role::Minuend),
-            (Ir::Store, _) => Some(Role::Stored),
-            (Ir::Ret, _) => Some(Role::Argument),
-            (Ir::Select, _) if self.is_double_branch(site.inst) => None,
-            (Ir::Phi | Ir::Select | Ir::BitCast, _) => Some(Role::Assigned),
-            (Ir::GetElementPtr, 1..)
-            | (Ir::ShuffleVector, 2)
-            | (Ir::Alloca | Ir::Switch | Ir::LandingPad, _) => None,
-            (opcode, index) if opcode.is_call() => {
-                (is_described && index > 0 && ty != ir::Type::BOOL).then_some(Role::Other)
-            }
-            _ => Some(Role::Other),
-        })
     }
 
     /// Control flow, and whatever else is not one operation.
@@ -212,7 +199,7 @@ impl Context<'_> {
             && self.function.operands(ret).iter().all(|result| result.value == Value::Inst(call))
     }
 
-    fn op(&self, opcode: Opcode<'_>, ty: Type) -> Price {
+    pub(super) fn op(&self, opcode: Opcode<'_>, ty: Type) -> Price {
         self.price(Operation::new(opcode, ty))
     }
 }
