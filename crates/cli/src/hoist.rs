@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 use consthoist::Summary;
-use consthoist::ir::Module;
+use consthoist::ir::EditedText;
 use rayon::prelude::*;
 
 use crate::args::PassArgs;
@@ -93,7 +93,7 @@ fn run_on_several(args: &HoistArgs) -> Result<Summary> {
     Ok(total)
 }
 
-fn hoist_file(path: &Path, pass: &PassArgs) -> Result<(Module, Summary)> {
+fn hoist_file(path: &Path, pass: &PassArgs) -> Result<(EditedText, Summary)> {
     consthoist::hoist_text(files::read(path)?, &pass.options()).map_err(|error| match error {
         consthoist::Error::Invalid(error) => failure::invalid(&files::name(path), &error),
         error => failure::untargeted(&files::name(path), &error),
@@ -118,7 +118,7 @@ fn replace(changes: &[Change<'_>]) -> Result<()> {
     written.collect::<Result<Vec<_>>>()?.into_iter().try_for_each(Replacement::commit)
 }
 
-fn show(args: &HoistArgs, path: &Path, module: &Module, out: &mut dyn Write) -> io::Result<()> {
+fn show(args: &HoistArgs, path: &Path, module: &EditedText, out: &mut dyn Write) -> io::Result<()> {
     if !args.diff {
         return module.write_to(out);
     }

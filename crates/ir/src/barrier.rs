@@ -1,6 +1,6 @@
 //! Barriers: empty inline assembly that returns its operand, and that no LLVM pass sees through.
 
-use crate::parse::Lexer;
+use crate::scanner::Scanner;
 use crate::{Constant, Editor, Function, Inst, InstId, Module, Opcode, Operand, Span, Type, Value};
 
 /// What lets the back end move or drop a barrier. LLVM 16 and later read the last as `memory(none)`.
@@ -28,7 +28,7 @@ impl Editor<'_> {
         operand: (Type, Value),
         constraint: &str,
     ) -> Value {
-        let spelling = self.module.add_text(format!(r#"asm "", "={constraint},0""#));
+        let spelling = self.module.text.add(format!(r#"asm "", "={constraint},0""#));
         let callee = self.function_mut().add_constant(Constant::Assembly);
         let inst = Inst::new(Opcode::Call, operand.0, self.function()[anchor].block);
         let barrier = self.place(anchor, name, inst, &[(Type::Ptr, callee), operand]);
@@ -52,7 +52,7 @@ impl Module {
         if call.opcode != Opcode::Call || function[assembly] != Constant::Assembly {
             return None;
         }
-        let words = |start, end| Lexer::words(self.text(Span { start, end }));
+        let words = |start, end| Scanner::words(self.text(Span { start, end })).collect::<Vec<_>>();
         let [b"asm", br#""""#, b",", constraints] = words(callee.span.start, callee.span.end)[..]
         else {
             return None;

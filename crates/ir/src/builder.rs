@@ -46,8 +46,8 @@ pub struct Builder<'m> {
 impl Module {
     /// Starts a new function.
     pub fn build(&mut self, name: &str, params: &[Type], result: Type) -> Builder<'_> {
-        let mut function = Function::new(GlobalId::new(0), result);
-        let named = |(index, &ty)| (ty, Name::Text(self.add_text(format!("p{index}"))));
+        let mut function = Function { result, ..Function::default() };
+        let named = |(index, &ty)| (ty, Name::Text(self.text.add(format!("p{index}"))));
         function.params = params.iter().enumerate().map(named).collect();
         let mut builder = Builder {
             known_globals: self.globals.len(),
@@ -88,7 +88,7 @@ impl Module {
                 _ => Ok(known),
             };
         }
-        let name = self.add_text(quote(name));
+        let name = self.text.add(quote(name));
         Ok(self.add_symbol(name, Declaration::Implied(result, params)))
     }
 }
@@ -114,7 +114,7 @@ impl Builder<'_> {
     pub fn block(&mut self, name: &str) -> BlockId {
         self.require(!name.contains('\0'), "a block's name must not hold a NUL");
         let id = BlockId::new(self.function.blocks.len());
-        let name = Name::Text(self.module.add_text(quote(&format!("{name}.{}", id.index()))));
+        let name = Name::Text(self.module.text.add(quote(&format!("{name}.{}", id.index()))));
         self.function.blocks.push(Block { name, insts: 0..0, profile: None });
         self.closed.push(false);
         id
@@ -386,7 +386,7 @@ impl Builder<'_> {
             );
         }
         if inst.ty != Type::Void {
-            inst.name = Name::Text(self.module.add_text(format!("v{}", self.function.insts.len())));
+            inst.name = Name::Text(self.module.text.add(format!("v{}", self.function.insts.len())));
         }
         Value::Inst(self.function.add_inst(inst, operands))
     }

@@ -2,9 +2,10 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::text::{quote, unquote};
+use crate::names::hash;
+use crate::text::quote;
 use crate::types::Compound;
-use crate::{Flags, Function, FunctionId, Inst, InstId, Module, Name, Opcode, Type, TypeId, Value};
+use crate::{Flags, Function, FunctionId, Inst, InstId, Module, Name, Opcode, Type, Value};
 
 /// An instruction to insert: a cast, binary arithmetic, or a `getelementptr` over `i8`.
 #[derive(Clone, Copy, Debug)]
@@ -30,7 +31,8 @@ pub struct NewInst<'a> {
 pub struct Editor<'m> {
     pub(crate) module: &'m mut Module,
     pub(crate) id: FunctionId,
-    names: FxHashSet<Box<[u8]>>,
+    /// The hashes of the names in use.
+    names: FxHashSet<u64>,
     /// The last suffix that was tried for each name.
     suffixes: FxHashMap<String, u32>,
     /// Each new instruction, after the one that it goes in front of.
@@ -55,7 +57,7 @@ impl Module {
         let blocks = function.blocks.iter().map(|block| block.name);
         let names = params.chain(blocks).chain(function.insts.iter().map(|inst| inst.name));
         let names = names.filter_map(|name| match name {
-            Name::Text(span) => Some(unquote(self.text(span)).into()),
+            Name::Text(span) => Some(hash(self.text(span))),
             Name::Number(_) | Name::None => None,
         });
         let names = names.collect();
@@ -122,9 +124,8 @@ impl Editor<'_> {
     pub fn byte_pointer(&mut self) -> Type {
         let module = &mut *self.module;
         let ty = module.byte_pointer.unwrap_or_else(|| {
-            let spelling = module.add_text("i8*");
-            module.compounds.push(Compound::Pointer { spelling });
-            Type::TypedPtr(TypeId::new(module.compounds.len() - 1))
+            let spelling = module.text.add("i8*");
+            Type::TypedPtr(module.add_compound(Compound::Pointer { spelling }))
         });
         *module.byte_pointer.insert(ty)
     }
@@ -143,14 +144,14 @@ impl Editor<'_> {
     }
 
     fn fresh_name(&mut self, wanted: &str) -> Name {
-        let mut name = wanted.to_owned();
-        while !self.names.insert(name.as_bytes().into()) {
+        let mut name = quote(wanted);
+        while !self.names.insert(hash(name.as_bytes())) {
             let suffix = self.suffixes.entry(wanted.to_owned()).or_default();
             *suffix += 1;
             let separator = if wanted.ends_with(|c: char| c.is_ascii_digit()) { "_" } else { "" };
-            name = format!("{wanted}{separator}{suffix}");
+            name = quote(&format!("{wanted}{separator}{suffix}"));
         }
-        Name::Text(self.module.add_text(quote(&name)))
+        Name::Text(self.module.text.add(name))
     }
 }
 

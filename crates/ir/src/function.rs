@@ -1,7 +1,9 @@
 //! Functions, blocks and instructions.
 
 use std::ops::{Index, Range};
+use std::sync::{Arc, OnceLock};
 
+use crate::analysis::{Cfg, DomTree};
 use crate::value::wrap;
 use crate::{
     BlockId, ConstId, Constant, Flags, GlobalId, InstId, Name, Opcode, Operand, Predicate, Span,
@@ -9,7 +11,7 @@ use crate::{
 };
 
 /// A function with a body. Index it with a [`BlockId`], [`InstId`] or [`ConstId`] of its own.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Function {
     /// Its symbol.
     pub symbol: GlobalId,
@@ -30,6 +32,8 @@ pub struct Function {
     /// The definitions of the strings that were made for it.
     pub(crate) strings: Vec<Span>,
     pub(crate) edited: bool,
+    pub(crate) cfg: OnceLock<Arc<Cfg>>,
+    pub(crate) dominators: OnceLock<Arc<DomTree>>,
 }
 
 /// What a function's attributes say about how it may be optimized.
@@ -104,7 +108,7 @@ pub struct Inst {
 }
 
 impl Inst {
-    pub(crate) fn new(opcode: Opcode, ty: Type, block: BlockId) -> Inst {
+    pub(crate) const fn new(opcode: Opcode, ty: Type, block: BlockId) -> Inst {
         Inst {
             opcode,
             predicate: None,
@@ -115,29 +119,35 @@ impl Inst {
             element: Type::Void,
             block,
             name: Name::None,
-            span: Span::default(),
-            location: Span::default(),
+            span: Span::new(0..0),
+            location: Span::new(0..0),
             operands: 0..0,
         }
     }
 }
 
 impl Function {
-    pub(crate) fn new(symbol: GlobalId, result: Type) -> Function {
-        Function {
-            symbol,
-            result,
-            attributes: Attributes::default(),
-            span: Span::default(),
-            params: Vec::new(),
-            blocks: Vec::new(),
-            insts: Vec::new(),
-            order: Vec::new(),
-            operands: Vec::new(),
-            constants: Vec::new(),
-            strings: Vec::new(),
-            edited: false,
-        }
+    /// Makes it an empty function, but keeps its buffers.
+    pub(crate) fn reset(&mut self, symbol: GlobalId, result: Type) {
+        (self.symbol, self.result, self.edited) = (symbol, result, false);
+        (self.cfg, self.dominators) = Default::default();
+        self.params.clear();
+        self.blocks.clear();
+        self.insts.clear();
+        self.order.clear();
+        self.operands.clear();
+        self.constants.clear();
+        self.strings.clear();
+    }
+
+    /// Its control-flow graph, which is built once. No edit changes it.
+    pub fn cfg(&self) -> &Cfg {
+        self.cfg.get_or_init(|| Arc::new(Cfg::of(self)))
+    }
+
+    /// Its dominator tree, which is built once.
+    pub fn dominators(&self) -> &DomTree {
+        self.dominators.get_or_init(|| Arc::new(DomTree::new(self.cfg())))
     }
 
     /// The types of the parameters.

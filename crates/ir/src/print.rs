@@ -13,26 +13,24 @@ impl Module {
     /// Writes the module as `.ll` text.
     pub fn write_to(&self, out: &mut dyn Write) -> io::Result<()> {
         let mut printer = Printer { module: self, out, copied: 0 };
-        let mut replacements: Vec<_> = self.replacements.iter().collect();
-        replacements.sort_by_key(|(old, _)| old);
-        let mut replacements = replacements.into_iter().peekable();
+        let mut replacements = self.replacements.iter().peekable();
         for function in
             self.functions.iter().filter(|function| function.edited && !function.span.is_empty())
         {
-            while let Some((old, new)) = replacements.next_if(|(old, _)| *old < function.span) {
+            while let Some((old, new)) = replacements.next_if(|(old, _)| **old < function.span) {
                 printer.replace(*old, new)?;
             }
             printer.copy_to(self.heading(function))?;
             printer.patch(function)?;
         }
         replacements.try_for_each(|(old, new)| printer.replace(*old, new))?;
-        printer.copy_to(self.source.len())?;
+        printer.copy_to(self.source().len())?;
         printer.additions()
     }
 
     /// The module as `.ll` text. Unlike `to_string`, this keeps bytes that are not UTF-8.
     pub fn to_bytes(&self) -> Vec<u8> {
-        let mut bytes = Vec::with_capacity(self.source.len());
+        let mut bytes = Vec::with_capacity(self.source().len());
         self.write_to(&mut bytes).expect("writing to memory cannot fail");
         bytes
     }
@@ -46,14 +44,14 @@ impl Module {
             let mut printer = Printer { module: self, out: &mut new, copied: old.start as usize };
             let printed = printer.patch(function).and_then(|()| printer.copy_to(old.end as usize));
             printed.expect("writing to memory cannot fail");
-            self.replacements.push((old, new.into()));
+            self.replacements.insert(old, new.into());
         }
     }
 
     /// Where the lines of comment start that stand right above a function.
     fn heading(&self, function: &Function) -> usize {
         let mut start = function.span.start as usize;
-        while let Some(above) = self.source[..start].strip_suffix(b"\n") {
+        while let Some(above) = self.source()[..start].strip_suffix(b"\n") {
             let line = &above[memchr::memrchr(b'\n', above).map_or(0, |end| end + 1)..];
             // A line that starts with `;` may also be the end of a string or of another comment.
             let ends_something = |byte: &u8| matches!(byte, b'"' | b'/' | b'\r');
@@ -124,23 +122,19 @@ fn trailing_break(text: &[u8]) -> Option<&[u8]> {
 
 impl Printer<'_> {
     fn copy_to(&mut self, end: usize) -> io::Result<()> {
-        self.out.write_all(&self.module.source[std::mem::replace(&mut self.copied, end)..end])
+        self.out.write_all(&self.module.source()[std::mem::replace(&mut self.copied, end)..end])
     }
 
     /// Skips to `at`. A word there must not run into the name that may have been written last.
     fn resume_at(&mut self, at: usize) -> io::Result<()> {
         self.copied = at;
-        let ends_a_name = b" \t\r\n,;)]}".contains(&self.module.source[at]);
+        let ends_a_name = b" \t\r\n,;)]}".contains(&self.module.source()[at]);
         if ends_a_name { Ok(()) } else { self.out.write_all(b" ") }
     }
 
     fn replace(&mut self, old: Span, new: &[u8]) -> io::Result<()> {
-        let (before, after) =
-            (&self.module.source[..old.start as usize], &self.module.source[old.end as usize..]);
-        let line_end = [&b"\n"[..], b"\r\n"].into_iter().find(|end| after.starts_with(end));
-        let empties_line = new.is_empty() && before.last().is_none_or(|&byte| byte == b'\n');
         self.copy_to(old.start as usize)?;
-        self.copied = old.end as usize + line_end.filter(|_| empties_line).map_or(0, <[u8]>::len);
+        self.copied = old.end as usize;
         self.out.write_all(new)
     }
 
@@ -167,7 +161,8 @@ impl Printer<'_> {
             for &new in &function.order[first_new..position] {
                 self.copy_to(start)?;
                 self.inst(function, new)?;
-                self.out.write_all(trailing_break(&self.module.source[..start]).unwrap_or(b" "))?;
+                self.out
+                    .write_all(trailing_break(&self.module.source()[..start]).unwrap_or(b" "))?;
             }
             self.patch_operands(function, id)?;
             (next_parsed, first_new) = (id.index() + 1, position + 1);
@@ -186,7 +181,7 @@ impl Printer<'_> {
 
     /// Leaves out an instruction, and its line if nothing else is on it.
     fn drop_text(&mut self, span: Span) -> io::Result<()> {
-        let (text, range) = (&self.module.source, span.range());
+        let (text, range) = (self.module.source(), span.range());
         let end = range.end + text[range.end..].iter().take_while(is_blank).count();
         let line_break = trailing_break(&text[self.copied..range.start])
             .filter(|_| matches!(text[end], b'\r' | b'\n'));

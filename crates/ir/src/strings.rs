@@ -2,9 +2,9 @@
 
 use std::fmt::Write as _;
 
-use memchr::{memchr, memchr3, memrchr};
+use memchr::memrchr;
 
-use crate::parse::{Lexer, number};
+use crate::scanner::{Scanner, number};
 use crate::symbol::Declaration;
 use crate::text::{escape, quote, unquote};
 use crate::{Editor, GlobalId, Module, Span};
@@ -57,8 +57,7 @@ impl Module {
     /// The length of a private array of bytes of this `kind`, and the tokens after its type.
     fn byte_array(&self, symbol: GlobalId, kind: &str) -> Option<(u64, Vec<&[u8]>)> {
         let Declaration::Data(definition) = self[symbol].declaration else { return None };
-        let text = self.text(definition);
-        let mut tokens = Lexer::over(text).map(|token| &text[token.span.range()]);
+        let mut tokens = Scanner::words(self.text(definition));
         // Before LLVM 19, no number may go missing.
         let is_named = number(&tokens.next()?[1..]).is_none();
         let mut follow = |words: &[&str]| {
@@ -104,28 +103,22 @@ impl Module {
         all.get(symbol.index()).copied().unwrap_or_default()
     }
 
-    /// Jumps from one byte to the next that could start a symbol or hide one.
     fn count_mentions(&self) -> Vec<Mentions> {
-        let (text, mut at) = (self.source(), 0);
         let mut all = vec![Mentions::default(); self.globals.len()];
-        while let Some(distance) = memchr3(b'@', b'"', b';', &text[at..]) {
-            let start = at + memchr(b'/', &text[at..at + distance]).unwrap_or(distance);
-            let Some(token) = Lexer::within(text, Span::new(start..text.len())).next() else {
-                break;
-            };
-            at = token.span.end as usize;
-            if let [b'@', name @ ..] = &text[token.span.range()]
-                && let Some(symbol) = self.symbol(name)
-                && matches!(self[symbol].declaration, Declaration::Data(_))
-            {
-                let mentions = &mut all[symbol.index()];
-                match is_in_debug_record(&text[..token.span.start as usize]) {
-                    true => mentions.in_debug_records += 1,
-                    false => mentions.in_code += 1,
+        let mut scanner = Scanner::new(self.source(), 0);
+        loop {
+            scanner.skip_to(b'@', b'@');
+            let Some(name) = scanner.next() else { return all };
+            let Some(symbol) = self.symbol(self.text(name.after_sigil())) else { continue };
+            match self[symbol].declaration {
+                Declaration::Data(_)
+                    if is_in_debug_record(&self.source()[..name.start as usize]) =>
+                {
+                    all[symbol.index()].in_debug_records += 1
                 }
+                _ => all[symbol.index()].in_code += 1,
             }
         }
-        all
     }
 }
 
@@ -135,6 +128,16 @@ fn is_in_debug_record(text: &[u8]) -> bool {
     let near = &text[text.len().saturating_sub(256)..];
     let line = near[memrchr(b'\n', near).map_or(near.len(), |end| end + 1)..].trim_ascii_start();
     STARTS.iter().any(|start| line.starts_with(start.as_bytes())) && !line.contains(&b')')
+}
+
+/// `span` and the line end after it, if it is a whole line of `text`.
+fn with_line(span: Span, text: &[u8]) -> Span {
+    let starts_line = text[..span.start as usize].last().is_none_or(|&byte| byte == b'\n');
+    match text[span.end as usize..] {
+        [b'\n', ..] if starts_line => Span { end: span.end + 1, ..span },
+        [b'\r', b'\n', ..] if starts_line => Span { end: span.end + 2, ..span },
+        _ => span,
+    }
 }
 
 impl Editor<'_> {
@@ -169,12 +172,17 @@ impl Editor<'_> {
                 );
                 alias = [b"@", module.text(module[symbol].name), rest.as_bytes()].concat();
             }
-            module.replacements.push((string.definition, alias.into()));
+            let old = if alias.is_empty() {
+                with_line(string.definition, module.source())
+            } else {
+                string.definition
+            };
+            module.replacements.insert(old, alias.into());
         }
 
         let mut text = format!("@{name} = private unnamed_addr constant [{} x i8] c", bytes.len());
         _ = write!(text, "{}, align {align}", escape(&bytes));
-        let definition = module.add_text(text);
+        let definition = module.text.add(text);
         module.functions[id.index()].strings.push(definition);
         let name =
             Span { start: definition.start + 1, end: definition.start + 1 + name.len() as u32 };

@@ -1,10 +1,6 @@
 //! A module's symbols, and how they are found by name.
 
-use std::hash::BuildHasher;
-
-use rustc_hash::FxBuildHasher;
-
-use crate::text::{Key, unquote};
+use crate::text::unquote;
 use crate::{GlobalId, Module, Span, Type};
 
 /// A symbol.
@@ -36,24 +32,16 @@ impl Module {
         String::from_utf8_lossy(&unquote(self.text(self[symbol].name))).into_owned()
     }
 
-    /// The symbol whose name can be spelled like this.
-    pub(crate) fn symbol(&self, spelling: &[u8]) -> Option<GlobalId> {
-        let key = Key::of(spelling);
-        let is_it = |&id: &GlobalId| {
-            let known = self.text(self[id].name);
-            known == spelling || Key::of(known) == key
-        };
-        self.symbols.find(FxBuildHasher.hash_one(&key), is_it).copied()
+    /// The symbol whose name, without the `@`, can be spelled like this.
+    pub fn symbol(&self, spelling: &[u8]) -> Option<GlobalId> {
+        self.symbols.get(&self.text, spelling)
     }
 
     /// Adds a symbol whose name the module does not have yet.
     pub(crate) fn add_symbol(&mut self, name: Span, declaration: Declaration) -> GlobalId {
         let id = GlobalId::new(self.globals.len());
         self.globals.push(Global { name, is_thread_local: false, declaration });
-        let mut symbols = std::mem::take(&mut self.symbols);
-        let hash = |&id: &GlobalId| FxBuildHasher.hash_one(Key::of(self.text(self[id].name)));
-        symbols.insert_unique(hash(&id), id, hash);
-        self.symbols = symbols;
+        self.symbols.insert(&self.text, name, id);
         id
     }
 }

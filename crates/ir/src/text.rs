@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use crate::parse::number;
+use bytes::Bytes;
 
 /// A range of bytes in a module's text. What was built rather than parsed has an empty one.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -16,13 +16,18 @@ pub struct Span {
 
 impl Span {
     /// The span of these bytes.
-    pub fn new(range: Range<usize>) -> Span {
+    pub const fn new(range: Range<usize>) -> Span {
         Span { start: range.start as u32, end: range.end as u32 }
     }
 
     /// The same bytes as a range.
     pub fn range(self) -> Range<usize> {
         self.start as usize..self.end as usize
+    }
+
+    /// A name without its sigil.
+    pub(crate) fn after_sigil(self) -> Span {
+        Span { start: self.start + 1, ..self }
     }
 
     /// Whether it covers nothing.
@@ -42,24 +47,36 @@ pub enum Name {
     Text(Span),
 }
 
-/// What tells one name from another: `x` and `"x"` are the same, but `0` and `"0"` are not.
-#[derive(Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Key<'t> {
-    Number(u64),
-    Text(Cow<'t, [u8]>),
+/// All that spans refer to: the source, and after it whatever was added.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Text {
+    pub(crate) source: Bytes,
+    added: Vec<u8>,
 }
 
-impl Key<'_> {
-    /// That of a name without its sigil.
-    pub(crate) fn of(name: &[u8]) -> Key<'_> {
-        number(name).map_or_else(|| Key::Text(unquote(name)), Key::Number)
+impl Text {
+    pub(crate) fn new(source: Bytes) -> Text {
+        Text { source, added: Vec::new() }
+    }
+
+    #[inline]
+    pub(crate) fn get(&self, span: Span) -> &[u8] {
+        let (Range { start, end }, length) = (span.range(), self.source.len());
+        let added = || self.added.get(start.checked_sub(length)?..end.checked_sub(length)?);
+        self.source.get(start..end).or_else(added).unwrap_or_default()
+    }
+
+    pub(crate) fn add(&mut self, text: impl AsRef<[u8]>) -> Span {
+        let start = self.source.len() + self.added.len();
+        self.added.extend_from_slice(text.as_ref());
+        Span::new(start..self.source.len() + self.added.len())
     }
 }
 
 /// The bytes that a name stands for, so that `x`, `"x"` and `"\78"` are the same.
 pub(crate) fn unquote(name: &[u8]) -> Cow<'_, [u8]> {
     let [b'"', inner @ .., b'"'] = name else { return Cow::Borrowed(name) };
-    if !inner.contains(&b'\\') {
+    if memchr::memchr(b'\\', inner).is_none() {
         return Cow::Borrowed(inner);
     }
     let digit = |byte: &u8| char::from(*byte).to_digit(16);

@@ -3,9 +3,10 @@
 use crate::{Span, TypeId};
 
 /// The type of a value.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Type {
     /// No value.
+    #[default]
     Void,
     /// An integer of this many bits.
     Int(u32),

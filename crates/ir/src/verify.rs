@@ -2,39 +2,43 @@
 
 use std::cell::OnceCell;
 
-use crate::analysis::{Cfg, DomTree};
+use crate::analysis::DomTree;
 use crate::text::excerpt;
 use crate::{
-    BlockId, Error, ErrorKind, Flags, Function, InstId, Module, Name, Opcode, Operand, Span, Type,
-    Value,
+    BlockId, Error, ErrorKind, Flags, Function, Inst, InstId, Module, Name, Opcode, Operand, Span,
+    Type, Value,
 };
 
 pub(crate) fn function(module: &Module, function: &Function) -> Result<(), Error> {
-    let cfg = Cfg::of(function);
-    let mut ranks = vec![0; function.inst_bound()];
-    (0..).zip(function.insts()).for_each(|(rank, inst)| ranks[inst.index()] = rank);
-    let (tree, ways_in) = (DomTree::new(&cfg), OnceCell::new());
-    let verifier = Verifier { module, function, cfg, tree, ranks, ways_in };
-    function.blocks().try_for_each(|block| verifier.block(block))
+    let verifier =
+        Verifier { module, function, tree: function.dominators(), ways_in: OnceCell::new() };
+    let mut edges = Vec::new();
+    function.blocks().try_for_each(|block| verifier.block(block, &mut edges))
 }
 
 struct Verifier<'a> {
     module: &'a Module,
     function: &'a Function,
-    cfg: Cfg,
-    tree: DomTree,
-    /// Where each instruction comes in the function.
-    ranks: Vec<u32>,
+    tree: &'a DomTree,
     /// For each block, how many edges it can first be reached by.
     ways_in: OnceCell<Vec<usize>>,
 }
 
-impl<'a> Verifier<'a> {
+/// The edges from one block to that of a phi, and the phi's entries for them.
+#[derive(Clone, Copy, Default)]
+struct Edges {
+    count: usize,
+    entries: usize,
+    /// The index of the first such entry's value among the phi's operands.
+    first: usize,
+}
+
+impl Verifier<'_> {
     fn name(&self, name: Name) -> String {
         excerpt(self.module.name(name).as_bytes())
     }
 
-    fn block(&self, block: BlockId) -> Result<(), Error> {
+    fn block(&self, block: BlockId, edges: &mut Vec<Edges>) -> Result<(), Error> {
         let body = self.function.body(block);
         let Some(&terminator) =
             body.last().filter(|&&last| self.function[last].opcode.is_terminator())
@@ -43,14 +47,15 @@ impl<'a> Verifier<'a> {
         };
         let phis =
             body.iter().take_while(|&&inst| self.function[inst].opcode == Opcode::Phi).count();
-        if phis > 0 {
-            self.phis(block, &body[..phis])?;
-        }
-        for (index, &inst) in body.iter().enumerate().skip(phis) {
-            self.placement(inst, index == phis, &body[index + 1..])?;
-            let rank = self.ranks[inst.index()];
-            for operand in self.function.operands(inst) {
-                self.operand(operand, block, rank)?;
+        body[..phis].iter().try_for_each(|&phi| self.phi(phi, edges))?;
+        for (index, &id) in body[phis..].iter().enumerate() {
+            let inst = &self.function[id];
+            if inst.opcode == Opcode::Phi || inst.opcode.is_pad() || inst.flags.has(Flags::MUSTTAIL)
+            {
+                self.placement(id, index == 0, &body[phis + index + 1..])?;
+            }
+            for operand in self.function.operands(id) {
+                self.operand(operand, block, Some(id))?;
             }
         }
         self.signature(terminator)
@@ -85,116 +90,106 @@ impl<'a> Verifier<'a> {
             (Opcode::Br, [condition, _, _]) => (Type::BOOL, condition.ty),
             _ => return Ok(()),
         };
-        agree(expected, found, self.function[inst].span)
+        agree(&expected, &found, &self.function[inst].span)
     }
 
-    /// An operand that is read in `block`, by the instruction of this `rank`.
+    /// An operand that is read in `block`, by `user` or else at its end.
     #[inline(always)]
-    fn operand(&self, operand: &Operand, block: BlockId, rank: u32) -> Result<(), Error> {
-        let ty = match operand.value {
-            Value::Inst(id) if !self.is_available(id, block, rank) => {
-                return Err(
-                    ErrorKind::NotDominated(self.name(self.function[id].name)).at(operand.span)
-                );
+    fn operand(
+        &self,
+        operand: &Operand,
+        block: BlockId,
+        user: Option<InstId>,
+    ) -> Result<(), Error> {
+        if let Value::Inst(id) = operand.value {
+            let inst = &self.function[id];
+            if !self.is_available(id, inst, block, user) {
+                return Err(ErrorKind::NotDominated(self.name(inst.name)).at(operand.span));
             }
-            Value::Inst(id) => self.function[id].ty,
-            Value::Param(index) => self.function.params[index as usize].0,
+            return agree(&operand.ty, &inst.ty, &operand.span);
+        }
+        let ty = match operand.value {
+            Value::Param(index) => &self.function.params[index as usize].0,
             Value::Block(BlockId::ENTRY) => return Err(ErrorKind::BranchToEntry.at(operand.span)),
-            Value::Block(_) if matches!(operand.ty, Type::Label) => return Ok(()),
-            Value::Block(_) => Type::Label,
-            Value::Global(_) => Type::Ptr,
-            Value::Int(_) | Value::Const(_) => return Ok(()),
+            Value::Block(_) => &Type::Label,
+            Value::Global(_) => &Type::Ptr,
+            _ => return Ok(()),
         };
-        agree(operand.ty, ty, operand.span)
+        agree(&operand.ty, ty, &operand.span)
     }
 
     #[inline(always)]
-    fn is_available(&self, definition: InstId, block: BlockId, rank: u32) -> bool {
-        let home = self.function[definition].block;
-        if home == block {
-            self.ranks[definition.index()] < rank || !self.tree.is_reachable(block)
-        } else if !self.tree.is_reachable(block) {
-            true
-        } else if self.function[definition].opcode == Opcode::Invoke {
-            // The result exists only on the normal edge.
-            let normal = self.function.successors(home).next();
-            normal.is_some_and(|normal| {
-                self.tree.dominates(normal, block) && self.ways_in()[normal.index()] == 1
-            }) && self.tree.dominates(home, block)
+    fn is_available(
+        &self,
+        definition: InstId,
+        inst: &Inst,
+        block: BlockId,
+        user: Option<InstId>,
+    ) -> bool {
+        let tree = self.tree;
+        let dominates = if inst.block == block {
+            // Within a block, all but phis were made in their order.
+            user.is_none_or(|user| definition < user) || inst.opcode == Opcode::Phi
         } else {
-            self.tree.dominates(home, block)
-        }
+            tree.dominates(inst.block, block)
+                && (inst.opcode != Opcode::Invoke || self.follows_return(inst.block, block))
+        };
+        dominates || !tree.is_reachable(block)
     }
 
+    /// Whether every path to `block` takes the normal edge of the `invoke` that ends `home`.
     #[cold]
-    fn ways_in(&self) -> &[usize] {
+    fn follows_return(&self, home: BlockId, block: BlockId) -> bool {
+        let tree = self.tree;
         let count = |block| {
             let is_way_in =
-                |&from: &BlockId| self.tree.is_reachable(from) && !self.tree.dominates(block, from);
-            self.cfg.predecessors(block).filter(is_way_in).count()
+                |&from: &BlockId| tree.is_reachable(from) && !tree.dominates(block, from);
+            self.function.cfg().predecessors(block).filter(is_way_in).count()
         };
-        self.ways_in.get_or_init(|| self.function.blocks().map(count).collect())
-    }
-
-    fn phis(&self, block: BlockId, phis: &[InstId]) -> Result<(), Error> {
-        let mut predecessors: Vec<BlockId> = self.cfg.predecessors(block).collect();
-        predecessors.sort_unstable();
-        let mut entries = Vec::with_capacity(predecessors.len());
-        phis.iter().try_for_each(|&phi| self.phi(phi, &predecessors, &mut entries))
+        let ways_in = self.ways_in.get_or_init(|| self.function.blocks().map(count).collect());
+        let normal = self.function.successors(home).next();
+        normal.is_some_and(|normal| tree.dominates(normal, block) && ways_in[normal.index()] == 1)
     }
 
     /// A phi has one entry for each edge into its block, and one value for each predecessor.
-    fn phi(
-        &self,
-        phi: InstId,
-        predecessors: &[BlockId],
-        entries: &mut Vec<(&'a Operand, BlockId)>,
-    ) -> Result<(), Error> {
-        entries.clear();
-        entries.extend(self.function.incoming(phi));
-        let span = self.function[phi].span;
-        if 2 * entries.len() != self.function.operands(phi).len() {
-            return Err(ErrorKind::Misplaced("each entry of a phi must name a block").at(span));
-        }
-        entries.sort_by_key(|&(_, block)| block);
+    /// `edges` is room to count in, by block, and is left as zeros.
+    fn phi(&self, phi: InstId, edges: &mut Vec<Edges>) -> Result<(), Error> {
+        let (inst, operands) = (&self.function[phi], self.function.operands(phi));
+        let predecessors = || self.function.cfg().predecessors(inst.block);
         let name = |block: BlockId| self.name(self.function[block].name);
-        if let Some(&(_, block)) =
-            entries.iter().find(|(_, block)| predecessors.binary_search(block).is_err())
-        {
-            return Err(ErrorKind::PhiStranger(name(block)).at(span));
-        }
-        let mut rest = &entries[..];
-        for edges in predecessors.chunk_by(PartialEq::eq) {
-            let block = edges[0];
-            let (own, others) =
-                rest.split_at(rest.iter().take_while(|&&(_, from)| from == block).count());
-            if own.len() != edges.len() {
-                return Err(ErrorKind::PhiEntries {
-                    block: name(block),
-                    edges: edges.len(),
-                    entries: own.len(),
-                }
-                .at(span));
+        edges.resize(self.function.blocks.len(), Edges::default());
+        predecessors().for_each(|from| edges[from.index()].count += 1);
+        for (index, entry) in operands.chunks_exact(2).enumerate() {
+            let Value::Block(from) = entry[1].value else {
+                let fault = "each entry of a phi must name a block";
+                return Err(ErrorKind::Misplaced(fault).at(inst.span));
+            };
+            let edges = &mut edges[from.index()];
+            if edges.count == 0 {
+                return Err(ErrorKind::PhiStranger(name(from)).at(inst.span));
+            } else if edges.entries == 0 {
+                edges.first = 2 * index;
+                self.operand(&entry[0], from, self.unwinder(from, inst.block))?;
+            } else if !self.is_same(operands[edges.first].value, entry[0].value) {
+                return Err(ErrorKind::PhiConflict(name(from)).at(entry[0].span));
             }
-            if let Some((other, _)) =
-                own.iter().find(|(other, _)| !self.is_same(own[0].0.value, other.value))
-            {
-                return Err(ErrorKind::PhiConflict(name(block)).at(other.span));
-            }
-            self.operand(own[0].0, block, self.edge_rank(block, self.function[phi].block))?;
-            rest = others;
+            edges.entries += 1;
         }
-        Ok(())
+        predecessors().try_for_each(|from| match std::mem::take(&mut edges[from.index()]) {
+            Edges { count, entries, .. } if count == entries => Ok(()),
+            Edges { count, entries, .. } => {
+                Err(ErrorKind::PhiEntries { block: name(from), edges: count, entries }
+                    .at(inst.span))
+            }
+        })
     }
 
-    /// The rank at which a phi reads its input. An `invoke` that unwinds has no result yet.
-    fn edge_rank(&self, from: BlockId, to: BlockId) -> u32 {
-        let unwinds = |last: &&InstId| {
-            self.function[**last].opcode == Opcode::Invoke
+    /// The `invoke` that unwinds along this edge, and so has no result on it.
+    fn unwinder(&self, from: BlockId, to: BlockId) -> Option<InstId> {
+        self.function.body(from).last().copied().filter(|&last| {
+            self.function[last].opcode == Opcode::Invoke
                 && self.function.successors(from).next() != Some(to)
-        };
-        let invoke = self.function.body(from).last().filter(unwinds);
-        invoke.map_or(u32::MAX, |invoke| self.ranks[invoke.index()])
+        })
     }
 
     fn is_same(&self, a: Value, b: Value) -> bool {
@@ -206,16 +201,16 @@ impl<'a> Verifier<'a> {
 }
 
 #[inline(always)]
-fn agree(expected: Type, found: Type, at: Span) -> Result<(), Error> {
+fn agree(expected: &Type, found: &Type, at: &Span) -> Result<(), Error> {
     #[cold]
-    fn look_closer(expected: Type, found: Type, at: Span) -> Result<(), Error> {
-        if expected.agrees_with(found) {
+    fn look_closer(expected: &Type, found: &Type, at: &Span) -> Result<(), Error> {
+        if expected.agrees_with(*found) {
             return Ok(());
         }
-        Err(ErrorKind::WrongType { expected: expected.describe(), found: found.describe() }.at(at))
+        Err(ErrorKind::WrongType { expected: expected.describe(), found: found.describe() }.at(*at))
     }
     match (expected, found) {
-        (Type::Ptr, Type::Ptr) => Ok(()),
+        (Type::Ptr, Type::Ptr) | (Type::Label, Type::Label) => Ok(()),
         (Type::Int(bits), Type::Int(other)) if bits == other => Ok(()),
         _ => look_closer(expected, found, at),
     }

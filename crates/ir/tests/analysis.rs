@@ -17,7 +17,7 @@ fn cfg(edges: &Edges) -> Cfg {
 }
 
 fn blocks(cfg: &Cfg) -> impl Iterator<Item = BlockId> {
-    (0..cfg.block_count()).map(BlockId::new)
+    (0..cfg.graph().node_count()).map(BlockId::new)
 }
 
 fn depths(edges: &Edges) -> Vec<u32> {

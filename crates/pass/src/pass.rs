@@ -3,7 +3,7 @@
 use std::ops::AddAssign;
 
 use consthoist_ir::analysis::{Cfg, Loops};
-use consthoist_ir::{Function, FunctionId, InstId, Module, Span};
+use consthoist_ir::{EditedText, Function, FunctionId, InstId, Module, Span};
 use consthoist_target::{Target, UnknownTarget, for_triple};
 
 use crate::planner::{self, Context, Flow};
@@ -58,8 +58,8 @@ pub fn hoist(module: &mut Module, options: &Options<'_>) -> Result<Summary, Erro
     Ok(summary)
 }
 
-/// Parses `text` and hoists its constants. This is the fast way from text to text: the module that it
-/// returns is only for printing, as it holds its functions as text.
+/// Parses `text` and hoists its constants. This is the fast way from text to text: it holds one
+/// function at a time.
 ///
 /// ```
 /// let text = r#"target triple = "aarch64" define i64 @f() { ret i64 1 }"#;
@@ -70,7 +70,7 @@ pub fn hoist(module: &mut Module, options: &Options<'_>) -> Result<Summary, Erro
 pub fn hoist_text(
     text: impl AsRef<[u8]> + Send + 'static,
     options: &Options<'_>,
-) -> Result<(Module, Summary), Error> {
+) -> Result<(EditedText, Summary), Error> {
     let mut targets = Targets::new(options);
     let (mut summary, mut outcome) = (Summary::default(), Ok(()));
     let module = Module::parse_editing(text, |module, id| {

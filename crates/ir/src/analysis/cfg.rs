@@ -87,7 +87,7 @@ impl Cfg {
     }
 
     /// The number of blocks, reachable or not.
-    pub fn block_count(&self) -> usize {
+    pub(super) fn block_count(&self) -> usize {
         self.visits.len()
     }
 

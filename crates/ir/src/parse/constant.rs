@@ -1,142 +1,75 @@
-//! Parses constants, and the attributes that can stand before a value.
+//! Parses constants.
 
-use super::lexer::Token;
 use super::{Kind, Parser, Result};
-use crate::symbol::Declaration;
 use crate::value::wrap;
-use crate::{Constant, ErrorKind, Flags, GlobalId, Opcode, Predicate, Span, Type, Value};
+use crate::{Constant, ErrorKind, Flags, Opcode, Predicate, Type, Value};
 
 /// Whether a value, rather than an attribute, starts with this word.
-fn starts_value(word: &[u8]) -> bool {
-    match word {
-        b"true"
-        | b"false"
-        | b"null"
-        | b"none"
-        | b"undef"
-        | b"poison"
-        | b"zeroinitializer"
-        | b"c"
-        | b"asm"
-        | b"splat"
-        | b"blockaddress"
-        | b"ptrauth"
-        | b"dso_local_equivalent"
-        | b"no_cfi" => true,
-        [b'u' | b's', b'0', b'x', ..] => true,
-        _ => Opcode::from_keyword(word).is_some(),
-    }
+pub(super) fn starts_value(word: &[u8]) -> bool {
+    matches!(
+        word,
+        b"true" | b"false" | b"null" | b"none" | b"undef" | b"poison" | b"zeroinitializer"
+    ) || matches!(word, b"c" | b"asm" | b"splat" | b"blockaddress" | b"ptrauth" | b"no_cfi")
+        || matches!(word, b"dso_local_equivalent" | [b'u' | b's' | b'f', b'0', b'x', ..])
+        || Opcode::from_keyword(word).is_some()
 }
 
 impl Parser<'_> {
-    pub(super) fn at_attribute(&self) -> bool {
-        !self.next.word().is_empty() || self.at(b'"') && self.next.token().kind == Kind::String
-    }
-
-    /// Skips one attribute: `nonnull`, `align 8`, `range(i8 0, 2)` or `"key"="value"`.
-    pub(super) fn attribute(&mut self) -> Result {
-        let word = self.next.word();
-        self.next.advance();
-        if self.at(b'(') {
-            self.skip_group()?;
-        } else if self.next.eat(b'=') {
-            self.next.advance();
-        } else if matches!(word, b"align" | b"cc") {
-            self.count()?;
-        }
-        Ok(())
-    }
-
-    /// Skips the attributes between a type and its value, and tells whether `immarg` was one.
-    pub(super) fn value_attributes(&mut self) -> Result<bool> {
-        let mut immediate = false;
-        while self.at_attribute() && !starts_value(self.next.word()) {
-            immediate |= self.next.word() == b"immarg";
-            self.attribute()?;
-        }
-        Ok(immediate)
-    }
-
-    /// Skips linkage, calling convention and attributes, up to a type.
-    pub(super) fn attributes_before_type(&mut self) -> Result {
-        while self.at_attribute() && !self.at_type() {
-            self.attribute()?;
-        }
-        Ok(())
-    }
-
+    /// A decimal literal of an everyday size, wrapped to `ty`.
     #[inline(always)]
-    pub(super) fn flags(&mut self) -> Flags {
-        let mut flags = Flags::NONE;
-        // Most words here are integer types, which end in a digit.
-        while self.next.word().last().is_some_and(u8::is_ascii_lowercase)
-            && let Some(flag) = Flags::from_keyword(self.next.word())
-        {
-            flags |= flag;
-            self.next.advance();
-        }
-        flags
-    }
-
-    /// The symbol that a `@name` token refers to, which may be defined further down.
-    pub(super) fn global(&mut self, token: Span) -> GlobalId {
-        let name = Span { start: token.start + 1, ..token };
-        let known = self.module.symbol(self.bytes(name));
-        known.unwrap_or_else(|| self.module.add_symbol(name, Declaration::Missing))
-    }
-
-    #[inline(always)]
-    pub(super) fn constant(&mut self, ty: Type) -> Result<Value> {
-        if let Type::Int(bits) = ty
-            && let Some(value) = self.next.eat_number(None)
-        {
-            return Ok(Value::Int(wrap(value.into(), bits.min(64)) as i64));
-        }
-        self.rarer_constant(ty)
+    pub(super) fn short_integer(&mut self, ty: Type) -> Option<i64> {
+        let Type::Int(bits) = ty else { return None };
+        let value = match self.next.eat_number("", "") {
+            Some(value) => i64::from(value),
+            None => -i64::from(self.next.eat_number("-", "")?),
+        };
+        let unused = 64 - bits.min(64);
+        Some(value << unused >> unused)
     }
 
     #[inline(never)]
-    fn rarer_constant(&mut self, ty: Type) -> Result<Value> {
-        if let Some(name) = self.next.eat_name(b'@', Kind::Global) {
+    pub(super) fn constant(&mut self, ty: Type) -> Result<Value> {
+        if let Some(name) = self.next.eat_name(b'@') {
             return Ok(Value::Global(self.global(name)));
         }
-        let Token { kind, span } = self.next.token();
-        let constant = match (kind, self.next.word()) {
-            (Kind::Integer, _) | (_, b"true" | b"false" | [b'u' | b's', b'0', b'x', ..]) => {
-                self.next.advance();
+        let wrong =
+            |found: &str| ErrorKind::WrongType { expected: ty.describe(), found: found.into() };
+        let constant = match self.next.token() {
+            (Kind::Integer, literal)
+            | (_, literal @ (b"true" | b"false" | [b'u' | b's', b'0', b'x', ..])) => {
                 let Type::Int(bits) = ty else {
-                    return Err(ErrorKind::WrongType {
-                        expected: ty.describe(),
-                        found: "an integer".into(),
-                    }
-                    .at(span));
+                    return Err(self.fail(wrong("an integer"), self.here()));
                 };
-                match integer(self.bytes(span), bits) {
-                    Some(value) => return Ok(self.body.function.add_integer(value, bits)),
+                self.next.step(literal.len());
+                match integer(literal, bits) {
+                    Some(value) => return Ok(self.function.add_integer(value, bits)),
                     None => Constant::Other,
                 }
+            }
+            (Kind::Float, literal) | (_, literal @ [b'f', b'0', b'x', ..]) => {
+                if !matches!(ty, Type::Float(_)) {
+                    let found =
+                        "a floating-point literal (a hexadecimal integer is spelled `u0x…`)";
+                    return Err(self.fail(wrong(found), self.here()));
+                }
+                self.next.step(literal.len());
+                if literal.ends_with(b"nan") && self.at(b'(') {
+                    self.skip_group()?;
+                }
+                Constant::Other
             }
             (_, b"zeroinitializer") if matches!(ty, Type::Int(_)) => {
                 self.next.advance();
                 return Ok(Value::Int(0));
             }
-            (Kind::Float, _) => {
-                self.next.advance();
-                if !matches!(ty, Type::Float(_)) {
-                    let found =
-                        "a floating-point literal (a hexadecimal integer is spelled `u0x…`)".into();
-                    return Err(ErrorKind::WrongType { expected: ty.describe(), found }.at(span));
-                }
-                Constant::Other
+            (_, b"<") if matches!(ty, Type::Vector { .. }) => self.nested(Self::vector)?,
+            (_, b"<" | b"[" | b"{") => self.skip_group().map(|()| Constant::Other)?,
+            (_, word) if starts_value(word) => {
+                self.nested(|parser| parser.worded_constant(word))?
             }
-            (Kind::Punct(b'<'), _) if matches!(ty, Type::Vector { .. }) => {
-                self.nested(Self::vector)?
-            }
-            (Kind::Punct(b'<' | b'[' | b'{'), _) => self.skip_group().map(|()| Constant::Other)?,
-            (_, word) if starts_value(word) => self.nested(Self::worded_constant)?,
             _ => return Err(self.unexpected("a value")),
         };
-        Ok(self.body.function.add_constant(constant))
+        Ok(self.function.add_constant(constant))
     }
 
     pub(super) fn typed_constant(&mut self) -> Result<(Type, Value)> {
@@ -155,17 +88,14 @@ impl Parser<'_> {
         Ok(Constant::Vector(lanes.into()))
     }
 
-    fn worded_constant(&mut self) -> Result<Constant> {
-        let word = self.next.word();
-        self.next.advance();
+    fn worded_constant(&mut self, word: &[u8]) -> Result<Constant> {
+        self.next.step(word.len());
         match (word, Opcode::from_keyword(word)) {
             (b"null" | b"zeroinitializer", _) => return Ok(Constant::Zero),
             (b"undef" | b"poison", _) => return Ok(Constant::Undefined),
             (b"none", _) => {}
             (b"c", _) => _ = self.string()?,
-            (b"dso_local_equivalent" | b"no_cfi", _) => {
-                _ = self.expect_kind(Kind::Global, "a function")?
-            }
+            (b"dso_local_equivalent" | b"no_cfi", _) => _ = self.expect_name(b'@', "a function")?,
             (b"asm", _) => return self.assembly(),
             (b"splat", _) => {
                 self.expect("`(`")?;
@@ -176,10 +106,8 @@ impl Parser<'_> {
             (_, Some(Opcode::GetElementPtr)) => return self.offset_expression(),
             (_, Some(opcode)) if opcode.is_cast() => return self.cast_expression(opcode),
             _ => {
-                self.flags();
-                if Predicate::from_keyword(self.next.word()).is_some() {
-                    self.next.advance();
-                }
+                self.flags(Opcode::Add);
+                self.next.eat_keyword(Predicate::from_keyword);
                 self.skip_group()?;
             }
         }
@@ -200,14 +128,14 @@ impl Parser<'_> {
         self.expect("`to`")?;
         self.ty()?;
         self.expect("`)`")?;
-        Ok(match (from, self.body.function.integer(value)) {
+        Ok(match (from, self.function.integer(value)) {
             (Type::Int(bits @ ..=128), Some(value)) => Constant::Cast { opcode, bits, value },
             _ => Constant::Other,
         })
     }
 
     fn offset_expression(&mut self) -> Result<Constant> {
-        let flags = self.flags();
+        let flags = self.flags(Opcode::GetElementPtr);
         let has_range = self.next.word() == b"inrange";
         if has_range {
             self.attribute()?;
@@ -216,8 +144,8 @@ impl Parser<'_> {
         self.expect("`(`")?;
         is_plain &= self.ty()? == Type::Int(8);
         let mut operands = Vec::new();
-        while self.next.eat(b',') {
-            is_plain &= !self.next.eat_word("inrange");
+        while self.next.eat(",") {
+            is_plain &= !self.next.eat("inrange");
             operands.push(self.typed_constant()?);
         }
         self.expect("`)`")?;

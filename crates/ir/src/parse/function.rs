@@ -1,10 +1,14 @@
-//! Parses a function's header, and comes back for its body once the rest of the module is known.
+//! Parses a function's header, and comes back for its blocks once the rest of the module is known.
 
-use super::{Kind, Parser, Result, skim};
-use crate::{Attributes, Function, FunctionId, GlobalId, Module, Span, Type, verify};
+use super::locals::Named;
+use super::top::starts_entity;
+use super::{Failed, Kind, Parser, Result, Scanner};
+use crate::text::excerpt;
+use crate::{
+    Attributes, Block, BlockId, ErrorKind, Function, GlobalId, Inst, InstId, Opcode, Type, Value,
+};
 
 /// A function that has a body.
-#[derive(Clone, Copy)]
 pub(super) struct Definition {
     /// Where its `define` is.
     start: u32,
@@ -14,148 +18,169 @@ pub(super) struct Definition {
     result: Type,
 }
 
-fn starts_entity(word: &[u8]) -> bool {
-    matches!(
-        word,
-        b"define"
-            | b"declare"
-            | b"attributes"
-            | b"target"
-            | b"source_filename"
-            | b"module"
-            | b"uselistorder"
-            | b"uselistorder_bb"
-    )
-}
-
 impl Parser<'_> {
+    /// Reads a declaration, or notes a definition and skips it.
     pub(super) fn function(&mut self) -> Result {
         let has_body = self.next.word() == b"define";
         let start = self.next.advance().start;
-        while self.next.eat_kind(Kind::Metadata).is_some() {
+        while self.next.eat_name(b'!').is_some() {
             self.metadata()?;
         }
         self.attributes_before_type()?;
         let result = self.ty()?;
-        let name = self.expect_kind(Kind::Global, "a function name such as `@f`")?;
+        let name = self.expect_name(b'@', "a function name such as `@f`")?;
         let symbol = self.declare(name)?;
-        let definition = Definition { start, parameters: self.next.start(), symbol, result };
-        match has_body
-            .then(|| skim::body_start(self.text, definition.parameters as usize))
-            .flatten()
-        {
-            Some(brace) => self.next.move_to(brace as u32),
-            None => _ = self.signature(definition, has_body)?,
+        if !has_body {
+            self.parameters(symbol, result)?;
+            return self.header_attributes(false).map(drop);
         }
-        if has_body {
-            self.definitions.push(definition);
-            let start = self.next.start() as usize;
-            self.expect("`{`")?;
-            let body = Span::new(start..skim::body_end(self.text, start));
-            self.module.fixes_use_order |= skim::orders_uses(self.text, body);
-            self.next.move_to(body.end);
-        }
+        let parameters = self.next.start();
+        self.state.definitions.push_back(Definition { start, parameters, symbol, result });
+        self.skip_group()?;
+        self.header_attributes(true)?;
+        self.expect("`{`")?;
+        self.skip_body();
         Ok(())
     }
 
-    /// Goes back to a function whose body was skipped.
-    pub(super) fn definition(&mut self, definition: Definition) -> Result {
-        self.next.move_to(definition.parameters);
-        self.body.function.attributes = self.signature(definition, true)?;
-        self.function_body()?;
-        self.body.function.span = self.next.since(definition.start);
-        Ok(())
-    }
-
-    /// Verifies the function just parsed, and shows it to `keep` as the module's last.
-    pub(super) fn hand_over(
-        &mut self,
-        keep: &mut dyn FnMut(&mut Module, FunctionId) -> bool,
-    ) -> Result {
-        let (module, function) = (&mut self.module, &mut self.body.function);
-        verify::function(module, function)?;
-        module.lay_out();
-        let id = FunctionId::new(module.functions.len());
-        module
-            .functions
-            .push(std::mem::replace(function, Function::new(function.symbol, Type::Void)));
-        let is_kept = keep(module, id);
-        // The buffers serve the next function, and a copy has exactly the room that it needs.
-        *function = module.functions.remove(id.index());
-        if is_kept {
-            module.functions.insert(id.index(), function.clone());
+    /// Skips past the brace that closes a body, or else to the end of the text.
+    fn skip_body(&mut self) {
+        let (start, mut depth) = (self.next.start(), 1);
+        while depth > 0 && !self.next.rest().is_empty() {
+            self.next.skip_to(b'{', b'}');
+            depth += i32::from(self.next.eat("{")) - i32::from(self.next.eat("}"));
+            // A directive comes last and ends in a brace. It may speak of uses in other functions.
+            if depth == 1 && self.at(b'}') {
+                let mut words = Scanner::words(self.bytes(self.next.since(start)));
+                self.module.fixes_use_order |= words.any(|word| word == b"uselistorder");
+            }
         }
-        Ok(())
     }
 
-    /// The parameters, and the attributes after them.
-    fn signature(&mut self, definition: Definition, has_body: bool) -> Result<Attributes> {
-        self.body.begin(definition.symbol, definition.result);
+    /// Goes back to the next function that was skipped. After the last, checks the module as a whole.
+    pub(crate) fn next_function(&mut self) -> Result<Option<Function>> {
+        let Some(Definition { start, parameters, symbol, result }) =
+            self.state.definitions.pop_front()
+        else {
+            return self.check_definitions().map(|()| None);
+        };
+        self.next = Scanner::new(self.text, parameters);
+        self.parameters(symbol, result)?;
+        self.function.attributes = self.header_attributes(true)?;
+        self.expect("`{`")?;
+        self.block()?;
+        while !self.at(b'}') && !self.next.rest().is_empty() && !starts_entity(self.next.word()) {
+            self.block()?;
+        }
+        while self.next.eat("uselistorder") {
+            self.use_list_order()?;
+        }
+        self.expect("`}`")?;
+        self.resolve()?;
+        self.function.order.extend((0..self.function.insts.len()).map(InstId::new));
+        self.function.span = self.next.since(start);
+        Ok(Some(std::mem::take(&mut self.function)))
+    }
+
+    /// Starts a new function, and reads its parameters.
+    fn parameters(&mut self, symbol: GlobalId, result: Type) -> Result {
+        self.function.reset(symbol, result);
+        self.state.locals.clear();
         self.expect("`(`")?;
-        self.list("`)`", Self::parameter)?;
-        self.header_attributes(has_body)
+        self.list("`)`", |parser| {
+            if !parser.next.eat("...") {
+                let ty = parser.ty()?;
+                parser.value_attributes()?;
+                let (name, index) = (parser.local(), parser.function.params.len() as u32);
+                let name = parser.define(name, Named::Param(index))?;
+                parser.function.params.push((ty, name));
+            }
+            Ok(())
+        })
     }
 
     /// What follows the parameters.
     fn header_attributes(&mut self, has_body: bool) -> Result<Attributes> {
         let mut attributes = Attributes::default();
         loop {
-            match (self.next.token().kind, self.next.word()) {
-                (_, b"personality" | b"prefix" | b"prologue") => {
-                    self.next.advance();
-                    self.typed_constant()?;
-                }
-                (Kind::Hash, _) => {
-                    let group = self.next.advance();
-                    attributes.merge(
-                        self.attribute_groups.get(self.bytes(group)).copied().unwrap_or_default(),
-                    );
-                }
-                (Kind::Metadata, _) if has_body => {
-                    self.next.advance();
-                    self.metadata()?;
-                }
-                (Kind::Word | Kind::String, word) if !starts_entity(word) && !self.at_type() => {
-                    self.function_attribute(&mut attributes)?;
-                }
-                _ => return Ok(attributes),
+            if let Some(group) = self.group_number() {
+                attributes
+                    .merge(self.state.attribute_groups.get(&group).copied().unwrap_or_default());
+            } else if has_body && self.next.eat_name(b'!').is_some() {
+                self.metadata()?;
+            } else if matches!(self.next.word(), b"personality" | b"prefix" | b"prologue") {
+                self.next.advance();
+                self.typed_constant()?;
+            } else if self.at_attribute() && !starts_entity(self.next.word()) && !self.at_type() {
+                self.function_attribute(&mut attributes)?;
+            } else {
+                return Ok(attributes);
             }
         }
     }
 
-    pub(super) fn attribute_group(&mut self) -> Result {
-        self.next.advance();
-        let name = self.expect_kind(Kind::Hash, "a group number such as `#0`")?;
-        self.expect("`=`")?;
-        self.expect("`{`")?;
-        let mut attributes =
-            self.attribute_groups.get(self.bytes(name)).copied().unwrap_or_default();
-        while self.at_attribute() {
-            self.function_attribute(&mut attributes)?;
-        }
-        self.attribute_groups.insert(self.bytes(name), attributes);
-        self.expect("`}`")
-    }
-
-    fn function_attribute(&mut self, attributes: &mut Attributes) -> Result {
-        let setting = match self.bytes(self.next.token().span) {
-            b"\"target-cpu\"" => &mut attributes.cpu,
-            b"\"target-features\"" => &mut attributes.features,
-            key => {
-                attributes.for_size |= matches!(key, b"optsize" | b"minsize");
-                attributes.min_size |= key == b"minsize";
-                attributes.has_collector |= key == b"gc";
-                attributes.frozen |= matches!(
-                    key,
-                    b"optnone" | b"naked" | b"presplitcoroutine" | b"\"coroutine.presplit\""
-                );
-                return self.attribute();
-            }
-        };
-        self.next.advance();
-        if self.next.eat(b'=') {
-            *setting = self.string()?;
-        }
+    fn block(&mut self) -> Result {
+        let (id, start) = (BlockId::new(self.function.blocks.len()), self.next.start());
+        let label = self.block_label();
+        let name = self.define(label, Named::Block(id))?;
+        let first = self.function.insts.len() as u32;
+        self.function.blocks.push(Block { name, insts: first..first, profile: None });
+        while !self.statement(id, start)? {}
+        self.function.blocks[id.index()].insts.end = self.function.insts.len() as u32;
         Ok(())
+    }
+
+    /// Why no instruction comes next in the block that begins at `start`.
+    #[cold]
+    fn no_instruction(&self, block: BlockId, start: u32) -> Failed {
+        if !self.at(b'}') && self.next.kind() != Kind::Label {
+            return self.unexpected("an instruction");
+        }
+        let last = self.function.insts.last().filter(|inst| inst.block == block);
+        let span = last.map(|inst| inst.span).or(Scanner::new(self.text, start).next());
+        let name = excerpt(self.module.name(self.function[block].name).as_bytes());
+        self.fail(ErrorKind::MissingTerminator(name), span.unwrap_or_default())
+    }
+
+    /// A debug record, or an instruction with its name. Tells whether it ends the block.
+    #[inline(always)]
+    fn statement(&mut self, block: BlockId, block_start: u32) -> Result<bool> {
+        let (id, start) = (InstId::new(self.function.insts.len()), self.next.start());
+        let name = self.local();
+        if name.is_some() {
+            self.expect("`=`")?;
+        } else if self.next.eat_name(b'#').is_some() {
+            return self.skip_group().map(|()| false);
+        }
+        let first = self.function.operands.len() as u32;
+        self.function.insts.push(const { Inst::new(Opcode::Br, Type::Void, BlockId::ENTRY) });
+        if !self.instruction()? {
+            self.function.insts.pop();
+            return Err(self.no_instruction(block, block_start));
+        }
+        let (operands, span) = (first..self.function.operands.len() as u32, self.next.since(start));
+        let inst = self.inst();
+        (inst.block, inst.operands, inst.span) = (block, operands, span);
+        let opcode = inst.opcode;
+        match (inst.ty, name) {
+            (Type::Void, Some(name)) => {
+                let fault = ErrorKind::Misplaced("this instruction has no result to name");
+                return Err(self.fail(fault, name.span));
+            }
+            (Type::Void, None) if opcode == Opcode::Call && self.is_debug_intrinsic(id) => {
+                self.function.operands.truncate(first as usize);
+                self.function.insts.pop();
+            }
+            (Type::Void, None) => {}
+            _ => self.inst().name = self.define(name, Named::Inst(id))?,
+        }
+        Ok(opcode.is_terminator())
+    }
+
+    /// Such a call says what a debug record does, and must count for as little.
+    fn is_debug_intrinsic(&self, call: InstId) -> bool {
+        let mut arguments = self.function.operands(call).iter().skip(1);
+        arguments.all(|argument| argument.pinned && matches!(argument.value, Value::Const(_)))
+            && self.module.intrinsic(&self.function, call).is_some_and(|it| it.starts_with(b"dbg."))
     }
 }

@@ -1,7 +1,7 @@
 //! Parses one instruction.
 
-use super::{Kind, Parser, Result, number};
-use crate::{BlockId, Constant, Flags, Inst, Opcode, Operand, Predicate, Span, Type};
+use super::{Kind, Parser, Result, Scanner, number};
+use crate::{Flags, Inst, Opcode, Predicate, Span, Type};
 
 fn tail_marker(word: &[u8]) -> Option<Flags> {
     match word {
@@ -13,34 +13,74 @@ fn tail_marker(word: &[u8]) -> Option<Flags> {
 }
 
 impl Parser<'_> {
-    /// Adds the next instruction to the function.
-    pub(super) fn instruction(&mut self, block: BlockId) -> Result {
-        let marker = tail_marker(self.next.word()).inspect(|_| _ = self.next.advance());
-        let opcode = Opcode::from_keyword(self.next.word());
-        let opcode = opcode.ok_or_else(|| self.unexpected("an instruction"))?;
-        self.next.advance();
-        let flags = marker.unwrap_or_default() | self.flags();
-        let first = self.body.function.operands.len() as u32;
-        self.body.function.insts.push(Inst { flags, ..Inst::new(opcode, Type::Void, block) });
+    /// Fills in the function's last instruction, and tells whether the text had one.
+    #[inline(always)]
+    pub(super) fn instruction(&mut self) -> Result<bool> {
+        // For each of the commonest opcodes, the compiler cuts a copy of `operation` down to that one.
+        macro_rules! specialize {
+            ($($opcode:ident)*) => {
+                $(if self.next.eat(Opcode::$opcode.keyword()) { self.operation(Opcode::$opcode)? } else)*
+                if !self.any_operation()? { return Ok(false) }
+            };
+        }
+        specialize!(GetElementPtr Br Load ICmp Store Phi Add);
+        self.trailers().map(|()| true)
+    }
+
+    #[inline(never)]
+    fn any_operation(&mut self) -> Result<bool> {
+        let opcode = match self.next.eat_keyword(Opcode::from_keyword) {
+            Some(opcode) => opcode,
+            None => {
+                let Some(marker) = self.next.eat_keyword(tail_marker) else { return Ok(false) };
+                self.inst().flags = marker;
+                self.expect("`call`").map(|()| Opcode::Call)?
+            }
+        };
+        self.operation(opcode).map(|()| true)
+    }
+
+    /// What follows the opcode, up to the trailers.
+    #[inline(always)]
+    fn operation(&mut self, opcode: Opcode) -> Result {
+        let flags = self.flags(opcode);
         let ty = match opcode {
             _ if opcode.is_call() => self.call(opcode)?,
             _ if opcode.is_pad() => self.pad(opcode)?,
             _ if opcode.is_terminator() => self.terminator(opcode).map(|()| Type::Void)?,
             _ => self.computation(opcode)?,
         };
-        self.trailers()?;
-        let operands = first..self.body.function.operands.len() as u32;
         let inst = self.inst();
-        (inst.ty, inst.operands) = (ty, operands);
+        (inst.opcode, inst.flags, inst.ty) = (opcode, inst.flags | flags, ty);
         Ok(())
     }
 
+    /// The keywords between an opcode and its operands.
+    #[inline(always)]
+    pub(super) fn flags(&mut self, opcode: Opcode) -> Flags {
+        let mut flags = Flags::NONE;
+        if opcode == Opcode::GetElementPtr && self.next.eat("inbounds") {
+            flags = Flags::INBOUNDS;
+        }
+        // Most words here are types, labels and predicates.
+        while match self.next.rest() {
+            [b'p' | b'l' | ..b'a', ..] | [b'i', ..=b'9', ..] => false,
+            rest => opcode != Opcode::ICmp || rest.starts_with(b"sa"),
+        } && let Some(flag) = self.next.eat_keyword(Flags::from_keyword)
+        {
+            flags |= flag;
+        }
+        flags
+    }
+
     /// The instruction being parsed.
+    #[inline(always)]
     pub(super) fn inst(&mut self) -> &mut Inst {
-        self.body.function.insts.last_mut().expect("it was pushed before its operands were read")
+        self.function.insts.last_mut().expect("it was pushed before its operands were read")
     }
 
     /// The operands of an instruction that does not affect control flow. Returns its type.
+    #[inline(always)]
     fn computation(&mut self, opcode: Opcode) -> Result<Type> {
         Ok(match opcode {
             opcode if opcode.is_binary() => self.pair()?,
@@ -50,11 +90,9 @@ impl Parser<'_> {
                 self.ty()?
             }
             Opcode::ICmp | Opcode::FCmp => {
-                self.inst().predicate = Some(
-                    Predicate::from_keyword(self.next.word())
-                        .ok_or_else(|| self.unexpected("a predicate"))?,
-                );
-                self.next.advance();
+                let predicate = self.next.eat_keyword(Predicate::from_keyword);
+                self.inst().predicate =
+                    Some(predicate.ok_or_else(|| self.unexpected("a predicate"))?);
                 match self.pair()? {
                     Type::Vector { lanes, .. } => Type::BOOL.times(lanes.into()),
                     Type::Other => Type::Other,
@@ -78,12 +116,12 @@ impl Parser<'_> {
             Opcode::Alloca | Opcode::GetElementPtr => {
                 self.inst().element = self.ty()?;
                 let (mut ty, mut count) = (Type::Ptr, 0);
-                while self.eat_comma_before(Self::at_type) {
+                while self.eat_comma_in_list() {
                     count += 1;
                     ty = match (self.typed()?, ty) {
                         (Type::Vector { .. } | Type::Other, _) => Type::Other,
                         (base, _) if count == 1 && base.is_pointer() => base,
-                        (_, Type::TypedPtr(_)) if count == 3 => self.unspelled_pointer(),
+                        (_, Type::TypedPtr(_)) if count == 3 => self.typed_pointer(Span::default()),
                         _ => ty,
                     };
                 }
@@ -119,19 +157,19 @@ impl Parser<'_> {
         let ty = self.ty()?;
         let mut more = self.at(b'[');
         while more {
-            self.next.eat(b'[');
+            self.expect("`[`")?;
             self.operand(ty)?;
             self.expect("`,`")?;
             self.operand(Type::Label)?;
             self.expect("`]`")?;
-            more = self.eat_comma_before(|parser| parser.at(b'['));
+            more = self.eat_comma_in_list();
         }
         Ok(ty)
     }
 
     /// The indices of `extractvalue` or `insertvalue`. Returns the type that they lead to.
     fn member(&mut self, mut ty: Type) -> Result<Type> {
-        while self.eat_comma_before(|parser| parser.next.token().kind == Kind::Integer) {
+        while self.eat_comma_in_list() {
             let index = self.count()?;
             ty = match ty {
                 Type::Aggregate(id) => {
@@ -144,17 +182,12 @@ impl Parser<'_> {
     }
 
     /// Skips the scope and orderings of an atomic access, whose type is `ty`.
+    #[inline(always)]
     fn ordering(&mut self, ty: Type) -> Result<Type> {
-        while matches!(
-            self.next.word(),
-            b"syncscope"
-                | b"unordered"
-                | b"monotonic"
-                | b"acquire"
-                | b"release"
-                | b"acq_rel"
-                | b"seq_cst"
-        ) {
+        while let word @ [_, ..] = self.next.word()
+            && (matches!(word, b"syncscope" | b"unordered" | b"monotonic" | b"seq_cst")
+                || matches!(word, b"acquire" | b"release" | b"acq_rel"))
+        {
             self.attribute()?;
         }
         Ok(ty)
@@ -167,7 +200,7 @@ impl Parser<'_> {
         self.expect("`(`")?;
         self.list("`)`", |parser| parser.argument(false))?;
         self.call_attributes()?;
-        if self.next.eat(b'[') {
+        if self.next.eat("[") {
             self.list("`]`", |parser| {
                 parser.string()?;
                 parser.expect("`(`")?;
@@ -190,8 +223,7 @@ impl Parser<'_> {
     fn call_attributes(&mut self) -> Result {
         loop {
             let is_attribute = match self.next.word() {
-                _ if self.next.eat_number(Some(b'#')).is_some() => continue,
-                b"" if self.at(b'#') => number(&self.bytes(self.next.token().span)[1..]).is_some(),
+                _ if self.group_number().is_some() => continue,
                 b"" => self.at_attribute(),
                 word => {
                     word != b"to"
@@ -207,45 +239,11 @@ impl Parser<'_> {
         }
     }
 
-    pub(super) fn argument(&mut self, in_bundle: bool) -> Result {
-        if self.next.eat_word("...") {
-            return Ok(());
-        }
-        let start = self.next.start();
-        if self.next.eat_word("metadata") {
-            // A value wrapped in metadata is mentioned, not used.
-            if self.next.token().kind == Kind::Metadata {
-                self.metadata()?;
-            } else {
-                let ty = self.ty()?;
-                match self.next.eat_name(b'%', Kind::Local) {
-                    Some(name) => self.body.mention(name),
-                    None => _ = self.constant(ty)?,
-                }
-            }
-            let value = self.body.function.add_constant(Constant::Other);
-            let operand = Operand {
-                span: self.next.since(start),
-                pinned: true,
-                ..Operand::new(Type::Other, value)
-            };
-            self.body.function.operands.push(operand);
-            return Ok(());
-        }
-        let ty = self.ty()?;
-        let pinned = self.value_attributes()? || in_bundle;
-        self.operand(ty)?;
-        if let Some(operand) = self.body.function.operands.last_mut() {
-            operand.pinned = pinned;
-        }
-        Ok(())
-    }
-
     fn pad(&mut self, opcode: Opcode) -> Result<Type> {
         if opcode == Opcode::LandingPad {
             let ty = self.ty()?;
-            self.next.eat_word("cleanup");
-            while self.next.eat_word("catch") || self.next.eat_word("filter") {
+            self.next.eat("cleanup");
+            while self.next.eat("catch") || self.next.eat("filter") {
                 self.typed()?;
             }
             return Ok(ty);
@@ -262,13 +260,14 @@ impl Parser<'_> {
         Ok(Type::Other)
     }
 
+    #[inline(always)]
     fn terminator(&mut self, opcode: Opcode) -> Result {
         match opcode {
             Opcode::Ret => match self.ty()? {
                 Type::Void => Ok(()),
                 ty => self.operand(ty),
             },
-            Opcode::Br if self.next.word() == b"label" => self.label(),
+            Opcode::Br if self.next.eat("label") => self.operand(Type::Label),
             Opcode::Br => {
                 self.case()?;
                 self.next_label()
@@ -276,7 +275,7 @@ impl Parser<'_> {
             Opcode::Switch => {
                 self.case()?;
                 self.expect("`[`")?;
-                while !self.next.eat(b']') {
+                while !self.next.eat("]") {
                     self.case()?;
                 }
                 Ok(())
@@ -308,41 +307,42 @@ impl Parser<'_> {
 
     fn unwind(&mut self) -> Result {
         self.expect("`unwind`")?;
-        if self.next.eat_word("to") { self.expect("`caller`") } else { self.label() }
+        if self.next.eat("to") { self.expect("`caller`") } else { self.label() }
     }
 
-    /// The alignment and metadata after an instruction. The first comma may be consumed already.
+    /// The alignment and metadata after an instruction.
+    #[inline(always)]
     fn trailers(&mut self) -> Result {
-        while self.next.is_after(b',') || self.next.eat(b',') {
-            if self.next.eat_word("align") {
+        while self.next.eat(",") {
+            if self.next.eat("align") {
                 self.inst().align = self.count()?.try_into().unwrap_or(1 << 31);
-            } else if self.next.word() == b"addrspace" {
-                self.attribute()?;
+            } else if self.next.eat("!dbg") {
+                self.inst().location = self.metadata()?;
+            } else if self.next.eat("!tbaa") {
+                self.metadata()?;
+            } else if self.next.eat("addrspace") {
+                self.skip_group()?;
             } else {
-                let key = self.next.eat_name(b'!', Kind::Metadata);
-                let key = key.ok_or_else(|| self.unexpected("`align` or metadata"))?;
+                let kind = self.expect_name(b'!', "`align` or metadata")?;
                 let node = self.metadata()?;
-                self.attach(&self.bytes(key)[1..], node);
+                if self.bytes(kind) == b"!prof" && self.inst().opcode.is_terminator() {
+                    let node = number(self.bytes(node.after_sigil())).map(|node| node as u32);
+                    self.function.blocks.last_mut().expect("it holds the instruction").profile =
+                        node;
+                }
             }
         }
         Ok(())
     }
 
-    /// Keeps what the instruction's metadata of this kind says, if it is of any use.
-    pub(super) fn attach(&mut self, kind: &[u8], node: Span) {
-        match kind {
-            b"dbg" => self.inst().location = node,
-            b"prof" if self.inst().opcode.is_terminator() => {
-                let node = number(&self.bytes(node)[1..]).and_then(|node| node.try_into().ok());
-                let block = self.inst().block;
-                self.body.function.blocks[block.index()].profile = node;
-            }
-            _ => {}
+    /// Consumes a comma, unless `align`, `addrspace` or metadata follows it.
+    #[inline(always)]
+    fn eat_comma_in_list(&mut self) -> bool {
+        let (start, is_comma) = (self.next.since(0).end, self.next.eat(","));
+        if is_comma && matches!(self.next.first(), b'a' | b'!') {
+            self.next = Scanner::new(self.text, start);
+            return false;
         }
-    }
-
-    /// Consumes a comma, and tells whether a list goes on after it. If not, trailers follow.
-    fn eat_comma_before(&mut self, goes_on: impl Fn(&Self) -> bool) -> bool {
-        self.next.eat(b',') && goes_on(self)
+        is_comma
     }
 }

@@ -1,47 +1,52 @@
 //! Parses metadata, and keeps the little that bears on code.
 
-use super::{Kind, Lexer, Parser, Result, number};
+use super::{Kind, Parser, Result, Scanner, number};
 use crate::Span;
 
 impl Parser<'_> {
     /// Skips `!7`, `!"text"`, `!{...}` or `!DIFile(...)`.
+    #[inline(always)]
     pub(super) fn metadata(&mut self) -> Result<Span> {
         let start = self.next.start();
-        if self.next.eat_number(Some(b'!')).is_some() {
-            return Ok(self.next.since(start));
+        if self.next.eat_number("!", "").is_none() {
+            self.inline_metadata()?;
         }
-        let span = self.expect_kind(Kind::Metadata, "metadata")?;
-        match self.bytes(span) {
-            b"!" if self.next.eat_kind(Kind::String).is_some() => {}
-            [_, b'0'..=b'9', ..] => {}
-            _ => self.skip_group()?,
+        Ok(self.next.since(start))
+    }
+
+    #[inline(never)]
+    fn inline_metadata(&mut self) -> Result {
+        let name = self.expect_name(b'!', "metadata")?;
+        match self.bytes(name) {
+            b"!" if self.next.eat_kind(Kind::String).is_some() => Ok(()),
+            [_, b'0'..=b'9', ..] => Ok(()),
+            _ => self.skip_group(),
         }
-        Ok(self.next.since(span.start))
     }
 
     /// `!7 = ...`
     pub(super) fn metadata_definition(&mut self) -> Result {
-        let name = self.next.advance();
+        let name = self.expect_name(b'!', "metadata")?;
         self.expect("`=`")?;
-        self.next.eat_word("distinct");
+        self.next.eat("distinct");
         let node = self.metadata()?;
         let text = self.bytes(node);
-        if text[1].is_ascii_alphabetic() || !text.contains(&b'"') {
+        if text[1].is_ascii_alphabetic() || memchr::memchr(b'"', text).is_none() {
             return Ok(());
         }
-        match &Lexer::words(text)[1..] {
-            [b"{", b"!", b"\"branch_weights\"", rest @ ..] => {
-                let weights =
-                    rest.iter().filter_map(|word| str::from_utf8(word).ok()?.parse().ok());
-                if let Some(node) = number(&self.bytes(name)[1..]) {
-                    let weights = weights.map(|weight: i64| weight as u32).collect();
-                    self.module.branch_weights.insert(node as u32, weights);
-                }
+        // The strings of these tuples are their first or second member.
+        let mut words = Scanner::words(text).skip(2);
+        match std::array::from_fn(|_| words.next().unwrap_or_default()) {
+            [b"!", b"\"branch_weights\"", _] => {
+                let weights = words.filter_map(|word| str::from_utf8(word).ok()?.parse().ok());
+                let weights = weights.map(|weight: i64| weight as u32).collect();
+                let node = number(self.bytes(name.after_sigil()));
+                self.module.branch_weights.extend(node.map(|node| (node as u32, weights)));
             }
-            [b"{", _, _, b",", b"!", b"\"PIC Level\"", b",", _, level, b"}"] => {
-                self.module.is_position_independent = *level != b"0";
+            [b"i32", _, b","] if words.nth(1) == Some(b"\"PIC Level\"") => {
+                self.module.is_position_independent = words.nth(2) != Some(b"0");
             }
-            [b"{", b"!", ident, b"}"] => {
+            [b"!", ident, b"}"] => {
                 self.module.writer_version = self.module.writer_version.max(clang_version(ident));
             }
             _ => {}

@@ -2,103 +2,110 @@
 //!
 //! It follows the grammar rather than lines, so spacing is free. What the IR does not model is
 //! checked for balance and skipped, and stays in the text.
+//!
+//! It reads what stands outside the function bodies first, and then each body in turn. So all that a
+//! function refers to is known as soon as it has been read.
 
-mod body;
+mod attribute;
 mod constant;
-mod cursor;
 mod function;
 mod instruction;
-mod lexer;
-mod line;
+mod locals;
 mod metadata;
 mod operand;
-mod skim;
 mod top;
 mod types;
-mod usual;
 
-use bytes::Bytes;
-use cursor::Cursor;
-use lexer::Kind;
-pub(crate) use lexer::Lexer;
+use std::cell::Cell;
+use std::collections::VecDeque;
+
 use rustc_hash::FxHashMap;
 
-use crate::text::{Key, excerpt};
-use crate::{Attributes, Error, ErrorKind, FunctionId, MAX_BYTES, MAX_DEPTH, Module, Span};
+use crate::names::NameMap;
+use crate::scanner::{Kind, Scanner, number};
+use crate::text::excerpt;
+use crate::{Attributes, Error, ErrorKind, Function, MAX_DEPTH, Module, Span, Type, TypeId};
 
-type Result<T = ()> = std::result::Result<T, Error>;
+/// The parser holds the error itself, so that a result fits a register.
+pub(crate) struct Failed;
 
-/// Parses what stands outside the function bodies, and then each body in turn. So all that a function
-/// refers to is known when `keep` is asked about it.
-pub(crate) fn parse(
-    text: Bytes,
-    keep: &mut dyn FnMut(&mut Module, FunctionId) -> bool,
-) -> Result<Module> {
-    if text.len() > MAX_BYTES {
-        return Err(ErrorKind::TooLarge.into());
-    }
-    if text.starts_with(b"BC\xc0\xde") || text.starts_with(b"\xde\xc0\x17\x0b") {
-        return Err(ErrorKind::Bitcode.into());
-    }
-    Parser::new(&text).module(keep).map_err(|error| error.located(&text))
+type Result<T = ()> = std::result::Result<T, Failed>;
+
+/// What the parser keeps from one function to the next.
+#[derive(Default)]
+pub(crate) struct State {
+    named_types: NameMap<Type>,
+    /// Arrays, structs and typed pointers by their spelling, so that each is kept once.
+    spelled_types: NameMap<TypeId>,
+    /// Where each named type was first used, until its definition is seen.
+    undefined_types: FxHashMap<TypeId, Span>,
+    attribute_groups: FxHashMap<u64, Attributes>,
+    /// The functions whose bodies are still to be read.
+    definitions: VecDeque<function::Definition>,
+    locals: locals::Locals,
+    /// Buffers for the next function.
+    spare: Function,
 }
 
-struct Parser<'t> {
+impl State {
+    pub(crate) fn recycle(&mut self, function: Function) {
+        self.spare = function;
+    }
+}
+
+pub(crate) struct Parser<'t> {
     text: &'t [u8],
-    next: Cursor<'t>,
+    next: Scanner<'t>,
     depth: usize,
-    module: Module,
-    named_types: FxHashMap<Key<'t>, types::NamedType>,
-    attribute_groups: FxHashMap<&'t [u8], Attributes>,
-    /// The functions whose bodies have been skipped.
-    definitions: Vec<function::Definition>,
-    body: body::Body<'t>,
+    error: Cell<Option<Error>>,
+    /// The function being read.
+    function: Function,
+    module: &'t mut Module,
+    state: &'t mut State,
 }
 
 impl<'t> Parser<'t> {
-    fn new(text: &'t Bytes) -> Parser<'t> {
-        Parser {
-            text,
-            next: Cursor::new(text, 0),
-            depth: 0,
-            module: Module { source: text.clone(), ..Module::default() },
-            named_types: FxHashMap::default(),
-            attribute_groups: FxHashMap::default(),
-            definitions: Vec::new(),
-            body: body::Body::new(),
-        }
+    /// Runs one step of parsing on a module's `text`.
+    pub(crate) fn run<T>(
+        text: &'t [u8],
+        module: &'t mut Module,
+        state: &'t mut State,
+        step: fn(&mut Parser<'t>) -> Result<T>,
+    ) -> std::result::Result<T, Error> {
+        let (next, function) = (Scanner::new(text, 0), std::mem::take(&mut state.spare));
+        let mut parser =
+            Parser { text, next, depth: 0, error: None.into(), function, module, state };
+        step(&mut parser)
+            .map_err(|Failed| parser.error.take().expect("`fail` left it").located(text))
     }
 
-    /// The kind of the token after the next.
-    fn peek(&self) -> Option<Kind> {
-        self.next.ahead().nth(1).map(|token| token.kind)
+    #[cold]
+    fn fail(&self, kind: ErrorKind, span: Span) -> Failed {
+        self.error.set(Some(kind.at(span)));
+        Failed
     }
 
     fn bytes(&self, span: Span) -> &'t [u8] {
         &self.text[span.range()]
     }
 
-    /// The name that a token with a sigil stands for.
-    fn key(&self, span: Span) -> Key<'t> {
-        Key::of(&self.bytes(span)[1..])
-    }
-
-    fn at(&self, punct: u8) -> bool {
-        self.next.first() == punct
+    fn at(&self, first: u8) -> bool {
+        self.next.first() == first
     }
 
     /// Consumes a word or punctuation mark, given in backticks as the message shows it.
     #[inline(always)]
     fn expect(&mut self, quoted: &'static str) -> Result {
-        let found = match quoted.as_bytes() {
-            [_, punct, _] if !punct.is_ascii_alphabetic() => self.next.eat(*punct),
-            _ => self.next.eat_word(&quoted[1..quoted.len() - 1]),
-        };
+        let found = self.next.eat(quoted.split_at(1).1.split_at(quoted.len() - 2).0);
         if found { Ok(()) } else { Err(self.unexpected(quoted)) }
     }
 
     fn expect_kind(&mut self, kind: Kind, expected: &'static str) -> Result<Span> {
         self.next.eat_kind(kind).ok_or_else(|| self.unexpected(expected))
+    }
+
+    fn expect_name(&mut self, sigil: u8, expected: &'static str) -> Result<Span> {
+        self.next.eat_name(sigil).ok_or_else(|| self.unexpected(expected))
     }
 
     /// A string, without its quotes.
@@ -107,52 +114,53 @@ impl<'t> Parser<'t> {
         Ok(Span { start: span.start + 1, end: span.end - 1 })
     }
 
-    #[inline]
+    #[inline(always)]
     fn count(&mut self) -> Result<u64> {
-        if let Some(number) = self.next.eat_number(None) {
-            return Ok(number.into());
-        }
-        let number = number(self.bytes(self.next.token().span))
-            .ok_or_else(|| self.unexpected("a number"))?;
-        self.next.advance();
-        Ok(number)
+        let count = self.next.eat_number("", "").map(u64::from);
+        let count =
+            count.or_else(|| number(self.next.token().1).inspect(|_| _ = self.next.advance()));
+        count.ok_or_else(|| self.unexpected("a number"))
+    }
+
+    /// Where the next token is, or else where the last one ends.
+    #[cold]
+    fn here(&self) -> Span {
+        let end = self.bytes(self.next.since(0)).trim_ascii_end().len() as u32;
+        { self.next }.next().unwrap_or(Span { start: end, end })
     }
 
     #[cold]
-    fn unexpected(&self, expected: &'static str) -> Error {
-        let token = self.next.token();
-        let text = self.bytes(token.span);
+    fn unexpected(&self, expected: &'static str) -> Failed {
+        let ((kind, text), rest) = (self.next.token(), self.next.rest());
         // What cannot be seen is the likely cause, whether it is in the token or ends it.
-        let near = &self.text[self.next.start() as usize..];
-        let near = &near[..near.len().min(text.len() + 1)];
+        let near = &rest[..rest.len().min(text.len() + 1)];
         let is_near = |unseen: &str| memchr::memmem::find(near, unseen.as_bytes()).is_some();
-        let found = match (token.kind, text) {
-            (Kind::End, _) => "the end of the input".to_owned(),
-            (Kind::Invalid, [.., b'"']) => "a string that never ends".to_owned(),
+        let found = match (kind, text) {
+            (Kind::End, _) => "the end of the input",
+            (Kind::Invalid, [.., b'"']) => "a string that never ends",
             _ if is_near("\0") => {
-                "a NUL byte; is this a binary file, or UTF-16 without a byte-order mark?".to_owned()
+                "a NUL byte; is this a binary file, or UTF-16 without a byte-order mark?"
             }
-            _ if is_near("\x1b") => {
-                "a terminal escape; was this saved with colour codes?".to_owned()
-            }
-            _ if is_near("\u{a0}") => "a no-break space".to_owned(),
-            _ => format!("`{}`", excerpt(text)),
+            _ if is_near("\x1b") => "a terminal escape; was this saved with colour codes?",
+            _ if is_near("\u{a0}") => "a no-break space",
+            _ => &format!("`{}`", excerpt(text)),
         };
-        let span = if token.kind == Kind::End {
-            self.next.since(self.next.consumed())
-        } else {
-            token.span
-        };
-        ErrorKind::Syntax { expected, found }.at(span)
+        self.fail(ErrorKind::Syntax { expected, found: found.to_owned() }, self.here())
+    }
+
+    /// An error about the name at `span`.
+    #[cold]
+    fn fault(&self, kind: fn(String) -> ErrorKind, span: Span) -> Failed {
+        self.fail(kind(excerpt(self.bytes(span))), span)
     }
 
     /// Items separated by commas, up to and including `close`.
+    #[inline(always)]
     fn list(&mut self, close: &'static str, mut item: impl FnMut(&mut Self) -> Result) -> Result {
-        if !self.at(close.as_bytes()[1]) {
+        let mut more = !self.at(close.as_bytes()[1]);
+        while more {
             item(self)?;
-            while self.next.eat(b',') {
-                item(self)?;
-            }
+            more = self.next.eat(",");
         }
         self.expect(close)
     }
@@ -160,12 +168,16 @@ impl<'t> Parser<'t> {
     /// Runs `parse` one level deeper, so that no input can overflow the stack.
     fn nested<T>(&mut self, parse: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         if self.depth == MAX_DEPTH {
-            return Err(ErrorKind::TooDeep.at(self.next.token().span));
+            return Err(self.fail(ErrorKind::TooDeep, self.here()));
         }
         self.depth += 1;
         let parsed = parse(self);
         self.depth -= 1;
         parsed
+    }
+
+    fn at_group(&self) -> bool {
+        matches!(self.next.first(), b'(' | b'[' | b'{' | b'<')
     }
 
     /// Skips from an opening bracket to its partner.
@@ -177,28 +189,25 @@ impl<'t> Parser<'t> {
             b'<' => "`>`",
             _ => return Err(self.unexpected("an opening bracket")),
         };
-        self.next.eat(self.next.first());
+        self.next.step(1);
         loop {
-            match self.next.first() {
-                b'(' | b'[' | b'{' | b'<' => self.nested(Self::skip_group)?,
-                b')' | b']' | b'}' | b'>' | b'=' => return self.expect(close),
-                _ if self.next.eat(b',') || self.next.eat_number(None).is_some() => {}
-                _ if self.next.eat_number(Some(b'!')).is_some() => {}
-                _ if !self.next.word().is_empty() => _ = self.next.advance(),
-                _ => match self.next.token().kind {
-                    Kind::End | Kind::Invalid => return self.expect(close),
-                    Kind::Local => self.body.mention(self.next.advance()),
-                    _ => _ = self.next.advance(),
-                },
+            self.next.skip_plain();
+            if self.at(close.as_bytes()[1]) {
+                self.next.step(1);
+                return Ok(());
+            } else if self.at_group() {
+                self.nested(Self::skip_group)?;
+            } else if let Some(local) = self.local() {
+                self.state.locals.mention(local);
+            } else {
+                match self.next.token() {
+                    (Kind::End | Kind::Invalid, _) | (_, b")" | b"]" | b"}" | b">" | b"=") => {
+                        return Err(self.unexpected(close));
+                    }
+                    (Kind::String, _) => self.attribute()?,
+                    (_, token) => self.next.step(token.len()),
+                }
             }
         }
     }
-}
-
-/// The value of a run of decimal digits.
-pub(crate) fn number(digits: &[u8]) -> Option<u64> {
-    digits.first()?;
-    digits.iter().try_fold(0u64, |value, digit| {
-        value.checked_mul(10)?.checked_add(char::from(*digit).to_digit(10)?.into())
-    })
 }

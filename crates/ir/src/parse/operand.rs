@@ -1,25 +1,65 @@
 //! Parses operands, and adds them to the function.
 
 use super::{Parser, Result};
-use crate::{Operand, Span, Type, Value};
+use crate::{Constant, Operand, Type, Value};
 
 impl Parser<'_> {
+    #[inline(always)]
     pub(super) fn operand(&mut self, ty: Type) -> Result {
         let start = self.next.start();
-        let value = if let Some(local) = self.local() {
-            self.refer(local)
-        } else if ty == Type::Label {
+        // Each case adds its own operand. One value for all would pass through memory, and stall.
+        if let Some(local) = self.local() {
+            let value = self.refer(local);
+            self.add_operand(ty, value, start);
+        } else if let Some(value) = self.short_integer(ty) {
+            self.add_operand(ty, Value::Int(value), start);
+        } else if matches!(ty, Type::Label) {
             return Err(self.unexpected("a label such as `%next`"));
         } else {
-            self.constant(ty)?
-        };
-        self.add_operand(ty, value, self.next.since(start));
+            let value = self.constant(ty)?;
+            self.add_operand(ty, value, start);
+        }
         Ok(())
     }
 
     #[inline(always)]
-    pub(super) fn add_operand(&mut self, ty: Type, value: Value, span: Span) {
-        self.body.function.operands.push(Operand { span, ..Operand::new(ty, value) });
+    fn add_operand(&mut self, ty: Type, value: Value, start: u32) {
+        let span = self.next.since(start);
+        self.function.operands.push(Operand { span, ..Operand::new(ty, value) });
+    }
+
+    /// An argument of a call, which is `pinned` in a bundle.
+    pub(super) fn argument(&mut self, mut pinned: bool) -> Result {
+        let start = self.next.start();
+        if self.next.eat("...") {
+            return Ok(());
+        } else if self.next.eat("metadata") {
+            self.metadata_argument()?;
+            let value = self.function.add_constant(Constant::Other);
+            self.add_operand(Type::Other, value, start);
+            pinned = true;
+        } else {
+            let ty = self.ty()?;
+            pinned |= self.value_attributes()?;
+            self.operand(ty)?;
+        }
+        if let Some(operand) = self.function.operands.last_mut() {
+            operand.pinned = pinned;
+        }
+        Ok(())
+    }
+
+    /// A value wrapped in metadata is mentioned, not used.
+    fn metadata_argument(&mut self) -> Result {
+        if self.at(b'!') {
+            return self.metadata().map(drop);
+        }
+        let ty = self.ty()?;
+        match self.local() {
+            Some(local) => self.state.locals.mention(local),
+            None => _ = self.constant(ty)?,
+        }
+        Ok(())
     }
 
     pub(super) fn typed(&mut self) -> Result<Type> {
@@ -29,6 +69,7 @@ impl Parser<'_> {
     }
 
     /// `, i32 %a`
+    #[inline(always)]
     pub(super) fn next_typed(&mut self) -> Result<Type> {
         self.expect("`,`")?;
         self.typed()

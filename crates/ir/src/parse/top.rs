@@ -2,53 +2,50 @@
 
 use super::{Kind, Parser, Result};
 use crate::layout::LayoutRange;
-use crate::symbol::{Declaration, Global};
-use crate::text::{excerpt, unquote};
-use crate::{ErrorKind, FunctionId, GlobalId, Module, Span, Type};
+use crate::symbol::Declaration;
+use crate::text::unquote;
+use crate::{ErrorKind, GlobalId, Span, Type};
+
+pub(super) fn starts_entity(word: &[u8]) -> bool {
+    matches!(
+        word,
+        b"define" | b"declare" | b"attributes" | b"target" | b"source_filename" | b"module"
+    ) || word.starts_with(b"uselistorder")
+}
 
 impl Parser<'_> {
-    pub(super) fn module(
-        mut self,
-        keep: &mut dyn FnMut(&mut Module, FunctionId) -> bool,
-    ) -> Result<Module> {
-        let mut outline = Ok(());
-        while outline.is_ok() && !self.next.is_at_end() {
-            outline = self.entity();
-        }
-        for definition in std::mem::take(&mut self.definitions) {
-            self.definition(definition)?;
-            // An error in a body comes before a later one outside, and may be its cause.
-            if outline.is_ok() {
-                self.hand_over(keep)?;
+    /// Reads all but the bodies of functions.
+    pub(crate) fn outline(&mut self) -> Result {
+        while !self.next.rest().is_empty() {
+            if let Err(error) = self.entity() {
+                // An error in a body comes before a later one outside, and may be its cause.
+                while !self.state.definitions.is_empty() {
+                    self.next_function()?;
+                }
+                return Err(error);
             }
         }
-        outline?;
         self.module.lay_out();
-        self.check_definitions()?;
-        Ok(self.module)
-    }
-
-    /// Every symbol and named type that is used must be defined.
-    fn check_definitions(&self) -> Result {
-        let is_intrinsic = |global: &Global| unquote(self.bytes(global.name)).starts_with(b"llvm.");
-        let missing =
-            self.module.globals.iter().filter(|global| global.declaration == Declaration::Missing);
-        let symbols = missing.filter(|global| !is_intrinsic(global));
-        let symbols = symbols.map(|global| Span { start: global.name.start - 1, ..global.name });
-        if let Some(name) =
-            symbols.chain(self.named_types.values().filter_map(|named| named.undefined)).min()
-        {
-            return Err(ErrorKind::Undefined(excerpt(self.bytes(name))).at(name));
-        }
         Ok(())
     }
 
+    /// Every symbol and named type that is used must be defined.
+    pub(super) fn check_definitions(&self) -> Result {
+        let missing = self.module.globals.iter().filter(|global| {
+            global.declaration == Declaration::Missing
+                && !unquote(self.bytes(global.name)).starts_with(b"llvm.")
+        });
+        let symbols = missing.map(|global| Span { start: global.name.start - 1, ..global.name });
+        let first = symbols.chain(self.state.undefined_types.values().copied()).min();
+        first.map_or(Ok(()), |name| Err(self.fault(ErrorKind::Undefined, name)))
+    }
+
     fn entity(&mut self) -> Result {
-        match (self.next.token().kind, self.next.word()) {
-            (Kind::Global, _) => self.variable(),
-            (Kind::Local, _) => self.type_definition(),
-            (Kind::Metadata, _) => self.metadata_definition(),
-            (Kind::Other, _) => self.comdat_or_summary(),
+        match (self.next.first(), self.next.word()) {
+            (b'!', _) => self.metadata_definition(),
+            (b'@', _) => self.variable(),
+            (b'%', _) => self.type_definition(),
+            (b'$' | b'^', _) => self.comdat_or_summary(),
             (_, b"define" | b"declare") => self.function(),
             (_, b"attributes") => self.attribute_group(),
             (_, b"uselistorder" | b"uselistorder_bb") => self.use_list_order(),
@@ -58,11 +55,16 @@ impl Parser<'_> {
     }
 
     fn setting(&mut self) -> Result {
-        if self.next.eat_word("module") {
+        if self.next.eat("module") {
             self.expect("`asm`")?;
-            return self.string().map(drop);
+            if self.at(b'(') {
+                self.skip_group()?;
+            }
+            self.string()?;
+            while self.next.eat_kind(Kind::String).is_some() {}
+            return Ok(());
         }
-        self.next.eat_word("target");
+        self.next.eat("target");
         let key = self.next.word();
         if !matches!(key, b"triple" | b"datalayout" | b"source_filename") {
             return Err(self.unexpected("`triple` or `datalayout`"));
@@ -83,7 +85,7 @@ impl Parser<'_> {
     fn comdat_or_summary(&mut self) -> Result {
         self.next.advance();
         self.expect("`=`")?;
-        if self.next.eat_word("comdat") {
+        if self.next.eat("comdat") {
             return self.expect_kind(Kind::Word, "a selection kind").map(drop);
         }
         self.expect_kind(Kind::Label, "`comdat`")?;
@@ -92,31 +94,34 @@ impl Parser<'_> {
 
     pub(super) fn use_list_order(&mut self) -> Result {
         self.module.fixes_use_order = true;
-        while !self.at(b',') || self.peek() != Some(Kind::Punct(b'{')) {
-            match self.next.token().kind {
-                Kind::Punct(b'(' | b'[' | b'{' | b'<') => self.skip_group()?,
+        while !(self.next.eat(",") && self.at(b'{')) {
+            match self.next.kind() {
+                _ if self.at_group() => self.skip_group()?,
                 Kind::End | Kind::Invalid => return Err(self.unexpected("a list of indices")),
                 _ => _ = self.next.advance(),
             }
         }
-        self.next.advance();
         self.skip_group()
+    }
+
+    /// The symbol that a `@name` refers to, which may be defined further down.
+    pub(super) fn global(&mut self, token: Span) -> GlobalId {
+        let known = self.module.symbol(self.bytes(token.after_sigil()));
+        known.unwrap_or_else(|| self.module.add_symbol(token.after_sigil(), Declaration::Missing))
     }
 
     pub(super) fn declare(&mut self, name: Span) -> Result<GlobalId> {
         let id = self.global(name);
-        match std::mem::replace(
-            &mut self.module.globals[id.index()].declaration,
-            Declaration::Function,
-        ) {
+        let declaration = &mut self.module.globals[id.index()].declaration;
+        match std::mem::replace(declaration, Declaration::Function) {
             Declaration::Missing => Ok(id),
-            _ => Err(ErrorKind::Redefined(excerpt(self.bytes(name))).at(name)),
+            _ => Err(self.fault(ErrorKind::Redefined, name)),
         }
     }
 
     /// A global variable, alias or ifunc.
     fn variable(&mut self) -> Result {
-        let name = self.next.advance();
+        let name = self.expect_name(b'@', "a name")?;
         let id = self.declare(name)?;
         self.expect("`=`")?;
         let mut has_initializer = true;
@@ -140,20 +145,20 @@ impl Parser<'_> {
         } else if has_initializer {
             self.constant(ty)?;
         }
-        while self.next.eat(b',') {
-            if self.next.eat_kind(Kind::Metadata).is_some() {
+        while self.next.eat(",") {
+            if self.next.eat_name(b'!').is_some() {
                 self.metadata()?;
-            } else if self.next.token().kind == Kind::Word {
+            } else if self.next.kind() == Kind::Word {
                 self.attribute()?;
             } else {
                 return Err(self.unexpected("an attribute"));
             }
             // The string of a `section` or `partition`, or else a string attribute.
-            if self.next.token().kind == Kind::String {
+            if self.next.kind() == Kind::String {
                 self.attribute()?;
             }
         }
-        while matches!(self.next.token().kind, Kind::Hash | Kind::String) {
+        while self.at(b'#') || self.next.kind() == Kind::String {
             self.attribute()?;
         }
         self.module.globals[id.index()].declaration =

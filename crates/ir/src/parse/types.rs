@@ -1,15 +1,8 @@
 //! Parses types.
 
-use super::{Kind, Parser, Result, number};
-use crate::text::excerpt;
+use super::{Parser, Result, number};
 use crate::types::Compound;
 use crate::{ErrorKind, MAX_INT_BITS, Span, Type, TypeId};
-
-pub(super) struct NamedType {
-    ty: Type,
-    /// Where it was first used, until its definition is seen.
-    pub(super) undefined: Option<Span>,
-}
 
 /// The type that one word names, other than an integer.
 fn simple_type(word: &[u8]) -> Option<Type> {
@@ -31,7 +24,7 @@ impl Parser<'_> {
     pub(super) fn at_type(&self) -> bool {
         match self.next.word() {
             b"" => matches!(self.next.first(), b'%' | b'[' | b'{' | b'<'),
-            [b'i', b'0'..=b'9', ..] => true,
+            [b'i' | b'b', b'0'..=b'9', ..] => true,
             word => simple_type(word).is_some(),
         }
     }
@@ -40,32 +33,38 @@ impl Parser<'_> {
     #[inline(always)]
     pub(super) fn ty(&mut self) -> Result<Type> {
         let start = self.next.start();
-        let ty = match self.next.word() {
-            b"ptr" => Type::Ptr,
-            b"i8" => Type::Int(8),
-            b"i32" => Type::I32,
-            b"i64" => Type::I64,
-            _ => return self.rarer_type().and_then(|ty| self.type_suffixes(ty, start)),
-        };
-        self.next.advance();
-        if matches!(self.next.first(), b'*' | b'(' | b'a') {
-            self.type_suffixes(ty, start)
+        let ty = if self.next.eat("ptr") {
+            Type::Ptr
+        } else if self.next.eat("i32") {
+            Type::I32
+        } else if self.next.eat("i64") {
+            Type::I64
+        } else if self.next.eat("i8") {
+            Type::Int(8)
+        } else if self.next.eat("i1") {
+            Type::BOOL
         } else {
-            Ok(ty)
-        }
+            self.rarer_type()?
+        };
+        let has_suffix = matches!(self.next.first(), b'*' | b'(' | b'a');
+        Ok(if has_suffix { self.type_suffixes(ty, start)? } else { ty })
     }
 
+    #[inline(never)]
     fn rarer_type(&mut self) -> Result<Type> {
         match self.next.word() {
-            [b'i', digits @ ..] if digits.first().is_some_and(u8::is_ascii_digit) => {
+            b"" => self.nested(Self::compound_type),
+            [kind @ (b'i' | b'b'), digits @ ..]
+                if digits.first().is_some_and(u8::is_ascii_digit) =>
+            {
                 let bits = number(digits).filter(|bits| (1..=MAX_INT_BITS.into()).contains(bits));
                 let span = self.next.advance();
-                Ok(Type::Int(bits.ok_or_else(|| ErrorKind::IntWidth.at(span))? as u32))
+                let bits = bits.ok_or_else(|| self.fail(ErrorKind::IntWidth, span))? as u32;
+                Ok(if *kind == b'i' { Type::Int(bits) } else { Type::Other })
             }
-            b"" => self.nested(Self::compound_type),
             word => {
                 let ty = simple_type(word).ok_or_else(|| self.unexpected("a type"))?;
-                self.next.advance();
+                self.next.step(word.len());
                 if word == b"target" {
                     self.skip_group()?;
                 }
@@ -74,18 +73,17 @@ impl Parser<'_> {
         }
     }
 
+    #[inline(never)]
     fn type_suffixes(&mut self, mut ty: Type, start: u32) -> Result<Type> {
         loop {
             if self.at(b'(') {
                 self.skip_group()?;
-            } else if self.next.eat_word("addrspace") {
+            } else if self.next.eat("addrspace") {
                 self.skip_group()?;
-                self.next.eat(b'*');
+                self.next.eat("*");
                 ty = Type::ForeignPtr;
-            } else if self.next.eat(b'*') {
-                ty = Type::TypedPtr(
-                    self.add_compound(Compound::Pointer { spelling: self.next.since(start) }),
-                );
+            } else if self.next.eat("*") {
+                ty = self.typed_pointer(self.next.since(start));
             } else {
                 return Ok(ty);
             }
@@ -93,32 +91,29 @@ impl Parser<'_> {
     }
 
     fn compound_type(&mut self) -> Result<Type> {
-        if let Some(name) = self.next.eat_name(b'%', Kind::Local) {
-            return Ok(self.named_type(name).ty);
+        let start = self.next.start();
+        if let Some(name) = self.next.eat_name(b'%') {
+            return Ok(self.named_type(name));
         }
-        if self.at(b'<') && self.peek() != Some(Kind::Punct(b'{')) {
-            self.next.advance();
-            let scalable = self.next.eat_word("vscale") && self.next.eat_word("x");
+        let is_angled = self.next.eat("<");
+        let compound = if self.next.eat("{") {
+            let mut fields = Vec::new();
+            self.list("`}`", |parser| parser.ty().map(|field| fields.push(field)))?;
+            if is_angled {
+                self.expect("`>`")?;
+            }
+            Compound::Struct { fields: fields.into(), packed: is_angled }
+        } else if is_angled {
+            let is_scalable = self.next.eat("vscale") && self.next.eat("x");
             let (lanes, lane) = self.repeated("`>`")?;
-            return Ok(if scalable { Type::Other } else { lane.times(lanes) });
-        }
-        let compound = self.aggregate()?;
-        Ok(Type::Aggregate(self.add_compound(compound)))
-    }
-
-    fn aggregate(&mut self) -> Result<Compound> {
-        if self.next.eat(b'[') {
+            return Ok(if is_scalable { Type::Other } else { lane.times(lanes) });
+        } else if self.next.eat("[") {
             let (length, element) = self.repeated("`]`")?;
-            return Ok(Compound::Array { length, element });
-        }
-        let packed = self.next.eat(b'<');
-        self.expect_kind(Kind::Punct(b'{'), "a type")?;
-        let mut fields = Vec::new();
-        self.list("`}`", |parser| parser.ty().map(|field| fields.push(field)))?;
-        if packed {
-            self.expect("`>`")?;
-        }
-        Ok(Compound::Struct { fields: fields.into(), packed })
+            Compound::Array { length, element }
+        } else {
+            return Err(self.unexpected("a type"));
+        };
+        Ok(Type::Aggregate(self.intern(self.next.since(start), compound)))
     }
 
     /// The `4 x i32` of an array or vector.
@@ -130,39 +125,47 @@ impl Parser<'_> {
         Ok((count, element))
     }
 
-    /// A typed pointer that the text implies.
-    pub(super) fn unspelled_pointer(&mut self) -> Type {
-        Type::TypedPtr(self.add_compound(Compound::Pointer { spelling: Span::default() }))
+    /// A typed pointer. One that the text only implies has an empty `spelling`.
+    pub(super) fn typed_pointer(&mut self, spelling: Span) -> Type {
+        Type::TypedPtr(self.intern(spelling, Compound::Pointer { spelling }))
     }
 
-    fn add_compound(&mut self, compound: Compound) -> TypeId {
-        self.module.compounds.push(compound);
-        TypeId::new(self.module.compounds.len() - 1)
+    fn intern(&mut self, spelling: Span, compound: Compound) -> TypeId {
+        self.state.spelled_types.get(&self.module.text, self.bytes(spelling)).unwrap_or_else(|| {
+            let id = self.module.add_compound(compound);
+            self.state.spelled_types.insert(&self.module.text, spelling, id);
+            id
+        })
     }
 
-    fn named_type(&mut self, name: Span) -> &mut NamedType {
-        self.named_types.entry(self.key(name)).or_insert_with(|| {
-            self.module.compounds.push(Compound::Opaque);
-            let id = TypeId::new(self.module.compounds.len() - 1);
-            NamedType { ty: Type::Aggregate(id), undefined: Some(name) }
+    /// The type that a `%name` refers to, which may be defined further down.
+    fn named_type(&mut self, token: Span) -> Type {
+        let name = token.after_sigil();
+        self.state.named_types.get(&self.module.text, self.bytes(name)).unwrap_or_else(|| {
+            let id = self.module.add_compound(Compound::Opaque);
+            self.state.undefined_types.insert(id, token);
+            self.state.named_types.insert(&self.module.text, name, Type::Aggregate(id));
+            Type::Aggregate(id)
         })
     }
 
     /// `%name = type ...`
     pub(super) fn type_definition(&mut self) -> Result {
-        let name = self.next.advance();
+        let name = self.expect_name(b'%', "a name")?;
         self.expect("`=`")?;
         self.expect("`type`")?;
-        let named = self.named_type(name);
-        let (Type::Aggregate(id), Some(_)) = (named.ty, named.undefined.take()) else {
-            return Err(ErrorKind::Redefined(excerpt(self.bytes(name))).at(name));
+        let id = match self.named_type(name) {
+            Type::Aggregate(id) if self.state.undefined_types.remove(&id).is_some() => id,
+            _ => return Err(self.fault(ErrorKind::Redefined, name)),
         };
-        if !self.next.eat_word("opaque") {
+        if !self.next.eat("opaque") {
             match self.ty()? {
                 Type::Aggregate(body) => {
                     self.module.compounds[id.index()] = self.module.compounds[body.index()].clone()
                 }
-                alias => self.named_type(name).ty = alias,
+                alias => {
+                    _ = self.state.named_types.insert(&self.module.text, name.after_sigil(), alias)
+                }
             }
         }
         Ok(())

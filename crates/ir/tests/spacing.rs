@@ -1,4 +1,4 @@
-//! The parser's short cut for LLVM's own spelling must read exactly what the general parser does.
+//! The scanner is quickest with LLVM's own spacing, and must read the same under any other.
 
 use consthoist_ir::Module;
 use proptest::collection::vec;
@@ -71,28 +71,24 @@ const INSERTIONS: [&str; 24] = [
 /// All that was read, or else the error.
 fn outcome(text: &str) -> Result<String, String> {
     let module = Module::parse(text).map_err(|error| error.to_string())?;
-    let functions = format!("{:?}", module.functions().collect::<Vec<_>>());
-    // A type that is read twice gets two numbers.
-    let parts = functions.split("TypeId(").map(|part| part.trim_start_matches(char::is_numeric));
-    Ok(parts.collect())
+    Ok(format!("{:?}", module.functions().collect::<Vec<_>>()))
 }
 
-/// The short cut takes no tabs.
-fn general_outcome(text: &str) -> Result<String, String> {
+fn outcome_with_tabs(text: &str) -> Result<String, String> {
     outcome(&text.replace(' ', "\t"))
 }
 
 #[test]
-fn both_read_the_same_from_a_valid_function() {
-    assert_eq!(outcome(TEXT).unwrap(), general_outcome(TEXT).unwrap());
+fn tabs_read_as_spaces_in_a_valid_function() {
+    assert_eq!(outcome(TEXT).unwrap(), outcome_with_tabs(TEXT).unwrap());
 }
 
 #[test]
-fn both_read_the_same_after_any_one_insertion() {
+fn tabs_read_as_spaces_after_any_one_insertion() {
     for at in 0..TEXT.len() {
         for insertion in INSERTIONS {
             let text = [&TEXT[..at], insertion, &TEXT[at..]].concat();
-            assert_eq!(outcome(&text), general_outcome(&text), "{text}");
+            assert_eq!(outcome(&text), outcome_with_tabs(&text), "{text}");
         }
     }
 }
@@ -106,7 +102,7 @@ proptest! {
     })]
 
     #[test]
-    fn both_read_the_same_after_random_edits(
+    fn tabs_read_as_spaces_after_random_edits(
         edits in vec((any::<Index>(), 0..8usize, prop::option::of(select(&INSERTIONS))), 1..3),
     ) {
         let mut text = TEXT.to_owned();
@@ -114,6 +110,14 @@ proptest! {
             let at = at.index(text.len() - removed);
             text.replace_range(at..at + removed, inserted.unwrap_or_default());
         }
-        prop_assert_eq!(outcome(&text), general_outcome(&text), "{}", text);
+        prop_assert_eq!(outcome(&text), outcome_with_tabs(&text), "{}", text);
+    }
+}
+
+#[test]
+fn the_end_of_the_text_reads_like_the_rest() {
+    for end in 0..TEXT.len() {
+        let (cut, padded) = (&TEXT[..end], format!("{}{:32}", &TEXT[..end], ""));
+        assert_eq!(outcome(cut), outcome(&padded), "{cut}");
     }
 }

@@ -1,0 +1,60 @@
+//! Looks things up by name, without copying the name.
+
+use std::hash::BuildHasher;
+
+use hashbrown::HashTable;
+use rustc_hash::FxBuildHasher;
+
+use crate::Span;
+use crate::text::{Text, unquote};
+
+/// A map from names, without their sigils. `x` and `"x"` are one name, but `0` and `"0"` are two.
+#[derive(Clone, Debug)]
+pub(crate) struct NameMap<T>(HashTable<(u64, Span, T)>);
+
+impl<T> Default for NameMap<T> {
+    fn default() -> Self {
+        NameMap(HashTable::new())
+    }
+}
+
+impl<T: Copy> NameMap<T> {
+    #[inline]
+    pub(crate) fn get(&self, text: &Text, name: &[u8]) -> Option<T> {
+        let found = self.0.find(hash(name), |&(_, known, _)| is_same(text.get(known), name));
+        found.map(|&(.., value)| value)
+    }
+
+    /// Returns the value that the name had before.
+    pub(crate) fn insert(&mut self, text: &Text, span: Span, value: T) -> Option<T> {
+        let (name, hash) = (text.get(span), hash(text.get(span)));
+        if let Some((.., old)) = self.0.find_mut(hash, |it| is_same(text.get(it.1), name)) {
+            return Some(std::mem::replace(old, value));
+        }
+        self.0.insert_unique(hash, (hash, span, value), |&(hash, ..)| hash);
+        None
+    }
+
+    pub(crate) fn retain(&mut self, keep: impl Fn(T) -> bool) {
+        self.0.retain(|&mut (.., value)| keep(value));
+    }
+
+    /// Clearing takes time in proportion to the capacity, which one huge function must not set for all.
+    pub(crate) fn clear(&mut self) {
+        self.0.clear();
+        self.0.shrink_to(2048, |&(hash, ..)| hash);
+    }
+}
+
+#[inline]
+pub(crate) fn hash(name: &[u8]) -> u64 {
+    match name {
+        [b'"', ..] => FxBuildHasher.hash_one(&*unquote(name)),
+        _ => FxBuildHasher.hash_one(name),
+    }
+}
+
+fn is_same(a: &[u8], b: &[u8]) -> bool {
+    let is_number = |name: &[u8]| name.iter().all(u8::is_ascii_digit);
+    a == b || !is_number(a) && !is_number(b) && unquote(a) == unquote(b)
+}

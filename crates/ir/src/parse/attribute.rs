@@ -1,0 +1,95 @@
+//! Parses the attributes of values and functions.
+
+use super::constant::starts_value;
+use super::{Kind, Parser, Result, number};
+use crate::Attributes;
+
+impl Parser<'_> {
+    /// Whether a word or string comes next, and not a label.
+    #[inline(always)]
+    pub(super) fn at_attribute(&self) -> bool {
+        !self.next.word().is_empty() || self.at(b'"') && self.next.kind() == Kind::String
+    }
+
+    /// Skips one attribute: `nonnull`, `align 8`, `range(i8 0, 2)` or `"key"="value"`.
+    pub(super) fn attribute(&mut self) -> Result {
+        let word = self.next.word();
+        self.next.step(if word.is_empty() { self.next.token().1.len() } else { word.len() });
+        if self.at(b'(') {
+            self.nested(Self::skip_group)?;
+        } else if self.next.eat("=") {
+            self.next.advance();
+        } else if matches!(word, b"align" | b"cc") {
+            self.count()?;
+        }
+        Ok(())
+    }
+
+    /// Skips the attributes between a type and its value, and tells whether `immarg` was one.
+    #[inline(always)]
+    pub(super) fn value_attributes(&mut self) -> Result<bool> {
+        let mut is_immediate = false;
+        loop {
+            if self.next.eat("noundef") || self.next.eat("nonnull") {
+                continue;
+            }
+            match self.next.word() {
+                b"" if !self.at(b'"') => return Ok(is_immediate),
+                word if starts_value(word) => return Ok(is_immediate),
+                word => is_immediate |= word == b"immarg",
+            }
+            self.attribute()?;
+        }
+    }
+
+    /// Skips linkage, calling convention and attributes, up to a type.
+    pub(super) fn attributes_before_type(&mut self) -> Result {
+        while !self.at_type() && self.at_attribute() {
+            self.attribute()?;
+        }
+        Ok(())
+    }
+
+    /// The 0 of `#0`.
+    pub(super) fn group_number(&mut self) -> Option<u64> {
+        let digits = self.at(b'#').then(|| &self.next.token().1[1..])?;
+        number(digits).inspect(|_| self.next.step(1 + digits.len()))
+    }
+
+    /// `attributes #0 = { ... }`
+    pub(super) fn attribute_group(&mut self) -> Result {
+        self.next.advance();
+        let group = self.group_number();
+        let group = group.ok_or_else(|| self.unexpected("a group number such as `#0`"))?;
+        self.expect("`=`")?;
+        self.expect("`{`")?;
+        let mut attributes = Attributes::default();
+        while self.at_attribute() {
+            self.function_attribute(&mut attributes)?;
+        }
+        self.state.attribute_groups.entry(group).or_default().merge(attributes);
+        self.expect("`}`")
+    }
+
+    pub(super) fn function_attribute(&mut self, attributes: &mut Attributes) -> Result {
+        let setting = match self.next.token().1 {
+            b"\"target-cpu\"" => &mut attributes.cpu,
+            b"\"target-features\"" => &mut attributes.features,
+            key => {
+                attributes.for_size |= matches!(key, b"optsize" | b"minsize");
+                attributes.min_size |= key == b"minsize";
+                attributes.has_collector |= key == b"gc";
+                attributes.frozen |= matches!(
+                    key,
+                    b"optnone" | b"naked" | b"presplitcoroutine" | b"\"coroutine.presplit\""
+                );
+                return self.attribute();
+            }
+        };
+        self.next.advance();
+        if self.next.eat("=") {
+            *setting = self.string()?;
+        }
+        Ok(())
+    }
+}

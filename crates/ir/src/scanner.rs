@@ -1,0 +1,340 @@
+//! Splits `.ll` text into tokens.
+//!
+//! The parser nearly always knows what comes next, and checking that is several times faster than
+//! finding out. So the scanner only stands at the start of a token, and reads it when it is asked to.
+
+use memchr::{memchr, memchr3, memmem, memrchr2};
+
+use crate::Span;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Kind {
+    /// A keyword or type name.
+    Word,
+    Integer,
+    Float,
+    String,
+    /// A name and its colon.
+    Label,
+    /// `%x`, `@x`, `#0`, `$x`, `^0`, `!x` or `!` alone.
+    Name,
+    Punctuation,
+    /// A string or comment that never ends, or a byte that has no meaning.
+    Invalid,
+    End,
+}
+
+/// A place in a text. As an iterator it gives the span of each token from there on.
+#[derive(Clone, Copy)]
+pub(crate) struct Scanner<'t> {
+    /// The text from the start of the next token.
+    rest: &'t [u8],
+    /// How much text follows the last consumed token.
+    unconsumed: u32,
+    /// The length of the whole text.
+    length: u32,
+}
+
+impl<'t> Scanner<'t> {
+    pub(crate) fn new(text: &'t [u8], position: u32) -> Scanner<'t> {
+        let mut rest = text.get(position as usize..).unwrap_or_default();
+        if position == 0 {
+            rest = rest.strip_prefix("\u{feff}".as_bytes()).unwrap_or(rest);
+        }
+        let mut scanner = Scanner { rest, unconsumed: 0, length: text.len() as u32 };
+        scanner.step(0);
+        scanner
+    }
+
+    /// The text from the start of the next token.
+    pub(crate) fn rest(&self) -> &'t [u8] {
+        self.rest
+    }
+
+    /// The first byte of the next token, or 0 at the end.
+    pub(crate) fn first(&self) -> u8 {
+        self.rest.first().copied().unwrap_or(0)
+    }
+
+    /// Where the next token starts.
+    pub(crate) fn start(&self) -> u32 {
+        self.length - self.rest.len() as u32
+    }
+
+    /// From `start` to the end of the last consumed token.
+    pub(crate) fn since(&self, start: u32) -> Span {
+        Span { start, end: self.length - self.unconsumed }
+    }
+
+    /// Consumes `length` bytes, and the spacing after them.
+    #[inline(never)]
+    pub(crate) fn step(&mut self, length: usize) {
+        let after = self.rest.get(length..).unwrap_or_default();
+        self.unconsumed = after.len() as u32;
+        self.rest = match after {
+            [b'\n', b' ', b' ', next, ..] if !is_spacing(*next) => &after[3..],
+            [b' ', next, ..] if !is_spacing(*next) => &after[1..],
+            [next, ..] if !is_spacing(*next) => after,
+            _ => return self.skip_spacing(after),
+        };
+    }
+
+    #[inline(never)]
+    fn skip_spacing(&mut self, mut text: &'t [u8]) {
+        loop {
+            let length = match text {
+                [b'\n', b' ', b' ', ..] => 3,
+                [b'\n' | b'\r', b'\n', ..] => 2,
+                // Labels are padded out to a column.
+                [b' ', b' ', b' ', ..] => run_length(text, |byte| byte == b' '),
+                [b' ' | b'\n' | b'\t' | b'\r', ..] => 1,
+                [b';', ..] => run_length(text, |byte| (byte != b'\n') & (byte != b'\r')),
+                [b'/', b'*', rest @ ..] => memmem::find(rest, b"*/").map_or(0, |length| length + 4),
+                _ => 0,
+            };
+            if length == 0 {
+                return self.rest = text;
+            }
+            text = &text[length..];
+        }
+    }
+
+    /// Consumes all before `after`, unless that is only the start of a word or label.
+    #[inline(always)]
+    fn step_to(&mut self, after: &'t [u8], is_word: bool) -> bool {
+        self.rest = match after {
+            [b' ', next, ..] if !is_spacing(*next) => &after[1..],
+            [b',', ..] if is_word => after,
+            [b'\n', b' ', b' ', next, ..] if is_word && !is_spacing(*next) => &after[3..],
+            [next, ..] if is_word && CLASSES[usize::from(*next)] <= Class::Colon => return false,
+            _ => {
+                self.step(self.rest.len() - after.len());
+                return true;
+            }
+        };
+        self.unconsumed = after.len() as u32;
+        true
+    }
+
+    /// Consumes this keyword or punctuation mark.
+    #[inline(always)]
+    pub(crate) fn eat(&mut self, token: &str) -> bool {
+        let token = token.as_bytes();
+        let Some(after) = self.rest.strip_prefix(token) else { return false };
+        self.step_to(after, token.len() > 1 || in_name(token[0]))
+    }
+
+    /// Consumes up to nine digits between a `prefix` and a `suffix`, as in `%7`, `-7` or `7:`.
+    /// It leaves longer numbers, and those at the very end of the text, to [`token`](Self::token).
+    #[inline(always)]
+    pub(crate) fn eat_number(&mut self, prefix: &str, suffix: &str) -> Option<u32> {
+        let digits = self.rest.strip_prefix(prefix.as_bytes())?;
+        let mut value = 0u32;
+        for (length, &byte) in digits.first_chunk::<14>()?[..10].iter().enumerate() {
+            match u32::from(byte).wrapping_sub(b'0'.into()) {
+                digit @ ..10 => value = value.wrapping_mul(10).wrapping_add(digit),
+                _ if length == 0 => break,
+                _ => {
+                    let after = digits[length..].strip_prefix(suffix.as_bytes())?;
+                    return self.step_to(after, suffix.is_empty()).then_some(value);
+                }
+            }
+        }
+        None
+    }
+
+    /// The next token if it is a word in lower case, and otherwise nothing.
+    #[inline(always)]
+    pub(crate) fn word(&self) -> &'t [u8] {
+        if !self.first().is_ascii_lowercase() {
+            return b"";
+        }
+        let length =
+            self.rest().iter().take_while(|&&it| CLASSES[usize::from(it)] == Class::Name).count();
+        let (word, after) = self.rest().split_at(length);
+        if after.first() == Some(&b':') { b"" } else { word }
+    }
+
+    /// Consumes a word that has a `meaning`.
+    #[inline(always)]
+    pub(crate) fn eat_keyword<T>(&mut self, meaning: impl Fn(&[u8]) -> Option<T>) -> Option<T> {
+        let word = self.word();
+        meaning(word).inspect(|_| _ = self.step_to(&self.rest[word.len()..], false))
+    }
+
+    /// Consumes a name that has this sigil.
+    #[inline(always)]
+    pub(crate) fn eat_name(&mut self, sigil: u8) -> Option<Span> {
+        (self.first() == sigil).then(|| self.name())?
+    }
+
+    fn name(&mut self) -> Option<Span> {
+        let start = self.start();
+        match run_length(self.rest().get(1..)?, in_name) {
+            0 => return self.eat_kind(Kind::Name),
+            length => self.step(1 + length),
+        }
+        Some(self.since(start))
+    }
+
+    pub(crate) fn eat_kind(&mut self, kind: Kind) -> Option<Span> {
+        let (start, (found, text)) = (self.start(), self.token());
+        (found == kind).then(|| self.step(text.len()))?;
+        Some(self.since(start))
+    }
+
+    /// Consumes the next token.
+    pub(crate) fn advance(&mut self) -> Span {
+        let start = self.start();
+        self.step(self.token().1.len());
+        self.since(start)
+    }
+
+    pub(crate) fn kind(&self) -> Kind {
+        self.token().0
+    }
+
+    /// The kind and text of the next token.
+    pub(crate) fn token(&self) -> (Kind, &'t [u8]) {
+        let text = self.rest();
+        let name_end = || 1 + run_length(&text[1..], in_name);
+        // A quote inside a string is spelled `\22`.
+        let quoted = |kind, start: usize| match memchr(b'"', &text[start..]) {
+            Some(length) => (kind, start + length + 1),
+            None => (Kind::Invalid, start),
+        };
+        let (kind, length) = match text {
+            [] => (Kind::End, 0),
+            [b',' | b'=' | b'(' | b')' | b'[' | b']' | b'{' | b'}' | b'<' | b'>', ..]
+            | [b'*' | b'|', ..] => return (Kind::Punctuation, &text[..1]),
+            [b'"', ..] => quoted(Kind::String, 1),
+            [b'%' | b'@' | b'#' | b'$' | b'^', b'"', ..] => quoted(Kind::Name, 2),
+            [b'%' | b'@' | b'#' | b'$' | b'^', next, ..] if in_name(*next) => {
+                (Kind::Name, name_end())
+            }
+            [b'!', ..] => (Kind::Name, name_end()),
+            [b'0'..=b'9' | b'-' | b'+', ..] => numeral(text, name_end()),
+            [first, ..] if in_name(*first) => (Kind::Word, name_end()),
+            _ => (Kind::Invalid, 1),
+        };
+        match text.get(length) {
+            Some(b':') if text[0] == b'"' || in_name(text[0]) => (Kind::Label, &text[..=length]),
+            _ => (kind, &text[..length]),
+        }
+    }
+
+    /// The text of each token.
+    pub(crate) fn words(text: &'t [u8]) -> impl Iterator<Item = &'t [u8]> {
+        Scanner::new(text, 0).map(|token| &text[token.range()])
+    }
+
+    /// Skips words, numbers and commas, up to a bracket, string or other token that may need a look.
+    #[inline(always)]
+    pub(crate) fn skip_plain(&mut self) {
+        let is_mark = |byte: u8| b",:!|*".iter().fold(false, |is, &it| is | (it == byte));
+        let is_plain = |byte: u8| in_name(byte) | is_mark(byte) | (byte == b' ') | (byte == b'\t');
+        self.step(run_length(self.rest(), is_plain));
+    }
+
+    /// Skips to the next token that starts with `a` or `b`, and reads nothing before it but what could
+    /// hide one: strings and comments.
+    pub(crate) fn skip_to(&mut self, a: u8, b: u8) {
+        while !self.rest().is_empty() && self.first() != a && self.first() != b {
+            // Many comments before a distant token must not each cost a search for it.
+            let ahead = &self.rest()[..self.rest().len().min(4096)];
+            let ahead = &ahead[..memchr3(a, b, b'"', ahead).unwrap_or(ahead.len())];
+            let ahead = &ahead[..memchr(b'/', ahead).unwrap_or(ahead.len())];
+            let line = memrchr2(b'\n', b'\r', ahead).unwrap_or(0);
+            match memchr(b';', &ahead[line..]).map_or(ahead.len(), |comment| line + comment) {
+                0 => _ = self.advance(),
+                length => self.step(length),
+            }
+        }
+    }
+}
+
+impl Iterator for Scanner<'_> {
+    type Item = Span;
+
+    fn next(&mut self) -> Option<Span> {
+        (!self.rest().is_empty()).then(|| self.advance())
+    }
+}
+
+/// The kind and length of the number that `text` starts with, where a name would end at `end`.
+fn numeral(text: &[u8], end: usize) -> (Kind, usize) {
+    let sign = usize::from(!text[0].is_ascii_digit());
+    let digits = text[sign..end].iter().take_while(|byte| byte.is_ascii_digit()).count();
+    match (digits, &text[sign + digits..end]) {
+        (1.., []) => (Kind::Integer, end),
+        // The `x` of `[4x i8]`.
+        (1.., b"x") if text.get(end) != Some(&b':') => (Kind::Integer, end - 1),
+        (1.., [b'.', ..]) | (1, [b'x', ..]) if text.get(end) == Some(&b'+') => {
+            (Kind::Float, end + 1 + run_length(&text[end + 1..], in_name))
+        }
+        (1.., [b'.', ..]) | (1, [b'x', ..]) | (0, b"inf" | b"nan" | b"qnan" | b"snan") => {
+            (Kind::Float, end)
+        }
+        _ => (Kind::Invalid, end),
+    }
+}
+
+/// The value of a run of decimal digits.
+pub(crate) fn number(digits: &[u8]) -> Option<u64> {
+    digits.first()?;
+    digits.iter().try_fold(0u64, |value, digit| {
+        value.checked_mul(10)?.checked_add(char::from(*digit).to_digit(10)?.into())
+    })
+}
+
+/// Whether a name may hold this byte. It has no branch, so that many bytes can be tested at once.
+#[inline(always)]
+const fn in_name(byte: u8) -> bool {
+    let is_alphanumeric = ((byte | 0x20).wrapping_sub(b'a') < 26) | (byte.wrapping_sub(b'0') < 10);
+    let is_mark = (byte.wrapping_sub(b'-') < 2) | (byte == b'$') | (byte == b'_') | (byte == b'\\');
+    is_alphanumeric | is_mark | !byte.is_ascii()
+}
+
+#[inline(always)]
+fn is_spacing(byte: u8) -> bool {
+    CLASSES[usize::from(byte)] == Class::Spacing
+}
+
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+enum Class {
+    Name,
+    Colon,
+    Spacing,
+    Other,
+}
+
+static CLASSES: [Class; 256] = {
+    let (mut classes, mut byte) = ([Class::Other; 256], 0);
+    while byte < 256 {
+        classes[byte] = match byte as u8 {
+            b' ' | b'\t' | b'\r' | b'\n' | b';' | b'/' => Class::Spacing,
+            b':' => Class::Colon,
+            byte if in_name(byte) => Class::Name,
+            _ => Class::Other,
+        };
+        byte += 1;
+    }
+    classes
+};
+
+/// How many bytes at the start of `text` belong. The compiler tests each 16 with vector instructions.
+#[inline(always)]
+fn run_length(text: &[u8], belongs: impl Fn(u8) -> bool) -> usize {
+    let mut length = 0;
+    while let Some(chunk) = text[length..].first_chunk::<16>() {
+        let mut ends = [0; 16];
+        ends.iter_mut()
+            .zip(chunk)
+            .for_each(|(end, &byte)| *end = if belongs(byte) { 0 } else { !0 });
+        match u128::from_le_bytes(ends) {
+            0 => length += 16,
+            ends => return length + ends.trailing_zeros() as usize / 8,
+        }
+    }
+    length + text[length..].iter().take_while(|&&byte| belongs(byte)).count()
+}
