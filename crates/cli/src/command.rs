@@ -49,6 +49,7 @@ enum Command {
 /// Runs `consthoist` with the arguments of this process.
 pub fn main() -> ExitCode {
     let cli = Cli::parse();
+    failure::fail_instead_of_aborting();
     let outcome = match cli.command {
         None => match cli.hoist.mistake() {
             Some(mistake) => Cli::command().error(ErrorKind::ArgumentConflict, mistake).exit(),

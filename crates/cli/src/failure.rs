@@ -2,9 +2,12 @@
 
 use std::io::{self, IsTerminal, Write};
 use std::process::ExitCode;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 use consthoist::ir::{self, Position};
+use signal_hook::consts::SIGABRT;
 
 use crate::printable::printable;
 
@@ -51,6 +54,13 @@ pub(crate) fn report(error: &anyhow::Error) -> ExitCode {
     }
     show(error);
     ExitCode::FAILURE
+}
+
+/// From now on, an allocation that fails ends the run with status 1, after the runtime has said so.
+pub(crate) fn fail_instead_of_aborting() {
+    let always = Arc::new(AtomicBool::new(true));
+    // Without the handler, only the status would differ.
+    _ = signal_hook::flag::register_conditional_shutdown(SIGABRT, 1, always);
 }
 
 /// Prints `error`.

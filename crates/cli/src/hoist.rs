@@ -3,15 +3,15 @@
 use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use consthoist::Summary;
-use consthoist::ir::EditedText;
+use consthoist::ir::{EditedText, MAX_BYTES, Span};
 use rayon::prelude::*;
 
 use crate::args::PassArgs;
-use crate::failure;
 use crate::files::{self, Replacement};
 use crate::printable::count;
+use crate::{diff, failure};
 
 #[derive(clap::Args)]
 pub(crate) struct HoistArgs {
@@ -60,8 +60,8 @@ pub(crate) fn run(args: &HoistArgs) -> Result<()> {
     }
     let summary = match &args.files[..] {
         [path] if !args.in_place => {
-            let (module, summary) = hoist_file(path, &args.pass)?;
-            files::write(args.output.as_deref(), |out| show(args, path, &module, out))?;
+            let (edited, summary) = hoist_file(path, &args.pass)?;
+            files::write(args.output.as_deref(), |out| show(args, path, &edited, out))?;
             summary
         }
         _ => run_on_several(args)?,
@@ -94,19 +94,28 @@ fn run_on_several(args: &HoistArgs) -> Result<Summary> {
 }
 
 fn hoist_file(path: &Path, pass: &PassArgs) -> Result<(EditedText, Summary)> {
-    consthoist::hoist_text(files::read(path)?, &pass.options()).map_err(|error| match error {
-        consthoist::Error::Invalid(error) => failure::invalid(&files::name(path), &error),
-        error => failure::untargeted(&files::name(path), &error),
-    })
+    let name = files::name(path);
+    let hoisted = consthoist::hoist_text(files::read(path)?, &pass.options());
+    let (text, summary) = hoisted.map_err(|error| match error {
+        consthoist::Error::Invalid(error) => failure::invalid(&name, &error),
+        error => failure::untargeted(&name, &error),
+    })?;
+    let edit = |length, (old, new): (Span, &[u8])| length + new.len() - old.range().len();
+    ensure!(
+        text.edits().fold(text.source().len(), edit) <= MAX_BYTES,
+        "{name}: the result would be larger than the {} MB that `check` can read",
+        MAX_BYTES / 1_000_000
+    );
+    Ok((text, summary))
 }
 
 fn change<'a>(args: &HoistArgs, path: &'a Path) -> Result<Option<Change<'a>>> {
-    let (module, summary) = hoist_file(path, &args.pass)?;
+    let (edited, summary) = hoist_file(path, &args.pass)?;
     if summary.bases == 0 {
         return Ok(None);
     }
     let mut text = Vec::new();
-    show(args, path, &module, &mut text)?;
+    show(args, path, &edited, &mut text)?;
     Ok(Some(Change { path, summary, text }))
 }
 
@@ -118,15 +127,12 @@ fn replace(changes: &[Change<'_>]) -> Result<()> {
     written.collect::<Result<Vec<_>>>()?.into_iter().try_for_each(Replacement::commit)
 }
 
-fn show(args: &HoistArgs, path: &Path, module: &EditedText, out: &mut dyn Write) -> io::Result<()> {
+fn show(args: &HoistArgs, path: &Path, text: &EditedText, out: &mut dyn Write) -> io::Result<()> {
     if !args.diff {
-        return module.write_to(out);
+        return text.write_to(out);
     }
-    let (name, after) = (files::name(path), module.to_bytes());
-    let lines = similar::TextDiff::configure()
-        .algorithm(similar::Algorithm::Patience)
-        .diff_lines(module.source(), &after[..]);
-    lines.unified_diff().header(&name, &name).to_writer(out)
+    let edits = text.edits().map(|(old, new)| (old.range(), new));
+    diff::write(&files::name(path), text.source(), edits, out)
 }
 
 fn describe(summary: Summary) -> String {

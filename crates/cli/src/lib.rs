@@ -5,6 +5,7 @@ mod cc;
 mod check;
 mod command;
 mod cost;
+mod diff;
 mod explain;
 mod failure;
 mod files;

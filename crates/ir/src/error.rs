@@ -25,6 +25,8 @@ pub enum ErrorKind {
     Bitcode,
     #[error("the input is larger than the limit of {} MB", MAX_BYTES / 1_000_000)]
     TooLarge,
+    #[error("this function needs about {0} MB of memory, which is more than can be had")]
+    OutOfMemory(usize),
     #[error("this nests deeper than the limit of {MAX_DEPTH} levels")]
     TooDeep,
     #[error("an integer type must have between 1 and the limit of {MAX_INT_BITS} bits")]

@@ -54,7 +54,7 @@ pub use types::{Lane, Type};
 pub use value::{Constant, Operand, Value};
 
 /// The largest text that [`Module::parse`] takes, in bytes.
-pub const MAX_BYTES: usize = 500_000_000;
+pub const MAX_BYTES: usize = 1_000_000_000;
 /// How deep types, constants and metadata may nest.
 pub const MAX_DEPTH: usize = 256;
 /// The widest integer type, which is also LLVM's limit.

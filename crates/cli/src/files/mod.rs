@@ -7,9 +7,9 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use bytes::Bytes;
-use consthoist::ir::{ErrorKind, FunctionId, MAX_BYTES, Module};
+use consthoist::ir::{FunctionId, MAX_BYTES, Module, Reader};
 use encoding_rs::{Encoding, UTF_8};
 use memmap2::MmapMut;
 
@@ -17,6 +17,9 @@ use crate::failure;
 use crate::printable::printable;
 pub(crate) use output::{Replacement, print, spare_input, write};
 pub(crate) use spool::{Piece, Spool};
+
+/// Half of what the parser can read, which leaves a result room to grow.
+const MAX_INPUT_BYTES: usize = MAX_BYTES / 2;
 
 /// Whether `path` stands for standard input or output.
 pub(crate) fn is_standard(path: &Path) -> bool {
@@ -34,7 +37,16 @@ pub(crate) fn name(path: &Path) -> String {
 
 /// The text of a file or of standard input, as LLVM can read it.
 pub(crate) fn read(path: &Path) -> Result<Bytes> {
-    let bytes = read_bytes(path).with_context(|| format!("cannot read {}", name(path)))?;
+    read_up_to(path, MAX_INPUT_BYTES)
+}
+
+/// As [`read`], for a file that may be a result, and so larger than any input.
+pub(crate) fn read_result(path: &Path) -> Result<Bytes> {
+    read_up_to(path, MAX_BYTES)
+}
+
+fn read_up_to(path: &Path, limit: usize) -> Result<Bytes> {
+    let bytes = read_bytes(path, limit).with_context(|| format!("cannot read {}", name(path)))?;
     // Without a byte-order mark nothing is decoded, since comments and strings may hold any bytes.
     match Encoding::for_bom(&bytes) {
         None => Ok(bytes),
@@ -46,7 +58,7 @@ pub(crate) fn read(path: &Path) -> Result<Bytes> {
     }
 }
 
-fn read_bytes(path: &Path) -> Result<Bytes> {
+fn read_bytes(path: &Path, limit: usize) -> Result<Bytes> {
     /// The size of a huge page. In small ones, page faults would take a tenth of the run.
     const HUGE: usize = 2 << 20;
     let (mut source, length): (Box<dyn Read>, u64) = if is_standard(path) {
@@ -56,7 +68,8 @@ fn read_bytes(path: &Path) -> Result<Bytes> {
         let length = file.metadata()?.len();
         (Box::new(file), length)
     };
-    ensure!(length <= MAX_BYTES as u64, ErrorKind::TooLarge);
+    let too_large = || anyhow!("the input is larger than the limit of {} MB", limit / 1_000_000);
+    ensure!(length <= limit as u64, too_large());
     let length = length as usize;
     if length >= HUGE {
         let mut pages = MmapMut::map_anon(length.next_multiple_of(HUGE))?;
@@ -66,8 +79,8 @@ fn read_bytes(path: &Path) -> Result<Bytes> {
         return Ok(Bytes::from_owner(pages).slice(..length));
     }
     let mut bytes = Vec::with_capacity(length);
-    source.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes)?;
-    ensure!(bytes.len() <= MAX_BYTES, ErrorKind::TooLarge);
+    source.take(limit as u64 + 1).read_to_end(&mut bytes)?;
+    ensure!(bytes.len() <= limit, too_large());
     Ok(bytes.into())
 }
 
@@ -81,12 +94,10 @@ pub(crate) fn for_each_function(
     path: &Path,
     mut visit: impl FnMut(&mut Module, FunctionId) -> Result<()>,
 ) -> Result<Bytes> {
-    let (text, mut outcome) = (read(path)?, Ok(()));
-    Module::parse_editing(text.clone(), |module, id| {
-        if outcome.is_ok() {
-            outcome = visit(module, id);
-        }
-    })
-    .map_err(|error| failure::invalid(&name(path), &error))?;
-    outcome.map(|()| text)
+    let (text, invalid) = (read(path)?, |error| failure::invalid(&name(path), &error));
+    let mut reader = Reader::new(text.clone()).map_err(invalid)?;
+    while let Some((module, id)) = reader.next_function().map_err(invalid)? {
+        visit(module, id)?;
+    }
+    Ok(text)
 }

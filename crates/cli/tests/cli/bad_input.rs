@@ -1,6 +1,6 @@
 //! Broken input gets a short message that says where and why.
 
-use consthoist::ir::{MAX_BYTES, MAX_DEPTH, MAX_INT_BITS};
+use consthoist::ir::{MAX_DEPTH, MAX_INT_BITS};
 use insta::assert_snapshot;
 
 use crate::{COSTLY, Folder, assert_contains, pipe};
@@ -173,8 +173,16 @@ fn integer_width_has_a_limit() {
 }
 
 #[test]
-fn file_size_has_a_limit() {
-    let folder = Folder::with(&[]);
-    std::fs::File::create(folder.path("a.ll")).unwrap().set_len(MAX_BYTES as u64 + 1).unwrap();
+fn file_size_has_a_limit_that_leaves_a_result_room_to_grow() {
+    let folder = Folder::with(&[("small.ll", "")]);
+    let resize =
+        |bytes| std::fs::File::create(folder.path("a.ll")).unwrap().set_len(bytes).unwrap();
+    resize(500_000_001);
     assert_contains(&folder.run("a.ll").error(1), "larger than the limit of 500 MB");
+    assert_contains(&folder.run("check small.ll a.ll").error(1), "found a NUL byte");
+    resize(1_000_000_001);
+    assert_contains(
+        &folder.run("check small.ll a.ll").error(1),
+        "larger than the limit of 1000 MB",
+    );
 }

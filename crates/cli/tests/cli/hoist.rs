@@ -81,6 +81,44 @@ fn diff_shows_both_versions_of_each_file_that_changes() {
     assert_eq!(folder.read("a.ll"), COSTLY);
 }
 
+/// What `patch` would make of `old`. It trusts no number in the diff.
+fn patched(old: &str, diff: &str) -> String {
+    let diff = diff.replace("\n\\ No newline at end of file\n", "");
+    let (old, mut new, mut done): (Vec<_>, Vec<&str>, _) =
+        (old.split_inclusive('\n').collect(), Vec::new(), 0);
+    for hunk in diff.split("@@ -").skip(1) {
+        let (header, body) = hunk.split_once(" @@\n").unwrap();
+        let side = |other: char| -> Vec<&str> {
+            let lines = body.split_inclusive('\n').filter(|line| !line.starts_with(other));
+            lines.map(|line| &line[1..]).collect()
+        };
+        let (before, after) = (side('+'), side('-'));
+        let start = header.split(',').next().unwrap().parse::<usize>().unwrap() - 1;
+        assert!(done == 0 || start > done, "hunks that touch are one");
+        new.extend(&old[done..start]);
+        let expected = format!("{},{} +{},{}", start + 1, before.len(), new.len() + 1, after.len());
+        assert_eq!(header, expected);
+        done = start + before.len();
+        assert_eq!(before, old[start..done]);
+        new.extend(after);
+    }
+    new.concat() + &old[done..].concat()
+}
+
+#[test]
+fn diff_turns_the_input_into_the_result() {
+    let (triple, function) = COSTLY.split_once('\n').unwrap();
+    let function = function.replace("; A comment.", "").trim().to_owned();
+    for gap in [" ", "\n", "\n\n", "\n\n\n\n", "\n\n\n\n\n\n\n\n\n"] {
+        for (line_end, last) in [("\n", "\n"), ("\r\n", ""), (" ", "\n; the end\n")] {
+            let copy = |n| function.replace("@pick", &format!("@f{n}")).replace('\n', line_end);
+            let input = format!("{triple}\n{}{last}", [0, 1, 2].map(copy).join(gap));
+            assert_eq!(patched(&input, &pipe("--diff", &input).text()), pipe("", &input).text());
+        }
+    }
+    assert_eq!(pipe("--diff", PLAIN).text(), "");
+}
+
 #[test]
 fn target_overrides_the_triple() {
     let unsupported = COSTLY.replace("aarch64", "mips");

@@ -164,6 +164,51 @@ fn endless_input_is_refused_within_two_gigabytes() {
     assert_contains(&error, "larger than the limit of 500 MB");
 }
 
+/// Each command that reads a module.
+const READERS: [&str; 9] = [
+    "a.ll",
+    "--diff a.ll",
+    "cost a.ll",
+    "cost a.ll --json",
+    "explain a.ll",
+    "explain a.ll --json",
+    "explain a.ll --format dot",
+    "explain a.ll --format html",
+    "check a.ll a.ll",
+];
+
+/// Parsed, each line takes twenty times its bytes.
+fn dense_function(name: usize, lines: usize) -> String {
+    format!("define void @f{name}(i8 %x) {{\n{}ret void\n}}\n", "or i8 %x,%x\n".repeat(lines))
+}
+
+#[test]
+fn memory_holds_one_function_at_a_time() {
+    let functions: String = (0..100).map(|name| dense_function(name, 1500)).collect();
+    let folder = Folder::with(&[("a.ll", &format!("{COSTLY}{functions}"))]);
+    for arguments in &READERS[..8] {
+        run_limited(&folder, "ulimit -d 22000", arguments).text();
+    }
+}
+
+#[test]
+fn a_function_too_large_for_memory_is_refused() {
+    let folder = Folder::with(&[("a.ll", &format!("{COSTLY}{}", dense_function(0, 400_000)))]);
+    for arguments in READERS {
+        let error = run_limited(&folder, "ulimit -d 40000", arguments).error(1);
+        assert_contains(&error, "MB of memory, which is more than can be had");
+        assert_contains(&error, "a.ll:20:1");
+    }
+}
+
+#[test]
+fn running_out_of_memory_elsewhere_is_a_failure_and_not_an_abort() {
+    let symbols: String = (0..300_000).map(|name| format!("@g{name}=global i8 0\n")).collect();
+    let error =
+        run_limited(&Folder::with(&[("a.ll", &symbols)]), "ulimit -d 12000", "a.ll").error(1);
+    assert_contains(&error, "memory allocation of");
+}
+
 #[test]
 fn a_closed_pipe_ends_quietly() {
     // The large file fills the output buffer, so that the write fails in the middle of a report.

@@ -5,13 +5,14 @@ use super::top::starts_entity;
 use super::{Failed, Kind, Parser, Result, Scanner};
 use crate::text::excerpt;
 use crate::{
-    Attributes, Block, BlockId, ErrorKind, Function, GlobalId, Inst, InstId, Opcode, Type, Value,
+    Attributes, Block, BlockId, ErrorKind, Function, GlobalId, Inst, InstId, Opcode, Span, Type,
+    Value,
 };
 
 /// A function that has a body.
 pub(super) struct Definition {
-    /// Where its `define` is.
-    start: u32,
+    /// From its `define` to its closing brace.
+    span: Span,
     /// Where the parenthesis before its parameters is.
     parameters: u32,
     symbol: GlobalId,
@@ -35,11 +36,25 @@ impl Parser<'_> {
             return self.header_attributes(false).map(drop);
         }
         let parameters = self.next.start();
-        self.state.definitions.push_back(Definition { start, parameters, symbol, result });
         self.skip_group()?;
         self.header_attributes(true)?;
         self.expect("`{`")?;
         self.skip_body();
+        let span = Span { start, end: self.next.start() };
+        self.state.definitions.push_back(Definition { span, parameters, symbol, result });
+        Ok(())
+    }
+
+    /// Refuses a function that would exhaust a limit on memory, since an allocation that fails aborts.
+    fn ensure_memory(&self, function: Span) -> Result {
+        /// What parsing, analysing and editing take for each byte of text.
+        const BYTES_PER_BYTE: usize = 18;
+        const SURELY_THERE: usize = 16 << 20;
+        let needed = function.range().len().saturating_mul(BYTES_PER_BYTE);
+        let reserve = || std::hint::black_box(&mut Vec::<u8>::new()).try_reserve_exact(needed);
+        if needed > SURELY_THERE && reserve().is_err() {
+            return Err(self.fail(ErrorKind::OutOfMemory(needed / 1_000_000), function));
+        }
         Ok(())
     }
 
@@ -59,11 +74,12 @@ impl Parser<'_> {
 
     /// Goes back to the next function that was skipped. After the last, checks the module as a whole.
     pub(crate) fn next_function(&mut self) -> Result<Option<Function>> {
-        let Some(Definition { start, parameters, symbol, result }) =
+        let Some(Definition { span, parameters, symbol, result }) =
             self.state.definitions.pop_front()
         else {
             return self.check_definitions().map(|()| None);
         };
+        self.ensure_memory(span)?;
         self.next = Scanner::new(self.text, parameters);
         self.parameters(symbol, result)?;
         self.function.attributes = self.header_attributes(true)?;
@@ -78,7 +94,7 @@ impl Parser<'_> {
         self.expect("`}`")?;
         self.resolve()?;
         self.function.order.extend((0..self.function.insts.len()).map(InstId::new));
-        self.function.span = self.next.since(start);
+        self.function.span = self.next.since(span.start);
         Ok(Some(std::mem::take(&mut self.function)))
     }
 

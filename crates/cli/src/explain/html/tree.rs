@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use consthoist::ir::BlockId;
-use consthoist::ir::analysis::{Cfg, DomTree};
+use consthoist::ir::analysis::DomTree;
 use maud::{Markup, html};
 
 use super::{anchor, tint};
@@ -30,7 +30,7 @@ struct Node {
 }
 
 pub(super) fn draw(function: &Function<'_>, blocks: &[Block<'_>]) -> Markup {
-    let nodes = lay_out(blocks, &DomTree::new(&Cfg::of(function.body)));
+    let nodes = lay_out(blocks, function.body.dominators());
     let centre = |row: usize| (nodes[row].column * INDENT + 8, row * ROW + ROW / 2);
     let name = |node: &Node| clip(&function.block_name(node.block), LONGEST_NAME);
     let frequency = |block: usize| function.survey.problem().blocks.get(block)?.frequency;
