@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use clap::error::ErrorKind;
 use clap::{CommandFactory, Parser, Subcommand};
 
-use crate::{cc, check, cost, explain, failure, files, hoist, tune};
+use crate::{cc, check, cost, explain, failure, files, hoist, stats, tune};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -39,8 +39,10 @@ enum Command {
     Explain(explain::ExplainArgs),
     /// Compile several plans for each function with llc, and keep the smallest
     Tune(tune::TuneArgs),
-    /// Run a clang command with the pass in place of LLVM's
+    /// Run a clang command, and make its output smaller
     Cc(cc::CcArgs),
+    /// Add up what `cc` and consthoist-ld have saved in a build
+    Stats(stats::StatsArgs),
     /// Print a completion script for a shell
     #[command(after_help = "Example:\n  source <(consthoist completions bash)")]
     Completions { shell: clap_complete::Shell },
@@ -60,6 +62,7 @@ pub fn main() -> ExitCode {
         Some(Command::Explain(args)) => explain::run(&args),
         Some(Command::Tune(args)) => tune::run(&args),
         Some(Command::Cc(args)) => return cc::run(&args),
+        Some(Command::Stats(args)) => stats::run(&args),
         Some(Command::Completions { shell }) => files::print(|out| {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "consthoist", &mut script);

@@ -10,8 +10,15 @@ mod explain;
 mod failure;
 mod files;
 mod hoist;
+mod launch;
+mod link;
+mod llvm;
+mod measure;
 mod printable;
 mod process;
+mod response_file;
+mod stats;
 mod tune;
 
 pub use command::main;
+pub use link::main as linker_main;

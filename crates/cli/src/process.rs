@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use std::process::{Command, ExitCode, ExitStatus, Output, Stdio};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
+use tempfile::TempDir;
 
 /// The process ids of the children that are running.
 static CHILDREN: Mutex<Vec<u32>> = Mutex::new(Vec::new());
@@ -28,7 +29,7 @@ pub(crate) fn run(command: &mut Command) -> Result<Output> {
     };
     let output = run();
     system::stop_if_signalled();
-    output.with_context(|| format!("cannot run {}", command.get_program().display()))
+    output.with_context(|| cannot_run(command))
 }
 
 /// Runs `command` and collects what it prints.
@@ -36,7 +37,20 @@ pub(crate) fn capture(command: &mut Command) -> Result<Output> {
     run(command.stdout(Stdio::piped()).stderr(Stdio::piped()))
 }
 
-/// As [`capture`], with `input` as standard input. That is a file without a name and not a pipe, so
+/// As [`capture`], where any exit status but 0 is an error that holds the first messages.
+pub(crate) fn succeed(command: &mut Command) -> Result<Output> {
+    let output = capture(command)?;
+    ensure!(
+        output.status.success(),
+        "{} failed ({}): {}",
+        command.get_program().display(),
+        output.status,
+        String::from_utf8_lossy(&output.stderr).lines().take(5).collect::<Vec<_>>().join("\n")
+    );
+    Ok(output)
+}
+
+/// As [`succeed`], with `input` as standard input. That is a file without a name and not a pipe, so
 /// that the command cannot take half a module for a whole one if we are killed.
 pub(crate) fn filter(command: &mut Command, input: &[u8]) -> Result<Output> {
     let spool = || {
@@ -44,10 +58,27 @@ pub(crate) fn filter(command: &mut Command, input: &[u8]) -> Result<Output> {
         file.write_all(input)?;
         file.rewind().map(|()| file)
     };
-    capture(command.stdin(spool().context("cannot write a temporary file")?))
+    succeed(command.stdin(spool().context("cannot write a temporary file")?))
 }
 
-pub(crate) use system::{clean_up_on_signal, exit_code, replace_with};
+/// A temporary folder, which a signal to stop removes too.
+pub(crate) fn scratch() -> Result<TempDir> {
+    let folder = tempfile::Builder::new().prefix("consthoist-").tempdir();
+    let folder = folder.context("there is no temporary folder")?;
+    system::clean_up_on_signal(folder.path().to_owned())?;
+    Ok(folder)
+}
+
+/// Makes `command` take the place of this process.
+pub(crate) fn replace_with(command: &mut Command) -> Result<ExitCode> {
+    system::replace_with(command).with_context(|| cannot_run(command))
+}
+
+fn cannot_run(command: &Command) -> String {
+    format!("cannot run {}", command.get_program().display())
+}
+
+pub(crate) use system::exit_code;
 
 #[cfg(unix)]
 mod system {
@@ -66,7 +97,7 @@ mod system {
     static IS_SIGNALLED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
 
     /// From now on, a signal to stop also stops the children and removes `folder`.
-    pub(crate) fn clean_up_on_signal(folder: PathBuf) -> io::Result<()> {
+    pub(super) fn clean_up_on_signal(folder: PathBuf) -> io::Result<()> {
         let mut signals = Signals::new([SIGINT, SIGTERM])?;
         for signal in [SIGINT, SIGTERM] {
             signal_hook::flag::register(signal, Arc::clone(&IS_SIGNALLED))?;
@@ -91,8 +122,7 @@ mod system {
         }
     }
 
-    /// Makes `command` take the place of this process.
-    pub(crate) fn replace_with(command: &mut Command) -> io::Result<ExitCode> {
+    pub(super) fn replace_with(command: &mut Command) -> io::Result<ExitCode> {
         stop_if_signalled();
         Err(command.exec())
     }
@@ -108,13 +138,13 @@ mod system {
 mod system {
     use super::*;
 
-    pub(crate) fn clean_up_on_signal(_: PathBuf) -> io::Result<()> {
+    pub(super) fn clean_up_on_signal(_: PathBuf) -> io::Result<()> {
         Ok(())
     }
 
     pub(super) fn stop_if_signalled() {}
 
-    pub(crate) fn replace_with(command: &mut Command) -> io::Result<ExitCode> {
+    pub(super) fn replace_with(command: &mut Command) -> io::Result<ExitCode> {
         command.status().map(exit_code)
     }
 

@@ -66,13 +66,19 @@ pub fn for_triple(
 /// `riscv64` means `riscv64gc` and `riscv32` means `riscv32imac`; other extension letters may be
 /// given in their place, as in `riscv32im`.
 pub fn by_name(name: &str) -> Result<Box<dyn Target>, UnknownTarget> {
+    let (triple, cpu, features) = expand_name(name);
+    for_triple(triple, cpu, &features)
+}
+
+/// The triple, `target-cpu` and `target-features` that [`by_name`] takes a name to mean.
+pub fn expand_name(name: &str) -> (&str, &str, String) {
     match name {
-        "x86-64" | "x86-64-v2" | "x86-64-v3" | "x86-64-v4" => for_triple("x86_64", name, ""),
-        "thumb1" => by_name("thumbv6m"),
-        "thumb2" => by_name("thumbv7m"),
+        "x86-64" | "x86-64-v2" | "x86-64-v3" | "x86-64-v4" => ("x86_64", name, String::new()),
+        "thumb1" => expand_name("thumbv6m"),
+        "thumb2" => expand_name("thumbv7m"),
         _ => match riscv::from_name(name) {
-            Some((triple, features)) => for_triple(triple, "", &features),
-            None => for_triple(name, "", ""),
+            Some((triple, features)) => (triple, "", features),
+            None => (name, "", String::new()),
         },
     }
 }

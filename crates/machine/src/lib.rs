@@ -28,7 +28,9 @@ mod thumb;
 mod types;
 mod x86;
 
-pub use built_in::{BUILT_IN, BuiltIn, UnknownTarget, built_in_names, by_name, for_triple};
+pub use built_in::{
+    BUILT_IN, BuiltIn, UnknownTarget, built_in_names, by_name, expand_name, for_triple,
+};
 pub use cost::Cost;
 pub use generic::{price, price_fused, unroll_limit};
 pub use immediate::{Access, Build, Derivation, Imm, Literal, Order, Reuse, Role, Symbol};

@@ -1,83 +1,105 @@
-//! Runs a job as two halves, with the pass between them.
+//! Runs a job as two halves with the measurer between them, and replaces its output by a smaller one.
 
 use std::fs;
-use std::panic::{self, AssertUnwindSafe};
 use std::path::Path;
-use std::process::Output;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, bail, ensure};
 use bstr::ByteSlice;
-use consthoist::Options;
-use consthoist::ir::Module;
-use indicatif::ProgressBar;
 
 use super::job::Job;
-use super::{Fallback, Printed};
-use crate::process;
-use crate::tune::{self, NO_OUTLINING, Tuner};
+use crate::launch::LaunchArgs;
+use crate::measure::{Product, Promise, Subject, Switches, Winner};
+use crate::{files, process};
 
-pub(super) fn run(
+/// `job` has run, and printed `stdout`. Returns whether its output has changed.
+pub(super) fn improve(
     job: &Job,
+    launch: &LaunchArgs,
     scratch: &Path,
-    tune: bool,
-    printed: &mut Printed,
-) -> Result<(), Fallback> {
-    let file = scratch.join("module.ll");
-    printed.add(process::capture(&mut job.front_end(&file).command())?)?;
-    let source = job.source().display();
-    let unreadable = || format!("cannot read the IR of {source}");
-    let module =
-        Module::parse(fs::read(file).with_context(unreadable)?).with_context(unreadable)?;
-
-    let improve = if tune { measure } else { predict };
-    let (back_end, ir) = without_panic(|| improve(module, job.back_end()))?;
-
-    let output = process::filter(&mut back_end.command(), &ir)?;
-    // Only a whole compile can point into the source from the code generator.
-    if !output.status.success() || has_news(&output.stderr, &printed.stderr) {
-        return Err(Fallback::Failed(anyhow!("the code generator has a message about {source}")));
-    }
-    printed.add(Output { stderr: Vec::new(), ..output })?;
-    Ok(name_source_in_stack_usage(job)?)
-}
-
-/// Runs the pass. Returns the job that is to compile the result, and the result.
-fn predict(mut module: Module, back_end: Job) -> Result<(Job, Vec<u8>)> {
-    consthoist::hoist(&mut module, &Options::default())?;
-    Ok((back_end.without_llvm_hoisting(), module.to_bytes()))
-}
-
-/// As [`predict`], by measurement. LLVM's pass competes too, for the file as a whole.
-fn measure(module: Module, back_end: Job) -> Result<(Job, Vec<u8>)> {
-    let with_llvm = back_end.clone().for_measuring();
-    let whole = with_llvm.clone().without_llvm_hoisting();
-    let trial = whole.clone().with_llvm_option(NO_OUTLINING);
-    let tuner = Tuner {
-        whole: &|ir| tune::compile(&mut whole.command(), ir),
-        trial: &|ir| tune::compile(&mut trial.command(), ir),
-        tries: tune::DEFAULT_TRIES,
-        progress: ProgressBar::hidden(),
+    stdout: &mut Vec<u8>,
+) -> Result<bool> {
+    let Some(output) = job.output().filter(|file| job.prints() || file.is_file()) else {
+        return Ok(false);
     };
-    let before = (tuner.whole)(module.source())?;
-    let tuned = tuner.run(&module, None, &before)?;
-    Ok(if tune::compile(&mut with_llvm.command(), module.source())?.total < tuned.bytes {
-        (back_end, module.to_bytes())
-    } else {
-        (back_end.without_llvm_hoisting(), tuned.ir)
-    })
+    if let Some(obstacle) = job.obstacle() {
+        bail!(obstacle);
+    }
+    let scratch = tempfile::tempdir_in(scratch)?;
+    let plain = plain_object(job, output, scratch.path())?;
+    let source = files::name(job.source());
+
+    let file = scratch.path().join("module.ll");
+    let front_end = process::succeed(&mut job.front_end(&file).command())?;
+    let subject = Subject::from_llvm(fs::read(file)?, true);
+    let subject = subject.with_context(|| format!("cannot read the IR of {source}"))?;
+
+    let compiler = |switches, modules: &[Vec<u8>]| {
+        let (products, messages) = compile_all(job, switches, modules, scratch.path())?;
+        // A warning may be about a limit, such as a frame's size, that only our code would pass.
+        ensure!(
+            !has_news(&messages, &front_end.stderr),
+            "the code generator has a message about {source}"
+        );
+        Ok(products)
+    };
+    let winner = launch.measure(Promise::Object, &subject, &plain, &compiler)?;
+    if let Some(winner) = &winner {
+        replace_output(job, output, winner, stdout)?;
+    }
+    let ours = winner.as_ref().map_or(&plain, |winner| &winner.product);
+    let is_temporary = scratch.path().parent().is_some_and(|folder| output.starts_with(folder));
+    let name = if is_temporary || job.prints() { job.source() } else { output };
+    launch.report(name, plain.sizes.flash, ours.sizes.flash);
+    Ok(winner.is_some())
 }
 
-/// A bug of ours is no reason for a build to fail.
-fn without_panic<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
-    panic::set_hook(Box::new(|_| {}));
-    let result = panic::catch_unwind(AssertUnwindSafe(work));
-    drop(panic::take_hook());
-    result.unwrap_or_else(|_| Err(anyhow!("the pass failed, which is a bug in consthoist")))
+/// What the job wrote, or the same as an object file.
+fn plain_object(job: &Job, output: &Path, scratch: &Path) -> Result<Product> {
+    if job.makes_object() && !job.prints() {
+        return Product::read(fs::read(output)?);
+    }
+    let file = scratch.join("plain.o");
+    process::succeed(&mut job.for_measuring(scratch).writing_to(&file).command())?;
+    Product::read(fs::read(file)?)
+}
+
+/// Compiles all `modules` in one process, since clang takes longer to start than to compile most.
+fn compile_all(
+    job: &Job,
+    switches: Switches,
+    modules: &[Vec<u8>],
+    scratch: &Path,
+) -> Result<(Vec<Product>, Vec<u8>)> {
+    let inputs: Vec<_> =
+        (0..modules.len()).map(|index| scratch.join(format!("{index}.ll"))).collect();
+    inputs.iter().zip(modules).try_for_each(|(file, text)| fs::write(file, text))?;
+    let back_end = job.for_measuring(scratch).back_end(switches, &inputs).writing_beside_inputs();
+    let output = process::succeed(&mut back_end.command())?;
+    let products = inputs.iter().map(|file| Product::read(fs::read(file.with_extension("o"))?));
+    Ok((products.collect::<Result<_>>()?, output.stderr))
 }
 
 /// Whether the back end says more than the front end did. Both complain of an unknown `-W` flag.
 fn has_news(messages: &[u8], earlier: &[u8]) -> bool {
     messages.lines().any(|line| !line.ends_with(b" generated.") && !earlier.contains_str(line))
+}
+
+fn replace_output(job: &Job, output: &Path, winner: &Winner, stdout: &mut Vec<u8>) -> Result<()> {
+    if job.makes_object() && !job.prints() && !job.has_side_outputs() {
+        return files::write(Some(output), |out| out.write_all(&winner.product.bytes));
+    }
+    // Standard output may hold more than the code, so the job shows which part that is.
+    let old =
+        job.prints().then(|| process::succeed(&mut job.for_code_alone().command())).transpose()?;
+    let back_end = job.for_code_alone().back_end(winner.switches, &["-"]);
+    let new = process::filter(&mut back_end.command(), &winner.ir)
+        .inspect_err(|_| _ = process::capture(&mut job.command()))?;
+    if let Some(old) = old {
+        let (before, after) =
+            stdout.split_once_str(&old.stdout).context("the output varies from run to run")?;
+        *stdout = [before, &new.stdout, after].concat();
+    }
+    name_source_in_stack_usage(job)
 }
 
 /// Without debug information, each line of the report starts with the name of the back end's input.
@@ -86,7 +108,9 @@ fn name_source_in_stack_usage(job: &Job) -> Result<()> {
     let mut report = Vec::new();
     for line in fs::read(file)?.lines_with_terminator() {
         match line.strip_prefix(b"<stdin>") {
-            Some(rest) => report.extend([job.source().as_encoded_bytes(), rest].concat()),
+            Some(rest) => {
+                report.extend([job.source().as_os_str().as_encoded_bytes(), rest].concat())
+            }
             None => report.extend(line),
         }
     }

@@ -1,40 +1,40 @@
-//! The command as the build system gave it, and the little that we need to know before asking clang.
+//! The command as the build system gave it.
 
+use std::env;
 use std::ffi::OsString;
-use std::io::{self, IsTerminal};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::{Command, Stdio};
-use std::{env, fs};
 
-use bstr::{BString, ByteSlice};
+use crate::response_file;
 
-/// Flags that the driver acts on itself, so that they show in no job.
-const DRIVER_TASKS: [&str; 4] =
-    ["-MJ", "-gen-cdb-fragment-path", "-gen-reproducer", "-fproc-stat-report"];
 const SOURCE_EXTENSIONS: [&str; 9] = ["c", "cc", "cpp", "cxx", "c++", "C", "i", "ii", "m"];
+/// Makes clang's driver write down each job as it starts it.
+const LOGGING: &str = "CC_PRINT_OPTIONS";
 
 pub(super) struct Invocation<'a> {
     command: &'a [OsString],
-    /// The arguments, and roughly those in response files. They are looked at and never passed on.
-    words: Vec<BString>,
+    /// The arguments, and those in response files. They are looked at and never passed on.
+    words: Vec<OsString>,
 }
 
 impl<'a> Invocation<'a> {
     /// `command` is not empty.
     pub(super) fn new(command: &'a [OsString]) -> Invocation<'a> {
-        let mut words: Vec<BString> =
-            command[1..].iter().map(|arg| arg.as_encoded_bytes().into()).collect();
-        for file in response_files(command).filter(|file| file.is_file()) {
-            let text = fs::read(file).unwrap_or_default();
-            let is_separator = |c: char| c.is_whitespace() || c == '"' || c == '\'';
-            words.extend(text.fields_with(is_separator).map(BString::from));
-        }
-        Invocation { command, words }
+        Invocation { command, words: response_file::expand(&command[1..]) }
     }
 
     pub(super) fn original(&self) -> Command {
         let mut command = Command::new(&self.command[0]);
         command.args(&self.command[1..]);
+        command
+    }
+
+    /// The original command, which also writes its jobs to `log` unless the user keeps such a log.
+    pub(super) fn logging_to(&self, log: &Path) -> Command {
+        let mut command = self.original();
+        if env::var_os(LOGGING).is_none() {
+            command.env(LOGGING, "1").env(format!("{LOGGING}_FILE"), log);
+        }
         command
     }
 
@@ -53,44 +53,31 @@ impl<'a> Invocation<'a> {
         self.words.iter().any(|word| word == flag)
     }
 
-    pub(super) fn stops_before_code(&self) -> bool {
-        ["-E", "-M", "-MM", "-fsyntax-only", "-###"].iter().any(|flag| self.has(flag))
+    /// Whether the driver lists jobs that it does not run.
+    pub(super) fn runs_no_job(&self) -> bool {
+        self.has("-###") || self.has("-fdriver-only")
+    }
+
+    /// Whether it seems to ask for the preprocessor's output. Another job shows that it does not.
+    pub(super) fn seems_to_preprocess(&self) -> bool {
+        ["-E", "-M", "-MM"].iter().any(|flag| self.has(flag))
     }
 
     /// A guess, for when the compiler cannot be asked. It decides only whether we print a note.
     pub(super) fn seems_to_compile(&self) -> bool {
-        let is_source = |word: &BString| {
-            let extension = word.rsplit_once_str(".").map(|(_, extension)| extension);
-            SOURCE_EXTENSIONS.iter().any(|known| Some(known.as_bytes()) == extension)
+        let is_source = |word: &OsString| {
+            let extension = Path::new(word).extension();
+            extension.is_some_and(|it| SOURCE_EXTENSIONS.iter().any(|known| it == *known))
         };
-        let level = self.words.iter().rfind(|word| word.starts_with(b"-O"));
-        self.words.iter().any(is_source) && level.is_none_or(|level| level != "-O0")
+        let level = self.words.iter().rfind(|word| word.as_encoded_bytes().starts_with(b"-O"));
+        self.words.iter().any(is_source)
+            && level.is_none_or(|level| level != "-O0")
+            && !self.seems_to_preprocess()
+            && !self.has("-fsyntax-only")
     }
 
-    /// Asking the compiler would use up such a file.
+    /// The original command has used up such a file.
     pub(super) fn reads_arguments_from_pipe(&self) -> bool {
-        response_files(self.command).any(|file| file.exists() && !file.is_file())
+        self.words.iter().filter_map(response_file::path).any(Path::exists)
     }
-
-    pub(super) fn driver_task(&self) -> Option<&'static str> {
-        let is_given = |flag: &&str| self.words.iter().any(|word| word.starts_with_str(flag));
-        DRIVER_TASKS.into_iter().find(is_given)
-    }
-
-    /// Whether clang would choose colour if it saw our standard error and not a pipe.
-    pub(super) fn wants_colour(&self) -> bool {
-        let refusals =
-            ["-fno-color-diagnostics", "-fno-diagnostics-color", "-fdiagnostics-color=never"];
-        io::stderr().is_terminal()
-            && env::var_os("TERM").is_some_and(|terminal| terminal != "dumb")
-            && env::var_os("NO_COLOR").is_none()
-            && !refusals.iter().any(|flag| self.has(flag))
-    }
-}
-
-fn response_files(command: &[OsString]) -> impl Iterator<Item = PathBuf> {
-    let name = |arg: &OsString| {
-        Some(arg.as_encoded_bytes().strip_prefix(b"@")?.to_path().ok()?.to_owned())
-    };
-    command[1..].iter().filter_map(name)
 }

@@ -4,24 +4,32 @@ use std::ffi::{OsStr, OsString};
 use std::path::Path;
 use std::process::Command;
 
-use anyhow::anyhow;
 use bstr::{ByteSlice, ByteVec};
 
+use crate::measure::Switches;
+use crate::response_file;
+
 /// The starts of flags under which two halves do not add up to the whole job, and what to call them.
-const OBSTACLES: [(&str, &str); 8] = [
-    ("-fthinlto-index=", LTO),
+const OBSTACLES: [(&str, &str); 7] = [
+    ("-fthinlto-index=", "ThinLTO is not supported"),
     ("-fembed-bitcode", "the object file is to hold bitcode"),
     ("-mlink-b", "the job links bitcode"),
     ("-opt-record-file", "an optimization record has to cover the whole compile"),
     ("-ftime-trace", "-ftime-trace has to cover the whole compile"),
-    ("-ftime-report", "-ftime-report has to cover the whole compile"),
     ("-stats-file=", "-save-stats has to cover the whole compile"),
     ("-disable-llvm-passes", "LLVM's passes are turned off"),
 ];
-const LTO: &str = "with LTO, the linker generates the code";
 /// The flags that make a job generate machine code.
 const CODE_ACTIONS: [&str; 2] = ["-emit-obj", "-S"];
-const NO_HOISTING: &str = "-disable-constant-hoisting";
+/// The flags whose values are files that the front end reports to.
+const REPORT_FILES: [&str; 4] = [
+    "-dependency-file",
+    "-header-include-file",
+    "-serialize-diagnostic-file",
+    "-diagnostic-log-file",
+];
+const STACK_USAGE: &str = "-stack-usage-file";
+const SPLIT_DWARF: &str = "-split-dwarf-output";
 
 #[derive(Clone)]
 pub(super) struct Job {
@@ -53,82 +61,115 @@ impl Job {
         self.optimizes() && self.position(&CODE_ACTIONS).is_some()
     }
 
-    /// Why the pass cannot take part in this job, if it otherwise would.
-    pub(super) fn obstacle(&self) -> Option<anyhow::Error> {
-        if self.optimizes() && self.last_starting("-flto=").is_some() {
-            return Some(anyhow!(LTO));
-        }
-        if !self.makes_optimized_code() {
-            return None;
-        }
+    pub(super) fn makes_object(&self) -> bool {
+        self.position(&["-emit-obj"]).is_some()
+    }
+
+    pub(super) fn preprocesses(&self) -> bool {
+        self.position(&["-E"]).is_some() && self.is_compiler()
+    }
+
+    pub(super) fn is_for_lto(&self) -> bool {
+        self.is_compiler() && self.last_starting("-flto=").is_some()
+    }
+
+    /// Whether another program than clang does it.
+    pub(super) fn may_link(&self) -> bool {
+        !self.args.first().is_some_and(|mode| mode.as_encoded_bytes().starts_with(b"-cc1"))
+    }
+
+    /// Whether its arguments were too long for a command line, and went into a temporary file.
+    pub(super) fn is_abridged(&self) -> bool {
+        self.args.iter().filter_map(response_file::path).any(|file| !file.exists())
+    }
+
+    /// Why the pass cannot take part in this job, which makes optimized code.
+    pub(super) fn obstacle(&self) -> Option<String> {
         let triple = self.value("-triple").unwrap_or_default().to_string_lossy();
         if consthoist::target::for_triple(&triple, "", "").is_err() {
-            return Some(anyhow!("the target {triple} is not supported"));
+            return Some(format!("the target {triple} is not supported"));
         }
-        // If we had to give up later, a stream could not be read again.
-        let source = Path::new(self.source());
-        if source == Path::new("-") || source.exists() && !source.is_file() {
-            return Some(anyhow!("the source is not a regular file"));
+        // A stream cannot be read again.
+        if is_stream(self.source()) || !self.source().is_file() {
+            return Some("the source is not a regular file".to_owned());
         }
         let found = OBSTACLES.iter().find(|(flag, _)| self.last_starting(flag).is_some());
-        found.map(|&(_, reason)| anyhow!(reason))
+        found.map(|&(_, reason)| reason.to_owned())
     }
 
     /// The driver puts the input last, after `-x` and its language.
-    pub(super) fn source(&self) -> &OsStr {
-        self.args.last().map_or(OsStr::new(""), OsString::as_os_str)
+    pub(super) fn source(&self) -> &Path {
+        self.args.last().map_or(Path::new(""), Path::new)
+    }
+
+    pub(super) fn output(&self) -> Option<&Path> {
+        self.value("-o").map(Path::new)
+    }
+
+    /// Whether its output is standard output.
+    pub(super) fn prints(&self) -> bool {
+        self.output().is_some_and(is_stream)
+    }
+
+    pub(super) fn mentions(&self, file: &Path) -> bool {
+        self.args.iter().any(|arg| arg == file)
     }
 
     /// Where `-fstack-usage` writes.
     pub(super) fn stack_usage_file(&self) -> Option<&Path> {
-        self.value("-stack-usage-file").map(Path::new)
+        self.value(STACK_USAGE).map(Path::new)
     }
 
-    pub(super) fn in_colour(mut self) -> Job {
-        if self.is_compiler() {
-            self.args.insert(1, "-fcolor-diagnostics".into());
-        }
-        self
+    /// Whether it writes another file that has to agree with the code.
+    pub(super) fn has_side_outputs(&self) -> bool {
+        self.value(STACK_USAGE).or(self.value(SPLIT_DWARF)).is_some()
     }
 
-    /// The first half: from the source to optimized IR in the file `ir`.
-    pub(super) fn front_end(&self, ir: &Path) -> Job {
-        self.clone().with_action("-emit-llvm").with_value("-o", ir)
-    }
-
-    /// The second half: from IR on standard input to the job's output.
-    pub(super) fn back_end(&self) -> Job {
-        let mut job = self.clone().with_value("-x", "ir");
-        job.args.pop();
-        // Text with named values cannot be read by a compiler that discards names.
-        while let Some(index) = job.position(&["-discard-value-names", "-v"]) {
+    /// The job without the reports of its front end, which the original command has made.
+    pub(super) fn for_code_alone(&self) -> Job {
+        let mut job = REPORT_FILES.iter().fold(self.clone(), |job, flag| job.without(flag));
+        while let Some(index) = job.position(&["-v", "-ftime-report"]) {
             job.args.remove(index);
         }
-        job.args.extend(["-", "-disable-llvm-passes"].map(OsString::from));
-        job.without("-serialize-diagnostic-file").without("-diagnostic-log-file")
+        job
     }
 
-    /// Makes a [back end](Self::back_end) print an object file and write nothing else.
-    pub(super) fn for_measuring(self) -> Job {
-        let job = self.with_action("-emit-obj").with_value("-o", "-");
-        job.without("-stack-usage-file").without("-split-dwarf-output").without("-split-dwarf-file")
+    /// The same, making an object file, with its other files in `scratch`.
+    pub(super) fn for_measuring(&self, scratch: &Path) -> Job {
+        let job = self.for_code_alone().with_action("-emit-obj").without(STACK_USAGE);
+        job.with_value(SPLIT_DWARF, scratch.join("split.dwo"))
     }
 
-    pub(super) fn without_llvm_hoisting(self) -> Job {
-        self.with_llvm_option(NO_HOISTING)
+    /// The first half: from the source to optimized IR in the file `ir`, with the order of its uses.
+    pub(super) fn front_end(&self, ir: &Path) -> Job {
+        let mut job = self.for_code_alone().with_action("-emit-llvm").writing_to(ir);
+        job.args.push("-emit-llvm-uselists".into());
+        job
     }
 
-    /// Sets `-name` or `-name=value`. LLVM 14 rejects an option that comes twice.
-    pub(super) fn with_llvm_option(mut self, option: &str) -> Job {
-        let name = option.split('=').next().unwrap_or(option);
-        let sets_it = |pair: &[OsString]| {
-            pair[0] == "-mllvm" && pair[1].as_encoded_bytes().starts_with_str(name)
-        };
-        while let Some(index) = self.args.windows(2).position(sets_it) {
-            self.args.drain(index..index + 2);
+    /// The second half: from the IR in each of the `inputs` to code.
+    pub(super) fn back_end(self, switches: Switches, inputs: &[impl AsRef<OsStr>]) -> Job {
+        let mut job = self.with_value("-x", "ir");
+        job.args.pop();
+        // Text with named values cannot be read by a compiler that discards names.
+        job.args.retain(|arg| arg != "-discard-value-names");
+        let is_set =
+            |name: &str| job.args.iter().any(|arg| arg.as_encoded_bytes().contains_str(name));
+        for option in switches.options(is_set) {
+            job.args.extend(["-mllvm".into(), option.into()]);
         }
-        self.args.extend(["-mllvm", option].map(OsString::from));
-        self
+        job.args.push("-disable-llvm-passes".into());
+        job.args.extend(inputs.iter().map(OsString::from));
+        job
+    }
+
+    pub(super) fn writing_to(self, file: &Path) -> Job {
+        self.with_value("-o", file)
+    }
+
+    /// Each output gets the name of its input, with another extension.
+    pub(super) fn writing_beside_inputs(self) -> Job {
+        self.without("-o")
     }
 
     fn is_compiler(&self) -> bool {
@@ -187,4 +228,8 @@ impl Job {
         }
         self
     }
+}
+
+fn is_stream(file: &Path) -> bool {
+    ["-", "/dev/stdin", "/dev/stdout"].iter().any(|name| file == Path::new(name))
 }

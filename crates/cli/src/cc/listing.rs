@@ -1,4 +1,6 @@
-//! Reads what `clang -###` prints.
+//! Reads the jobs that clang's driver lists, in its log or in answer to `-###`.
+
+use std::process::Output;
 
 use bstr::{ByteSlice, ByteVec};
 
@@ -7,39 +9,24 @@ use super::job::Job;
 /// Ends a coloured message, after its line break.
 const RESET_COLOUR: &[u8] = b"\x1b[0m";
 
-pub(super) struct Listing {
-    /// The driver's own warnings and errors, which no job will repeat.
-    pub(super) messages: Vec<u8>,
-    pub(super) jobs: Vec<Job>,
+/// With `--version`, the driver names itself on standard output.
+pub(super) fn is_from_clang(answer: &Output) -> bool {
+    [&answer.stderr, &answer.stdout].iter().any(|text| text.contains_str("clang version"))
 }
 
-impl Listing {
-    /// `None` if `text` is not from clang.
-    pub(super) fn parse(mut text: &[u8]) -> Option<Listing> {
-        let mut listing = Listing { messages: Vec::new(), jobs: Vec::new() };
-        let mut is_clang = false;
-        while let Some(line) = text.lines_with_terminator().next() {
-            if let Some(rest) = text.strip_prefix(RESET_COLOUR) {
-                listing.messages.extend(RESET_COLOUR);
-                text = rest;
-            } else if line.starts_with(b" \"") {
-                listing.jobs.push(job(&mut text)?);
-            } else {
-                is_clang |= line.contains_str("clang version");
-                let levels = ["error: ", "warning: ", "remark: ", "note: "];
-                if levels.iter().any(|level| line.contains_str(level)) {
-                    listing.messages.extend(line);
-                }
-                text = &text[line.len()..];
-            }
+/// `None` if one is cut short.
+pub(super) fn jobs(mut text: &[u8]) -> Option<Vec<Job>> {
+    let mut jobs = Vec::new();
+    while let Some(line) = text.lines_with_terminator().next() {
+        if let Some(rest) = text.strip_prefix(RESET_COLOUR) {
+            text = rest;
+        } else if line.starts_with(b" \"") {
+            jobs.push(job(&mut text)?);
+        } else {
+            text = &text[line.len()..];
         }
-        is_clang.then_some(listing)
     }
-
-    /// clang 14 lists its jobs and exits with 0 even then.
-    pub(super) fn has_error(&self) -> bool {
-        self.messages.contains_str("error: ")
-    }
+    Some(jobs)
 }
 
 /// Takes quoted words from the front of `text`. A line break may be part of one.
@@ -64,33 +51,20 @@ fn job(text: &mut &[u8]) -> Option<Job> {
 mod tests {
     use super::*;
 
-    const BANNER: &str = "Debian clang version 22.1.8\nTarget: riscv32\nInstalledDir: /bin\n";
-
-    fn parse(rest: &str) -> Option<Listing> {
-        Listing::parse(format!("{BANNER}{rest}").as_bytes())
-    }
-
     #[test]
     fn words_are_unquoted() {
-        let listing = parse(" (in-process)\n \"a b\" \"\\$\\\"\\\\\" \"x\ny\" \"\"\n \"ld\"\n");
-        let commands: Vec<_> = listing.unwrap().jobs.iter().map(Job::command).collect();
+        let listed = jobs(b" (in-process)\n \"a b\" \"\\$\\\"\\\\\" \"x\ny\" \"\"\n \"ld\"\n");
+        let commands: Vec<_> = listed.unwrap().iter().map(Job::command).collect();
         assert_eq!(commands[0].get_program(), "a b");
         assert_eq!(commands[0].get_args().collect::<Vec<_>>(), ["$\"\\", "x\ny", ""]);
         assert_eq!(commands[1].get_program(), "ld");
+        assert!(jobs(b" \"clang\" \"-cc").is_none());
     }
 
     #[test]
-    fn messages_keep_their_colours_and_do_not_hide_a_job() {
-        let warning = "clang: \x1b[0;1;35mwarning: \x1b[0m\x1b[1munused\x1b[0m\n\x1b[0m";
-        let listing = parse(&format!("{warning} \"clang\" \"-Derror: \"\n")).unwrap();
-        assert_eq!(listing.messages, warning.as_bytes());
-        assert_eq!(listing.jobs.len(), 1);
-        assert!(!listing.has_error());
-    }
-
-    #[test]
-    fn other_text_is_refused() {
-        assert!(Listing::parse(b"gcc version 12.2.0\n /usr/lib/cc1 -quiet a.c\n").is_none());
-        assert!(parse(" \"clang\" \"-cc").is_none());
+    fn a_coloured_message_does_not_hide_a_job() {
+        let listing =
+            b"clang: \x1b[0;1;35mwarning: \x1b[0m\x1b[1munused\x1b[0m\n\x1b[0m \"clang\"\n";
+        assert_eq!(jobs(listing).unwrap().len(), 1);
     }
 }

@@ -1,9 +1,8 @@
 //! `consthoist cc`: a compiler launcher.
 //!
-//! Only clang knows what a clang command line means, so we ask it: `-###` lists the jobs that it
-//! would run, with every name and default worked out. We run those jobs, and cut each one that
-//! makes optimized code in two around the pass. All that they print is held back until the last has
-//! succeeded, so at any point we can still give up and run the original command.
+//! Only clang knows what a clang command line means, so its driver tells us the jobs that it ran,
+//! with every name and default worked out. Each job that made optimized code is then run in two
+//! halves, with the measurer between them, and a link with LTO goes to [`crate::link`].
 
 mod compile;
 mod invocation;
@@ -11,15 +10,17 @@ mod job;
 mod listing;
 
 use std::ffi::OsString;
-use std::io::{self, Write};
-use std::process::{ExitCode, Output};
+use std::fs;
+use std::path::Path;
+use std::process::ExitCode;
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, bail, ensure};
 use invocation::Invocation;
 use job::Job;
-use listing::Listing;
 
-use crate::{failure, process};
+use crate::launch::{self, LaunchArgs};
+use crate::link::Link;
+use crate::process;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -29,128 +30,94 @@ Examples:
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(crate) struct CcArgs {
-    /// Compile several plans for each function and keep the smallest, as `consthoist tune` does
-    #[arg(long)]
-    tune: bool,
-    /// Do not say when a file is compiled without consthoist
-    #[arg(short, long)]
-    quiet: bool,
+    #[command(flatten)]
+    launch: LaunchArgs,
     /// The compiler and its arguments
     #[arg(value_name = "COMPILER", required = true, trailing_var_arg = true)]
     command: Vec<OsString>,
 }
 
-/// Why the original command has to run.
-enum Fallback {
-    /// It makes no optimized code.
-    NothingToDo,
-    /// It does, but not in a way that we can take part in.
-    CannotHelp(anyhow::Error),
-    /// A job failed. If the fault is in the user's files, the compiler is the one to report it.
-    Failed(anyhow::Error),
-}
-
-impl<E: Into<anyhow::Error>> From<E> for Fallback {
-    fn from(error: E) -> Fallback {
-        Fallback::CannotHelp(error.into())
-    }
-}
-
-/// What the jobs have printed so far.
-#[derive(Default)]
-struct Printed {
-    stdout: Vec<u8>,
-    stderr: Vec<u8>,
-}
-
-impl Printed {
-    /// Adds what a job printed, provided that it succeeded.
-    fn add(&mut self, output: Output) -> Result<(), Fallback> {
-        if !output.status.success() {
-            return Err(Fallback::Failed(anyhow!("one of clang's jobs failed when run alone")));
-        }
-        self.stdout.extend(output.stdout);
-        self.stderr.extend(output.stderr);
-        Ok(())
-    }
-}
-
-pub(crate) fn run(args: &CcArgs) -> ExitCode {
-    let invocation = Invocation::new(&args.command);
-    let note = |reason: anyhow::Error| {
-        if !args.quiet {
-            let (reason, compiler) = (format!("{reason:#}"), args.command[0].display());
-            let reason = reason.lines().next().unwrap_or_default();
-            failure::say(&format!("consthoist: {reason}; running {compiler} unchanged"));
-        }
+pub(crate) fn run(CcArgs { launch, command }: &CcArgs) -> ExitCode {
+    let invocation = Invocation::new(command);
+    let scratch = (!invocation.runs_no_job()).then(|| launch.excuse(process::scratch()));
+    let Some(scratch) = scratch.flatten() else {
+        return launch::pass_through(&mut invocation.original());
     };
-    match launch(&invocation, args.tune) {
-        Ok(printed) => return show(&printed),
-        Err(Fallback::NothingToDo) => {}
-        Err(Fallback::CannotHelp(reason)) => note(reason),
-        Err(Fallback::Failed(reason)) => {
-            if let Ok(Output { status, .. }) = process::run(&mut invocation.original()) {
-                if status.success() {
-                    note(reason);
-                }
-                return process::exit_code(status);
-            }
-        }
-    }
-    process::replace_with(&mut invocation.original()).unwrap_or_else(|error| {
-        failure::report(&anyhow!("cannot run {}: {error}", args.command[0].display()));
-        // As a shell would.
-        ExitCode::from(if error.kind() == io::ErrorKind::NotFound { 127 } else { 126 })
+    let (scratch, log) = (scratch.path(), scratch.path().join("jobs"));
+    launch.run(&mut invocation.logging_to(&log), |stdout| {
+        let jobs = jobs(&invocation, &fs::read(&log).unwrap_or_default(), scratch)?;
+        Build { invocation: &invocation, launch, scratch }.improve(&jobs, stdout)
     })
 }
 
-fn launch(invocation: &Invocation<'_>, tune: bool) -> Result<Printed, Fallback> {
-    if invocation.stops_before_code() {
-        return Err(Fallback::NothingToDo);
+/// The jobs of a command that has run. Most commands have one, which is in the `log`. Where there
+/// are more, the files between them are gone, so the driver is asked to name them anew.
+fn jobs(invocation: &Invocation<'_>, log: &[u8], scratch: &Path) -> Result<Vec<Job>> {
+    let logged = listing::jobs(log).unwrap_or_default();
+    // A cache may run the preprocessor, and then take the object file from its store.
+    if let [job] = &logged[..]
+        && !job.is_abridged()
+        && (!job.preprocesses() || invocation.seems_to_preprocess())
+    {
+        return Ok(logged);
     }
-    let give_up = |reason: anyhow::Error| match invocation.seems_to_compile() {
-        true => Fallback::CannotHelp(reason),
-        false => Fallback::NothingToDo,
-    };
-    if invocation.reads_arguments_from_pipe() {
-        return Err(anyhow!("a response file is a pipe").into());
+    ensure!(!invocation.reads_arguments_from_pipe(), "a response file is a pipe");
+    let answer = process::capture(&mut invocation.question(scratch))?;
+    match listing::is_from_clang(&answer) {
+        true => Ok(listing::jobs(&answer.stderr).unwrap_or_default()),
+        false if invocation.seems_to_compile() => bail!("the compiler is not clang"),
+        false => Ok(Vec::new()),
     }
-    let scratch = tempfile::Builder::new().prefix("consthoist-").tempdir();
-    let scratch = scratch.map_err(|error| give_up(anyhow!("no temporary folder: {error}")))?;
-    process::clean_up_on_signal(scratch.path().to_owned())?;
-
-    let answer = process::capture(&mut invocation.question(scratch.path()));
-    let answer = answer.map_err(|_| Fallback::NothingToDo)?;
-    let listing = Listing::parse(&answer.stderr)
-        .ok_or_else(|| give_up(anyhow!("the compiler is not clang")))?;
-    if !answer.status.success() || listing.has_error() {
-        return Err(Fallback::NothingToDo);
-    }
-    if let Some(obstacle) = listing.jobs.iter().find_map(Job::obstacle) {
-        return Err(obstacle.into());
-    }
-    if !listing.jobs.iter().any(Job::makes_optimized_code) {
-        return Err(Fallback::NothingToDo);
-    }
-    if let Some(flag) = invocation.driver_task() {
-        return Err(anyhow!("only clang's driver can carry out {flag}").into());
-    }
-
-    let stderr = if invocation.has("-v") { answer.stderr } else { listing.messages };
-    let mut printed = Printed { stdout: answer.stdout, stderr };
-    for job in listing.jobs {
-        let job = if invocation.wants_colour() { job.in_colour() } else { job };
-        if job.makes_optimized_code() {
-            compile::run(&job, scratch.path(), tune, &mut printed)?;
-        } else {
-            printed.add(process::capture(&mut job.command())?)?;
-        }
-    }
-    Ok(printed)
 }
 
-fn show(printed: &Printed) -> ExitCode {
-    _ = io::stderr().write_all(&printed.stderr);
-    crate::files::print(|out| out.write_all(&printed.stdout))
-        .map_or_else(|error| failure::report(&error), |()| ExitCode::SUCCESS)
+struct Build<'a> {
+    invocation: &'a Invocation<'a>,
+    launch: &'a LaunchArgs,
+    scratch: &'a Path,
+}
+
+impl Build<'_> {
+    fn improve(&self, jobs: &[Job], stdout: &mut Vec<u8>) -> Result<()> {
+        let link = self.link_with_lto(jobs)?;
+        if link.is_none() && !jobs.iter().any(Job::makes_optimized_code) {
+            return Ok(());
+        }
+        let mut changed: Vec<&Path> = Vec::new();
+        for job in jobs {
+            let is_stale = changed.iter().any(|file| job.mentions(file));
+            if is_stale || job.output().is_some_and(|file| file.starts_with(self.scratch)) {
+                self.repeat(job)?;
+            }
+            let is_smaller = job.makes_optimized_code()
+                && self.launch.excuse(compile::improve(job, self.launch, self.scratch, stdout))
+                    == Some(true);
+            changed.extend(job.output().filter(|_| is_stale || is_smaller));
+        }
+        link.map_or(Ok(()), |link| link.improve(self.launch, self.scratch, stdout))
+    }
+
+    /// The last job, if it is a link that generates code.
+    fn link_with_lto(&self, jobs: &[Job]) -> Result<Option<Link>> {
+        let Some(job) = jobs.last().filter(|job| job.may_link()) else { return Ok(None) };
+        let link = Link::new(job.command());
+        if link.is_by_stand_in()
+            || !jobs.iter().any(Job::is_for_lto) && link.first_bitcode().is_none()
+        {
+            return Ok(None);
+        }
+        ensure!(link.is_by_lld(), "with LTO, the linker has to be ld.lld");
+        Ok(Some(if self.invocation.has("-mno-global-merge") {
+            link.without_merging()
+        } else {
+            link
+        }))
+    }
+
+    /// Runs a job again. What it has to say was said the first time.
+    fn repeat(&self, job: &Job) -> Result<()> {
+        process::succeed(&mut job.command()).map(drop).inspect_err(|_| {
+            // A job that fails may take its earlier output with it.
+            _ = process::capture(&mut self.invocation.original());
+        })
+    }
 }

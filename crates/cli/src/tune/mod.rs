@@ -1,25 +1,23 @@
 //! `consthoist tune`: chooses each function's plan by measuring it.
 
 mod llc;
-mod sizes;
-#[cfg(test)]
-mod tests;
-mod trial;
-mod tuner;
 
 use std::ffi::OsString;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
-use consthoist::target::by_name;
+use consthoist::Options;
+use consthoist::target::{by_name, expand_name, for_triple};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use llc::Llc;
-pub(crate) use sizes::compile;
-pub(crate) use tuner::{DEFAULT_TRIES, NO_OUTLINING, Tuner};
+use rayon::prelude::*;
 
+use crate::measure::{Budget, Measurer, Promise, Subject};
 use crate::printable::count;
 use crate::{failure, files};
 
+/// How often the whole module may be compiled to confirm results.
+const MIXTURES: usize = 16;
 const EXAMPLES: &str = "\
 The result is meant for `llc -O2 -function-sections -disable-constant-hoisting`, and no function is
 larger under that command. Only bytes count: the code may be slower.
@@ -40,11 +38,11 @@ pub(crate) struct TuneArgs {
     /// The llc to measure with [default: an llc or llc-NN on the PATH that reads the file]
     #[arg(long, value_name = "PROGRAM")]
     llc: Option<PathBuf>,
-    /// The triple to plan and compile for, in place of the file's
+    /// The triple, or a name such as riscv32im, to plan and compile for, in place of the file's
     #[arg(long, value_name = "TRIPLE", value_parser = triple)]
     target: Option<String>,
     /// The most plans to compile for one function
-    #[arg(long, value_name = "N", default_value_t = DEFAULT_TRIES, value_parser = clap::value_parser!(u16).range(2..))]
+    #[arg(long, value_name = "N", default_value_t = 32, value_parser = clap::value_parser!(u16).range(2..))]
     tries: u16,
     /// More arguments for llc
     #[arg(last = true)]
@@ -64,32 +62,50 @@ pub(crate) fn run(args: &TuneArgs) -> Result<()> {
         };
         by_name(&triple).map_err(|error| failure::untargeted(&name, &error.into()))?;
     }
-    let mut flags: Vec<OsString> =
-        args.target.iter().map(|triple| format!("-mtriple={triple}").into()).collect();
+    let mut flags = args.target.as_deref().map(target_flags).unwrap_or_default();
     flags.extend_from_slice(&args.llc_args);
 
     let style = ProgressStyle::with_template("{msg:12} {wide_bar} {percent}% {elapsed}")?;
     let progress = ProgressBar::new(1).with_style(style).with_finish(ProgressFinish::AndClear);
     progress.set_message("compiling");
-    let (llc, before) = Llc::find(args.llc.as_deref(), &flags, module.source())
+    let (llc, plain) = Llc::find(args.llc.as_deref(), &flags, module.source())
         .with_context(|| format!("cannot measure {name}"))?;
-    let tuner = Tuner {
-        whole: &|ir| compile(&mut llc.command(), ir),
-        trial: &|ir| compile(llc.command().arg(NO_OUTLINING), ir),
-        tries: args.tries,
+    let functions = module.functions().len();
+    let subject = Subject::new(module);
+    let winner = Measurer {
+        subject: &subject,
+        plain: &plain,
+        compiler: &|_, texts| texts.par_iter().with_max_len(1).map(|ir| llc.compile(ir)).collect(),
+        promise: Promise::Function,
+        budget: Budget { tries: args.tries.into(), rounds: usize::MAX, mixtures: MIXTURES },
+        options: Options { target: target.as_deref(), ..Options::default() },
         progress,
-    };
-    let tuned = tuner.run(&module, target.as_deref(), &before)?;
+    }
+    .run()?;
 
-    files::write(args.output.as_deref(), |out| out.write_all(&tuned.ir))?;
+    let (ir, product, changed) = match &winner {
+        Some(winner) => (&winner.ir, &winner.product, winner.functions),
+        None => (&subject.given, &plain, 0),
+    };
+    files::write(args.output.as_deref(), |out| out.write_all(ir))?;
+    let (before, after) = (plain.sizes.code, product.sizes.code);
     failure::say(&format!(
-        "consthoist: {} before, {} after: {} saved in {} of {}, by {}",
-        count(before.total, "byte"),
-        tuned.bytes,
-        before.total - tuned.bytes,
-        tuned.functions,
-        count(module.functions().len(), "function"),
+        "consthoist: {} before, {after} after: {} saved in {changed} of {}, by {}",
+        count(before, "byte"),
+        before - after,
+        count(functions, "function"),
         llc.name()
     ));
     Ok(())
+}
+
+/// What tells llc of a target. It knows triples, and none of our short names.
+fn target_flags(name: &str) -> Vec<OsString> {
+    let (triple, cpu, features) = match for_triple(name, "", "") {
+        Ok(_) => (name, "", String::new()),
+        Err(_) => expand_name(name),
+    };
+    let flags = [("-mtriple", triple), ("-mcpu", cpu), ("-mattr", &features)];
+    let given = flags.into_iter().filter(|(_, value)| !value.is_empty());
+    given.map(|(flag, value)| format!("{flag}={value}").into()).collect()
 }

@@ -1,27 +1,55 @@
-//! `cc` and `tune` with stand-ins for clang and llc. The real ones are for `just conformance`.
+//! `cc`, `tune` and `consthoist-ld` with stand-ins for clang, llc and ld.lld. The real ones are for `just conformance`.
 
 use std::fs;
 use std::io::{BufRead, BufReader};
 use std::os::unix::process::ExitStatusExt;
 use std::process::{Command, Stdio};
 
+use consthoist::ir::Module;
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
+use object::write::{Object, StandardSection, Symbol, SymbolSection};
+use object::{Architecture, BinaryFormat, Endianness, SymbolFlags, SymbolKind, SymbolScope};
 
-use crate::{COSTLY, Folder, PLAIN, Run, assert_contains, hoisted};
+use crate::{COSTLY, Folder, PLAIN, Run, assert_contains};
 
-/// Lists the jobs in the file `listing`. Its "source" is IR, and its "object file" is the IR that
-/// reached the back end. The files `front` and `back` hold what else each half does.
+/// Its jobs are in the file `listing`, and its "source" is IR. IR with a base compiles to `small.o`,
+/// and other IR to `route.o`. The files `front` and `back` hold what else each half does.
 const CLANG: &str = r#"
 case "$*" in
     *-###*) cat listing >&2 ;;
     -cc1*-emit-llvm*) while [ "$1" != -o ]; do shift; done; cp "$5" "$2"; . ./front ;;
-    -cc1*-disable-llvm-passes*-disable-constant-hoisting) cat > a.o; . ./back ;;
-    *) printf '[%s]' "$@"; exit "${STATUS:-0}" ;;
+    -cc1*-disable-llvm-passes*)
+        for ir; do case $ir in *.ll)
+            if grep -q %const "$ir"; then object=small.o; else object=route.o; fi
+            cp $object "${ir%.ll}.o"
+        esac; done; . ./back ;;
+    *)  [ -e cached ] || cat listing > "${CC_PRINT_OPTIONS_FILE:-/dev/null}"
+        cp plain.o a.o; printf '[%s]' "$@"; printf "$MESSAGE" >&2; exit "${STATUS:-0}" ;;
 esac"#;
 const COMMAND: &str = "cc ./clang -O2 -c a.c";
-/// What the stand-in prints if it gets the original command.
+/// What the stand-in prints when it gets the original command.
 const ORIGINAL: &str = "[-O2][-c][a.c]";
+
+/// An object file in which each function of [`COSTLY`] has this many bytes.
+fn object(size: usize) -> Vec<u8> {
+    let mut object = Object::new(BinaryFormat::Elf, Architecture::Aarch64, Endianness::Little);
+    let (module, text) = (Module::parse(COSTLY).unwrap(), object.section_id(StandardSection::Text));
+    for (_, function) in module.functions() {
+        let symbol = object.add_symbol(Symbol {
+            name: module.symbol_name(function.symbol).into(),
+            value: 0,
+            size: 0,
+            kind: SymbolKind::Text,
+            scope: SymbolScope::Linkage,
+            weak: false,
+            section: SymbolSection::Undefined,
+            flags: SymbolFlags::None,
+        });
+        object.add_symbol_data(symbol, text, &vec![0; size], 4);
+    }
+    object.write().unwrap()
+}
 
 impl Folder {
     /// Another process writes the program, for ours could pass the open file on to a child of
@@ -39,6 +67,9 @@ impl Folder {
         let listing = format!("clang version 22\n{job}\n");
         let folder =
             Folder::with(&[("a.c", COSTLY), ("listing", &listing), ("front", ""), ("back", "")]);
+        for (name, size) in [("plain.o", 80), ("route.o", 80), ("small.o", 60)] {
+            folder.write(name, object(size));
+        }
         folder.install("clang", CLANG);
         fs::create_dir(folder.path("tmp")).unwrap();
         folder
@@ -61,41 +92,65 @@ impl Folder {
         let (status, stdout, stderr) = self.launch(&mut self.command(COMMAND));
         assert_eq!((status, &*stdout, stderr.lines().count()), (0, ORIGINAL, 1), "{stderr}");
         assert_contains(&stderr, reason);
+        assert!(self.has_output("plain.o"));
+    }
+
+    fn has_output(&self, name: &str) -> bool {
+        fs::read(self.path("a.o")).unwrap() == fs::read(self.path(name)).unwrap()
     }
 }
 
 #[test]
-fn cc_runs_the_pass_between_the_halves_and_warns_once() {
+fn cc_replaces_the_object_by_a_smaller_one_and_warns_once() {
+    // A cache that has the object file runs no job.
+    for is_cached in [false, true] {
+        let folder = Folder::with_usual_job();
+        folder.write(if is_cached { "cached" } else { "fresh" }, "");
+        folder.write("front", "echo 'warning: unknown option' >&2");
+        folder.write("back", "echo 'warning: unknown option' >&2");
+        let result = folder.launch(folder.command(COMMAND).env("MESSAGE", "warning: unused"));
+        assert_eq!(result, (0, ORIGINAL.into(), "warning: unused".into()));
+        assert!(folder.has_output("small.o"));
+    }
+}
+
+#[test]
+fn cc_reports_each_object_and_stats_counts_the_latest_of_each() {
     let folder = Folder::with_usual_job();
-    folder.write("listing", "clang: warning: unused\n".to_owned() + &folder.read("listing"));
-    folder.write("front", "echo 'warning: unknown option' >&2");
-    folder.write("back", "echo 'warning: unknown option' >&2");
-    let warnings = "clang: warning: unused\nwarning: unknown option\n";
-    assert_eq!(folder.launch(&mut folder.command(COMMAND)), (0, String::new(), warnings.into()));
-    assert_eq!(folder.read("a.o"), hoisted());
+    let (_, _, stderr) = folder.launch(&mut folder.command("cc --verbose --log log ./clang"));
+    assert_eq!(stderr, "consthoist: a.o: 80 bytes without consthoist, 60 with it (-25.00%)\n");
+    folder.write("log", folder.read("log") + "20\t20\t/b.o\n");
+    folder.write("small.o", object(40));
+    folder.launch(folder.command(COMMAND).env("CONSTHOIST_LOG", "log"));
+    let total = "1 of 2 files smaller: 100 bytes without consthoist, 60 with it (-40.00%)\n";
+    assert_eq!(folder.run("stats log").text(), total);
+    folder.write("log", "1\t1\ta.o\nother\n");
+    assert_contains(&folder.run("stats log").error(1), "log:2: this is not a line");
 }
 
 #[test]
 fn cc_passes_other_work_through_in_silence_with_its_arguments_and_status() {
-    for flags in ["-triple aarch64 -emit-obj -O0", "-triple aarch64 -emit-pch -O2", "-emit-obj"] {
-        let folder = Folder::with_job(flags);
+    let others = ["-emit-obj -O0", "-emit-pch -O2", "-emit-obj", "-emit-llvm-bc -flto=full -O2"];
+    for (flags, status) in others.into_iter().flat_map(|flags| [(flags, 0), (flags, 7)]) {
+        let folder = Folder::with_job(&format!("-triple aarch64 {flags}"));
         let mut command = folder.command("cc ./clang --help --tune");
-        command.args(["a b", "", "--", "$(x);*"]).env("STATUS", "7");
+        command.args(["a b", "", "--", "$(x);*"]).env("STATUS", status.to_string());
         let arguments = "[--help][--tune][a b][][--][$(x);*]";
-        assert_eq!(folder.launch(&mut command), (7, arguments.into(), String::new()));
+        assert_eq!(folder.launch(&mut command), (status, arguments.into(), String::new()));
+        assert!(folder.has_output("plain.o"));
     }
 }
 
 #[test]
 fn cc_says_in_one_line_why_it_cannot_help() {
-    Folder::with_job("-triple aarch64 -emit-llvm-bc -flto=thin -O2").assert_falls_back("LTO");
     Folder::with_job("-triple mips -emit-obj -O2").assert_falls_back("mips is not supported");
     for (file, content, reason) in [
-        ("listing", "gcc version 12\n", "not clang"),
-        ("a.c", "define void @f() {", "cannot read the IR of a.c"),
-        ("front", "echo oops >&2; exit 1", "failed"),
-        ("back", "kill -SEGV $$", "code generator"),
-        ("back", "echo 'warning: large frame' >&2", "code generator"),
+        ("listing", &b"gcc version 12\n"[..], "not clang"),
+        ("a.c", b"define void @f() {", "cannot read the IR of a.c"),
+        ("front", b"echo oops >&2; exit 1", "failed"),
+        ("back", b"kill -SEGV $$", "failed"),
+        ("back", b"echo 'warning: large frame' >&2", "code generator"),
+        ("route.o", &object(76), "other code from IR than from source"),
     ] {
         let folder = Folder::with_usual_job();
         folder.write(file, content);
@@ -107,9 +162,39 @@ fn cc_says_in_one_line_why_it_cannot_help() {
 #[test]
 fn cc_leaves_an_error_for_the_compiler_to_report() {
     let folder = Folder::with_usual_job();
-    folder.write("front", "echo 'error: no' >&2; exit 1");
-    let result = folder.launch(folder.command(COMMAND).env("STATUS", "3"));
-    assert_eq!(result, (3, ORIGINAL.into(), String::new()));
+    let result = folder.launch(folder.command(COMMAND).env("STATUS", "3").env("MESSAGE", "no"));
+    assert_eq!(result, (3, ORIGINAL.into(), "no".into()));
+    assert!(folder.has_output("plain.o"));
+}
+
+#[test]
+fn the_stand_in_finds_the_linker_that_reads_the_bitcode_and_says_what_to_install() {
+    let folder = Folder::with(&[("native.o", "")]);
+    folder.write("old.o", b"BC\xc0\xde clang version 9.0.1");
+    let link = |arguments: &str| {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_consthoist-ld"));
+        command
+            .args(arguments.split(' '))
+            .current_dir(folder.path(""))
+            .env("PATH", folder.path(""));
+        command
+    };
+    let run = |command: &mut Command| Run(command.output().unwrap());
+    assert_contains(&run(&mut link("native.o")).error(127), "apt install lld");
+    for name in ["ld.lld", "ld.lld-9", "ld.lld-21", "mine"] {
+        let version = "[ \"$1\" != --version ] || echo LLD 9.0.1";
+        folder.install(name, &format!("{version}; echo \"{name} $*\"; : > a.out"));
+    }
+    assert_eq!(run(&mut link("native.o --help")).text(), "ld.lld-21 native.o --help\n");
+    assert_eq!(run(link("native.o").env("CONSTHOIST_LINKER", "mine")).text(), "mine native.o\n");
+    let Run(output) = run(&mut link("old.o"));
+    assert!(output.status.success() && output.stdout == b"ld.lld-9 old.o\n");
+    assert_contains(&String::from_utf8_lossy(&output.stderr), "apt install llvm-9");
+
+    folder.install("rust-lld", "echo \"rust-lld $*\" >&2; exit 4");
+    for arguments in ["old.o", "-flavor gnu old.o"] {
+        assert_eq!(run(&mut link(arguments)).error(4), "rust-lld -flavor gnu old.o\n");
+    }
 }
 
 #[test]
@@ -150,4 +235,5 @@ fn tune_says_what_to_install_and_prefers_the_matching_or_newest_llc() {
     let chosen = tune("tune in.ll --llc llc-9 -o out.ll -- -mattr=+sve").error(1);
     assert!(chosen.contains("I am llc-9") && chosen.contains("-mattr=+sve"), "{chosen}");
     assert!(!folder.path("out.ll").exists());
+    assert_contains(&tune("tune in.ll --target riscv32im").error(1), "-mtriple=riscv32 -mattr=+");
 }

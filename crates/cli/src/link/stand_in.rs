@@ -1,0 +1,76 @@
+//! `consthoist-ld`: stands in for ld.lld.
+
+use std::env;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitCode};
+
+use anyhow::{Context, Result};
+use bstr::ByteSlice;
+use clap::Parser;
+
+use super::arguments::{Arguments, split_flavor};
+use super::{Link, tools};
+use crate::launch::{self, LaunchArgs};
+use crate::{llvm, process};
+
+const NONE_FOUND: &str = "there is no ld.lld or ld.lld-NN on the PATH; install it (`apt install lld`, \
+    `dnf install lld`, `brew install lld`), or name one in CONSTHOIST_LINKER";
+
+/// All arguments are the linker's, so these come from the environment.
+#[derive(Parser)]
+struct Settings {
+    #[command(flatten)]
+    launch: LaunchArgs,
+    #[arg(long, env = "CONSTHOIST_LINKER")]
+    linker: Option<PathBuf>,
+}
+
+/// Runs `consthoist-ld` with the arguments of this process.
+pub fn main() -> ExitCode {
+    let Settings { launch, linker } = Settings::parse_from(["consthoist-ld"]);
+    let args: Vec<OsString> = env::args_os().skip(1).collect();
+    let (_, args) = split_flavor(&args);
+    let bitcode = Arguments::new(args).first_bitcode();
+    let linker =
+        match linker.map_or_else(|| find_linker(bitcode.as_deref().unwrap_or_default()), Ok) {
+            Ok(linker) => linker,
+            Err(error) => return launch::not_started(&error),
+        };
+    let original = || {
+        let mut command = Command::new(&linker);
+        // Under a name without `ld.lld` in it, LLD has to be told which linker to be.
+        if linker.file_stem().is_some_and(|name| name == "rust-lld" || name == "lld") {
+            command.args(["-flavor", "gnu"]);
+        }
+        command.args(args);
+        command
+    };
+    let Some(scratch) = bitcode.and_then(|_| launch.excuse(process::scratch())) else {
+        return launch::pass_through(&mut original());
+    };
+    launch.run(&mut original(), |stdout| {
+        Link::new(original()).improve(&launch, scratch.path(), stdout)
+    })
+}
+
+/// The linker that is likeliest to read `bitcode`, which may be empty.
+fn find_linker(bitcode: &[u8]) -> Result<PathBuf> {
+    // rustc puts its own linker on the PATH of the programs that it runs.
+    let for_rust = || {
+        which::which("rust-lld")
+            .ok()
+            .or_else(|| bitcode.contains_str("rustc version").then(rustup_linker)?)
+    };
+    let this = env::current_exe().map(|path| tools::real_path(&path)).ok();
+    let is_another = |linker: &PathBuf| Some(tools::real_path(linker)) != this;
+    let for_clang =
+        || llvm::installed("ld.lld", llvm::clang_version(bitcode)).into_iter().find(is_another);
+    for_rust().or_else(for_clang).or_else(rustup_linker).context(NONE_FOUND)
+}
+
+fn rustup_linker() -> Option<PathBuf> {
+    let answer = process::succeed(Command::new("rustc").args(["--print", "target-libdir"])).ok()?;
+    let libraries: &Path = answer.stdout.trim_ascii_end().to_path().ok()?;
+    which::which(libraries.with_file_name("bin").join("rust-lld")).ok()
+}

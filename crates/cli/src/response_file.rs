@@ -1,0 +1,71 @@
+//! Files of arguments, which compilers and linkers take as `@FILE`.
+
+use std::ffi::OsString;
+use std::fs;
+use std::path::Path;
+
+use bstr::{ByteSlice, ByteVec};
+
+/// Files may name files, and a cycle must end.
+const DEEPEST: usize = 16;
+
+/// The file that `arg` stands for.
+pub(crate) fn path(arg: &OsString) -> Option<&Path> {
+    arg.as_encoded_bytes().strip_prefix(b"@")?.to_path().ok()
+}
+
+/// `args` with the words of each regular file in its place. A pipe can be read only once, and stays.
+pub(crate) fn expand(args: &[OsString]) -> Vec<OsString> {
+    fn expand_into(words: &mut Vec<OsString>, args: &[OsString], depth: usize) {
+        for arg in args {
+            match path(arg).filter(|file| depth < DEEPEST && file.is_file()).map(fs::read) {
+                Some(Ok(text)) => expand_into(words, &split(&text), depth + 1),
+                _ => words.push(arg.clone()),
+            }
+        }
+    }
+    let mut words = Vec::new();
+    expand_into(&mut words, args, 0);
+    words
+}
+
+/// The text of a file that holds `words`.
+pub(crate) fn text(words: &[OsString]) -> Vec<u8> {
+    let escaped =
+        |word: &OsString| word.as_encoded_bytes().replace("\\", "\\\\").replace("\"", "\\\"");
+    words.iter().flat_map(|word| [&b"\""[..], &escaped(word), b"\"\n"].concat()).collect()
+}
+
+/// Splits as GNU tools do, which is not as a shell does: a backslash escapes within any quotes, and
+/// nothing starts a comment.
+fn split(text: &[u8]) -> Vec<OsString> {
+    let (mut words, mut word, mut quote) = (Vec::new(), Vec::new(), None);
+    let mut bytes = text.iter().copied();
+    while let Some(byte) = bytes.next() {
+        match (byte, quote) {
+            (b'\\', _) => word.extend(bytes.next()),
+            (b'"' | b'\'', None) => quote = Some(byte),
+            (_, Some(opening)) if byte == opening => quote = None,
+            (_, None) if byte.is_ascii_whitespace() => words.push(std::mem::take(&mut word)),
+            _ => word.push(byte),
+        }
+    }
+    let words = words.into_iter().chain([word]).filter(|word| !word.is_empty());
+    words
+        .map(|word| {
+            word.clone().into_os_string().unwrap_or_else(|_| word.to_str_lossy().as_ref().into())
+        })
+        .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn words_are_split_as_gnu_tools_do_and_survive_being_written() {
+        let words = split(br#" a\ b 'c\'d'"e f" #g  \\ "#);
+        assert_eq!(words, ["a b", "c'de f", "#g", "\\"]);
+        assert_eq!(split(&text(&words)), words);
+    }
+}
