@@ -3,6 +3,7 @@
 mod compare;
 mod conformance;
 mod machine;
+mod memory;
 mod progress;
 #[path = "../../pass/benches/shapes/mod.rs"]
 mod shapes;

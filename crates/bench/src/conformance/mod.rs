@@ -32,9 +32,11 @@ const CHECKS: &[Check] = &[
     Check { name: "programs", about: "Programs print the same before and after", run: programs::run },
     Check { name: "toy", about: "The toy compiler's programs run under qemu as in its simulator", run: toy::run },
     Check { name: "costs", about: "The cost model predicts what llc emits", run: costs::run },
-    Check { name: "route", about: "Compiling in two steps gives the same machine code as in one", run: builds::route::run },
+    Check { name: "objects", about: "An object from `consthoist cc` is plain clang's, or smaller", run: builds::objects::run },
     Check { name: "launcher", about: "Commands do the same through `consthoist cc` as without", run: builds::launcher::run },
     Check { name: "projects", about: "Projects built through it print the same and are smaller", run: builds::projects::run },
+    Check { name: "link", about: "Links with LTO do the same through `cc` and `consthoist-ld` as without", run: builds::link::run },
+    Check { name: "rust", about: "Rust programs linked by `consthoist-ld` print the same and are smaller", run: builds::rust::run },
     Check { name: "tune", about: "`consthoist tune` makes no function larger", run: builds::tune::run },
 ];
 

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result};
+use bstr::ByteSlice;
 
 use super::Link;
 use crate::{llvm, process};
@@ -50,8 +51,11 @@ impl Tools {
     }
 
     pub(super) fn disassemble(&self, bitcode: &Path) -> Result<Vec<u8>> {
-        Ok(process::succeed(Command::new(&self.disassembler).arg(bitcode).args(["-o", "-"]))?
-            .stdout)
+        let text =
+            process::succeed(Command::new(&self.disassembler).arg(bitcode).args(["-o", "-"]))?
+                .stdout;
+        // Up to LLVM 16 the linker adds this flag, and refuses a module that has it already.
+        Ok(text.replacen("!\"LTOPostLink\", i32", "!\"LTOPostLink.first\", i32", 1))
     }
 
     /// Writes `ir` as bitcode, to a file in `folder`.

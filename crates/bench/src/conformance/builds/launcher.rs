@@ -3,22 +3,21 @@
 //! Each case runs on a source with no constants to hoist, where every byte must agree. It runs again
 //! on one with many, to show whether the launcher took part.
 
-use std::collections::BTreeMap;
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 
+use super::effects::Effects;
 use super::with_versions;
 use crate::conformance::Args;
-use crate::tool::Tool;
-use crate::{progress, workspace};
+use crate::progress;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Expect {
     Hoists,
     Passes,
-    /// The original command runs, after a line that holds these words.
+    /// The output is unchanged, and a line that holds these words says why.
     Says(&'static str),
 }
 use Expect::{Hoists, Passes, Says};
@@ -62,7 +61,17 @@ const CASES: &[(Expect, &str)] = &[
     (Hoists, "cc --driver-mode=cl /O1 /c /showIncludes /Brepro a.c"),
     (Hoists, "cc -Os -c a.c -v --target=riscv64-linux-gnu 2>/dev/null"),
     (Hoists, "launcher env $CLANG -Os -c a.c"),
+    (Hoists, "cc -Os a.c main.c -Xlinker -E"),
+    (Hoists, "cc -Os -c a.c -MJ a.json"),
+    (Hoists, "echo -Os -c a.c | cc @/dev/stdin"),
+    (Hoists, "cc -Os -S a.c -o - -MD -MF -"),
+    (Hoists, "cc -Os -S a.c -o /dev/stdout | cat"),
+    (Hoists, "export CC_PRINT_OPTIONS=1 CC_PRINT_OPTIONS_FILE=log; cc -Os -c a.c"),
     (Passes, "cc -c a.c"),
+    (Passes, "cc -Os -c a.c --version"),
+    (Passes, "cc -Os -c a.c -o /dev/null"),
+    (Passes, "cc -Os -c a.c -flto"),
+    (Passes, "cc -Os -c a.c -flto=thin"),
     (Passes, "cc -Os -O0 -c a.c"),
     (Passes, "cc -Os -E a.c"),
     (Passes, "cc -Os -MM a.c"),
@@ -82,12 +91,10 @@ const CASES: &[(Expect, &str)] = &[
     (Says("code generator"), "echo '__attribute__((warning(\"no\"))) void g(void); void f(void) { g(); }' >> a.c; cc -Os -c a.c"),
     (Says("code generator"), "echo 'void f(void) { __asm__(\".warning\"); }' >> a.c; cc -Os -c a.c"),
     (Says("code generator"), "echo 'void g(char *); void f(void) { char b[999]; g(b); }' >> a.c; cc -Os -c a.c -Wframe-larger-than=99"),
-    (Says("LTO"), "cc -Os -c a.c -flto"),
     (Says("not supported"), "cc -Os -c a.c --target=mips-linux-gnu"),
     (Says("not clang"), "launcher gcc -Os -c a.c"),
     (Says("not a regular file"), "cc -Os -x c -c - -o a.o < a.c"),
-    (Says("pipe"), "echo -Os -c a.c | cc @/dev/stdin"),
-    (Says("-MJ"), "cc -Os -c a.c -MJ a.json"),
+    (Says("pipe"), "echo -Os -c a.c main.c | cc @/dev/stdin"),
     (Says("optimization record"), "cc -Os -c a.c -fsave-optimization-record"),
 ];
 
@@ -118,38 +125,16 @@ fn compare(version: u32, expect: Expect, script: &str) -> Result<()> {
     let root = tempfile::tempdir()?;
     let run =
         |launcher, key| effects(&root.path().join("a project"), version, launcher, key, script);
-    let launcher = "\"$0\" cc";
+    let launcher = "\"$CONSTHOIST\" cc";
     if expect == Hoists {
         ensure!(run("", COSTLY_KEY)? != run(launcher, COSTLY_KEY)?, "the launcher changes nothing");
     }
     let key = if expect == Hoists { CHEAP_KEY } else { COSTLY_KEY };
     let (direct, mut launched) = (run("", key)?, run(launcher, key)?);
     if let Says(words) = expect {
-        let is_note = |line: &String| line.starts_with("consthoist: ") && line.contains(words);
-        let note = launched.messages.iter().position(is_note);
-        launched.messages.remove(note.with_context(|| format!("no note says {words:?}"))?);
+        launched.take_note(words)?;
     }
-    ensure!(
-        direct.messages == launched.messages,
-        "{:#?} became {:#?}",
-        direct.messages,
-        launched.messages
-    );
-    ensure!(direct.status == launched.status, "the exit status differs");
-    ensure!(direct.stdout == launched.stdout, "the standard output differs");
-    for name in direct.files.keys().chain(launched.files.keys()) {
-        ensure!(direct.files.get(name) == launched.files.get(name), "{} differs", name.display());
-    }
-    Ok(())
-}
-
-#[derive(PartialEq)]
-struct Effects {
-    status: Option<i32>,
-    stdout: Vec<u8>,
-    messages: Vec<String>,
-    /// Temporary files are among them.
-    files: BTreeMap<PathBuf, Option<Vec<u8>>>,
+    launched.matches(&direct, |_| true)
 }
 
 fn effects(
@@ -164,21 +149,5 @@ fn effects(
     for (name, text) in [("a.c", SOURCE), ("mix.h", &header), ("main.c", "int main(void) {}\n")] {
         fs::write(folder.join(name), text)?;
     }
-    let prelude = format!(
-        "cd \"$1\"; export TMPDIR=\"$1\"; IFS=; CLANG=clang-{version}
-        launcher() {{ {launcher} \"$@\"; }}; cc() {{ launcher $CLANG \"$@\"; }}"
-    );
-    let shell = Tool::new("sh").arg("-c").arg(format!("{prelude}\n{script}"));
-    let output = shell.arg(workspace::binary("consthoist")).arg(folder).attempt()?;
-    let (mut files, mut folders) = (BTreeMap::new(), vec![folder.to_owned()]);
-    while let Some(next) = folders.pop() {
-        for entry in next.read_dir()? {
-            let path = entry?.path();
-            folders.extend(path.is_dir().then(|| path.clone()));
-            files.insert(path.strip_prefix(folder)?.to_owned(), fs::read(&path).ok());
-        }
-    }
-    fs::remove_dir_all(folder)?;
-    let messages = String::from_utf8_lossy(&output.stderr).lines().map(str::to_owned).collect();
-    Ok(Effects { status: output.status.code(), stdout: output.stdout, messages, files })
+    Effects::of(script, folder, version, launcher)
 }

@@ -6,22 +6,25 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 
-use super::{code_sections, with_versions};
+use super::with_versions;
 use crate::conformance::Args;
+use crate::memory::Memory;
 use crate::tool::Tool;
 use crate::{progress, workspace};
 
 #[derive(Clone, Copy, Debug)]
 enum Project {
-    /// C under make, for this `CPU`.
-    Logger(&'static str),
+    /// C under make, for this `CPU` and with this flag.
+    Logger(&'static str, &'static str),
     /// C++ with exceptions under CMake, for riscv64.
     Ledger,
 }
 
 const CASES: &[(Project, &[&str])] = &[
-    (Project::Logger("cortex-m3"), &["cc"]),
-    (Project::Logger("rv32"), &["cc", "--tune"]),
+    (Project::Logger("cortex-m3", ""), &["cc"]),
+    (Project::Logger("cortex-m3", "-flto"), &["cc"]),
+    (Project::Logger("rv32", "-flto"), &["cc"]),
+    (Project::Logger("rv32", ""), &["cc", "--tune"]),
     (Project::Ledger, &["cc"]),
 ];
 
@@ -43,11 +46,8 @@ fn compare(project: Project, version: u32, arguments: &[&str]) -> Result<u64> {
         project.set_up(folder, version, launcher)?;
         project.build(folder, version, launcher)?;
     }
-    let size = |folder: &Path| {
-        code_sections(&folder.join(project.program())).map(|sizes| sizes.values().sum::<u64>())
-    };
-    let (before, after) = (size(&plain)?, size(&launched)?);
-    ensure!(after < before, "{before} bytes became {after}");
+    let memory = |folder: &Path| Memory::of(&folder.join(project.program()));
+    let saved = memory(&launched)?.saving(memory(&plain)?)?;
     let first = project.output(&launched)?;
     ensure!(first == project.output(&plain)?, "the output differs");
 
@@ -62,7 +62,7 @@ fn compare(project: Project, version: u32, arguments: &[&str]) -> Result<u64> {
     }
     let second = project.output(&launched)?;
     ensure!(second != first && second == project.output(&plain)?, "the rebuilt program is wrong");
-    Ok(before - after)
+    Ok(saved)
 }
 
 impl Project {
@@ -87,9 +87,9 @@ impl Project {
     fn build(self, folder: &Path, version: u32, launcher: &[&str]) -> Result<usize> {
         let make = Tool::new("make").flags("-j4 VERBOSE=1 -C").arg(folder);
         let mut make = match self {
-            Project::Logger(cpu) => {
+            Project::Logger(cpu, flag) => {
                 let words: String = launcher.iter().map(|word| format!("'{word}' ")).collect();
-                let make = make.arg(format!("CC={words}clang-{version}"));
+                let make = make.arg(format!("CC={words}clang-{version} {flag}"));
                 make.flags(&format!("CPU={cpu} LINKER=ld.lld-22"))
             }
             Project::Ledger => make,
@@ -106,8 +106,8 @@ impl Project {
 
     fn output(self, folder: &Path) -> Result<String> {
         let qemu = match self {
-            Project::Logger("rv32") => "qemu-riscv32",
-            Project::Logger(_) => "qemu-arm",
+            Project::Logger("rv32", _) => "qemu-riscv32",
+            Project::Logger(..) => "qemu-arm",
             Project::Ledger => "qemu-riscv64",
         };
         Tool::new(qemu).arg(folder.join(self.program())).text()

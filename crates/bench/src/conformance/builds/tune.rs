@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 use std::fs;
+use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 
-use super::code_sections;
 use crate::conformance::Args;
 use crate::tool::Tool;
 use crate::{progress, workspace};
@@ -29,6 +29,7 @@ pub(in crate::conformance) fn run(_: &Args) -> Result<String> {
     let saved = progress::each("tune", CASES, |&(version, flags, file)| {
         check(version, flags, file).with_context(|| format!("LLVM {version} {flags} {file}"))
     })?;
+    counts_pools_among_other_data()?;
     Ok(format!("{} modules, smaller by {saved:?} bytes", CASES.len()))
 }
 
@@ -68,4 +69,29 @@ fn check(version: u32, flags: &str, file: &str) -> Result<u64> {
     ensure!(after < before, "{before} bytes became {after}");
     ensure!(report.contains(&format!(" {before} bytes before, {after} after")), "wrong: {report}");
     Ok(before - after)
+}
+
+/// LLVM 14 keeps RISC-V's constant pools in `.sdata`.
+fn counts_pools_among_other_data() -> Result<()> {
+    let tune = Tool::consthoist().arg("tune").arg(workspace::path("testdata/builds/tune_pools.ll"));
+    let report = String::from_utf8(tune.flags("--llc llc-14 -- -mattr=+m").output()?.stderr)?;
+    ensure!(report.contains(" 44 bytes before"), "wrong: {report}");
+    Ok(())
+}
+
+/// The bytes in each section of a file that holds code or a constant pool.
+fn code_sections(file: &Path) -> Result<BTreeMap<String, u64>> {
+    let table = Tool::new("llvm-size-22").arg("-A").arg(file).text()?;
+    let is_code =
+        |name: &str| name.starts_with(".text") || name == "__text" || name.contains(".cst");
+    let section = |line: &str| {
+        let mut words = line.split_whitespace();
+        let name = words.next().filter(|name| is_code(name))?;
+        Some((name.to_owned(), words.next()?.parse::<u64>().ok()?))
+    };
+    let mut sizes = BTreeMap::new();
+    for (name, size) in table.lines().filter_map(section) {
+        *sizes.entry(name).or_default() += size;
+    }
+    Ok(sizes)
 }

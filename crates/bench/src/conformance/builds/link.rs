@@ -1,0 +1,109 @@
+//! A link with LTO does the same through `consthoist cc` and `consthoist-ld` as without: the same
+//! files, messages and exit status, and a program that prints the same.
+
+use std::fs;
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+
+use super::effects::Effects;
+use crate::conformance::Args;
+use crate::memory::Memory;
+use crate::tool::Tool;
+use crate::{progress, workspace};
+
+#[derive(Clone, Copy)]
+enum Expect {
+    Shrinks,
+    Passes,
+    /// The output is unchanged, and a line that holds these words says why.
+    Says(&'static str),
+}
+use Expect::{Passes, Says, Shrinks};
+
+/// The logger's sources are compiled with `-flto`, by `compile`. A case may compile some anew.
+const PRELUDE: &str = r#"
+    arm() { "$@" --target=thumbv7m-none-eabi -Os -ffunction-sections -ffreestanding; }
+    compile() { arm $CLANG -c -flto "$@"; }
+    link() { arm cc -flto -nostdlib --ld-path=$LD -o out "$@" && qemu-arm out; }
+    ar() { llvm-ar-22 "$@"; }
+    compile *.c"#;
+
+/// Lines of shell that link the file `out`. What they print is compared too.
+#[rustfmt::skip]
+const CASES: &[(Expect, &str)] = &[
+    (Shrinks, "link *.o -Wl,--gc-sections"),
+    (Shrinks, "link *.c -s"),
+    (Shrinks, "compile -g *.c; link *.o; llvm-dwarfdump-22 --name=clock_start out | grep -c DW_AT_low_pc"),
+    (Shrinks, "mkdir o; mv *.o o; cd o; link ../o/*.o; mv out .."),
+    (Shrinks, "mv main.o 'm \"n.o'; echo \"'m \\\"n.o' @more\" > args; ls [!m]*.o > more; link -Wl,@args"),
+    // Archives that hold native and bitcode members, and members that nothing needs.
+    (Shrinks, "compile -fno-lto serial.c flash.c; cp adc.c x.c; compile -Dadc_start=a -Dadc_read=b x.c; \
+        ar rc 'lib a.a' [!bm]*.o; link board.o main.o -L. '-l a' -Wl,-Map=out.map,--dependency-file=deps; \
+        grep -o '[^ ]*lib a.a(.*o)' out.map | sort -u; \
+        size=$(llvm-size-22 -Ax out | sed -n 's/^.text *0x\\([^ ]*\\).*/\\1/p'); grep -c \" $size .* .text$\" out.map"),
+    (Shrinks, "compile -fno-lto serial.c; mkdir l; ar rcT l/thin.a *.o; link l/thin.a -Wl,-m,armelf"),
+    (Shrinks, "compile -fno-lto serial.c; ar rc all.a *.o; link -Wl,--whole-archive all.a -Wl,--no-whole-archive"),
+    (Shrinks, "compile -fno-lto serial.c; link -Wl,--start-lib *.o -Wl,--end-lib"),
+    (Shrinks, "echo 'void __real_serial_hex(int); void __wrap_serial_hex(int x) { __real_serial_hex(~x); }' > wrap.c; \
+        compile wrap.c; link *.o -Wl,--wrap=serial_hex"),
+    // A weak definition in bitcode prevails over a later native one.
+    (Shrinks, "sed 's/^uint32_t board_state/__attribute__((weak)) &/' board.c > b.c; compile b.c -o board.o; \
+        echo '__attribute__((weak)) int board_state(void) { return 1; }' > z.c; compile -fno-lto z.c; link *.o"),
+    (Shrinks, "compile -fno-lto serial.c; ar rc uart.a serial.o; rm serial.o; \
+        echo 'SECTIONS { .fast 0x80000 : { *uart.a:*(.text*) } .text 0x90000 : { *(.text* .rodata*) } }' > script; \
+        link *.o uart.a -T script; llvm-nm-22 out | grep '0008.... T'"),
+    (Shrinks, "link *.o -Wl,--defsym=x=1,-z,no-such-option"),
+    (Passes, "compile -fno-lto *.c; link *.o"),
+    (Passes, "rm serial.o; link *.o"),
+    (Says("ThinLTO"), "compile -flto=thin *.c; link *.o -flto=thin"),
+    (Says("partitions"), "link *.o -Wl,--lto-partitions=2"),
+    (Says("llvm-dis"), "export CONSTHOIST_LLVM_BIN=.; link *.o"),
+];
+
+pub(in crate::conformance) fn run(_: &Args) -> Result<String> {
+    // Each case goes through one of the two ways in, and the first through all.
+    let ways = [(22, false), (22, true), (14, false), (14, true)];
+    let mut jobs: Vec<_> = ways.iter().cycle().zip(CASES).collect();
+    jobs.extend(ways[1..].iter().zip([&CASES[0]; 3]));
+    progress::each("link", &jobs, |&(&(version, by_stand_in), &(expect, script))| {
+        compare(version, by_stand_in, expect, script)
+            .with_context(|| format!("LLVM {version}: {script}"))
+    })?;
+    Ok(format!("{} links", jobs.len()))
+}
+
+fn compare(version: u32, by_stand_in: bool, expect: Expect, script: &str) -> Result<()> {
+    let root = tempfile::tempdir()?;
+    let run = |launcher: &str, linker: &str| {
+        let folder = root.path().join("logger");
+        Tool::new("cp")
+            .arg("-R")
+            .arg(workspace::path("testdata/projects/logger"))
+            .arg(&folder)
+            .run()?;
+        Effects::of(&format!("LD={linker}{PRELUDE}\n{script}"), &folder, version, launcher)
+    };
+    let linker = format!("ld.lld-{version}");
+    let direct = run("", &linker)?;
+    let mut ours = match by_stand_in {
+        true => run("", "$CONSTHOIST-ld")?,
+        false => run("\"$CONSTHOIST\" cc", &linker)?,
+    };
+    match expect {
+        Passes => {}
+        Says(words) => ours.take_note(words)?,
+        Shrinks => {
+            ours.matches(&direct, |name| name.file_stem() != Some("out".as_ref()))?;
+            ensure!(direct.status == Some(0), "the case fails without us");
+            let memory = |effects: &Effects| {
+                let (file, image) =
+                    (root.path().join("image"), effects.files.get(Path::new("out")));
+                fs::write(&file, image.and_then(Option::as_ref).context("there is no image")?)?;
+                Memory::of(&file)
+            };
+            return memory(&ours)?.saving(memory(&direct)?).map(drop);
+        }
+    }
+    ours.matches(&direct, |_| true)
+}

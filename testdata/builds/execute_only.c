@@ -1,0 +1,7 @@
+// clang-22 --target=arm-none-eabi -mcpu=cortex-m4 -Os -mexecute-only
+// Code that cannot be read gets no literal pool.
+// lacks: .word
+static unsigned ticks, wraps, next, pending, state, faults;
+void tick(void) { if (++ticks == 0) wraps++; if (ticks >= next) { pending++; state = 2; } else faults++; }
+unsigned sum(void) { return ticks + wraps + next + pending + state + faults; }
+void arm(unsigned n) { next = n; state = 1; pending = 0; }

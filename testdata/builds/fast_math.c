@@ -1,0 +1,3 @@
+// clang-22 --target=thumbv7em-none-eabihf -mcpu=cortex-m4 -Os -ffast-math
+// The ABI tags are those of the plain compile, which a linker compares with those of other objects.
+float mean(float a, float b) { return (a + b) / 2; }
