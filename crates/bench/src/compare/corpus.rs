@@ -11,16 +11,16 @@ use crate::workspace;
 
 pub(super) struct Library {
     pub(super) name: &'static str,
-    origin: Origin,
+    pub(super) origin: Origin,
     /// Patterns for its source files, below its root.
-    files: &'static [&'static str],
+    pub(super) files: &'static [&'static str],
     /// Folders of headers, below its root.
-    includes: &'static [&'static str],
-    defines: &'static str,
+    pub(super) includes: &'static [&'static str],
+    pub(super) defines: &'static str,
     pub(super) kind: Kind,
 }
 
-enum Origin {
+pub(super) enum Origin {
     /// The name and version of a crate that bundles it.
     Crate(&'static str, &'static str),
     /// A Debian package of headers, which a file in `corpus/units` includes.

@@ -1,12 +1,15 @@
-//! Measures consthoist against LLVM's pass on C libraries. `docs/testing.md` gives the method.
+//! Measures consthoist against plain clang on firmware, and against LLVM's pass on C libraries.
+//! `docs/testing.md` gives the method.
 
 mod build;
 mod cache;
 mod corpus;
 mod executed;
+mod firmware;
 mod size;
 mod speed;
 mod table;
+mod vendors;
 
 use anyhow::{Result, ensure};
 use clap::ValueEnum;
@@ -14,11 +17,13 @@ use clap::builder::PossibleValuesParser;
 
 use self::build::Builder;
 use self::corpus::LIBRARIES;
+use self::vendors::VENDORS;
 use crate::machine;
 
 const EXAMPLES: &str = "\
 Examples:
   just bench                                 Everything
+  just bench firmware lto -- --tune          Linked firmware through `consthoist cc --tune`
   just bench size --only stm32f1,lm4f        The size of the firmware
   just bench executed --backend simple       Executed instructions under a simple back end
   just bench size --targets riscv64 -- tune  The size after `consthoist tune`";
@@ -33,7 +38,7 @@ pub(crate) struct Args {
     #[arg(long, value_delimiter = ',', value_parser = PossibleValuesParser::new(machine::all().map(|it| it.name)))]
     targets: Vec<String>,
     /// The libraries to compile [default: all]
-    #[arg(long, value_name = "LIBRARIES", value_delimiter = ',', value_parser = PossibleValuesParser::new(LIBRARIES.iter().map(|it| it.name)))]
+    #[arg(long, value_name = "LIBRARIES", value_delimiter = ',', value_parser = PossibleValuesParser::new(LIBRARIES.iter().chain(VENDORS.iter().map(|it| &it.0)).map(|it| it.name)))]
     only: Vec<String>,
     /// The back end that consthoist plans for, and that llc stands in for
     #[arg(long, value_enum, default_value_t)]
@@ -48,6 +53,10 @@ pub(crate) struct Args {
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Measure {
+    /// Flash of linked firmware through `consthoist cc`, against plain clang
+    Firmware,
+    /// The same with -flto
+    Lto,
     /// Bytes of code
     Size,
     /// Instructions that a program executes, on the hosted targets
@@ -71,10 +80,16 @@ fn is_chosen<T: PartialEq<U>, U>(chosen: &[T], item: U) -> bool {
 }
 
 pub(crate) fn run(args: &Args) -> Result<()> {
+    let wants = |measure| is_chosen(&args.measures, measure);
+    for measure in [Measure::Firmware, Measure::Lto].into_iter().filter(|&measure| wants(measure)) {
+        firmware::report(args, measure == Measure::Lto)?;
+    }
+    if ![Measure::Size, Measure::Executed, Measure::Speed].into_iter().any(wants) {
+        return Ok(());
+    }
     let builder = Builder::new(args)?;
     let modules = builder.modules()?;
     ensure!(!modules.is_empty(), "none of these libraries is built for these targets");
-    let wants = |measure| is_chosen(&args.measures, measure);
     let is_needed = |module: &&build::Module| {
         wants(Measure::Size) || wants(Measure::Executed) && module.is_run()
     };

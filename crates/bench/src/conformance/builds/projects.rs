@@ -16,7 +16,7 @@ use crate::{progress, workspace};
 enum Project {
     /// C under make, for this `CPU` and with this flag.
     Logger(&'static str, &'static str),
-    /// C++ with exceptions under CMake, for riscv64.
+    /// C++ with exceptions under CMake, for aarch64.
     Ledger,
 }
 
@@ -75,7 +75,7 @@ impl Project {
         for (language, compiler) in [("C", "clang"), ("CXX", "clang++")] {
             cmake = cmake.args([
                 format!("-DCMAKE_{language}_COMPILER={compiler}-{version}"),
-                format!("-DCMAKE_{language}_COMPILER_TARGET=riscv64-linux-gnu"),
+                format!("-DCMAKE_{language}_COMPILER_TARGET=aarch64-linux-gnu"),
                 format!("-DCMAKE_{language}_COMPILER_LAUNCHER={}", launcher.join(";")),
             ]);
         }
@@ -108,7 +108,7 @@ impl Project {
         let qemu = match self {
             Project::Logger("rv32", _) => "qemu-riscv32",
             Project::Logger(..) => "qemu-arm",
-            Project::Ledger => "qemu-riscv64",
+            Project::Ledger => "qemu-aarch64",
         };
         Tool::new(qemu).arg(folder.join(self.program())).text()
     }
