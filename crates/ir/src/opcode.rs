@@ -135,7 +135,7 @@ impl Flags {
             b"exact" => Flags::EXACT,
             b"nsw" | b"disjoint" | b"nneg" | b"samesign" | b"weak" | b"inalloca"
             | b"swifterror" | b"fast" | b"nnan" | b"ninf" | b"nsz" | b"arcp" | b"contract"
-            | b"afn" | b"reassoc" => Flags::OTHER,
+            | b"elementwise" | b"afn" | b"reassoc" => Flags::OTHER,
             _ => return None,
         })
     }

@@ -209,3 +209,14 @@ fn a_number_in_quotes_is_a_name() {
     let [number, name] = module[FIRST].operands(InstId::new(0)) else { panic!() };
     assert_ne!(number.value, name.value);
 }
+
+/// clang 23 accepts this file.
+#[test]
+fn the_new_forms_of_llvm_23_are_read() {
+    let module = Module::parse(include_str!("llvm_23.ll")).unwrap();
+    let function = &module[FIRST];
+    let counts: Vec<_> = function.insts().map(|inst| function.operands(inst).len()).collect();
+    assert_eq!(counts, [2, 3, 4, 2, 2, 1, 2, 1, 2, 2, 2, 0]);
+    // A byte is no integer, so nothing may hoist it as one.
+    assert_eq!(function.integer(function.operands(InstId::new(2))[3].value), None);
+}

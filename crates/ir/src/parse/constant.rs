@@ -37,14 +37,17 @@ impl Parser<'_> {
         let constant = match self.next.token() {
             (Kind::Integer, literal)
             | (_, literal @ (b"true" | b"false" | [b'u' | b's', b'0', b'x', ..])) => {
-                let Type::Int(bits) = ty else {
+                // LLVM 23's byte types take integer literals too.
+                if !matches!(ty, Type::Int(_) | Type::Other) {
                     return Err(self.fail(wrong("an integer"), self.here()));
-                };
-                self.next.step(literal.len());
-                match integer(literal, bits) {
-                    Some(value) => return Ok(self.function.add_integer(value, bits)),
-                    None => Constant::Other,
                 }
+                self.next.step(literal.len());
+                if let Type::Int(bits) = ty
+                    && let Some(value) = integer(literal, bits)
+                {
+                    return Ok(self.function.add_integer(value, bits));
+                }
+                Constant::Other
             }
             (Kind::Float, literal) | (_, literal @ [b'f', b'0', b'x', ..]) => {
                 if !matches!(ty, Type::Float(_)) {
