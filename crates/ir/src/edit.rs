@@ -122,12 +122,7 @@ impl Editor<'_> {
 
     /// The type `i8*`, for a module whose pointers are typed.
     pub fn byte_pointer(&mut self) -> Type {
-        let module = &mut *self.module;
-        let ty = module.byte_pointer.unwrap_or_else(|| {
-            let spelling = module.text.add("i8*");
-            Type::TypedPtr(module.add_compound(Compound::Pointer { spelling }))
-        });
-        *module.byte_pointer.insert(ty)
+        Type::TypedPtr(self.module.add_type(b"i8*", Compound::Pointer))
     }
 
     /// Changes the operand of `inst` at this index.

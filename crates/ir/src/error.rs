@@ -3,9 +3,12 @@
 use std::fmt;
 use std::ops::Range;
 
-use crate::{MAX_BYTES, MAX_DEPTH, MAX_INT_BITS, Span};
+use crate::{InstId, MAX_BYTES, MAX_DEPTH, MAX_INT_BITS, Span};
 
 /// Why text could not be parsed, or a built function is not valid.
+///
+/// The place of a fault in built code is its [`origin`](Self::origin) and its
+/// [`source`](std::error::Error::source), and `{:#}` displays it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Error(Box<Details>);
 
@@ -14,6 +17,19 @@ struct Details {
     kind: ErrorKind,
     span: Option<Span>,
     position: Option<Position>,
+    inst: Option<InstId>,
+    origin: Option<Origin>,
+}
+
+/// Where a fault is in built code.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("in `@{function}`{}", .instruction.as_ref().map(|it| format!(", at `{it}`")).unwrap_or_default())]
+#[non_exhaustive]
+pub struct Origin {
+    /// The name of the function.
+    pub function: String,
+    /// The instruction as text, unless the fault is not in any one.
+    pub instruction: Option<String>,
 }
 
 /// The faults that an [`Error`] reports. The strings are pieces of the input.
@@ -107,6 +123,26 @@ impl Error {
         self.0.position.as_ref()
     }
 
+    /// The function and instruction, if the fault is in built code.
+    pub fn origin(&self) -> Option<&Origin> {
+        self.0.origin.as_ref()
+    }
+
+    pub(crate) fn with_origin(mut self, origin: Origin) -> Error {
+        self.0.origin = Some(origin);
+        self
+    }
+
+    pub(crate) fn inst(&self) -> Option<InstId> {
+        self.0.inst
+    }
+
+    #[cold]
+    pub(crate) fn in_inst(mut self, inst: InstId) -> Error {
+        self.0.inst = Some(inst);
+        self
+    }
+
     /// Works out the line and column, once, when the error leaves the parser.
     pub(crate) fn located(mut self, text: &[u8]) -> Error {
         self.0.position = self.0.span.map(|span| Position::of(span, text));
@@ -117,23 +153,30 @@ impl Error {
 impl ErrorKind {
     #[cold]
     pub(crate) fn at(self, span: Span) -> Error {
-        Error(Box::new(Details { kind: self, span: Some(span), position: None }))
+        let mut error = Error::from(self);
+        error.0.span = Some(span);
+        error
     }
 }
 
 impl From<ErrorKind> for Error {
     fn from(kind: ErrorKind) -> Error {
-        Error(Box::new(Details { kind, span: None, position: None }))
+        Error(Box::new(Details { kind, span: None, position: None, inst: None, origin: None }))
     }
 }
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.position() {
-            Some(at) => write!(f, "{}:{}: {}", at.line, at.column, self.kind()),
-            None => self.kind().fmt(f),
+        match (self.position(), self.origin()) {
+            (Some(at), _) => write!(f, "{}:{}: {}", at.line, at.column, self.kind()),
+            (_, Some(origin)) if f.alternate() => write!(f, "{}: {origin}", self.kind()),
+            _ => self.kind().fmt(f),
         }
     }
 }
 
-impl std::error::Error for Error {}
+impl std::error::Error for Error {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        self.origin().map(|origin| origin as _)
+    }
+}

@@ -1,13 +1,14 @@
 //! Functions, blocks and instructions.
 
+use std::collections::BTreeMap;
 use std::ops::{Index, Range};
 use std::sync::{Arc, OnceLock};
 
 use crate::analysis::{Cfg, DomTree};
 use crate::value::wrap;
 use crate::{
-    BlockId, ConstId, Constant, Flags, GlobalId, InstId, Name, Opcode, Operand, Predicate, Span,
-    Type, Value,
+    BlockId, ConstId, Constant, Flags, GlobalId, InstId, Linkage, Name, Opcode, Operand, Predicate,
+    Span, Type, Value,
 };
 
 /// A function with a body. Index it with a [`BlockId`], [`InstId`] or [`ConstId`] of its own.
@@ -31,6 +32,10 @@ pub struct Function {
     pub(crate) constants: Vec<Constant>,
     /// The definitions of the strings that were made for it.
     pub(crate) strings: Vec<Span>,
+    /// What only built code needs in order to be printed, since parsed code has it in its text.
+    pub(crate) linkage: Linkage,
+    pub(crate) fixed_arguments: BTreeMap<InstId, usize>,
+    pub(crate) member_indices: BTreeMap<InstId, u32>,
     pub(crate) edited: bool,
     pub(crate) cfg: OnceLock<Arc<Cfg>>,
     pub(crate) dominators: OnceLock<Arc<DomTree>>,
@@ -197,6 +202,16 @@ impl Function {
             Value::Block(block) => Some((&pair[0], block)),
             _ => None,
         })
+    }
+
+    /// How many of its arguments the callee names, if `call` was built to a variadic function.
+    pub fn fixed_arguments(&self, call: InstId) -> Option<usize> {
+        self.fixed_arguments.get(&call).copied()
+    }
+
+    /// The index of the member, if `inst` is an `extractvalue` or `insertvalue` that was built.
+    pub fn member_index(&self, inst: InstId) -> Option<u32> {
+        self.member_indices.get(&inst).copied()
     }
 
     /// The sign-extended value of an integer literal that fits 128 bits.

@@ -67,7 +67,7 @@ impl Layouts {
                 fields.iter().for_each(|&field| self.visit(compounds, field, depth + 1));
                 self.arrange(fields, *packed)
             }
-            Compound::Opaque | Compound::Pointer { .. } => None,
+            Compound::Opaque | Compound::Pointer => None,
         };
     }
 

@@ -17,7 +17,7 @@
 
 pub mod analysis;
 mod barrier;
-mod builder;
+mod build;
 mod data_layout;
 mod edit;
 mod error;
@@ -38,9 +38,9 @@ mod types;
 mod value;
 mod verify;
 
-pub use builder::Builder;
+pub use build::{Builder, Initializer, Linkage, Signature, Variable};
 pub use edit::{Editor, NewInst};
-pub use error::{Error, ErrorKind, Position};
+pub use error::{Error, ErrorKind, Origin, Position};
 pub use function::{Attributes, Block, Function, Inst};
 pub use id::{BlockId, ConstId, FunctionId, GlobalId, InstId, TypeId};
 pub use layout::Addend;

@@ -13,9 +13,7 @@ use crate::scanner::Scanner;
 use crate::strings::Mentions;
 use crate::text::Text;
 use crate::types::Compound;
-use crate::{
-    BlockId, Function, FunctionId, Global, GlobalId, InstId, Name, Span, Type, TypeId, Value,
-};
+use crate::{BlockId, Function, FunctionId, Global, GlobalId, InstId, Name, Span, TypeId, Value};
 
 /// One `.ll` file, or what will print as one. Every module has passed the verifier.
 ///
@@ -23,6 +21,10 @@ use crate::{
 #[derive(Clone, Debug, Default)]
 pub struct Module {
     pub(crate) text: Text,
+    /// The lines to print before the source.
+    pub(crate) settings: String,
+    /// Whether functions or variables were built in it.
+    pub(crate) is_extended: bool,
     pub(crate) triple: Option<Span>,
     pub(crate) fixes_use_order: bool,
     pub(crate) is_position_independent: bool,
@@ -36,8 +38,10 @@ pub struct Module {
     /// What to print in place of parts of the source.
     pub(crate) replacements: BTreeMap<Span, Box<[u8]>>,
     pub(crate) compounds: Vec<Compound>,
+    /// Where each compound type is spelled, and each by that spelling, so that it is kept once.
+    pub(crate) spellings: Vec<Span>,
+    pub(crate) spelled_types: NameMap<TypeId>,
     pub(crate) layouts: LayoutRange,
-    pub(crate) byte_pointer: Option<Type>,
     pub(crate) branch_weights: FxHashMap<u32, Box<[u32]>>,
 }
 
@@ -69,14 +73,6 @@ impl Module {
     pub fn tokens(&self, span: Span) -> impl Iterator<Item = Span> {
         let text = self.source().get(..span.end as usize).unwrap_or_default();
         Scanner::new(text, span.start)
-    }
-
-    /// Where the text spells `ty`, if it is a [`Type::TypedPtr`]. That of a `getelementptr` that goes
-    /// into its element is spelled only by its users.
-    pub fn spelling(&self, ty: Type) -> Option<Span> {
-        let Type::TypedPtr(id) = ty else { return None };
-        let Compound::Pointer { spelling } = *self.compounds.get(id.index())? else { return None };
-        Some(spelling).filter(|spelling| !spelling.is_empty())
     }
 
     /// The `target triple`, if there is one and it is not empty.
@@ -124,9 +120,11 @@ impl Module {
         (weights.len() == function.successors(block).count()).then_some(weights)
     }
 
-    pub(crate) fn add_compound(&mut self, compound: Compound) -> TypeId {
-        self.compounds.push(compound);
-        TypeId::new(self.compounds.len() - 1)
+    /// Keeps weights that no numbered node holds, under a number from the far end.
+    pub(crate) fn add_weights(&mut self, weights: Box<[u32]>) -> u32 {
+        let node = u32::MAX - self.branch_weights.len() as u32;
+        self.branch_weights.insert(node, weights);
+        node
     }
 }
 

@@ -6,7 +6,7 @@ use memchr::memrchr;
 
 use crate::scanner::{Scanner, number};
 use crate::symbol::Declaration;
-use crate::text::{escape, quote, unquote};
+use crate::text::{escape, unquote};
 use crate::{Editor, GlobalId, Module, Span};
 
 /// A `private unnamed_addr` array of constant bytes, which may therefore lie anywhere.
@@ -47,6 +47,10 @@ impl Module {
     /// ```
     pub fn string(&self, symbol: GlobalId) -> Option<StringData> {
         let Declaration::Data(definition) = self[symbol].declaration else { return None };
+        // What was built may name it too, and is not counted.
+        if definition.end as usize > self.source().len() || self.is_extended {
+            return None;
+        }
         let mentions = || self.mentions(symbol).in_code.saturating_sub(1);
         let (bytes, align) = self
             .constant_bytes(symbol)
@@ -151,11 +155,7 @@ impl Editor<'_> {
     pub fn concatenate(&mut self, strings: &[GlobalId]) -> (GlobalId, Vec<i64>) {
         let (module, id) = (&mut *self.module, self.id);
         let wanted = format!("const.strings.{}", module.symbol_name(module[id].symbol));
-        let names =
-            (0..).map(|n| quote(&if n == 0 { wanted.clone() } else { format!("{wanted}.{n}") }));
-        let name =
-            { names }.find(|name| module.symbol(name.as_bytes()).is_none()).unwrap_or_default();
-
+        let name = module.fresh_symbol_name(&wanted);
         let (mut bytes, mut align, mut offsets) = (Vec::new(), 1, Vec::new());
         for &symbol in strings {
             let string = module.string(symbol).expect("only strings can be concatenated");

@@ -1,7 +1,7 @@
 //! A module's symbols, and how they are found by name.
 
-use crate::text::unquote;
-use crate::{GlobalId, Module, Span, Type};
+use crate::text::{quote, unquote};
+use crate::{GlobalId, Module, Signature, Span, Variable};
 
 /// A symbol.
 #[derive(Clone, Debug)]
@@ -17,13 +17,21 @@ pub struct Global {
 pub(crate) enum Declaration {
     /// Only mentioned so far.
     Missing,
-    Function,
-    /// A variable or alias, with the text that defines it.
+    Function(Signature, Source),
+    /// A parsed variable or alias, or concatenated strings, with the text that defines it.
     Data(Span),
-    /// A function that built code calls, with its result and parameter types. The printer declares it.
-    Implied(Type, Vec<Type>),
-    /// A function that was built, with the same.
-    Built(Type, Vec<Type>),
+    /// A variable that was built.
+    Variable(Box<Variable>),
+}
+
+/// Where a function comes from.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Source {
+    /// The text, which has this before its name.
+    Parsed(Span),
+    /// Built code refers to it, and the printer declares it.
+    Declared,
+    Built,
 }
 
 impl Module {
@@ -35,6 +43,16 @@ impl Module {
     /// The symbol whose name, without the `@`, can be spelled like this.
     pub fn symbol(&self, spelling: &[u8]) -> Option<GlobalId> {
         self.symbols.get(&self.text, spelling)
+    }
+
+    /// The spelling of `wanted`, with a suffix if a symbol has that name.
+    pub(crate) fn fresh_symbol_name(&self, wanted: &str) -> String {
+        let (mut name, mut suffix) = (quote(wanted), 0);
+        while self.symbol(name.as_bytes()).is_some() {
+            suffix += 1;
+            name = quote(&format!("{wanted}.{suffix}"));
+        }
+        name
     }
 
     /// Adds a symbol whose name the module does not have yet.

@@ -1,6 +1,8 @@
 //! Types.
 
-use crate::{Span, TypeId};
+use std::borrow::Cow;
+
+use crate::{Module, Span, TypeId};
 
 /// The type of a value.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -59,6 +61,10 @@ impl Type {
     pub const BOOL: Type = Type::Int(1);
     /// `i32`.
     pub const I32: Type = Type::Int(32);
+    /// `float`.
+    pub const F32: Type = Type::Float(32);
+    /// `double`.
+    pub const F64: Type = Type::Float(64);
     /// `i64`.
     pub const I64: Type = Type::Int(64);
 
@@ -113,15 +119,66 @@ pub(crate) enum Compound {
     Array { length: u64, element: Type },
     Struct { fields: Box<[Type]>, packed: bool },
     Opaque,
-    Pointer { spelling: Span },
+    Pointer,
 }
 
 impl Compound {
-    pub(crate) fn member(&self, index: u64) -> Option<Type> {
+    pub(crate) fn member_count(&self) -> Option<u64> {
         match self {
-            Compound::Array { element, .. } => Some(*element),
-            Compound::Struct { fields, .. } => fields.get(usize::try_from(index).ok()?).copied(),
-            Compound::Opaque | Compound::Pointer { .. } => None,
+            Compound::Array { length, .. } => Some(*length),
+            Compound::Struct { fields, .. } => Some(fields.len() as u64),
+            Compound::Opaque | Compound::Pointer => None,
         }
+    }
+}
+
+impl Module {
+    /// Where the text spells `ty`, if it is a [`Type::TypedPtr`]. That of a `getelementptr` that goes
+    /// into its element is spelled only by its users.
+    pub fn spelling(&self, ty: Type) -> Option<Span> {
+        let Type::TypedPtr(id) = ty else { return None };
+        self.spellings.get(id.index()).copied().filter(|spelling| !spelling.is_empty())
+    }
+
+    /// The type of the member at `index`, if `ty` is an array or struct that has one.
+    pub fn member_type(&self, ty: Type, index: u64) -> Option<Type> {
+        match self.compound(ty)? {
+            Compound::Array { element, length } => (index < *length).then_some(*element),
+            Compound::Struct { fields, .. } => fields.get(usize::try_from(index).ok()?).copied(),
+            Compound::Opaque | Compound::Pointer => None,
+        }
+    }
+
+    pub(crate) fn compound(&self, ty: Type) -> Option<&Compound> {
+        let Type::Aggregate(id) = ty else { return None };
+        self.compounds.get(id.index())
+    }
+
+    pub(crate) fn type_name(&self, ty: Type) -> Cow<'_, [u8]> {
+        match ty {
+            Type::Aggregate(id) | Type::TypedPtr(id) if id.index() < self.spellings.len() => {
+                self.text(self.spellings[id.index()]).into()
+            }
+            _ => ty.describe().into_bytes().into(),
+        }
+    }
+
+    /// The type that is spelled like the text at `spelling`, which is `compound` if it is new.
+    pub(crate) fn intern_type(&mut self, spelling: Span, compound: Compound) -> TypeId {
+        self.spelled_types.get(&self.text, self.text(spelling)).unwrap_or_else(|| {
+            let id = TypeId::new(self.compounds.len());
+            self.compounds.push(compound);
+            self.spellings.push(spelling);
+            self.spelled_types.insert(&self.text, spelling, id);
+            id
+        })
+    }
+
+    /// The same for a spelling that the text may not have.
+    pub(crate) fn add_type(&mut self, spelling: &[u8], compound: Compound) -> TypeId {
+        self.spelled_types.get(&self.text, spelling).unwrap_or_else(|| {
+            let spelling = self.text.add(spelling);
+            self.intern_type(spelling, compound)
+        })
     }
 }

@@ -25,12 +25,32 @@ impl From<i64> for Value {
     }
 }
 
+impl From<InstId> for Value {
+    fn from(inst: InstId) -> Value {
+        Value::Inst(inst)
+    }
+}
+
+impl From<BlockId> for Value {
+    fn from(block: BlockId) -> Value {
+        Value::Block(block)
+    }
+}
+
+impl From<GlobalId> for Value {
+    fn from(symbol: GlobalId) -> Value {
+        Value::Global(symbol)
+    }
+}
+
 /// A constant that is neither a symbol nor an integer that fits 64 bits.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Constant {
     /// An integer literal that needs 65 to 128 bits.
     Wide(i128),
+    /// A floating-point literal that was built, as the bits of an `f64`.
+    Float(u64),
     /// A cast of an integer literal to the operand's type, such as `inttoptr (i32 64 to ptr)`.
     Cast {
         /// Which cast.

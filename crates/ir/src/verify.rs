@@ -47,7 +47,9 @@ impl Verifier<'_> {
         };
         let phis =
             body.iter().take_while(|&&inst| self.function[inst].opcode == Opcode::Phi).count();
-        body[..phis].iter().try_for_each(|&phi| self.phi(phi, edges))?;
+        body[..phis]
+            .iter()
+            .try_for_each(|&phi| self.phi(phi, edges).map_err(|error| error.in_inst(phi)))?;
         for (index, &id) in body[phis..].iter().enumerate() {
             let inst = &self.function[id];
             if inst.opcode == Opcode::Phi || inst.opcode.is_pad() || inst.flags.has(Flags::MUSTTAIL)
@@ -55,10 +57,10 @@ impl Verifier<'_> {
                 self.placement(id, index == 0, &body[phis + index + 1..])?;
             }
             for operand in self.function.operands(id) {
-                self.operand(operand, block, Some(id))?;
+                self.operand(operand, block, Some(id)).map_err(|error| error.in_inst(id))?;
             }
         }
-        self.signature(terminator)
+        self.signature(terminator).map_err(|error| error.in_inst(terminator))
     }
 
     fn placement(&self, id: InstId, is_first: bool, rest: &[InstId]) -> Result<(), Error> {
@@ -128,7 +130,7 @@ impl Verifier<'_> {
     ) -> bool {
         let tree = self.tree;
         let dominates = if inst.block == block {
-            // Within a block, all but phis were made in their order.
+            // Within a block, a value was made before its users, unless it is a phi.
             user.is_none_or(|user| definition < user) || inst.opcode == Opcode::Phi
         } else {
             tree.dominates(inst.block, block)

@@ -1,5 +1,6 @@
 //! The checks that need LLVM or qemu. A new check is a module and a line in [`CHECKS`].
 
+mod builder;
 mod builds;
 mod compilers;
 mod costs;
@@ -30,6 +31,7 @@ const CHECKS: &[Check] = &[
     Check { name: "stress", about: "The same for random modules from llvm-stress", run: stress::run },
     Check { name: "csmith", about: "The same for random programs, which also print the same", run: csmith::run },
     Check { name: "programs", about: "Programs print the same before and after", run: programs::run },
+    Check { name: "builder", about: "LLVM accepts what the builder does, and a built program runs", run: builder::run },
     Check { name: "toy", about: "The toy compiler's programs run under qemu as in its simulator", run: toy::run },
     Check { name: "costs", about: "The cost model predicts what llc emits", run: costs::run },
     Check { name: "objects", about: "An object from `consthoist cc` is plain clang's, or smaller", run: builds::objects::run },

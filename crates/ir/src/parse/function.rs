@@ -3,10 +3,11 @@
 use super::locals::Named;
 use super::top::starts_entity;
 use super::{Failed, Kind, Parser, Result, Scanner};
+use crate::symbol::{Declaration, Source};
 use crate::text::excerpt;
 use crate::{
-    Attributes, Block, BlockId, ErrorKind, Function, GlobalId, Inst, InstId, Opcode, Span, Type,
-    Value,
+    Attributes, Block, BlockId, ErrorKind, Function, GlobalId, Inst, InstId, Opcode, Signature,
+    Span, Type, Value,
 };
 
 /// A function that has a body.
@@ -30,7 +31,9 @@ impl Parser<'_> {
         self.attributes_before_type()?;
         let result = self.ty()?;
         let name = self.expect_name(b'@', "a function name such as `@f`")?;
-        let symbol = self.declare(name)?;
+        let source = Source::Parsed(Span { start, end: name.start });
+        let symbol =
+            self.declare(name, Declaration::Function(Signature::new(&[], Type::Other), source))?;
         if !has_body {
             self.parameters(symbol, result)?;
             return self.header_attributes(false).map(drop);
@@ -103,8 +106,10 @@ impl Parser<'_> {
         self.function.reset(symbol, result);
         self.state.locals.clear();
         self.expect("`(`")?;
+        let mut is_variadic = false;
         self.list("`)`", |parser| {
-            if !parser.next.eat("...") {
+            is_variadic = parser.next.eat("...");
+            if !is_variadic {
                 let ty = parser.ty()?;
                 parser.value_attributes()?;
                 let (name, index) = (parser.local(), parser.function.params.len() as u32);
@@ -112,7 +117,14 @@ impl Parser<'_> {
                 parser.function.params.push((ty, name));
             }
             Ok(())
-        })
+        })?;
+        if let Declaration::Function(signature, _) =
+            &mut self.module.globals[symbol.index()].declaration
+        {
+            *signature =
+                Signature { params: self.function.params().collect(), result, is_variadic };
+        }
+        Ok(())
     }
 
     /// What follows the parameters.

@@ -1,6 +1,6 @@
 //! Parses one instruction.
 
-use super::{Kind, Parser, Result, Scanner, number};
+use super::{Kind, Parser, Result, Scanner};
 use crate::{Flags, Inst, Opcode, Predicate, Span, Type};
 
 fn tail_marker(word: &[u8]) -> Option<Flags> {
@@ -171,12 +171,7 @@ impl Parser<'_> {
     fn member(&mut self, mut ty: Type) -> Result<Type> {
         while self.eat_comma_in_list() {
             let index = self.count()?;
-            ty = match ty {
-                Type::Aggregate(id) => {
-                    self.module.compounds[id.index()].member(index).unwrap_or(Type::Other)
-                }
-                _ => Type::Other,
-            };
+            ty = self.module.member_type(ty, index).unwrap_or(Type::Other);
         }
         Ok(ty)
     }
@@ -326,7 +321,7 @@ impl Parser<'_> {
                 let kind = self.expect_name(b'!', "`align` or metadata")?;
                 let node = self.metadata()?;
                 if self.bytes(kind) == b"!prof" && self.inst().opcode.is_terminator() {
-                    let node = number(self.bytes(node.after_sigil())).map(|node| node as u32);
+                    let node = self.profile(node);
                     self.function.blocks.last_mut().expect("it holds the instruction").profile =
                         node;
                 }

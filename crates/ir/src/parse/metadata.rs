@@ -24,6 +24,15 @@ impl Parser<'_> {
         }
     }
 
+    /// The number under which the module has the weights of a `!prof` attachment.
+    pub(super) fn profile(&mut self, node: Span) -> Option<u32> {
+        let text = self.bytes(node);
+        match Scanner::words(text).nth(3) {
+            Some(b"\"branch_weights\"") => Some(self.module.add_weights(weights(text))),
+            _ => number(&text[1..]).map(|node| node as u32),
+        }
+    }
+
     /// `!7 = ...`
     pub(super) fn metadata_definition(&mut self) -> Result {
         let name = self.expect_name(b'!', "metadata")?;
@@ -38,10 +47,8 @@ impl Parser<'_> {
         let mut words = Scanner::words(text).skip(2);
         match std::array::from_fn(|_| words.next().unwrap_or_default()) {
             [b"!", b"\"branch_weights\"", _] => {
-                let weights = words.filter_map(|word| str::from_utf8(word).ok()?.parse().ok());
-                let weights = weights.map(|weight: i64| weight as u32).collect();
                 let node = number(self.bytes(name.after_sigil()));
-                self.module.branch_weights.extend(node.map(|node| (node as u32, weights)));
+                self.module.branch_weights.extend(node.map(|node| (node as u32, weights(text))));
             }
             [b"i32", _, b","] if words.nth(1) == Some(b"\"PIC Level\"") => {
                 self.module.is_position_independent = words.nth(2) != Some(b"0");
@@ -53,6 +60,12 @@ impl Parser<'_> {
         }
         Ok(())
     }
+}
+
+/// The numbers in a tuple.
+fn weights(tuple: &[u8]) -> Box<[u32]> {
+    let numbers = Scanner::words(tuple).filter_map(|word| str::from_utf8(word).ok()?.parse().ok());
+    numbers.map(|weight: i64| weight as u32).collect()
 }
 
 /// The 22 of `"Debian clang version 22.1.0"`. Apple counts its versions in its own way.

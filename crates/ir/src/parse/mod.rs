@@ -35,8 +35,6 @@ type Result<T = ()> = std::result::Result<T, Failed>;
 #[derive(Default)]
 pub(crate) struct State {
     named_types: NameMap<Type>,
-    /// Arrays, structs and typed pointers by their spelling, so that each is kept once.
-    spelled_types: NameMap<TypeId>,
     /// Where each named type was first used, until its definition is seen.
     undefined_types: FxHashMap<TypeId, Span>,
     attribute_groups: FxHashMap<u64, Attributes>,

@@ -110,10 +110,10 @@ impl Parser<'_> {
         known.unwrap_or_else(|| self.module.add_symbol(token.after_sigil(), Declaration::Missing))
     }
 
-    pub(super) fn declare(&mut self, name: Span) -> Result<GlobalId> {
+    pub(super) fn declare(&mut self, name: Span, new: Declaration) -> Result<GlobalId> {
         let id = self.global(name);
         let declaration = &mut self.module.globals[id.index()].declaration;
-        match std::mem::replace(declaration, Declaration::Function) {
+        match std::mem::replace(declaration, new) {
             Declaration::Missing => Ok(id),
             _ => Err(self.fault(ErrorKind::Redefined, name)),
         }
@@ -122,7 +122,7 @@ impl Parser<'_> {
     /// A global variable, alias or ifunc.
     fn variable(&mut self) -> Result {
         let name = self.expect_name(b'@', "a name")?;
-        let id = self.declare(name)?;
+        let id = self.declare(name, Declaration::Data(name))?;
         self.expect("`=`")?;
         let mut has_initializer = true;
         let kind = loop {

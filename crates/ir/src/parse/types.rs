@@ -2,7 +2,7 @@
 
 use super::{Parser, Result, number};
 use crate::types::Compound;
-use crate::{ErrorKind, MAX_INT_BITS, Span, Type, TypeId};
+use crate::{ErrorKind, MAX_INT_BITS, Span, Type};
 
 /// The type that one word names, other than an integer.
 fn simple_type(word: &[u8]) -> Option<Type> {
@@ -113,7 +113,7 @@ impl Parser<'_> {
         } else {
             return Err(self.unexpected("a type"));
         };
-        Ok(Type::Aggregate(self.intern(self.next.since(start), compound)))
+        Ok(Type::Aggregate(self.module.intern_type(self.next.since(start), compound)))
     }
 
     /// The `4 x i32` of an array or vector.
@@ -127,22 +127,14 @@ impl Parser<'_> {
 
     /// A typed pointer. One that the text only implies has an empty `spelling`.
     pub(super) fn typed_pointer(&mut self, spelling: Span) -> Type {
-        Type::TypedPtr(self.intern(spelling, Compound::Pointer { spelling }))
-    }
-
-    fn intern(&mut self, spelling: Span, compound: Compound) -> TypeId {
-        self.state.spelled_types.get(&self.module.text, self.bytes(spelling)).unwrap_or_else(|| {
-            let id = self.module.add_compound(compound);
-            self.state.spelled_types.insert(&self.module.text, spelling, id);
-            id
-        })
+        Type::TypedPtr(self.module.intern_type(spelling, Compound::Pointer))
     }
 
     /// The type that a `%name` refers to, which may be defined further down.
     fn named_type(&mut self, token: Span) -> Type {
         let name = token.after_sigil();
         self.state.named_types.get(&self.module.text, self.bytes(name)).unwrap_or_else(|| {
-            let id = self.module.add_compound(Compound::Opaque);
+            let id = self.module.intern_type(token, Compound::Opaque);
             self.state.undefined_types.insert(id, token);
             self.state.named_types.insert(&self.module.text, name, Type::Aggregate(id));
             Type::Aggregate(id)

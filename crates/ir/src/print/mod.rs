@@ -1,18 +1,18 @@
 //! Prints a module: parsed text as it was, with edits patched in, and then whatever was built.
 
+mod built;
+mod inst;
+
 use std::fmt;
 use std::io::{self, Write};
 
-use crate::barrier;
-use crate::symbol::Declaration;
-use crate::{
-    Flags, Function, FunctionId, InstId, Module, Name, Opcode, Operand, Span, Type, Value,
-};
+use crate::{Function, FunctionId, InstId, Module, Span};
 
 impl Module {
     /// Writes the module as `.ll` text.
     pub fn write_to(&self, out: &mut dyn Write) -> io::Result<()> {
         let mut printer = Printer { module: self, out, copied: 0 };
+        printer.put(&self.settings)?;
         let mut replacements = self.replacements.iter().peekable();
         for function in
             self.functions.iter().filter(|function| function.edited && !function.span.is_empty())
@@ -121,6 +121,10 @@ fn trailing_break(text: &[u8]) -> Option<&[u8]> {
 }
 
 impl Printer<'_> {
+    fn put(&mut self, text: impl AsRef<[u8]>) -> io::Result<()> {
+        self.out.write_all(text.as_ref())
+    }
+
     fn copy_to(&mut self, end: usize) -> io::Result<()> {
         self.out.write_all(&self.module.source()[std::mem::replace(&mut self.copied, end)..end])
     }
@@ -173,7 +177,7 @@ impl Printer<'_> {
     fn patch_operands(&mut self, function: &Function, id: InstId) -> io::Result<()> {
         for operand in function.operands(id).iter().filter(|operand| operand.replaced) {
             self.copy_to(operand.span.start as usize)?;
-            self.value(function, operand)?;
+            self.value(function, operand.ty, operand.value)?;
             self.resume_at(operand.span.end as usize)?;
         }
         Ok(())
@@ -191,169 +195,5 @@ impl Printer<'_> {
             return Ok(());
         }
         self.resume_at(end)
-    }
-
-    /// The built functions, and declarations of what they call.
-    fn additions(&mut self) -> io::Result<()> {
-        let mut gap = if self.copied == 0 { "" } else { "\n" };
-        for global in &self.module.globals {
-            if let Declaration::Implied(result, params) = &global.declaration {
-                let params: Vec<String> = params.iter().map(|ty| ty.describe()).collect();
-                write!(self.out, "{gap}declare {} @", result.describe())?;
-                self.out.write_all(self.module.text(global.name))?;
-                writeln!(self.out, "({})", params.join(", "))?;
-                gap = "\n";
-            }
-        }
-        for function in self.module.functions.iter().filter(|function| function.span.is_empty()) {
-            write!(self.out, "{}", std::mem::replace(&mut gap, "\n"))?;
-            self.function(function)?;
-            writeln!(self.out)?;
-        }
-        Ok(())
-    }
-
-    fn function(&mut self, function: &Function) -> io::Result<()> {
-        self.strings(function)?;
-        write!(self.out, "define {} @", function.result.describe())?;
-        self.out.write_all(self.module.text(self.module[function.symbol].name))?;
-        let param =
-            |&(ty, name): &(Type, Name)| format!("{} %{}", ty.describe(), self.module.name(name));
-        writeln!(
-            self.out,
-            "({}) {{",
-            function.params.iter().map(param).collect::<Vec<_>>().join(", ")
-        )?;
-        for block in function.blocks() {
-            writeln!(self.out, "{}:", self.module.name(function[block].name))?;
-            for &inst in function.body(block) {
-                write!(self.out, "  ")?;
-                self.inst(function, inst)?;
-                writeln!(self.out)?;
-            }
-        }
-        write!(self.out, "}}")
-    }
-
-    /// An instruction that the builder or the editor made.
-    fn inst(&mut self, function: &Function, id: InstId) -> io::Result<()> {
-        let inst = &function[id];
-        if inst.name != Name::None {
-            write!(self.out, "%{} = ", self.module.name(inst.name))?;
-        }
-        write!(self.out, "{}", inst.opcode.keyword())?;
-        let flags = [
-            (Flags::INBOUNDS, "inbounds"),
-            (Flags::NUSW, "nusw"),
-            (Flags::NUW, "nuw"),
-            (Flags::ORDERED, "volatile"),
-        ];
-        let flags =
-            flags.into_iter().filter(|&(flag, _)| inst.flags.has(flag)).map(|(_, word)| word);
-        flags
-            .chain(inst.predicate.map(|predicate| predicate.keyword()))
-            .try_for_each(|word| write!(self.out, " {word}"))?;
-        self.operands(function, id)?;
-        if !inst.location.is_empty() {
-            self.out.write_all(b", !dbg ")?;
-            self.out.write_all(self.module.text(inst.location))?;
-        }
-        Ok(())
-    }
-
-    fn operands(&mut self, function: &Function, id: InstId) -> io::Result<()> {
-        let (inst, operands) = (&function[id], function.operands(id));
-        let ty = inst.ty.describe();
-        match (inst.opcode, operands) {
-            (opcode, [left, right]) if opcode.is_binary() || opcode == Opcode::ICmp => {
-                self.typed(" ", function, std::slice::from_ref(left))?;
-                write!(self.out, ", ")?;
-                self.value(function, right)
-            }
-            (opcode, _) if opcode.is_cast() => {
-                self.typed(" ", function, operands)?;
-                write!(self.out, " to ")?;
-                self.ty(inst.ty)
-            }
-            (Opcode::Phi, _) => {
-                write!(self.out, " {ty}")?;
-                for (index, operand) in operands.iter().enumerate() {
-                    write!(
-                        self.out,
-                        "{}",
-                        if index == 0 { " [ " } else { [" ], [ ", ", "][index % 2] }
-                    )?;
-                    self.value(function, operand)?;
-                }
-                write!(self.out, "{}", if operands.is_empty() { "" } else { " ]" })
-            }
-            (Opcode::Call, [callee @ Operand { value: Value::Const(_), .. }, hidden]) => {
-                write!(self.out, " ")?;
-                self.ty(inst.ty)?;
-                write!(self.out, " ")?;
-                self.out.write_all(self.module.text(callee.span))?;
-                self.typed("(", function, std::slice::from_ref(hidden))?;
-                write!(self.out, ") {}", barrier::ATTRIBUTES)
-            }
-            (Opcode::Call, [callee, arguments @ ..]) => {
-                write!(self.out, " {ty} ")?;
-                self.value(function, callee)?;
-                write!(self.out, "(")?;
-                self.typed("", function, arguments)?;
-                write!(self.out, ")")
-            }
-            (Opcode::Switch, [_, _, cases @ ..]) => {
-                self.typed(" ", function, &operands[..2])?;
-                write!(self.out, " [")?;
-                cases.chunks(2).try_for_each(|case| self.typed("\n    ", function, case))?;
-                write!(self.out, "\n  ]")
-            }
-            (Opcode::Alloca, _) => write!(self.out, " {}", inst.element.describe()),
-            (Opcode::Load, _) => self.typed(&format!(" {ty}, "), function, operands),
-            (Opcode::GetElementPtr, _) => self.typed(" i8, ", function, operands),
-            (Opcode::Ret, []) => write!(self.out, " void"),
-            _ => self.typed(" ", function, operands),
-        }
-    }
-
-    /// Operands with their types and commas between them. `lead` goes before the first.
-    fn typed(&mut self, lead: &str, function: &Function, operands: &[Operand]) -> io::Result<()> {
-        for (index, operand) in operands.iter().enumerate() {
-            write!(self.out, "{}", if index == 0 { lead } else { ", " })?;
-            self.ty(operand.ty)?;
-            write!(self.out, " ")?;
-            self.value(function, operand)?;
-        }
-        Ok(())
-    }
-
-    fn ty(&mut self, ty: Type) -> io::Result<()> {
-        if let Some(spelling) = self.module.spelling(ty) {
-            return self.out.write_all(self.module.text(spelling));
-        }
-        self.out.write_all(ty.describe().as_bytes())
-    }
-
-    fn value(&mut self, function: &Function, operand: &Operand) -> io::Result<()> {
-        let (sigil, name) = match operand.value {
-            Value::Inst(inst) => ("%", function[inst].name),
-            Value::Param(index) => ("%", function.params[index as usize].1),
-            Value::Block(block) => ("%", function[block].name),
-            Value::Global(global) => ("@", Name::Text(self.module[global].name)),
-            Value::Int(value) if operand.ty == Type::BOOL => {
-                return write!(self.out, "{}", value != 0);
-            }
-            // Integers are the only constants that can be made.
-            literal => {
-                return write!(self.out, "{}", function.integer(literal).unwrap_or_default());
-            }
-        };
-        match name {
-            Name::Text(span) => self
-                .out
-                .write_all(sigil.as_bytes())
-                .and_then(|()| self.out.write_all(self.module.text(span))),
-            _ => write!(self.out, "{sigil}{}", self.module.name(name)),
-        }
     }
 }

@@ -1,0 +1,280 @@
+//! Adds types, variables and declarations to a module.
+
+use super::{NOT_A_TYPE, RESERVED, misuse};
+use crate::layout::LayoutRange;
+use crate::symbol::{Declaration, Source};
+use crate::text::{escape, quote};
+use crate::types::Compound;
+use crate::{Error, ErrorKind, GlobalId, MAX_DEPTH, MAX_INT_BITS, Module, Span, Type};
+
+/// What a function takes and returns.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Signature {
+    /// The types of its parameters.
+    pub params: Vec<Type>,
+    /// The type of its result, or [`Type::Void`].
+    pub result: Type,
+    /// Whether more arguments may follow, as for `printf`.
+    pub is_variadic: bool,
+}
+
+impl Signature {
+    /// That of a function which takes exactly these arguments.
+    pub fn new(params: &[Type], result: Type) -> Signature {
+        Signature { params: params.to_vec(), result, is_variadic: false }
+    }
+
+    /// That of a function which takes these arguments and any more.
+    pub fn variadic(params: &[Type], result: Type) -> Signature {
+        Signature { is_variadic: true, ..Signature::new(params, result) }
+    }
+}
+
+/// Who else sees a symbol.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Linkage {
+    /// All modules.
+    #[default]
+    External,
+    /// Only this module, as with C's `static`.
+    Internal,
+    /// The same, and the object file does not name it.
+    Private,
+    /// All modules, unless one has a definition that is not weak.
+    Weak,
+    /// All modules. Each may have the same definition, as of an inline function, and one is kept.
+    LinkOnceOdr,
+}
+
+/// A global variable.
+///
+/// ```
+/// use consthoist_ir::{Initializer, Linkage, Module, Type, Variable};
+///
+/// let mut module = Module::new();
+/// let ty = module.array_type(Type::I32, 2);
+/// let primes = Variable::new(ty, Initializer::Members([2, 3].map(Initializer::Int).into()));
+/// module.add_variable("primes", Variable { linkage: Linkage::Internal, ..primes })?;
+/// assert_eq!(module.to_string(), "@primes = internal global [2 x i32] [i32 2, i32 3]\n");
+/// # Ok::<(), consthoist_ir::Error>(())
+/// ```
+#[derive(Clone, Debug, PartialEq)]
+pub struct Variable {
+    /// The type of its contents.
+    pub ty: Type,
+    /// What it holds at first, or `None` if another module defines it.
+    pub initializer: Option<Initializer>,
+    /// Who else sees it.
+    pub linkage: Linkage,
+    /// Whether nothing ever writes to it.
+    pub is_constant: bool,
+    /// Its alignment in bytes, or 0 for that of its type.
+    pub align: u32,
+}
+
+impl Variable {
+    /// One that all modules see and may write to.
+    pub fn new(ty: Type, initializer: impl Into<Option<Initializer>>) -> Variable {
+        let initializer = initializer.into();
+        Variable { ty, initializer, linkage: Linkage::External, is_constant: false, align: 0 }
+    }
+}
+
+/// The contents of a [`Variable`], or of one of its members.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Initializer {
+    /// All zeros, of any type.
+    Zero,
+    /// An integer, which wraps to its type.
+    Int(i128),
+    /// A floating-point number, which is rounded to its type.
+    Float(f64),
+    /// The address of a symbol, plus this many bytes.
+    Address(GlobalId, i64),
+    /// An array of `i8`.
+    Bytes(Vec<u8>),
+    /// Each element of an array, or each field of a struct.
+    Members(Vec<Initializer>),
+}
+
+/// Each use of a type spells all its members, so nested structs could fill any memory.
+const LONGEST_TYPE: usize = 1 << 20;
+
+impl Module {
+    /// Gives the module a `target triple`. It is an error if it has one.
+    pub fn set_triple(&mut self, triple: &str) -> Result<(), Error> {
+        self.triple = Some(self.add_setting("triple", triple, self.triple.is_some())?);
+        Ok(())
+    }
+
+    /// Gives the module a `target datalayout`, which is not checked. It is an error if it has one.
+    pub fn set_data_layout(&mut self, layout: &str) -> Result<(), Error> {
+        self.add_setting("datalayout", layout, self.pointer_bits().is_some())?;
+        self.layouts = LayoutRange::of(layout);
+        self.lay_out();
+        Ok(())
+    }
+
+    /// Returns where the value is, without its quotes.
+    fn add_setting(&mut self, key: &str, value: &str, is_set: bool) -> Result<Span, Error> {
+        if is_set {
+            return Err(ErrorKind::Redefined(format!("target {key}")).into());
+        }
+        self.settings += &format!("target {key} = {}\n", escape(value.as_bytes()));
+        Ok(self.text.add(value))
+    }
+
+    /// The type of an array. If there can be no such array, whatever is given the type fails.
+    pub fn array_type(&mut self, element: Type, length: u64) -> Type {
+        let compound = Compound::Array { length, element };
+        self.aggregate_type(compound, &[element], &format!("[{length} x "), "]")
+    }
+
+    /// The type of a struct. If there can be no such struct, whatever is given the type fails.
+    pub fn struct_type(&mut self, fields: &[Type]) -> Type {
+        let compound = Compound::Struct { fields: fields.into(), packed: false };
+        self.aggregate_type(compound, fields, "{ ", " }")
+    }
+
+    fn aggregate_type(
+        &mut self,
+        compound: Compound,
+        members: &[Type],
+        open: &str,
+        close: &str,
+    ) -> Type {
+        let mut spelling = open.as_bytes().to_vec();
+        for (index, &member) in members.iter().enumerate() {
+            if !self.is_value_type(member) || spelling.len() > LONGEST_TYPE {
+                return Type::Other;
+            }
+            spelling.extend(if index == 0 { &b""[..] } else { b", " });
+            spelling.extend(&*self.type_name(member));
+        }
+        spelling.extend(close.as_bytes());
+        let mut depths = spelling.iter().scan(0, |depth, byte| {
+            *depth += i32::from(b"[{".contains(byte)) - i32::from(b"]}".contains(byte));
+            Some(*depth)
+        });
+        if depths.any(|depth| depth >= MAX_DEPTH as i32) {
+            return Type::Other;
+        }
+        let id = self.add_type(&spelling, compound);
+        self.lay_out();
+        Type::Aggregate(id)
+    }
+
+    pub(super) fn is_value_type(&self, ty: Type) -> bool {
+        match ty {
+            Type::Int(1..=MAX_INT_BITS) | Type::Float(32 | 64) | Type::Ptr => true,
+            Type::Aggregate(_) => self.size_of(ty).is_some(),
+            _ => false,
+        }
+    }
+
+    pub(super) fn is_signature(&self, signature: &Signature) -> bool {
+        signature.params.iter().all(|&ty| self.is_value_type(ty))
+            && (signature.result == Type::Void || self.is_value_type(signature.result))
+    }
+
+    /// Whether code or data may hold this symbol's address.
+    pub(super) fn has_address(&self, symbol: GlobalId) -> bool {
+        let name = self.globals.get(symbol.index()).map(|global| self.text(global.name));
+        name.is_some_and(|name| !name.strip_prefix(b"\"").unwrap_or(name).starts_with(b"llvm."))
+    }
+
+    /// The function of this name, which is declared unless the module has it already or gets it later.
+    pub fn declare(&mut self, name: &str, signature: &Signature) -> Result<GlobalId, Error> {
+        misuse(self.is_signature(signature), NOT_A_TYPE)?;
+        let symbol = self.named_symbol(name)?;
+        match &mut self.globals[symbol.index()].declaration {
+            new @ Declaration::Missing => {
+                *new = Declaration::Function(signature.clone(), Source::Declared)
+            }
+            Declaration::Function(known, _) => {
+                misuse(known == signature, "a function is called or defined with two signatures")?
+            }
+            _ => misuse(false, "a variable is called or defined as a function")?,
+        }
+        Ok(symbol)
+    }
+
+    /// Adds a variable. One that was added without an initializer may be added again with one, so that
+    /// variables can hold each other's addresses.
+    pub fn add_variable(&mut self, name: &str, variable: Variable) -> Result<GlobalId, Error> {
+        misuse(self.is_value_type(variable.ty), NOT_A_TYPE)?;
+        misuse(variable.align.count_ones() <= 1, "an alignment must be a power of two")?;
+        misuse(!name.starts_with("llvm."), RESERVED)?;
+        match &variable.initializer {
+            Some(contents) => {
+                misuse(self.fits(contents, variable.ty), "an initializer does not fit its type")?
+            }
+            None => misuse(
+                variable.linkage == Linkage::External,
+                "a variable without an initializer must be external",
+            )?,
+        }
+        let symbol = self.named_symbol(name)?;
+        self.is_extended = true;
+        match &mut self.globals[symbol.index()].declaration {
+            Declaration::Variable(known) if known.initializer.is_none() => **known = variable,
+            new @ Declaration::Missing => *new = Declaration::Variable(Box::new(variable)),
+            _ => return Err(ErrorKind::Redefined(format!("@{name}")).into()),
+        }
+        Ok(symbol)
+    }
+
+    /// Adds a private constant that holds `bytes` and then a zero, as a string of C does.
+    pub fn add_string(&mut self, bytes: impl AsRef<[u8]>) -> GlobalId {
+        let bytes = [bytes.as_ref(), b"\0"].concat();
+        let ty = self.array_type(Type::Int(8), bytes.len() as u64);
+        let contents = Variable::new(ty, Initializer::Bytes(bytes));
+        let string =
+            Variable { linkage: Linkage::Private, is_constant: true, align: 1, ..contents };
+        let name = self.fresh_symbol_name(&format!(".str.{}", self.globals.len()));
+        let name = self.text.add(name);
+        self.add_symbol(name, Declaration::Variable(Box::new(string)))
+    }
+
+    /// The variables and strings that were added, for a back end to lay out.
+    pub fn variables(&self) -> impl Iterator<Item = (GlobalId, &Variable)> {
+        self.globals.iter().enumerate().filter_map(|(index, global)| match &global.declaration {
+            Declaration::Variable(variable) => Some((GlobalId::new(index), &**variable)),
+            _ => None,
+        })
+    }
+
+    fn named_symbol(&mut self, name: &str) -> Result<GlobalId, Error> {
+        misuse(
+            !name.is_empty() && !name.contains('\0'),
+            "a symbol's name must not be empty or hold a NUL",
+        )?;
+        let spelling = quote(name);
+        Ok(self.symbol(spelling.as_bytes()).unwrap_or_else(|| {
+            let name = self.text.add(spelling);
+            self.add_symbol(name, Declaration::Missing)
+        }))
+    }
+
+    fn fits(&self, initializer: &Initializer, ty: Type) -> bool {
+        let count = self.compound(ty).and_then(Compound::member_count);
+        match (initializer, ty) {
+            (Initializer::Zero, _) | (Initializer::Int(_), Type::Int(_)) => true,
+            (Initializer::Float(_), Type::Float(32 | 64)) => true,
+            (&Initializer::Address(symbol, _), Type::Ptr) => self.has_address(symbol),
+            (Initializer::Bytes(bytes), _) => {
+                matches!(self.compound(ty), Some(Compound::Array { element: Type::Int(8), .. }))
+                    && count == Some(bytes.len() as u64)
+            }
+            (Initializer::Members(members), _) if count == Some(members.len() as u64) => {
+                let fits = |(index, member)| {
+                    self.member_type(ty, index)
+                        .is_some_and(|ty| self.is_value_type(ty) && self.fits(member, ty))
+                };
+                !matches!(self.compound(ty), Some(Compound::Struct { packed: true, .. }))
+                    && (0..).zip(members).all(fits)
+            }
+            _ => false,
+        }
+    }
+}

@@ -1,0 +1,364 @@
+//! Makes a function one instruction at a time. This file holds the builder's state and its checks.
+
+mod arithmetic;
+mod control;
+mod globals;
+mod memory;
+
+use std::collections::BTreeMap;
+
+pub use globals::{Initializer, Linkage, Signature, Variable};
+
+use crate::symbol::{Declaration, Source};
+use crate::text::quote;
+use crate::{
+    Block, BlockId, Constant, Error, ErrorKind, Function, FunctionId, GlobalId, Inst, InstId,
+    Module, Name, Opcode, Origin, Type, Value, verify,
+};
+
+/// Builds one function. Instructions go to the end of the current block, at first the entry.
+///
+/// No method panics or fails. The first mistake is kept, and [`finish`](Self::finish) returns it.
+/// An `i64` serves wherever a value is wanted, as a literal that wraps to the type given beside it, and a
+/// [`GlobalId`] serves as its symbol's address.
+/// Values and blocks are indices, and mean nothing in another function.
+///
+/// ```
+/// use consthoist_ir::{Module, Opcode, Type};
+///
+/// let mut module = Module::new();
+/// let mut b = module.build("scramble", &[Type::I64], Type::I64);
+/// let mixed = b.binary(Opcode::Xor, Type::I64, b.param(0), 0x5555);
+/// b.ret(mixed);
+/// b.finish()?;
+/// assert!(module.to_string().contains("%v0 = xor i64 %p0, 21845"));
+/// # Ok::<(), consthoist_ir::Error>(())
+/// ```
+#[derive(Debug)]
+#[must_use = "the function joins the module only when `finish` is called"]
+pub struct Builder<'m> {
+    module: &'m mut Module,
+    name: String,
+    function: Function,
+    current: BlockId,
+    /// Which blocks have their terminator.
+    closed: Vec<bool>,
+    /// The phis and stack slots, which go to the top of their blocks.
+    leaders: Vec<InstId>,
+    /// The operands that phis get when the function is finished.
+    incoming: BTreeMap<InstId, Vec<(Type, Value)>>,
+    mistake: Option<Error>,
+    /// How many symbols the module had before this function added its own.
+    known_globals: usize,
+}
+
+const NOT_A_TYPE: &str = "a value's type must be an integer or `ptr`, `float` or `double`, or an array or struct of those";
+const RESERVED: &str = "a name that starts with `llvm.` is LLVM's own";
+const FOREIGN: &str = "a value or block does not belong to this function";
+
+fn misuse(is_right: bool, mistake: &'static str) -> Result<(), Error> {
+    if is_right { Ok(()) } else { Err(ErrorKind::Misuse(mistake).into()) }
+}
+
+impl Module {
+    /// Starts a new function.
+    pub fn build(&mut self, name: &str, params: &[Type], result: Type) -> Builder<'_> {
+        let named = |(index, &ty)| (ty, Name::Text(self.text.add(format!("p{index}"))));
+        let function = Function {
+            result,
+            params: params.iter().enumerate().map(named).collect(),
+            ..Function::default()
+        };
+        let mut builder = Builder {
+            known_globals: self.globals.len(),
+            module: self,
+            name: name.to_owned(),
+            function,
+            current: BlockId::ENTRY,
+            closed: Vec::new(),
+            leaders: Vec::new(),
+            incoming: BTreeMap::new(),
+            mistake: None,
+        };
+        builder.block("entry");
+        builder
+    }
+}
+
+impl Builder<'_> {
+    /// The module so far, to ask for sizes and symbols.
+    pub fn module(&self) -> &Module {
+        self.module
+    }
+
+    /// [`Module::array_type`], while a function is being built.
+    pub fn array_type(&mut self, element: Type, length: u64) -> Type {
+        self.module.array_type(element, length)
+    }
+
+    /// [`Module::struct_type`], while a function is being built.
+    pub fn struct_type(&mut self, fields: &[Type]) -> Type {
+        self.module.struct_type(fields)
+    }
+
+    /// [`Module::declare`], while a function is being built. This is how to take a function's address.
+    pub fn declare(&mut self, name: &str, signature: &Signature) -> GlobalId {
+        let declared = self.module.declare(name, signature);
+        self.note(declared).unwrap_or(GlobalId::new(usize::MAX))
+    }
+
+    /// The address of a new [string](Module::add_string).
+    pub fn string(&mut self, bytes: impl AsRef<[u8]>) -> Value {
+        self.module.add_string(bytes).into()
+    }
+
+    /// Says who else sees the function.
+    pub fn set_linkage(&mut self, linkage: Linkage) {
+        self.function.linkage = linkage;
+    }
+
+    /// Marks the function `optsize`, as `-Os` does.
+    pub fn optimize_for_size(&mut self) {
+        self.function.attributes.for_size = true;
+    }
+
+    /// Marks the function `minsize` as well, as `-Oz` does.
+    pub fn minimize_size(&mut self) {
+        (self.function.attributes.for_size, self.function.attributes.min_size) = (true, true);
+    }
+
+    /// Gives the function a `"target-cpu"` and `"target-features"`. Either may be empty.
+    pub fn set_cpu(&mut self, cpu: &str, features: &str) {
+        let is_signed =
+            features.is_empty() || features.split(',').all(|it| it.starts_with(['+', '-']));
+        self.note(misuse(is_signed, "each feature must start with `+` or `-`"));
+        self.function.attributes.cpu = self.module.text.add(cpu);
+        self.function.attributes.features = self.module.text.add(features);
+    }
+
+    /// The parameter at this index.
+    pub fn param(&self, index: u32) -> Value {
+        Value::Param(index)
+    }
+
+    /// An integer literal of up to 128 bits, which wraps to the type that it is used as.
+    pub fn integer(&mut self, value: i128) -> Value {
+        self.function.add_integer(value, 128)
+    }
+
+    /// A floating-point literal, which is rounded to the type that it is used as.
+    pub fn float(&mut self, value: f64) -> Value {
+        self.function.add_constant(Constant::Float(value.to_bits()))
+    }
+
+    /// `null`, or the zero of whatever other type it is used as.
+    pub fn null(&mut self) -> Value {
+        self.function.add_constant(Constant::Zero)
+    }
+
+    /// `poison`, as the value to [`insert`](Self::insert) the first member into.
+    pub fn poison(&mut self) -> Value {
+        self.function.add_constant(Constant::Undefined)
+    }
+
+    /// Adds an empty block, whose label starts with `name`.
+    pub fn block(&mut self, name: &str) -> BlockId {
+        self.note(misuse(!name.contains('\0'), "a block's name must not hold a NUL"));
+        let id = BlockId::new(self.function.blocks.len());
+        let name = Name::Text(self.module.text.add(quote(&format!("{name}.{}", id.index()))));
+        self.function.blocks.push(Block { name, insts: 0..0, profile: None });
+        self.closed.push(false);
+        id
+    }
+
+    /// Makes `block` the current block.
+    pub fn switch_to(&mut self, block: BlockId) {
+        if self.note(misuse(self.owns(block.into()), FOREIGN)).is_some() {
+            self.current = block;
+        }
+    }
+
+    /// Verifies the function and adds it to the module. After an error the module is as it was.
+    ///
+    /// The error's [`origin`](Error::origin) names the function, and the instruction at fault.
+    pub fn finish(mut self) -> Result<FunctionId, Error> {
+        if let Err(error) = self.complete() {
+            let mut text = Vec::new();
+            let inst = error
+                .inst()
+                .filter(|&inst| self.module.write_inst(&self.function, inst, &mut text).is_ok());
+            let instruction = inst.map(|_| String::from_utf8_lossy(&text).into_owned());
+            self.module.globals.truncate(self.known_globals);
+            self.module.symbols.retain(|id| id.index() < self.known_globals);
+            return Err(error.with_origin(Origin { function: self.name, instruction }));
+        }
+        self.module.is_extended = true;
+        self.module.functions.push(self.function);
+        Ok(FunctionId::new(self.module.functions.len() - 1))
+    }
+
+    fn complete(&mut self) -> Result<(), Error> {
+        for (phi, operands) in std::mem::take(&mut self.incoming) {
+            self.set_operands(phi, &operands);
+        }
+        self.mistake.take().map_or(Ok(()), Err)?;
+        let Builder { module, function, leaders, name, .. } = self;
+        misuse(!name.starts_with("llvm."), RESERVED)?;
+        let params: Vec<Type> = function.params().collect();
+        function.symbol = module.declare(name, &Signature::new(&params, function.result))?;
+        let mut order: Vec<InstId> = (0..function.insts.len()).map(InstId::new).collect();
+        order.sort_by_key(|inst| (function[*inst].block, leaders.binary_search(inst).is_err()));
+        function.set_order(order);
+        verify::function(module, function)?;
+        let is_empty_phi = |&&inst: &&InstId| {
+            function[inst].opcode == Opcode::Phi && function.operands(inst).is_empty()
+        };
+        if let Some(&phi) = leaders.iter().find(is_empty_phi) {
+            return Err(
+                Error::from(ErrorKind::Misuse("a phi's block needs a predecessor")).in_inst(phi)
+            );
+        }
+        match &mut module.globals[function.symbol.index()].declaration {
+            Declaration::Function(_, source @ Source::Declared) => *source = Source::Built,
+            _ => return Err(ErrorKind::Redefined(format!("@{name}")).into()),
+        }
+        Ok(())
+    }
+
+    /// Keeps the first mistake.
+    fn note<T>(&mut self, outcome: Result<T, Error>) -> Option<T> {
+        outcome.map_err(|mistake| _ = self.mistake.get_or_insert(mistake)).ok()
+    }
+
+    /// The same for one in the instruction that is made next.
+    fn require(&mut self, is_right: bool, mistake: &'static str) {
+        let next = InstId::new(self.function.insts.len());
+        self.note(misuse(is_right, mistake).map_err(|mistake| mistake.in_inst(next)));
+    }
+
+    fn owns(&self, value: Value) -> bool {
+        match value {
+            Value::Inst(inst) => inst.index() < self.function.insts.len(),
+            Value::Param(index) => (index as usize) < self.function.params.len(),
+            Value::Block(block) => block.index() < self.function.blocks.len(),
+            Value::Global(global) => global.index() < self.module.globals.len(),
+            Value::Const(constant) => constant.index() < self.function.constants.len(),
+            Value::Int(_) => true,
+        }
+    }
+
+    /// Whether `value` may be the operand of `inst` at this index, and be a `ty` there.
+    fn check_operand(
+        &self,
+        inst: &Inst,
+        index: usize,
+        (ty, value): (Type, Value),
+    ) -> Result<(), Error> {
+        misuse(self.owns(value), FOREIGN)?;
+        let takes_label = match inst.opcode {
+            Opcode::Br => true,
+            Opcode::Phi | Opcode::Switch => index % 2 == 1,
+            _ => false,
+        };
+        misuse(self.module.is_value_type(ty) || takes_label && ty == Type::Label, NOT_A_TYPE)?;
+        let found = match value {
+            Value::Inst(inst) => self.function[inst].ty,
+            Value::Param(index) => self.function.params[index as usize].0,
+            Value::Block(_) => Type::Label,
+            Value::Global(symbol) => {
+                let is_callee = inst.opcode == Opcode::Call && index == 0;
+                misuse(
+                    is_callee || self.module.has_address(symbol),
+                    "an intrinsic has no address",
+                )?;
+                Type::Ptr
+            }
+            _ if ty == Type::Ptr && self.function.integer(value).is_some() => {
+                return misuse(false, "an integer needs `inttoptr` to be an address");
+            }
+            Value::Int(_) => {
+                if matches!(ty, Type::Int(_)) {
+                    ty
+                } else {
+                    Type::I64
+                }
+            }
+            Value::Const(id) => match (&self.function[id], ty) {
+                (Constant::Wide(_), Type::Int(_)) | (Constant::Float(_), Type::Float(_)) => ty,
+                (Constant::Wide(_), _) => Type::Int(128),
+                (Constant::Float(_), _) => Type::Float(64),
+                _ => ty,
+            },
+        };
+        let name = |ty| String::from_utf8_lossy(&self.module.type_name(ty)).into_owned();
+        match found == ty {
+            true => Ok(()),
+            false => Err(ErrorKind::WrongType { expected: name(ty), found: name(found) }.into()),
+        }
+    }
+
+    /// Gives `inst` its operands, each literal as its type holds it. One that is not the function's own
+    /// becomes `poison`, so that a message can show the instruction.
+    fn set_operands(&mut self, inst: InstId, operands: &[(Type, Value)]) {
+        let mut operands = operands.to_vec();
+        for (index, operand) in operands.iter_mut().enumerate() {
+            let checked = self.check_operand(&self.function[inst], index, *operand);
+            self.note(checked.map_err(|mistake| mistake.in_inst(inst)));
+            operand.1 = match *operand {
+                (_, value) if !self.owns(value) => self.poison(),
+                (ty, Value::Const(id)) => match (&self.function[id], ty) {
+                    (Constant::Zero, Type::Int(_)) => Value::Int(0),
+                    (&Constant::Wide(value), Type::Int(bits)) => {
+                        self.function.add_integer(value, bits)
+                    }
+                    (&Constant::Float(bits), Type::Float(32)) => {
+                        self.float(round(f64::from_bits(bits), ty))
+                    }
+                    _ => operand.1,
+                },
+                (_, value) => value,
+            };
+        }
+        self.function.set_operands(inst, &operands);
+    }
+
+    fn emit(&mut self, opcode: Opcode, ty: Type, operands: &[(Type, Value)]) -> InstId {
+        let was_closed =
+            std::mem::replace(&mut self.closed[self.current.index()], opcode.is_terminator());
+        self.require(!was_closed, "an instruction was added to a block that has its terminator");
+        self.add(Inst::new(opcode, ty, self.current), operands)
+    }
+
+    /// Adds a phi or stack slot, whose block may be closed.
+    fn lead(&mut self, inst: Inst) -> InstId {
+        let id = self.add(inst, &[]);
+        self.leaders.push(id);
+        id
+    }
+
+    fn add(&mut self, mut inst: Inst, operands: &[(Type, Value)]) -> InstId {
+        let has_result = !(inst.opcode.is_terminator()
+            || inst.opcode == Opcode::Store
+            || (inst.opcode, inst.ty) == (Opcode::Call, Type::Void));
+        if has_result {
+            self.require(self.module.is_value_type(inst.ty), NOT_A_TYPE);
+            inst.name = Name::Text(self.module.text.add(format!("v{}", self.function.insts.len())));
+        }
+        let id = self.function.add_inst(inst, &[]);
+        self.set_operands(id, operands);
+        id
+    }
+
+    /// The instruction that was just added, if it is one of these.
+    fn last(&mut self, opcodes: &[Opcode], mistake: &'static str) -> Option<&mut Inst> {
+        let is_right =
+            self.function.insts.last().is_some_and(|last| opcodes.contains(&last.opcode));
+        self.note(misuse(is_right, mistake))?;
+        self.function.insts.last_mut()
+    }
+}
+
+/// The nearest number that `ty` holds.
+pub(crate) fn round(value: f64, ty: Type) -> f64 {
+    if ty == Type::Float(32) { f64::from(value as f32) } else { value }
+}

@@ -1,0 +1,132 @@
+//! Prints the variables, declarations and functions that were built.
+
+use std::io;
+
+use super::Printer;
+use crate::build::round;
+use crate::symbol::{Declaration, Source};
+use crate::text::escape;
+use crate::types::Compound;
+use crate::value::wrap;
+use crate::{Function, GlobalId, Initializer, Linkage, Type, Value, Variable};
+
+fn linkage(linkage: Linkage) -> &'static str {
+    match linkage {
+        Linkage::External => "",
+        Linkage::Internal => "internal ",
+        Linkage::Private => "private ",
+        Linkage::Weak => "weak ",
+        Linkage::LinkOnceOdr => "linkonce_odr ",
+    }
+}
+
+impl Printer<'_> {
+    /// All that follows the source, with an empty line before the variables and before each function.
+    pub(super) fn additions(&mut self) -> io::Result<()> {
+        let module = self.module;
+        let mut gap = if self.copied == 0 && module.settings.is_empty() { "" } else { "\n" };
+        for (index, (symbol, variable)) in module.variables().enumerate() {
+            self.put(if index == 0 { std::mem::replace(&mut gap, "\n") } else { "" })?;
+            self.variable(symbol, variable)?;
+        }
+        for (index, global) in module.globals.iter().enumerate() {
+            if let Declaration::Function(signature, Source::Declared) = &global.declaration {
+                write!(self.out, "{}declare ", std::mem::replace(&mut gap, "\n"))?;
+                self.ty(signature.result)?;
+                self.symbol(" ", GlobalId::new(index))?;
+                self.parameter_types(signature.params.iter().copied(), signature.is_variadic)?;
+                self.put("\n")?;
+            }
+        }
+        for function in module.functions.iter().filter(|function| function.span.is_empty()) {
+            self.put(std::mem::replace(&mut gap, "\n"))?;
+            self.function(function)?;
+            self.put("\n")?;
+        }
+        Ok(())
+    }
+
+    fn variable(&mut self, symbol: GlobalId, variable: &Variable) -> io::Result<()> {
+        self.symbol("", symbol)?;
+        let linkage =
+            if variable.initializer.is_some() { linkage(variable.linkage) } else { "external " };
+        write!(
+            self.out,
+            " = {linkage}{} ",
+            if variable.is_constant { "constant" } else { "global" }
+        )?;
+        match &variable.initializer {
+            Some(initializer) => self.initializer(variable.ty, initializer)?,
+            None => self.ty(variable.ty)?,
+        }
+        self.align(variable.align)?;
+        self.put("\n")
+    }
+
+    /// A type and its contents.
+    fn initializer(&mut self, ty: Type, initializer: &Initializer) -> io::Result<()> {
+        self.ty(ty)?;
+        match (initializer, ty) {
+            (&Initializer::Int(value), Type::Int(bits)) => {
+                write!(self.out, " {}", wrap(value, bits))
+            }
+            (&Initializer::Float(value), _) => {
+                write!(self.out, " 0x{:016X}", round(value, ty).to_bits())
+            }
+            (&Initializer::Address(symbol, 0), _) => self.symbol(" ", symbol),
+            (&Initializer::Address(symbol, offset), _) => {
+                self.symbol(" getelementptr (i8, ptr ", symbol)?;
+                write!(self.out, ", i64 {offset})")
+            }
+            (Initializer::Bytes(bytes), _) => write!(self.out, " c{}", escape(bytes)),
+            (Initializer::Members(members), _) if !members.is_empty() => {
+                let is_array = matches!(self.module.compound(ty), Some(Compound::Array { .. }));
+                let (open, close) = if is_array { (" [", "]") } else { (" { ", " }") };
+                for (index, member) in (0..).zip(members) {
+                    self.put(if index == 0 { open } else { ", " })?;
+                    self.initializer(
+                        self.module.member_type(ty, index).unwrap_or_default(),
+                        member,
+                    )?;
+                }
+                self.put(close)
+            }
+            _ => self.put(" zeroinitializer"),
+        }
+    }
+
+    pub(super) fn function(&mut self, function: &Function) -> io::Result<()> {
+        write!(self.out, "define {}", linkage(function.linkage))?;
+        self.ty(function.result)?;
+        self.symbol(" ", function.symbol)?;
+        self.put("(")?;
+        self.typed(
+            "",
+            function,
+            (0..).zip(function.params()).map(|(index, ty)| (ty, Value::Param(index))),
+        )?;
+        self.put(")")?;
+        let attributes = function.attributes;
+        self.put(if attributes.min_size { " minsize" } else { "" })?;
+        self.put(if attributes.for_size { " optsize" } else { "" })?;
+        for (key, value) in [("cpu", attributes.cpu), ("features", attributes.features)] {
+            if !value.is_empty() {
+                write!(self.out, " \"target-{key}\"={}", escape(self.module.text(value)))?;
+            }
+        }
+        self.put(" {")?;
+        for block in function.blocks() {
+            write!(self.out, "\n{}:", self.module.name(function[block].name))?;
+            for &inst in function.body(block) {
+                self.put("\n  ")?;
+                self.inst(function, inst)?;
+            }
+            if let Some(weights) = self.module.branch_weights(function, block) {
+                self.put(", !prof !{!\"branch_weights\"")?;
+                weights.iter().try_for_each(|weight| write!(self.out, ", i32 {weight}"))?;
+                self.put("}")?;
+            }
+        }
+        self.put("\n}")
+    }
+}

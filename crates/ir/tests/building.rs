@@ -1,0 +1,128 @@
+//! What the builder prints for a front end's needs, and what it refuses.
+
+use consthoist_ir::analysis::{Loops, frequencies_of};
+use consthoist_ir::{FunctionId, Initializer, Linkage, Module, Signature, Type, Value, Variable};
+
+const PARSED: &str = "@data = global i32 0
+declare i32 @printf(ptr noundef, ...)
+declare cc 10 void @haskell()
+define internal fastcc i32 @fast(i32 %x) { ret i32 %x }
+";
+
+/// The text of a call, or why it is refused.
+fn call(callee: &str, result: Type, types: &[Type]) -> String {
+    let mut module = Module::parse(PARSED).unwrap();
+    let mut b = module.build("f", types, Type::Void);
+    b.call(callee, result, &types.iter().copied().zip((0..).map(Value::Param)).collect::<Vec<_>>());
+    b.ret_void();
+    match b.finish() {
+        Ok(_) => module.to_string().lines().nth_back(2).unwrap().trim().to_owned(),
+        Err(error) => format!("{error:#}").replace("the builder was misused: ", ""),
+    }
+}
+
+#[test]
+fn a_call_follows_the_prototype_of_a_parsed_function() {
+    assert_eq!(
+        call("printf", Type::I32, &[Type::Ptr, Type::F64]),
+        "%v0 = call i32 (ptr, ...) @printf(ptr %p0, double %p1)"
+    );
+    assert_eq!(call("fast", Type::I32, &[Type::I32]), "%v0 = call fastcc i32 @fast(i32 %p0)");
+    assert_eq!(call("haskell", Type::Void, &[]), "call cc 10 void @haskell()");
+}
+
+#[test]
+fn a_wrong_call_is_refused_with_its_function_and_text() {
+    assert_eq!(
+        call("data", Type::Void, &[]),
+        "a variable is called or defined as a function: in `@f`, at `call void @data()`"
+    );
+    assert!(call("fast", Type::I32, &[Type::I64]).contains("two signatures"));
+    assert!(call("fast", Type::Void, &[Type::I32]).contains("two signatures"));
+    assert!(call("printf", Type::I64, &[Type::Ptr]).contains("two signatures"));
+    assert!(call("printf", Type::I32, &[]).contains("do not match"));
+    assert!(call("printf", Type::I32, &[Type::I32]).contains("do not match"));
+}
+
+#[test]
+fn the_verifier_names_the_instruction_too() {
+    let mut module = Module::new();
+    let mut b = module.build("f", &[], Type::Ptr);
+    let (side, end) = (b.block("side"), b.block("end"));
+    b.branch(0.into(), side, end);
+    b.switch_to(side);
+    let room = b.alloca(Type::I32);
+    b.jump(end);
+    b.switch_to(end);
+    b.ret(room);
+    let error = b.finish().unwrap_err();
+    assert_eq!(std::error::Error::source(&error).unwrap().to_string(), "in `@f`, at `ret ptr %v1`");
+}
+
+#[test]
+fn settings_data_and_attributes_are_printed_and_read_back() {
+    let mut module = Module::new();
+    let pair = module.struct_type(&[Type::F32, Type::Ptr]);
+    assert_eq!(module.size_of(pair), Some(16));
+    module.set_triple("thumbv7m-none-eabi").unwrap();
+    module.set_data_layout("e-p:32:32").unwrap();
+    assert_eq!(
+        (module.size_of(pair), module.struct_type(&[Type::F32, Type::Ptr])),
+        (Some(8), pair)
+    );
+    let handler = module.declare("handler", &Signature::new(&[], Type::Void)).unwrap();
+    let members = vec![Initializer::Float(0.1), Initializer::Address(handler, 0)];
+    module.add_variable("entry", Variable::new(pair, Initializer::Members(members))).unwrap();
+    let mut b = module.build("f", &[Type::BOOL], Type::Ptr);
+    b.set_linkage(Linkage::Internal);
+    b.optimize_for_size();
+    let (rare, usual) = (b.block("rare"), b.block("usual"));
+    b.branch(b.param(0), rare, usual);
+    b.branch_weights(&[1, 99]);
+    b.switch_to(rare);
+    let (slot, wide) = (b.stack_slot(Type::Int(72)), b.integer(0x1ff << 64));
+    b.store(Type::Int(72), wide, slot);
+    let text = b.string("\"\n");
+    b.ret(text);
+    b.switch_to(usual);
+    let null = b.null();
+    b.ret(null);
+    b.finish().unwrap();
+    let expected = r#"target triple = "thumbv7m-none-eabi"
+target datalayout = "e-p:32:32"
+
+@entry = global { float, ptr } { float 0x3FB99999A0000000, ptr @handler }
+@.str.2 = private constant [3 x i8] c"\22\0A\00", align 1
+
+declare void @handler()
+
+define internal ptr @f(i1 %p0) optsize {
+entry.0:
+  %v1 = alloca i72
+  br i1 %p0, label %rare.1, label %usual.2, !prof !{!"branch_weights", i32 1, i32 99}
+rare.1:
+  store i72 -18446744073709551616, ptr %v1
+  ret ptr @.str.2
+usual.2:
+  ret ptr null
+}
+"#;
+    assert_eq!(module.to_string(), expected);
+    for module in [Module::parse(expected).unwrap(), module] {
+        let function = &module[FunctionId::new(0)];
+        let loops = Loops::new(function.cfg());
+        assert_eq!(frequencies_of(&module, function, function.cfg(), &loops), [1.0, 0.01, 0.99]);
+        assert_eq!(module.triple().unwrap(), "thumbv7m-none-eabi");
+    }
+}
+
+#[test]
+fn types_that_would_fill_the_memory_or_the_stack_are_refused() {
+    let mut module = Module::new();
+    let wide = (0..100).fold(Type::I32, |ty, _| module.struct_type(&[ty, ty]));
+    let deep = (0..1000).fold(Type::I32, |ty, _| module.array_type(ty, 1));
+    for ty in [wide, deep] {
+        assert!(module.add_variable("v", Variable::new(ty, Initializer::Zero)).is_err());
+    }
+    assert_eq!(module.to_string(), "");
+}
