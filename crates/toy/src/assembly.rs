@@ -17,6 +17,9 @@ impl fmt::Display for Program {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let routines: BTreeMap<_, _> = self.symbols.iter().map(|(name, at)| (at, name)).collect();
         let targets: BTreeSet<usize> = self.insts.iter().filter_map(Inst::target).collect();
+        if !self.data.is_empty() || self.insts.iter().any(|inst| matches!(inst, Inst::Page(..))) {
+            data(f, &self.data)?;
+        }
         writeln!(f, "    .text\n    .globl _start")?;
         for (index, inst) in self.insts.iter().enumerate() {
             if let Some(name) = routines.get(&index) {
@@ -29,6 +32,17 @@ impl fmt::Display for Program {
         }
         Ok(())
     }
+}
+
+fn data(f: &mut fmt::Formatter<'_>, bytes: &[u8]) -> fmt::Result {
+    // The linker would drop a `lui` in the belief that it can change the `%lo` that goes with it.
+    writeln!(f, "    .option norelax\n    .data\n    .balign 4096\n.Ldata:")?;
+    let words: Vec<u64> = bytes.as_chunks().0.iter().copied().map(u64::from_le_bytes).collect();
+    words.chunk_by(|&a, &b| a | b == 0).try_for_each(|run| match run {
+        [0, ..] => writeln!(f, "    .zero {}", 8 * run.len()),
+        _ => writeln!(f, "    .quad {:#x}", run[0]),
+    })?;
+    writeln!(f)
 }
 
 /// The prefix keeps a function's name from being read as a register, or as `_start`.
@@ -54,6 +68,7 @@ fn line(inst: &Inst) -> String {
             format!("{mnemonic} {}, {}, {operand}", NAMES[to], NAMES[from])
         }
         Inst::Lui(to, upper) => format!("lui {}, {:#x}", NAMES[to], upper as u32 >> 12),
+        Inst::Page(to, offset) => format!("lui {}, %hi(.Ldata{offset:+})", NAMES[to]),
         Inst::Load { bytes, to, base, offset } => {
             let unsigned = if bytes < 8 { "u" } else { "" };
             format!("l{}{unsigned} {}, {offset}({})", size(bytes), NAMES[to], NAMES[base])

@@ -1,4 +1,5 @@
-//! The syntax tree. Names are resolved: a variable is its index among those in scope.
+//! The syntax tree. Names are resolved: a variable is its index among those in scope, and
+//! an array its index among all.
 //!
 //! Chains of operators and of `else if` are lists, so the tree is only as deep as the source nests.
 
@@ -8,6 +9,19 @@ use consthoist::ir::{Opcode, Predicate};
 
 use crate::Position;
 use crate::machine::{Condition, Op};
+
+pub(crate) struct Tree<'s> {
+    pub(crate) arrays: Vec<Array<'s>>,
+    pub(crate) functions: Vec<Function<'s>>,
+}
+
+/// A global array of words.
+pub(crate) struct Array<'s> {
+    pub(crate) name: &'s str,
+    pub(crate) length: u64,
+    /// All of them, or none if they start as zeros.
+    pub(crate) words: Vec<u64>,
+}
 
 pub(crate) struct Function<'s> {
     pub(crate) name: &'s str,
@@ -21,19 +35,43 @@ pub(crate) type Block<'s> = Vec<Statement<'s>>;
 pub(crate) enum Statement<'s> {
     Let(Expr<'s>),
     Assign(usize, Expr<'s>),
-    If { arms: Vec<(Expr<'s>, Block<'s>)>, otherwise: Block<'s> },
-    While { condition: Expr<'s>, body: Block<'s>, assigned: BTreeSet<usize> },
+    If {
+        arms: Vec<(Expr<'s>, Block<'s>)>,
+        otherwise: Block<'s>,
+    },
+    While {
+        condition: Expr<'s>,
+        body: Block<'s>,
+        assigned: BTreeSet<usize>,
+    },
     Break,
     Continue,
     Return(Expr<'s>),
     Print(Expr<'s>),
-    Store { bits: u32, address: Expr<'s>, value: Expr<'s> },
+    PrintString(String),
+    /// `array[index] = value`, or with an operation as in `+=`.
+    Update {
+        array: usize,
+        index: Expr<'s>,
+        operation: Option<Opcode>,
+        value: Expr<'s>,
+    },
+    Store {
+        bits: u32,
+        address: Expr<'s>,
+        value: Expr<'s>,
+    },
     Discard(Expr<'s>),
 }
 
 pub(crate) enum Expr<'s> {
     Number(u64),
     Variable(usize),
+    /// The address of a string.
+    String(String),
+    /// The address of an array.
+    Array(usize),
+    Element(usize, Box<Expr<'s>>),
     /// A value, and the operations that are applied to it from left to right.
     Arithmetic(Box<Expr<'s>>, Vec<(Opcode, Expr<'s>)>),
     Compare(Predicate, Box<[Expr<'s>; 2]>),
@@ -71,7 +109,7 @@ impl<'s> Expr<'s> {
             Expr::Any(terms) => {
                 terms.iter().try_fold(0, |any, term| Some(any | u64::from(term.constant()? != 0)))
             }
-            Expr::Variable(_) | Expr::Load(..) | Expr::Call(..) => None,
+            _ => None,
         }
     }
 }

@@ -6,8 +6,7 @@ use crate::{Error, MAX_SOURCE, Position};
 
 const KEYWORDS: &str = "break const continue else fn if let return while";
 /// Each comes before those that it starts with.
-const PUNCTUATION: &str =
-    "<<= >>= << >> <= >= == != && || += -= *= /= %= &= |= ^= + - * / % & | ^ ~ ! < > = ( ) { } , ;";
+const PUNCTUATION: &str = "<<= >>= << >> <= >= == != && || += -= *= /= %= &= |= ^= + - * / % & | ^ ~ ! < > = ( ) [ ] { } , ;";
 
 #[derive(Clone, Copy)]
 pub(crate) struct Token<'s> {
@@ -20,6 +19,8 @@ pub(crate) struct Token<'s> {
 pub(crate) enum Kind {
     Name,
     Number(u64),
+    /// In its quotes.
+    String,
     /// A keyword or punctuation.
     Fixed,
     End,
@@ -40,6 +41,10 @@ pub(crate) fn lex(source: &str) -> Result<Vec<Token<'_>>, Error> {
             "\r\n"
         } else if first.is_whitespace() {
             &rest[..first.len_utf8()]
+        } else if first == '"' {
+            let text = &rest[..string(rest, at)?.1];
+            tokens.push(Token { kind: Kind::String, text, at });
+            text
         } else if is_word(first) {
             let text = until(|c| !is_word(c));
             tokens.push(Token { kind: word(text, at)?, text, at });
@@ -58,6 +63,24 @@ pub(crate) fn lex(source: &str) -> Result<Vec<Token<'_>>, Error> {
     }
     tokens.push(Token { kind: Kind::End, text: "", at });
     Ok(tokens)
+}
+
+/// What the string at the start of `source` holds, and how many bytes it takes there.
+pub(crate) fn string(source: &str, at: Position) -> Result<(String, usize), Error> {
+    let (mut contents, mut rest) = (String::new(), source[1..].chars());
+    loop {
+        contents.push(match rest.next() {
+            Some('"') => return Ok((contents, source.len() - rest.as_str().len())),
+            None | Some('\n' | '\r') => return at.error("this string does not end on its line"),
+            Some('\\') => match rest.next() {
+                Some('n') => '\n',
+                Some('t') => '\t',
+                Some(same @ ('\\' | '"')) => same,
+                _ => return at.error(r#"a string's escapes are `\n`, `\t`, `\\` and `\"`"#),
+            },
+            Some(plain) => plain,
+        });
+    }
 }
 
 fn is_word(c: char) -> bool {

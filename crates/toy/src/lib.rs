@@ -12,6 +12,7 @@
 mod allocate;
 mod assembly;
 mod ast;
+mod data;
 mod error;
 mod frame;
 mod immediate;
@@ -48,21 +49,21 @@ pub struct Compiled {
 
 /// Compiles `source`, with the pass if `hoist` is set.
 pub fn compile(source: &str, hoist: bool) -> Result<Compiled, Error> {
-    let functions = parse::parse(lex::lex(source)?)?;
-    let (mut module, layouts) = lower::lower(&functions)?;
+    let tree = parse::parse(lex::lex(source)?)?;
+    let (mut module, layouts) = lower::lower(&tree)?;
     if hoist {
         let options = Options { target: Some(&target::Rv64), ..Options::default() };
         consthoist::hoist(&mut module, &options).expect("the options name a target");
     }
-    let mut routines = runtime::routines();
+    let (data, mut routines) = (data::lay_out(&module), runtime::routines());
     for ((_, function), layout) in module.functions().zip(&layouts) {
-        let mut routine = select::select(&module, function, layout);
+        let mut routine = select::select(&module, &data, function, layout);
         prune::prune(&mut routine);
         let homes = allocate::allocate(&routine, interfere::Graph::new(&routine));
         frame::frame(&mut routine, &homes);
         routines.push(routine);
     }
-    Ok(Compiled { program: link::link(routines)?, module })
+    Ok(Compiled { program: link::link(routines, data.bytes)?, module })
 }
 
 /// Runs the guide's code. It is here because a published crate cannot include a file outside its folder.

@@ -17,10 +17,12 @@ pub struct Program {
     pub(crate) insts: Vec<Inst>,
     /// Where each routine starts.
     pub(crate) symbols: BTreeMap<Box<str>, usize>,
+    /// The arrays and strings.
+    pub(crate) data: Vec<u8>,
 }
 
-pub(crate) fn link(routines: Vec<Routine>) -> Result<Program, Error> {
-    let mut program = Program { insts: Vec::new(), symbols: BTreeMap::new() };
+pub(crate) fn link(routines: Vec<Routine>, data: Vec<u8>) -> Result<Program, Error> {
+    let mut program = Program { insts: Vec::new(), symbols: BTreeMap::new(), data };
     for routine in routines {
         let mut blocks: Vec<_> = routine.blocks.into_iter().map(|block| block.insts).collect();
         skip_empty_blocks(&mut blocks);

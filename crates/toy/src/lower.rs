@@ -5,21 +5,27 @@
 
 use std::collections::BTreeSet;
 
-use consthoist::ir::{BlockId, Builder, Module, Opcode, Predicate, Type, Value};
+use consthoist::ir::{
+    BlockId, Builder, GlobalId, Initializer, Linkage, Module, Opcode, Predicate, Type, Value,
+    Variable,
+};
 
 use crate::Error;
-use crate::ast::{Block, Expr, Function, Statement};
+use crate::ast::{Array, Block, Expr, Statement, Tree};
 use crate::machine::{Condition, Op};
+use crate::runtime::PRINT_BYTES;
 
 /// Bounds the work of register allocation, where each input of a phi is a copy.
 const MAX_OPERANDS: usize = 50_000;
 
 /// Returns the module, and for each function the order that its blocks should have in memory.
-pub(crate) fn lower(functions: &[Function<'_>]) -> Result<(Module, Vec<Vec<BlockId>>), Error> {
+pub(crate) fn lower(tree: &Tree<'_>) -> Result<(Module, Vec<Vec<BlockId>>), Error> {
     let (mut module, mut layouts, mut operands) = (Module::new(), Vec::new(), 0);
-    for function in functions {
+    let arrays: Vec<_> = tree.arrays.iter().map(|array| add_array(&mut module, array)).collect();
+    for function in &tree.functions {
         let mut lowerer = Lowerer {
             b: module.build(function.name, &vec![Type::I64; function.params], Type::I64),
+            arrays: &arrays,
             current: Some(BlockId::ENTRY),
             variables: (0..function.params as u32).map(Value::Param).collect(),
             loops: Vec::new(),
@@ -39,8 +45,23 @@ pub(crate) fn lower(functions: &[Function<'_>]) -> Result<(Module, Vec<Vec<Block
     Ok((module, layouts))
 }
 
+fn add_array(module: &mut Module, Array { name, length, words }: &Array<'_>) -> GlobalId {
+    let contents = match words[..] {
+        [] => Initializer::Zero,
+        _ => {
+            Initializer::Members(words.iter().map(|&word| Initializer::Int(word.into())).collect())
+        }
+    };
+    let array = Variable::new(module.array_type(Type::I64, *length), contents);
+    // The dot keeps it apart from a function of the same name.
+    let added =
+        module.add_variable(&format!(".{name}"), Variable { linkage: Linkage::Internal, ..array });
+    added.expect("an array that parses is valid IR")
+}
+
 struct Lowerer<'m> {
     b: Builder<'m>,
+    arrays: &'m [GlobalId],
     /// `None` where control cannot reach.
     current: Option<BlockId>,
     /// The value that each variable in scope has here.
@@ -96,6 +117,22 @@ impl Lowerer<'_> {
             Statement::Print(value) => {
                 let value = self.value(value);
                 self.b.call("print", Type::Void, &[(Type::I64, value)]);
+            }
+            Statement::PrintString(text) => {
+                let (line, length) = (self.b.string(format!("{text}\n")), text.len() as u64 + 1);
+                self.b.call(
+                    PRINT_BYTES,
+                    Type::Void,
+                    &[(Type::Ptr, line), (Type::I64, literal(length))],
+                );
+            }
+            Statement::Update { array, index, operation, value } => {
+                let (address, mut value) = (self.element(*array, index), self.value(value));
+                if let Some(opcode) = *operation {
+                    let old = self.b.load(Type::I64, address);
+                    value = self.b.binary(opcode, Type::I64, old, value);
+                }
+                self.b.store(Type::I64, value, address);
             }
             Statement::Store { bits, address, value } => {
                 let (address, mut value) = (self.value(address), self.value(value));
@@ -156,6 +193,17 @@ impl Lowerer<'_> {
         match expr {
             Expr::Number(value) => literal(*value),
             Expr::Variable(index) => self.variables[*index],
+            Expr::String(text) => {
+                let address = self.b.string(text);
+                self.b.cast(Opcode::PtrToInt, Type::Ptr, address, Type::I64)
+            }
+            Expr::Array(array) => {
+                self.b.cast(Opcode::PtrToInt, Type::Ptr, self.arrays[*array], Type::I64)
+            }
+            Expr::Element(array, index) => {
+                let address = self.element(*array, index);
+                self.b.load(Type::I64, address)
+            }
             Expr::Arithmetic(first, rest) => {
                 rest.iter().fold(self.value(first), |left, (opcode, right)| {
                     match (left, self.value(right)) {
@@ -190,6 +238,11 @@ impl Lowerer<'_> {
                 self.b.call(callee, Type::I64, &arguments)
             }
         }
+    }
+
+    fn element(&mut self, array: usize, index: &Expr<'_>) -> Value {
+        let index = self.value(index);
+        self.b.element(Type::I64, self.arrays[array].into(), index)
     }
 
     /// Sets a hidden variable to 1 or 0.

@@ -41,6 +41,8 @@ pub(crate) enum Inst {
     OpImm(Op, Reg, Reg, i64),
     /// Sets the register to this multiple of 4096.
     Lui(Reg, i32),
+    /// Sets it to the address that is this multiple of 4096 into the program's data.
+    Page(Reg, i32),
     Load {
         bytes: usize,
         to: Reg,
@@ -88,7 +90,7 @@ impl Inst {
             Inst::OpImm(_, to, from, _) | Inst::Load { to, base: from, .. } => {
                 (Some(to), vec![from])
             }
-            Inst::Lui(to, _) => (Some(to), vec![]),
+            Inst::Lui(to, _) | Inst::Page(to, _) => (Some(to), vec![]),
             Inst::Store { from: left, base: right, .. } | Inst::Branch(_, left, right, _) => {
                 (None, vec![left, right])
             }

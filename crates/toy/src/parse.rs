@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use consthoist::ir::{Opcode, Predicate};
 
-use crate::ast::{Block, Expr, Function, Statement};
-use crate::lex::{Kind, Token};
+use crate::ast::{Array, Block, Expr, Function, Statement, Tree};
+use crate::lex::{Kind, Token, string};
 use crate::machine::ARGUMENTS;
 use crate::{Error, Position};
 
@@ -13,6 +13,8 @@ use crate::{Error, Position};
 pub(crate) const MAX_DEPTH: usize = 64;
 /// Bounds how many values are live at once, and so the size of the interference graph.
 const MAX_VARIABLES: usize = 128;
+/// Bounds the memory of the simulator.
+const MAX_WORDS: u64 = 1 << 17;
 
 /// Each with its precedence, which is Rust's.
 const OPERATORS: [(&str, Opcode, u8); 10] = [
@@ -37,12 +39,14 @@ const COMPARISONS: [(&str, Predicate); 6] = [
     (">=", Predicate::Uge),
 ];
 
-pub(crate) fn parse(tokens: Vec<Token<'_>>) -> Result<Vec<Function<'_>>, Error> {
+pub(crate) fn parse(tokens: Vec<Token<'_>>) -> Result<Tree<'_>, Error> {
     let mut parser = Parser { tokens, ..Parser::default() };
     let mut functions = Vec::new();
     while parser.peek().kind != Kind::End {
         if parser.eat("const") {
             parser.constant()?;
+        } else if parser.eat("static") {
+            parser.array()?;
         } else {
             functions.push(parser.function()?);
         }
@@ -56,9 +60,15 @@ pub(crate) fn parse(tokens: Vec<Token<'_>>) -> Result<Vec<Function<'_>>, Error> 
     }
     match functions.iter().find(|function| function.name == "main") {
         Some(main) if main.params > 0 => main.at.error("`main` takes no parameters"),
-        Some(_) => Ok(functions),
+        Some(_) => Ok(Tree { arrays: parser.arrays, functions }),
         None => Position::START.error("there is no function `main`"),
     }
+}
+
+#[derive(Clone, Copy)]
+enum Global {
+    Constant(u64),
+    Array(usize),
 }
 
 #[derive(Default)]
@@ -67,7 +77,10 @@ struct Parser<'s> {
     next: usize,
     depth: usize,
     loops: usize,
-    constants: BTreeMap<&'s str, u64>,
+    globals: BTreeMap<&'s str, Global>,
+    arrays: Vec<Array<'s>>,
+    /// How many words the arrays have in all.
+    words: u64,
     arities: BTreeMap<&'s str, usize>,
     /// Each call with its number of arguments, to check once all functions are known.
     calls: Vec<(Token<'s>, usize)>,
@@ -80,19 +93,46 @@ impl<'s> Parser<'s> {
     fn constant(&mut self) -> Result<(), Error> {
         let name = self.name()?;
         self.expect("=")?;
-        let at = self.peek().at;
-        let Some(value) = self.expression()?.constant() else {
-            return at.error("this is not a constant");
+        let value = self.number()?;
+        self.define(name, Global::Constant(value))
+    }
+
+    /// `static NAME[LENGTH];` or `static NAME = [WORD, ...];`
+    fn array(&mut self) -> Result<(), Error> {
+        let name = self.name()?;
+        let (length, words) = if self.eat("=") {
+            self.expect("[")?;
+            let words = self.separated(",", Self::number)?;
+            (words.len() as u64, words)
+        } else {
+            self.expect("[")?;
+            (self.number()?, Vec::new())
         };
-        if self.constants.insert(name.text, value).is_some() {
+        self.expect("]")?;
+        self.words = self.words.saturating_add(length);
+        if self.words > MAX_WORDS {
+            return name.at.error(format!("the limit is {MAX_WORDS} words in all arrays"));
+        }
+        self.arrays.push(Array { name: name.text, length, words });
+        self.define(name, Global::Array(self.arrays.len() - 1))
+    }
+
+    fn define(&mut self, name: Token<'s>, global: Global) -> Result<(), Error> {
+        if self.globals.insert(name.text, global).is_some() {
             return already_defined(name);
         }
         self.expect(";")
     }
 
+    /// An expression that is made of numbers and constants.
+    fn number(&mut self) -> Result<u64, Error> {
+        let at = self.peek().at;
+        self.expression()?.constant().map_or_else(|| at.error("this is not a constant"), Ok)
+    }
+
     fn function(&mut self) -> Result<Function<'s>, Error> {
         if !self.eat("fn") {
-            return self.expected("`fn` or `const`");
+            return self.expected("`fn`, `const` or `static`");
         }
         let name = self.name()?;
         for param in self.list(Self::name)? {
@@ -144,9 +184,10 @@ impl<'s> Parser<'s> {
             }
             "break" => Statement::Break,
             "continue" => Statement::Continue,
-            "print" if self.peek().text == "(" => {
-                self.arguments(first).map(|[value]| Statement::Print(value))?
-            }
+            "print" if self.peek().text == "(" => match self.arguments(first)? {
+                [Expr::String(text)] => Statement::PrintString(text),
+                [value] => Statement::Print(value),
+            },
             name if self.peek().text == "(" => match access_width(name, "store") {
                 Some(bits) => {
                     let [address, value] = self.arguments(first)?;
@@ -194,17 +235,33 @@ impl<'s> Parser<'s> {
     }
 
     fn assignment(&mut self, name: Token<'s>) -> Result<Statement<'s>, Error> {
-        let Expr::Variable(index) = self.resolve(name)? else {
+        let place = self.resolve(name)?;
+        let operation =
+            self.peek().text.strip_suffix('=').and_then(operator).map(|(opcode, _)| opcode);
+        if !matches!(place, Expr::Variable(_) | Expr::Element(..)) {
             return name.at.error(format!("`{}` is a constant", name.text));
-        };
-        self.assigned.push(index);
-        if let Some((opcode, _)) = self.peek().text.strip_suffix('=').and_then(operator) {
+        } else if operation.is_some() {
             self.next += 1;
-            let value = Expr::binary(opcode, Expr::Variable(index), self.expression()?);
-            return Ok(Statement::Assign(index, value));
+        } else {
+            self.expect("=")?;
         }
-        self.expect("=")?;
-        Ok(Statement::Assign(index, self.expression()?))
+        let value = self.expression()?;
+        Ok(match place {
+            Expr::Element(array, index) => {
+                Statement::Update { array, index: *index, operation, value }
+            }
+            Expr::Variable(index) => {
+                self.assigned.push(index);
+                Statement::Assign(
+                    index,
+                    match operation {
+                        Some(opcode) => Expr::binary(opcode, place, value),
+                        None => value,
+                    },
+                )
+            }
+            _ => unreachable!("it was refused above"),
+        })
     }
 
     fn expression(&mut self) -> Result<Expr<'s>, Error> {
@@ -245,6 +302,9 @@ impl<'s> Parser<'s> {
         if let Kind::Number(value) = first.kind {
             self.next += 1;
             Ok(Expr::Number(value))
+        } else if first.kind == Kind::String {
+            self.next += 1;
+            Ok(Expr::String(string(first.text, first.at)?.0))
         } else if first.kind == Kind::Name {
             self.next += 1;
             if self.peek().text == "(" { self.call(first) } else { self.resolve(first) }
@@ -279,12 +339,19 @@ impl<'s> Parser<'s> {
         arguments.try_into().or_else(|given: Vec<_>| wrong_count(callee, N, given.len()))
     }
 
-    fn resolve(&self, name: Token<'s>) -> Result<Expr<'s>, Error> {
+    /// A name, with its index if it has one.
+    fn resolve(&mut self, name: Token<'s>) -> Result<Expr<'s>, Error> {
         let variable = self.scope.iter().rposition(|&other| other == name.text);
-        match (variable, self.constants.get(name.text)) {
-            (Some(index), _) => Ok(Expr::Variable(index)),
-            (None, Some(&value)) => Ok(Expr::Number(value)),
-            (None, None) => name.at.error(format!("`{}` is not defined", name.text)),
+        match (variable, self.globals.get(name.text).copied(), self.eat("[")) {
+            (None, None, _) => name.at.error(format!("`{}` is not defined", name.text)),
+            (None, Some(Global::Array(array)), true) => {
+                let index = self.expression()?;
+                self.expect("]").map(|()| Expr::Element(array, Box::new(index)))
+            }
+            (.., true) => name.at.error(format!("`{}` is not an array", name.text)),
+            (Some(index), ..) => Ok(Expr::Variable(index)),
+            (None, Some(Global::Constant(value)), _) => Ok(Expr::Number(value)),
+            (None, Some(Global::Array(array)), _) => Ok(Expr::Array(array)),
         }
     }
 

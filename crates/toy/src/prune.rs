@@ -23,7 +23,9 @@ pub(crate) fn prune(routine: &mut Routine) {
 /// The virtual register that `inst` sets, if that is all it does.
 fn pure_result(inst: &Inst) -> Option<Reg> {
     match *inst {
-        Inst::Op(_, to, ..) | Inst::OpImm(_, to, ..) if to >= VIRTUAL => Some(to),
+        Inst::Op(_, to, ..) | Inst::OpImm(_, to, ..) | Inst::Page(to, _) if to >= VIRTUAL => {
+            Some(to)
+        }
         _ => None,
     }
 }

@@ -12,12 +12,18 @@ pub(crate) const MEMORY: Range<u64> = 0x4000_0000..0x4010_0000;
 pub(crate) const WRITE: u64 = 64;
 pub(crate) const EXIT: u64 = 93;
 const MMAP: u64 = 222;
+const STANDARD_OUTPUT: u64 = 1;
 
-/// No function of a program can have this name.
+/// No function of a program can have these names.
 pub(crate) const START: &str = ".start";
+pub(crate) const PRINT_BYTES: &str = "print.bytes";
 
 pub(crate) fn routines() -> Vec<Routine> {
-    vec![routine(START, vec![start()]), routine("print", print())]
+    vec![
+        routine(START, vec![start()]),
+        routine("print", print()),
+        routine(PRINT_BYTES, vec![print_bytes()]),
+    ]
 }
 
 fn routine(name: &str, blocks: Vec<Vec<Inst>>) -> Routine {
@@ -46,7 +52,6 @@ fn start() -> Vec<Inst> {
 /// Writes a line feed and then the digits downwards into a buffer on the stack.
 fn print() -> Vec<Vec<Inst>> {
     let [value, cursor, length, ten, digit, end, ..] = ARGUMENTS;
-    let standard_output = 1;
     let prepare = vec![
         Inst::copy(end, SP),
         Inst::OpImm(Op::Add, SP, SP, -32),
@@ -67,8 +72,15 @@ fn print() -> Vec<Vec<Inst>> {
     ];
     let write = [
         vec![Inst::Op(Op::Sub, length, end, cursor)],
-        system_call(WRITE, &[standard_output]),
+        system_call(WRITE, &[STANDARD_OUTPUT]),
         vec![Inst::copy(SP, end), Inst::Return],
     ];
     vec![prepare, next_digit, write.concat()]
+}
+
+/// Takes an address and a length.
+fn print_bytes() -> Vec<Inst> {
+    let [first, second, third, ..] = ARGUMENTS;
+    let arguments = vec![Inst::copy(third, second), Inst::copy(second, first)];
+    [arguments, system_call(WRITE, &[STANDARD_OUTPUT]), vec![Inst::Return]].concat()
 }

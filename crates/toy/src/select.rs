@@ -1,21 +1,28 @@
 //! Phase 4: picks machine instructions, over as many virtual registers as it likes.
 //!
 //! A literal that its instruction cannot hold is built right before it. All that this back end
-//! knows of the pass is that a `bitcast` of a literal builds it in a register.
+//! knows of the pass is that a `bitcast` of a literal or symbol builds it in a register.
 
 use std::collections::BTreeMap;
 
-use consthoist::ir::analysis::{Cfg, Loops, frequencies_of};
-use consthoist::ir::{BlockId, Function, InstId, Module, Opcode, Type, Value};
+use consthoist::ir::analysis::{Loops, frequencies_of};
+use consthoist::ir::{Addend, BlockId, Function, InstId, Module, Opcode, Type, Value};
 
+use crate::data::Data;
 use crate::immediate::{fits, in_place, split};
 use crate::machine::{A0, ARGUMENTS, Block, Condition, Inst, Op, Reg, Routine, VIRTUAL, ZERO};
 
-pub(crate) fn select(module: &Module, function: &Function, layout: &[BlockId]) -> Routine {
-    let cfg = Cfg::of(function);
-    let frequencies = frequencies_of(module, function, &cfg, &Loops::new(&cfg));
+pub(crate) fn select(
+    module: &Module,
+    data: &Data,
+    function: &Function,
+    layout: &[BlockId],
+) -> Routine {
+    let cfg = function.cfg();
+    let frequencies = frequencies_of(module, function, cfg, &Loops::new(cfg));
     let mut selector = Selector {
         module,
+        data,
         function,
         places: layout.iter().copied().zip(0..).collect(),
         phi_inputs: BTreeMap::new(),
@@ -50,6 +57,7 @@ fn inbox(phi: InstId) -> Reg {
 
 struct Selector<'m> {
     module: &'m Module,
+    data: &'m Data,
     function: &'m Function,
     places: BTreeMap<BlockId, usize>,
     /// The copies that each block makes for the phis of its successors.
@@ -70,6 +78,17 @@ impl Selector<'_> {
             (Opcode::BitCast, &[value]) => self.copy(to, value),
             (opcode, _) if opcode.is_cast() => {}
             (Opcode::Phi, _) => self.insts.push(Inst::copy(to, inbox(id))),
+            (Opcode::GetElementPtr, &[base, index]) => {
+                let bytes = match self.addend(id) {
+                    Addend::Offset(bytes) => Value::Int(bytes),
+                    Addend::Scaled(_, size) => {
+                        self.binary(Op::Mul, to, index, Value::Int(size as i64));
+                        Value::Inst(id)
+                    }
+                    Addend::Unknown => unreachable!("words and bytes have sizes"),
+                };
+                self.binary(Op::Add, to, base, bytes);
+            }
             (Opcode::ICmp, _) => self.flag(id),
             (Opcode::Load, &[address]) => {
                 let (base, offset) = self.address(address);
@@ -144,26 +163,58 @@ impl Selector<'_> {
 
     /// A base register and an offset.
     fn address(&mut self, address: Value) -> (Reg, i64) {
-        let (base, offset) = match address {
-            Value::Int(address) => (Value::Int(split(address).0), split(address).1),
-            Value::Inst(sum) => match (self.function[sum].opcode, &self.operands(sum)[..]) {
-                (Opcode::Add, &[base, Value::Int(by)] | &[Value::Int(by), base]) if fits(by) => {
-                    (base, by)
-                }
+        let sum = self
+            .function
+            .definition(address)
+            .map(|(id, inst)| (id, inst.opcode, self.operands(id)));
+        let (base, offset) = match sum
+            .as_ref()
+            .map(|(id, opcode, operands)| (*id, *opcode, &operands[..]))
+        {
+            Some((_, Opcode::Add, &[base, Value::Int(by)] | &[Value::Int(by), base])) => (base, by),
+            Some((gep, Opcode::GetElementPtr, &[base, _])) => match self.addend(gep) {
+                Addend::Offset(by) => (base, by),
                 _ => (address, 0),
             },
             _ => (address, 0),
         };
-        (self.register(base), offset)
+        match base {
+            Value::Int(base) => {
+                let (upper, low) = split(base.wrapping_add(offset));
+                (self.register(Value::Int(upper)), low)
+            }
+            Value::Global(symbol) if offset.unsigned_abs() < 1 << 24 => {
+                self.page(self.data.offsets[&symbol] + offset)
+            }
+            _ if fits(offset) => (self.register(base), offset),
+            _ => (self.register(address), 0),
+        }
+    }
+
+    /// What a `getelementptr` adds. Those of the front end and of the pass have one index.
+    fn addend(&self, gep: InstId) -> Addend {
+        self.module.addends(self.function, gep).next().unwrap_or(Addend::Offset(0))
+    }
+
+    /// A base register and an offset for a place in the program's data.
+    fn page(&mut self, offset: i64) -> (Reg, i64) {
+        let (to, (upper, low)) = (self.temporary(), split(offset));
+        self.insts.push(Inst::Page(to, upper as i32));
+        (to, low)
+    }
+
+    fn temporary(&mut self) -> Reg {
+        self.registers += 1;
+        self.registers - 1
     }
 
     fn register(&mut self, value: Value) -> Reg {
         match value {
             Value::Int(0) => ZERO,
-            Value::Int(literal) => {
-                self.insts.push(Inst::set(self.registers, literal));
-                self.registers += 1;
-                self.registers - 1
+            Value::Int(_) | Value::Global(_) => {
+                let to = self.temporary();
+                self.copy(to, value);
+                to
             }
             Value::Param(index) => VIRTUAL + index as usize,
             Value::Inst(inst) => result(inst),
@@ -174,6 +225,10 @@ impl Selector<'_> {
     fn copy(&mut self, to: Reg, value: Value) {
         let inst = match value {
             Value::Int(literal) => Inst::set(to, literal),
+            Value::Global(symbol) => {
+                let (page, low) = self.page(self.data.offsets[&symbol]);
+                Inst::OpImm(Op::Add, to, page, low)
+            }
             _ => Inst::copy(to, self.register(value)),
         };
         self.insts.push(inst);

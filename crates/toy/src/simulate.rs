@@ -8,6 +8,8 @@ use crate::runtime::{EXIT, MEMORY, WRITE};
 
 /// 4 MiB, which is half of what Linux gives, far from anything that a program means to address.
 const STACK: Range<u64> = 0x3f_7a00_0000..0x3f_7a40_0000;
+/// Where the arrays and strings start. A linker chooses another page.
+const DATA: u64 = 0x10_0000;
 
 /// What a program did.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -40,7 +42,7 @@ impl Program {
         let zeros = |range: Range<u64>| (range.start, vec![0; (range.end - range.start) as usize]);
         let mut machine = Machine {
             x: [0; 32],
-            regions: [zeros(MEMORY), zeros(STACK)],
+            regions: [zeros(MEMORY), zeros(STACK), (DATA, self.data.clone())],
             output: String::new(),
             executed: 0,
         };
@@ -53,7 +55,7 @@ impl Program {
 struct Machine {
     x: [u64; 32],
     /// Each with the address of its first byte.
-    regions: [(u64, Vec<u8>); 2],
+    regions: [(u64, Vec<u8>); 3],
     output: String,
     executed: u64,
 }
@@ -69,6 +71,7 @@ impl Machine {
                 Inst::Op(op, to, left, right) => x[to] = op.apply(x[left], x[right]),
                 Inst::OpImm(op, to, from, operand) => x[to] = op.apply(x[from], operand as u64),
                 Inst::Lui(to, upper) => x[to] = upper as u64,
+                Inst::Page(to, offset) => x[to] = DATA.wrapping_add_signed(offset.into()),
                 Inst::Load { bytes, to, base, offset } => {
                     let (address, mut word) = (x[base].wrapping_add_signed(offset), [0; 8]);
                     word[..bytes].copy_from_slice(self.memory(address, bytes)?);

@@ -2,7 +2,9 @@
 //!
 //! The built-in `riscv64` describes `llc`, which has literal pools and two more registers.
 
-use consthoist::target::{Access, Build, Cost, Derivation, Imm, Literal, Registers, Role, Target};
+use consthoist::target::{
+    Access, Build, Cost, Derivation, Imm, Literal, Registers, Role, Symbol, Target,
+};
 
 use crate::immediate::{build, fits, in_place, split};
 use crate::machine::{A0, Op, SAVED, TEMPORARIES};
@@ -55,5 +57,11 @@ impl Target for Rv64 {
 
     fn offset(&self, _: Access, offset: i64) -> Option<Cost> {
         fits(offset).then_some(Cost::FREE)
+    }
+
+    fn symbol(&self, role: Role, folded: i64) -> Option<Symbol> {
+        // A load or store holds the low bits itself.
+        let count = if matches!(role, Role::Address(_)) { 1 } else { 2 };
+        Some(Symbol { extra: Cost::FREE, build: instructions(count).into(), folded })
     }
 }

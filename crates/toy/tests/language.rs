@@ -64,6 +64,20 @@ fn memory_is_little_endian_and_loads_extend_with_zeros() {
 }
 
 #[test]
+fn arrays_hold_words_and_strings_hold_bytes() {
+    let source = r#"static FAR[1000]; static f = [1, 2, -3]; static NONE[0];
+        fn f() { print("once"); return 1; }
+        fn main() {
+            f[f()] *= 21; FAR[999] = f[1]; store8(FAR + 8 * 998, 7); let static = 998;
+            print(FAR[static] + FAR[static + 1] + FAR[0] + f[2]); print(NONE - NONE);
+            print("é\t\"\\ // \n"); print(load16("a")); print("");
+        }"#;
+    assert_eq!(run(source).output, "once\n46\n0\né\t\"\\ // \n\n97\n\n");
+    let beyond = run("static A[1]; fn main() { A[1 << 40] = 1; }").fault;
+    assert!(matches!(beyond, Some(Fault::BadAddress(_))));
+}
+
+#[test]
 fn errors_have_positions() {
     let bodies = [
         "let x = 1",
@@ -83,6 +97,9 @@ fn errors_have_positions() {
         "print(0x1_0000_0000_0000_0000);",
         "print(12ab);",
         "print(é);",
+        "print(\"one);",
+        "print(\"\\q\");",
+        "let x = 1; x[0] = 2;",
     ];
     let programs = [
         "",
@@ -96,6 +113,11 @@ fn errors_have_positions() {
         "const A = 1;\r\nfn main() { A = 2; }",
         "const A = 1; // one\rconst A = 2;",
         "const A = load8(0);",
+        "static A[1]; const A = 1;",
+        "static A[1]; const B = A[0];",
+        "static A[1]; fn main() { A = 1; }",
+        "static A = [];",
+        "static A[100000]; static B[-1];",
     ];
     let sources = bodies.map(in_main).into_iter().chain(programs.map(String::from));
     let report: String =
@@ -109,6 +131,7 @@ fn nesting_works_up_to_its_limit_and_is_refused_beyond() {
         ("print(", "(", "x", ")", ");"),
         ("print(", "-", "x", "", ");"),
         ("print(", "0||1&&x<x|x^x&x<<x+x*f(", "x", ")", ");"),
+        ("print(", "A[", "0", "]", ");"),
         ("", "if x {", "x += 1;", "}", ""),
         ("", "while x {", "x -= 1;", "}", ""),
     ];
@@ -116,7 +139,7 @@ fn nesting_works_up_to_its_limit_and_is_refused_beyond() {
         let nest = |depth| {
             let (open, close) = (open.repeat(depth), close.repeat(depth));
             format!(
-                "fn f(x) {{}} fn main() {{ let x = f(0) + 1; {before}{open}{middle}{close}{after} }}"
+                "static A[1]; fn f(x) {{}} fn main() {{ let x = f(0) + 1; {before}{open}{middle}{close}{after} }}"
             )
         };
         assert_eq!(run(&nest(62)).fault, None);

@@ -33,9 +33,13 @@ fn programs_print_what_rust_computes() {
             "mixers" => mixers(),
             "random" => random(),
             "rounds" => rounds(),
+            "tables" => tables(),
             _ => panic!("nothing says what {name}.toy should print"),
         };
-        let expected: String = expected.iter().map(|value| format!("{value}\n")).collect();
+        let heading =
+            if name == "tables" { "The hash, and how many times there was an n:\n" } else { "" };
+        let expected =
+            expected.iter().fold(heading.to_owned(), |text, value| format!("{text}{value}\n"));
         runs.iter().for_each(|run| assert_eq!(run.output, expected, "{name}"));
     }
 }
@@ -120,4 +124,14 @@ fn rounds() -> Vec<u64> {
         state = [b, c, d, a.wrapping_add(d.rotate_left(13) ^ c.wrapping_add(key))];
     }
     vec![state.into_iter().fold(0, |all, word| all ^ word)]
+}
+
+fn tables() -> Vec<u64> {
+    let next = |state: &u64| Some((state ^ state >> 29).wrapping_mul(0xbf58_476d_1ce4_e5b9));
+    let hashes: Vec<u64> =
+        std::iter::successors(next(&0x9e37_79b9_7f4a_7c15), next).take(256).collect();
+    let text = "a constant is built once, and its \"neighbours\" come from it".repeat(50);
+    let mix =
+        |hash: u64, byte: u8| (hash ^ hashes[usize::from(byte)]).wrapping_mul(0x100_0000_01b3);
+    vec![text.bytes().fold(0, mix), text.matches('n').count() as u64]
 }
