@@ -12,7 +12,7 @@ use crate::{
 };
 
 /// A function with a body. Index it with a [`BlockId`], [`InstId`] or [`ConstId`] of its own.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub struct Function {
     /// Its symbol.
     pub symbol: GlobalId,
@@ -132,6 +132,28 @@ impl Inst {
 }
 
 impl Function {
+    pub(crate) fn empty() -> Function {
+        Function {
+            symbol: GlobalId::new(0),
+            result: Type::Void,
+            attributes: Attributes::default(),
+            span: Span::default(),
+            params: Vec::new(),
+            blocks: Vec::new(),
+            insts: Vec::new(),
+            order: Vec::new(),
+            operands: Vec::new(),
+            constants: Vec::new(),
+            strings: Vec::new(),
+            linkage: Linkage::External,
+            fixed_arguments: BTreeMap::new(),
+            member_indices: BTreeMap::new(),
+            edited: false,
+            cfg: OnceLock::new(),
+            dominators: OnceLock::new(),
+        }
+    }
+
     /// Makes it an empty function, but keeps its buffers.
     pub(crate) fn reset(&mut self, symbol: GlobalId, result: Type) {
         (self.symbol, self.result, self.edited) = (symbol, result, false);

@@ -25,6 +25,7 @@ fn syntax() {
     check("target triple = ‸\"riscv64", "expected a string, found a string that never ends");
     check("define void @f() { ret void‸\n", "expected `}`, found the end of the input");
     check("define void @f() { ret void\n‸define", "expected `}`, found `define`");
+    check("define void @f(i8 %x ‸{\n%y = alloca i8", "expected `)`, found `{`");
     check("!0 = !{i32 1‸]", "expected `}`, found `]`");
     check_body("%y = ‸addd i32 %x, 1", "expected an instruction, found `addd`");
     check_body("%y = add i32 %x ‸1", "expected `,`, found `1`");

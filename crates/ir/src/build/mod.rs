@@ -67,7 +67,7 @@ impl Module {
         let function = Function {
             result,
             params: params.iter().enumerate().map(named).collect(),
-            ..Function::default()
+            ..Function::empty()
         };
         let mut builder = Builder {
             known_globals: self.globals.len(),

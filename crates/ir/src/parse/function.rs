@@ -39,7 +39,11 @@ impl Parser<'_> {
             return self.header_attributes(false).map(drop);
         }
         let parameters = self.next.start();
-        self.skip_group()?;
+        if self.skip_group().is_err() {
+            // Reading them in earnest gives the better message.
+            self.next = Scanner::new(self.text, parameters);
+            self.parameters(symbol, result)?;
+        }
         self.header_attributes(true)?;
         self.expect("`{`")?;
         self.skip_body();
@@ -98,7 +102,7 @@ impl Parser<'_> {
         self.resolve()?;
         self.function.order.extend((0..self.function.insts.len()).map(InstId::new));
         self.function.span = self.next.since(span.start);
-        Ok(Some(std::mem::take(&mut self.function)))
+        Ok(Some(std::mem::replace(&mut self.function, Function::empty())))
     }
 
     /// Starts a new function, and reads its parameters.

@@ -42,12 +42,12 @@ pub(crate) struct State {
     definitions: VecDeque<function::Definition>,
     locals: locals::Locals,
     /// Buffers for the next function.
-    spare: Function,
+    spare: Option<Function>,
 }
 
 impl State {
     pub(crate) fn recycle(&mut self, function: Function) {
-        self.spare = function;
+        self.spare = Some(function);
     }
 }
 
@@ -70,7 +70,8 @@ impl<'t> Parser<'t> {
         state: &'t mut State,
         step: fn(&mut Parser<'t>) -> Result<T>,
     ) -> std::result::Result<T, Error> {
-        let (next, function) = (Scanner::new(text, 0), std::mem::take(&mut state.spare));
+        let (next, function) =
+            (Scanner::new(text, 0), state.spare.take().unwrap_or_else(Function::empty));
         let mut parser =
             Parser { text, next, depth: 0, error: None.into(), function, module, state };
         step(&mut parser)
