@@ -37,8 +37,8 @@ pub struct Function {
     pub(crate) fixed_arguments: BTreeMap<InstId, usize>,
     pub(crate) member_indices: BTreeMap<InstId, u32>,
     pub(crate) edited: bool,
-    pub(crate) cfg: OnceLock<Arc<Cfg>>,
-    pub(crate) dominators: OnceLock<Arc<DomTree>>,
+    /// Behind a pointer, so that copies share them and the compiler knows that a `&Function` never changes.
+    pub(crate) analyses: Arc<(OnceLock<Cfg>, OnceLock<DomTree>)>,
 }
 
 /// What a function's attributes say about how it may be optimized.
@@ -149,15 +149,14 @@ impl Function {
             fixed_arguments: BTreeMap::new(),
             member_indices: BTreeMap::new(),
             edited: false,
-            cfg: OnceLock::new(),
-            dominators: OnceLock::new(),
+            analyses: Arc::default(),
         }
     }
 
     /// Makes it an empty function, but keeps its buffers.
     pub(crate) fn reset(&mut self, symbol: GlobalId, result: Type) {
         (self.symbol, self.result, self.edited) = (symbol, result, false);
-        (self.cfg, self.dominators) = Default::default();
+        self.analyses = Arc::default();
         self.params.clear();
         self.blocks.clear();
         self.insts.clear();
@@ -169,12 +168,12 @@ impl Function {
 
     /// Its control-flow graph, which is built once. No edit changes it.
     pub fn cfg(&self) -> &Cfg {
-        self.cfg.get_or_init(|| Arc::new(Cfg::of(self)))
+        self.analyses.0.get_or_init(|| Cfg::of(self))
     }
 
     /// Its dominator tree, which is built once.
     pub fn dominators(&self) -> &DomTree {
-        self.dominators.get_or_init(|| Arc::new(DomTree::new(self.cfg())))
+        self.analyses.1.get_or_init(|| DomTree::new(self.cfg()))
     }
 
     /// The types of the parameters.

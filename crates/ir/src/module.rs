@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::ops::Index;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use rustc_hash::FxHashMap;
 
@@ -32,8 +32,8 @@ pub struct Module {
     pub(crate) globals: Vec<Global>,
     /// The globals by name.
     pub(crate) symbols: NameMap<GlobalId>,
-    /// Counted when first asked for.
-    pub(crate) mentions: OnceLock<Vec<Mentions>>,
+    /// Counted when first asked for, once for all copies.
+    pub(crate) mentions: Arc<OnceLock<Vec<Mentions>>>,
     pub(crate) functions: Vec<Function>,
     /// What to print in place of parts of the source.
     pub(crate) replacements: BTreeMap<Span, Box<[u8]>>,

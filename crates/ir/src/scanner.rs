@@ -75,6 +75,7 @@ impl<'t> Scanner<'t> {
             [b'\n', b' ', b' ', next, ..] if !is_spacing(*next) => &after[3..],
             [b' ', next, ..] if !is_spacing(*next) => &after[1..],
             [next, ..] if !is_spacing(*next) => after,
+            [b'\n', b'\n', next, ..] if !is_spacing(*next) => &after[2..],
             _ => return self.skip_spacing(after),
         };
     }
@@ -104,7 +105,7 @@ impl<'t> Scanner<'t> {
     fn step_to(&mut self, after: &'t [u8], is_word: bool) -> bool {
         self.rest = match after {
             [b' ', next, ..] if !is_spacing(*next) => &after[1..],
-            [b',', ..] if is_word => after,
+            [b',', ..] => after,
             [b'\n', b' ', b' ', next, ..] if is_word && !is_spacing(*next) => &after[3..],
             [next, ..] if is_word && CLASSES[usize::from(*next)] <= Class::Colon => return false,
             _ => {
@@ -128,14 +129,16 @@ impl<'t> Scanner<'t> {
     /// It leaves longer numbers, and those at the very end of the text, to [`token`](Self::token).
     #[inline(always)]
     pub(crate) fn eat_number(&mut self, prefix: &str, suffix: &str) -> Option<u32> {
-        let digits = self.rest.strip_prefix(prefix.as_bytes())?;
+        // One check of bounds serves the digits and the spacing after them.
+        let window =
+            self.rest.first_chunk::<16>().filter(|it| it.starts_with(prefix.as_bytes()))?;
         let mut value = 0u32;
-        for (length, &byte) in digits.first_chunk::<14>()?[..10].iter().enumerate() {
-            match u32::from(byte).wrapping_sub(b'0'.into()) {
+        for end in prefix.len()..prefix.len() + 10 {
+            match u32::from(window[end]).wrapping_sub(b'0'.into()) {
                 digit @ ..10 => value = value.wrapping_mul(10).wrapping_add(digit),
-                _ if length == 0 => break,
+                _ if end == prefix.len() || !window[end..].starts_with(suffix.as_bytes()) => break,
                 _ => {
-                    let after = digits[length..].strip_prefix(suffix.as_bytes())?;
+                    let after = &self.rest[end + suffix.len()..];
                     return self.step_to(after, suffix.is_empty()).then_some(value);
                 }
             }

@@ -11,7 +11,7 @@ use crate::{
 
 pub(crate) fn function(module: &Module, function: &Function) -> Result<(), Error> {
     let verifier =
-        Verifier { module, function, tree: function.dominators(), ways_in: OnceCell::new() };
+        Verifier { module, function, tree: function.dominators(), ways_in: &OnceCell::new() };
     let mut edges = Vec::new();
     function.blocks().try_for_each(|block| verifier.block(block, &mut edges))
 }
@@ -21,7 +21,7 @@ struct Verifier<'a> {
     function: &'a Function,
     tree: &'a DomTree,
     /// For each block, how many edges it can first be reached by.
-    ways_in: OnceCell<Vec<usize>>,
+    ways_in: &'a OnceCell<Vec<usize>>,
 }
 
 /// The edges from one block to that of a phi, and the phi's entries for them.
@@ -63,6 +63,7 @@ impl Verifier<'_> {
         self.signature(terminator).map_err(|error| error.in_inst(terminator))
     }
 
+    #[cold]
     fn placement(&self, id: InstId, is_first: bool, rest: &[InstId]) -> Result<(), Error> {
         let inst = &self.function[id];
         let returns_at_once = || match rest {
@@ -155,6 +156,7 @@ impl Verifier<'_> {
 
     /// A phi has one entry for each edge into its block, and one value for each predecessor.
     /// `edges` is room to count in, by block, and is left as zeros.
+    #[inline(never)]
     fn phi(&self, phi: InstId, edges: &mut Vec<Edges>) -> Result<(), Error> {
         let (inst, operands) = (&self.function[phi], self.function.operands(phi));
         let predecessors = || self.function.cfg().predecessors(inst.block);

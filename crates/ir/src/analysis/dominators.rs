@@ -121,14 +121,20 @@ fn immediate_dominators(cfg: &Cfg) -> Vec<u32> {
     for number in (1..count).rev() {
         let block = cfg.preorder[number];
         for (_, from) in cfg.edges_in(block) {
-            let best = forest.best_on_path(cfg.visits[from.index()].number as usize);
+            let from = cfg.visits[from.index()].number as usize;
+            let best = if from <= number { from } else { forest.best_on_path(from) };
             forest.vertices[number].semi =
                 forest.vertices[number].semi.min(forest.vertices[best].semi);
         }
         let (semi, parent) =
             (forest.vertices[number].semi as usize, cfg.visits[block.index()].parent);
-        forest.vertices[number].next =
-            std::mem::replace(&mut forest.vertices[semi].waiting, number as u32);
+        // Most blocks have their parent as semidominator, which settles the matter.
+        if semi == parent as usize {
+            dominators[number] = parent;
+        } else {
+            forest.vertices[number].next =
+                std::mem::replace(&mut forest.vertices[semi].waiting, number as u32);
+        }
         forest.vertices[number].ancestor = parent;
         let mut waiting =
             std::mem::replace(&mut forest.vertices[parent as usize].waiting, UNREACHED);

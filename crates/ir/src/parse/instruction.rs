@@ -315,17 +315,23 @@ impl Parser<'_> {
                 self.inst().location = self.metadata()?;
             } else if self.next.eat("!tbaa") {
                 self.metadata()?;
-            } else if self.next.eat("addrspace") {
-                self.skip_group()?;
             } else {
-                let kind = self.expect_name(b'!', "`align` or metadata")?;
-                let node = self.metadata()?;
-                if self.bytes(kind) == b"!prof" && self.inst().opcode.is_terminator() {
-                    let node = self.profile(node);
-                    self.function.blocks.last_mut().expect("it holds the instruction").profile =
-                        node;
-                }
+                self.rarer_trailer()?;
             }
+        }
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn rarer_trailer(&mut self) -> Result {
+        if self.next.eat("addrspace") {
+            return self.skip_group();
+        }
+        let kind = self.expect_name(b'!', "`align` or metadata")?;
+        let node = self.metadata()?;
+        if self.bytes(kind) == b"!prof" && self.inst().opcode.is_terminator() {
+            let node = self.profile(node);
+            self.function.blocks.last_mut().expect("it holds the instruction").profile = node;
         }
         Ok(())
     }

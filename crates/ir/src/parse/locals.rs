@@ -60,11 +60,15 @@ impl Parser<'_> {
     /// A `%name`.
     #[inline(always)]
     pub(super) fn local(&mut self) -> Option<Local> {
+        self.numbered_local()
+            .or_else(|| self.next.eat_name(b'%').map(|token| self.local_at(token.after_sigil())))
+    }
+
+    #[inline(always)]
+    pub(super) fn numbered_local(&mut self) -> Option<Local> {
         let start = self.next.start() + 1;
-        match self.next.eat_number("%", "") {
-            None => self.next.eat_name(b'%').map(|token| self.local_at(token.after_sigil())),
-            number => Some(Local { span: self.next.since(start), number }),
-        }
+        let number = Some(self.next.eat_number("%", "")?);
+        Some(Local { span: self.next.since(start), number })
     }
 
     /// A `name:`.
@@ -102,7 +106,7 @@ impl Parser<'_> {
         match numbered.get(number as usize) {
             Some(&(found, named)) if found == number => Some(named),
             _ if numbered.last()?.0 < number => None,
-            _ => Some(numbered[numbered.binary_search_by_key(&number, |it| it.0).ok()?].1),
+            _ => search(numbered, number),
         }
     }
 
@@ -144,4 +148,10 @@ impl Parser<'_> {
         }
         Ok(())
     }
+}
+
+/// For a function that skips numbers.
+#[cold]
+fn search(numbered: &[(u32, Named)], number: u32) -> Option<Named> {
+    Some(numbered[numbered.binary_search_by_key(&number, |it| it.0).ok()?].1)
 }

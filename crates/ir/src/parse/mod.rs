@@ -59,7 +59,7 @@ pub(crate) struct Parser<'t> {
     /// The function being read.
     function: Function,
     module: &'t mut Module,
-    state: &'t mut State,
+    state: State,
 }
 
 impl<'t> Parser<'t> {
@@ -70,12 +70,13 @@ impl<'t> Parser<'t> {
         state: &'t mut State,
         step: fn(&mut Parser<'t>) -> Result<T>,
     ) -> std::result::Result<T, Error> {
-        let (next, function) =
-            (Scanner::new(text, 0), state.spare.take().unwrap_or_else(Function::empty));
+        let function = state.spare.take().unwrap_or_else(Function::empty);
+        let (next, error) = (Scanner::new(text, 0), Cell::new(None));
         let mut parser =
-            Parser { text, next, depth: 0, error: None.into(), function, module, state };
-        step(&mut parser)
-            .map_err(|Failed| parser.error.take().expect("`fail` left it").located(text))
+            Parser { text, next, depth: 0, error, function, module, state: std::mem::take(state) };
+        let parsed = step(&mut parser);
+        *state = parser.state;
+        parsed.map_err(|Failed| parser.error.take().expect("`fail` left it").located(text))
     }
 
     #[cold]

@@ -8,11 +8,21 @@ impl Parser<'_> {
     pub(super) fn operand(&mut self, ty: Type) -> Result {
         let start = self.next.start();
         // Each case adds its own operand. One value for all would pass through memory, and stall.
-        if let Some(local) = self.local() {
+        let Some(local) = self.numbered_local() else { return self.other_operand(ty) };
+        let value = self.refer(local);
+        self.add_operand(ty, value, start);
+        Ok(())
+    }
+
+    /// It stands apart so that the commonest case is short enough to be copied to each caller.
+    #[inline(never)]
+    fn other_operand(&mut self, ty: Type) -> Result {
+        let start = self.next.start();
+        if let Some(value) = self.short_integer(ty) {
+            self.add_operand(ty, Value::Int(value), start);
+        } else if let Some(local) = self.local() {
             let value = self.refer(local);
             self.add_operand(ty, value, start);
-        } else if let Some(value) = self.short_integer(ty) {
-            self.add_operand(ty, Value::Int(value), start);
         } else if matches!(ty, Type::Label) {
             return Err(self.unexpected("a label such as `%next`"));
         } else {
