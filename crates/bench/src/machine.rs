@@ -7,6 +7,10 @@ use consthoist_target::{BUILT_IN, BuiltIn};
 
 use crate::tool::Tool;
 
+const LOONGARCH: &str = "loongarch64";
+/// Debian's qemu has none of its vector instructions, and Debian's newlib does not know it.
+const LOONGARCH_FLAGS: &str = " -mno-lsx -D__IEEE_LITTLE_ENDIAN -D_JBLEN=48 -nostdlibinc";
+
 /// A built-in target as clang and qemu know it.
 pub(crate) struct Machine {
     /// What `consthoist --target` calls it.
@@ -43,11 +47,16 @@ impl Machine {
         };
         // The features in the table are those that clang takes the triple to have.
         let cpu = if cpu.is_empty() { String::new() } else { format!(" -march={cpu}") };
-        Machine { name, flags: format!("--target={triple}{cpu}"), system }
+        let quirks = if name == LOONGARCH { LOONGARCH_FLAGS } else { "" };
+        Machine { name, flags: format!("--target={triple}{cpu}{quirks}"), system }
     }
 
     pub(crate) fn is_hosted(&self) -> bool {
         self.system == System::Linux
+    }
+
+    pub(crate) fn is_in_llvm_14(&self) -> bool {
+        self.name != LOONGARCH
     }
 
     /// Whether its [linker](Self::linker) supplies a C library.
@@ -76,6 +85,10 @@ impl Machine {
             // The empty object tells lld that the machine has Arm mode too, which the C library is in.
             System::InsideArmLinux => {
                 Tool::new("clang-22").flags("--target=armv7-linux-gnueabi -x c /dev/null -x none")
+            }
+            // clang leaves a link for bare LoongArch to GCC.
+            System::Freestanding if self.name == LOONGARCH => {
+                self.clang().flags("--target=loongarch64-linux-gnu -ffreestanding -nostdlib")
             }
             System::Freestanding => self.clang().flags("-ffreestanding -nostdlib"),
         };

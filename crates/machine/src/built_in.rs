@@ -1,7 +1,7 @@
 //! The table of built-in targets, and choosing among them by a triple or a short name.
 
 use crate::subtarget::Subtarget;
-use crate::{Target, aarch64, riscv, systemz, thumb, x86};
+use crate::{Target, aarch64, arm, loongarch, powerpc, riscv, systemz, thumb, x86};
 
 /// A built-in target, in its usual configuration.
 #[derive(Clone, Copy, Debug)]
@@ -28,6 +28,9 @@ pub static BUILT_IN: &[BuiltIn] = &[
     BuiltIn { name: "thumbv6m", triple: "thumbv6m-none-eabi", cpu: "", features: "", describe: thumb::describe },
     BuiltIn { name: "x86_64", triple: "x86_64-linux-gnu", cpu: "x86-64", features: "", describe: x86::describe },
     BuiltIn { name: "s390x", triple: "s390x-linux-gnu", cpu: "z13", features: "", describe: systemz::describe },
+    BuiltIn { name: "armv7a", triple: "armv7a-none-eabi", cpu: "", features: "", describe: arm::describe },
+    BuiltIn { name: "loongarch64", triple: "loongarch64-none-elf", cpu: "", features: "", describe: loongarch::describe },
+    BuiltIn { name: "ppc64le", triple: "powerpc64le-linux-gnu", cpu: "", features: "", describe: powerpc::describe },
 ];
 
 /// The names in [`BUILT_IN`], as a list for a message.

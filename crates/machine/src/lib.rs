@@ -14,11 +14,14 @@
 //! ```
 
 mod aarch64;
+mod arm;
 mod built_in;
 mod cost;
 mod generic;
 mod immediate;
+mod loongarch;
 mod operation;
+mod powerpc;
 mod price;
 mod riscv;
 mod shuffle;

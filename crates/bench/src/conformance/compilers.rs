@@ -58,8 +58,9 @@ fn jobs(args: &Args) -> Result<Vec<Job>> {
     let sources = programs::sources()?;
     let builds = sources.iter().flat_map(|source| [(source, Llvm::V14), (source, Llvm::V22)]);
     for (turn, (source, llvm)) in builds.enumerate() {
-        for (index, target) in
-            machine::all().map(|machine| &*machine.flags).chain([WINDOWS]).enumerate()
+        let machines =
+            machine::all().filter(|machine| matches!(llvm, Llvm::V22) || machine.is_in_llvm_14());
+        for (index, target) in machines.map(|machine| &*machine.flags).chain([WINDOWS]).enumerate()
         {
             // Each source meets every target and every set of flags, but not in every pair.
             let usual = CLANG_FLAGS[(turn + index) % CLANG_FLAGS.len()];

@@ -8,7 +8,7 @@ use crate::machine::{self, Machine};
 use crate::progress;
 use crate::tool::Tool;
 
-/// Five, so that each meets each of the six machines in turn.
+/// Their number shares no factor with that of the machines, so that each meets each in turn.
 const LEVELS: [&str; 5] = ["-O2", "-Os", "-O0 -Xclang -disable-O0-optnone", "-O1 -g", "-Oz"];
 /// Some of csmith's programs never end. Most others take a few milliseconds.
 const PATIENCE_SECONDS: u32 = 3;

@@ -48,7 +48,7 @@ pub(crate) struct Args {
     #[arg(value_name = "CHECK", value_parser = check_names())]
     checks: Vec<String>,
     /// How many programs csmith writes
-    #[arg(long, value_name = "COUNT", default_value_t = 6)]
+    #[arg(long, value_name = "COUNT", default_value_t = 8)]
     csmith_programs: usize,
     /// How many modules llvm-stress writes
     #[arg(long, value_name = "COUNT", default_value_t = 28)]

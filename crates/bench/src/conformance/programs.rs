@@ -40,7 +40,7 @@ fn is_cpp(source: &Path) -> bool {
 }
 
 fn compare(source: &Path, machine: &Machine) -> Result<usize> {
-    let runtime = if machine.has_libc() { "libc" } else { machine.name };
+    let runtime = if machine.has_libc() { "libc" } else { "freestanding" };
     let runtime = workspace::path(&format!("testdata/programs/runtime/{runtime}.c"));
     let mut extras = vec![runtime.as_os_str()];
     extras.extend(is_cpp(source).then_some(std::ffi::OsStr::new("-lstdc++")));

@@ -17,7 +17,7 @@ pub(super) fn price(on: Pricer<'_>, operation: Operation<'_>) -> Price {
         (Literal(_), _) => on.guess() + on.op(Load) + Cost::longer(ty.bytes()),
         (_, Uniform) => on.price(operation.with(Register)),
         (Div(_) | Rem(_), Constant(_) | Lanes(_)) => divide::by_constant(on, operation),
-        (Mul, Constant(factor)) if factor.unsigned_abs().is_power_of_two() => {
+        (Mul, Constant(factor)) if ty.is_vector() && factor.unsigned_abs().is_power_of_two() => {
             on.by(Shl, factor.trailing_zeros()) + on.op(Negate)
         }
         (MulWide(sign), _) if ty.bits < on.word().ty.bits => wide_product(on, sign, operand),

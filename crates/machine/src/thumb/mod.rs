@@ -4,7 +4,8 @@ mod build;
 mod literal;
 mod scalar;
 
-use crate::subtarget::{Implied, Subtarget};
+use crate::arm::Processor;
+use crate::subtarget::Subtarget;
 use crate::{
     Access, Address, Arithmetic, Build, Cost, Derivation, Imm, Literal, Mode, Operation, Price,
     Registers, Role, Symbol, Target,
@@ -12,20 +13,6 @@ use crate::{
 
 const NARROW: Cost = Cost::one(2);
 const WIDE: Cost = Cost::one(4);
-
-const IMPLIED: Implied = &[
-    ("cortex-m sc000 sc300 star-mc", "mclass"),
-    ("cortex-m3 cortex-m4 cortex-m5 cortex-m7 cortex-m8 sc300 star-mc cortex-r", "thumb2 hwdiv"),
-    ("cortex-m23", "v8m hwdiv"),
-    ("cortex-a cortex-x neoverse-", "thumb2"),
-    ("cortex-a7 cortex-a1 cortex-a3 cortex-a53 cortex-a55 cortex-a57 cortex-x neoverse-", "hwdiv"),
-    ("cortex-m33 cortex-m35p cortex-m4 star-mc", "vfp2sp"),
-    ("cortex-m5 cortex-m7 cortex-m8 cortex-a cortex-x neoverse-", "vfp2sp fp64"),
-    ("+vfp3d16sp +vfp3sp +vfp4d16sp +vfp4sp +fp-armv8d16sp +fp-armv8sp +mve.fp", "vfp2sp"),
-    ("+vfp2 +vfp3 +vfp3d16 +vfp4 +vfp4d16 +fp-armv8 +fp-armv8d16 +neon", "vfp2sp fp64"),
-    ("cortex-m5 cortex-m85 star-mc3 +mve.fp", "mve"),
-    ("+v6t2 +v7 +v8", "thumb2"),
-];
 
 struct Thumb {
     /// Thumb-2, which has a 32-bit form of nearly every instruction.
@@ -43,37 +30,12 @@ struct Thumb {
 
 /// `None` unless the architecture is Arm and the function is compiled as Thumb.
 pub(crate) fn describe(subtarget: Subtarget<'_>) -> Option<Box<dyn Target>> {
-    let subtarget = subtarget.with(IMPLIED);
-    let (version, profile) = version(subtarget.architecture)?;
-    let is_microcontroller = profile.contains('m') || subtarget.has("mclass");
-    let by_default = subtarget.architecture.starts_with("thumb");
-    if !is_microcontroller && !subtarget.get("thumb-mode").unwrap_or(by_default) {
-        return None;
-    }
-    let baseline = profile == "m.base" || subtarget.has("v8m");
-    let wide = subtarget.has("thumb2") || profile == "t2" || version >= 7 && !baseline;
-    let divides = baseline || wide && (is_microcontroller || profile == "r" || version >= 8);
-    let hard_float = subtarget.has("vfp2sp") && !subtarget.has("soft-float");
-    Some(Box::new(Thumb {
-        wide,
-        move_halves: (wide || baseline) && !subtarget.has("no-movt"),
-        execute_only: subtarget.has("execute-only"),
-        mve: subtarget.has("mve"),
-        mode: Mode::default(),
-        divide: subtarget.get("hwdiv").unwrap_or(divides),
-        float_bits: u32::from(hard_float) * if subtarget.has("fp64") { 64 } else { 32 },
-    }))
-}
-
-/// The major version and the profile in an architecture such as `thumbv8.1m.main` or `armebv7r`.
-fn version(architecture: &str) -> Option<(u32, &str)> {
-    const PROFILES: &str = " t te tej j k kz t2 a r s ve l hl neon m sm em m.base m.main";
-    let rest = architecture.strip_prefix("thumb").or(architecture.strip_prefix("arm"))?;
-    let rest = rest.trim_start_matches("eb").trim_end_matches("eb");
-    let number = if rest.is_empty() { "4" } else { rest.strip_prefix('v')? };
-    let profile = number.trim_start_matches(|it: char| it.is_ascii_digit() || it == '.');
-    let major = number.chars().next()?.to_digit(10)?;
-    (major >= 4 && PROFILES.split(' ').any(|known| known == profile)).then_some((major, profile))
+    let Processor { is_thumb, thumb2: wide, move_halves, execute_only, mve, divide, float_bits } =
+        Processor::new(subtarget)?;
+    let mode = Mode::default();
+    is_thumb.then(|| {
+        Box::new(Thumb { wide, move_halves, execute_only, mve, mode, divide, float_bits }) as _
+    })
 }
 
 impl Target for Thumb {

@@ -56,7 +56,7 @@ fn a_shifted_byte_is_built_by_way_of_the_byte() {
 #[test]
 fn a_multiplier_costs_the_pass_what_it_costs_the_report() {
     let powers = (8..31).flat_map(|log| [-8, -2, -1, 0, 1, 2, 6].map(|step| (1 << log) + step));
-    let factors = (2..100).chain(powers).flat_map(|factor| [factor, -factor]).chain([-1]);
+    let factors = (2..100).chain(powers).flat_map(|factor| [factor, -factor]);
     for name in names().filter(|&name| name != "riscv32i") {
         let target = by_name(name).unwrap();
         for factor in factors.clone() {

@@ -65,3 +65,17 @@ fn mve_comes_with_a_processor_or_a_feature() {
     assert!(has_mve("cortex-m55", "") && has_mve("", "+mve.fp"));
     assert!(!has_mve("cortex-m55", "-mve") && !has_mve("cortex-m33", ""));
 }
+
+#[test]
+fn only_the_triple_decides_whether_a_target_is_known() {
+    for row in BUILT_IN {
+        for (cpu, features) in [("", "+thumb-mode"), ("", "-thumb-mode"), ("unheard-of", "+,-,é")]
+        {
+            assert!(for_triple(row.triple, cpu, features).is_ok(), "{} {features}", row.triple);
+        }
+    }
+    let is_thumb = |features| {
+        for_triple("armv7a", "", features).unwrap().build(Imm::new(1, 32)).cost.bytes == 2
+    };
+    assert!(is_thumb("+thumb-mode") && !is_thumb(""));
+}

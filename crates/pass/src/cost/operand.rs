@@ -36,6 +36,7 @@ impl Context<'_> {
         let ty = self.machine_type(operand.ty);
         match &self.function[id] {
             Constant::Zero => Some(vec![0]),
+            Constant::Float(bits) => Some(vec![narrowed(f64::from_bits(*bits), ty.bits())]),
             Constant::Splat(value) => Some(vec![(*value).into()]),
             Constant::Cast { value, .. } => Some(vec![*value]),
             Constant::Vector(_) | Constant::Other if ty.is_float() => {
@@ -89,15 +90,21 @@ impl Context<'_> {
 }
 
 /// The bits of a floating-point literal, which is a double in decimal or hexadecimal, or the bits
-/// of another format after a letter that names it.
+/// of any format after a prefix that names it. All NaNs cost about the same.
 fn float_bits(token: &[u8], width: u32) -> Option<i128> {
     let token = str::from_utf8(token).ok()?;
+    let prefixes = ["f0x", "0xH", "0xK", "0xL", "0xM", "0xR"];
+    if let Some(bits) = prefixes.into_iter().find_map(|prefix| token.strip_prefix(prefix)) {
+        return Some(u128::from_str_radix(bits, 16).ok()? as i128);
+    }
     let double = match token.strip_prefix("0x") {
-        Some(digits) => match digits.strip_prefix(['H', 'K', 'L', 'M', 'R']) {
-            Some(bits) => return Some(u128::from_str_radix(bits, 16).ok()? as i128),
-            None => f64::from_bits(u64::from_str_radix(digits, 16).ok()?),
-        },
+        Some(digits) => f64::from_bits(u64::from_str_radix(digits, 16).ok()?),
+        None if token.contains("nan") => f64::NAN,
         None => token.parse().ok()?,
     };
-    Some(if width == 32 { (double as f32).to_bits().into() } else { double.to_bits().into() })
+    Some(narrowed(double, width))
+}
+
+fn narrowed(double: f64, width: u32) -> i128 {
+    if width == 32 { (double as f32).to_bits().into() } else { double.to_bits().into() }
 }

@@ -6,11 +6,11 @@ use anyhow::Result;
 use crate::tool::Tool;
 
 /// The starts of the instructions that enter and leave a function.
-const FRAME: &[&str] = &["ret", "bx lr", "br %r14", "push", "pop ", "popq", "vzeroupper"];
+const FRAME: &[&str] = &["ret", "bx lr", "blr", "br %r14", "push", "pop ", "popq", "vzeroupper"];
 
 const COPIES: &[&str] = &[
     "mov", "movs", "movl", "movq", "movaps", "movapd", "movdqa", "vmovaps", "vmovapd", "vmovdqa",
-    "mv", "fmv.s", "fmv.d", "lr", "lgr", "ldr", "vlr",
+    "mv", "move", "mr", "fmv.s", "fmv.d", "lr", "lgr", "ldr", "vlr",
 ];
 
 const CALLS: &[&str] = &["call", "callq", "tail", "bl", "brasl"];

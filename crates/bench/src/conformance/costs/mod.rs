@@ -5,6 +5,7 @@ mod assembly;
 mod suites;
 
 use anyhow::{Context, Result, ensure};
+use consthoist_target::{BUILT_IN, BuiltIn, Opcode, Operation, Type, for_triple};
 use serde_json::Value;
 
 use super::Args;
@@ -13,26 +14,35 @@ use crate::tool::Tool;
 use assembly::Size;
 use suites::Suite::{self, Immediate, Scalar, Shuffle, Vector};
 
+/// A built-in target, and what it is tried on.
 struct Cpu {
-    name: &'static str,
-    triple: &'static str,
-    attributes: &'static str,
+    target: BuiltIn,
     /// The widest integer that it passes in registers.
     widest: u32,
-    suites: &'static [Suite],
+    suites: Vec<Suite>,
 }
 
-#[rustfmt::skip]
-const CPUS: &[Cpu] = &[
-    Cpu { name: "x86-64", triple: "x86_64-linux-gnu", attributes: r#""target-cpu"="x86-64""#, widest: 128, suites: &[Scalar, Vector, Immediate] },
-    Cpu { name: "x86-64-v3", triple: "x86_64-linux-gnu", attributes: r#""target-cpu"="x86-64-v3""#, widest: 128, suites: &[Scalar, Vector] },
-    Cpu { name: "s390x", triple: "s390x-linux-gnu", attributes: r#""target-cpu"="z13""#, widest: 64, suites: &[Scalar, Vector, Immediate] },
-    Cpu { name: "aarch64", triple: "aarch64-linux-gnu", attributes: "", widest: 128, suites: &[Scalar, Vector, Immediate, Shuffle] },
-    Cpu { name: "riscv64", triple: "riscv64-linux-gnu", attributes: r#""target-features"="+m,+f,+d,+c""#, widest: 128, suites: &[Scalar, Immediate] },
-    Cpu { name: "riscv32", triple: "riscv32-none-elf", attributes: r#""target-features"="+m,+c""#, widest: 64, suites: &[Scalar, Immediate] },
-    Cpu { name: "thumbv7m", triple: "thumbv7m-none-eabi", attributes: "", widest: 64, suites: &[Scalar, Immediate] },
-    Cpu { name: "thumbv6m", triple: "thumbv6m-none-eabi", attributes: "", widest: 64, suites: &[Scalar, Immediate] },
-];
+/// Every target builds constants. The other suites are for those that have rules for them.
+fn cpus() -> Result<Vec<Cpu>> {
+    let v3 = BUILT_IN.iter().filter(|target| target.name == "x86_64").map(|&(mut target)| {
+        (target.name, target.cpu) = ("x86-64-v3", "x86-64-v3");
+        target
+    });
+    let describe = |target: BuiltIn| {
+        let model = for_triple(target.triple, target.cpu, target.features)?;
+        let suites = [
+            (Scalar, model.rule(Operation::new(Opcode::Add, Type::integer(32))).is_some()),
+            (Vector, model.legal_types().vector_bits > 0),
+            (Immediate, true),
+            (Shuffle, model.shuffles().is_some()),
+        ];
+        let suites = suites.into_iter().filter_map(|(suite, applies)| applies.then_some(suite));
+        // SystemZ passes a pair in memory.
+        let widest = model.registers().bits * if target.name == "s390x" { 1 } else { 2 };
+        Ok(Cpu { target, widest, suites: suites.collect() })
+    };
+    BUILT_IN.iter().copied().chain(v3).map(describe).collect()
+}
 
 /// How a suite went. The shares are percentages of the functions.
 struct Score {
@@ -45,8 +55,9 @@ struct Score {
 }
 
 pub(super) fn run(_: &Args) -> Result<String> {
+    let cpus = cpus()?;
     let jobs: Vec<_> =
-        CPUS.iter().flat_map(|cpu| cpu.suites.iter().map(move |&suite| (cpu, suite))).collect();
+        cpus.iter().flat_map(|cpu| cpu.suites.iter().map(move |&suite| (cpu, suite))).collect();
     let scores = progress::each("costs", &jobs, |&(cpu, suite)| score(cpu, suite))?;
     println!("| Target | Suite | Functions | Exact | Within one | LLVM, exact | Error in bytes |");
     println!("|---|---|--:|--:|--:|--:|--:|");
@@ -56,24 +67,26 @@ pub(super) fn run(_: &Args) -> Result<String> {
         let llvm = if suite == Immediate { String::new() } else { format!("{llvm_exact:.1}%") };
         println!(
             "| {} | {suite:?} | {functions} | {exact:.1}% | {within_one:.1}% | {llvm} | {byte_error:.0}% |",
-            cpu.name
+            cpu.target.name
         );
     }
     for (&(cpu, suite), score) in jobs.iter().zip(&scores) {
         let floor = suite.floor().max(score.llvm_exact);
-        ensure!(score.exact >= floor, "{suite:?} on {} is below {floor:.1}%", cpu.name);
+        ensure!(score.exact >= floor, "{suite:?} on {} is below {floor:.1}%", cpu.target.name);
     }
     Ok(format!("{} functions", scores.iter().map(|score| score.functions).sum::<usize>()))
 }
 
 fn score(cpu: &Cpu, suite: Suite) -> Result<Score> {
     // The first function only returns, which is taken off every prediction.
-    let mut module = format!("target triple = \"{}\"\n", cpu.triple);
+    let mut module = format!("target triple = \"{}\"\n", cpu.target.triple);
     let functions = suite.functions(cpu.widest);
     for (index, function) in [suites::Function::empty()].iter().chain(&functions).enumerate() {
         module += &function.definition(index);
     }
-    module += &format!("attributes #0 = {{ nounwind {} }}\n", cpu.attributes);
+    let BuiltIn { cpu: processor, features, .. } = cpu.target;
+    let attributes = format!(r#""target-cpu"="{processor}" "target-features"="{features}""#);
+    module += &format!("attributes #0 = {{ nounwind {attributes} }}\n");
 
     let (emitted, ours, llvms) = (assembly::compile(&module)?, ours(&module)?, llvms(&module)?);
     let lengths = [emitted.len(), ours.len(), llvms.len()];
@@ -89,7 +102,7 @@ fn score(cpu: &Cpu, suite: Suite) -> Result<Score> {
             bytes_missed += predicted.bytes.abs_diff(code.size.bytes + ours[0].bytes);
         }
     }
-    ensure!(errors.len() * 3 > functions.len(), "too few functions count on {}", cpu.name);
+    ensure!(errors.len() * 3 > functions.len(), "too few functions count on {}", cpu.target.name);
     Ok(Score {
         functions: errors.len(),
         exact: percent(errors.iter().map(|&error| error == 0)),

@@ -214,7 +214,8 @@ fn immediate(index: u64) -> Function {
     };
     let ty = Type::integer(if index % 12 < 6 { 64 } else { 32 });
     let value = if ty.bits == 64 { value as i64 } else { (value as i32).into() };
-    Function { input: ty, result: ty.to_string(), body: format!("ret {ty} {value}") }
+    // C extends a word that it returns, which PowerPC otherwise does with zeros.
+    Function { input: ty, result: format!("signext {ty}"), body: format!("ret {ty} {value}") }
 }
 
 fn shuffle(index: i64) -> Function {

@@ -1,0 +1,70 @@
+//! 64-bit LoongArch.
+
+mod build;
+mod literal;
+
+use crate::immediate::fits_signed;
+use crate::subtarget::Subtarget;
+use crate::{
+    Access, Arithmetic, Build, Cost, Derivation, Imm, LegalTypes, Literal, Registers, Role, Symbol,
+    Target,
+};
+
+/// Every instruction has this size.
+const INSTRUCTION: Cost = Cost::one(4);
+
+struct LoongArch {
+    /// The widest floating-point type done in hardware, or 0.
+    float_bits: u32,
+}
+
+pub(crate) fn describe(subtarget: Subtarget<'_>) -> Option<Box<dyn Target>> {
+    let lacks = |feature| subtarget.get(feature) == Some(false);
+    let float_bits = if lacks("d") { 32 * u32::from(!lacks("f")) } else { 64 };
+    (subtarget.architecture == "loongarch64").then(|| Box::new(LoongArch { float_bits }) as _)
+}
+
+impl Target for LoongArch {
+    fn registers(&self) -> Registers {
+        Registers { bits: 64, usable: 27, saved: 10, save: INSTRUCTION * 2 }
+    }
+
+    fn build(&self, imm: Imm) -> Build {
+        build::build(imm)
+    }
+
+    fn literal(&self, role: Role, imm: Imm) -> Literal {
+        literal::literal(role, imm)
+    }
+
+    fn derive(&self, derivation: Derivation, _bits: u32) -> Option<Cost> {
+        match derivation {
+            Derivation::Add(offset) if !fits_signed(offset, 12) => None,
+            _ => Some(INSTRUCTION),
+        }
+    }
+
+    fn offset(&self, access: Access, offset: i64) -> Option<Cost> {
+        // `ldptr` and `stptr` count in words.
+        let reach = if matches!(access.bytes, 4 | 8) && offset % 4 == 0 { 16 } else { 12 };
+        fits_signed(offset, reach).then_some(Cost::FREE)
+    }
+
+    /// `pcalau12i` builds the page, and the rest goes into the user's offset field or an `addi`.
+    fn symbol(&self, role: Role, folded: i64) -> Option<Symbol> {
+        let steps = if matches!(role, Role::Address(_)) { 1 } else { 2 };
+        Some(Symbol { extra: Cost::FREE, build: (INSTRUCTION * steps).into(), folded })
+    }
+
+    fn calls_library(&self, arithmetic: Arithmetic, bits: u32) -> bool {
+        match arithmetic {
+            Arithmetic::Multiply => false,
+            Arithmetic::Divide => bits > 64,
+            Arithmetic::Float => bits > self.float_bits,
+        }
+    }
+
+    fn legal_types(&self) -> LegalTypes {
+        LegalTypes { narrowest: 32, vector_bits: 0 }
+    }
+}
