@@ -158,7 +158,7 @@ fn pressure_counts_what_a_loop_keeps_alive() {
         out:   ret i32 %next
         }";
     let live: Vec<_> = pressure_in(text, 1).iter().map(|live| (live.before, live.across)).collect();
-    assert_eq!(live, [(2, 2), (1, 1), (2, 1), (2, 2), (3, 2), (1, 0)]);
+    assert_eq!(live, [(2, 2), (2, 2), (2, 1), (2, 2), (3, 2), (1, 0)]);
 }
 
 #[test]

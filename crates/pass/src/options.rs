@@ -11,7 +11,8 @@ pub enum Backend {
     /// Each use builds its constant where it stands.
     #[default]
     Simple,
-    /// It shares what this says, and otherwise compiles each instruction as it stands.
+    /// It shares what this says, and otherwise compiles each instruction as it stands. Unlike a simple
+    /// one, it is trusted only as far as the [`Tuning`] says.
     Plain(Sharing),
     /// Equal constants are shared within a block and down the dominator tree, and lifted out of loops.
     Llc,
@@ -31,7 +32,8 @@ pub struct Sharing {
 /// What to make small.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Goal {
-    /// Instructions executed. [`Backend::Llc`] weighs them together with bytes, and never adds bytes.
+    /// Instructions executed. All but [`Backend::Simple`] weigh them together with bytes, and
+    /// [`Backend::Llc`] never adds bytes.
     #[default]
     Speed,
     /// Bytes.
@@ -74,14 +76,14 @@ impl Options<'_> {
 }
 
 /// The parameters of the cost model. They say how far to trust a prediction about
-/// [`Backend::Llc`]; a simple back end holds no surprises.
+/// [`Backend::Llc`], and all but `doubt` one about [`Backend::Plain`]. A simple back end holds no surprises.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Tuning {
     /// The bytes to take off the saving at each place where a constant is built, since llc may have
     /// found a way to do without it there. A literal that costs at most twice this is left alone.
     pub doubt: f64,
-    /// Any change makes llc allocate registers anew, which moves a function's size by chance, and the
+    /// Any change makes the back end allocate registers anew, which moves a function's size by chance, and the
     /// more so the longer it is. Its plan must save this many bytes times the square root of its length.
     pub margin: f64,
     /// Registers to leave alone, for temporaries that the IR does not show.

@@ -1,5 +1,7 @@
 //! The planner's input: a function reduced to its shape and its constants.
 
+use consthoist_ir::BlockId;
+use consthoist_ir::analysis::Cfg;
 use consthoist_target::Role;
 
 use crate::Constant;
@@ -74,11 +76,26 @@ pub enum ProblemError {
     UnknownPoint(usize),
     #[error("the width of use {0} is not between 1 and 128 bits")]
     BadWidth(usize),
+    #[error("value {0} is defined or read at a block or step that does not exist")]
+    MisplacedValue(usize),
+    #[error("value {0} is defined twice")]
+    RedefinedValue(usize),
 }
 
 impl Problem {
     pub(crate) fn steps(&self) -> usize {
         self.blocks.iter().map(|block| block.steps.len()).sum()
+    }
+
+    pub(crate) fn contains(&self, at: Point) -> bool {
+        self.blocks.get(at.block).is_some_and(|block| at.step < block.steps.len())
+    }
+
+    pub(crate) fn cfg(&self) -> Cfg {
+        let edges = self.blocks.iter().enumerate().flat_map(|(from, block)| {
+            block.successors.iter().map(move |&to| (BlockId::new(from), BlockId::new(to)))
+        });
+        Cfg::new(self.blocks.len(), edges)
     }
 
     pub(crate) fn validate(&self) -> Result<(), ProblemError> {
@@ -96,10 +113,7 @@ impl Problem {
             )?;
         }
         for (index, Use { at, constant, .. }) in self.uses.iter().enumerate() {
-            require(
-                self.blocks.get(at.block).is_some_and(|block| at.step < block.steps.len()),
-                ProblemError::UnknownPoint(index),
-            )?;
+            require(self.contains(*at), ProblemError::UnknownPoint(index))?;
             require(
                 !matches!(constant, Constant::Int { bits: 0 | 129.., .. }),
                 ProblemError::BadWidth(index),

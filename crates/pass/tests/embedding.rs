@@ -1,11 +1,10 @@
 //! What an embedder can count on: mistakes are errors, and every plan can be applied.
 
-use consthoist::ir::analysis::{Cfg, DomTree};
 use consthoist::ir::{BlockId, Builder, InstId, Module, Opcode, Predicate, Type, Value};
-use consthoist::target::{Access, Derivation, Order, Role, by_name};
+use consthoist::target::{Access, Order, Role, by_name};
 use consthoist::{
     Backend, Block, Constant, Decision, Goal, Options, Plan, Point, Problem, ProblemError,
-    Settings, Step, Use, check, hoist, plan,
+    Settings, Sharing, Step, Use, check, hoist, plan,
 };
 use proptest::collection::vec;
 use proptest::prelude::*;
@@ -247,53 +246,10 @@ fn any_problem() -> impl Strategy<Value = Problem> {
     })
 }
 
-fn derived(base: Constant, derivation: Derivation) -> Constant {
-    match (base, derivation) {
-        (Constant::Int { bits, value }, _) => {
-            let value = match derivation {
-                Derivation::Same => value,
-                Derivation::Add(offset) => value.wrapping_add(offset.into()),
-                Derivation::Not => !value,
-                Derivation::Negate => value.wrapping_neg(),
-                Derivation::Shl(by) => value << by,
-                Derivation::Lshr(by) => {
-                    ((value as u128) << (128 - bits) >> (128 - bits) >> by) as i128
-                }
-            };
-            Constant::int(value, bits)
-        }
-        (Constant::Symbol { id, offset }, Derivation::Add(by)) => {
-            Constant::Symbol { id, offset: offset.wrapping_add(by) }
-        }
-        (_, Derivation::Same) => base,
-        _ => panic!("{derivation:?} of a symbol"),
-    }
-}
-
-fn assert_applicable(problem: &Problem, plan: &Plan) {
-    let edges = problem.blocks.iter().enumerate().flat_map(|(from, block)| {
-        block.successors.iter().map(move |&to| (BlockId::new(from), BlockId::new(to)))
-    });
-    let tree = DomTree::new(&Cfg::new(problem.blocks.len(), edges));
-    let dominates = |above: Point, below: Point| {
-        tree.dominates(BlockId::new(above.block), BlockId::new(below.block))
-            && (above.block != below.block || above.step <= below.step)
-    };
-    let is_open = |at: Point| {
-        !problem.blocks[at.block].sealed && at.step < problem.blocks[at.block].steps.len()
-    };
-    assert_eq!(plan.decisions.len(), problem.uses.len());
-    let mut is_used = vec![false; plan.bases.len()];
-    for (user, decision) in problem.uses.iter().zip(&plan.decisions) {
-        let Decision::Hoisted { base, derivation, at } = *decision else { continue };
-        is_used[base] = true;
-        let base = plan.bases[base];
-        assert!(user.role.is_some());
-        assert!(is_open(base.at) && is_open(at));
-        assert!(dominates(base.at, at) && dominates(at, user.at));
-        assert_eq!(derived(base.constant, derivation), derived(user.constant, Derivation::Same));
-    }
-    assert!(!is_used.contains(&false));
+fn any_plain_backend() -> impl Strategy<Value = Backend> {
+    any::<[bool; 3]>().prop_map(|[within_block, down_dominators, out_of_loops]| {
+        Backend::Plain(Sharing { within_block, down_dominators, out_of_loops })
+    })
 }
 
 proptest! {
@@ -308,10 +264,10 @@ proptest! {
     fn any_problem_gets_a_plan_that_can_be_applied(
         problem in any_problem(),
         target in select(consthoist::target::BUILT_IN).prop_map(|target| target.name),
-        backend in select(vec![Backend::Simple, Backend::Llc]),
+        backend in prop_oneof![select(vec![Backend::Simple, Backend::Llc]), any_plain_backend()],
         goal in select(vec![Goal::Speed, Goal::Size]),
     ) {
         let settings = Settings { backend, goal, ..Settings::default() };
-        assert_applicable(&problem, &plan(&problem, &*by_name(target)?, &settings)?);
+        plan(&problem, &*by_name(target)?, &settings)?.check(&problem)?;
     }
 }

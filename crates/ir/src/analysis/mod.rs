@@ -17,11 +17,13 @@
 mod cfg;
 mod dominators;
 mod frequency;
+mod liveness;
 mod loops;
 mod pressure;
 
 pub use cfg::Cfg;
 pub use dominators::DomTree;
 pub use frequency::{frequencies, frequencies_of};
+pub use liveness::{Live, LiveRanges};
 pub use loops::Loops;
-pub use pressure::{Live, pressure};
+pub use pressure::pressure;

@@ -9,7 +9,7 @@ use consthoist_target::{Build, Cost, Derivation, Role, Target};
 
 use crate::estimate::Estimate;
 use crate::literal::LiteralCost;
-use crate::{Backend, Constant, Seed, Settings, Sharing, Site, Use};
+use crate::{Backend, Constant, Seed, Settings, Site, Use};
 
 /// The model for a function of this many `steps`.
 pub(crate) fn model<'t>(
@@ -17,10 +17,9 @@ pub(crate) fn model<'t>(
     settings: &Settings,
     steps: usize,
 ) -> Box<dyn BackendModel + 't> {
-    let plain = |sharing| Box::new(plain::Plain { sharing, goal: settings.goal });
     match settings.backend {
-        Backend::Simple => plain(Sharing::default()),
-        Backend::Plain(sharing) => plain(sharing),
+        Backend::Simple => Box::new(plain::Plain::simple(settings.goal)),
+        Backend::Plain(sharing) => Box::new(plain::Plain::new(sharing, *settings, steps)),
         Backend::Llc => Box::new(llc::Llc::new(target, settings, steps)),
     }
 }

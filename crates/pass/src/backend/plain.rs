@@ -1,14 +1,47 @@
-//! A back end that does what its [`Sharing`] says and holds no surprises.
+//! A back end that does what its [`Sharing`] says, and otherwise compiles instructions as they stand.
 
 use consthoist_target::{Build, Reuse};
 
 use super::{BackendModel, BaseValue, Distance, Hiding, Keeps};
 use crate::estimate::Estimate;
-use crate::{Goal, Sharing};
+use crate::{Goal, Settings, Sharing};
 
 pub(super) struct Plain {
-    pub(super) sharing: Sharing,
-    pub(super) goal: Goal,
+    sharing: Sharing,
+    /// The bytes that one instruction for each call of the function is worth.
+    instruction_bytes: f64,
+    /// What a plan must save, if its figures are in doubt.
+    least_saving: Option<f64>,
+    spare_registers: i32,
+}
+
+impl Plain {
+    /// It shares nothing and holds no surprises.
+    pub(super) fn simple(goal: Goal) -> Plain {
+        /// So large that bytes only break ties.
+        const INSTRUCTION_BYTES: f64 = 1e6;
+        let instruction_bytes = if goal == Goal::Speed { INSTRUCTION_BYTES } else { 0.0 };
+        Plain {
+            sharing: Sharing::default(),
+            instruction_bytes,
+            least_saving: None,
+            spare_registers: 0,
+        }
+    }
+
+    /// It has a real register allocator, whose answer to any change is partly chance.
+    pub(super) fn new(
+        sharing: Sharing,
+        Settings { goal, tuning, .. }: Settings,
+        steps: usize,
+    ) -> Plain {
+        Plain {
+            sharing,
+            instruction_bytes: if goal == Goal::Speed { tuning.instruction_bytes } else { 0.0 },
+            least_saving: Some(tuning.margin * (steps as f64).sqrt()),
+            spare_registers: tuning.spare_registers,
+        }
+    }
 }
 
 impl BackendModel for Plain {
@@ -28,9 +61,15 @@ impl BackendModel for Plain {
         (!is_spilled || is_loaded).then_some(Hiding { seed: None, build })
     }
 
+    fn spare_registers(&self) -> i32 {
+        self.spare_registers
+    }
+
     fn weigh(&self, Estimate { bytes, executed }: Estimate) -> f64 {
-        /// So large that bytes only break ties.
-        const INSTRUCTION_BYTES: f64 = 1e6;
-        if self.goal == Goal::Speed { bytes + executed * INSTRUCTION_BYTES } else { bytes }
+        bytes + executed * self.instruction_bytes
+    }
+
+    fn plan_pays(&self, saving: Estimate) -> bool {
+        self.least_saving.is_none_or(|least| self.weigh(saving) > least)
     }
 }

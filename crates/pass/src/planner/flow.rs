@@ -21,11 +21,7 @@ pub(crate) struct Flow<'p> {
 
 impl<'p> Flow<'p> {
     pub(crate) fn new(problem: &'p Problem) -> Flow<'p> {
-        let blocks = problem.blocks.iter().enumerate();
-        let edges = blocks.flat_map(|(from, block)| {
-            block.successors.iter().map(move |&to| (BlockId::new(from), BlockId::new(to)))
-        });
-        let cfg = Cfg::new(problem.blocks.len(), edges);
+        let cfg = problem.cfg();
         Flow::over(problem, Loops::new(&cfg), cfg)
     }
 

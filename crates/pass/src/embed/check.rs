@@ -1,0 +1,102 @@
+//! Proves that a [`Plan`] can be applied to its [`Problem`] and gives each use its own value.
+//!
+//! It shares nothing with the planner but the dominator tree.
+
+use consthoist_ir::BlockId;
+use consthoist_ir::analysis::DomTree;
+use consthoist_target::Derivation;
+
+use crate::{Constant, Decision, Plan, Point, Problem, ProblemError};
+
+/// Why a [`Plan`] does not fit a [`Problem`]. A variant holds the index of the base or use at fault.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+#[expect(missing_docs, reason = "the messages say it")]
+pub enum PlanError {
+    #[error(transparent)]
+    InvalidProblem(#[from] ProblemError),
+    #[error("the plan does not have one decision for each use")]
+    WrongLength,
+    #[error("base {0} is built where no code can go")]
+    MisplacedBase(usize),
+    #[error("base {0} does not follow from its seed")]
+    WrongSeed(usize),
+    #[error("base {0} has no use")]
+    UnusedBase(usize),
+    #[error("use {0} must stay a literal")]
+    MustStayLiteral(usize),
+    #[error("use {0} has a base that does not exist")]
+    UnknownBase(usize),
+    #[error("use {0} is computed where no code can go")]
+    MisplacedUse(usize),
+    #[error("use {0} can be reached before its base is built or its value computed")]
+    NotDominated(usize),
+    #[error("use {0} gets another value from its base")]
+    WrongValue(usize),
+}
+
+impl Plan {
+    /// Proves that applying the plan to the function that `problem` describes changes no value.
+    ///
+    /// Every plan from [`plan`](crate::plan) passes. Call this after editing one, or after the
+    /// function has changed and been described anew.
+    pub fn check(&self, problem: &Problem) -> Result<(), PlanError> {
+        problem.validate()?;
+        let require = |holds: bool, error| if holds { Ok(()) } else { Err(error) };
+        let tree = DomTree::new(&problem.cfg());
+        let is_open = |at: Point| problem.contains(at) && !problem.blocks[at.block].sealed;
+        let dominates = |above: Point, below: Point| match above.block == below.block {
+            true => above.step <= below.step,
+            false => tree.dominates(BlockId::new(above.block), BlockId::new(below.block)),
+        };
+
+        require(self.decisions.len() == problem.uses.len(), PlanError::WrongLength)?;
+        for (index, base) in self.bases.iter().enumerate() {
+            require(is_open(base.at), PlanError::MisplacedBase(index))?;
+            let is_seeded =
+                base.seed.is_none_or(|seed| gives(seed.constant, seed.derivation, base.constant));
+            require(is_seeded, PlanError::WrongSeed(index))?;
+        }
+        let mut is_used = vec![false; self.bases.len()];
+        for (index, (item, decision)) in problem.uses.iter().zip(&self.decisions).enumerate() {
+            let Decision::Hoisted { base: number, derivation, at } = *decision else { continue };
+            let base = self.bases.get(number).ok_or(PlanError::UnknownBase(index))?;
+            is_used[number] = true;
+            require(item.role.is_some(), PlanError::MustStayLiteral(index))?;
+            require(is_open(at), PlanError::MisplacedUse(index))?;
+            require(
+                dominates(base.at, at) && dominates(at, item.at),
+                PlanError::NotDominated(index),
+            )?;
+            require(gives(base.constant, derivation, item.constant), PlanError::WrongValue(index))?;
+        }
+        is_used
+            .iter()
+            .position(|used| !used)
+            .map_or(Ok(()), |base| Err(PlanError::UnusedBase(base)))
+    }
+}
+
+/// Whether `derivation` computes `wanted` from `base`.
+fn gives(base: Constant, derivation: Derivation, wanted: Constant) -> bool {
+    let result = match (base, derivation) {
+        (_, Derivation::Same) => base,
+        (Constant::Int { bits: bits @ 1..=128, value }, _) => {
+            let unsigned = value as u128 & u128::MAX >> (128 - bits);
+            let value = match derivation {
+                Derivation::Add(offset) => value.wrapping_add(offset.into()),
+                Derivation::Not => !value,
+                Derivation::Negate => value.wrapping_neg(),
+                Derivation::Shl(by) if by < bits => value << by,
+                Derivation::Lshr(by) if by < bits => (unsigned >> by) as i128,
+                _ => return false,
+            };
+            Constant::Int { bits, value }
+        }
+        (Constant::Symbol { id, offset }, Derivation::Add(by)) => {
+            Constant::Symbol { id, offset: offset.wrapping_add(by) }
+        }
+        _ => return false,
+    };
+    result.normalized() == wanted.normalized()
+}

@@ -1,0 +1,116 @@
+//! Works out a [`Problem`]'s register pressure from what each step defines and reads.
+
+use consthoist_ir::analysis::{LiveRanges, Loops};
+use consthoist_ir::{BlockId, InstId};
+
+use crate::{Point, Problem, ProblemError};
+
+/// Where a function's own values are defined and read, from which each [`Step::live`](crate::Step::live) follows.
+///
+/// A value is any number of your choice, and is defined once, as in SSA. Leave out the definitions
+/// of those that take no general-purpose register, and of the constants that are the problem's uses:
+/// a read of such a value counts for nothing. The order of the calls does not matter.
+///
+/// ```
+/// use consthoist::{Block, Liveness, Point, Problem, Step};
+///
+/// // f(a, b) { c = a + b; return c ^ a }
+/// let entry = Block { steps: vec![Step::default(); 3], ..Block::default() };
+/// let mut problem = Problem { blocks: vec![entry], uses: Vec::new() };
+/// let [add, xor, ret] = [0, 1, 2].map(|step| Point { block: 0, step });
+/// let [a, b, c, result] = [0, 1, 2, 3];
+///
+/// let mut liveness = Liveness::default();
+/// liveness.parameter(a, 0, 1);
+/// liveness.parameter(b, 0, 1);
+/// liveness.define(c, add, 1);
+/// liveness.define(result, xor, 1);
+/// for (value, at) in [(a, add), (b, add), (c, xor), (a, xor), (result, ret)] {
+///     liveness.read(value, at);
+/// }
+/// liveness.fill(&mut problem)?;
+/// let live: Vec<u32> = problem.blocks[0].steps.iter().map(|step| step.live).collect();
+/// assert_eq!(live, [2, 2, 1]);
+/// # Ok::<(), consthoist::ProblemError>(())
+/// ```
+#[derive(Clone, Debug, Default)]
+pub struct Liveness {
+    definitions: Vec<Definition>,
+    reads: Vec<(Point, usize)>,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Definition {
+    value: usize,
+    at: Point,
+    is_parameter: bool,
+    registers: u8,
+}
+
+impl Liveness {
+    /// `value` is a phi or a parameter of `block`, and fills so many `registers`. The function's
+    /// own parameters are those of block 0.
+    pub fn parameter(&mut self, value: usize, block: usize, registers: u8) {
+        let at = Point { block, step: 0 };
+        self.definitions.push(Definition { value, at, is_parameter: true, registers });
+    }
+
+    /// `value` is a result of the instruction `at`, and fills so many `registers`.
+    pub fn define(&mut self, value: usize, at: Point, registers: u8) {
+        self.definitions.push(Definition { value, at, is_parameter: false, registers });
+    }
+
+    /// The instruction `at` reads `value`. A phi's input or a block argument is read by the
+    /// terminator of the block that it comes from.
+    pub fn read(&mut self, value: usize, at: Point) {
+        self.reads.push((at, value));
+    }
+
+    /// Sets the `live` of every step. The problem must have its edges and its calls already.
+    pub fn fill(mut self, problem: &mut Problem) -> Result<(), ProblemError> {
+        problem.validate()?;
+        self.definitions.sort_unstable_by_key(|definition| definition.value);
+        self.reads.sort_unstable();
+        self.validate(problem)?;
+
+        let mut starts = vec![0];
+        for block in &problem.blocks {
+            starts.push(starts[starts.len() - 1] + block.steps.len());
+        }
+        let inst = |at: Point| InstId::new(starts[at.block] + at.step);
+        let definitions =
+            self.definitions.iter().map(|&Definition { at, is_parameter, registers, .. }| {
+                (BlockId::new(at.block), (!is_parameter).then(|| inst(at)), registers.into())
+            });
+        let mut ranges = LiveRanges::new(problem.steps(), definitions);
+        let cfg = problem.cfg();
+        for &(at, value) in
+            self.reads.iter().filter(|(at, _)| cfg.is_reachable(BlockId::new(at.block)))
+        {
+            if let Ok(number) = self.definitions.binary_search_by_key(&value, |it| it.value) {
+                ranges.read(number, BlockId::new(at.block), Some(inst(at)));
+            }
+        }
+        let body =
+            |block: BlockId| (starts[block.index()]..starts[block.index() + 1]).map(InstId::new);
+        let pressure = ranges.pressure(&cfg, &Loops::new(&cfg), body);
+        for (step, live) in
+            problem.blocks.iter_mut().flat_map(|block| &mut block.steps).zip(pressure)
+        {
+            step.live = if step.is_call { live.across } else { live.before };
+        }
+        Ok(())
+    }
+
+    fn validate(&self, problem: &Problem) -> Result<(), ProblemError> {
+        let definitions = self.definitions.iter().map(|it| (it.at, it.value));
+        let mut mentions = definitions.chain(self.reads.iter().copied());
+        if let Some((_, value)) = mentions.find(|&(at, _)| !problem.contains(at)) {
+            return Err(ProblemError::MisplacedValue(value));
+        }
+        match self.definitions.windows(2).find(|pair| pair[0].value == pair[1].value) {
+            Some(pair) => Err(ProblemError::RedefinedValue(pair[0].value)),
+            None => Ok(()),
+        }
+    }
+}
