@@ -27,7 +27,7 @@ install-tools:
         llvm-22 clang-22 lld-22 llvm-14 clang-14 lld-14 qemu-user csmith libcsmith-dev cmake make time \
         libnewlib-dev libstb-dev libxxhash-dev libstdc++-12-dev \
         libstdc++-12-dev-riscv64-cross libstdc++-12-dev-arm64-cross libstdc++-12-dev-s390x-cross \
-        libc6-dev-armel-cross libgcc-12-dev-armel-cross
+        libstdc++-12-dev-ppc64el-cross libc6-dev-armel-cross libgcc-12-dev-armel-cross
 
 # Judge the output by LLVM and qemu: every check, or those named (see --help)
 conformance *args:
@@ -38,6 +38,19 @@ conformance *args:
 bench *args:
     cargo build --release --package consthoist-cli --package consthoist-bench
     cargo run --quiet --release --package consthoist-bench -- compare {{args}}
+
+# Check the Cranelift adapter, which is a workspace of its own and needs Rust 1.95
+check-cranelift:
+    cd crates/cranelift && cargo fmt --check
+    cd crates/cranelift && cargo clippy --all-targets -- -D warnings
+    cd crates/cranelift && RUSTDOCFLAGS="-D warnings" cargo doc --no-deps --package consthoist-cranelift
+    cd crates/cranelift && cargo test
+    just bench-cranelift --only loops,xxhash
+
+# Measure the Cranelift adapter against Cranelift alone, and run what both compile (see --help)
+bench-cranelift *args:
+    cd crates/cranelift && cargo build
+    cargo run --quiet --package consthoist-bench -- cranelift {{args}}
 
 # Time the pass on functions of 10,000 and 100,000 blocks: all, or those that match a pattern
 scaling *args:

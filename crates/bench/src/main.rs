@@ -23,6 +23,8 @@ enum Command {
     Conformance(conformance::Args),
     /// Measure consthoist against LLVM's pass on C libraries
     Compare(compare::Args),
+    /// Measure consthoist-cranelift against Cranelift alone, on the same libraries
+    Cranelift(compare::cranelift::Args),
     /// Write the huge functions of the scaling benchmarks as .ll files
     Shapes { folder: PathBuf },
 }
@@ -31,6 +33,7 @@ fn main() -> Result<()> {
     match Command::parse() {
         Command::Conformance(args) => conformance::run(&args),
         Command::Compare(args) => compare::run(&args),
+        Command::Cranelift(args) => compare::cranelift::run(&args),
         Command::Shapes { folder } => write_shapes(&folder),
     }
 }

@@ -1,11 +1,12 @@
 //! Instructions that each library executes for its driver, counted by a qemu plugin.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
 use super::build::{Build, Module};
 use super::table::Table;
+use crate::machine::Machine;
 use crate::tool::Tool;
 use crate::{progress, workspace};
 
@@ -20,9 +21,7 @@ pub(super) fn report(builds: &[Build<'_>]) -> Result<()> {
         return Ok(());
     }
     let folder = tempfile::tempdir()?;
-    let plugin = folder.path().join("count.so");
-    let source = workspace::path("crates/bench/corpus/count.c");
-    Tool::new("clang-22").flags("-O2 -shared -fPIC -o").arg(&plugin).arg(source).run()?;
+    let plugin = plugin(folder.path())?;
     let counts = progress::each("qemu", &programs, |builds| {
         let (machine, library) = key(&builds[0]);
         count(builds, &plugin).with_context(|| format!("{library} on {machine}"))
@@ -69,13 +68,27 @@ fn count(builds: &[Build<'_>], plugin: &Path) -> Result<[u64; 3]> {
     for (who, count) in counts.iter_mut().enumerate() {
         let objects = builds.iter().map(|build| &build.objects[who]);
         machine.linker(&program).arg(&driver).args(objects).arg("-lm").run()?;
-        // The environment and the program's path are on its stack, and so change what it executes.
-        let qemu = machine.qemu().arg("-plugin").arg(plugin).arg("./main");
-        let output = qemu.under(Tool::new("env").arg("-i")).within(folder.path()).output()?;
-        *count = String::from_utf8(output.stderr)?.trim().parse()?;
-        outputs.push(output.stdout);
+        let output;
+        (*count, output) = execute(machine, folder.path(), plugin)?;
+        outputs.push(output);
     }
     ensure!(outputs[1] == outputs[0], "it prints something else after LLVM's pass");
     ensure!(outputs[2] == outputs[0], "it prints something else after consthoist");
     Ok(counts)
+}
+
+/// Builds the plugin that counts, in `folder`.
+pub(super) fn plugin(folder: &Path) -> Result<PathBuf> {
+    let (plugin, source) =
+        (folder.join("count.so"), workspace::path("crates/bench/corpus/count.c"));
+    Tool::new("clang-22").flags("-O2 -shared -fPIC -o").arg(&plugin).arg(source).run()?;
+    Ok(plugin)
+}
+
+/// How many instructions the program `main` in `folder` executes, and what it prints.
+pub(super) fn execute(machine: &Machine, folder: &Path, plugin: &Path) -> Result<(u64, Vec<u8>)> {
+    // The environment and the program's path are on its stack, and so change what it executes.
+    let qemu = machine.qemu().arg("-plugin").arg(plugin).arg("./main");
+    let output = qemu.under(Tool::new("env").arg("-i")).within(folder).output()?;
+    Ok((String::from_utf8(output.stderr)?.trim().parse()?, output.stdout))
 }

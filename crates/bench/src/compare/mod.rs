@@ -4,6 +4,7 @@
 mod build;
 mod cache;
 mod corpus;
+pub(crate) mod cranelift;
 mod executed;
 mod firmware;
 mod size;

@@ -1,0 +1,83 @@
+#![doc = include_str!("../README.md")]
+
+mod apply;
+mod describe;
+mod isa;
+mod operand;
+mod values;
+
+use std::fmt;
+
+use consthoist::{Backend, Goal, Plan, Problem, ProblemError, Settings, Sharing};
+use cranelift_codegen::CodegenResult;
+use cranelift_codegen::ir::Function;
+use cranelift_codegen::isa::{Builder, OwnedTargetIsa, TargetIsa};
+use cranelift_codegen::settings::{self, Configurable};
+
+// How far to trust a prediction, as `consthoist::Tuning` explains. Both are fitted to the benchmark.
+const MARGIN: f64 = 0.75;
+const INSTRUCTION_BYTES: f64 = 2.0;
+
+/// Why a function was left as it is.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// There is no description of what this back end of Cranelift makes of constants.
+    #[error("unsupported ISA `{0}`; the supported ones are aarch64, riscv64 and x64")]
+    UnsupportedIsa(&'static str),
+    /// It has no blocks, or an empty one, and so would not pass Cranelift's verifier.
+    #[error("the function is not valid: {0}")]
+    Invalid(#[from] ProblemError),
+}
+
+/// What was done to a function. It displays as the reason for each decision.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Report {
+    /// The function as it was. Blocks and steps are counted in the order of its layout.
+    pub problem: Problem,
+    /// The plan that was applied.
+    pub plan: Plan,
+}
+
+impl Report {
+    /// The bytes of machine code that the function is predicted to lose.
+    pub fn bytes_saved(&self) -> f64 {
+        self.plan.bases.iter().map(|base| base.bytes_saved).sum()
+    }
+}
+
+impl fmt::Display for Report {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.plan.explain(&self.problem))
+    }
+}
+
+/// Builds each costly integer constant of `function` once, outside its loops, and derives its
+/// neighbours from it.
+///
+/// Call it after `Context::optimize`, and compile the result with a [`lowering_isa`].
+pub fn hoist(function: &mut Function, isa: &dyn TargetIsa) -> Result<Report, Error> {
+    let target = isa::describe(isa).ok_or(Error::UnsupportedIsa(isa.name()))?;
+    let (problem, sites) = describe::describe(function, &*target)?;
+    // Cranelift's optimizer gives each block its own copy of every constant that it needs.
+    let backend = Backend::Plain(Sharing { within_block: true, ..Sharing::default() });
+    let mut settings = Settings { backend, goal: Goal::Speed, ..Settings::default() };
+    (settings.tuning.margin, settings.tuning.instruction_bytes) = (MARGIN, INSTRUCTION_BYTES);
+    let plan = consthoist::plan(&problem, &*target, &settings)?;
+    apply::apply(function, &problem, &plan, &sites);
+    Ok(Report { problem, plan })
+}
+
+/// The same ISA with `opt_level` set to `none`.
+///
+/// `Context::compile` and `Module::define_function` optimize before they lower, which would move
+/// the bases from where they were planned. With this ISA they only lower.
+pub fn lowering_isa(isa: &dyn TargetIsa) -> CodegenResult<OwnedTargetIsa> {
+    let mut flags = settings::builder();
+    for flag in isa.flags().iter() {
+        let value = if flag.name == "opt_level" { "none".into() } else { flag.value_string() };
+        flags.set(flag.name, &value).expect("a setting takes a value that it has had");
+    }
+    Builder::from_target_isa(isa).finish(settings::Flags::new(flags))
+}

@@ -1,0 +1,103 @@
+//! The machine code that Cranelift makes of a hoisted function.
+
+use consthoist_cranelift::{Error, hoist, lowering_isa};
+use cranelift_codegen::Context;
+use cranelift_codegen::ir::Function;
+use cranelift_codegen::isa::OwnedTargetIsa;
+
+use crate::{TRIPLES, hoisted, isa_for, optimized, parse};
+
+const LOOP: &str = "
+function %sum(i64, i64) -> i64 {
+block0(v0: i64, v1: i64):
+    jump block1(v0, v1)
+block1(v2: i64, v3: i64):
+    v4 = iconst.i64 0x0123_4567_89ab_cdef
+    v5 = iadd v2, v4
+    v6 = ushr v3, v5
+    brif v6, block1(v5, v6), block2
+block2:
+    return v5
+}";
+
+/// The function's bytes, and its assembly.
+fn compile(function: Function, isa: &OwnedTargetIsa) -> (usize, String) {
+    let mut context = Context::for_function(function);
+    context.set_disasm(true);
+    let code = context.compile(&**isa, &mut Default::default()).unwrap();
+    (code.code_buffer().len(), code.vcode.clone().unwrap())
+}
+
+fn lower(function: Function, isa: &OwnedTargetIsa) -> (usize, String) {
+    compile(function, &lowering_isa(&**isa).unwrap())
+}
+
+#[test]
+fn a_constant_leaves_its_loop_and_no_optimization_puts_it_back() {
+    for (triple, builds) in TRIPLES.into_iter().zip(["movk", "[const(0)]", "movabsq"]) {
+        let isa = isa_for(triple);
+        let before = optimized(parse(LOOP), &isa);
+        let (after, _) = hoisted(before.clone(), &isa);
+        let is_in_loop =
+            |(_, code): (usize, String)| code.split_once("block1:").unwrap().1.contains(builds);
+        assert!(is_in_loop(lower(before, &isa)), "{triple}");
+        assert!(!is_in_loop(lower(after.clone(), &isa)), "{triple}");
+        assert!(!is_in_loop(compile(after, &isa)), "{triple}");
+    }
+}
+
+#[test]
+fn nearby_addresses_share_a_base_and_save_what_is_predicted() {
+    let store = |n| format!("v{n} = iconst.i64 {}\n store v0, v{n}\n", 0x4002_1010 + 8 * n);
+    let stores: String = (1..=6).map(store).collect();
+    let text = format!("function %f(i64) {{\n block0(v0: i64):\n {stores} return\n}}");
+    for triple in &TRIPLES[..2] {
+        let isa = isa_for(triple);
+        let before = optimized(parse(&text), &isa);
+        let (after, report) = hoisted(before.clone(), &isa);
+        let saved = lower(before, &isa).0 - lower(after, &isa).0;
+        assert_eq!(report.plan.bases.len(), 1, "{report}");
+        assert_eq!(saved as f64, report.bytes_saved(), "{triple}\n{report}");
+    }
+}
+
+#[test]
+fn a_constant_is_priced_as_cranelift_builds_it() {
+    let returning = |value: u64| {
+        parse(&format!(
+            "function %f() -> i64 {{\n block0:\n v0 = iconst.i64 {value:#x}\n return v0\n}}"
+        ))
+    };
+    let seeds =
+        [0x1235, 0x1234_5679, 0x0123_4567_89ab_cdef, 0x1234_0000_5679, 0xffff_0001_ffff_0003];
+    let shifted = seeds.into_iter().flat_map(|seed: u64| [0, 5, 16, 33].map(|by| seed << by));
+    for (triple, one) in TRIPLES.into_iter().zip([4, 4, 5]) {
+        let (isa, mut priced) = (isa_for(triple), 0);
+        let frame = lower(returning(1), &isa).0 - one;
+        for value in shifted.clone().flat_map(|value| [value, !value]) {
+            let (function, report) = hoisted(returning(value), &isa);
+            let [cost] = report.plan.costs[..] else { continue };
+            // A pool is aligned to eight bytes.
+            let padding = lower(function, &isa).0.wrapping_sub(frame + cost.bytes as usize);
+            assert!(
+                padding == 0 || padding == 4 && cost.bytes == 16,
+                "{triple} {value:#x} {cost:?}"
+            );
+            priced += 1;
+        }
+        assert!(priced > 20, "{triple} {priced}");
+    }
+}
+
+#[test]
+fn a_divisor_stays_a_literal() {
+    let isa = isa_for("aarch64");
+    let (_, report) = hoisted(parse(&LOOP.replace("iadd", "udiv")), &isa);
+    assert!(report.to_string().ends_with("0x123456789abcdef: must stay literal\n"), "{report}");
+}
+
+#[test]
+fn a_function_without_a_body_is_an_error() {
+    let error = hoist(&mut Function::new(), &*isa_for("aarch64")).unwrap_err();
+    assert!(matches!(error, Error::Invalid(_)), "{error}");
+}
