@@ -110,7 +110,7 @@ impl Module {
     pub fn intrinsic(&self, function: &Function, inst: InstId) -> Option<&[u8]> {
         let callee = function.operands(inst).first().filter(|_| function[inst].opcode.is_call())?;
         let Value::Global(callee) = callee.value else { return None };
-        let name = self.text(self[callee].name);
+        let name = self[callee].is_intrinsic.then(|| self.text(self[callee].name))?;
         name.strip_prefix(b"\"").unwrap_or(name).strip_prefix(b"llvm.")
     }
 

@@ -36,7 +36,8 @@ const MOST_ZEROS: u64 = 4096;
 
 impl Module {
     /// What `symbol` holds, if it is a named `private unnamed_addr constant [N x i8]` that has no other
-    /// attribute than `align` and `!dbg`, or the alias that [`Editor::concatenate`] left of one.
+    /// attribute than `align` and `!dbg`, or the alias that [`Editor::concatenate`] left of one. A module
+    /// that has built functions or variables has no strings, since their mentions are not counted.
     ///
     /// ```
     /// use consthoist_ir::{GlobalId, Module};
@@ -47,7 +48,6 @@ impl Module {
     /// ```
     pub fn string(&self, symbol: GlobalId) -> Option<StringData> {
         let Declaration::Data(definition) = self[symbol].declaration else { return None };
-        // What was built may name it too, and is not counted.
         if definition.end as usize > self.source().len() || self.is_extended {
             return None;
         }
@@ -62,7 +62,7 @@ impl Module {
     fn byte_array(&self, symbol: GlobalId, kind: &str) -> Option<(u64, Vec<&[u8]>)> {
         let Declaration::Data(definition) = self[symbol].declaration else { return None };
         let mut tokens = Scanner::words(self.text(definition));
-        // Before LLVM 19, no number may go missing.
+        // Before LLVM 18, no number may go missing.
         let is_named = number(&tokens.next()?[1..]).is_none();
         let mut follow = |words: &[&str]| {
             words
@@ -167,9 +167,8 @@ impl Editor<'_> {
             let mut alias = Vec::new();
             if module.mentions(symbol).in_debug_records > 0 {
                 let length = string.bytes.len();
-                let rest = format!(
-                    " = private unnamed_addr alias [{length} x i8], getelementptr (i8, ptr @{name}, i32 {offset})"
-                );
+                let address = format!("getelementptr (i8, ptr @{name}, i32 {offset})");
+                let rest = format!(" = private unnamed_addr alias [{length} x i8], {address}");
                 alias = [b"@", module.text(module[symbol].name), rest.as_bytes()].concat();
             }
             let old = if alias.is_empty() {

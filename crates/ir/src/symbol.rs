@@ -10,6 +10,8 @@ pub struct Global {
     pub name: Span,
     /// Whether each thread has its own.
     pub is_thread_local: bool,
+    /// Whether its name starts with `llvm.`.
+    pub(crate) is_intrinsic: bool,
     pub(crate) declaration: Declaration,
 }
 
@@ -58,7 +60,8 @@ impl Module {
     /// Adds a symbol whose name the module does not have yet.
     pub(crate) fn add_symbol(&mut self, name: Span, declaration: Declaration) -> GlobalId {
         let id = GlobalId::new(self.globals.len());
-        self.globals.push(Global { name, is_thread_local: false, declaration });
+        let is_intrinsic = unquote(self.text(name)).starts_with(b"llvm.");
+        self.globals.push(Global { name, is_thread_local: false, is_intrinsic, declaration });
         self.symbols.insert(&self.text, name, id);
         id
     }

@@ -168,3 +168,8 @@ fn limits_are_refused_without_overflowing_the_stack() {
         assert_eq!(kind(format!("declare {ty} @f()")), Err(ErrorKind::IntWidth));
     }
 }
+
+#[test]
+fn the_first_comment_that_never_ends_is_the_fault() {
+    check_body(&format!("‸{}", "/* ".repeat(300_000)), "expected an instruction, found `/`");
+}

@@ -6,7 +6,8 @@ use crate::{Error, MAX_SOURCE, Position};
 
 const KEYWORDS: &str = "break const continue else fn if let return while";
 /// Each comes before those that it starts with.
-const PUNCTUATION: &str = "<<= >>= << >> <= >= == != && || += -= *= /= %= &= |= ^= + - * / % & | ^ ~ ! < > = ( ) [ ] { } , ;";
+const PUNCTUATION: &str = "<<= >>= << >> <= >= == != && || += -= *= /= %= &= |= ^= \
+    + - * / % & | ^ ~ ! < > = ( ) [ ] { } , ;";
 
 #[derive(Clone, Copy)]
 pub(crate) struct Token<'s> {

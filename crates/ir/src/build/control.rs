@@ -63,7 +63,10 @@ impl Builder<'_> {
         if let Value::Global(symbol) = callee
             && let Some(global) = self.module.globals.get(symbol.index())
         {
-            let is_right = matches!(&global.declaration, Declaration::Function(known, _) if known == signature);
+            let is_right = match &global.declaration {
+                Declaration::Function(known, _) => known == signature,
+                _ => false,
+            };
             self.require(is_right, "the symbol is not a function of this signature");
         }
         let call = self.emit(

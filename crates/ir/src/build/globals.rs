@@ -179,8 +179,7 @@ impl Module {
 
     /// Whether code or data may hold this symbol's address.
     pub(super) fn has_address(&self, symbol: GlobalId) -> bool {
-        let name = self.globals.get(symbol.index()).map(|global| self.text(global.name));
-        name.is_some_and(|name| !name.strip_prefix(b"\"").unwrap_or(name).starts_with(b"llvm."))
+        self.globals.get(symbol.index()).is_some_and(|global| !global.is_intrinsic)
     }
 
     /// The function of this name, which is declared unless the module has it already or gets it later.

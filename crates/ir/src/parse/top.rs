@@ -3,7 +3,6 @@
 use super::{Kind, Parser, Result};
 use crate::layout::LayoutRange;
 use crate::symbol::Declaration;
-use crate::text::unquote;
 use crate::{ErrorKind, GlobalId, Span, Type};
 
 pub(super) fn starts_entity(word: &[u8]) -> bool {
@@ -31,10 +30,9 @@ impl Parser<'_> {
 
     /// Every symbol and named type that is used must be defined.
     pub(super) fn check_definitions(&self) -> Result {
-        let missing = self.module.globals.iter().filter(|global| {
-            global.declaration == Declaration::Missing
-                && !unquote(self.bytes(global.name)).starts_with(b"llvm.")
-        });
+        let globals = self.module.globals.iter();
+        let missing =
+            globals.filter(|it| it.declaration == Declaration::Missing && !it.is_intrinsic);
         let symbols = missing.map(|global| Span { start: global.name.start - 1, ..global.name });
         let first = symbols.chain(self.state.undefined_types.values().copied()).min();
         first.map_or(Ok(()), |name| Err(self.fault(ErrorKind::Undefined, name)))

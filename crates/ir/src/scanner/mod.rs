@@ -3,6 +3,9 @@
 //! The parser nearly always knows what comes next, and checking that is several times faster than
 //! finding out. So the scanner only stands at the start of a token, and reads it when it is asked to.
 
+mod classes;
+
+use classes::{continues_word, in_name, is_spacing, run_length, word_length};
 use memchr::{memchr, memchr3, memmem, memrchr2};
 
 use crate::Span;
@@ -107,7 +110,7 @@ impl<'t> Scanner<'t> {
             [b' ', next, ..] if !is_spacing(*next) => &after[1..],
             [b',', ..] => after,
             [b'\n', b' ', b' ', next, ..] if is_word && !is_spacing(*next) => &after[3..],
-            [next, ..] if is_word && CLASSES[usize::from(*next)] <= Class::Colon => return false,
+            [next, ..] if is_word && continues_word(*next) => return false,
             _ => {
                 self.step(self.rest.len() - after.len());
                 return true;
@@ -152,9 +155,7 @@ impl<'t> Scanner<'t> {
         if !self.first().is_ascii_lowercase() {
             return b"";
         }
-        let length =
-            self.rest().iter().take_while(|&&it| CLASSES[usize::from(it)] == Class::Name).count();
-        let (word, after) = self.rest().split_at(length);
+        let (word, after) = self.rest.split_at(word_length(self.rest));
         if after.first() == Some(&b':') { b"" } else { word }
     }
 
@@ -173,7 +174,7 @@ impl<'t> Scanner<'t> {
 
     fn name(&mut self) -> Option<Span> {
         let start = self.start();
-        match run_length(self.rest().get(1..)?, in_name) {
+        match run_length(self.rest.get(1..)?, in_name) {
             0 => return self.eat_kind(Kind::Name),
             length => self.step(1 + length),
         }
@@ -199,7 +200,7 @@ impl<'t> Scanner<'t> {
 
     /// The kind and text of the next token.
     pub(crate) fn token(&self) -> (Kind, &'t [u8]) {
-        let text = self.rest();
+        let text = self.rest;
         let name_end = || 1 + run_length(&text[1..], in_name);
         // A quote inside a string is spelled `\22`.
         let quoted = |kind, start: usize| match memchr(b'"', &text[start..]) {
@@ -236,19 +237,20 @@ impl<'t> Scanner<'t> {
     pub(crate) fn skip_plain(&mut self) {
         let is_mark = |byte: u8| b",:!|*".iter().fold(false, |is, &it| is | (it == byte));
         let is_plain = |byte: u8| in_name(byte) | is_mark(byte) | (byte == b' ') | (byte == b'\t');
-        self.step(run_length(self.rest(), is_plain));
+        self.step(run_length(self.rest, is_plain));
     }
 
     /// Skips to the next token that starts with `a` or `b`, and reads nothing before it but what could
     /// hide one: strings and comments.
     pub(crate) fn skip_to(&mut self, a: u8, b: u8) {
-        while !self.rest().is_empty() && self.first() != a && self.first() != b {
+        while !self.rest.is_empty() && self.first() != a && self.first() != b {
             // Many comments before a distant token must not each cost a search for it.
-            let ahead = &self.rest()[..self.rest().len().min(4096)];
+            let ahead = &self.rest[..self.rest.len().min(4096)];
             let ahead = &ahead[..memchr3(a, b, b'"', ahead).unwrap_or(ahead.len())];
             let ahead = &ahead[..memchr(b'/', ahead).unwrap_or(ahead.len())];
             let line = memrchr2(b'\n', b'\r', ahead).unwrap_or(0);
             match memchr(b';', &ahead[line..]).map_or(ahead.len(), |comment| line + comment) {
+                0 if self.kind() == Kind::Invalid => self.step(self.rest.len()),
                 0 => _ = self.advance(),
                 length => self.step(length),
             }
@@ -260,7 +262,7 @@ impl Iterator for Scanner<'_> {
     type Item = Span;
 
     fn next(&mut self) -> Option<Span> {
-        (!self.rest().is_empty()).then(|| self.advance())
+        (!self.rest.is_empty()).then(|| self.advance())
     }
 }
 
@@ -288,56 +290,4 @@ pub(crate) fn number(digits: &[u8]) -> Option<u64> {
     digits.iter().try_fold(0u64, |value, digit| {
         value.checked_mul(10)?.checked_add(char::from(*digit).to_digit(10)?.into())
     })
-}
-
-/// Whether a name may hold this byte. It has no branch, so that many bytes can be tested at once.
-#[inline(always)]
-const fn in_name(byte: u8) -> bool {
-    let is_alphanumeric = ((byte | 0x20).wrapping_sub(b'a') < 26) | (byte.wrapping_sub(b'0') < 10);
-    let is_mark = (byte.wrapping_sub(b'-') < 2) | (byte == b'$') | (byte == b'_') | (byte == b'\\');
-    is_alphanumeric | is_mark | !byte.is_ascii()
-}
-
-#[inline(always)]
-fn is_spacing(byte: u8) -> bool {
-    CLASSES[usize::from(byte)] == Class::Spacing
-}
-
-#[derive(Clone, Copy, PartialEq, PartialOrd)]
-enum Class {
-    Name,
-    Colon,
-    Spacing,
-    Other,
-}
-
-static CLASSES: [Class; 256] = {
-    let (mut classes, mut byte) = ([Class::Other; 256], 0);
-    while byte < 256 {
-        classes[byte] = match byte as u8 {
-            b' ' | b'\t' | b'\r' | b'\n' | b';' | b'/' => Class::Spacing,
-            b':' => Class::Colon,
-            byte if in_name(byte) => Class::Name,
-            _ => Class::Other,
-        };
-        byte += 1;
-    }
-    classes
-};
-
-/// How many bytes at the start of `text` belong. The compiler tests each 16 with vector instructions.
-#[inline(always)]
-fn run_length(text: &[u8], belongs: impl Fn(u8) -> bool) -> usize {
-    let mut length = 0;
-    while let Some(chunk) = text[length..].first_chunk::<16>() {
-        let mut ends = [0; 16];
-        ends.iter_mut()
-            .zip(chunk)
-            .for_each(|(end, &byte)| *end = if belongs(byte) { 0 } else { !0 });
-        match u128::from_le_bytes(ends) {
-            0 => length += 16,
-            ends => return length + ends.trailing_zeros() as usize / 8,
-        }
-    }
-    length + text[length..].iter().take_while(|&&byte| belongs(byte)).count()
 }
