@@ -147,6 +147,18 @@ pub trait Target: Send + Sync {
         false
     }
 
+    /// The constraint by which inline assembly asks for one of the
+    /// [`short_registers`](Self::short_registers), as LLVM's IR spells it.
+    fn short_register_constraint(&self) -> Option<&'static str> {
+        None
+    }
+
+    /// Whether one instruction loads or stores two neighbouring words, and is as long as two short
+    /// ones. By default none does.
+    fn pairs_words(&self) -> bool {
+        false
+    }
+
     /// Whether one instruction clamps a value to a number of bits. By default none does.
     fn saturates(&self) -> bool {
         false

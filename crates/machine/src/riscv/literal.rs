@@ -24,6 +24,9 @@ pub(super) fn literal(target: &RiscV, role: Role, imm: Imm) -> Literal {
         Role::And if one_bit(imm.inverted()) => Literal::FREE,
         // Two shifts clear either end of a register.
         Role::And if imm.is_low_mask() => second_step,
+        Role::And if imm.is_run() && imm.unsigned().leading_zeros() == 32 && imm.bits() > 32 => {
+            second_step
+        }
         Role::And if imm.inverted().is_low_mask() && !imm.fits_signed(32) => second_step,
         // A bound that is a power of two is a shift and a test against zero.
         Role::Compare(Order::Unsigned) if !small && (imm.is_low_mask() || imm.is_run()) => {

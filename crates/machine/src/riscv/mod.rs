@@ -116,6 +116,10 @@ impl Target for RiscV {
         self.compressed.then(|| Registers { usable: 8, saved: 2, ..self.registers() })
     }
 
+    fn short_register_constraint(&self) -> Option<&'static str> {
+        self.compressed.then_some("^cr")
+    }
+
     fn derive(&self, derivation: Derivation, _bits: u32) -> Option<Cost> {
         match derivation {
             Derivation::Same => Some(self.instruction(true)),

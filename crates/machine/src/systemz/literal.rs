@@ -29,6 +29,10 @@ pub(super) fn literal(target: &SystemZ, role: Role, imm: Imm) -> Literal {
         }
         // `risbg` selects any run of bits, which may wrap around.
         Role::And if imm.is_run() || imm.inverted().is_run() => Literal::FREE,
+        Role::Minuend if imm.signed() == 0 => Literal::FREE,
+        Role::And if imm.bits() > 32 && !matches!(halves(imm.inverted()), (0, _) | (_, 0)) => {
+            Literal::register(imm)
+        }
         Role::And => by_halves(imm.inverted(), true, long_form),
         Role::Or => by_halves(imm, true, long_form),
         Role::Xor if imm.signed() == -1 => Literal::FREE,

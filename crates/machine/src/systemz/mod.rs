@@ -97,7 +97,7 @@ impl Target for SystemZ {
     }
 
     fn copies(&self, role: Role) -> bool {
-        matches!(role, Role::Argument | Role::Assigned | Role::Other)
+        matches!(role, Role::Argument | Role::Assigned | Role::Minuend | Role::Other)
     }
 
     fn restores_add(&self, _: Role) -> bool {

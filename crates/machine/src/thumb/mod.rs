@@ -97,6 +97,14 @@ impl Target for Thumb {
         !self.wide
     }
 
+    fn short_register_constraint(&self) -> Option<&'static str> {
+        self.wide.then_some("l")
+    }
+
+    fn pairs_words(&self) -> bool {
+        self.wide
+    }
+
     fn saturates(&self) -> bool {
         self.wide
     }
