@@ -1,4 +1,4 @@
-; The case values of the switch stay literal constants.
+; Case values are never replaced by a register. They only move all together, with the operand.
 ; The same numbers used by the xor and the or may be shared.
 ; options: --backend llc
 ; options: --backend simple
@@ -7,8 +7,8 @@ target triple = "thumbv6m-none-eabi"
 define i32 @route(i32 %k, i32 %v) #0 {
 entry:
   switch i32 %k, label %other [
-    i32 70001, label %one ; stays
-    i32 70009, label %two ; stays
+    i32 70001, label %one
+    i32 70009, label %two
   ]
 one:
   %a = xor i32 %v, 70001

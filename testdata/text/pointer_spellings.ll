@@ -1,4 +1,4 @@
-; Since LLVM 15 these are all one type. The cast that replaces %named keeps the spelling that it had.
+; Since LLVM 15 these are all one type. Each cast that replaces %named is spelled as its user spells it.
 ; options: --target aarch64 --backend simple
 define void @spellings(i64 %x) {
   %named = inttoptr i64 81985529216486903 to i64*

@@ -20,7 +20,7 @@ pub(crate) struct CheckArgs {
 
 pub(crate) fn run(args: &CheckArgs) -> Result<()> {
     let (old, new) = (files::name(&args.before), files::name(&args.after));
-    match consthoist::check(files::read(&args.before)?, files::read_result(&args.after)?) {
+    match consthoist::check_owned(files::read(&args.before)?, files::read_result(&args.after)?) {
         Ok(()) if io::stderr().is_terminal() => failure::say(&format!("{new} folds back to {old}")),
         Ok(()) => {}
         Err(CheckError::Before(error)) => return Err(failure::invalid(&old, &error)),

@@ -12,6 +12,11 @@ pub struct Global {
     pub is_thread_local: bool,
     /// Whether its name starts with `llvm.`.
     pub(crate) is_intrinsic: bool,
+    /// Whether a parsed variable is `dso_local`, `internal` or `private`, so that no other object can
+    /// stand in for it.
+    pub is_local: bool,
+    /// Whether it is a parsed `global` with an initializer, and so writable data of this module.
+    pub is_own_data: bool,
     pub(crate) declaration: Declaration,
 }
 
@@ -61,7 +66,14 @@ impl Module {
     pub(crate) fn add_symbol(&mut self, name: Span, declaration: Declaration) -> GlobalId {
         let id = GlobalId::new(self.globals.len());
         let is_intrinsic = unquote(self.text(name)).starts_with(b"llvm.");
-        self.globals.push(Global { name, is_thread_local: false, is_intrinsic, declaration });
+        self.globals.push(Global {
+            name,
+            is_thread_local: false,
+            is_intrinsic,
+            is_local: false,
+            is_own_data: false,
+            declaration,
+        });
         self.symbols.insert(&self.text, name, id);
         id
     }

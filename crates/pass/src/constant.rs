@@ -2,7 +2,9 @@
 
 use consthoist_target::{Derivation, Imm};
 
-/// A value that is known when the program is linked.
+use crate::Point;
+
+/// A root and an offset from it. The root is zero, a symbol, or a value of the function.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Constant {
     /// An integer, or an absolute address.
@@ -19,6 +21,58 @@ pub enum Constant {
         /// The distance from it in bytes.
         offset: i64,
     },
+    /// A value of the function plus an offset: the address of a field, or what a case of a switch
+    /// compares with zero, which is the operand less the case.
+    Relative {
+        /// The pointer, or the operand of the switch.
+        root: Variable,
+        /// What is added to it. The sum wraps.
+        offset: i64,
+    },
+    /// The address of data that only this function uses, such as a string. Each has an address of its
+    /// own, unless a base serves it: those of one base are to be laid end to end.
+    Private {
+        /// Where it would start if all were laid end to end.
+        offset: i64,
+    },
+}
+
+/// A value of the function that constants are added to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Variable {
+    id: u32,
+    bits: u32,
+    since: [u32; 2],
+}
+
+impl Variable {
+    /// `id` is any number that tells it from others. It has from 1 to 64 `bits`, and exists wherever
+    /// the point `since` dominates.
+    pub fn new(id: u32, bits: u32, since: Point) -> Variable {
+        let since = [since.block, since.step].map(|index| index.try_into().unwrap_or(u32::MAX));
+        Variable { id, bits: bits.clamp(1, 64), since }
+    }
+
+    /// The number that it was given.
+    pub fn id(self) -> u32 {
+        self.id
+    }
+
+    /// Its width.
+    pub fn bits(self) -> u32 {
+        self.bits
+    }
+
+    /// The first point at which it exists.
+    pub fn since(self) -> Point {
+        Point { block: self.since[0] as usize, step: self.since[1] as usize }
+    }
+}
+
+/// What a switch's `case` becomes when `offset` is added to the operand and the sum is rotated right.
+pub(crate) fn rebased_case(case: i64, offset: i64, rotation: u32, bits: u32) -> Imm {
+    let sum = Imm::new(case.wrapping_add(offset), bits).unsigned();
+    Imm::new((sum >> rotation | sum.unbounded_shl(bits - rotation)) as i64, bits)
 }
 
 /// What a constant is an offset from. Only constants with one root can share a base.
@@ -27,6 +81,8 @@ pub(crate) enum Root {
     /// Zero, in an integer of this width.
     Zero(u32),
     Symbol(usize),
+    Variable(Variable),
+    Private,
 }
 
 impl Root {
@@ -34,6 +90,10 @@ impl Root {
         match self {
             Root::Zero(bits) => Constant::int(offset, bits),
             Root::Symbol(id) => Constant::Symbol { id, offset: offset as i64 },
+            Root::Variable(root) => {
+                Constant::Relative { root, offset: Imm::new(offset as i64, root.bits).signed() }
+            }
+            Root::Private => Constant::Private { offset: offset as i64 },
         }
     }
 }
@@ -49,6 +109,8 @@ impl Constant {
         match self {
             Constant::Int { bits, value } => (Root::Zero(bits), value),
             Constant::Symbol { id, offset } => (Root::Symbol(id), offset.into()),
+            Constant::Relative { root, offset } => (Root::Variable(root), offset.into()),
+            Constant::Private { offset } => (Root::Private, offset.into()),
         }
     }
 
@@ -58,7 +120,7 @@ impl Constant {
     }
 
     /// The ways to compute `wanted` from this, whether or not a target has an instruction for them.
-    pub(crate) fn derivations(self, wanted: Constant) -> impl Iterator<Item = Derivation> {
+    pub(crate) fn derivations(self, wanted: Constant) -> [Option<Derivation>; 4] {
         let ((root, from), (other, to)) = (self.parts(), wanted.parts());
         let mut ways = [None; 4];
         match root {
@@ -83,8 +145,10 @@ impl Constant {
                 }
             }
             Root::Zero(_) => {}
+            // A base is the start of what is laid end to end.
+            Root::Private if to < from => {}
             _ => ways[0] = i64::try_from(to - from).ok().map(Derivation::Add),
         }
-        ways.into_iter().flatten()
+        ways
     }
 }

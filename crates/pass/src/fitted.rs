@@ -15,6 +15,24 @@ pub(crate) const MARGIN_WAIVED: f64 = 1.0;
 pub(crate) const CHEAP_DOUBTS: f64 = 2.0;
 /// In a function that is meant to be fast, a base must save this many times the doubt.
 pub(crate) const SPEED_DOUBTS: f64 = 3.0;
+/// The share of the doubt that holds for a symbol, which fewer instructions can do without.
+pub(crate) const SYMBOL_DOUBT: f64 = 0.5;
+/// The bytes lost on each string that the linker can no longer share with another file's.
+pub(crate) const STRING_SHARING: f64 = 0.5;
+/// The share of accesses to fields that merge with another, and so save nothing.
+pub(crate) const FIELDS_MERGED: f64 = 0.1;
+/// The share of the inputs of phis and selects that take a copy, in the shortest function and in a long one.
+pub(crate) const ASSIGNMENTS_COPIED: [f64; 2] = [0.25, 0.75];
+
+// What a base does to other code, in bytes. The second of a pair is for machines whose short
+// encodings name only some registers.
+
+/// For a base of fields, times the square root of the steps that it lives through.
+pub(crate) const FIELD_RENT: [f64; 2] = [0.3, 0.7];
+/// For each time that it is fetched from the stack.
+pub(crate) const RELOAD_DOUBT: [f64; 2] = [0.5, 1.0];
+/// For living across a call on Thumb-2.
+pub(crate) const LONG_PUSH: f64 = 2.0;
 
 // What back ends do.
 
@@ -28,6 +46,13 @@ pub(crate) const UNROLL_ZEROS: u32 = 6;
 pub(crate) const LONGEST_INLINE_COPY: u32 = 4;
 /// A block that runs on less than this share of its loop's trips can spill all that it has to.
 pub(crate) const RARELY: f64 = 0.01;
+
+/// A jump table has at least this many cases.
+pub(crate) const TABLE_CASES: usize = 4;
+/// The share of its entries that are cases, in a function built for speed and in one built for size.
+pub(crate) const TABLE_DENSITY: [f64; 2] = [0.1, 0.4];
+/// The longest comparison of memory, in bytes, that is expanded in place.
+pub(crate) const LONGEST_INLINE_COMPARE: i64 = 64;
 
 // Where to look for a base.
 

@@ -6,6 +6,8 @@ pub(crate) const NEIGHBOURS: usize = 24;
 pub(crate) const WIDEST_GROUP: u128 = 1 << 21;
 /// How many candidates other than itself may try to serve one constant.
 pub(crate) const TRIES: u8 = 6;
+/// How many constant offsets in a row are added up.
+pub(crate) const OFFSET_CHAIN: usize = 8;
 /// How many loops deep a materialization is followed outwards.
 pub(crate) const LIFTS: usize = 8;
 /// How many of a block's predecessors are searched for a materialization.

@@ -1,14 +1,18 @@
 //! Puts the target's answers about single registers together for whole constants.
 
-use consthoist_target::{Build, Cost, Imm, Literal, Order, Role, Target};
+use consthoist_target::{
+    Access, Address, Build, Cost, Derivation, Imm, Literal, Order, Reuse, Role, Target,
+};
 
-use crate::Constant;
+use crate::{Constant, Variable};
 
 /// What a use takes while it is a literal.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct LiteralCost {
     /// In its own instruction.
     pub(crate) extra: Cost,
+    /// Whether it is an offset from a variable.
+    pub(crate) is_field: bool,
     /// In registers. A constant wider than two registers has no figures.
     needs: [Option<Need>; 2],
 }
@@ -40,6 +44,25 @@ impl LiteralCost {
                 cost.needs[0] =
                     (symbol.build.cost != Cost::FREE).then_some(Need { key, build: symbol.build });
             }
+            Constant::Private { .. } => {
+                cost = LiteralCost::new(target, role, Constant::Symbol { id: 0, offset: 0 })?;
+                cost.needs.iter_mut().flatten().for_each(|need| need.key = constant);
+            }
+            Constant::Relative { root, offset } => match role {
+                Role::Case => {
+                    return LiteralCost::new(
+                        target,
+                        role,
+                        Constant::int(offset.wrapping_neg(), root.bits()),
+                    );
+                }
+                Role::Address(access) => return Some(field(target, access, root, offset)),
+                _ if offset == 0 => {}
+                _ => {
+                    cost.needs[0] =
+                        Some(Need { key: constant, build: materialize(target, constant)?.0 })
+                }
+            },
             Constant::Int { bits, value } => {
                 let (low, high) = halves(target, bits, value)?;
                 for (need, half) in cost.needs.iter_mut().zip([low].into_iter().chain(high)) {
@@ -67,6 +90,48 @@ impl LiteralCost {
     }
 }
 
+/// A load or store at an offset from a pointer.
+fn field(target: &dyn Target, access: Access, root: Variable, offset: i64) -> LiteralCost {
+    let imm = Imm::new(offset, root.bits());
+    let (extra, need) = match (
+        target.offset(access, offset),
+        target.indexed(access, Address { scale: 1, offset: 0 }),
+    ) {
+        (Some(extra), _) => (extra, None),
+        (None, Some(extra)) => (extra, Some(Need::integer(target, imm))),
+        // The pointer is moved by as much as an absolute address would need in a register.
+        (None, None) => {
+            let Literal { extra, needs } = target.literal(Role::Address(access), imm);
+            let offset = needs.unwrap_or(imm).signed();
+            (
+                extra,
+                Some(Need {
+                    key: Constant::Relative { root, offset },
+                    build: sum(target, root, offset),
+                }),
+            )
+        }
+    };
+    LiteralCost { extra, is_field: true, needs: [need, None] }
+}
+
+/// Adding `offset` to a variable, into another register.
+fn sum(target: &dyn Target, root: Variable, offset: i64) -> Build {
+    let derive = |derivation| target.derive(derivation, root.bits());
+    let whole = match derive(Derivation::Add(offset)) {
+        Some(cost) => cost.into(),
+        None => {
+            let literal = target.literal(Role::Add, Imm::new(offset, root.bits()));
+            let addend = literal.needs.map_or(Cost::FREE.into(), |imm| target.build(imm));
+            Build {
+                cost: addend.cost + literal.extra + derive(Derivation::Same).unwrap_or_default(),
+                ..addend
+            }
+        }
+    };
+    Build { via: None, reuse: Reuse::Spill, ..whole }
+}
+
 /// An integer as the one or two registers that hold it.
 fn halves(target: &dyn Target, bits: u32, value: i128) -> Option<(Imm, Option<Imm>)> {
     let width = target.registers().bits.clamp(1, 64);
@@ -86,6 +151,8 @@ fn half_literal(target: &dyn Target, role: Role, half: Imm, is_split: bool) -> L
 /// Materializing the whole of `constant`, and the number of registers that it takes.
 pub(crate) fn materialize(target: &dyn Target, constant: Constant) -> Option<(Build, u32)> {
     Some(match constant {
+        Constant::Relative { root, offset } => (sum(target, root, offset), 1),
+        Constant::Private { .. } => (target.symbol(Role::Other, 0)?.build, 1),
         Constant::Symbol { offset, .. } => {
             let symbol = target.symbol(Role::Other, offset)?;
             (Build { cost: symbol.build.cost + symbol.extra, ..symbol.build }, 1)

@@ -90,6 +90,24 @@ pub struct Tuning {
     pub spare_registers: i32,
     /// Under [`Goal::Speed`], the bytes that one instruction per call of the function is worth.
     pub instruction_bytes: f64,
+    /// How to hide the bases that leave a choice.
+    pub barriers: Barriers,
+    /// Whether a base of addresses is pinned to a register that short encodings can name.
+    pub short_registers: bool,
+    /// Whether llc is trusted to share a constant between blocks unaided.
+    pub shares_across_blocks: bool,
+}
+
+/// Which [`Barrier`](crate::Barrier) a base gets under [`Backend::Llc`], where either would hold.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Barriers {
+    /// The one that is expected to give less code.
+    #[default]
+    Predicted,
+    /// A `bitcast`.
+    Plain,
+    /// Empty assembly.
+    Assembly,
 }
 
 impl Default for Tuning {
@@ -99,6 +117,9 @@ impl Default for Tuning {
             margin: fitted::MARGIN,
             spare_registers: 0,
             instruction_bytes: fitted::INSTRUCTION_BYTES,
+            barriers: Barriers::Predicted,
+            short_registers: true,
+            shares_across_blocks: true,
         }
     }
 }

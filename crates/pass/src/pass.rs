@@ -3,8 +3,8 @@
 use std::ops::AddAssign;
 
 use consthoist_ir::analysis::{Cfg, Loops};
-use consthoist_ir::{EditedText, Function, FunctionId, InstId, Module, Span};
-use consthoist_target::{Target, UnknownTarget, for_triple};
+use consthoist_ir::{Attributes, EditedText, Function, FunctionId, InstId, Module, Span};
+use consthoist_target::{Mode, Target, UnknownTarget, for_triple};
 
 use crate::planner::{self, Context, Flow};
 use crate::{Decision, Options, Plan, Problem, Settings, backend, collect, rewrite};
@@ -101,7 +101,8 @@ fn survey_with(
 ) -> Survey {
     let function = &module[id];
     let settings = options.settings(module, function);
-    let backend = &*backend::model(target, &settings, function.insts().len());
+    let backend =
+        &*backend::model(target, &settings, function.insts().len(), Some((module, function)));
     let (mut uses, sites) = collect::uses(module, function, target, backend);
     if !explains && !uses.iter().any(|item| collect::is_costly(item, target, backend)) {
         let (problem, sites, plan) = Default::default();
@@ -217,8 +218,8 @@ impl Survey {
 /// Finds each function's target.
 pub(crate) struct Targets<'a> {
     chosen: Option<&'a dyn Target>,
-    /// The last that was looked up, by `target-cpu` and `target-features`. Most modules have only one.
-    last: Option<([Span; 2], Box<dyn Target>)>,
+    /// The last that was looked up, by `target-cpu`, `target-features` and mode. Most modules have one.
+    last: Option<([Span; 2], Mode, Option<Box<dyn Target>>)>,
 }
 
 impl<'a> Targets<'a> {
@@ -231,18 +232,23 @@ impl<'a> Targets<'a> {
         module: &Module,
         function: &Function,
     ) -> Result<&dyn Target, Error> {
-        if let Some(target) = self.chosen {
-            return Ok(target);
-        }
-        let spans = [function.attributes.cpu, function.attributes.features];
-        let texts = |spans: [Span; 2]| spans.map(|span| module.text(span));
-        let target = match self.last.take() {
-            Some((last, target)) if last == spans || texts(last) == texts(spans) => target,
-            _ => {
+        let Attributes { cpu, features, min_size, .. } = function.attributes;
+        let mode = Mode { min_size, position_independent: module.is_position_independent() };
+        let (spans, texts) =
+            ([cpu, features], |spans: [Span; 2]| spans.map(|span| module.text(span)));
+        let target = match (self.last.take(), self.chosen) {
+            (Some((last, same, target)), _)
+                if same == mode && (last == spans || texts(last) == texts(spans)) =>
+            {
+                target
+            }
+            (_, Some(chosen)) => chosen.in_mode(mode),
+            (_, None) => {
                 let [cpu, features] = texts(spans).map(String::from_utf8_lossy);
-                for_triple(&module.triple().ok_or(Error::NoTarget)?, &cpu, &features)?
+                let target = for_triple(&module.triple().ok_or(Error::NoTarget)?, &cpu, &features)?;
+                target.in_mode(mode).or(Some(target))
             }
         };
-        Ok(&*self.last.insert((spans, target)).1)
+        self.last.insert((spans, mode, target)).2.as_deref().or(self.chosen).ok_or(Error::NoTarget)
     }
 }

@@ -31,10 +31,23 @@ pub struct Base {
     pub at: Point,
     /// What to compute it from, if it is not to be built directly. Only [`Backend::Llc`](crate::Backend::Llc) needs this.
     pub seed: Option<Seed>,
+    /// How to keep the back end from folding it into its uses again.
+    pub barrier: Barrier,
     /// The bytes that it is predicted to save. Negative where size is traded for speed.
     pub bytes_saved: f64,
     /// The instructions that it is predicted to save for each call of the function.
     pub instructions_saved: f64,
+}
+
+/// How a base is hidden from the back end.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Barrier {
+    /// It is an instruction of its own. In text, a constant passes through a `bitcast` that changes nothing.
+    Plain,
+    /// It passes through empty inline assembly, in a register of the class with this constraint. Only
+    /// [`Backend::Llc`](crate::Backend::Llc) needs this.
+    Assembly(&'static str),
 }
 
 /// A constant that a base is computed from.
@@ -57,6 +70,9 @@ pub enum Decision {
         /// The index of the base.
         base: usize,
         /// How. An address's [`Derivation::Add`] is meant for its addressing mode.
+        ///
+        /// The cases of a switch all get one decision. The switch then tests the base, rotated right
+        /// if this is [`Derivation::Lshr`], and each case is changed to match.
         derivation: Derivation,
         /// Where to compute it, for all uses that agree in all three fields. Computing it at the
         /// use instead is always correct.

@@ -59,6 +59,15 @@ pub struct Use {
     pub role: Option<Role>,
 }
 
+impl Use {
+    /// Its role, if a base may serve it. A case can move only together with its switch's operand.
+    pub(crate) fn movable_role(&self) -> Option<Role> {
+        self.role.filter(|&role| {
+            role != Role::Case || matches!(self.constant, Constant::Relative { .. })
+        })
+    }
+}
+
 /// Why a [`Problem`] describes no function. Each variant holds the index of the block or use at fault.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
@@ -114,6 +123,9 @@ impl Problem {
         }
         for (index, Use { at, constant, .. }) in self.uses.iter().enumerate() {
             require(self.contains(*at), ProblemError::UnknownPoint(index))?;
+            if let Constant::Relative { root, .. } = constant {
+                require(self.contains(root.since()), ProblemError::UnknownPoint(index))?;
+            }
             require(
                 !matches!(constant, Constant::Int { bits: 0 | 129.., .. }),
                 ProblemError::BadWidth(index),

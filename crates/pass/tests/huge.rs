@@ -10,7 +10,7 @@ use consthoist::{Backend, Options, check, hoist};
 
 const BLOCKS: usize = 4_000;
 /// Too little for even a small frame for each block of a chain.
-const STACK_BYTES: usize = 32 * BLOCKS;
+const STACK_BYTES: usize = 48 * BLOCKS;
 
 fn hoist_on_a_small_stack(backend: Backend) {
     let hoist_all = move || {

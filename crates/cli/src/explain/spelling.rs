@@ -33,6 +33,10 @@ impl Constant {
                 let hex = format!("{:#x}", value as u128 & u128::MAX >> (128 - bits));
                 Constant::Int { bits, value: value.to_string(), hex }
             }
+            consthoist::Constant::Relative { offset, .. }
+            | consthoist::Constant::Private { offset } => {
+                Constant::Symbol { symbol: "?".into(), offset }
+            }
             consthoist::Constant::Symbol { id, offset } => {
                 let name = module.text(module[GlobalId::new(id)].name);
                 Constant::Symbol { symbol: format!("@{}", shorten(name)), offset }

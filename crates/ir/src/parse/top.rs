@@ -129,11 +129,15 @@ impl Parser<'_> {
                 b"global" | b"constant" | b"alias" | b"ifunc" => break word,
                 b"external" | b"extern_weak" => has_initializer = false,
                 b"thread_local" => self.module.globals[id.index()].is_thread_local = true,
+                b"dso_local" | b"internal" | b"private" | b"hidden" | b"protected" => {
+                    self.module.globals[id.index()].is_local = true
+                }
                 b"" => return Err(self.unexpected("`global` or `constant`")),
                 _ => {}
             }
             self.attribute()?;
         };
+        self.module.globals[id.index()].is_own_data = has_initializer && kind == b"global";
         self.next.advance();
         let ty = self.ty()?;
         if matches!(kind, b"alias" | b"ifunc") {

@@ -9,18 +9,19 @@ use consthoist_target::{Build, Cost, Derivation, Role, Target};
 
 use crate::estimate::Estimate;
 use crate::literal::LiteralCost;
-use crate::{Backend, Constant, Seed, Settings, Site, Use};
+use crate::{Backend, Barrier, Constant, Seed, Settings, Site, Use};
 
-/// The model for a function of this many `steps`.
+/// The model for a function of this many `steps`, and for its `code` if that is in our IR.
 pub(crate) fn model<'t>(
     target: &'t dyn Target,
     settings: &Settings,
     steps: usize,
+    code: Option<(&'t Module, &'t Function)>,
 ) -> Box<dyn BackendModel + 't> {
     match settings.backend {
         Backend::Simple => Box::new(plain::Plain::simple(settings.goal)),
         Backend::Plain(sharing) => Box::new(plain::Plain::new(sharing, *settings, steps)),
-        Backend::Llc => Box::new(llc::Llc::new(target, settings, steps)),
+        Backend::Llc => Box::new(llc::Llc::new(target, settings, steps, code)),
     }
 }
 
@@ -52,21 +53,46 @@ pub(crate) enum Keeps {
 pub(crate) struct BaseValue {
     pub(crate) constant: Constant,
     pub(crate) build: Build,
-    /// Whether all that it serves are the addresses of loads and stores.
-    pub(crate) serves_only_addresses: bool,
+    pub(crate) purpose: Purpose,
+}
+
+/// What a base, or one of its uses, is for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Purpose {
+    /// Only the addresses of loads and stores.
+    Address,
+    /// Only the cases of a switch.
+    Switch,
+    Value,
+}
+
+/// How much of a function a base lives through.
+#[derive(Clone, Copy)]
+pub(crate) struct Occupancy {
+    /// The steps in which it takes a register, less those of the materializations that it replaces.
+    pub(crate) steps: usize,
+    pub(crate) crosses_call: bool,
+    /// How often it is fetched from the stack.
+    pub(crate) reloads: usize,
 }
 
 /// How a base is materialized so that the back end leaves it alone.
 #[derive(Clone, Copy)]
 pub(crate) struct Hiding {
     pub(crate) seed: Option<Seed>,
+    pub(crate) barrier: Barrier,
     pub(crate) build: Build,
 }
 
 /// The defaults describe a back end that compiles each instruction as it stands.
 pub(crate) trait BackendModel {
     /// Changes the roles of the literals that the back end combines with neighbouring code.
-    fn combine(&self, _: &Module, _: &Function, _: &mut [Use], _: &[Site]) {}
+    fn combine(&self, _: &mut [Use], _: &[Site]) {}
+
+    /// Whether the pass may change how data is laid out.
+    fn moves_data(&self) -> bool {
+        false
+    }
 
     /// Whether no base could be expected to do better than the literal.
     fn is_cheap(&self, _: Role, literal: &LiteralCost) -> bool {
@@ -81,6 +107,11 @@ pub(crate) trait BackendModel {
         false
     }
 
+    /// The share of the inputs of phis and selects that are copied out of a base's register.
+    fn assignments_copied(&self) -> f64 {
+        1.0
+    }
+
     /// Whether a use this far from such a materialization gets its value.
     fn keeps(&self, build: Build, is_copied: bool, distance: Distance) -> Keeps;
 
@@ -90,7 +121,7 @@ pub(crate) trait BackendModel {
     }
 
     /// What a derivation costs if the back end turns it into something else.
-    fn rewritten_derivation(&self, _: Constant, _: Derivation, _: Role) -> Option<Cost> {
+    fn rewritten_derivation(&self, _: BaseValue, _: Derivation, _: Role) -> Option<Cost> {
         None
     }
 
@@ -103,7 +134,12 @@ pub(crate) trait BackendModel {
     }
 
     /// The bytes to take off the saving wherever a base stands in for a materialization.
-    fn doubt(&self, _is_address: bool) -> f64 {
+    fn doubt(&self, _base: Constant, _: Purpose, _own_bytes: f64) -> f64 {
+        0.0
+    }
+
+    /// The bytes that other code is expected to grow by while a base takes a register.
+    fn crowding(&self, _base: Constant, _: Occupancy) -> f64 {
         0.0
     }
 

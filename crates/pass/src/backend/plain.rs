@@ -4,7 +4,7 @@ use consthoist_target::{Build, Reuse};
 
 use super::{BackendModel, BaseValue, Distance, Hiding, Keeps};
 use crate::estimate::Estimate;
-use crate::{Goal, Settings, Sharing};
+use crate::{Barrier, Goal, Settings, Sharing};
 
 pub(super) struct Plain {
     sharing: Sharing,
@@ -58,7 +58,7 @@ impl BackendModel for Plain {
     /// It is not made to spill, unless the constant comes from memory anyway.
     fn hide(&self, BaseValue { build, .. }: BaseValue, is_spilled: bool) -> Option<Hiding> {
         let is_loaded = build.pool > 0 && build.reuse == Reuse::Spill;
-        (!is_spilled || is_loaded).then_some(Hiding { seed: None, build })
+        (!is_spilled || is_loaded).then_some(Hiding { seed: None, barrier: Barrier::Plain, build })
     }
 
     fn spare_registers(&self) -> i32 {

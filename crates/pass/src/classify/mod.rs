@@ -61,6 +61,11 @@ pub(crate) fn is_assembly(function: &Function, call: InstId) -> bool {
     matches!(callee, Some(Value::Const(id)) if function[id] == ir::Constant::Assembly)
 }
 
+/// Whether `callee` is `memcmp` or `bcmp`, which a back end may expand in place.
+pub(crate) fn compares_memory(module: &Module, callee: Value) -> bool {
+    matches!(callee, Value::Global(id) if matches!(module.text(module[id].name), b"memcmp" | b"bcmp"))
+}
+
 /// The length in bytes of a copy or fill that is short enough to be done with loads and stores of
 /// this many bits.
 pub(crate) fn inline_length(function: &Function, call: InstId, bits: u32) -> Option<u32> {

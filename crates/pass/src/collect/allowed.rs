@@ -1,6 +1,6 @@
 //! The allow-list: which operands may be rewritten. When in doubt, an operand stays.
 
-use consthoist_ir::{Function, InstId, Module, Opcode, Value};
+use consthoist_ir::{Function, InstId, Module, Opcode};
 use consthoist_target::Opcode::MinMax;
 use rustc_hash::FxHashSet;
 
@@ -61,11 +61,16 @@ impl<'a> AllowList<'a> {
     fn takes_variables(&self, call: InstId) -> bool {
         let Self { module, function, .. } = self;
         match (Intrinsic::of(module, function, call), function.operands(call)[0].value) {
-            (Some(intrinsic), _) => matches!(intrinsic, Intrinsic::Single(MinMax(_))),
-            (None, Value::Global(callee)) => {
-                !matches!(module.text(module[callee].name), b"memcmp" | b"bcmp")
+            (Some(intrinsic), _) => matches!(
+                intrinsic,
+                Intrinsic::Single(MinMax(_))
+                    | Intrinsic::Checked(_)
+                    | Intrinsic::Saturating
+                    | Intrinsic::ThreeWay
+            ),
+            (None, callee) => {
+                !classify::is_assembly(function, call) && !classify::compares_memory(module, callee)
             }
-            (None, _) => !classify::is_assembly(function, call),
         }
     }
 }

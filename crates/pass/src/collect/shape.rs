@@ -50,10 +50,7 @@ pub(crate) fn blocks(
         successors: function.successors(block).map(BlockId::index).collect(),
         steps: steps(block, is_rare(block)),
         frequency: Some(frequencies[block.index()]),
-        sealed: function
-            .body(block)
-            .last()
-            .is_some_and(|&last| function[last].opcode == Opcode::CatchSwitch),
+        sealed: is_sealed(function, block.index()),
     };
     function.blocks().map(block).collect()
 }
@@ -71,4 +68,10 @@ fn holder(function: &Function, value: Value) -> Value {
         },
         _ => value,
     }
+}
+
+/// Whether nothing may be inserted into a block.
+pub(super) fn is_sealed(function: &Function, block: usize) -> bool {
+    let last = function.body(BlockId::new(block)).last();
+    last.is_some_and(|&last| function[last].opcode == Opcode::CatchSwitch)
 }

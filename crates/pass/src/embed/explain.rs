@@ -65,6 +65,8 @@ impl fmt::Display for Point {
 impl fmt::Display for Constant {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.normalized() {
+            Constant::Relative { root, offset } => write!(f, "value {}{offset:+}", root.id()),
+            Constant::Private { offset } => write!(f, "private data{offset:+}"),
             Constant::Int { value: value @ -4096..=4096, .. } => write!(f, "{value}"),
             Constant::Int { bits, value } => {
                 write!(f, "{:#x}", value as u128 & u128::MAX >> (128 - bits.clamp(1, 128)))

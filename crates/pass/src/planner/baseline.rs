@@ -6,12 +6,13 @@
 use std::ops::Range;
 
 use consthoist_target::{Build, Cost, Derivation, Role};
+use rustc_hash::FxHashMap;
 use typed_index_collections::{TiVec, ti_vec};
 
 use super::Context;
 use super::ids::{MaterializationId, UseId, WebId};
-use super::pressure::{Holding, RegisterPressure};
-use crate::backend::{Distance, Keeps};
+use super::pressure::{Holding, LiveRange, RegisterPressure};
+use crate::backend::{Distance, Keeps, Purpose};
 use crate::estimate::Estimate;
 use crate::literal::{LiteralCost, Need};
 use crate::{Constant, Decision, Plan, Point, Reason, fitted, limits};
@@ -21,8 +22,7 @@ pub(super) struct Web {
     pub(super) constant: Constant,
     /// Where that register is filled.
     pub(super) at: Point,
-    /// Whether all its uses are the addresses of loads and stores.
-    pub(super) is_address: bool,
+    pub(super) purpose: Purpose,
     /// What its instructions pay for their literals, each on its own.
     pub(super) own: Estimate,
     /// Its part of [`Baseline::uses`].
@@ -36,6 +36,7 @@ pub(super) struct Materialization {
     pub(super) cost: Estimate,
     /// How many webs still need it. It goes away with the last.
     pub(super) webs: usize,
+    pub(super) range: LiveRange,
 }
 
 pub(super) struct Baseline {
@@ -54,6 +55,14 @@ struct Request {
     at: Point,
     /// Whether the value only has to be moved somewhere, so that it can be materialized right there.
     is_copied: bool,
+}
+
+/// Where a request is met once it has left its loops.
+#[derive(Clone, Copy)]
+struct Lifted {
+    at: Point,
+    /// What this dominates can share the value. It is the loop's header if the value goes on the edge to it.
+    scope: Point,
 }
 
 /// What the simulation has found out about one use.
@@ -91,16 +100,20 @@ impl Baseline {
                 item.constant.normalized(),
             );
             costs.push(literal.map_or(Cost::FREE, |literal| literal.total()));
-            let (Some(literal), Some(role), true) = (literal, item.role, flow.is_open(item.at))
-            else {
+            let (Some(literal), Some(role), true) = (
+                literal,
+                item.role,
+                flow.is_open(item.at) && flow.has_root(item.constant, item.at),
+            ) else {
                 continue;
             };
-            if role != Role::Case {
+            if item.movable_role().is_some() {
                 let is_cheap = backend.is_cheap(role, &literal);
                 let stays_inline = is_cheap || literal.is_inline();
                 fates[user].reason =
                     if stays_inline { Reason::CheapInPlace } else { Reason::NoGain };
-                if is_cheap {
+                // The cheap cases of a switch move with the others.
+                if is_cheap && role != Role::Case {
                     continue;
                 }
                 fates[user].own = Estimate::of(literal.extra, flow.frequency(item.at));
@@ -119,12 +132,11 @@ impl Baseline {
         let stages = simulation.meet(requests);
         simulation.meet(stages);
 
-        let reason = |(fate, item): (&Fate, &crate::Use)| match item.role {
-            Some(Role::Case) => Decision::Left(Reason::MustStayLiteral),
-            _ => Decision::Left(fate.reason),
+        let reason = |(fate, item): (&Fate, &crate::Use)| {
+            Decision::Left(item.movable_role().map_or(Reason::MustStayLiteral, |_| fate.reason))
         };
         let decisions = simulation.fates.iter().zip(flow.uses()).map(reason).collect();
-        (simulation.into_webs(movable), Plan { bases: Vec::new(), decisions, costs })
+        (simulation.into_webs(movable, &costs), Plan { bases: Vec::new(), decisions, costs })
     }
 
     pub(super) fn uses_of(&self, web: &Web) -> &[UseId] {
@@ -155,7 +167,9 @@ impl Simulation<'_, '_> {
                 self.needs.extend(equal.iter().map(|request| (request.user, pool)));
             }
             let stage = build.via.map(|via| Need::integer(target, via));
-            for (request, id, at) in self.share(equal, build, stage) {
+            for (request, id, at) in
+                self.share(equal, build, stage.map_or(Cost::FREE, |it| it.build.cost))
+            {
                 self.needs.push((request.user, id));
                 self.fates[request.user].filled_at.get_or_insert(at);
                 stages.extend(stage.map(|need| Request { need, at, is_copied: false, ..request }));
@@ -165,48 +179,55 @@ impl Simulation<'_, '_> {
     }
 
     fn add(&mut self, cost: Estimate) -> MaterializationId {
-        self.materializations.push_and_get_key(Materialization { cost, webs: 0 })
+        self.materializations.push_and_get_key(Materialization {
+            cost,
+            webs: 0,
+            range: LiveRange::default(),
+        })
     }
 
     /// Pairs each request for one value with the materialization that meets it, and its place.
-    /// The `stage` that the sequence passes through is paid for apart.
+    /// The stage that the sequence passes through is paid for `apart`.
     fn share(
         &mut self,
         requests: &[Request],
         build: Build,
-        stage: Option<Need>,
+        apart: Cost,
     ) -> Vec<(Request, MaterializationId, Point)> {
         let Context { target, backend, flow } = self.cx;
         let is_private =
             |request: Request| request.is_copied && backend.rematerializes_copies(build);
-        let mut lifted: Vec<(Point, Request)> = Vec::with_capacity(requests.len());
+        let mut lifted: Vec<(Lifted, Request)> = Vec::with_capacity(requests.len());
         for &request in requests {
-            let stays = is_private(request) || !backend.lifts();
-            lifted.push((if stays { request.at } else { self.lift(request.at) }, request));
+            let lifts = if is_private(request) || !backend.lifts() { 0 } else { limits::LIFTS };
+            lifted.push((self.lift(request, lifts), request));
         }
-        lifted.sort_by_key(|&(at, _)| flow.order(at));
+        lifted.sort_by_key(|(lifted, _)| (flow.order(lifted.scope), flow.order(lifted.at)));
         let (mut met, mut spans) = (Vec::<(Request, _, Point)>::new(), Vec::new());
         // The requests that dominate the current one, each with the first that shares its register.
-        let mut above: Vec<(Point, usize)> = Vec::new();
-        for (at, request) in lifted {
-            while above.pop_if(|&mut (last, _)| !flow.dominates(last, at)).is_some() {}
-            let reused = above.last().copied().filter(|&(last, first)| {
-                !is_private(request) && self.is_kept(build, request, [met[first].2, last, at])
-            });
-            let first = reused.map_or(met.len(), |(_, first)| first);
-            let (id, source) =
-                met.get(first).map(|&(_, id, source)| (id, source)).unwrap_or_else(|| {
-                    let cost = |cost| Estimate::of(cost, flow.frequency(at));
-                    (
-                        self.add(
-                            cost(build.cost) - cost(stage.map_or(Cost::FREE, |it| it.build.cost)),
-                        ),
-                        at,
-                    )
+        let mut above: Vec<(Lifted, usize)> = Vec::new();
+        for (lifted @ Lifted { at, scope }, request) in lifted {
+            while above.pop_if(|(last, _)| !flow.dominates(last.scope, scope)).is_some() {}
+            let reused =
+                above.last().map(|&(last, first)| (last.at, first)).filter(|&(last, first)| {
+                    !is_private(request)
+                        && flow.dominates(last, at)
+                        && self.is_kept(build, request, [met[first].2, last, at])
                 });
+            let first = reused.map_or(met.len(), |(_, first)| first);
+            let (id, source) = match met.get(first) {
+                Some(&(_, id, source)) => (id, source),
+                None => (
+                    self.add(
+                        Estimate::of(build.cost, flow.frequency(at))
+                            - Estimate::of(apart, flow.frequency(at)),
+                    ),
+                    at,
+                ),
+            };
             met.push((request, id, source));
-            spans.extend(reused.map(|(last, _)| (last, at)));
-            spans.extend((at != request.at).then_some((at, request.at)));
+            spans.extend(reused.map(|(last, _)| (id, (last, at))));
+            spans.extend((at != request.at).then_some((id, (at, request.at))));
             if reused.is_some() || at != request.at {
                 self.fates[request.user].reason = Reason::AlreadyShared;
                 self.fates[met[first].0.user].reason = Reason::AlreadyShared;
@@ -215,9 +236,14 @@ impl Simulation<'_, '_> {
                     self.fates[request.user].own += Estimate::of(copy, flow.frequency(request.at));
                 }
             }
-            above.extend((!is_private(request)).then_some((at, first)));
+            above.extend((!is_private(request)).then_some((lifted, first)));
         }
-        self.pressure.reserve(spans, 1);
+        spans.sort_by_key(|&(id, _)| id);
+        for spans in spans.chunk_by(|a, b| a.0 == b.0) {
+            let range = self.pressure.live_range(spans.iter().map(|&(_, span)| span));
+            self.pressure.reserve(&range, 1);
+            self.materializations[spans[0].0].range = range;
+        }
         met
     }
 
@@ -239,28 +265,50 @@ impl Simulation<'_, '_> {
         }
     }
 
-    /// The point outside as many loops as have a register for a value.
-    fn lift(&mut self, mut at: Point) -> Point {
-        for _ in 0..limits::LIFTS {
-            match self.cx.flow.before_loop(at) {
-                Some(before) if self.pressure.holding(before, at, 1) != Holding::Spilled => {
-                    at = before
-                }
-                _ => break,
+    /// Moves a request out of as many loops as have a register for it, and at most out of `most`.
+    fn lift(&mut self, Request { need, at, .. }: Request, most: usize) -> Lifted {
+        let (flow, mut lifted) = (self.cx.flow, Lifted { at, scope: at });
+        for _ in 0..most {
+            let Some((at, header)) = flow.before_loop(lifted.at) else { break };
+            if !flow.has_root(need.key, at)
+                || self.pressure.holding(at, lifted.at, 1) == Holding::Spilled
+            {
+                break;
             }
+            let branches = flow.problem.blocks[at.block].successors.len() > 1;
+            lifted = Lifted {
+                at,
+                scope: if branches && flow.dominates(header, lifted.at) { header } else { at },
+            };
         }
-        at
+        lifted
     }
 
-    fn into_webs(self, mut movable: Vec<UseId>) -> Baseline {
+    fn into_webs(self, mut movable: Vec<UseId>, costs: &[Cost]) -> Baseline {
         let Simulation { cx, mut materializations, needs: mut all_needs, fates, .. } = self;
         let uses = cx.flow.uses();
-        let key = |user: UseId| {
-            (uses[user].constant.normalized(), fates[user].filled_at.unwrap_or(uses[user].at))
+        // All cases of a switch are one web, under the lowest that costs anything.
+        let is_case = |user: UseId| uses[user].role == Some(Role::Case);
+        let switch = |user: UseId| (uses[user].at, uses[user].constant.parts().0.plus(0));
+        let mut lowest = FxHashMap::default();
+        for &user in movable.iter().filter(|&&user| is_case(user)) {
+            let case = (costs[usize::from(user)] != Cost::FREE, uses[user].constant.normalized());
+            lowest.entry(switch(user)).and_modify(|it| *it = case.max(*it)).or_insert(case);
+        }
+        let key = |user: UseId| match is_case(user) {
+            true => (lowest[&switch(user)].1, uses[user].at, true),
+            false => (
+                uses[user].constant.normalized(),
+                fates[user]
+                    .filled_at
+                    .filter(|&at| cx.flow.has_root(uses[user].constant, at))
+                    .unwrap_or(uses[user].at),
+                false,
+            ),
         };
         movable.sort_by_cached_key(|&user| key(user));
         all_needs.sort_unstable();
-        for &(_, id) in all_needs.iter().filter(|&&(user, _)| uses[user].role == Some(Role::Case)) {
+        for &(_, id) in all_needs.iter().filter(|&&(user, _)| uses[user].movable_role().is_none()) {
             materializations[id].webs += 1;
         }
         let needs_of = |&user: &UseId| {
@@ -273,14 +321,19 @@ impl Simulation<'_, '_> {
             own_needs.sort_unstable();
             own_needs.dedup();
             own_needs.iter().for_each(|&id| materializations[id].webs += 1);
-            let (constant, at) = key(users[0]);
+            let (constant, at, is_switch) = key(users[0]);
             let first = webs.last().map_or(0, |last: &Web| last.uses.end);
             webs.push(Web {
                 constant,
                 at,
-                is_address: users
+                purpose: match users
                     .iter()
-                    .all(|&user| matches!(uses[user].role, Some(Role::Address(_)))),
+                    .all(|&user| matches!(uses[user].role, Some(Role::Address(_))))
+                {
+                    true => Purpose::Address,
+                    false if is_switch => Purpose::Switch,
+                    false => Purpose::Value,
+                },
                 own: users.iter().map(|&user| fates[user].own).sum(),
                 uses: first..first + users.len(),
                 needs: needs.len()..needs.len() + own_needs.len(),

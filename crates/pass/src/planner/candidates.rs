@@ -2,11 +2,12 @@
 
 use std::ops::Range;
 
-use consthoist_target::{Derivation, Imm, Target};
+use consthoist_target::{Access, Derivation, Imm, Target};
 use typed_index_collections::TiVec;
 
 use super::baseline::Baseline;
 use super::ids::{ConstantId, WebId};
+use crate::backend::Purpose;
 use crate::constant::Root;
 use crate::limits::{NEIGHBOURS, WIDEST_GROUP};
 use crate::literal::materialize;
@@ -52,8 +53,9 @@ impl Constants {
         }
         let step = target.derive(Derivation::Add(1), 32).unwrap_or_default();
         let is_derivable = |&id: &ConstantId| {
-            materialize(target, all[id].0)
-                .is_some_and(|(build, _)| build.pool > 0 || build.cost > step)
+            !matches!(all[id].0, Constant::Int { .. })
+                || materialize(target, all[id].0)
+                    .is_some_and(|(build, _)| build.pool > 0 || build.cost > step)
         };
         let derivable: Vec<ConstantId> = all.keys().filter(is_derivable).collect();
         let mut by_pattern: Vec<_> =
@@ -64,15 +66,36 @@ impl Constants {
 
     /// Every constant that is used, and unused ones that lie well between neighbours.
     pub(super) fn candidates(&self, target: &dyn Target, baseline: &Baseline) -> Vec<Constant> {
-        let as_base = |constant: Constant| match constant.parts() {
-            (root @ Root::Symbol(_), _) => root.plus(0),
-            _ => constant,
-        };
-        let mut bases: Vec<Constant> =
-            self.all.iter().map(|&(constant, _)| as_base(constant)).collect();
+        let mut bases: Vec<Constant> = self.all.iter().map(|&(constant, _)| constant).collect();
         for (position, &id) in self.derivable.iter().enumerate() {
             let (constant, ref webs) = self.all[id];
-            let (root @ Root::Zero(bits @ ..=64), low) = constant.parts() else { continue };
+            let (root, low) = constant.parts();
+            let is_address =
+                baseline.webs[webs.clone()].iter().any(|web| web.purpose == Purpose::Address);
+            bases.extend(matches!(root, Root::Symbol(_)).then(|| root.plus(0)));
+            if is_address && root != Root::Private {
+                // Offset fields count in words, and some reach as far back as forward.
+                let word = Access { bytes: 4 };
+                let back = [256, 128]
+                    .into_iter()
+                    .find(|&back| target.offset(word, -back) == target.offset(word, 4));
+                let is_inline = !matches!(root, Root::Zero(_));
+                bases.extend(
+                    back.filter(|_| is_inline).map(|back| root.plus(low + i128::from(back))),
+                );
+                let cost = |offset| {
+                    materialize(target, root.plus(offset))
+                        .map(|(build, _)| build.cost.bytes + build.pool)
+                };
+                let rounded = fitted::ROUNDINGS
+                    .map(|bits| low & !bits)
+                    .into_iter()
+                    .filter(|&it| it != 0 && cost(it) < cost(low));
+                bases.extend(
+                    rounded.chain([low & !3]).filter(|_| is_inline).map(|offset| root.plus(offset)),
+                );
+            }
+            let Root::Zero(bits @ ..=64) = root else { continue };
             let reaches = |distance: i128| {
                 distance.unsigned_abs() <= WIDEST_GROUP
                     && target.derive(Derivation::Add(distance as i64), bits).is_some()
@@ -83,7 +106,7 @@ impl Constants {
                 .take_while(|&(other, high)| other == root && reaches((high - low) / 2))
                 .last();
             // Round numbers are cheap to materialize, and leave the rest to an add or an offset field.
-            if high.is_some() || baseline.webs[webs.clone()].iter().any(|web| web.is_address) {
+            if high.is_some() || is_address {
                 let [fine, coarse] = fitted::ROUNDINGS.map(|bits| low & !bits);
                 let upper = materialize(target, constant).and_then(|(build, _)| build.via);
                 bases.extend(
@@ -109,7 +132,8 @@ impl Constants {
             let (other, distance) = self.all[id].0.parts();
             other == root && distance.abs_diff(offset) <= WIDEST_GROUP
         };
-        let reach = if let Root::Symbol(_) = root { usize::MAX } else { NEIGHBOURS };
+        let reach =
+            if matches!(root, Root::Symbol(_)) && offset == 0 { usize::MAX } else { NEIGHBOURS };
         let middle = self.derivable.partition_point(|&id| self.all[id].0 < base);
         let (lower, higher) = self.derivable.split_at(middle);
         let mut found: Vec<ConstantId> =

@@ -7,7 +7,7 @@ use consthoist_ir::analysis::{Cfg, DomTree, Loops, frequencies};
 use typed_index_collections::TiSlice;
 
 use super::ids::UseId;
-use crate::{Point, Problem, Use, limits};
+use crate::{Constant, Point, Problem, Use, limits};
 
 pub(crate) struct Flow<'p> {
     pub(crate) problem: &'p Problem,
@@ -73,6 +73,11 @@ impl<'p> Flow<'p> {
         self.tree.is_reachable(BlockId::new(block))
     }
 
+    /// Whether the root of `constant` exists at `point`.
+    pub(super) fn has_root(&self, constant: Constant, point: Point) -> bool {
+        !matches!(constant, Constant::Relative { root, .. } if !self.dominates(root.since(), point))
+    }
+
     /// Whether code can be inserted at `point`.
     pub(crate) fn is_open(&self, point: Point) -> bool {
         self.is_reachable(point.block) && !self.problem.blocks[point.block].sealed
@@ -130,11 +135,11 @@ impl<'p> Flow<'p> {
             .map(|block| self.end_of(block))
     }
 
-    /// The last point before the innermost loop that holds `point`.
-    pub(crate) fn before_loop(&self, point: Point) -> Option<Point> {
+    /// The last point before the innermost loop that holds `point`, and the loop's first.
+    pub(crate) fn before_loop(&self, point: Point) -> Option<(Point, Point)> {
         let header = self.loops.innermost(BlockId::new(point.block))?;
         let before = self.end_of(self.open_dominator(header.index())?);
         // An irreducible loop can be entered from elsewhere.
-        self.dominates(before, point).then_some(before)
+        self.dominates(before, point).then_some((before, Point { block: header.index(), step: 0 }))
     }
 }

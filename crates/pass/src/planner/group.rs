@@ -6,14 +6,15 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use consthoist_target::{Cost, Derivation, Role};
+use consthoist_target::{Cost, Derivation, Imm, Opcode, Operand, Operation, Role, Type, price};
 
 use super::baseline::Web;
-use super::ids::{ConstantId, WebId};
+use super::ids::{ConstantId, UseId, WebId};
 use super::{Context, Planner};
-use crate::backend::BaseValue;
+use crate::backend::{BaseValue, Purpose};
+use crate::constant::rebased_case;
 use crate::estimate::Estimate;
-use crate::literal::materialize;
+use crate::literal::{LiteralCost, materialize};
 use crate::{Constant, limits};
 
 /// A candidate base, and the webs that would cost less with it.
@@ -32,12 +33,13 @@ pub(super) struct Member {
     pub(super) gain: f64,
 }
 
-/// A candidate's place in the queue. On a tie, one that is used itself goes first.
+/// A candidate's place in the queue. On a tie, the one that is used itself soonest goes first, since it
+/// can be materialized where it is wanted. In a select, that is the later arm.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Rank {
     /// The bits of a positive float, which sort as it does.
     promise: u64,
-    is_used: bool,
+    first_use: Option<(Reverse<u64>, UseId)>,
     base: Reverse<Constant>,
 }
 
@@ -73,14 +75,22 @@ impl Planner<'_> {
         let promise = gain - backend.weigh(Estimate::of_build(build, frequency));
         (promise > 0.0).then(|| Rank {
             promise: promise.to_bits(),
-            is_used: group.members.iter().any(|member| member.derivation == Derivation::Same),
+            first_use: group
+                .members
+                .iter()
+                .filter(|it| it.derivation == Derivation::Same)
+                .filter_map(|member| {
+                    let web = &self.baseline.webs[member.web];
+                    Some((Reverse(flow.order(web.at)), *self.baseline.uses_of(web).last()?))
+                })
+                .max(),
             base: Reverse(group.base.constant),
         })
     }
 
     fn group(&self, constant: Constant) -> Option<Group> {
         let (build, registers) = materialize(self.cx.target, constant)?;
-        let base = BaseValue { constant, build, serves_only_addresses: true };
+        let base = BaseValue { constant, build, purpose: Purpose::Address };
         let mut group = Group { base, registers, members: Vec::new() };
         for id in self.constants.around(constant) {
             let (wanted, ref webs) = self.constants.all[id];
@@ -90,8 +100,15 @@ impl Planner<'_> {
             for web_id in (usize::from(webs.start)..webs.end.into()).map(WebId::from) {
                 let web = &self.baseline.webs[web_id];
                 let now = self.served[web_id].unwrap_or_else(|| self.baseline.share(web));
-                let members = constant.derivations(wanted).filter_map(|derivation| {
-                    let cost = self.derived_cost(&group, web, derivation)?;
+                let derivations = match web.purpose {
+                    Purpose::Switch => self.rotations(constant, web),
+                    _ => constant.derivations(wanted),
+                };
+                let members = derivations.into_iter().flatten().filter_map(|derivation| {
+                    let cost = match web.purpose {
+                        Purpose::Switch => self.switch_cost(group.base, web, derivation)?,
+                        _ => self.derived_cost(&group, web, derivation)?,
+                    };
                     let gain = self.cx.backend.weigh(now - cost);
                     (gain > 0.0).then_some(Member {
                         constant: id,
@@ -103,11 +120,56 @@ impl Planner<'_> {
                 });
                 let best =
                     members.reduce(|best, next| if next.gain > best.gain { next } else { best });
-                group.base.serves_only_addresses &= best.is_none() || web.is_address;
+                if best.is_some() {
+                    let is_alike = group.members.is_empty() || group.base.purpose == web.purpose;
+                    group.base.purpose = if is_alike { web.purpose } else { Purpose::Value };
+                }
                 group.members.extend(best);
             }
         }
         Some(group)
+    }
+
+    /// The cases of a switch, once the operand is replaced by `base` and rotated.
+    fn cases(&self, base: Constant, web: &Web, rotation: u32) -> impl Iterator<Item = Imm> {
+        let uses =
+            self.baseline.uses_of(web).iter().map(|&user| self.cx.flow.uses()[user].constant);
+        uses.filter_map(move |case| match (base, case) {
+            (Constant::Relative { root, offset }, Constant::Relative { offset: case, .. }) => {
+                Some(rebased_case(case.wrapping_neg(), offset, rotation, root.bits()))
+            }
+            _ => None,
+        })
+    }
+
+    /// A switch may test the base as it is, or without the low zeros that all cases then have.
+    fn rotations(&self, base: Constant, web: &Web) -> [Option<Derivation>; 4] {
+        let zeros =
+            self.cases(base, web, 0).fold(0, |all, case| all | case.unsigned()).trailing_zeros();
+        [
+            Some(Derivation::Same),
+            (1..64).contains(&zeros).then_some(Derivation::Lshr(zeros)),
+            None,
+            None,
+        ]
+    }
+
+    fn switch_cost(&self, base: BaseValue, web: &Web, derivation: Derivation) -> Option<Estimate> {
+        let Context { target, backend, flow } = self.cx;
+        let rotation = if let Derivation::Lshr(by) = derivation { by } else { 0 };
+        let (mut cost, mut bits) = (Cost::FREE, 0);
+        for case in self.cases(base.constant, web, rotation) {
+            bits = case.bits();
+            cost +=
+                LiteralCost::new(target, Role::Case, Constant::int(case.signed(), bits))?.total();
+        }
+        if rotation > 0 {
+            let rotate = Operation::new(Opcode::Rotate, Type::integer(bits));
+            cost += price(target, rotate.with(Operand::Constant(rotation.into()))).cost();
+        }
+        let doubt =
+            Estimate { bytes: backend.doubt(base.constant, web.purpose, 0.0), executed: 0.0 };
+        Some(Estimate::of(cost, flow.frequency(web.at)) + doubt)
     }
 
     /// What a web costs when it is derived from the group's base.
@@ -117,30 +179,46 @@ impl Planner<'_> {
             Constant::Int { bits, .. } if group.registers == 1 => bits,
             _ => target.registers().bits,
         };
-        if group.registers > 1 && derivation != Derivation::Same {
-            return None;
-        }
+        let step = || match (group.registers, derivation) {
+            (1, _) => target.derive(derivation, bits),
+            // The carry takes two more instructions.
+            (_, Derivation::Add(_)) => Some(
+                target.derive(derivation, bits)?
+                    + target.derive(Derivation::Not, bits)?
+                    + target.derive(Derivation::Same, bits)?,
+            ),
+            _ => None,
+        };
         let copy = || match derivation {
             Derivation::Same if backend.rematerializes_copies(base.build) => Some(base.build.cost),
             _ => Some(target.derive(Derivation::Same, bits)? * group.registers),
         };
-        let mut total = Estimate { bytes: backend.doubt(web.is_address), executed: 0.0 };
+        let mut total = Estimate {
+            bytes: backend.doubt(base.constant, web.purpose, web.own.bytes),
+            executed: 0.0,
+        };
         let mut is_computed = derivation == Derivation::Same;
         for item in self.baseline.uses_of(web).iter().map(|&user| &flow.uses()[user]) {
             let role = item.role?;
-            let rewritten = backend.rewritten_derivation(base.constant, derivation, role);
-            let mut cost = self.cx.folded(role, derivation).filter(|_| rewritten.is_none());
+            let rewritten = backend.rewritten_derivation(base, derivation, role);
+            let mut cost = self
+                .cx
+                .folded(role, derivation)
+                .filter(|_| rewritten.is_none() && group.registers == 1);
             if cost.is_none() && !std::mem::replace(&mut is_computed, true) {
-                let step = target.derive(derivation, bits)?.max(rewritten.unwrap_or_default());
+                let step = step()?.max(rewritten.unwrap_or_default());
                 total += Estimate::of(step, flow.frequency(web.at));
                 // It can be computed straight into the register where it is wanted.
                 cost = (item.at == web.at).then_some(Cost::FREE);
             }
-            let cost = match cost {
-                None if target.copies(role) => copy()?,
-                cost => cost.unwrap_or_default(),
+            let (cost, share) = match cost {
+                None if role == Role::Assigned && target.copies(role) => {
+                    (copy()?, backend.assignments_copied())
+                }
+                None if target.copies(role) => (copy()?, 1.0),
+                cost => (cost.unwrap_or_default(), 1.0),
             };
-            total += Estimate::of(cost, flow.frequency(item.at));
+            total += Estimate::of(cost, flow.frequency(item.at)) * share;
         }
         Some(total)
     }
@@ -150,6 +228,10 @@ impl Context<'_> {
     /// What a user pays if it can do the derivation itself.
     pub(super) fn folded(&self, role: Role, derivation: Derivation) -> Option<Cost> {
         match (role, derivation) {
+            // A narrow pointer is extended after the sum, which no addressing mode does.
+            (Role::Address(_), _) if self.target.pointer_bits() < self.target.registers().bits => {
+                None
+            }
             (Role::Address(access), Derivation::Add(offset)) => self.target.offset(access, offset),
             _ => self.backend.folds(role, derivation).then_some(Cost::FREE),
         }

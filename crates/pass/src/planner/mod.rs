@@ -48,7 +48,7 @@ pub fn plan(
     settings: &Settings,
 ) -> Result<Plan, ProblemError> {
     problem.validate()?;
-    let backend = backend::model(target, settings, problem.steps());
+    let backend = backend::model(target, settings, problem.steps(), None);
     Ok(run(Context { target, backend: &*backend, flow: &Flow::new(problem) }))
 }
 
@@ -84,8 +84,9 @@ pub(crate) fn run(cx: Context<'_>) -> Plan {
 
     let mut queue = planner.rank(candidates);
     while let Some(group) = planner.next_group(&mut queue) {
+        let vacated = planner.vacate(&group);
         let placements = planner.place(&group);
-        planner.commit(&group, placements);
+        planner.commit(&group, placements, &vacated);
     }
 
     let mut plan = planner.plan;

@@ -32,8 +32,9 @@ impl Planner<'_> {
     /// The best of keeping the base in free registers, in a callee-saved one, and on the stack.
     pub(super) fn place(&mut self, group: &Group) -> Vec<Placement> {
         let cx @ Context { backend, flow, .. } = self.cx;
-        let members = group.members.iter().map(|it| (self.baseline.webs[it.web].at, it.gain));
-        let tree = Tree::new(cx, &mut self.pressure, &members.collect::<Vec<_>>(), group.registers);
+        let members: Vec<_> =
+            group.members.iter().map(|it| (self.baseline.webs[it.web].at, it.gain)).collect();
+        let tree = Tree::new(cx, &mut self.pressure, &members, group);
         for (member, obstacle) in group.members.iter().zip(tree.obstacles()) {
             for &user in self.baseline.uses_of(&self.baseline.webs[member.web]) {
                 if let Decision::Left(reason @ Reason::NoGain) =
@@ -99,23 +100,26 @@ struct Node {
 }
 
 impl Tree {
-    /// The tree for a base that takes this many `registers`, and the place and gain of each member.
+    /// The tree for a group, given the place and gain of each member.
     fn new(
         Context { backend, flow, .. }: Context<'_>,
         pressure: &mut RegisterPressure<'_>,
         members: &[(Point, f64)],
-        registers: u32,
+        group: &Group,
     ) -> Tree {
         // A colder place gains nothing if time is free, or if the back end would move the base there.
-        let climb = !backend.lifts() && backend.weigh(Estimate { bytes: 0.0, executed: 1.0 }) > 0.0;
-        let points: TiVec<NodeId, Point> = points(flow, members, climb).into();
+        let climb = (!backend.lifts()
+            || matches!(group.base.constant, crate::Constant::Relative { .. }))
+            && backend.weigh(Estimate { bytes: 0.0, executed: 1.0 }) > 0.0;
+        let mut points: TiVec<NodeId, Point> = points(flow, members, climb).into();
+        points.retain(|&point| flow.has_root(group.base.constant, point));
         let mut nodes: TiVec<NodeId, Node> = TiVec::with_capacity(points.len());
         let mut path: Vec<NodeId> = Vec::new();
         for &at in &points {
             while path.pop_if(|&mut above| !flow.dominates(points[above], at)).is_some() {}
             let edge = path
                 .last()
-                .map(|&parent| (parent, pressure.holding(points[parent], at, registers)));
+                .map(|&parent| (parent, pressure.holding(points[parent], at, group.registers)));
             let obstacle = edge.filter(|&(_, holding)| holding != Holding::Free).map(|_| {
                 if pressure.crossed_call() { Reason::CallInTheWay } else { Reason::NoRegister }
             });

@@ -17,17 +17,27 @@ pub(super) enum Holding {
     Spilled,
 }
 
+/// Steps in which a value takes a register, as sorted runs that do not touch.
+#[derive(Default)]
+pub(super) struct LiveRange(Vec<Range<usize>>);
+
+impl LiveRange {
+    pub(super) fn steps(&self) -> usize {
+        self.0.iter().map(Range::len).sum()
+    }
+}
+
 pub(super) struct RegisterPressure<'f> {
     flow: &'f Flow<'f>,
     /// Where each block's steps start in `free`, and then their total.
     starts: Vec<usize>,
     /// The registers that could hold one more value through each step.
-    free: Vec<i8>,
+    free: Vec<i16>,
     /// How many calls come before each step.
     calls: Vec<u32>,
     /// With no more than this free, one more register means one more to save.
-    tightest: i8,
-    spare: i8,
+    tightest: i16,
+    spare: i16,
     allowance: usize,
     /// The steps that the last walk covered.
     covered: Vec<Range<usize>>,
@@ -40,7 +50,7 @@ pub(super) struct RegisterPressure<'f> {
 impl<'f> RegisterPressure<'f> {
     pub(super) fn new(Context { target, backend, flow }: Context<'f>) -> RegisterPressure<'f> {
         let registers = target.registers();
-        let narrow = |count: i64| count.clamp(-100, 100) as i8;
+        let narrow = |count: i64| count.clamp(-1000, 1000) as i16;
         let steps = flow.problem.steps();
         let (mut free, mut calls) = (Vec::with_capacity(steps), Vec::with_capacity(steps + 1));
         let (mut starts, mut calls_so_far) = (vec![0], 0);
@@ -57,7 +67,7 @@ impl<'f> RegisterPressure<'f> {
         RegisterPressure {
             calls,
             flow,
-            tightest: free.iter().copied().fold(narrow(registers.saved.into()), i8::min),
+            tightest: free.iter().copied().fold(narrow(registers.saved.into()), i16::min),
             spare: narrow(backend.spare_registers().into()),
             allowance: FIRST_ALLOWANCE + WALK * free.len(),
             visited: vec![0; starts.len()],
@@ -87,8 +97,11 @@ impl<'f> RegisterPressure<'f> {
         self.covered.iter().any(|range| self.calls[range.start] != self.calls[range.end])
     }
 
-    /// Takes `count` registers wherever any of the `spans` needs them.
-    pub(super) fn reserve(&mut self, spans: impl IntoIterator<Item = (Point, Point)>, count: u32) {
+    /// The steps that any of the `spans` covers.
+    pub(super) fn live_range(
+        &mut self,
+        spans: impl IntoIterator<Item = (Point, Point)>,
+    ) -> LiveRange {
         let mut ranges = Vec::new();
         for (above, below) in spans {
             // Each span was walked once within the allowance, so this at most doubles the work.
@@ -98,19 +111,31 @@ impl<'f> RegisterPressure<'f> {
             ranges.append(&mut self.covered);
         }
         ranges.sort_unstable_by_key(|range| range.start);
-        let mut done = 0;
+        ranges.dedup_by(|next, last| {
+            let touches = next.start <= last.end;
+            last.end = if touches { last.end.max(next.end) } else { last.end };
+            touches
+        });
+        LiveRange(ranges)
+    }
+
+    /// Takes `count` registers throughout a live range, or gives them back if it is negative.
+    pub(super) fn reserve(&mut self, LiveRange(ranges): &LiveRange, count: i16) {
         for range in ranges {
-            for free in self.free.get_mut(range.start.max(done)..range.end).unwrap_or_default() {
-                *free = free.saturating_sub(count as i8);
+            for free in &mut self.free[range.clone()] {
+                *free = free.saturating_sub(count);
                 self.tightest = self.tightest.min(*free);
             }
-            done = done.max(range.end);
         }
+    }
+
+    pub(super) fn crosses_call(&self, LiveRange(ranges): &LiveRange) -> bool {
+        ranges.iter().any(|range| self.calls[range.start] != self.calls[range.end])
     }
 
     /// Walks back from `below` to `above`, and returns the fewest free registers on the way.
     /// It gives up where fewer than `needed` are.
-    fn walk(&mut self, above: Point, below: Point, needed: i32) -> Option<i8> {
+    fn walk(&mut self, above: Point, below: Point, needed: i32) -> Option<i16> {
         self.covered.clear();
         self.work.clear();
         self.walks += 1;
@@ -121,7 +146,7 @@ impl<'f> RegisterPressure<'f> {
         if above.block != below.block {
             self.work.extend(self.flow.predecessors(below.block));
         }
-        let (mut least, mut budget) = (i8::MAX, WALK + self.allowance);
+        let (mut least, mut budget) = (i16::MAX, WALK + self.allowance);
         loop {
             budget = budget
                 .checked_sub(range.len().div_ceil(16) + self.work.len().min(1))
@@ -130,7 +155,7 @@ impl<'f> RegisterPressure<'f> {
                     None
                 })?;
             self.allowance = self.allowance.min(budget);
-            least = self.free[range.clone()].iter().copied().fold(least, i8::min);
+            least = self.free[range.clone()].iter().copied().fold(least, i16::min);
             self.covered.push(range);
             if i32::from(least) < needed {
                 return None;

@@ -9,9 +9,10 @@ mod variants;
 use std::collections::{BTreeMap, VecDeque};
 
 use consthoist_ir::{FunctionId, Module};
+use consthoist_target::Role;
 use union::{Adoption, Move, Union};
 
-use crate::{Decision, Error, Options, Reason, Survey, survey_function};
+use crate::{Decision, Error, Options, Reason, Survey, Use, survey_function};
 
 /// How many moves are tried side by side. Each that helps, except the best, must be tried again.
 const WIDTH: usize = 4;
@@ -192,9 +193,10 @@ impl Search {
         let adoptions =
             self.adoptions.iter().map(|adoption| &adoption.uses).filter(is_change).cloned();
         // Uses of one constant in one block stay together, as repeated edges into a phi must.
+        let constant = |item: Use| (item.role != Some(Role::Case)).then_some(item.constant);
         let kinds: [Vec<Move>; 3] = [
             self.drops(|_, base| base).into_iter().chain(adoptions).collect(),
-            self.drops(|user, base| (base, self.union.use_at(user).constant)),
+            self.drops(|user, base| (base, constant(self.union.use_at(user)))),
             self.drops(|user, base| (base, self.union.use_at(user).at.block)),
         ];
         for moves in kinds {

@@ -3,13 +3,13 @@
 use consthoist_target::{Cost, Derivation};
 use indexmap::IndexMap;
 
-use crate::{Base, Constant, Decision, Plan, Point, Problem, Site, Survey, Use};
+use crate::{Barrier, Base, Constant, Decision, Plan, Point, Problem, Site, Survey, Use};
 
 /// New decisions for some uses.
 pub(super) type Move = Vec<(usize, Decision)>;
 
-/// A base's value, place and seed.
-type BaseKey = (Constant, Point, Option<(Constant, Derivation)>);
+/// A base's value, place, seed and barrier.
+type BaseKey = (Constant, Point, Option<(Constant, Derivation)>, Barrier);
 
 /// One base of one plan, as the move that adopts it.
 pub(super) struct Adoption {
@@ -30,10 +30,15 @@ impl Union {
         let adoption = |base: &Base| Adoption { uses: Move::new(), bytes_saved: base.bytes_saved };
         let mut adoptions: Vec<Adoption> = plan.bases.iter().map(adoption).collect();
         for (old, &decision) in plan.decisions.iter().enumerate() {
+            // A string that moves takes all its uses along.
+            if let Constant::Private { .. } = problem.uses[old].constant {
+                self.uses.insert(sites[old], (problem.uses[old], plan.costs[old]));
+            }
             if let Decision::Hoisted { base: index, derivation, at } = decision {
                 let new = plan.bases[index];
                 let seed = new.seed.map(|seed| (seed.constant, seed.derivation));
-                let (base, _) = self.bases.insert_full((new.constant, new.at, seed), new);
+                let (base, _) =
+                    self.bases.insert_full((new.constant, new.at, seed, new.barrier), new);
                 let (user, _) =
                     self.uses.insert_full(sites[old], (problem.uses[old], plan.costs[old]));
                 adoptions[index].uses.push((user, Decision::Hoisted { base, derivation, at }));

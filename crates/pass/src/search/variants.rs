@@ -1,37 +1,36 @@
 //! The settings whose plans a search starts from.
 
-use crate::{Backend, Goal, Options};
+use crate::{Backend, Barriers, Goal, Options, Tuning};
 
-/// Each changes the caller's options. The most promising come first, since a large function may not
-/// get to try them all. Eager ones are worth more than timid ones: the search drops bases anyway.
-const VARIANTS: &[fn(&mut Options<'_>)] = &[
-    // Whatever is predicted to save a byte.
-    |options| eager(options, 0.0, 0),
-    |_| {},
-    // As if registers were free.
-    |options| eager(options, 0.0, -100),
-    // As if llc shared nothing unaided, and as if it lifted nothing out of loops.
-    |options| (options.goal, options.backend) = (Some(Goal::Size), Some(Backend::Simple)),
-    |options| (options.goal, options.backend) = (Some(Goal::Speed), Some(Backend::Simple)),
+/// Each changes a tuning that takes whatever is predicted to save a byte. The most promising come
+/// first, since a large function may not get to try them all. Eager ones are worth more than timid
+/// ones: the search drops bases anyway.
+const FOR_SIZE: &[fn(&mut Tuning)] = &[
+    |it| it.shares_across_blocks = false,
+    |it| it.doubt = 1.0,
+    |it| (it.barriers, it.short_registers) = (Barriers::Plain, false),
+    |it| (it.barriers, it.spare_registers) = (Barriers::Assembly, -100),
+    |it| (it.barriers, it.short_registers) = (Barriers::Assembly, false),
+    |it| {
+        (it.barriers, it.spare_registers, it.shares_across_blocks) = (Barriers::Plain, -100, false)
+    },
     // Also what is predicted to lose a little.
-    |options| eager(options, -2.0, -2),
+    |it| (it.doubt, it.spare_registers) = (-2.0, -2),
 ];
 
 /// The same for a function that must be no slower: only the bytes are left to the measurement.
-const SPEED_VARIANTS: &[fn(&mut Options<'_>)] = &[|options| options.tuning.margin = 0.0, |_| {}];
-
-fn eager(options: &mut Options<'_>, doubt: f64, spare_registers: i32) {
-    options.goal = Some(Goal::Size);
-    options.tuning.margin = 0.0;
-    options.tuning.doubt = doubt;
-    options.tuning.spare_registers = spare_registers;
-}
+const FOR_SPEED: &[fn(&mut Tuning)] =
+    &[|_| {}, |it| it.barriers = Barriers::Plain, |it| it.barriers = Barriers::Assembly];
 
 pub(super) fn all<'a>(given: &Options<'a>, keeps_speed: bool) -> impl Iterator<Item = Options<'a>> {
-    let given = Options { backend: Some(Backend::Llc), ..*given };
-    if keeps_speed { SPEED_VARIANTS } else { VARIANTS }.iter().map(move |change| {
-        let mut options = given;
-        change(&mut options);
+    let mut start = Options { backend: Some(Backend::Llc), ..*given };
+    start.tuning.margin = 0.0;
+    if !keeps_speed {
+        (start.goal, start.tuning.doubt) = (Some(Goal::Size), 0.0);
+    }
+    if keeps_speed { FOR_SPEED } else { FOR_SIZE }.iter().map(move |change| {
+        let mut options = start;
+        change(&mut options.tuning);
         options
     })
 }

@@ -2,10 +2,14 @@
 
 use std::hash::{BuildHasher, Hash, Hasher};
 
-use consthoist_ir::{self as ir, BlockId, Flags, Function, InstId, Module, Opcode, Value};
-use consthoist_target::{Role, Target};
+use consthoist_ir::{
+    Addend, BlockId, Flags, Function, GlobalId, InstId, Module, Opcode, Type, Value,
+};
+use consthoist_target::{Access, Arithmetic, Role, Target};
 
+use super::switches;
 use crate::fitted::{NEARBY, UNROLL_ZEROS};
+use crate::source::{Source, without_offsets};
 use crate::{Constant, Point, Site, Use};
 
 /// Gives each use the role that it has once instructions are combined.
@@ -17,7 +21,7 @@ pub(super) fn mark(
     sites: &[Site],
 ) {
     let context = Context { module, function, register_bits: target.registers().bits };
-    let mut tails = Vec::new();
+    let (mut tails, mut tabled) = (Vec::new(), (None, Vec::new()));
     for (index, (item, &site)) in uses.iter_mut().zip(sites).enumerate() {
         let (Use { at, constant, .. }, Some(role)) = (*item, item.role) else { continue };
         item.role = Some(match role {
@@ -39,10 +43,56 @@ pub(super) fn mark(
             Role::Stored if context.is_half_of_a_store(site.inst, at) => Role::Absorbed,
             // A comparison that is wanted as a number is a subtraction: `compare_as_number.ll`.
             Role::Compare(_) if context.is_extended(site.inst, at) => Role::Add,
+            Role::Case if matches!(constant, Constant::Relative { .. }) => {
+                if tabled.0 != Some(site.inst) {
+                    tabled = (
+                        Some(site.inst),
+                        switches::tabled(function, site.inst, context.register_bits),
+                    );
+                }
+                let case = function.operands(site.inst)[site.operand].value;
+                let is_tabled = tabled.1.binary_search_by_key(&case, |&it| Value::Int(it)).is_ok();
+                if is_tabled { Role::Absorbed } else { role }
+            }
+            // The legalizer makes bytes of it, which DAGCombiner shares between loads: `unaligned_fields.ll`.
+            Role::Address(access)
+                if target.splits_unaligned_loads()
+                    && matches!(constant, Constant::Relative { .. })
+                    && (1..access.bytes).contains(&function[site.inst].align) =>
+            {
+                Role::Absorbed
+            }
+            // ARMLoadStoreOpt pairs words, and only plain loads have a short form: `paired_fields.ll`.
+            Role::Address(access)
+                if target.pairs_words()
+                    && matches!(constant, Constant::Relative { .. })
+                    && context.has_no_short_form(site, at, access, target) =>
+            {
+                Role::Absorbed
+            }
+            // DAGCombiner scales an index first, which may wrap the literal away: `wrapping_index.ll`.
+            Role::Add if context.wraps_as_index(site, at, constant) => Role::Absorbed,
             role => role,
         });
-        if let Constant::Symbol { .. } = constant {
+        if let Constant::Symbol { .. } | Constant::Private { .. } = constant {
             tails.extend(context.tail(site, at).map(|tail| (constant, tail, at.block, index)));
+        }
+    }
+    // GlobalMerge gives a module's variables one base under `minsize`: `merged_globals_minsize.ll`.
+    // What another object may define comes from the GOT, whose entry MachineCSE shares: `got.ll`.
+    let global = |item: &Use| match item.constant {
+        Constant::Symbol { id, .. } => Some((id, &module[GlobalId::new(id)])),
+        _ => None,
+    };
+    let mut data =
+        uses.iter().filter_map(global).filter(|(_, it)| it.is_own_data).map(|(id, _)| id);
+    let is_merged =
+        function.attributes.min_size && data.next().is_some_and(|first| data.any(|id| id != first));
+    for item in uses.iter_mut().filter(|item| item.role.is_some()) {
+        if global(item).is_some_and(|(_, it)| {
+            is_merged && it.is_own_data || module.is_position_independent() && !it.is_local
+        }) {
+            item.role = Some(Role::Absorbed);
         }
     }
     // BranchFolding keeps one copy of the tail of blocks that end alike: `merged_tails.ll`.
@@ -133,12 +183,77 @@ impl Context<'_> {
     /// Whether a nearby store puts another literal next to this one, so that one wider store can do both.
     fn is_half_of_a_store(&self, store: InstId, at: Point) -> bool {
         let Some((base, offset, size)) = self.stored_literal(store) else { return false };
-        let nearby = self.rest(Point { step: at.step.saturating_sub(NEARBY), ..at });
-        let mut others =
-            nearby.iter().take(2 * NEARBY).filter_map(|&other| self.stored_literal(other));
+        let mut others = self.around(at).filter_map(|other| self.stored_literal(other));
         size * 8 < self.register_bits.into()
             && others
                 .any(|other| other.0 == base && other.2 == size && other.1.abs_diff(offset) == size)
+    }
+
+    /// Whether a load or store is of more than a word or of floating point, extends a sign, or has
+    /// the next or previous word accessed nearby.
+    fn has_no_short_form(
+        &self,
+        address: Site,
+        at: Point,
+        access: Access,
+        target: &dyn Target,
+    ) -> bool {
+        let function = self.function;
+        let inst = &function[address.inst];
+        let ty = if inst.opcode == Opcode::Load {
+            inst.ty
+        } else {
+            function.operands(address.inst)[0].ty
+        };
+        let is_float =
+            matches!(ty, Type::Float(bits) if !target.calls_library(Arithmetic::Float, bits));
+        let parts = |access: InstId| {
+            let is_alike = function[access].opcode == inst.opcode
+                && !function[access].flags.has(Flags::ORDERED);
+            let (root, offset) = without_offsets(
+                self.module,
+                function,
+                function.operands(access).last().filter(|_| is_alike)?,
+            );
+            Some((root.value, offset))
+        };
+        let is_paired = || {
+            let Some((root, offset)) = parts(address.inst) else { return false };
+            self.around(at)
+                .filter_map(parts)
+                .any(|other| other.0 == root && other.1.abs_diff(offset) == 4)
+        };
+        let extends_sign = || {
+            self.rest(at).iter().take(NEARBY).any(|&user| {
+                function[user].opcode == Opcode::SExt
+                    && function.operands(user)[0].value == Value::Inst(address.inst)
+            })
+        };
+        is_float || if access.bytes < 4 { extends_sign() } else { access.bytes > 4 || is_paired() }
+    }
+
+    /// Whether the sum is an index, and the literal is a small displacement once it is scaled.
+    fn wraps_as_index(&self, addend: Site, at: Point, constant: Constant) -> bool {
+        let Constant::Int { bits: 64, value } = constant else { return false };
+        let wraps = |addend_of_gep| {
+            matches!(addend_of_gep, Addend::Scaled(index, scale)
+            if index == Value::Inst(addend.inst) && i32::try_from((value as i64).wrapping_mul(scale as i64)).is_ok())
+        };
+        let mut geps = self
+            .rest(at)
+            .iter()
+            .take(NEARBY)
+            .filter(|&&it| self.function[it].opcode == Opcode::GetElementPtr);
+        i32::try_from(value).is_err()
+            && geps.any(|&gep| self.module.addends(self.function, gep).any(wraps))
+    }
+
+    /// The instructions near `at`, on both sides.
+    fn around(&self, at: Point) -> impl Iterator<Item = InstId> {
+        self.rest(Point { step: at.step.saturating_sub(NEARBY), ..at })
+            .iter()
+            .take(2 * NEARBY)
+            .copied()
     }
 
     /// The base, offset and size of a plain store of an integer literal.
@@ -147,16 +262,10 @@ impl Context<'_> {
         let is_plain = self.function[inst].opcode == Opcode::Store
             && !self.function[inst].flags.has(Flags::ORDERED);
         self.function.integer(value.value).filter(|_| is_plain)?;
-        let (base, offset) = match address.value {
-            Value::Inst(gep) => match self.module.constant_offset(self.function, gep) {
-                Some(offset) => (self.function.operands(gep)[0].value, offset),
-                None => (address.value, 0),
-            },
-            Value::Const(id) => match self.function[id] {
-                ir::Constant::Offset { symbol, offset, .. } => (Value::Global(symbol), offset),
-                _ => (address.value, 0),
-            },
-            other => (other, 0),
+        let (base, offset) = match Source::of(self.module, self.function, address) {
+            Some(Source::Field(root, offset)) => (root.value, offset),
+            Some(Source::Symbol(symbol, offset, _)) => (Value::Global(symbol), offset),
+            _ => (address.value, 0),
         };
         Some((base, offset, self.module.size_of(value.ty)?))
     }

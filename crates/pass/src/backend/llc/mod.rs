@@ -1,16 +1,21 @@
-//! LLVM's code generator. Each rule names the pass that causes it, and the file in `testdata/costs`
+//! LLVM's code generator. Each rule names the pass that causes it, and the file below `testdata`
 //! that shows it.
 
+mod barrier;
 mod combines;
 mod seed;
+mod switches;
 
+use std::cell::OnceCell;
+
+use barrier::Hazards;
 use consthoist_ir::{Function, Module};
 use consthoist_target::{Build, Cost, Derivation, Reuse, Role, Target};
 
-use super::{BackendModel, BaseValue, Distance, Hiding, Keeps};
+use super::{BackendModel, BaseValue, Distance, Hiding, Keeps, Occupancy, Purpose};
 use crate::estimate::Estimate;
 use crate::literal::LiteralCost;
-use crate::{Constant, Goal, Settings, Site, Tuning, Use, fitted};
+use crate::{Barrier, Constant, Goal, Settings, Site, Tuning, Use, fitted};
 
 pub(super) struct Llc<'t> {
     target: &'t dyn Target,
@@ -18,31 +23,59 @@ pub(super) struct Llc<'t> {
     tuning: Tuning,
     /// The length of the function.
     steps: f64,
+    /// Without the code, nothing is combined and no assembly is safe.
+    code: Option<(&'t Module, &'t Function)>,
+    hazards: OnceCell<Hazards>,
 }
 
 impl<'t> Llc<'t> {
-    pub(super) fn new(target: &'t dyn Target, settings: &Settings, steps: usize) -> Llc<'t> {
-        Llc { target, goal: settings.goal, tuning: settings.tuning, steps: steps as f64 }
+    pub(super) fn new(
+        target: &'t dyn Target,
+        settings: &Settings,
+        steps: usize,
+        code: Option<(&'t Module, &'t Function)>,
+    ) -> Llc<'t> {
+        let Settings { goal, tuning, .. } = *settings;
+        Llc { target, goal, tuning, steps: steps as f64, code, hazards: OnceCell::new() }
+    }
+
+    /// How much llc has to combine and to allocate, from 0 to 1.
+    fn freedom(&self) -> f64 {
+        (self.steps / fitted::SHORT_FUNCTION).min(1.0)
+    }
+
+    /// Which of a pair of fitted numbers holds for the target.
+    fn by_encoding(&self, pair: [f64; 2]) -> f64 {
+        pair[usize::from(self.target.short_registers().is_some())]
     }
 }
 
 impl BackendModel for Llc<'_> {
-    fn combine(&self, module: &Module, function: &Function, uses: &mut [Use], sites: &[Site]) {
-        combines::mark(module, function, self.target, uses, sites);
+    fn combine(&self, uses: &mut [Use], sites: &[Site]) {
+        if let Some((module, function)) = self.code {
+            combines::mark(module, function, self.target, uses, sites);
+        }
+    }
+
+    fn moves_data(&self) -> bool {
+        true
     }
 
     fn is_cheap(&self, role: Role, literal: &LiteralCost) -> bool {
         let Cost { bytes, instructions } = literal.total();
+        let is_rematerialized =
+            || literal.needs().all(|need| self.rematerializes_copies(need.build));
         match (instructions, role) {
+            // CodeGenPrepare gives offsets that are out of reach a common base: `split_offsets.ll`.
+            _ if literal.is_field && !literal.is_inline() => self.tuning.doubt > 0.0,
+            (_, Role::Address(access)) if literal.is_field => {
+                literal.extra <= self.target.offset(access, access.bytes.into()).unwrap_or_default()
+            }
             _ if f64::from(bytes) <= fitted::CHEAP_DOUBTS * self.tuning.doubt.max(0.0) => true,
-            // A longer encoding takes no time, and a register held for it might.
-            (0, _) if self.goal == Goal::Speed => true,
             // DAGCombiner's shifts and adds beat a multiplication: `mul_power_of_two.ll`.
             (_, Role::Mul) if literal.is_inline() => true,
-            (1, _) => {
-                self.target.copies(role)
-                    && literal.needs().all(|need| self.rematerializes_copies(need.build))
-            }
+            // It also moves a small minuend into the offsets that follow: `small_minuend.ll`.
+            (1, _) => (role == Role::Minuend || self.target.copies(role)) && is_rematerialized(),
             _ => false,
         }
     }
@@ -57,15 +90,22 @@ impl BackendModel for Llc<'_> {
         build.reuse == Reuse::Repeat
     }
 
-    /// SelectionDAG shares within a block, and MachineCSE further down unless the value is cheap or
-    /// only copied: `sibling_blocks.ll`, `compare_chain.ll`.
+    /// RegisterCoalescer does without more of them the shorter the function is: `return_codes.ll`.
+    fn assignments_copied(&self) -> f64 {
+        let [shortest, long] = fitted::ASSIGNMENTS_COPIED;
+        shortest + (long - shortest) * self.freedom()
+    }
+
+    /// SelectionDAG shares within a block. MachineCSE shares further down what is one instruction to
+    /// it, unless that is cheap or only copied: `sibling_blocks.ll`, `compare_chain.ll`.
     fn keeps(&self, build: Build, is_copied: bool, distance: Distance) -> Keeps {
         match (build.reuse, distance) {
-            (Reuse::Rebuild, Distance::SameBlock) => Keeps::WhileFree,
+            (Reuse::Spill, Distance::SameBlock) => Keeps::Always,
+            (_, Distance::SameBlock) => Keeps::WhileFree,
+            _ if !self.tuning.shares_across_blocks => Keeps::Never,
+            (Reuse::Repeat, Distance::NextBlock) => Keeps::WhileFree,
             (Reuse::Rebuild, _) if !is_copied => Keeps::WhileFree,
-            (Reuse::Rebuild, _) | (_, Distance::Further) => Keeps::Never,
-            (Reuse::Repeat, _) => Keeps::WhileFree,
-            (Reuse::Spill, _) => Keeps::Always,
+            _ => Keeps::Never,
         }
     }
 
@@ -74,43 +114,68 @@ impl BackendModel for Llc<'_> {
         (role, derivation) == (Role::Add, Derivation::Negate)
     }
 
-    /// DAGCombiner turns an add in which no bit carries into an `or`: `or_without_carries.ll`.
-    fn rewritten_derivation(&self, base: Constant, way: Derivation, role: Role) -> Option<Cost> {
-        let (Constant::Int { bits, value }, Derivation::Add(offset)) = (base, way) else {
-            return None;
+    fn rewritten_derivation(&self, base: BaseValue, way: Derivation, role: Role) -> Option<Cost> {
+        let Constant::Int { bits, value } = base.constant else { return None };
+        let literal = |role, value| {
+            Some(LiteralCost::new(self.target, role, Constant::int(value, bits))?.total())
         };
-        if value & i128::from(offset) != 0 || self.target.restores_add(role) {
-            return None;
-        }
-        let literal = LiteralCost::new(self.target, Role::Or, Constant::int(offset, bits))?;
-        Some(self.target.derive(Derivation::Add(1), bits)? + literal.total())
+        let cost = match way {
+            // DAGCombiner turns an add in which no bit carries into an `or`: `or_without_carries.ll`.
+            Derivation::Add(offset)
+                if value & i128::from(offset) == 0 && !self.target.restores_add(role) =>
+            {
+                self.target.derive(Derivation::Add(1), bits)? + literal(Role::Or, offset.into())?
+            }
+            // It folds the complement back into an addend: `complement_pair_riscv.ll`.
+            Derivation::Not if role == Role::Add => literal(role, !value)?,
+            _ => return None,
+        };
+        (self.hide(base, false)?.barrier == Barrier::Plain).then_some(cost)
     }
 
     fn hide(&self, base: BaseValue, is_spilled: bool) -> Option<Hiding> {
-        let seeded = || seed::cheapest(self.target, base.constant);
-        let direct = Hiding { seed: None, build: base.build };
-        // RegAllocGreedy rematerializes a constant where it would spill a value: `kept_on_the_stack.ll`.
-        if is_spilled && base.build.reuse != Reuse::Spill {
-            return seeded();
-        }
-        // RISCVISelDAGToDAG moves a final `addi` into the users' offsets: `short_offsets.ll`.
-        let is_taken_apart = base.build.via.is_some() && base.serves_only_addresses;
-        Some(is_taken_apart.then(seeded).flatten().unwrap_or(direct))
+        self.choose_barrier(base, is_spilled)
     }
 
     /// SelectionDAG puts a literal back into an instruction that can hold it, and folds what is two
     /// steps from one: `repeated_imm32.ll`.
     fn sees_through(&self, hiding: &Hiding, derivation: Derivation, is_inline: bool) -> bool {
         match derivation {
+            _ if hiding.barrier != Barrier::Plain => false,
             Derivation::Same => hiding.seed.is_none() && is_inline,
             _ => hiding.seed.is_some(),
         }
     }
 
-    /// DAGCombiner may have found a way to do without a value, but nothing looks through an address.
-    fn doubt(&self, is_address: bool) -> f64 {
-        let share = if is_address { 0.0 } else { (self.steps / fitted::SHORT_FUNCTION).min(1.0) };
-        self.tuning.doubt * share
+    /// DAGCombiner may have found a way to do without an integer, and may merge two fields' accesses.
+    fn doubt(&self, base: Constant, purpose: Purpose, own_bytes: f64) -> f64 {
+        match (purpose, base) {
+            (_, Constant::Private { .. }) => fitted::STRING_SHARING,
+            (Purpose::Address, Constant::Relative { .. }) => {
+                self.tuning.doubt * own_bytes * fitted::FIELDS_MERGED
+            }
+            (Purpose::Address, _) => 0.0,
+            (_, Constant::Symbol { .. }) => {
+                self.tuning.doubt * self.freedom() * fitted::SYMBOL_DOUBT
+            }
+            _ => self.tuning.doubt * self.freedom(),
+        }
+    }
+
+    /// RegAllocGreedy gives the values that a base displaces longer encodings: `crowded_fields.ll`.
+    fn crowding(&self, base: Constant, occupancy: Occupancy) -> f64 {
+        let Occupancy { steps, crosses_call, reloads } = occupancy;
+        let rent = if let Constant::Relative { .. } = base {
+            self.by_encoding(fitted::FIELD_RENT)
+        } else {
+            0.0
+        };
+        // With a high register, a push and each pop are long. The machines that pair words have those.
+        let push = if crosses_call && self.target.pairs_words() { fitted::LONG_PUSH } else { 0.0 };
+        let bytes = rent * (steps as f64).sqrt()
+            + push
+            + self.by_encoding(fitted::RELOAD_DOUBT) * reloads as f64;
+        self.tuning.doubt.max(0.0) * bytes
     }
 
     fn spare_registers(&self) -> i32 {
@@ -128,7 +193,7 @@ impl BackendModel for Llc<'_> {
     /// There is too little speed to gain to pay for it in bytes, or to risk for a few.
     fn base_pays(&self, saving: Estimate) -> bool {
         let doubts = if self.goal == Goal::Speed { fitted::SPEED_DOUBTS } else { 0.0 };
-        saving.bytes > 0.0 && self.weigh(saving) > doubts * self.doubt(false)
+        saving.bytes > 0.0 && self.weigh(saving) > doubts * self.tuning.doubt * self.freedom()
     }
 
     /// Any change makes RegAllocGreedy decide anew, which moves the size by chance. Estimated

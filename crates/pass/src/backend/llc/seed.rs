@@ -4,7 +4,7 @@ use consthoist_target::{Build, Derivation, Target};
 
 use crate::backend::Hiding;
 use crate::literal::materialize;
-use crate::{Constant, Seed};
+use crate::{Barrier, Constant, Seed};
 
 /// The constant from which `base` is cheapest to compute, and what both steps take together.
 pub(super) fn cheapest(target: &dyn Target, base: Constant) -> Option<Hiding> {
@@ -33,7 +33,7 @@ pub(super) fn cheapest(target: &dyn Target, base: Constant) -> Option<Hiding> {
         let constant = Constant::int(seed, bits);
         let (build, _) = materialize(target, constant)?;
         let build = Build { cost: build.cost + step, ..build };
-        Some(Hiding { seed: Some(Seed { constant, derivation }), build })
+        Some(Hiding { seed: Some(Seed { constant, derivation }), barrier: Barrier::Plain, build })
     });
     seeds.min_by_key(|hiding| hiding.build.cost.bytes + hiding.build.pool)
 }

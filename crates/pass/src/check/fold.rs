@@ -1,0 +1,296 @@
+//! Works out the value of each instruction that only computes a constant or moves a pointer.
+
+use std::cell::RefCell;
+
+use consthoist_ir::{
+    self as ir, Constant, Flags, Function, InstId, Module, Name, Opcode, Operand, Type, Value,
+};
+use indexmap::IndexSet;
+use rustc_hash::{FxBuildHasher, FxHashSet};
+
+/// What an operand is known to be. Integers are zero-extended.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Folded<'m> {
+    Int {
+        bits: u32,
+        value: u128,
+    },
+    /// `zext` or `sext` of an integer to more than 128 bits.
+    Extended {
+        opcode: Opcode,
+        bits: u32,
+        value: u128,
+    },
+    Pointer {
+        root: Root<'m>,
+        offset: i128,
+        promise: Promise,
+    },
+    /// Any other value of the function.
+    Local(Local<'m>),
+    /// `root - less`, shifted right or left or both. Only a switch may read it.
+    Rebased {
+        root: Local<'m>,
+        less: u128,
+        right: Option<u32>,
+        left: Option<u32>,
+    },
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Root<'m> {
+    /// `inttoptr` of an integer of this width, which is the offset.
+    Absolute(u32),
+    Symbol(&'m [u8]),
+    Local(Local<'m>),
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Local<'m> {
+    Param(u32),
+    Number(u32),
+    Text(&'m [u8]),
+}
+
+/// The last step on the way to a pointer that has a flag such as `inbounds`, which can make it poison.
+pub(super) type Promise = Option<usize>;
+
+/// Each such step: the one before it, the offsets that it leads from and to, and its flags.
+#[derive(Default)]
+pub(super) struct Promises(RefCell<IndexSet<(Promise, i128, i128, Flags), FxBuildHasher>>);
+
+impl Promises {
+    /// Whether a pointer that keeps the promise `made` also keeps `wanted`.
+    pub(super) fn implies(&self, made: Promise, wanted: Promise) -> bool {
+        let steps = self.0.borrow();
+        wanted.is_none()
+            || std::iter::successors(made, |&step| steps[step].0).any(|step| Some(step) == wanted)
+    }
+}
+
+pub(super) struct Folder<'m> {
+    pub(super) module: &'m Module,
+    pub(super) function: &'m Function,
+    promises: &'m Promises,
+    values: Vec<Option<Folded<'m>>>,
+    /// Whether the original spells each pointer in one way, as LLVM 14 demands.
+    has_strict_types: bool,
+}
+
+impl<'m> Folder<'m> {
+    /// In a result, the arithmetic that its `original` does not have may rebase a switch.
+    pub(super) fn new(
+        module: &'m Module,
+        function: &'m Function,
+        promises: &'m Promises,
+        original: Option<&Folder<'m>>,
+    ) -> Folder<'m> {
+        let values = vec![None; function.inst_bound()];
+        let mut folder = Folder { module, function, promises, values, has_strict_types: true };
+        let mut operands = function.insts().flat_map(|id| function.operands(id));
+        folder.has_strict_types = match original {
+            Some(original) => original.has_strict_types,
+            None => operands.all(|operand| match operand.value {
+                Value::Inst(id) => folder.has_type(id, operand.ty),
+                _ => true,
+            }),
+        };
+        let old: Option<FxHashSet<&[u8]>> = original
+            .map(|it| it.function.insts().filter_map(|id| it.arithmetic_name(id)).collect());
+        // In this order every definition comes before its uses, phis aside.
+        for &inst in function.cfg().reverse_postorder().flat_map(|block| function.body(block)) {
+            let is_new = || Some(!old.as_ref()?.contains(folder.arithmetic_name(inst)?));
+            folder.values[inst.index()] =
+                folder.evaluate(inst).or_else(|| is_new()?.then(|| folder.rebase(inst))?);
+        }
+        folder
+    }
+
+    fn arithmetic_name(&self, id: InstId) -> Option<&'m [u8]> {
+        let Name::Text(name) = self.function[id].name else { return None };
+        self.function[id].opcode.is_binary().then(|| self.module.text(name))
+    }
+
+    /// Whether the instruction has no effect, and all its users know its value without it.
+    pub(super) fn is_folded(&self, id: InstId) -> bool {
+        self.values[id.index()].is_some()
+    }
+
+    pub(super) fn fold(&self, operand: &Operand) -> Option<Folded<'m>> {
+        let symbol = |id: ir::GlobalId| {
+            let root = Root::Symbol(self.module.text(self.module[id].name));
+            (!self.module[id].is_thread_local).then_some(Folded::Pointer {
+                root,
+                offset: 0,
+                promise: None,
+            })
+        };
+        let local = |local| match operand.ty {
+            Type::Ptr | Type::TypedPtr(_) => {
+                Folded::Pointer { root: Root::Local(local), offset: 0, promise: None }
+            }
+            _ => Folded::Local(local),
+        };
+        match (operand.value, operand.ty) {
+            (Value::Param(index), _) => Some(local(Local::Param(index))),
+            (Value::Inst(id), ty) => match (self.values[id.index()], self.function[id].name) {
+                (Some(value), _) => self.has_type(id, ty).then_some(value),
+                (None, Name::Text(name)) => Some(local(Local::Text(self.module.text(name)))),
+                (None, Name::Number(number)) => Some(local(Local::Number(number))),
+                (None, Name::None) => None,
+            },
+            (Value::Global(id), _) => symbol(id),
+            (value, Type::Int(bits @ ..=128)) if self.function.integer(value).is_some() => {
+                Some(int(bits, self.function.integer(value)? as u128))
+            }
+            (Value::Const(id), ty) => match self.function[id] {
+                Constant::Cast { opcode, bits, value } => {
+                    cast(opcode, int(bits, value as u128), ty)
+                }
+                Constant::Offset { symbol: id, offset, flags, .. } => {
+                    self.offset(symbol(id)?, offset, flags)
+                }
+                _ => None,
+            },
+            _ => None,
+        }
+    }
+
+    /// The verifier does not tell typed pointers apart, so a cast and its user must spell one alike.
+    fn has_type(&self, id: InstId, ty: Type) -> bool {
+        let (module, inst) = (self.module, &self.function[id]);
+        let words =
+            |ty| module.tokens(module.spelling(ty).unwrap_or_default()).map(|it| module.text(it));
+        !self.has_strict_types || !inst.opcode.is_cast() || words(inst.ty).eq(words(ty))
+    }
+
+    /// The result of an instruction that has no effect.
+    fn evaluate(&self, id: InstId) -> Option<Folded<'m>> {
+        let inst = &self.function[id];
+        match (inst.opcode, self.function.operands(id)) {
+            (Opcode::GetElementPtr, [base, indices @ ..]) => {
+                let bytes =
+                    self.module.constant_offset(self.function, id).or_else(|| match indices {
+                        [index] if inst.element == Type::Int(8) => match self.fold(index)? {
+                            Folded::Int { bits, value } => signed(bits, value).try_into().ok(),
+                            _ => None,
+                        },
+                        _ => None,
+                    });
+                self.offset(self.fold(base)?, bytes?, inst.flags)
+            }
+            (Opcode::Call, _) => self.fold(self.module.barrier(self.function, id)?),
+            _ if inst.flags != Flags::NONE => None,
+            (opcode, [operand]) if opcode.is_cast() => cast(opcode, self.fold(operand)?, inst.ty),
+            (opcode, [left, right]) if opcode.is_binary() => {
+                match (self.fold(left)?, self.fold(right)?) {
+                    (Folded::Int { bits, value: left }, Folded::Int { value: right, .. }) => {
+                        binary(opcode, bits, left, right)
+                    }
+                    _ => None,
+                }
+            }
+            _ => None,
+        }
+    }
+
+    fn offset(&self, base: Folded<'m>, bytes: i64, flags: Flags) -> Option<Folded<'m>> {
+        let Folded::Pointer { root, offset: from, mut promise } = base else { return None };
+        let offset = from.checked_add(bytes.into())?;
+        if flags != Flags::NONE && bytes != 0 {
+            promise =
+                Some(self.promises.0.borrow_mut().insert_full((promise, from, offset, flags)).0);
+        }
+        // Without wrapping, the width of a pointer does not matter.
+        let wraps = matches!(root, Root::Absolute(bits) if bytes != 0 && (bits > 64 || offset >> bits != 0));
+        (!wraps).then_some(Folded::Pointer { root, offset, promise })
+    }
+
+    /// One step of subtracting from the operand of a switch, and rotating the difference.
+    fn rebase(&self, id: InstId) -> Option<Folded<'m>> {
+        use Folded::{Int, Rebased};
+        let (inst, [first, second]) = (&self.function[id], self.function.operands(id)) else {
+            return None;
+        };
+        let (Type::Int(bits), Flags::NONE) = (inst.ty, inst.flags) else { return None };
+        let amount = |by: u128| u32::try_from(by).ok().filter(|by| (1..bits).contains(by));
+        Some(match (inst.opcode, self.fold(first)?, self.fold(second)?) {
+            (Opcode::Sub, Folded::Local(root), Int { value, .. }) => {
+                Rebased { root, less: value, right: None, left: None }
+            }
+            (Opcode::LShr, Rebased { root, less, right: None, left: None }, Int { value, .. }) => {
+                Rebased { root, less, right: Some(amount(value)?), left: None }
+            }
+            (Opcode::Shl, Rebased { root, less, right: None, left: None }, Int { value, .. }) => {
+                Rebased { root, less, right: None, left: Some(amount(value)?) }
+            }
+            (
+                Opcode::Or,
+                Rebased { root, less, right: right @ Some(_), left: None },
+                Rebased { root: same, less: equal, right: None, left: left @ Some(_) },
+            ) if (root, less) == (same, equal) => Rebased { root, less, right, left },
+            _ => return None,
+        })
+    }
+}
+
+impl<'m> Folded<'m> {
+    /// For the operand of a switch: the value that it stands for, and the case of that value that
+    /// `case` stands for. `None` unless each value gives a different operand.
+    pub(super) fn original_case(self, case: Folded<'m>) -> Option<(Folded<'m>, Folded<'m>)> {
+        let (Folded::Rebased { root, less, right, left }, Folded::Int { bits, value }) =
+            (self, case)
+        else {
+            return None;
+        };
+        let unrotated = match (right, left) {
+            (None, None) => value,
+            (Some(right), Some(left)) if right + left == bits => value << right | value >> left,
+            _ => return None,
+        };
+        Some((Folded::Local(root), int(bits, unrotated.wrapping_add(less))))
+    }
+}
+
+fn int(bits: u32, value: u128) -> Folded<'static> {
+    Folded::Int { bits, value: value & u128::MAX >> (128 - bits) }
+}
+
+fn signed(bits: u32, value: u128) -> i128 {
+    (value << (128 - bits)) as i128 >> (128 - bits)
+}
+
+fn binary(opcode: Opcode, bits: u32, left: u128, right: u128) -> Option<Folded<'static>> {
+    let is_in_range = right < bits.into();
+    let value = match opcode {
+        Opcode::Add => left.wrapping_add(right),
+        Opcode::Sub => left.wrapping_sub(right),
+        Opcode::Xor => left ^ right,
+        Opcode::Shl if is_in_range => left << right,
+        Opcode::LShr if is_in_range => left >> right,
+        _ => return None,
+    };
+    Some(int(bits, value))
+}
+
+fn cast(opcode: Opcode, from: Folded<'_>, to: Type) -> Option<Folded<'_>> {
+    match (opcode, from, to) {
+        (Opcode::BitCast, Folded::Pointer { .. }, Type::Ptr | Type::TypedPtr(_)) => Some(from),
+        (_, Folded::Int { bits, value }, _) => Some(match (opcode, to) {
+            (Opcode::BitCast, Type::Int(same)) if bits == same => from,
+            (Opcode::IntToPtr, Type::Ptr | Type::TypedPtr(_)) => {
+                Folded::Pointer { root: Root::Absolute(bits), offset: value as i128, promise: None }
+            }
+            (Opcode::Trunc, Type::Int(fewer)) if fewer < bits => int(fewer, value),
+            (Opcode::ZExt, Type::Int(more @ ..=128)) if more > bits => int(more, value),
+            (Opcode::SExt, Type::Int(more @ ..=128)) if more > bits => {
+                int(more, signed(bits, value) as u128)
+            }
+            (Opcode::ZExt | Opcode::SExt, Type::Int(129..)) => {
+                Folded::Extended { opcode, bits, value }
+            }
+            _ => return None,
+        }),
+        _ => None,
+    }
+}

@@ -1,0 +1,107 @@
+//! A function's normal form: its tokens, less the instructions that fold, and with each operand
+//! replaced by its value.
+
+use consthoist_ir::{Constant, InstId, Name, Opcode, Span, Value};
+
+use super::fold::{Folded, Folder, Root};
+
+/// The intrinsics that mean the same with a variable as with a literal.
+const ARITHMETIC: [&str; 14] = [
+    "umin.",
+    "umax.",
+    "smin.",
+    "smax.",
+    "uadd.",
+    "sadd.",
+    "usub.",
+    "ssub.",
+    "umul.with.",
+    "smul.with.",
+    "fshl.",
+    "fshr.",
+    "ucmp.",
+    "scmp.",
+];
+
+#[derive(Clone, Copy)]
+pub(super) enum Piece<'m> {
+    /// Text that counts token by token.
+    Text,
+    Value(Folded<'m>),
+    /// The number of a result, which the text need not show.
+    Number(u32),
+}
+
+impl<'m> Folder<'m> {
+    pub(super) fn normal_form(&self) -> impl Iterator<Item = (Piece<'m>, Span)> {
+        let Span { start: mut done, end } = self.function.span;
+        let replaced = self.function.insts().flat_map(|id| self.replacements(id));
+        replaced.chain([(None, Span { start: end, end })]).flat_map(move |(piece, span)| {
+            let kept = Span { start: std::mem::replace(&mut done, span.end), end: span.start };
+            [(Piece::Text, kept)].into_iter().chain(piece.map(|piece| (piece, span)))
+        })
+    }
+
+    /// The parts of an instruction's text that stand for something else, or for nothing.
+    fn replacements(&self, id: InstId) -> impl Iterator<Item = (Option<Piece<'m>>, Span)> {
+        let (inst, mut operands) = (&self.function[id], self.function.operands(id));
+        let head = match inst.name {
+            Name::Text(_) if self.is_folded(id) && !inst.described => {
+                operands = &[];
+                Some((None, inst.span))
+            }
+            Name::Number(number) => {
+                Some((Some(Piece::Number(number)), Span { end: inst.span.start, ..inst.span }))
+            }
+            _ => None,
+        };
+        let original = move |case: usize| {
+            (inst.opcode == Opcode::Switch)
+                .then(|| self.fold(&operands[0])?.original_case(self.fold(operands.get(case)?)?))?
+        };
+        let operands = operands.iter().enumerate().filter_map(move |(index, operand)| {
+            let value = match original(index.max(2)) {
+                Some((tested, _)) if index == 0 => tested,
+                Some((_, case)) if index > 1 => case,
+                _ => self.fold(operand)?,
+            };
+            // Where a literal is required, the spelling must match as well as the value.
+            let start = if self.may_be_respelled(id, index) {
+                operand.span.start
+            } else {
+                operand.span.end
+            };
+            Some((Some(Piece::Value(value)), Span { start, ..operand.span }))
+        });
+        head.into_iter().chain(operands)
+    }
+
+    /// Whether only the operand's value matters, and not how it is come by.
+    fn may_be_respelled(&self, id: InstId, index: usize) -> bool {
+        let (inst, operands) = (&self.function[id], self.function.operands(id));
+        let is_assembly =
+            |callee| matches!(callee, Value::Const(id) if self.function[id] == Constant::Assembly);
+        let is_arithmetic =
+            |name: &[u8]| ARITHMETIC.iter().any(|known| name.starts_with(known.as_bytes()));
+        !operands[index].pinned
+            && match inst.opcode {
+                Opcode::Switch => {
+                    index == 0 || !matches!(operands[index].value, Value::Inst(_) | Value::Param(_))
+                }
+                // Later indices may select fields.
+                Opcode::GetElementPtr => index < 2,
+                Opcode::Alloca | Opcode::LandingPad => false,
+                opcode if opcode.is_call() => {
+                    let is_direct_callee = index == 0
+                        && !matches!(
+                            self.fold(&operands[0]),
+                            Some(Folded::Pointer { root: Root::Absolute(_), .. })
+                        );
+                    !is_direct_callee
+                        && !is_assembly(operands[0].value)
+                        && self.module.intrinsic(self.function, id).is_none_or(is_arithmetic)
+                }
+                _ => true,
+            }
+    }
+}
