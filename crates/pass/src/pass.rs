@@ -3,10 +3,13 @@
 use std::ops::AddAssign;
 
 use consthoist_ir::analysis::{Cfg, Loops};
-use consthoist_ir::{Attributes, EditedText, Function, FunctionId, InstId, Module, Span};
+use consthoist_ir::{
+    Attributes, EditedText, Function, FunctionId, InstId, Module, Opcode, Operand, Span, Value,
+};
 use consthoist_target::{Mode, Target, UnknownTarget, for_triple};
 
 use crate::planner::{self, Context, Flow};
+use crate::source::without_offsets;
 use crate::{Decision, Options, Plan, Problem, Settings, backend, collect, rewrite};
 
 /// Why the pass cannot run on a module.
@@ -198,6 +201,23 @@ impl Survey {
     /// What to do.
     pub fn plan(&self) -> &Plan {
         &self.plan
+    }
+
+    /// The operand that names what the constant at `site` is relative to, in the module that was
+    /// surveyed: a pointer, a symbol, or what a switch tests. An integer is its own.
+    pub fn root(&self, module: &Module, site: Site) -> Operand {
+        let function = &module[self.function];
+        let operands = function.operands(site.inst);
+        match function[site.inst].opcode {
+            Opcode::Switch => operands[0],
+            _ => *without_offsets(module, function, &operands[site.operand]).0,
+        }
+    }
+
+    /// As [`apply`](Self::apply), but tells which value holds each base. One whose strings have all
+    /// gone to other bases has none.
+    pub fn build(&self, module: &mut Module) -> Vec<Option<Value>> {
+        if self.plan.bases.is_empty() { Vec::new() } else { rewrite::rewrite(module, self) }
     }
 
     /// Carries out the plan on the module that was surveyed, or on a copy of it.

@@ -5,8 +5,9 @@ use std::io::{self, Write};
 use indexmap::IndexSet;
 use maud::{Markup, PreEscaped, html};
 
-use super::function::{Block, Function, Outcome};
+use super::function::{Block, Function};
 use super::report::Report;
+use super::uses::Outcome;
 use super::{View, colour};
 use crate::files::Spool;
 use crate::printable::clip;
@@ -71,7 +72,7 @@ fn label(function: &Function<'_>, index: usize, block: &Block<'_>) -> Markup {
             }
             @for item in uses.iter().take(MOST_ROWS) {
                 @let (ink, fate) = match item.outcome() {
-                    Outcome::Hoisted { base, derivation } => (colour(base), format!("uses {derivation}")),
+                    Outcome::Hoisted { base, derivation } => (colour(base), format!("gets {} as {derivation}", item.constant())),
                     Outcome::Left { reason } => (GREY, format!("keeps {}: {reason}", item.constant())),
                 };
                 (row("white", ink, format!("line {} {fate}", item.line())))

@@ -1,17 +1,16 @@
 //! One function's plan, with the names and lines of the input. It decides nothing.
-//!
-//! A function may have a million uses, so each is spelled only when it is asked for.
 
 use std::collections::HashMap;
 
-use consthoist::ir::{self, BlockId, InstId, Module, Span, Value};
-use consthoist::{Decision, Point, Reason, Survey};
+use consthoist::ir::{self, BlockId, GlobalId, InstId, Module, Name, Value};
+use consthoist::{Barrier, Point, Survey};
 use serde::Serialize;
 
 use super::amount::{Amount, Tally};
 use super::lines::Lines;
 use super::report::Assumptions;
-use super::spelling::{Constant, formula, one_line, shorten};
+use super::spelling::{Constant, Speller, shorten, symbol};
+use super::uses::Use;
 use crate::printable::printable;
 
 /// A function whose plan has been carried out. Its old instructions still have their ids and text.
@@ -26,6 +25,7 @@ pub(super) struct Function<'a> {
     pub(super) bases: Vec<Base>,
     /// The base that each new instruction builds, or derives from.
     pub(super) origins: HashMap<InstId, usize>,
+    pub(super) speller: Speller,
 }
 
 #[derive(Serialize)]
@@ -34,20 +34,16 @@ pub(super) struct Base {
     pub(super) constant: Constant,
     pub(super) line: usize,
     pub(super) block: String,
+    barrier: &'static str,
     pub(super) saves: Amount,
 }
 
-#[derive(Clone, Copy)]
-pub(super) struct Use<'a> {
-    function: &'a Function<'a>,
-    index: usize,
-}
-
-#[derive(PartialEq, Eq, Hash, Serialize)]
-#[serde(tag = "decision", rename_all = "lowercase")]
-pub(super) enum Outcome {
-    Hoisted { base: usize, derivation: String },
-    Left { reason: String },
+impl Base {
+    /// Where and how it is built.
+    pub(super) fn making(&self) -> String {
+        let how = if self.barrier == "plain" { "" } else { ", behind an empty asm" };
+        format!("built in {} before line {}{how}", self.block, self.line)
+    }
 }
 
 /// What is built and what is needed in one block.
@@ -66,35 +62,31 @@ impl<'a> Function<'a> {
         lines: &'a Lines,
         number: usize,
     ) -> Function<'a> {
-        let (id, plan) = (survey.function(), survey.plan());
+        let (id, plan, speller) = (survey.function(), survey.plan(), Speller::new(module, survey));
         let old = &module[id];
         let line = |at: Point| lines.of(old[old.body(BlockId::new(at.block))[at.step]].span);
-        let describe = |base: &consthoist::Base| Base {
-            name: String::new(),
-            constant: Constant::new(module, base.constant),
-            line: line(base.at),
-            block: block_name(module, old, base.at.block),
+        let base_lines: Vec<_> = plan.bases.iter().map(|base| line(base.at)).collect();
+
+        let built = survey.build(module);
+        let (module, body) = (&*module, &module[id]);
+        let describe = |((base, line), &value): ((&consthoist::Base, _), &Option<Value>)| Base {
+            name: value.map_or("(none)".to_owned(), |value| value_name(module, body, value)),
+            constant: match base.constant {
+                consthoist::Constant::Private { .. } => {
+                    let anchor = value.and_then(|value| anchor(body, value));
+                    let symbol = anchor.map(|id| symbol(module, id)).unwrap_or_default();
+                    Constant::Symbol { symbol, offset: 0 }
+                }
+                constant => speller.spell_base(module, constant),
+            },
+            line,
+            block: block_name(module, body, base.at.block),
+            barrier: if base.barrier == Barrier::Plain { "plain" } else { "assembly" },
             saves: Amount::new(base.bytes_saved, base.instructions_saved),
         };
-        let mut bases: Vec<Base> = plan.bases.iter().map(describe).collect();
-
-        survey.apply(module);
-        let (body, mut origins) = (&module[id], HashMap::new());
-        let new = |value: Value| body.definition(value).filter(|(_, def)| def.span.is_empty());
-        for (decision, site) in plan.decisions.iter().zip(survey.sites()) {
-            let &Decision::Hoisted { base, .. } = decision else { continue };
-            let first = new(body.operands(site.inst)[site.operand].value);
-            let sources: Vec<_> = std::iter::successors(first, |&(inst, _)| {
-                body.operands(inst).iter().find_map(|operand| new(operand.value))
-            })
-            .collect();
-            origins.extend(sources.iter().map(|&(inst, _)| (inst, base)));
-            let seeds = usize::from(plan.bases[base].seed.is_some());
-            if let Some((_, inst)) = sources.iter().rev().nth(seeds) {
-                bases[base].name = format!("%{}", module.name(inst.name));
-            }
-        }
-        Function { module, body, survey, assumptions, lines, number, bases, origins }
+        let bases = plan.bases.iter().zip(base_lines).zip(&built).map(describe).collect();
+        let origins = origins(body, &built);
+        Function { module, body, survey, assumptions, lines, number, bases, origins, speller }
     }
 
     pub(super) fn name(&self) -> String {
@@ -146,85 +138,47 @@ fn block_name(module: &Module, function: &ir::Function, block: usize) -> String 
     format!("%{}", shorten(module.name(function[BlockId::new(block)].name).as_bytes()))
 }
 
+/// The name of a new value, or of an anchor.
+pub(super) fn value_name(module: &Module, function: &ir::Function, value: Value) -> String {
+    match value {
+        Value::Global(id) => symbol(module, id),
+        _ => {
+            let name = function.definition(value).map_or(Name::None, |(_, inst)| inst.name);
+            format!("%{}", module.name(name))
+        }
+    }
+}
+
+/// The symbol whose address a base of strings is.
+fn anchor(function: &ir::Function, base: Value) -> Option<GlobalId> {
+    match function.operands(function.definition(base)?.0).last()?.value {
+        Value::Global(id) => Some(id),
+        _ => None,
+    }
+}
+
+/// The base that each new instruction leads to or follows from.
+fn origins(function: &ir::Function, bases: &[Option<Value>]) -> HashMap<InstId, usize> {
+    let is_new = |&inst: &InstId| function[inst].span.is_empty();
+    let new = |value: Value| function.definition(value).map(|(inst, _)| inst).filter(is_new);
+    let input = |&inst: &InstId| function.operands(inst).iter().find_map(|it| new(it.value));
+    let mut origins = HashMap::new();
+    for (index, base) in bases.iter().enumerate() {
+        let steps = std::iter::successors(base.and_then(new), input);
+        origins.extend(steps.map(|inst| (inst, index)));
+    }
+    // An instruction is made after its inputs.
+    for inst in (0..function.inst_bound()).map(InstId::new).filter(is_new) {
+        if let Some(&base) = input(&inst).and_then(|input| origins.get(&input)) {
+            origins.entry(inst).or_insert(base);
+        }
+    }
+    origins
+}
+
 impl Block<'_> {
     /// Whether it has a base, or a use that is not minor.
     pub(super) fn matters(&self) -> bool {
         !self.bases.is_empty() || self.uses.iter().any(|item| !item.is_minor())
-    }
-}
-
-impl Use<'_> {
-    /// The use as the planner was given it.
-    pub(super) fn posed(self) -> consthoist::Use {
-        self.function.survey.problem().uses[self.index]
-    }
-
-    fn decision(self) -> Decision {
-        self.function.survey.plan().decisions[self.index]
-    }
-
-    pub(super) fn inst(self) -> InstId {
-        self.function.survey.sites()[self.index].inst
-    }
-
-    /// Where the input spells the operand.
-    pub(super) fn span(self) -> Span {
-        let site = self.function.survey.sites()[self.index];
-        self.function.body.operands(site.inst)[site.operand].span
-    }
-
-    pub(super) fn constant(self) -> Constant {
-        Constant::new(self.function.module, self.posed().constant)
-    }
-
-    pub(super) fn line(self) -> usize {
-        self.function.lines.of(self.span())
-    }
-
-    pub(super) fn block(self) -> String {
-        self.function.block_name(self.posed().at.block)
-    }
-
-    pub(super) fn instruction(self) -> String {
-        one_line(self.function.module.text(self.function.body[self.inst()].span))
-    }
-
-    pub(super) fn cost(self) -> Amount {
-        let cost = self.function.survey.plan().costs[self.index];
-        Amount { bytes: cost.bytes.into(), instructions: cost.instructions.into() }
-    }
-
-    pub(super) fn base(self) -> Option<usize> {
-        match self.decision() {
-            Decision::Hoisted { base, .. } => Some(base),
-            Decision::Left(_) => None,
-        }
-    }
-
-    pub(super) fn outcome(self) -> Outcome {
-        match self.decision() {
-            Decision::Left(reason) => Outcome::Left { reason: reason.to_string() },
-            Decision::Hoisted { base, derivation, .. } => {
-                let derivation = formula(&self.function.bases[base].name, derivation);
-                Outcome::Hoisted { base, derivation }
-            }
-        }
-    }
-
-    /// Whether it is left, and is cheap or fits a byte. There are many such, and nobody asks why.
-    pub(super) fn is_minor(self) -> bool {
-        match (self.decision(), self.posed().constant) {
-            (Decision::Hoisted { .. }, _) => false,
-            (Decision::Left(Reason::CheapInPlace), _) => true,
-            (_, constant) => matches!(constant, consthoist::Constant::Int { value: -128..256, .. }),
-        }
-    }
-}
-
-impl Outcome {
-    /// The derivation, or the reason.
-    pub(super) fn words(&self) -> &str {
-        let (Outcome::Hoisted { derivation: words, .. } | Outcome::Left { reason: words }) = self;
-        words
     }
 }

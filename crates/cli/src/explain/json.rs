@@ -7,9 +7,10 @@ use serde_json::ser::{Formatter, PrettyFormatter};
 
 use super::View;
 use super::amount::Amount;
-use super::function::{Base, Function, Outcome};
+use super::function::{Base, Function};
 use super::report::{Assumptions, Report};
 use super::spelling::Constant;
+use super::uses::Outcome;
 use crate::files::Spool;
 
 pub(super) struct Json;

@@ -13,6 +13,7 @@ mod report;
 mod rows;
 mod spelling;
 mod text;
+mod uses;
 
 use std::collections::HashSet;
 use std::io::{self, IsTerminal, Write};

@@ -3,8 +3,9 @@
 use indexmap::IndexMap;
 
 use super::amount::Amount;
-use super::function::{Function, Outcome, Use};
+use super::function::Function;
 use super::spelling::Constant;
+use super::uses::{Outcome, Use};
 use crate::printable::count;
 
 /// The most outcomes that a row names, and the most lines that it gives for each.
@@ -39,7 +40,7 @@ impl<'a> Rows<'a> {
         }
         let hoisted = function.bases.iter().map(|_| Vec::new()).collect();
         let mut rows = Rows { hoisted, left: Vec::new(), minor: 0 };
-        by_constant.sort_unstable_keys();
+        by_constant.sort_by_cached_key(|&constant, uses| (uses[0].case(), constant));
         for uses in by_constant.into_values() {
             match uses.iter().filter_map(|item| item.base()).min() {
                 Some(base) => rows.hoisted[base].push(Row { uses }),

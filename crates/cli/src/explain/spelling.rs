@@ -1,56 +1,155 @@
 //! Spells constants, names and instructions. Each string that leaves here is [`printable`].
 
+use std::collections::HashMap;
 use std::fmt;
 
-use consthoist::ir::{GlobalId, Module};
+use consthoist::ir::{GlobalId, Module, Value};
 use consthoist::target::Derivation;
+use consthoist::{Survey, Variable};
 use serde::Serialize;
 
 use crate::printable::{clip, printable};
 
 /// The most characters of a name or an instruction that each use repeats.
 const LONGEST: usize = 200;
+const LONGEST_STRING: usize = 24;
 
-#[derive(Serialize)]
+#[derive(Clone, Serialize)]
 #[serde(untagged)]
 pub(super) enum Constant {
-    /// The digits are strings, since many readers of JSON round integers beyond 53 bits.
-    Int {
-        bits: u32,
-        value: String,
-        hex: String,
-    },
+    Int(Integer),
     Symbol {
         symbol: String,
         offset: i64,
     },
+    /// A string that only this function uses, and how it starts.
+    String {
+        symbol: String,
+        offset: i64,
+        text: String,
+    },
+    Field {
+        pointer: String,
+        offset: i64,
+    },
+    Case {
+        #[serde(flatten)]
+        value: Integer,
+        case_of: String,
+    },
+    /// The base of some cases: the switch's operand, less this value.
+    Difference {
+        #[serde(flatten)]
+        value: Integer,
+        subtracted_from: String,
+    },
 }
 
-impl Constant {
-    pub(super) fn new(module: &Module, constant: consthoist::Constant) -> Constant {
-        match constant {
-            consthoist::Constant::Int { bits, value } => {
-                let hex = format!("{:#x}", value as u128 & u128::MAX >> (128 - bits));
-                Constant::Int { bits, value: value.to_string(), hex }
-            }
-            consthoist::Constant::Relative { offset, .. }
-            | consthoist::Constant::Private { offset } => {
-                Constant::Symbol { symbol: "?".into(), offset }
-            }
-            consthoist::Constant::Symbol { id, offset } => {
-                let name = module.text(module[GlobalId::new(id)].name);
-                Constant::Symbol { symbol: format!("@{}", shorten(name)), offset }
+/// The digits are strings, since many readers of JSON round integers beyond 53 bits.
+#[derive(Clone, Serialize)]
+pub(super) struct Integer {
+    bits: u32,
+    value: String,
+    hex: String,
+}
+
+impl Integer {
+    fn new(value: i128, bits: u32) -> Integer {
+        let unused = 128 - bits;
+        let hex = format!("{:#x}", value as u128 & u128::MAX >> unused);
+        Integer { bits, value: (value << unused >> unused).to_string(), hex }
+    }
+}
+
+/// Spells a function's constants. The planner knows their roots only by number.
+#[derive(Default)]
+pub(super) struct Speller {
+    /// Each variable's name, and whether it is a pointer.
+    variables: HashMap<Variable, (String, bool)>,
+    strings: HashMap<i64, Constant>,
+}
+
+impl Speller {
+    /// `module` must be as it was surveyed.
+    pub(super) fn new(module: &Module, survey: &Survey) -> Speller {
+        let mut speller = Speller::default();
+        for (item, &site) in survey.problem().uses.iter().zip(survey.sites()) {
+            let root = || survey.root(module, site);
+            match item.constant {
+                consthoist::Constant::Relative { root: variable, .. } => {
+                    speller.variables.entry(variable).or_insert_with(|| {
+                        (shorten(module.text(root().span)), root().ty.is_pointer())
+                    });
+                }
+                consthoist::Constant::Private { offset } => {
+                    let Value::Global(id) = root().value else { continue };
+                    speller.strings.entry(offset).or_insert_with(|| string(module, id));
+                }
+                consthoist::Constant::Int { .. } | consthoist::Constant::Symbol { .. } => {}
             }
         }
+        speller
+    }
+
+    /// The constant of a use.
+    pub(super) fn spell(&self, module: &Module, constant: consthoist::Constant) -> Constant {
+        match constant {
+            consthoist::Constant::Int { bits, value } => Constant::Int(Integer::new(value, bits)),
+            consthoist::Constant::Symbol { id, offset } => {
+                Constant::Symbol { symbol: symbol(module, GlobalId::new(id)), offset }
+            }
+            consthoist::Constant::Private { offset } => self.strings[&offset].clone(),
+            consthoist::Constant::Relative { root, offset } => {
+                match self.variables[&root].clone() {
+                    (pointer, true) => Constant::Field { pointer, offset },
+                    (case_of, false) => Constant::Case {
+                        value: Integer::new(-i128::from(offset), root.bits()),
+                        case_of,
+                    },
+                }
+            }
+        }
+    }
+
+    /// The constant of a base that is not the anchor of strings.
+    pub(super) fn spell_base(&self, module: &Module, constant: consthoist::Constant) -> Constant {
+        match self.spell(module, constant) {
+            Constant::Case { value, case_of } => {
+                Constant::Difference { value, subtracted_from: case_of }
+            }
+            other => other,
+        }
+    }
+}
+
+pub(super) fn symbol(module: &Module, id: GlobalId) -> String {
+    format!("@{}", shorten(module.text(module[id].name)))
+}
+
+fn string(module: &Module, id: GlobalId) -> Constant {
+    let bytes = module.string(id).map(|string| string.bytes).unwrap_or_default();
+    let text = clip(&shorten(bytes.strip_suffix(b"\0").unwrap_or(&bytes)), LONGEST_STRING);
+    Constant::String { symbol: symbol(module, id), offset: 0, text }
+}
+
+impl fmt::Display for Integer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} ({})", self.value, self.hex)
     }
 }
 
 impl fmt::Display for Constant {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Constant::Int { bits, value, hex } => write!(f, "i{bits} {value} ({hex})"),
-            Constant::Symbol { symbol, offset } => {
-                f.write_str(&formula(symbol, Derivation::Add(*offset)))
+            Constant::Int(integer) => write!(f, "i{} {integer}", integer.bits),
+            Constant::Symbol { symbol: root, offset }
+            | Constant::Field { pointer: root, offset } => {
+                f.write_str(&formula(root, Derivation::Add(*offset)))
+            }
+            Constant::String { symbol, text, .. } => write!(f, "{symbol} \"{text}\""),
+            Constant::Case { value, case_of } => write!(f, "case {value} of {case_of}"),
+            Constant::Difference { value, subtracted_from } => {
+                write!(f, "{subtracted_from} - {}", value.hex)
             }
         }
     }

@@ -5,9 +5,10 @@ use std::io::{self, Write};
 use clap::builder::styling::{AnsiColor, Style};
 
 use super::View;
-use super::function::{Function, Outcome};
+use super::function::Function;
 use super::report::{Entry, Report};
 use super::rows::{Row, Rows, minor_constants};
+use super::uses::Outcome;
 use crate::files::Spool;
 use crate::printable::{clip, count};
 
@@ -41,8 +42,7 @@ impl View for Text {
         let style = self.style(BASE);
         for (base, rows) in function.bases.iter().zip(&hoisted) {
             writeln!(out, "  {style}+ {} = {}{style:#}", base.name, base.constant)?;
-            let (block, line, saving) = (&base.block, base.line, base.saves.as_saving());
-            writeln!(out, "    built in {block} before line {line}; {saving}")?;
+            writeln!(out, "    {}; {}", base.making(), base.saves.as_saving())?;
             rows.iter().try_for_each(|row| self.row(row, widths, Style::new(), out))?;
         }
         let style = self.style(LEFT);

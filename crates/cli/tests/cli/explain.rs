@@ -185,7 +185,10 @@ fn dot_has_the_edges_and_marks_bases_and_uses() {
     assert_eq!(edges, ["f0b0 -> f0b1;", "f0b0 -> f0b2;", "f0b0 -> f0b3;"]);
     let node = |id| graph.lines().find(|line| line.contains(&format!("{id} ["))).unwrap();
     assert_contains(node("f0b0"), "%const = i64 ");
-    assert_contains(node("f0b3"), "line 17 uses %const + 8");
+    assert_contains(
+        node("f0b3"),
+        "line 17 gets i64 2246800662264969616 (0x1f2e3d4c5b6a7990) as %const + 8",
+    );
 }
 
 /// The text of each cell of a column of the page's listing, less the empty ones.

@@ -4,6 +4,7 @@ mod bad_input;
 mod check;
 mod cost;
 mod explain;
+mod explain_kinds;
 mod hoist;
 mod saved_forms;
 #[cfg(target_os = "linux")]

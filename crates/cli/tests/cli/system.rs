@@ -186,7 +186,7 @@ fn dense_function(name: usize, lines: usize) -> String {
 fn memory_holds_one_function_at_a_time() {
     let functions: String = (0..100).map(|name| dense_function(name, 1500)).collect();
     let folder = Folder::with(&[("a.ll", &format!("{COSTLY}{functions}"))]);
-    for arguments in &READERS[..8] {
+    for arguments in READERS {
         run_limited(&folder, "ulimit -d 22000", arguments).text();
     }
 }

@@ -11,7 +11,8 @@ use strings::Anchors;
 use crate::source::{BASE_NAME, Source};
 use crate::{Barrier, Base, Constant, Decision, Point, Site, Survey};
 
-pub(crate) fn rewrite(module: &mut Module, survey: &Survey) {
+/// Returns the value that holds each base.
+pub(crate) fn rewrite(module: &mut Module, survey: &Survey) -> Vec<Option<Value>> {
     let (function, Survey { plan, problem, sites, .. }) = (&module[survey.function], survey);
     let source = |(site, item): (&Site, &crate::Use)| {
         let operands = function.operands(site.inst);
@@ -54,6 +55,7 @@ pub(crate) fn rewrite(module: &mut Module, survey: &Survey) {
         }
     }
     rewriter.remove_dead();
+    bases.into_iter().map(|base| Some(base?.value.1)).collect()
 }
 
 struct Rewriter<'m> {

@@ -7,7 +7,8 @@ use consthoist::ir::{BlockId, InstId, Span};
 use maud::{Markup, html};
 
 use super::{HOLE, anchor, around, put, tint};
-use crate::explain::function::{Block, Function, Use};
+use crate::explain::function::{Block, Function};
+use crate::explain::uses::Use;
 use crate::printable::{count, printable};
 
 /// The rows that stay in view on each side of a change.

@@ -5,8 +5,9 @@ use std::io::{self, Write};
 use maud::{Markup, html};
 
 use super::{HOLE, anchor, around, put, tint};
-use crate::explain::function::{Function, Outcome, Use};
+use crate::explain::function::Function;
 use crate::explain::rows::{Row, Rows, minor_constants};
+use crate::explain::uses::{Outcome, Use};
 use crate::printable::count;
 
 /// Beside hoists, up to this many constants that are left are in view without a click.
@@ -34,7 +35,7 @@ pub(super) fn write(
                     p {
                         code.base { (base.name) } code { " = " (base.constant) } " "
                         b { (base.saves.as_saving()) }
-                        span.note { "; built in " code { (base.block) } " before line " (base.line) }
+                        span.note { "; " (base.making()) }
                     }
                     (HOLE)
                 }

@@ -1,0 +1,136 @@
+//! One use of a constant. A function may have a million, so each is spelled only when asked for.
+
+use consthoist::ir::{self, InstId, Opcode, Span, Value};
+use consthoist::target::Derivation;
+use consthoist::{Decision, Reason};
+use serde::Serialize;
+
+use super::amount::Amount;
+use super::function::{Function, value_name};
+use super::spelling::{Constant, formula, one_line};
+
+#[derive(Clone, Copy)]
+pub(super) struct Use<'a> {
+    pub(super) function: &'a Function<'a>,
+    pub(super) index: usize,
+}
+
+#[derive(PartialEq, Eq, Hash, Serialize)]
+#[serde(tag = "decision", rename_all = "lowercase")]
+pub(super) enum Outcome {
+    Hoisted { base: usize, derivation: String },
+    Left { reason: String },
+}
+
+impl Use<'_> {
+    /// The use as the planner was given it.
+    pub(super) fn posed(self) -> consthoist::Use {
+        self.function.survey.problem().uses[self.index]
+    }
+
+    fn decision(self) -> Decision {
+        self.function.survey.plan().decisions[self.index]
+    }
+
+    pub(super) fn inst(self) -> InstId {
+        self.function.survey.sites()[self.index].inst
+    }
+
+    /// The operand, with its new value and its old text.
+    fn operand(self) -> ir::Operand {
+        let site = self.function.survey.sites()[self.index];
+        self.function.body.operands(site.inst)[site.operand]
+    }
+
+    /// Where the input spells the operand.
+    pub(super) fn span(self) -> Span {
+        self.operand().span
+    }
+
+    pub(super) fn constant(self) -> Constant {
+        self.function.speller.spell(self.function.module, self.posed().constant)
+    }
+
+    /// The value of a case that may be rebased.
+    pub(super) fn case(self) -> Option<i64> {
+        match (self.posed().constant, self.function.body[self.inst()].opcode) {
+            (consthoist::Constant::Relative { offset, .. }, Opcode::Switch) => {
+                Some(offset.wrapping_neg())
+            }
+            _ => None,
+        }
+    }
+
+    pub(super) fn line(self) -> usize {
+        self.function.lines.of(self.span())
+    }
+
+    pub(super) fn block(self) -> String {
+        self.function.block_name(self.posed().at.block)
+    }
+
+    pub(super) fn instruction(self) -> String {
+        one_line(self.function.module.text(self.function.body[self.inst()].span))
+    }
+
+    pub(super) fn cost(self) -> Amount {
+        let cost = self.function.survey.plan().costs[self.index];
+        Amount { bytes: cost.bytes.into(), instructions: cost.instructions.into() }
+    }
+
+    pub(super) fn base(self) -> Option<usize> {
+        match self.decision() {
+            Decision::Hoisted { base, .. } => Some(base),
+            Decision::Left(_) => None,
+        }
+    }
+
+    pub(super) fn outcome(self) -> Outcome {
+        match self.decision() {
+            Decision::Left(reason) => Outcome::Left { reason: reason.to_string() },
+            Decision::Hoisted { base, derivation, .. } => {
+                Outcome::Hoisted { base, derivation: self.derivation(base, derivation) }
+            }
+        }
+    }
+
+    /// A case's new value and a string's new place are not in the plan, so they are read off the code.
+    fn derivation(self, base: usize, derivation: Derivation) -> String {
+        let Function { module, body, bases, .. } = self.function;
+        let (base, value) = (&bases[base].name, self.operand().value);
+        if self.case().is_some() {
+            let case = body.integer(value).unwrap_or_default();
+            return match derivation {
+                Derivation::Lshr(by) => format!("case {case} of {base} rotated right by {by}"),
+                _ => format!("case {case} of {base}"),
+            };
+        }
+        let consthoist::Constant::Private { .. } = self.posed().constant else {
+            return formula(base, derivation);
+        };
+        let step = body.definition(value).filter(|(_, inst)| inst.opcode == Opcode::GetElementPtr);
+        let (start, offset) = match step.map(|(inst, _)| body.operands(inst)) {
+            Some(&[start, ir::Operand { value: Value::Int(offset), .. }]) => (start.value, offset),
+            _ => (value, 0),
+        };
+        formula(&value_name(module, body, start), Derivation::Add(offset))
+    }
+
+    /// Whether it is left, and is cheap or fits a byte. There are many such, and nobody asks why.
+    pub(super) fn is_minor(self) -> bool {
+        match (self.decision(), self.posed().constant) {
+            (Decision::Hoisted { .. }, _) => false,
+            (Decision::Left(Reason::CheapInPlace), _) => true,
+            (_, consthoist::Constant::Int { value: -128..256, .. }) => true,
+            _ => matches!(self.case(), Some(-128..256)),
+        }
+    }
+}
+
+impl Outcome {
+    /// The derivation, or the reason.
+    pub(super) fn words(&self) -> &str {
+        let (Outcome::Hoisted { derivation: words, .. } | Outcome::Left { reason: words }) = self;
+        words
+    }
+}
