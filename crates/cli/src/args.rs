@@ -54,7 +54,7 @@ enum BackendName {
 enum GoalName {
     /// Bytes of code
     Size,
-    /// Instructions executed; for llc, weighed against bytes
+    /// Instructions executed: for llc weighed against bytes, and else ahead of them
     Speed,
 }
 

@@ -72,10 +72,10 @@ fn label(function: &Function<'_>, index: usize, block: &Block<'_>) -> Markup {
             }
             @for item in uses.iter().take(MOST_ROWS) {
                 @let (ink, fate) = match item.outcome() {
-                    Outcome::Hoisted { base, derivation } => (colour(base), format!("gets {} as {derivation}", item.constant())),
-                    Outcome::Left { reason } => (GREY, format!("keeps {}: {reason}", item.constant())),
+                    Outcome::Hoisted { base, derivation } => (colour(base), format!("{} → {derivation}", item.constant())),
+                    Outcome::Left { reason } => (GREY, format!("{} is left: {reason}", item.constant())),
                 };
-                (row("white", ink, format!("line {} {fate}", item.line())))
+                (row("white", ink, format!("line {}: {fate}", item.line())))
             }
             @if hidden > 0 { (row("white", GREY, format!("and {hidden} more"))) }
         }

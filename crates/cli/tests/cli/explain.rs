@@ -187,7 +187,7 @@ fn dot_has_the_edges_and_marks_bases_and_uses() {
     assert_contains(node("f0b0"), "%const = i64 ");
     assert_contains(
         node("f0b3"),
-        "line 17 gets i64 2246800662264969616 (0x1f2e3d4c5b6a7990) as %const + 8",
+        "line 17: i64 2246800662264969616 (0x1f2e3d4c5b6a7990) → %const + 8",
     );
 }
 
