@@ -131,6 +131,7 @@ impl Job {
         while let Some(index) = job.position(&["-v", "-ftime-report"]) {
             job.args.remove(index);
         }
+        job.args.retain(|arg| !arg.as_encoded_bytes().starts_with(b"-fmodule-output="));
         job
     }
 
