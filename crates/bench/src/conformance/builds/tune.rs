@@ -73,7 +73,14 @@ fn check(version: u32, flags: &str, file: &str) -> Result<u64> {
 
 /// LLVM 14 keeps RISC-V's constant pools in `.sdata`.
 fn counts_pools_among_other_data() -> Result<()> {
-    let tune = Tool::consthoist().arg("tune").arg(workspace::path("testdata/builds/tune_pools.ll"));
+    let tune = Tool::consthoist().arg("tune").input(
+        r#"target triple = "riscv64"
+           define i64 @f(i64 %x) {
+             %a = xor i64 %x, 2246800662264969608
+             %b = mul i64 %a, -7046029254386353131
+             ret i64 %b
+           }"#,
+    );
     let report = String::from_utf8(tune.flags("--llc llc-14 -- -mattr=+m").output()?.stderr)?;
     ensure!(report.contains(" 44 bytes before"), "wrong: {report}");
     Ok(())
