@@ -93,8 +93,9 @@ pub trait Target: Send + Sync {
         None
     }
 
-    /// Whether it has Arm's M-profile Vector Extension. By default it does not.
-    fn has_mve(&self) -> bool {
+    /// Whether llc simplifies the IR once more for this machine before it selects instructions, as it
+    /// does for PowerPC and for Arm's MVE. By default it does not.
+    fn simplifies_late(&self) -> bool {
         false
     }
 

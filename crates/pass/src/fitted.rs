@@ -13,6 +13,8 @@ pub(crate) const SHORT_FUNCTION: f64 = 64.0;
 pub(crate) const MARGIN_WAIVED: f64 = 1.0;
 /// A literal that costs at most this many times the doubt is left alone.
 pub(crate) const CHEAP_DOUBTS: f64 = 2.0;
+/// So is a number below this that takes one instruction.
+pub(crate) const SMALL_NUMBER: i128 = 256;
 /// In a function that is meant to be fast, a base must save this many times the doubt.
 pub(crate) const SPEED_DOUBTS: f64 = 3.0;
 /// The share of the doubt that holds for a symbol, which fewer instructions can do without.

@@ -8,8 +8,8 @@ pub(crate) use processor::Processor;
 
 use crate::subtarget::Subtarget;
 use crate::{
-    Access, Arithmetic, Build, Cost, Derivation, Imm, Literal, Mode, Registers, Role, Symbol,
-    Target,
+    Access, Address, Arithmetic, Build, Cost, Derivation, Imm, Literal, Mode, Registers, Role,
+    Symbol, Target,
 };
 
 const INSTRUCTION: Cost = Cost::one(4);
@@ -76,5 +76,10 @@ impl Target for Arm {
             Arithmetic::Divide => !self.processor.divide || bits > 32,
             Arithmetic::Float => bits > self.processor.float_bits,
         }
+    }
+
+    fn indexed(&self, access: Access, Address { scale, offset }: Address) -> Option<Cost> {
+        ((scale == 1 || scale.is_power_of_two() && matches!(access.bytes, 1 | 4)) && offset == 0)
+            .then_some(Cost::FREE)
     }
 }

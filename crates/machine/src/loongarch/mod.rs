@@ -6,8 +6,8 @@ mod literal;
 use crate::immediate::fits_signed;
 use crate::subtarget::Subtarget;
 use crate::{
-    Access, Arithmetic, Build, Cost, Derivation, Imm, LegalTypes, Literal, Registers, Role, Symbol,
-    Target,
+    Access, Address, Arithmetic, Build, Cost, Derivation, Imm, LegalTypes, Literal, Registers,
+    Reuse, Role, Symbol, Target,
 };
 
 /// Every instruction has this size.
@@ -26,7 +26,8 @@ pub(crate) fn describe(subtarget: Subtarget<'_>) -> Option<Box<dyn Target>> {
 
 impl Target for LoongArch {
     fn registers(&self) -> Registers {
-        Registers { bits: 64, usable: 27, saved: 10, save: INSTRUCTION * 2 }
+        // A branch compares only registers, so one is left for the small bounds that llc keeps.
+        Registers { bits: 64, usable: 26, saved: 9, save: INSTRUCTION * 2 }
     }
 
     fn build(&self, imm: Imm) -> Build {
@@ -53,7 +54,13 @@ impl Target for LoongArch {
     /// `pcalau12i` builds the page, and the rest goes into the user's offset field or an `addi`.
     fn symbol(&self, role: Role, folded: i64) -> Option<Symbol> {
         let steps = if matches!(role, Role::Address(_)) { 1 } else { 2 };
-        Some(Symbol { extra: Cost::FREE, build: (INSTRUCTION * steps).into(), folded })
+        let build = Build::reused(INSTRUCTION * steps, Reuse::Rebuild);
+        Some(Symbol { extra: Cost::FREE, build, folded })
+    }
+
+    /// A word that is loaded back is extended again before it is compared.
+    fn spill(&self) -> Cost {
+        INSTRUCTION * 2
     }
 
     fn calls_library(&self, arithmetic: Arithmetic, bits: u32) -> bool {
@@ -66,5 +73,9 @@ impl Target for LoongArch {
 
     fn legal_types(&self) -> LegalTypes {
         LegalTypes { narrowest: 32, vector_bits: 0 }
+    }
+
+    fn indexed(&self, _: Access, Address { scale, offset }: Address) -> Option<Cost> {
+        (scale == 1 && offset == 0).then_some(Cost::FREE)
     }
 }

@@ -1,4 +1,6 @@
 //! 64-bit PowerPC, without the prefixed instructions of Power10.
+//!
+//! Addresses of symbols stay where they are: llc puts a module's own data behind one anchor unaided.
 
 mod build;
 mod literal;
@@ -6,7 +8,7 @@ mod literal;
 use crate::immediate::fits_signed;
 use crate::subtarget::Subtarget;
 use crate::{
-    Access, Build, Cost, Derivation, Imm, LegalTypes, Literal, Registers, Role, Symbol, Target,
+    Access, Address, Build, Cost, Derivation, Imm, LegalTypes, Literal, Registers, Role, Target,
 };
 
 /// Every instruction has this size.
@@ -48,14 +50,15 @@ impl Target for PowerPc {
         (fits_signed(offset, 16) && (access.bytes < 8 || offset % 4 == 0)).then_some(Cost::FREE)
     }
 
-    /// `addis` builds the upper part of a distance from the table of contents, and the lower goes
-    /// into the user's offset field or an `addi`.
-    fn symbol(&self, role: Role, _offset: i64) -> Option<Symbol> {
-        let steps = if matches!(role, Role::Address(_)) { 1 } else { 2 };
-        Some(Symbol { extra: Cost::FREE, build: (INSTRUCTION * steps).into(), folded: 0 })
+    fn simplifies_late(&self) -> bool {
+        true
     }
 
     fn legal_types(&self) -> LegalTypes {
         LegalTypes { narrowest: 32, vector_bits: 0 }
+    }
+
+    fn indexed(&self, _: Access, Address { scale, offset }: Address) -> Option<Cost> {
+        (scale == 1 && offset == 0).then_some(Cost::FREE)
     }
 }

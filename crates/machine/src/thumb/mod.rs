@@ -61,7 +61,7 @@ impl Target for Thumb {
         self.wide.then(|| Registers { usable: 8, saved: 4, ..self.registers() })
     }
 
-    fn has_mve(&self) -> bool {
+    fn simplifies_late(&self) -> bool {
         self.mve
     }
 

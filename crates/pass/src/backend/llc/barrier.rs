@@ -75,9 +75,10 @@ impl Llc<'_> {
         }
     }
 
-    /// MVEGatherScatterLowering simplifies every function: `mve.ll`.
+    /// MVEGatherScatterLowering simplifies every function, and so does EarlyCSE for PowerPC: `mve.ll`,
+    /// `powerpc.ll`.
     fn folds_casts(&self) -> bool {
-        self.target.has_mve()
+        self.target.simplifies_late()
             || self.hazards().expands_memcmp && !self.target.splits_unaligned_loads()
     }
 

@@ -65,6 +65,9 @@ impl BackendModel for Llc<'_> {
         let Cost { bytes, instructions } = literal.total();
         let is_rematerialized =
             || literal.needs().all(|need| self.rematerializes_copies(need.build));
+        let is_small = || {
+            literal.needs().any(|need| matches!(need.key, Constant::Int { value, .. } if value.abs() < fitted::SMALL_NUMBER))
+        };
         match (instructions, role) {
             // CodeGenPrepare gives offsets that are out of reach a common base: `split_offsets.ll`.
             _ if literal.is_field && !literal.is_inline() => self.tuning.doubt > 0.0,
@@ -74,6 +77,9 @@ impl BackendModel for Llc<'_> {
             _ if f64::from(bytes) <= fitted::CHEAP_DOUBTS * self.tuning.doubt.max(0.0) => true,
             // DAGCombiner's shifts and adds beat a multiplication: `mul_power_of_two.ll`.
             (_, Role::Mul) if literal.is_inline() => true,
+            // It makes much of a small number's bits. Short encodings make those cheap anyway:
+            // `small_numbers.ll`.
+            (1, _) if is_small() && self.target.short_registers().is_none() => true,
             // It also moves a small minuend into the offsets that follow: `small_minuend.ll`.
             (1, _) => (role == Role::Minuend || self.target.copies(role)) && is_rematerialized(),
             _ => false,
