@@ -1,5 +1,7 @@
 //! The planner's input: a function reduced to its shape and its constants.
 
+use std::collections::BTreeMap;
+
 use consthoist_ir::BlockId;
 use consthoist_ir::analysis::Cfg;
 use consthoist_target::Role;
@@ -85,6 +87,8 @@ pub enum ProblemError {
     UnknownPoint(usize),
     #[error("the width of use {0} is not between 1 and 128 bits")]
     BadWidth(usize),
+    #[error("use {0} is a case of another operand than an earlier case of its switch")]
+    MixedSwitch(usize),
     #[error("value {0} is defined or read at a block or step that does not exist")]
     MisplacedValue(usize),
     #[error("value {0} is defined twice")]
@@ -121,7 +125,8 @@ impl Problem {
                 ProblemError::BadFrequency(index),
             )?;
         }
-        for (index, Use { at, constant, .. }) in self.uses.iter().enumerate() {
+        let mut operands = BTreeMap::new();
+        for (index, Use { at, constant, role }) in self.uses.iter().enumerate() {
             require(self.contains(*at), ProblemError::UnknownPoint(index))?;
             if let Constant::Relative { root, .. } = constant {
                 require(self.contains(root.since()), ProblemError::UnknownPoint(index))?;
@@ -130,6 +135,11 @@ impl Problem {
                 !matches!(constant, Constant::Int { bits: 0 | 129.., .. }),
                 ProblemError::BadWidth(index),
             )?;
+            let operand =
+                if let Constant::Relative { root, .. } = constant { Some(root) } else { None };
+            let is_mixed =
+                *role == Some(Role::Case) && *operands.entry(at).or_insert(operand) != operand;
+            require(!is_mixed, ProblemError::MixedSwitch(index))?;
         }
         Ok(())
     }

@@ -3,8 +3,8 @@
 use consthoist::ir::{BlockId, Builder, InstId, Module, Opcode, Predicate, Type, Value};
 use consthoist::target::{Access, Order, Role, by_name};
 use consthoist::{
-    Backend, Block, Constant, Decision, Goal, Options, Plan, Point, Problem, ProblemError,
-    Settings, Sharing, Step, Use, check, hoist, plan,
+    Backend, Block, Constant, Decision, Goal, Options, Plan, PlanError, Point, Problem,
+    ProblemError, Settings, Sharing, Step, Use, Variable, check, hoist, plan,
 };
 use proptest::collection::vec;
 use proptest::prelude::*;
@@ -153,6 +153,14 @@ fn a_malformed_problem_is_an_error() {
     assert_eq!(error(|p| p.uses[0].at.step = 2), ProblemError::UnknownPoint(0));
     assert_eq!(error(|p| p.uses[0].constant = Constant::int(1, 0)), ProblemError::BadWidth(0));
     assert_eq!(error(|p| p.uses[0].constant = Constant::int(1, 129)), ProblemError::BadWidth(0));
+    let mix = |problem: &mut Problem| {
+        problem.uses[0].role = Some(Role::Case);
+        let root = Variable::new(0, 64, Point { block: 0, step: 0 });
+        problem
+            .uses
+            .push(Use { constant: Constant::Relative { root, offset: 1 }, ..problem.uses[0] });
+    };
+    assert_eq!(error(mix), ProblemError::MixedSwitch(1));
 }
 
 #[test]
@@ -211,14 +219,32 @@ fn any_constant() -> impl Strategy<Value = Constant> {
     let offset = select(vec![0, 4, -8, 5000, i64::MIN, i64::MAX]);
     prop_oneof![
         4 => (bits, value).prop_map(|(bits, value)| Constant::Int { bits, value }),
+        1 => offset.clone().prop_map(|offset| Constant::Private { offset }),
+        3 => (select(vec![8, 32, 64]), 0..3_usize, offset.clone(), 0..9_i64).prop_map(|(bits, block, far, near)| {
+            let root = Variable::new(bits, bits, Point { block, step: 0 });
+            Constant::Relative { root, offset: far.wrapping_add(near << 3) }
+        }),
         1 => (select(vec![0, usize::MAX]), offset).prop_map(|(id, offset)| Constant::Symbol { id, offset }),
     ]
 }
 
 fn any_role() -> impl Strategy<Value = Option<Role>> {
     use Role::*;
-    let mut roles =
-        vec![Add, Minuend, Mul, And, Or, Xor, ShiftAmount, Stored, Argument, Assigned, Other];
+    let mut roles = vec![
+        Add,
+        Minuend,
+        Mul,
+        And,
+        Or,
+        Xor,
+        ShiftAmount,
+        Stored,
+        Argument,
+        Assigned,
+        Other,
+        Case,
+        Case,
+    ];
     roles.extend([Order::Equality, Order::Signed, Order::Unsigned].map(Compare));
     roles.extend([0, 1, 3, 4, 8, u32::MAX].map(|bytes| Address(Access { bytes })));
     prop::option::weighted(0.95, select(roles))
@@ -241,6 +267,10 @@ fn any_problem() -> impl Strategy<Value = Problem> {
             let block = block.index(count);
             let at = Point { block, step: step.index(problem.blocks[block].steps.len()) };
             problem.uses.push(Use { at, constant, role });
+            // An empty plan is refused only if the problem is malformed, or for its length.
+            if matches!(Plan::default().check(&problem), Err(PlanError::InvalidProblem(_))) {
+                problem.uses.pop();
+            }
         }
         problem
     })

@@ -1,9 +1,9 @@
 //! What a compiler with its own back end is given: sharing, liveness, a check and an explanation.
 
-use consthoist::target::{Derivation, Role, by_name};
+use consthoist::target::{Access, Derivation, Role, by_name};
 use consthoist::{
     Backend, Block, Constant, Decision, Goal, Liveness, Plan, PlanError, Point, Problem,
-    ProblemError, Reason, Seed, Settings, Sharing, Step, Use, plan,
+    ProblemError, Reason, Seed, Settings, Sharing, Step, Use, Variable, plan,
 };
 
 const WIDE: i64 = 0x0123_4567_89ab_cdef;
@@ -101,6 +101,58 @@ fn a_corrupted_plan_is_rejected() {
     assert_eq!(
         error(|_, plan| plan.decisions[2] = hoisted(0, Add(16), at(2, 0))),
         MustStayLiteral(2)
+    );
+}
+
+/// Eight far fields of a pointer that the loop defines, and a switch on that with eight wide cases.
+fn fields_and_cases() -> (Problem, Plan) {
+    let mut problem = problem(&[]);
+    let root = Variable::new(7, 64, at(1, 1));
+    let item = |at, role, offset| Use {
+        at,
+        constant: Constant::Relative { root, offset },
+        role: Some(role),
+    };
+    let load = Role::Address(Access { bytes: 4 });
+    problem.uses.extend((0..8).map(|n| item(at(2, 0), load, 0x12_3450 + 4 * n)));
+    problem.uses.extend((0..8).map(|n| item(at(2, 2), Role::Case, -0x4001_0400 - 0x400 * n)));
+    let plan = plan_for(&problem, Backend::Simple, Goal::Size);
+    (problem, plan)
+}
+
+#[test]
+fn a_corrupted_field_or_switch_is_rejected() {
+    let error = |spoil: fn(&mut Plan)| {
+        let (problem, mut plan) = fields_and_cases();
+        assert_eq!(
+            (plan.check(&problem), plan.bases.len()),
+            (Ok(()), 2),
+            "{}",
+            plan.explain(&problem)
+        );
+        spoil(&mut plan);
+        plan.check(&problem).unwrap_err()
+    };
+    fn derive(decision: &mut Decision, way: Derivation) {
+        let Decision::Hoisted { derivation, .. } = decision else { panic!("{decision:?}") };
+        *derivation = way;
+    }
+    assert_eq!(error(|plan| plan.bases[1].at = at(1, 0)), PlanError::EarlyBase(1));
+    assert_eq!(
+        error(|plan| derive(&mut plan.decisions[3], Derivation::Add(1))),
+        PlanError::WrongValue(3)
+    );
+    assert_eq!(
+        error(|plan| derive(&mut plan.decisions[8], Derivation::Shl(1))),
+        PlanError::WrongValue(8)
+    );
+    assert_eq!(
+        error(|plan| derive(&mut plan.decisions[9], Derivation::Lshr(1))),
+        PlanError::SplitSwitch(9)
+    );
+    assert_eq!(
+        error(|plan| plan.decisions[9] = Decision::Left(Reason::NoGain)),
+        PlanError::SplitSwitch(9)
     );
 }
 

@@ -2,11 +2,13 @@
 //!
 //! It shares nothing with the planner but the dominator tree.
 
+use std::collections::BTreeMap;
+
 use consthoist_ir::BlockId;
 use consthoist_ir::analysis::DomTree;
-use consthoist_target::Derivation;
+use consthoist_target::{Derivation, Role};
 
-use crate::{Constant, Decision, Plan, Point, Problem, ProblemError};
+use crate::{Constant, Decision, Plan, Point, Problem, ProblemError, Variable};
 
 /// Why a [`Plan`] does not fit a [`Problem`]. A variant holds the index of the base or use at fault.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -21,6 +23,8 @@ pub enum PlanError {
     MisplacedBase(usize),
     #[error("base {0} does not follow from its seed")]
     WrongSeed(usize),
+    #[error("base {0} is built where its variable does not exist")]
+    EarlyBase(usize),
     #[error("base {0} has no use")]
     UnusedBase(usize),
     #[error("use {0} must stay a literal")]
@@ -33,6 +37,8 @@ pub enum PlanError {
     NotDominated(usize),
     #[error("use {0} gets another value from its base")]
     WrongValue(usize),
+    #[error("use {0} is a case that does not move together with the others of its switch")]
+    SplitSwitch(usize),
 }
 
 impl Plan {
@@ -56,25 +62,62 @@ impl Plan {
             let is_seeded =
                 base.seed.is_none_or(|seed| gives(seed.constant, seed.derivation, base.constant));
             require(is_seeded, PlanError::WrongSeed(index))?;
+            if let Constant::Relative { root, .. } = base.constant {
+                let exists = problem.contains(root.since()) && dominates(root.since(), base.at);
+                require(exists, PlanError::EarlyBase(index))?;
+            }
         }
         let mut is_used = vec![false; self.bases.len()];
         for (index, (item, decision)) in problem.uses.iter().zip(&self.decisions).enumerate() {
             let Decision::Hoisted { base: number, derivation, at } = *decision else { continue };
             let base = self.bases.get(number).ok_or(PlanError::UnknownBase(index))?;
             is_used[number] = true;
-            require(item.role.is_some(), PlanError::MustStayLiteral(index))?;
+            let is_case = item.role == Some(Role::Case);
+            let is_movable = item.role.is_some() && (!is_case || variable(item.constant).is_some());
+            require(is_movable, PlanError::MustStayLiteral(index))?;
             require(is_open(at), PlanError::MisplacedUse(index))?;
             require(
                 dominates(base.at, at) && dominates(at, item.at),
                 PlanError::NotDominated(index),
             )?;
-            require(gives(base.constant, derivation, item.constant), PlanError::WrongValue(index))?;
+            let is_right = if is_case { keeps_cases_apart } else { gives };
+            require(
+                is_right(base.constant, derivation, item.constant),
+                PlanError::WrongValue(index),
+            )?;
         }
+        self.check_switches(problem)?;
         is_used
             .iter()
             .position(|used| !used)
             .map_or(Ok(()), |base| Err(PlanError::UnusedBase(base)))
     }
+
+    /// A switch has one operand, so all its cases must get it in the same way.
+    fn check_switches(&self, problem: &Problem) -> Result<(), PlanError> {
+        let mut operands = BTreeMap::new();
+        for (index, (item, decision)) in problem.uses.iter().zip(&self.decisions).enumerate() {
+            let operand = Some(decision).filter(|it| matches!(it, Decision::Hoisted { .. }));
+            if item.role == Some(Role::Case)
+                && *operands.entry(item.at).or_insert(operand) != operand
+            {
+                return Err(PlanError::SplitSwitch(index));
+            }
+        }
+        Ok(())
+    }
+}
+
+fn variable(constant: Constant) -> Option<Variable> {
+    if let Constant::Relative { root, .. } = constant { Some(root) } else { None }
+}
+
+/// Adding to a switch's operand and rotating it maps distinct values to distinct values.
+fn keeps_cases_apart(base: Constant, derivation: Derivation, case: Constant) -> bool {
+    let Some(root) = variable(base).filter(|&root| variable(case) == Some(root)) else {
+        return false;
+    };
+    derivation == Derivation::Same || matches!(derivation, Derivation::Lshr(by) if by < root.bits())
 }
 
 /// Whether `derivation` computes `wanted` from `base`.
@@ -95,6 +138,12 @@ fn gives(base: Constant, derivation: Derivation, wanted: Constant) -> bool {
         }
         (Constant::Symbol { id, offset }, Derivation::Add(by)) => {
             Constant::Symbol { id, offset: offset.wrapping_add(by) }
+        }
+        (Constant::Relative { root, offset }, Derivation::Add(by)) => {
+            Constant::Relative { root, offset: offset.wrapping_add(by) }
+        }
+        (Constant::Private { offset }, Derivation::Add(by @ 0..)) => {
+            Constant::Private { offset: offset.wrapping_add(by) }
         }
         _ => return false,
     };

@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Write};
 
-use consthoist_target::Derivation;
+use consthoist_target::{Derivation, Role};
 
 use crate::{Constant, Decision, Plan, Point, Problem};
 
@@ -17,6 +17,12 @@ impl Plan {
             let subject = format!("use {index} at {}: {}", item.at, item.constant);
             // Writing to a string cannot fail.
             _ = match *decision {
+                Decision::Hoisted { base, derivation, .. }
+                    if base < served.len() && item.role == Some(Role::Case) =>
+                {
+                    let by = if let Derivation::Lshr(by) = derivation { by } else { 0 };
+                    writeln!(served[base], "  {subject}: a case of base, rotated right by {by}")
+                }
                 Decision::Hoisted { base, derivation, .. } if base < served.len() => {
                     writeln!(served[base], "  {subject} = {}", formula("base", derivation))
                 }
@@ -42,11 +48,14 @@ impl Plan {
     }
 }
 
+fn sum(from: impl fmt::Display, offset: i64) -> String {
+    format!("{from} {} {}", if offset < 0 { '-' } else { '+' }, offset.unsigned_abs())
+}
+
 fn formula(from: impl fmt::Display, derivation: Derivation) -> String {
     match derivation {
         Derivation::Same => from.to_string(),
-        Derivation::Add(offset @ ..0) => format!("{from} - {}", offset.unsigned_abs()),
-        Derivation::Add(offset) => format!("{from} + {offset}"),
+        Derivation::Add(offset) => sum(from, offset),
         Derivation::Not => format!("~{from}"),
         Derivation::Negate => format!("-{from}"),
         Derivation::Shl(by) => format!("{from} << {by}"),
@@ -65,15 +74,17 @@ impl fmt::Display for Point {
 impl fmt::Display for Constant {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.normalized() {
-            Constant::Relative { root, offset } => write!(f, "value {}{offset:+}", root.id()),
-            Constant::Private { offset } => write!(f, "private data{offset:+}"),
             Constant::Int { value: value @ -4096..=4096, .. } => write!(f, "{value}"),
             Constant::Int { bits, value } => {
                 write!(f, "{:#x}", value as u128 & u128::MAX >> (128 - bits.clamp(1, 128)))
             }
             Constant::Symbol { id, offset } => {
-                f.write_str(&formula(format_args!("symbol {id}"), Derivation::Add(offset)))
+                f.write_str(&sum(format_args!("symbol {id}"), offset))
             }
+            Constant::Relative { root, offset } => {
+                f.write_str(&sum(format_args!("value {}", root.id()), offset))
+            }
+            Constant::Private { offset } => f.write_str(&sum("private data", offset)),
         }
     }
 }
