@@ -92,7 +92,8 @@ fn a_constant_is_priced_as_cranelift_builds_it() {
 #[test]
 fn a_divisor_stays_a_literal() {
     let isa = isa_for("aarch64");
-    let (_, report) = hoisted(parse(&LOOP.replace("iadd", "udiv")), &isa);
+    let (_, report) = hoisted(parse(&LOOP.replace("ushr v3, v5", "udiv v3, v4")), &isa);
+    assert_eq!(report.plan.bases.len(), 1, "{report}");
     assert!(report.to_string().ends_with("0x123456789abcdef: must stay literal\n"), "{report}");
 }
 
