@@ -5,10 +5,12 @@
 // How far to trust a prediction about llc. The first three are the defaults of `Tuning`.
 
 pub(crate) const DOUBT: f64 = 1.0;
-pub(crate) const MARGIN: f64 = 0.5;
+pub(crate) const MARGIN: f64 = 0.4;
 pub(crate) const INSTRUCTION_BYTES: f64 = 3.0;
 /// A function with fewer instructions has little for llc to combine, and less doubt in proportion.
 pub(crate) const SHORT_FUNCTION: f64 = 64.0;
+/// Past this many instructions, the margin grows with the length and not with its square root.
+pub(crate) const LONG_FUNCTION: f64 = 1600.0;
 /// The bytes taken off the margin, since the smallest functions leave the allocator no choices.
 pub(crate) const MARGIN_WAIVED: f64 = 1.0;
 /// A literal that costs at most this many times the doubt is left alone.
@@ -16,7 +18,13 @@ pub(crate) const CHEAP_DOUBTS: f64 = 2.0;
 /// So is a number below this that takes one instruction.
 pub(crate) const SMALL_NUMBER: i128 = 256;
 /// In a function that is meant to be fast, a base must save this many times the doubt.
-pub(crate) const SPEED_DOUBTS: f64 = 3.0;
+pub(crate) const SPEED_DOUBTS: f64 = 2.0;
+/// There, what a slowdown must save, in units of `INSTRUCTION_BYTES`: outside loops, and inside one.
+pub(crate) const SLOWDOWN: [f64; 2] = [5.0, 25.0];
+/// The instructions that a callee is taken to execute, against which a slowdown is judged.
+pub(crate) const CALL_INSTRUCTIONS: f64 = 50.0;
+/// A block that runs less often than this is known to be cold, and not merely guessed to be rare.
+pub(crate) const COLD: f64 = 1e-3;
 /// The share of the doubt that holds for a symbol, which fewer instructions can do without.
 pub(crate) const SYMBOL_DOUBT: f64 = 0.5;
 /// The bytes lost on each string that the linker can no longer share with another file's.

@@ -2,12 +2,13 @@
 
 use std::ops::AddAssign;
 
-use consthoist_ir::analysis::{Cfg, Loops};
+use consthoist_ir::analysis::Loops;
 use consthoist_ir::{
     Attributes, EditedText, Function, FunctionId, InstId, Module, Opcode, Operand, Span, Value,
 };
 use consthoist_target::{Mode, Target, UnknownTarget, for_triple};
 
+use crate::backend::Length;
 use crate::planner::{self, Context, Flow};
 use crate::source::without_offsets;
 use crate::{Decision, Options, Plan, Problem, Settings, backend, collect, rewrite};
@@ -104,8 +105,9 @@ fn survey_with(
 ) -> Survey {
     let function = &module[id];
     let settings = options.settings(module, function);
-    let backend =
-        &*backend::model(target, &settings, function.insts().len(), Some((module, function)));
+    let model = |length| backend::model(target, &settings, length, Some((module, function)));
+    let steps = function.insts().len();
+    let backend = &*model(Length { steps, executed: steps as f64 });
     let (mut uses, sites) = collect::uses(module, function, target, backend);
     if !explains && !uses.iter().any(|item| collect::is_costly(item, target, backend)) {
         let (problem, sites, plan) = Default::default();
@@ -115,11 +117,10 @@ fn survey_with(
     if veto.is_some() {
         uses.iter_mut().for_each(|item| item.role = None);
     }
-    let cfg = Cfg::of(function);
-    let loops = Loops::new(&cfg);
-    let problem = Problem { blocks: collect::blocks(module, function, &cfg, &loops, target), uses };
-    let mut plan =
-        planner::run(Context { target, backend, flow: &Flow::over(&problem, loops, cfg) });
+    let (cfg, loops) = (function.cfg(), &Loops::new(function.cfg()));
+    let problem = Problem { blocks: collect::blocks(module, function, cfg, loops, target), uses };
+    let flow = &Flow::new(&problem, cfg, function.dominators(), loops);
+    let mut plan = planner::run(Context { target, backend: &*model(flow.length()), flow });
     if let Some(reason) = veto {
         plan.decisions.fill(Decision::Left(reason));
     }
@@ -238,9 +239,12 @@ impl Survey {
 /// Finds each function's target.
 pub(crate) struct Targets<'a> {
     chosen: Option<&'a dyn Target>,
-    /// The last that was looked up, by `target-cpu`, `target-features` and mode. Most modules have one.
-    last: Option<([Span; 2], Mode, Option<Box<dyn Target>>)>,
+    /// The last that was looked up. Most modules have one.
+    last: Option<Lookup>,
 }
+
+/// A function's `target-cpu` and `target-features`, its mode, and its target unless that is the chosen one.
+type Lookup = ([Span; 2], Mode, Option<Box<dyn Target>>);
 
 impl<'a> Targets<'a> {
     pub(crate) fn new(options: &Options<'a>) -> Targets<'a> {

@@ -11,17 +11,24 @@ use crate::estimate::Estimate;
 use crate::literal::LiteralCost;
 use crate::{Backend, Barrier, Constant, Seed, Settings, Site, Use};
 
-/// The model for a function of this many `steps`, and for its `code` if that is in our IR.
+/// How many steps a function has, and how many one call is expected to execute, with its callees.
+#[derive(Clone, Copy)]
+pub(crate) struct Length {
+    pub(crate) steps: usize,
+    pub(crate) executed: f64,
+}
+
+/// The model for a function of this `length`, and for its `code` if that is in our IR.
 pub(crate) fn model<'t>(
     target: &'t dyn Target,
     settings: &Settings,
-    steps: usize,
+    length: Length,
     code: Option<(&'t Module, &'t Function)>,
 ) -> Box<dyn BackendModel + 't> {
     match settings.backend {
         Backend::Simple => Box::new(plain::Plain::simple(settings.goal)),
-        Backend::Plain(sharing) => Box::new(plain::Plain::new(sharing, *settings, steps)),
-        Backend::Llc => Box::new(llc::Llc::new(target, settings, steps, code)),
+        Backend::Plain(sharing) => Box::new(plain::Plain::new(sharing, *settings, length.steps)),
+        Backend::Llc => Box::new(llc::Llc::new(target, settings, length, code)),
     }
 }
 
@@ -74,6 +81,14 @@ pub(crate) struct Occupancy {
     pub(crate) crosses_call: bool,
     /// How often it is fetched from the stack.
     pub(crate) reloads: usize,
+}
+
+/// How surely a point runs.
+#[derive(Clone, Copy)]
+pub(crate) struct Odds {
+    /// Its runs for each trip of its loop, or else for each call.
+    pub(crate) chance: f64,
+    pub(crate) in_loop: bool,
 }
 
 /// How a base is materialized so that the back end leaves it alone.
@@ -154,6 +169,16 @@ pub(crate) trait BackendModel {
     /// Whether a base that saves this much is worth having.
     fn base_pays(&self, saving: Estimate) -> bool {
         self.weigh(saving) > 0.0
+    }
+
+    /// Whether a base that pays on average may cost more time than its bytes are worth.
+    fn is_too_slow(&self, _base: Constant, _saving: Estimate, _: Odds) -> bool {
+        false
+    }
+
+    /// No plan pays that saves only this many bytes.
+    fn least_bytes(&self) -> f64 {
+        f64::NEG_INFINITY
     }
 
     /// Whether a function is worth changing for all that its bases save.

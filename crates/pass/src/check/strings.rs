@@ -6,6 +6,8 @@ use rustc_hash::FxHashMap;
 /// The original and the result.
 pub(super) type Both<'m> = [&'m Module; 2];
 
+type Symbol = Box<[u8]>;
+
 fn string(module: &Module, name: &[u8]) -> Option<StringData> {
     module.string(module.symbol(name)?)
 }
@@ -30,9 +32,9 @@ pub(super) fn end_of_difference(both: Both<'_>, side: usize, token: Span) -> Opt
 /// Where each string has gone: into which other, and how far in.
 #[derive(Default)]
 pub(super) struct Moves {
-    places: FxHashMap<Box<[u8]>, (Box<[u8]>, i128)>,
+    places: FxHashMap<Symbol, (Symbol, i128)>,
     /// The last string that others went into.
-    anchor: Option<(Box<[u8]>, StringData)>,
+    anchor: Option<(Symbol, StringData)>,
 }
 
 impl Moves {

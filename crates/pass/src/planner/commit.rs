@@ -100,7 +100,8 @@ impl Planner<'_> {
             reloads: placement.reloads.len(),
         };
         saved.bytes -= backend.crowding(group.base.constant, occupancy);
-        backend.base_pays(saved).then_some(())?;
+        let is_too_slow = backend.is_too_slow(group.base.constant, saved, flow.odds(placement.at));
+        (backend.base_pays(saved) && !is_too_slow).then_some(())?;
 
         needs.into_iter().for_each(|id| self.baseline.materializations[id].webs -= 1);
         members().for_each(|member| self.serve(member, self.plan.bases.len()));

@@ -7,34 +7,33 @@ use consthoist_ir::analysis::{Cfg, DomTree, Loops, frequencies};
 use typed_index_collections::TiSlice;
 
 use super::ids::UseId;
-use crate::{Constant, Point, Problem, Use, limits};
+use crate::backend::{Length, Odds};
+use crate::{Constant, Point, Problem, Step, Use, fitted, limits};
 
 pub(crate) struct Flow<'p> {
     pub(crate) problem: &'p Problem,
-    cfg: Cfg,
-    tree: DomTree,
-    loops: Loops,
+    cfg: &'p Cfg,
+    tree: &'p DomTree,
+    loops: &'p Loops,
     frequencies: Vec<f64>,
     /// For each block, the nearest dominator that can take code and runs less often.
     colder: OnceCell<Vec<Option<usize>>>,
 }
 
 impl<'p> Flow<'p> {
-    pub(crate) fn new(problem: &'p Problem) -> Flow<'p> {
-        let cfg = problem.cfg();
-        Flow::over(problem, Loops::new(&cfg), cfg)
-    }
-
-    /// The same, for a caller that has the problem's graph and its loops already.
-    pub(crate) fn over(problem: &'p Problem, loops: Loops, cfg: Cfg) -> Flow<'p> {
-        let tree = DomTree::new(&cfg);
+    pub(crate) fn new(
+        problem: &'p Problem,
+        cfg: &'p Cfg,
+        tree: &'p DomTree,
+        loops: &'p Loops,
+    ) -> Flow<'p> {
         let frequencies = problem
             .blocks
             .iter()
             .map(|block| block.frequency)
             .collect::<Option<_>>()
             .unwrap_or_else(|| {
-                let estimates = frequencies(&cfg, &loops, |_| None);
+                let estimates = frequencies(cfg, loops, |_| None);
                 problem
                     .blocks
                     .iter()
@@ -43,6 +42,20 @@ impl<'p> Flow<'p> {
                     .collect()
             });
         Flow { problem, cfg, tree, loops, frequencies, colder: OnceCell::new() }
+    }
+
+    pub(crate) fn length(&self) -> Length {
+        let blocks = self.problem.blocks.iter().zip(&self.frequencies);
+        let work = |step: &Step| if step.is_call { fitted::CALL_INSTRUCTIONS } else { 1.0 };
+        let executed =
+            blocks.map(|(block, runs)| block.steps.iter().map(work).sum::<f64>() * runs).sum();
+        Length { steps: self.problem.steps(), executed }
+    }
+
+    pub(super) fn odds(&self, point: Point) -> Odds {
+        let header = self.loops.innermost(BlockId::new(point.block));
+        let trips = header.map_or(1.0, |header| self.frequencies[header.index()]);
+        Odds { chance: self.frequency(point) / trips, in_loop: header.is_some() }
     }
 
     pub(super) fn uses(&self) -> &'p TiSlice<UseId, Use> {

@@ -11,6 +11,7 @@ mod pressure;
 
 use baseline::Baseline;
 use candidates::Constants;
+use consthoist_ir::analysis::{DomTree, Loops};
 use consthoist_target::Target;
 pub(crate) use flow::Flow;
 use ids::{ConstantId, WebId};
@@ -48,8 +49,11 @@ pub fn plan(
     settings: &Settings,
 ) -> Result<Plan, ProblemError> {
     problem.validate()?;
-    let backend = backend::model(target, settings, problem.steps(), None);
-    Ok(run(Context { target, backend: &*backend, flow: &Flow::new(problem) }))
+    let cfg = problem.cfg();
+    let (tree, loops) = (DomTree::new(&cfg), Loops::new(&cfg));
+    let flow = &Flow::new(problem, &cfg, &tree, &loops);
+    let backend = &*backend::model(target, settings, flow.length(), None);
+    Ok(run(Context { target, backend, flow }))
 }
 
 /// What every phase reads.

@@ -12,7 +12,7 @@ use barrier::Hazards;
 use consthoist_ir::{Function, Module};
 use consthoist_target::{Build, Cost, Derivation, Reuse, Role, Target};
 
-use super::{BackendModel, BaseValue, Distance, Hiding, Keeps, Occupancy, Purpose};
+use super::{BackendModel, BaseValue, Distance, Hiding, Keeps, Length, Occupancy, Odds, Purpose};
 use crate::estimate::Estimate;
 use crate::literal::LiteralCost;
 use crate::{Barrier, Constant, Goal, Settings, Site, Tuning, Use, fitted};
@@ -23,6 +23,7 @@ pub(super) struct Llc<'t> {
     tuning: Tuning,
     /// The length of the function.
     steps: f64,
+    executed: f64,
     /// Without the code, nothing is combined and no assembly is safe.
     code: Option<(&'t Module, &'t Function)>,
     hazards: OnceCell<Hazards>,
@@ -32,11 +33,11 @@ impl<'t> Llc<'t> {
     pub(super) fn new(
         target: &'t dyn Target,
         settings: &Settings,
-        steps: usize,
+        Length { steps, executed }: Length,
         code: Option<(&'t Module, &'t Function)>,
     ) -> Llc<'t> {
         let Settings { goal, tuning, .. } = *settings;
-        Llc { target, goal, tuning, steps: steps as f64, code, hazards: OnceCell::new() }
+        Llc { target, goal, tuning, steps: steps as f64, executed, code, hazards: OnceCell::new() }
     }
 
     /// How much llc has to combine and to allocate, from 0 to 1.
@@ -184,8 +185,9 @@ impl BackendModel for Llc<'_> {
         self.tuning.doubt.max(0.0) * bytes
     }
 
+    /// Taking the last register risks a spill in a loop, which costs few bytes but much time.
     fn spare_registers(&self) -> i32 {
-        self.tuning.spare_registers
+        self.tuning.spare_registers.saturating_add((self.goal == Goal::Speed).into())
     }
 
     fn weigh(&self, Estimate { bytes, executed }: Estimate) -> f64 {
@@ -202,10 +204,31 @@ impl BackendModel for Llc<'_> {
         saving.bytes > 0.0 && self.weigh(saving) > doubts * self.tuning.doubt * self.freedom()
     }
 
+    /// A share of the time must buy a far greater share of the bytes, and a branch that was guessed to
+    /// be rare may be the usual one. The one add for a pointer's fields rests on no such guess.
+    fn is_too_slow(
+        &self,
+        base: Constant,
+        saving: Estimate,
+        Odds { chance, in_loop }: Odds,
+    ) -> bool {
+        let is_plain_add = matches!(base, Constant::Relative { .. }) && !in_loop;
+        if self.goal == Goal::Size || is_plain_add || chance < fitted::COLD {
+            return false;
+        }
+        let slowdown = -saving.executed / chance.min(1.0).sqrt() / self.executed;
+        let price = self.tuning.instruction_bytes * fitted::SLOWDOWN[usize::from(in_loop)];
+        saving.bytes / self.steps <= slowdown * price * self.freedom()
+    }
+
     /// Any change makes RegAllocGreedy decide anew, which moves the size by chance. Estimated
     /// frequencies are too rough for speed to make up for doubtful bytes.
     fn plan_pays(&self, saving: Estimate) -> bool {
-        let least = self.tuning.margin * self.steps.sqrt() - fitted::MARGIN_WAIVED;
-        self.weigh(saving).min(saving.bytes) > least
+        self.weigh(saving).min(saving.bytes) > self.least_bytes()
+    }
+
+    fn least_bytes(&self) -> f64 {
+        let spread = self.steps.sqrt().max(self.steps / fitted::LONG_FUNCTION.sqrt());
+        self.tuning.margin * spread - fitted::MARGIN_WAIVED
     }
 }
