@@ -30,7 +30,7 @@ pub(super) fn improve(
 
     let file = scratch.path().join("module.ll");
     let front_end = process::succeed(&mut job.front_end(&file).command())?;
-    let subject = Subject::from_llvm(fs::read(file)?, true);
+    let subject = Subject::from_llvm(&fs::read(file)?, true);
     let subject = subject.with_context(|| format!("cannot read the IR of {source}"))?;
 
     let compiler = |switches, modules: &[Vec<u8>]| {

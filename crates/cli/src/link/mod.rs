@@ -103,7 +103,7 @@ impl Link {
             return Ok(());
         }
         let subject =
-            Subject::from_llvm(tools.disassemble(module.as_ref())?, self.arguments.allows_pools());
+            Subject::from_llvm(&tools.disassemble(module.as_ref())?, self.arguments.allows_pools());
         let subject = subject.context("cannot read the linker's IR")?;
         let inputs = Inputs::new(&plain.trace, folder.path())?;
 

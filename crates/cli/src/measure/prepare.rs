@@ -9,6 +9,9 @@ use bstr::ByteSlice;
 const FEATURES: &[u8] = b"\"target-features\"=\"";
 
 pub(super) struct Prepared {
+    /// The module with the order of the uses of its values and symbols. That of constants makes no
+    /// difference, and LLVM cannot read all that it writes of them.
+    pub(super) given: Vec<u8>,
     /// The module without `uselistorder` directives, which no edit would survive, and with literal
     /// pools in the functions that may have them.
     pub(super) text: Vec<u8>,
@@ -33,9 +36,13 @@ pub(super) fn prepare(given: &[u8], allows_pools: bool) -> Prepared {
         .collect();
 
     let (mut text, mut functions) = (Vec::with_capacity(given.len()), Vec::<Original>::new());
-    let mut is_in_function = false;
+    let (mut ordered, mut is_in_function) = (Vec::with_capacity(given.len()), false);
     for line in given.lines_with_terminator() {
         let is_directive = line.trim_ascii_start().starts_with(b"uselistorder");
+        let sigil = is_directive.then(|| ordered_sigil(line)).flatten();
+        if !is_directive || sigil.is_some() {
+            ordered.extend(line);
+        }
         if line.starts_with(b"define ") {
             let group = group_of(line).filter(|(_, number, _)| pooled.contains_key(number));
             functions.push(Original { text: Vec::new(), has_pools: group.is_some() });
@@ -50,7 +57,9 @@ pub(super) fn prepare(given: &[u8], allows_pools: bool) -> Prepared {
             is_in_function = line.trim_ascii_end() != b"}";
             if !is_in_function {
                 function.text.push(b'}');
-            } else if !is_directive || orders_local_value(line) {
+            } else if !is_directive || sigil == Some(b'%') {
+                // The uses of a symbol lie in other functions too, which may have changed.
+
                 function.text.extend(line);
             }
         }
@@ -58,7 +67,7 @@ pub(super) fn prepare(given: &[u8], allows_pools: bool) -> Prepared {
     for (number, attributes) in pooled {
         text.extend(format!("\nattributes #{} =", first_free + number).bytes().chain(attributes));
     }
-    Prepared { text, functions }
+    Prepared { given: ordered, text, functions }
 }
 
 /// The number and the rest of a line such as `attributes #0 = { optsize }`.
@@ -69,7 +78,7 @@ fn attribute_group(line: &[u8]) -> Option<(u64, &[u8])> {
 
 /// A `define` line, split around the number of its attribute group.
 fn group_of(line: &[u8]) -> Option<(&[u8], u64, &[u8])> {
-    let is_outside_quotes = |&at: &usize| line[..at].find_iter("\"").count() % 2 == 0;
+    let is_outside_quotes = |&at: &usize| line[..at].find_iter("\"").count().is_multiple_of(2);
     let (before, rest) = line.split_at(line.find_iter(" #").find(is_outside_quotes)?);
     let digits = rest[2..].iter().take_while(|byte| byte.is_ascii_digit()).count();
     let (number, after) = rest[2..].split_at(digits);
@@ -92,10 +101,13 @@ fn with_pools(attributes: &[u8]) -> Option<Vec<u8>> {
     })
 }
 
-/// The uses of a symbol or a constant lie in other functions too, which may have changed.
-fn orders_local_value(directive: &[u8]) -> bool {
-    let value = directive.rsplit_once_str(", {").and_then(|(it, _)| it.rsplit_once_str(" "));
-    value.is_some_and(|(_, value)| value.starts_with(b"%") && !value.ends_with(b")"))
+/// `%` if the directive is about a value of a function, and `@` if it is about a symbol.
+fn ordered_sigil(directive: &[u8]) -> Option<u8> {
+    let (subject, _) = directive.rsplit_once_str(", {")?;
+    // A quoted name may hold spaces, but no quote.
+    let name = subject.strip_suffix(b"\"").and_then(|it| it.rfind_byte(b'"'));
+    let (_, value) = subject[..name.unwrap_or(subject.len())].rsplit_once_str(" ")?;
+    value.first().copied().filter(|sigil| b"%@".contains(sigil) && !value.ends_with(b")"))
 }
 
 #[cfg(test)]
@@ -131,8 +143,11 @@ mod tests {
         let function = |directives| format!("define void @f(i8 %x) {{\n  ret void\n{directives}}}");
         let own = "  uselistorder i8 %x, { 1, 0 }\n";
         let both = format!("{own}  uselistorder i8 7, {{ 1, 0 }}\n");
-        let given = function(&*both) + "\nuselistorder ptr @f, { 1, 0 }\n";
+        let symbol = "\nuselistorder ptr @\"f g\", { 1, 0 }\n";
+        let given =
+            function(&*both) + symbol + "uselistorder ptr asm \"cpsid i\", \"\", { 1, 0 }\n";
         let prepared = prepare(given.as_bytes(), true);
+        assert_eq!(prepared.given.as_bstr(), function(own) + symbol);
         assert_eq!(prepared.text.as_bstr(), function("") + "\n");
         assert_eq!(prepared.functions[0].text.as_bstr(), function(own));
     }

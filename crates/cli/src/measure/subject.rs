@@ -42,11 +42,11 @@ impl Subject {
     }
 
     /// A module that LLVM has just printed, and that only LLVM will read.
-    pub(crate) fn from_llvm(given: Vec<u8>, allows_pools: bool) -> Result<Subject> {
-        let prepared = prepare(&given, allows_pools);
+    pub(crate) fn from_llvm(text: &[u8], allows_pools: bool) -> Result<Subject> {
+        let prepared = prepare(text, allows_pools);
         let module = Module::parse(prepared.text)?;
         ensure!(module.functions().len() == prepared.functions.len(), "LLVM did not print this");
-        Ok(Subject { given, module, originals: prepared.functions })
+        Ok(Subject { given: prepared.given, module, originals: prepared.functions })
     }
 
     pub(super) fn may_have_pools(&self, function: FunctionId) -> bool {
