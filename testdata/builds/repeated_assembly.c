@@ -2,8 +2,8 @@
 // LLVM writes down the order of the uses of inline assembly, in a form that it cannot read.
 // shrinks
 extern volatile unsigned head, tail;
-static inline void lock(void) { __asm__ volatile("cpsid i" ::: "memory"); }
-static inline void reset(void) { lock(); head = tail = 0; }
-void flush(void) { reset(); }
-void step(int n) { if (n) reset(); lock(); head++; }
-void stop(int n) { lock(); if (n) reset(); tail++; }
+#define LOCK() __asm__ volatile("cpsid i" ::: "memory")
+static __attribute__((noinline)) void reset(void) { LOCK(); head = tail = 0; }
+void flush(void) { reset(); LOCK(); }
+void step(int n) { LOCK(); if (n) reset(); head++; }
+void stop(int n) { LOCK(); if (n) reset(); tail++; }

@@ -12,7 +12,7 @@ use clap::builder::FalseyValueParser;
 use consthoist::Options;
 use indicatif::ProgressBar;
 
-use crate::measure::{Budget, Compiler, Measurer, Product, Promise, Subject, Winner, knob};
+use crate::measure::{Budget, Compiler, Measurer, Product, Promise, Subject, Winner};
 use crate::stats::Saving;
 use crate::{failure, files, process};
 
@@ -74,13 +74,11 @@ impl LaunchArgs {
         plain: &Product,
         compiler: Compiler<'_>,
     ) -> Result<Option<Winner>> {
-        let budget = match self.tune {
-            false => Budget { tries: knob("TRIES", 4), rounds: 1, mixtures: knob("MIX", 1) },
-            true => Budget {
-                tries: knob("TRIES", 14),
-                rounds: knob("ROUNDS", 3),
-                mixtures: knob("MIX", 3),
-            },
+        // A trial of an image is a whole link, and so costs more than a trial of an object.
+        let budget = match (self.tune, promise) {
+            (false, Promise::Image) => Budget { tries: 3, rounds: 1, mixtures: 1 },
+            (false, _) => Budget { tries: 5, rounds: 1, mixtures: 1 },
+            (true, _) => Budget { tries: 28, rounds: 5, mixtures: 3 },
         };
         let (options, progress) = (Options::default(), ProgressBar::hidden());
         Measurer { subject, plain, compiler, promise, budget, options, progress }.run()

@@ -25,10 +25,6 @@ pub(crate) use sizes::Sizes;
 pub(crate) use subject::Subject;
 use subject::{Others, Variant};
 
-pub(crate) fn knob(name: &str, default: usize) -> usize {
-    std::env::var(format!("K_{name}")).map_or(default, |it| it.parse().unwrap())
-}
-
 /// Compiles modules, and returns a product for each.
 pub(crate) type Compiler<'a> = &'a dyn Fn(Switches, &[Vec<u8>]) -> Result<Vec<Product>>;
 
@@ -153,7 +149,7 @@ impl Measurer<'_> {
         let is_wanted = self.promise != Promise::Function
             && self.plain.sizes.has_variables_together()
             && module.functions().any(|(_, it)| it.attributes.for_size && !it.attributes.min_size);
-        match module.triple().filter(|_| is_wanted && knob("MERGE", 1) == 1)? {
+        match module.triple().filter(|_| is_wanted)? {
             triple if triple.starts_with("aarch64") => Some("aarch64-enable-global-merge"),
             triple if triple.starts_with("thumb") || triple.starts_with("armv") => {
                 Some("arm-global-merge")
@@ -170,8 +166,7 @@ impl Measurer<'_> {
         contenders: &mut [Contender],
     ) -> Result<Rc<Sizes>> {
         // Outlining, merging and linking make a function's size depend on the other functions.
-        let is_outlined = self.plain.sizes.functions.values().any(|it| it.calls_outlined_code)
-            && knob("WHOLE", 1) == 1;
+        let is_outlined = self.plain.sizes.functions.values().any(|it| it.calls_outlined_code);
         let others =
             match is_outlined || switches.merging.is_some() || self.promise == Promise::Image {
                 true => Others::Stay,
@@ -253,11 +248,7 @@ impl Measurer<'_> {
                 .is_some_and(|(ours, plain)| ours.exceeds(plain))
         });
         let variants = self.smaller_than(&self.plain.sizes, contenders);
-        if self.promise == Promise::Function
-            || !llvm_does_best
-            || variants.is_empty()
-            || knob("BEHIND", 1) == 0
-        {
+        if self.promise == Promise::Function || !llvm_does_best || variants.is_empty() {
             return Ok(());
         }
         let switches = Switches { without_llvm_hoisting: false, ..switches };

@@ -46,8 +46,7 @@ impl Promise {
                 let grown =
                     pairs(sizes, plain).map(|(new, old)| new.linked().saturating_sub(old.linked()));
                 let by_linker: i64 = sizes.functions.values().map(|it| it.by_linker).sum();
-                (sizes.flash + grown.sum::<u64>() / super::knob("GROWN", 2) as u64) as i64
-                    + by_linker
+                (sizes.flash + grown.sum::<u64>() / 2) as i64 + by_linker
             }
             Promise::Image => sizes.flash as i64,
         }

@@ -104,6 +104,9 @@ impl Search {
         let (mut union, mut plans, mut adoptions) = (Union::default(), Vec::new(), Vec::new());
         let mut moves = VecDeque::from([Move::new()]);
         for options in variants::all(options, keeps_speed) {
+            if moves.len() >= effort.tries.max(2) {
+                break;
+            }
             let survey = survey_function(module, function, &options)?;
             let bases = union.add(&survey);
             let mut whole: Move = bases.iter().flat_map(|base| base.uses.clone()).collect();

@@ -44,8 +44,8 @@ impl Union {
                 adoptions[index].uses.push((user, Decision::Hoisted { base, derivation, at }));
             }
         }
-        // Eager settings hoist lone uses too. Those are many, and hardly one in a hundred helps.
-        adoptions.retain(|adoption| adoption.uses.len() > 1 || adoption.bytes_saved > 0.0);
+        // Bases of lone uses are many, and hardly one in a hundred helps on its own.
+        adoptions.retain(|adoption| adoption.uses.len() > 1);
         adoptions
     }
 

@@ -2,20 +2,22 @@
 
 use crate::{Backend, Barriers, Goal, Options, Tuning};
 
-/// Each changes a tuning that takes whatever is predicted to save a byte. The most promising come
-/// first, since a large function may not get to try them all. Eager ones are worth more than timid
-/// ones: the search drops bases anyway.
+/// Each changes a tuning that takes whatever is predicted to save a byte. Each is the one that added
+/// most to those before it on firmware, since a caller may not get to try them all. So eager and
+/// timid ones alternate: a negative doubt also takes what is predicted to lose a little.
 const FOR_SIZE: &[fn(&mut Tuning)] = &[
-    |it| it.shares_across_blocks = false,
-    |it| it.doubt = 1.0,
-    |it| (it.barriers, it.short_registers) = (Barriers::Plain, false),
+    |it| (it.spare_registers, it.shares_across_blocks) = (-2, false),
+    |it| (it.doubt, it.barriers) = (-1.0, Barriers::Assembly),
+    |it| (it.doubt, it.shares_across_blocks) = (1.0, false),
     |it| (it.barriers, it.spare_registers) = (Barriers::Assembly, -100),
-    |it| (it.barriers, it.short_registers) = (Barriers::Assembly, false),
+    |it| (it.barriers, it.short_registers) = (Barriers::Plain, false),
+    |it| (it.doubt, it.spare_registers) = (-2.0, -2),
+    |it| (it.doubt, it.shares_across_blocks) = (-1.0, false),
+    |it| it.spare_registers = 2,
     |it| {
         (it.barriers, it.spare_registers, it.shares_across_blocks) = (Barriers::Plain, -100, false)
     },
-    // Also what is predicted to lose a little.
-    |it| (it.doubt, it.spare_registers) = (-2.0, -2),
+    |it| it.doubt = 1.0,
 ];
 
 /// The same for a function that must be no slower: only the bytes are left to the measurement.
