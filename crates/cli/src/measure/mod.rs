@@ -8,6 +8,7 @@ mod prepare;
 mod promise;
 mod sizes;
 mod subject;
+mod switches;
 #[cfg(test)]
 mod tests;
 
@@ -24,33 +25,10 @@ pub(crate) use promise::Promise;
 pub(crate) use sizes::Sizes;
 pub(crate) use subject::Subject;
 use subject::{Others, Variant};
+pub(crate) use switches::Switches;
 
 /// Compiles modules, and returns a product for each.
 pub(crate) type Compiler<'a> = &'a dyn Fn(Switches, &[Vec<u8>]) -> Result<Vec<Product>>;
-
-/// Options of the back end that hold for a whole module. The default is the user's own flags.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub(crate) struct Switches {
-    without_llvm_hoisting: bool,
-    /// The option that makes the back end put variables behind one base.
-    merging: Option<&'static str>,
-}
-
-impl Switches {
-    /// Our pass in the place of LLVM's.
-    const OURS: Switches = Switches { without_llvm_hoisting: true, merging: None };
-
-    pub(crate) fn without_merging(self) -> Switches {
-        Switches { merging: None, ..self }
-    }
-
-    /// The options for LLVM, without those that the user has `set`. LLVM 14 rejects one that comes twice.
-    pub(crate) fn options(self, is_set: impl Fn(&str) -> bool) -> Vec<String> {
-        let names = self.without_llvm_hoisting.then_some("disable-constant-hoisting");
-        let names = names.into_iter().chain(self.merging).filter(|name| !is_set(name));
-        names.map(|name| format!("-{name}")).collect()
-    }
-}
 
 pub(crate) struct Product {
     /// The object file.
@@ -134,28 +112,14 @@ impl Measurer<'_> {
 
     /// Turns LLVM's pass off, and the merging of variables on where it saves flash and adds no RAM.
     fn choose_switches(&self, contest: &mut Contest<'_>) -> Result<Switches> {
-        let switches = Switches::OURS;
-        let merging = Switches { merging: self.merging_option(), ..switches };
-        if merging == switches {
-            return Ok(switches);
-        }
+        let may_merge =
+            self.promise != Promise::Function && self.plain.sizes.has_variables_together();
+        let Some(merging) = Switches::OURS.with_merging(&self.subject.module).filter(|_| may_merge)
+        else {
+            return Ok(Switches::OURS);
+        };
         let merged = contest.enter(merging, &[Entry::whole(Vec::new())])?;
-        Ok(if contest.weight(&merged[0]).is_some() { merging } else { switches })
-    }
-
-    /// `None` unless the back end could merge more than it does.
-    fn merging_option(&self) -> Option<&'static str> {
-        let module = &self.subject.module;
-        let is_wanted = self.promise != Promise::Function
-            && self.plain.sizes.has_variables_together()
-            && module.functions().any(|(_, it)| it.attributes.for_size && !it.attributes.min_size);
-        match module.triple().filter(|_| is_wanted)? {
-            triple if triple.starts_with("aarch64") => Some("aarch64-enable-global-merge"),
-            triple if triple.starts_with("thumb") || triple.starts_with("armv") => {
-                Some("arm-global-merge")
-            }
-            _ => None,
-        }
+        Ok(if contest.weight(&merged[0]).is_some() { merging } else { Switches::OURS })
     }
 
     /// Finds each contender's best variant. Returns the sizes of the given module under `switches`.
@@ -167,11 +131,10 @@ impl Measurer<'_> {
     ) -> Result<Rc<Sizes>> {
         // Outlining, merging and linking make a function's size depend on the other functions.
         let is_outlined = self.plain.sizes.functions.values().any(|it| it.calls_outlined_code);
-        let others =
-            match is_outlined || switches.merging.is_some() || self.promise == Promise::Image {
-                true => Others::Stay,
-                false => Others::BecomeStubs,
-            };
+        let others = match is_outlined || switches.merges() || self.promise == Promise::Image {
+            true => Others::Stay,
+            false => Others::BecomeStubs,
+        };
         let mut unhoisted = Rc::default();
         for _ in 0..self.budget.rounds {
             let tries_left = contenders.iter().map(Contender::tries_left).max().unwrap_or_default();
@@ -251,7 +214,7 @@ impl Measurer<'_> {
         if self.promise == Promise::Function || !llvm_does_best || variants.is_empty() {
             return Ok(());
         }
-        let switches = Switches { without_llvm_hoisting: false, ..switches };
+        let switches = switches.behind_llvm();
         let mut entries = vec![Entry::whole(variants)];
         // The given module has to be compiled so in any case, and this saves starting the compiler.
         if self.promise == Promise::Object

@@ -107,7 +107,12 @@ impl Search {
             if moves.len() >= effort.tries.max(2) {
                 break;
             }
-            let survey = survey_function(module, function, &options)?;
+            let mut survey = survey_function(module, function, &options)?;
+            if keeps_speed {
+                let saved: Vec<f64> =
+                    survey.plan.bases.iter().map(|it| it.instructions_saved).collect();
+                survey.plan.retain(|base| saved[base] >= 0.0);
+            }
             let bases = union.add(&survey);
             let mut whole: Move = bases.iter().flat_map(|base| base.uses.clone()).collect();
             whole.sort_by_key(|&(user, _)| user);
@@ -233,5 +238,31 @@ impl Search {
 
     fn plan(&self, choice: &Choice) -> Survey {
         self.union.survey(&self.plans[0], choice)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_function_that_is_built_for_size_may_trade_speed_for_bytes() {
+        // A base for these fields saves three bytes on each store, and takes one more instruction.
+        let stores = (0..12).map(|field| {
+            let offset = 1000 + 8 * field;
+            format!("%f{field} = getelementptr i8, ptr %p, i64 {offset} store volatile i32 %x, ptr %f{field} ")
+        });
+        let body: String = stores.collect();
+        let has_plan = |attributes: &str, keeps_speed| {
+            let text = format!(
+                "target triple = \"x86_64\" define void @f(ptr %p, i32 %x) {attributes} {{ {body} ret void }}"
+            );
+            let (module, effort) = (Module::parse(text).unwrap(), Effort { tries: 8, keeps_speed });
+            Search::new(&module, FunctionId::new(0), &Options::default(), effort).unwrap().is_some()
+        };
+        assert_eq!(
+            [has_plan("", true), has_plan("", false), has_plan("optsize", true)],
+            [false, true, true]
+        );
     }
 }
