@@ -97,6 +97,9 @@ pub(crate) fn run(args: &Args) -> Result<()> {
     let builds = builder.compile(&modules.iter().filter(is_needed).collect::<Vec<_>>())?;
     if wants(Measure::Size) {
         size::report(&builds, args.worst)?;
+        if args.tool.is_empty() && args.backend == Backend::Llc {
+            size::report_predictions(&builds)?;
+        }
     }
     if wants(Measure::Executed) {
         executed::report(&builds)?;

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::fs;
 
 use anyhow::Result;
+use consthoist::{Options, ir, survey};
 use object::{Object, ObjectSection};
 
 use super::build::{Build, Module};
@@ -27,6 +28,32 @@ impl Section<'_> {
         let [none, llvm, ours] = self.bytes;
         [llvm - none, ours - none]
     }
+}
+
+/// What the planner expects its default plans to save, beside what they did.
+pub(super) fn report_predictions(builds: &[Build<'_>]) -> Result<()> {
+    let mut table = Table::new(
+        "Bytes that consthoist saves, as predicted and as measured",
+        &["target", "predicted", "measured", "ratio"],
+    );
+    for builds in builds.chunk_by(|a, b| a.module.machine.name == b.module.machine.name) {
+        let (mut predicted, mut measured) = (0.0_f64, 0);
+        for build in builds {
+            let module = ir::Module::parse(fs::read(&build.module.ir)?)?;
+            let surveys = survey(&module, &Options::default())?;
+            let bases = surveys.iter().flat_map(|survey| &survey.plan().bases);
+            predicted += bases.map(|base| base.bytes_saved).sum::<f64>();
+            measured -= sections(build)?.iter().map(|section| section.growth()[1]).sum::<i64>();
+        }
+        table.row(vec![
+            builds[0].module.machine.name.to_owned(),
+            format!("{predicted:.0}"),
+            measured.to_string(),
+            format!("{:.2}", measured as f64 / predicted.max(1.0)),
+        ]);
+    }
+    println!("{table}");
+    Ok(())
 }
 
 pub(super) fn report(builds: &[Build<'_>], worst: usize) -> Result<()> {
