@@ -44,6 +44,7 @@ mod planner;
 mod problem;
 mod rewrite;
 mod search;
+mod shape;
 mod source;
 
 pub use check::{CheckError, check, check_owned};

@@ -2,6 +2,10 @@
 
 /// How many constants on each side of a candidate, and how many with its bit pattern, it may serve.
 pub(crate) const NEIGHBOURS: usize = 24;
+/// From this many constants in one function on, only one in each run of neighbours proposes candidates.
+pub(crate) const MANY_CONSTANTS: usize = 1024;
+/// How long such a run can be.
+pub(crate) const LONGEST_RUN: usize = 256;
 /// The constants at the two ends of a group are at most this far apart.
 pub(crate) const WIDEST_GROUP: u128 = 1 << 21;
 /// How many candidates other than itself may try to serve one constant.

@@ -4,7 +4,8 @@ use std::ops::AddAssign;
 
 use consthoist_ir::analysis::Loops;
 use consthoist_ir::{
-    Attributes, EditedText, Function, FunctionId, InstId, Module, Opcode, Operand, Span, Value,
+    Attributes, BlockId, EditedText, Function, FunctionId, InstId, Module, Opcode, Operand, Span,
+    Value,
 };
 use consthoist_target::{Mode, Target, UnknownTarget, for_triple};
 
@@ -95,7 +96,7 @@ fn hoist_function(
     Ok(survey.apply(module))
 }
 
-/// Collects and plans one function. Unless it `explains`, it stops as soon as nothing can be hoisted.
+/// Collects and plans one function. Unless it `explains`, the survey holds only what rewriting needs.
 fn survey_with(
     module: &Module,
     id: FunctionId,
@@ -117,14 +118,17 @@ fn survey_with(
     if veto.is_some() {
         uses.iter_mut().for_each(|item| item.role = None);
     }
-    let (cfg, loops) = (function.cfg(), &Loops::new(function.cfg()));
-    let problem = Problem { blocks: collect::blocks(module, function, cfg, loops, target), uses };
-    let flow = &Flow::new(&problem, cfg, function.dominators(), loops);
+    let loops = &Loops::new(function.cfg());
+    let shape = collect::shape(module, function, loops, target);
+    let flow = &Flow::new(&shape, &uses, function.cfg(), function.dominators(), loops);
     let mut plan = planner::run(Context { target, backend: &*model(flow.length()), flow });
     if let Some(reason) = veto {
         plan.decisions.fill(Decision::Left(reason));
     }
-    Survey { function: id, settings, problem, sites, plan }
+    let successors = |block| function.successors(block).map(BlockId::index).collect();
+    let blocks =
+        if explains { shape.blocks(function.blocks().map(successors)) } else { Vec::new() };
+    Survey { function: id, settings, problem: Problem { blocks, uses }, sites, plan }
 }
 
 /// What [`hoist`] would do to each function, and why, without doing it.

@@ -10,7 +10,7 @@ use std::cell::OnceCell;
 use allowed::AllowList;
 use consthoist_ir::{Function, InstId, Module, Opcode, Type, Value};
 use consthoist_target::{Role, Target};
-pub(crate) use shape::blocks;
+pub(crate) use shape::shape;
 
 use crate::backend::BackendModel;
 use crate::constant::Root;
@@ -88,7 +88,7 @@ impl Collector<'_> {
         let Collector { module, function, target, backend, .. } = *self;
         let (operands, register_bits) = (function.operands(site.inst), target.registers().bits);
         let source = Source::of(module, function, &operands[site.operand])?;
-        let role = classify::role(module, function, site).filter(|_| self.allowed.allows(site));
+        let role = classify::role(module, function, site);
         let constant = match source.narrowed(register_bits) {
             Source::Integer(Constant::Int { bits, value }, None)
                 if role == Some(Role::Case) && self.may_rebase(site.inst) =>
@@ -116,7 +116,11 @@ impl Collector<'_> {
         };
         let item = Use { at: needed_at(function, site).unwrap_or(at), constant, role };
         let is_large = matches!(constant, Constant::Int { value, .. } if is_large(value));
-        (is_large || is_costly(&item, target, backend)).then_some(item)
+        (is_large || is_costly(&item, target, backend)).then_some(())?;
+        match self.allowed.allows(site) {
+            true => Some(item),
+            false => is_large.then_some(Use { role: None, ..item }),
+        }
     }
 
     /// Whether a switch tests a variable of one register against some case that is more than a byte.

@@ -1,20 +1,21 @@
-//! Describes a function's blocks: their edges, frequencies, calls and register pressure.
+//! Describes a function's blocks: their frequencies, calls and register pressure.
 
-use consthoist_ir::analysis::{Cfg, Live, Loops, frequencies_of, pressure};
-use consthoist_ir::{BlockId, Function, InstId, Module, Opcode, Type, Value};
+use consthoist_ir::analysis::{Live, Loops, frequencies_of, pressure};
+use consthoist_ir::{BlockId, Function, Module, Opcode, Type, Value};
 use consthoist_target::{Arithmetic, Target};
 
+use crate::Step;
 use crate::classify::is_call;
 use crate::fitted::RARELY;
-use crate::{Block, Step};
+use crate::shape::Shape;
 
-pub(crate) fn blocks(
+pub(crate) fn shape(
     module: &Module,
     function: &Function,
-    cfg: &Cfg,
     loops: &Loops,
     target: &dyn Target,
-) -> Vec<Block> {
+) -> Shape {
+    let cfg = function.cfg();
     let frequencies = frequencies_of(module, function, cfg, loops);
     let register_bits = target.registers().bits;
     let params: Vec<Type> = function.params().collect();
@@ -39,20 +40,20 @@ pub(crate) fn blocks(
         header
             .is_some_and(|header| frequencies[block.index()] < frequencies[header.index()] * RARELY)
     };
-    let step = |inst: InstId, is_rare: bool| {
-        let is_call = is_call(module, function, inst, target);
-        let live = if is_rare { Live::default() } else { live[inst.index()] };
-        Step { is_call, live: if is_call { live.across } else { live.before } }
-    };
-    let steps =
-        |block, is_rare| function.body(block).iter().map(|&inst| step(inst, is_rare)).collect();
-    let block = |block: BlockId| Block {
-        successors: function.successors(block).map(BlockId::index).collect(),
-        steps: steps(block, is_rare(block)),
-        frequency: Some(frequencies[block.index()]),
-        sealed: is_sealed(function, block.index()),
-    };
-    function.blocks().map(block).collect()
+    let mut steps = Vec::with_capacity(function.insts().len());
+    let mut starts = Vec::with_capacity(function.blocks().len() + 1);
+    for block in function.blocks() {
+        let is_rare = is_rare(block);
+        starts.push(steps.len());
+        steps.extend(function.body(block).iter().map(|&inst| {
+            let is_call = is_call(module, function, inst, target);
+            let live = if is_rare { Live::default() } else { live[inst.index()] };
+            Step { is_call, live: if is_call { live.across } else { live.before } }
+        }));
+    }
+    starts.push(steps.len());
+    let sealed = function.blocks().map(|block| is_sealed(function, block.index())).collect();
+    Shape { steps, starts, frequencies, sealed }
 }
 
 /// A constant offset from a pointer goes into each user's addressing mode, so the pointer is what lives.

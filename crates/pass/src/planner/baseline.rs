@@ -275,7 +275,7 @@ impl Simulation<'_, '_> {
             {
                 break;
             }
-            let branches = flow.problem.blocks[at.block].successors.len() > 1;
+            let branches = flow.branches(at.block);
             lifted = Lifted {
                 at,
                 scope: if branches && flow.dominates(header, lifted.at) { header } else { at },

@@ -9,7 +9,7 @@ use super::baseline::Baseline;
 use super::ids::{ConstantId, WebId};
 use crate::backend::Purpose;
 use crate::constant::Root;
-use crate::limits::{NEIGHBOURS, WIDEST_GROUP};
+use crate::limits::{LONGEST_RUN, MANY_CONSTANTS, NEIGHBOURS, WIDEST_GROUP};
 use crate::literal::materialize;
 use crate::{Constant, fitted};
 
@@ -66,12 +66,18 @@ impl Constants {
 
     /// Every constant that is used, and unused ones that lie well between neighbours.
     pub(super) fn candidates(&self, target: &dyn Target, baseline: &Baseline) -> Vec<Constant> {
-        let mut bases: Vec<Constant> = self.all.iter().map(|&(constant, _)| constant).collect();
-        for (position, &id) in self.derivable.iter().enumerate() {
+        let is_cheap = |id: &ConstantId| self.derivable.binary_search(id).is_err();
+        let mut bases: Vec<_> = self.all.keys().filter(is_cheap).map(|id| self.all[id].0).collect();
+        let mut next = 0;
+        while let Some((&id, higher)) = self.derivable[next..].split_first() {
             let (constant, ref webs) = self.all[id];
+            bases.push(constant);
             let (root, low) = constant.parts();
             let is_address =
                 baseline.webs[webs.clone()].iter().any(|web| web.purpose == Purpose::Address);
+            // An offset field reaches less far than an add.
+            let run = self.run(target, constant, higher.iter()).unwrap_or(1);
+            next += (run / if is_address { 2 } else { 1 }).max(1);
             bases.extend(matches!(root, Root::Symbol(_)).then(|| root.plus(0)));
             if is_address && root != Root::Private {
                 // Offset fields count in words, and some reach as far back as forward.
@@ -100,7 +106,7 @@ impl Constants {
                 distance.unsigned_abs() <= WIDEST_GROUP
                     && target.derive(Derivation::Add(distance as i64), bits).is_some()
             };
-            let higher = self.derivable[position + 1..].iter().take(NEIGHBOURS);
+            let higher = higher.iter().take(NEIGHBOURS);
             let higher = higher.map(|&other| self.all[other].0.parts());
             let high = higher
                 .take_while(|&(other, high)| other == root && reaches((high - low) / 2))
@@ -125,8 +131,25 @@ impl Constants {
         bases
     }
 
+    /// Among very many constants, how many of these in a row an integer reaches by an add.
+    fn run<'c>(
+        &self,
+        target: &dyn Target,
+        from: Constant,
+        others: impl Iterator<Item = &'c ConstantId>,
+    ) -> Option<usize> {
+        let (Constant::Int { bits, .. }, MANY_CONSTANTS..) = (from, self.derivable.len()) else {
+            return None;
+        };
+        let is_reached = |&&id: &&ConstantId| {
+            let add = from.derivations(self.all[id].0)[0];
+            add.is_some_and(|add| target.derive(add, bits).is_some())
+        };
+        Some(others.take(LONGEST_RUN).take_while(is_reached).count())
+    }
+
     /// The constants that may be derivable from `base`, in order.
-    pub(super) fn around(&self, base: Constant) -> Vec<ConstantId> {
+    pub(super) fn around(&self, target: &dyn Target, base: Constant) -> Vec<ConstantId> {
         let (root, offset) = base.parts();
         let is_near = |&&id: &&ConstantId| {
             let (other, distance) = self.all[id].0.parts();
@@ -136,9 +159,16 @@ impl Constants {
             if matches!(root, Root::Symbol(_)) && offset == 0 { usize::MAX } else { NEIGHBOURS };
         let middle = self.derivable.partition_point(|&id| self.all[id].0 < base);
         let (lower, higher) = self.derivable.split_at(middle);
-        let mut found: Vec<ConstantId> =
-            lower.iter().rev().take(reach).take_while(is_near).copied().collect();
-        found.extend(higher.iter().take(reach.saturating_mul(2)).take_while(is_near));
+        let below = self.run(target, base, lower.iter().rev());
+        let below =
+            below.unwrap_or_else(|| lower.iter().rev().take(reach).take_while(is_near).count());
+        let above = self.run(target, base, higher.iter()).unwrap_or_else(|| {
+            higher.iter().take(reach.saturating_mul(2)).take_while(is_near).count()
+        });
+        let mut found = self.derivable[middle - below..middle + above].to_vec();
+        if !matches!(root, Root::Zero(_)) {
+            return found;
+        }
         found.extend(self.all.binary_search_by_key(&base, |&(constant, _)| constant));
         for pattern in related_patterns(base) {
             let rest =

@@ -1,76 +1,66 @@
-//! Dominance, loops and frequency for the points of a [`Problem`].
+//! Dominance, loops and frequency for the points of a function.
 
 use std::cell::OnceCell;
 
 use consthoist_ir::BlockId;
-use consthoist_ir::analysis::{Cfg, DomTree, Loops, frequencies};
+use consthoist_ir::analysis::{Cfg, DomTree, Loops};
 use typed_index_collections::TiSlice;
 
 use super::ids::UseId;
 use crate::backend::{Length, Odds};
-use crate::{Constant, Point, Problem, Step, Use, fitted, limits};
+use crate::shape::Shape;
+use crate::{Constant, Point, Use, fitted, limits};
 
 pub(crate) struct Flow<'p> {
-    pub(crate) problem: &'p Problem,
+    pub(super) shape: &'p Shape,
+    uses: &'p [Use],
     cfg: &'p Cfg,
     tree: &'p DomTree,
     loops: &'p Loops,
-    frequencies: Vec<f64>,
     /// For each block, the nearest dominator that can take code and runs less often.
     colder: OnceCell<Vec<Option<usize>>>,
 }
 
 impl<'p> Flow<'p> {
     pub(crate) fn new(
-        problem: &'p Problem,
+        shape: &'p Shape,
+        uses: &'p [Use],
         cfg: &'p Cfg,
         tree: &'p DomTree,
         loops: &'p Loops,
     ) -> Flow<'p> {
-        let frequencies = problem
-            .blocks
-            .iter()
-            .map(|block| block.frequency)
-            .collect::<Option<_>>()
-            .unwrap_or_else(|| {
-                let estimates = frequencies(cfg, loops, |_| None);
-                problem
-                    .blocks
-                    .iter()
-                    .zip(estimates)
-                    .map(|(block, estimate)| block.frequency.unwrap_or(estimate))
-                    .collect()
-            });
-        Flow { problem, cfg, tree, loops, frequencies, colder: OnceCell::new() }
+        Flow { shape, uses, cfg, tree, loops, colder: OnceCell::new() }
     }
 
     pub(crate) fn length(&self) -> Length {
-        let blocks = self.problem.blocks.iter().zip(&self.frequencies);
-        let work = |step: &Step| if step.is_call { fitted::CALL_INSTRUCTIONS } else { 1.0 };
-        let executed =
-            blocks.map(|(block, runs)| block.steps.iter().map(work).sum::<f64>() * runs).sum();
-        Length { steps: self.problem.steps(), executed }
+        let Shape { steps, frequencies, .. } = self.shape;
+        let executed = |(block, runs): (usize, &f64)| {
+            let steps = &steps[self.shape.range(block)];
+            let calls = steps.iter().filter(|step| step.is_call).count();
+            runs * ((steps.len() - calls) as f64 + calls as f64 * fitted::CALL_INSTRUCTIONS)
+        };
+        Length { steps: steps.len(), executed: frequencies.iter().enumerate().map(executed).sum() }
     }
 
     pub(super) fn odds(&self, point: Point) -> Odds {
         let header = self.loops.innermost(BlockId::new(point.block));
-        let trips = header.map_or(1.0, |header| self.frequencies[header.index()]);
+        let trips = header.map_or(1.0, |header| self.shape.frequencies[header.index()]);
         Odds { chance: self.frequency(point) / trips, in_loop: header.is_some() }
     }
 
     pub(super) fn uses(&self) -> &'p TiSlice<UseId, Use> {
-        TiSlice::from_ref(&self.problem.uses)
+        TiSlice::from_ref(self.uses)
     }
 
     fn colder_dominators(&self) -> Vec<Option<usize>> {
         /// A block is not colder because of rounding alone.
         const NOTICEABLY: f64 = 0.999_999;
-        let mut colder = vec![None; self.frequencies.len()];
+        let mut colder = vec![None; self.shape.frequencies.len()];
         for block in self.tree.preorder().map(BlockId::index) {
             let chain = std::iter::successors(self.open_dominator(block), |&above| colder[above]);
-            colder[block] = chain
-                .take(limits::COLDER_STEPS)
-                .find(|&above| self.frequencies[above] < self.frequencies[block] * NOTICEABLY);
+            colder[block] = chain.take(limits::COLDER_STEPS).find(|&above| {
+                self.shape.frequencies[above] < self.shape.frequencies[block] * NOTICEABLY
+            });
         }
         colder
     }
@@ -78,8 +68,7 @@ impl<'p> Flow<'p> {
     /// The nearest strict dominator that can take code.
     fn open_dominator(&self, block: usize) -> Option<usize> {
         let parent = |&block: &usize| self.tree.parent(BlockId::new(block)).map(BlockId::index);
-        std::iter::successors(parent(&block), parent)
-            .find(|&above| !self.problem.blocks[above].sealed)
+        std::iter::successors(parent(&block), parent).find(|&above| !self.shape.sealed[above])
     }
 
     pub(crate) fn is_reachable(&self, block: usize) -> bool {
@@ -93,11 +82,11 @@ impl<'p> Flow<'p> {
 
     /// Whether code can be inserted at `point`.
     pub(crate) fn is_open(&self, point: Point) -> bool {
-        self.is_reachable(point.block) && !self.problem.blocks[point.block].sealed
+        self.is_reachable(point.block) && !self.shape.sealed[point.block]
     }
 
     pub(crate) fn frequency(&self, point: Point) -> f64 {
-        self.frequencies[point.block]
+        self.shape.frequencies[point.block]
     }
 
     pub(crate) fn predecessors(&self, block: usize) -> impl Iterator<Item = usize> {
@@ -105,6 +94,10 @@ impl<'p> Flow<'p> {
             .predecessors(BlockId::new(block))
             .map(BlockId::index)
             .filter(|&from| self.is_reachable(from))
+    }
+
+    pub(super) fn branches(&self, block: usize) -> bool {
+        self.cfg.graph().neighbors((block as u32).into()).nth(1).is_some()
     }
 
     /// Sorts points so that each follows those that dominate it.
@@ -120,7 +113,7 @@ impl<'p> Flow<'p> {
     }
 
     fn end_of(&self, block: usize) -> Point {
-        Point { block, step: self.problem.blocks[block].steps.len() - 1 }
+        Point { block, step: self.shape.range(block).len() - 1 }
     }
 
     /// The last point where code can go that dominates both. `first` must come first in [`Self::order`].
@@ -132,8 +125,7 @@ impl<'p> Flow<'p> {
             .tree
             .common_dominator(BlockId::new(first.block), BlockId::new(second.block))?
             .index();
-        let block =
-            if self.problem.blocks[block].sealed { self.open_dominator(block)? } else { block };
+        let block = if self.shape.sealed[block] { self.open_dominator(block)? } else { block };
         Some(self.end_of(block))
     }
 

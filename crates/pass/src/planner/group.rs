@@ -91,43 +91,50 @@ impl Planner<'_> {
     fn group(&self, constant: Constant) -> Option<Group> {
         let (build, registers) = materialize(self.cx.target, constant)?;
         let base = BaseValue { constant, build, purpose: Purpose::Address };
-        let mut group = Group { base, registers, members: Vec::new() };
-        for id in self.constants.around(constant) {
+        let around = self.constants.around(self.cx.target, constant);
+        let mut group = Group { base, registers, members: Vec::with_capacity(around.len()) };
+        for id in around {
             let (wanted, ref webs) = self.constants.all[id];
             if wanted != constant && self.tries[id] >= limits::TRIES {
                 continue;
             }
-            for web_id in (usize::from(webs.start)..webs.end.into()).map(WebId::from) {
-                let web = &self.baseline.webs[web_id];
-                let now = self.served[web_id].unwrap_or_else(|| self.baseline.share(web));
-                let derivations = match web.purpose {
-                    Purpose::Switch => self.rotations(constant, web),
-                    _ => constant.derivations(wanted),
-                };
-                let members = derivations.into_iter().flatten().filter_map(|derivation| {
-                    let cost = match web.purpose {
-                        Purpose::Switch => self.switch_cost(group.base, web, derivation)?,
-                        _ => self.derived_cost(&group, web, derivation)?,
-                    };
-                    let gain = self.cx.backend.weigh(now - cost);
-                    (gain > 0.0).then_some(Member {
-                        constant: id,
-                        web: web_id,
-                        derivation,
-                        cost,
-                        gain,
-                    })
-                });
-                let best =
-                    members.reduce(|best, next| if next.gain > best.gain { next } else { best });
-                if best.is_some() {
-                    let is_alike = group.members.is_empty() || group.base.purpose == web.purpose;
-                    group.base.purpose = if is_alike { web.purpose } else { Purpose::Value };
-                }
-                group.members.extend(best);
+            let ways = constant.derivations(wanted);
+            for web in (usize::from(webs.start)..webs.end.into()).map(WebId::from) {
+                let Some(member) = self.member(&group, id, web, &ways) else { continue };
+                let purpose = self.baseline.webs[web].purpose;
+                let is_alike = group.members.is_empty() || group.base.purpose == purpose;
+                group.base.purpose = if is_alike { purpose } else { Purpose::Value };
+                group.members.push(member);
             }
         }
         Some(group)
+    }
+
+    /// The web as a member of the group, by the best of `ways`. `None` if it would gain nothing.
+    fn member(
+        &self,
+        group: &Group,
+        constant: ConstantId,
+        id: WebId,
+        ways: &[Option<Derivation>; 4],
+    ) -> Option<Member> {
+        let web = &self.baseline.webs[id];
+        let is_switch = web.purpose == Purpose::Switch;
+        let ways = if is_switch { &self.rotations(group.base.constant, web) } else { ways };
+        let mut best: Option<Member> = None;
+        for &derivation in ways.iter().flatten() {
+            let cost = match is_switch {
+                true => self.switch_cost(group.base, web, derivation),
+                false => self.derived_cost(group, web, derivation),
+            };
+            let Some(cost) = cost else { continue };
+            let now = self.served[id].unwrap_or_else(|| self.baseline.share(web));
+            let gain = self.cx.backend.weigh(now - cost);
+            if gain > best.as_ref().map_or(0.0, |best| best.gain) {
+                best = Some(Member { constant, web: id, derivation, cost, gain });
+            }
+        }
+        best
     }
 
     /// The cases of a switch, once the operand is replaced by `base` and rotated.

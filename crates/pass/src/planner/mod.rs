@@ -20,6 +20,7 @@ use typed_index_collections::{TiVec, ti_vec};
 
 use crate::backend::{self, BackendModel};
 use crate::estimate::Estimate;
+use crate::shape::Shape;
 use crate::{Base, Plan, Problem, ProblemError, Settings};
 
 /// Decides which constants of one function to hoist, and where.
@@ -51,7 +52,8 @@ pub fn plan(
     problem.validate()?;
     let cfg = problem.cfg();
     let (tree, loops) = (DomTree::new(&cfg), Loops::new(&cfg));
-    let flow = &Flow::new(problem, &cfg, &tree, &loops);
+    let shape = Shape::of(&problem.blocks, &cfg, &loops);
+    let flow = &Flow::new(&shape, &problem.uses, &cfg, &tree, &loops);
     let backend = &*backend::model(target, settings, flow.length(), None);
     Ok(run(Context { target, backend, flow }))
 }

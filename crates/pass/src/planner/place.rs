@@ -238,7 +238,7 @@ const TIE: f64 = 1e-12;
 /// The points of the tree, in dominator order.
 fn points(flow: &Flow<'_>, members: &[(Point, f64)], climb: bool) -> Vec<Point> {
     let sort = |points: &mut Vec<Point>| {
-        points.sort_unstable_by_key(|&point| flow.order(point));
+        points.sort_by_key(|&point| flow.order(point));
         points.dedup();
     };
     let mut points: Vec<Point> = members.iter().map(|&(at, _)| at).collect();

@@ -3,8 +3,9 @@
 use std::ops::Range;
 
 use super::{Context, Flow};
-use crate::Point;
 use crate::limits::{FIRST_ALLOWANCE, WALK};
+use crate::shape::Shape;
+use crate::{Point, Step};
 
 /// Where a value can be held from one point to another.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -30,7 +31,7 @@ impl LiveRange {
 pub(super) struct RegisterPressure<'f> {
     flow: &'f Flow<'f>,
     /// Where each block's steps start in `free`, and then their total.
-    starts: Vec<usize>,
+    starts: &'f [usize],
     /// The registers that could hold one more value through each step.
     free: Vec<i16>,
     /// How many calls come before each step.
@@ -51,19 +52,16 @@ impl<'f> RegisterPressure<'f> {
     pub(super) fn new(Context { target, backend, flow }: Context<'f>) -> RegisterPressure<'f> {
         let registers = target.registers();
         let narrow = |count: i64| count.clamp(-1000, 1000) as i16;
-        let steps = flow.problem.steps();
-        let (mut free, mut calls) = (Vec::with_capacity(steps), Vec::with_capacity(steps + 1));
-        let (mut starts, mut calls_so_far) = (vec![0], 0);
-        for block in &flow.problem.blocks {
-            for step in &block.steps {
-                let count = if step.is_call { registers.saved } else { registers.usable };
-                free.push(narrow(i64::from(count) - i64::from(step.live)));
-                calls.push(calls_so_far);
-                calls_so_far += u32::from(step.is_call);
-            }
-            starts.push(free.len());
+        let Shape { steps, starts, .. } = flow.shape;
+        let free = |step: &Step| {
+            let count = if step.is_call { registers.saved } else { registers.usable };
+            narrow(i64::from(count) - i64::from(step.live))
+        };
+        let free: Vec<i16> = steps.iter().map(free).collect();
+        let mut calls = vec![0; steps.len() + 1];
+        for (index, step) in steps.iter().enumerate() {
+            calls[index + 1] = calls[index] + u32::from(step.is_call);
         }
-        calls.push(calls_so_far);
         RegisterPressure {
             calls,
             flow,
@@ -155,7 +153,9 @@ impl<'f> RegisterPressure<'f> {
                     None
                 })?;
             self.allowance = self.allowance.min(budget);
-            least = self.free[range.clone()].iter().copied().fold(least, i16::min);
+            if needed > i32::MIN {
+                least = self.free[range.clone()].iter().copied().fold(least, i16::min);
+            }
             self.covered.push(range);
             if i32::from(least) < needed {
                 return None;
