@@ -58,8 +58,7 @@ fn jobs(args: &Args) -> Result<Vec<Job>> {
     let sources = programs::sources()?;
     let builds = sources.iter().flat_map(|source| [(source, Llvm::V14), (source, Llvm::V22)]);
     for (turn, (source, llvm)) in builds.enumerate() {
-        let machines =
-            machine::all().filter(|machine| matches!(llvm, Llvm::V22) || machine.is_in_llvm_14());
+        let machines = machine::all().filter(|machine| llvm.knows(machine));
         for (index, target) in machines.map(|machine| &*machine.flags).chain([WINDOWS]).enumerate()
         {
             // Each source meets every target and every set of flags, but not in every pair.

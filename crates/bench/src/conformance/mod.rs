@@ -1,5 +1,6 @@
 //! The checks that need LLVM or qemu. A new check is a module and a line in [`CHECKS`].
 
+mod barriers;
 mod builder;
 mod builds;
 mod compilers;
@@ -26,11 +27,13 @@ struct Check {
 
 #[rustfmt::skip]
 const CHECKS: &[Check] = &[
+    Check { name: "judge", about: "The judge of the next five rejects a corrupted result of each kind", run: judge::corruptions::run },
     Check { name: "testdata", about: "Outputs for the .ll files in testdata verify and fold back", run: testdata::run },
     Check { name: "compilers", about: "The same for what clang 14, clang 22 and rustc emit", run: compilers::run },
     Check { name: "stress", about: "The same for random modules from llvm-stress", run: stress::run },
     Check { name: "csmith", about: "The same for random programs, which also print the same", run: csmith::run },
     Check { name: "programs", about: "Programs print the same before and after", run: programs::run },
+    Check { name: "barriers", about: "llc 14 and 22 compile the barriers, also for PIC and 32-bit pointers", run: barriers::run },
     Check { name: "builder", about: "LLVM accepts what the builder does, and a built program runs", run: builder::run },
     Check { name: "toy", about: "The toy compiler's programs run under qemu as in its simulator", run: toy::run },
     Check { name: "costs", about: "The cost model predicts what llc emits", run: costs::run },

@@ -14,8 +14,7 @@ pub(super) fn run(_: &Args) -> Result<String> {
     let everywhere: Vec<String> = everywhere.collect();
     let outputs = progress::each("testdata", &workspace::files("testdata", "ll")?, |path| {
         let text = fs::read_to_string(path)?;
-        let llvm =
-            if text.lines().any(|line| line == "; llvm: 14") { Llvm::V14 } else { Llvm::V22 };
+        let llvm = Llvm::of(&text);
         let own = text.lines().filter_map(|line| line.strip_prefix("; options:"));
         let runs: Vec<&str> = own.chain(everywhere.iter().map(String::as_str)).collect();
         Ok(judge(text.as_bytes(), llvm, &runs).with_context(|| path.display().to_string())?.len())

@@ -1,13 +1,17 @@
 //! Has LLVM judge what consthoist makes of a module.
 
+pub(super) mod corruptions;
+mod folded;
+mod unhide;
+
 use std::fmt;
 use std::io::Write;
-use std::sync::LazyLock;
 
-use anyhow::{Context, Result, bail, ensure};
-use regex::Regex;
+use anyhow::{Context, Result, ensure};
+use folded::Folded;
 use tempfile::NamedTempFile;
 
+use crate::machine::Machine;
 use crate::tool::Tool;
 
 pub(super) const BACKENDS: [&str; 2] = ["--backend llc", "--backend simple"];
@@ -20,6 +24,15 @@ pub(super) enum Llvm {
 }
 
 impl Llvm {
+    /// The version that a file in `testdata` asks for.
+    pub(super) fn of(text: &str) -> Llvm {
+        if text.lines().any(|line| line == "; llvm: 14") { Llvm::V14 } else { Llvm::V22 }
+    }
+
+    pub(super) fn knows(self, machine: &Machine) -> bool {
+        matches!(self, Llvm::V22) || machine.is_in_llvm_14()
+    }
+
     pub(super) fn tool(self, name: &str) -> Tool {
         Tool::new(match self {
             Llvm::V14 => format!("{name}-14"),
@@ -64,10 +77,13 @@ pub(super) fn judge(before: &[u8], llvm: Llvm, runs: &[impl AsRef<str>]) -> Resu
         let mut examine = || {
             Tool::consthoist().arg("check").arg(file.path()).arg("-").input(&after).run()?;
             ensure!(hoist(&after)? == after, "a second run changes the output");
-            if expected.is_none() {
-                expected = Some(folded(before, llvm).context("the input is not valid")?);
-            }
-            compare(expected.as_deref().unwrap_or_default(), &folded(&after, llvm)?)
+            let expected = match &mut expected {
+                Some(known) => known,
+                None => {
+                    expected.insert(Folded::of(before, llvm).context("the input is not valid")?)
+                }
+            };
+            Folded::of(&after, llvm)?.compare_with(expected)
         };
         examine().with_context(|| format!("consthoist {}", flags.as_ref()))?;
         outputs.push(after);
@@ -78,33 +94,5 @@ pub(super) fn judge(before: &[u8], llvm: Llvm, runs: &[impl AsRef<str>]) -> Resu
         Err(error) => {
             Err(error.context(format!("the input is kept as {}", file.keep()?.1.display())))
         }
-    }
-}
-
-/// The module once LLVM has verified it and folded its constants.
-fn folded(module: &[u8], llvm: Llvm) -> Result<String> {
-    let output = llvm.tool("opt").flags("-S -passes=verify,instsimplify").input(module).output()?;
-    let warnings = String::from_utf8_lossy(&output.stderr);
-    ensure!(!warnings.contains("invalid debug info"), "{warnings}");
-    Ok(String::from_utf8(output.stdout)?.lines().filter_map(comparable).collect())
-}
-
-/// Leaves out what depends on how LLVM came by a constant: the flags and index type that it gives
-/// a symbol's offset, and the type that it describes a dead cast with. Our checker sees to
-/// the flags and the descriptions.
-fn comparable(line: &str) -> Option<String> {
-    static OFFSET: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"getelementptr [a-z ]*\(i8, ptr (@[^,]+), i[0-9]+ ").expect("it is valid")
-    });
-    let describes = line.contains("#dbg_value(") || line.contains("@llvm.dbg.value(");
-    (!describes).then(|| format!("{}\n", OFFSET.replace_all(line, "($1 + ")))
-}
-
-fn compare(expected: &str, found: &str) -> Result<()> {
-    match expected.lines().chain([""]).zip(found.lines().chain([""])).find(|(a, b)| a != b) {
-        Some((expected, found)) => {
-            bail!("instsimplify gives\n{found}\nand for the input\n{expected}")
-        }
-        None => Ok(()),
     }
 }
