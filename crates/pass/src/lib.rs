@@ -46,6 +46,7 @@ mod rewrite;
 mod search;
 mod shape;
 mod source;
+mod survey;
 
 pub use check::{CheckError, check, check_owned};
 pub use constant::{Constant, Variable};
@@ -54,8 +55,9 @@ pub use consthoist_target as target;
 pub use cost::{FunctionCost, InstCost, cost};
 pub use embed::{Liveness, PlanError};
 pub use options::{Backend, Barriers, Goal, Options, Settings, Sharing, Tuning};
-pub use pass::{Error, Site, Summary, Survey, hoist, hoist_text, survey, survey_function};
+pub use pass::{Error, Summary, hoist, hoist_text, survey, survey_function};
 pub use plan::{Barrier, Base, Decision, Plan, Reason, Seed};
 pub use planner::plan;
 pub use problem::{Block, Point, Problem, ProblemError, Step, Use};
 pub use search::{Effort, Search, Size};
+pub use survey::{Findings, Site, Survey};

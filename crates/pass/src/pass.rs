@@ -3,16 +3,12 @@
 use std::ops::AddAssign;
 
 use consthoist_ir::analysis::Loops;
-use consthoist_ir::{
-    Attributes, BlockId, EditedText, Function, FunctionId, InstId, Module, Opcode, Operand, Span,
-    Value,
-};
+use consthoist_ir::{Attributes, BlockId, EditedText, Function, FunctionId, Module, Span};
 use consthoist_target::{Mode, Target, UnknownTarget, for_triple};
 
 use crate::backend::Length;
 use crate::planner::{self, Context, Flow};
-use crate::source::without_offsets;
-use crate::{Decision, Options, Plan, Problem, Settings, backend, collect, rewrite};
+use crate::{Decision, Findings, Options, Problem, Survey, backend, collect};
 
 /// Why the pass cannot run on a module.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -112,7 +108,7 @@ fn survey_with(
     let (mut uses, sites) = collect::uses(module, function, target, backend);
     if !explains && !uses.iter().any(|item| collect::is_costly(item, target, backend)) {
         let (problem, sites, plan) = Default::default();
-        return Survey { function: id, settings, problem, sites, plan };
+        return Survey(Findings { function: id, settings, problem, sites, plan });
     }
     let veto = collect::veto(module, function);
     if veto.is_some() {
@@ -128,7 +124,7 @@ fn survey_with(
     let successors = |block| function.successors(block).map(BlockId::index).collect();
     let blocks =
         if explains { shape.blocks(function.blocks().map(successors)) } else { Vec::new() };
-    Survey { function: id, settings, problem: Problem { blocks, uses }, sites, plan }
+    Survey(Findings { function: id, settings, problem: Problem { blocks, uses }, sites, plan })
 }
 
 /// What [`hoist`] would do to each function, and why, without doing it.
@@ -138,7 +134,7 @@ fn survey_with(
 ///
 /// let text = r#"target triple = "aarch64" define i64 @f() { ret i64 81985529216486895 }"#;
 /// let surveys = survey(&Module::parse(text)?, &Options::default())?;
-/// assert_eq!(surveys[0].plan().decisions, [Decision::Left(Reason::NoGain)]);
+/// assert_eq!(surveys[0].plan.decisions, [Decision::Left(Reason::NoGain)]);
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub fn survey(module: &Module, options: &Options<'_>) -> Result<Vec<Survey>, Error> {
@@ -161,83 +157,6 @@ pub fn survey_function(
         options,
         true,
     ))
-}
-
-/// The problem that one function poses, and the plan for it.
-#[derive(Clone, Debug)]
-pub struct Survey {
-    pub(crate) function: FunctionId,
-    pub(crate) settings: Settings,
-    pub(crate) problem: Problem,
-    pub(crate) sites: Vec<Site>,
-    pub(crate) plan: Plan,
-}
-
-/// An operand of an instruction.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Site {
-    /// The instruction.
-    pub inst: InstId,
-    /// The index of the operand.
-    pub operand: usize,
-}
-
-impl Survey {
-    /// The function.
-    pub fn function(&self) -> FunctionId {
-        self.function
-    }
-
-    /// The back end and goal that it was planned for.
-    pub fn settings(&self) -> Settings {
-        self.settings
-    }
-
-    /// Its constants. Blocks and steps have the indices of its blocks and their instructions.
-    pub fn problem(&self) -> &Problem {
-        &self.problem
-    }
-
-    /// The operand that each use stands for.
-    pub fn sites(&self) -> &[Site] {
-        &self.sites
-    }
-
-    /// What to do.
-    pub fn plan(&self) -> &Plan {
-        &self.plan
-    }
-
-    /// The operand that names what the constant at `site` is relative to, in the module that was
-    /// surveyed: a pointer, a symbol, or what a switch tests. An integer is its own.
-    pub fn root(&self, module: &Module, site: Site) -> Operand {
-        let function = &module[self.function];
-        let operands = function.operands(site.inst);
-        match function[site.inst].opcode {
-            Opcode::Switch => operands[0],
-            _ => *without_offsets(module, function, &operands[site.operand]).0,
-        }
-    }
-
-    /// As [`apply`](Self::apply), but tells which value holds each base. One whose strings have all
-    /// gone to other bases has none.
-    pub fn build(&self, module: &mut Module) -> Vec<Option<Value>> {
-        if self.plan.bases.is_empty() { Vec::new() } else { rewrite::rewrite(module, self) }
-    }
-
-    /// Carries out the plan on the module that was surveyed, or on a copy of it.
-    pub fn apply(&self, module: &mut Module) -> Summary {
-        if self.plan.bases.is_empty() {
-            return Summary::default();
-        }
-        rewrite::rewrite(module, self);
-        let hoisted = self
-            .plan
-            .decisions
-            .iter()
-            .filter(|decision| matches!(decision, Decision::Hoisted { .. }));
-        Summary { functions: 1, bases: self.plan.bases.len(), uses: hoisted.count() }
-    }
 }
 
 /// Finds each function's target.

@@ -14,7 +14,7 @@ fn debug_intrinsics_and_records_change_no_plan() {
         let text =
             format!("target triple = \"aarch64\" define void @f(ptr %p) {{ {body} ret void }}");
         let survey = survey(&Module::parse(text).unwrap(), &Options::default()).unwrap().remove(0);
-        assert!(!survey.plan().bases.is_empty());
+        assert!(!survey.plan.bases.is_empty());
         format!("{survey:?}")
     };
     let plain = plan("");

@@ -41,7 +41,7 @@ pub(super) fn report_predictions(builds: &[Build<'_>]) -> Result<()> {
         for build in builds {
             let module = ir::Module::parse(fs::read(&build.module.ir)?)?;
             let surveys = survey(&module, &Options::default())?;
-            let bases = surveys.iter().flat_map(|survey| &survey.plan().bases);
+            let bases = surveys.iter().flat_map(|survey| &survey.plan.bases);
             predicted += bases.map(|base| base.bytes_saved).sum::<f64>();
             measured -= sections(build)?.iter().map(|section| section.growth()[1]).sum::<i64>();
         }

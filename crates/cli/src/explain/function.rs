@@ -62,7 +62,7 @@ impl<'a> Function<'a> {
         lines: &'a Lines,
         number: usize,
     ) -> Function<'a> {
-        let (id, plan, speller) = (survey.function(), survey.plan(), Speller::new(module, survey));
+        let (id, plan, speller) = (survey.function, &survey.plan, Speller::new(module, survey));
         let old = &module[id];
         let line = |at: Point| lines.of(old[old.body(BlockId::new(at.block))[at.step]].span);
         let base_lines: Vec<_> = plan.bases.iter().map(|base| line(base.at)).collect();
@@ -98,12 +98,12 @@ impl<'a> Function<'a> {
     }
 
     pub(super) fn uses(&self) -> impl Iterator<Item = Use<'_>> {
-        (0..self.survey.sites().len()).map(|index| Use { function: self, index })
+        (0..self.survey.sites.len()).map(|index| Use { function: self, index })
     }
 
     pub(super) fn tally(&self) -> Tally {
         Tally {
-            uses: self.survey.sites().len(),
+            uses: self.survey.sites.len(),
             hoisted: self.uses().filter_map(Use::base).count(),
             bases: self.bases.len(),
             saves: self.bases.iter().map(|base| base.saves).sum(),
@@ -118,7 +118,7 @@ impl<'a> Function<'a> {
 
     pub(super) fn blocks(&self) -> Vec<Block<'_>> {
         let mut blocks = vec![Block::default(); self.body.blocks().len()];
-        for (index, base) in self.survey.plan().bases.iter().enumerate() {
+        for (index, base) in self.survey.plan.bases.iter().enumerate() {
             blocks[base.at.block].bases.push(index);
         }
         self.uses().for_each(|item| blocks[item.posed().at.block].uses.push(item));

@@ -137,7 +137,7 @@ fn survey(args: &ExplainArgs, view: &dyn View, spool: &mut Spool) -> Result<Repo
         let premise = report.assumptions.entry(assumptions.clone());
         let index = premise.index();
         *premise.or_default() += 1;
-        if wanted.is_empty() && survey.sites().is_empty() {
+        if wanted.is_empty() && survey.sites.is_empty() {
             return Ok(());
         }
         lines.advance(module.source(), module[id].span);

@@ -101,16 +101,16 @@ impl Report {
 impl Assumptions {
     /// `chosen` is the target that the user named, which takes the place of the file's.
     pub(super) fn new(module: &Module, survey: &Survey, chosen: Option<&str>) -> Assumptions {
-        let cpu = module.text(module[survey.function()].attributes.cpu);
+        let cpu = module.text(module[survey.function].attributes.cpu);
         let triple = module.triple().unwrap_or_default();
         Assumptions {
             target: shorten(chosen.unwrap_or(&triple).as_bytes()),
             cpu: (chosen.is_none() && !cpu.is_empty()).then(|| shorten(cpu)),
-            backend: match survey.settings().backend {
+            backend: match survey.settings.backend {
                 Backend::Llc => "llc",
                 Backend::Simple | Backend::Plain(_) => "simple",
             },
-            goal: match survey.settings().goal {
+            goal: match survey.settings.goal {
                 Goal::Size => "size",
                 Goal::Speed => "speed",
             },

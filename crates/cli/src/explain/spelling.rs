@@ -73,7 +73,7 @@ impl Speller {
     /// `module` must be as it was surveyed.
     pub(super) fn new(module: &Module, survey: &Survey) -> Speller {
         let mut speller = Speller::default();
-        for (item, &site) in survey.problem().uses.iter().zip(survey.sites()) {
+        for (item, &site) in survey.problem.uses.iter().zip(&survey.sites) {
             let root = || survey.root(module, site);
             match item.constant {
                 consthoist::Constant::Relative { root: variable, .. } => {

@@ -25,20 +25,20 @@ pub(super) enum Outcome {
 impl Use<'_> {
     /// The use as the planner was given it.
     pub(super) fn posed(self) -> consthoist::Use {
-        self.function.survey.problem().uses[self.index]
+        self.function.survey.problem.uses[self.index]
     }
 
     fn decision(self) -> Decision {
-        self.function.survey.plan().decisions[self.index]
+        self.function.survey.plan.decisions[self.index]
     }
 
     pub(super) fn inst(self) -> InstId {
-        self.function.survey.sites()[self.index].inst
+        self.function.survey.sites[self.index].inst
     }
 
     /// The operand, with its new value and its old text.
     fn operand(self) -> ir::Operand {
-        let site = self.function.survey.sites()[self.index];
+        let site = self.function.survey.sites[self.index];
         self.function.body.operands(site.inst)[site.operand]
     }
 
@@ -74,7 +74,7 @@ impl Use<'_> {
     }
 
     pub(super) fn cost(self) -> Amount {
-        let cost = self.function.survey.plan().costs[self.index];
+        let cost = self.function.survey.plan.costs[self.index];
         Amount { bytes: cost.bytes.into(), instructions: cost.instructions.into() }
     }
 

@@ -9,11 +9,11 @@ use emit::{Emitter, Named, Spot, Typed};
 use strings::Anchors;
 
 use crate::source::{BASE_NAME, Source};
-use crate::{Barrier, Base, Constant, Decision, Point, Site, Survey};
+use crate::{Barrier, Base, Constant, Decision, Findings, Point, Site};
 
 /// Returns the value that holds each base.
-pub(crate) fn rewrite(module: &mut Module, survey: &Survey) -> Vec<Option<Value>> {
-    let (function, Survey { plan, problem, sites, .. }) = (&module[survey.function], survey);
+pub(crate) fn rewrite(module: &mut Module, survey: &Findings) -> Vec<Option<Value>> {
+    let (function, Findings { plan, problem, sites, .. }) = (&module[survey.function], survey);
     let source = |(site, item): (&Site, &crate::Use)| {
         let operands = function.operands(site.inst);
         match (function[site.inst].opcode, item.constant) {

@@ -5,7 +5,7 @@ use indexmap::IndexMap;
 use rustc_hash::FxHashMap;
 
 use crate::source::Source;
-use crate::{Constant, Decision, Survey};
+use crate::{Constant, Decision, Findings};
 
 /// Where a string has moved to.
 #[derive(Clone, Copy)]
@@ -26,7 +26,7 @@ impl Anchors {
     /// A string goes to the first base that serves it.
     pub(super) fn lay_out(
         editor: &mut Editor<'_>,
-        survey: &Survey,
+        survey: &Findings,
         sources: &[Option<Source>],
     ) -> Anchors {
         let mut strings = IndexMap::new();

@@ -69,7 +69,7 @@ impl Size {
 /// while let plans @ [_, ..] = &search.propose()[..] {
 ///     // A real caller applies each plan to a copy of the module, and compiles that.
 ///     let size = |bases: usize| Size { code: if bases == 0 { 44 } else { 32 }, pool: 0 };
-///     search.record(&plans.iter().map(|it| size(it.plan().bases.len())).collect::<Vec<_>>());
+///     search.record(&plans.iter().map(|it| size(it.plan.bases.len())).collect::<Vec<_>>());
 /// }
 /// assert_eq!(search.result().unwrap().1, 12);
 /// # Ok::<(), Box<dyn std::error::Error>>(())
@@ -111,7 +111,7 @@ impl Search {
             if keeps_speed {
                 let saved: Vec<f64> =
                     survey.plan.bases.iter().map(|it| it.instructions_saved).collect();
-                survey.plan.retain(|base| saved[base] >= 0.0);
+                survey.0.plan.retain(|base| saved[base] >= 0.0);
             }
             let bases = union.add(&survey);
             let mut whole: Move = bases.iter().flat_map(|base| base.uses.clone()).collect();

@@ -3,7 +3,7 @@
 use consthoist_target::{Cost, Derivation};
 use indexmap::IndexMap;
 
-use crate::{Barrier, Base, Constant, Decision, Plan, Point, Problem, Site, Survey, Use};
+use crate::{Barrier, Base, Constant, Decision, Findings, Plan, Point, Problem, Site, Survey, Use};
 
 /// New decisions for some uses.
 pub(super) type Move = Vec<(usize, Decision)>;
@@ -26,7 +26,10 @@ pub(super) struct Union {
 
 impl Union {
     /// Takes in a plan, and returns its bases.
-    pub(super) fn add(&mut self, Survey { plan, sites, problem, .. }: &Survey) -> Vec<Adoption> {
+    pub(super) fn add(
+        &mut self,
+        Findings { plan, sites, problem, .. }: &Findings,
+    ) -> Vec<Adoption> {
         let adoption = |base: &Base| Adoption { uses: Move::new(), bytes_saved: base.bytes_saved };
         let mut adoptions: Vec<Adoption> = plan.bases.iter().map(adoption).collect();
         for (old, &decision) in plan.decisions.iter().enumerate() {
@@ -63,11 +66,11 @@ impl Union {
         let bases = self.bases.values().copied().collect();
         let mut plan = Plan { bases, decisions: decisions.to_vec(), costs };
         plan.drop_unused_bases();
-        Survey {
+        Survey(Findings {
             problem: Problem { blocks: any.problem.blocks.clone(), uses },
             sites: self.uses.keys().copied().collect(),
             plan,
-            ..*any
-        }
+            ..any.0
+        })
     }
 }

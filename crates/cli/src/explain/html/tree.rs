@@ -33,7 +33,7 @@ pub(super) fn draw(function: &Function<'_>, blocks: &[Block<'_>]) -> Markup {
     let nodes = lay_out(blocks, function.body.dominators());
     let centre = |row: usize| (nodes[row].column * INDENT + 8, row * ROW + ROW / 2);
     let name = |node: &Node| clip(&function.block_name(node.block), LONGEST_NAME);
-    let frequency = |block: usize| function.survey.problem().blocks.get(block)?.frequency;
+    let frequency = |block: usize| function.survey.problem.blocks.get(block)?.frequency;
     let name_end = |row: usize| centre(row).0 + 10 + name(&nodes[row]).chars().count() * CHARACTER;
     let frequency_end = (0..nodes.len()).map(name_end).max().unwrap_or_default() + 7 * CHARACTER;
     let most_marks = nodes.iter().map(|node| marks(function, &blocks[node.block]).len());
