@@ -71,7 +71,8 @@ impl Module {
         let result = before.split(|&word| word == b"call").nth(1)?;
         let argument = words(callee.span.end, operand.span.start);
         let after = words(operand.span.end, call.span.end);
-        let mut attributes = after.iter().take_while(|&&word| word != b",");
+        // Other metadata, such as `!range`, could make the result poison.
+        let ([attributes @ .., b",", b"!dbg" | b"!srcloc", _] | attributes) = &after[..];
         let is_harmless = |word: &&[u8]| {
             ATTRIBUTES
                 .split(' ')
@@ -80,6 +81,6 @@ impl Module {
         };
         // A result's attributes come before its type and an argument's after, so neither can have any.
         let is_identity = is_register && argument.get(1..) == Some(result);
-        (is_identity && attributes.all(is_harmless)).then_some(operand)
+        (is_identity && attributes.iter().all(is_harmless)).then_some(operand)
     }
 }

@@ -97,8 +97,10 @@ impl<'m> Folder<'m> {
         };
         let old: Option<FxHashSet<&[u8]>> = original
             .map(|it| it.function.insts().filter_map(|id| it.arithmetic_name(id)).collect());
-        // In this order every definition comes before its uses, phis aside.
-        for &inst in function.cfg().reverse_postorder().flat_map(|block| function.body(block)) {
+        // In this order every definition comes before its uses, phis and dead code aside.
+        let dead = function.blocks().filter(|&block| !function.cfg().is_reachable(block));
+        let blocks = function.cfg().reverse_postorder().chain(dead);
+        for &inst in blocks.flat_map(|block| function.body(block)) {
             let is_new = || Some(!old.as_ref()?.contains(folder.arithmetic_name(inst)?));
             folder.values[inst.index()] =
                 folder.evaluate(inst).or_else(|| is_new()?.then(|| folder.rebase(inst))?);
