@@ -2,6 +2,7 @@
 
 mod support;
 
+use std::cell::Cell;
 use std::fs;
 use std::path::Path;
 
@@ -59,6 +60,25 @@ fn line_ends_and_byte_order_marks_are_kept() {
             }
         });
     });
+}
+
+#[test]
+fn files_that_comments_cite_exist() {
+    let testdata = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../testdata");
+    let cited = Cell::new(0);
+    insta::glob!("../src", "**/*.rs", |path| {
+        let source = fs::read_to_string(path).unwrap();
+        let is_file = |word: &&str| word.len() > 3 && word.ends_with(".ll") && !word.contains(' ');
+        for name in source.split('`').filter(is_file) {
+            let mut folders = fs::read_dir(&testdata).unwrap();
+            assert!(
+                folders.any(|it| it.unwrap().path().join(name).exists()),
+                "no file is `{name}`"
+            );
+            cited.set(cited.get() + 1);
+        }
+    });
+    assert_ne!(cited.get(), 0);
 }
 
 fn each_case(test: impl Fn(&Path, &str)) {

@@ -1,0 +1,24 @@
+; The fields lie past the reach of compressed loads and stores. The pointer moves to them once,
+; behind a barrier, since llc folds an add back.
+target triple = "riscv32-unknown-elf"
+
+define void @update(ptr %p, i32 %x) #0 {
+  %pa = getelementptr inbounds i8, ptr %p, i32 600
+  %pb = getelementptr inbounds i8, ptr %p, i32 604
+  %pc = getelementptr inbounds i8, ptr %p, i32 608
+  %pd = getelementptr inbounds i8, ptr %p, i32 612
+  %pe = getelementptr inbounds i8, ptr %p, i32 616
+  %a = load i32, ptr %pa
+  %a1 = add i32 %a, %x
+  store i32 %a1, ptr %pa
+  %c = load i32, ptr %pc
+  %c1 = xor i32 %c, %x
+  store i32 %c1, ptr %pc
+  %b = load i32, ptr %pb
+  %d = load i32, ptr %pd
+  %e = sub i32 %b, %d
+  store i32 %e, ptr %pe
+  ret void
+}
+
+attributes #0 = { nounwind optsize "target-features"="+m,+a,+c" }

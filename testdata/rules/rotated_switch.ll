@@ -1,0 +1,31 @@
+; The cases are multiples of 1024 apart. A rotation makes them small. A shift would also match
+; the values between them.
+target triple = "aarch64-unknown-linux-gnu"
+
+define void @dispatch(i32 %k, ptr %p) nounwind optsize {
+entry:
+  switch i32 %k, label %out [ ; moves
+    i32 1073812480, label %c0
+    i32 1073824768, label %c1
+    i32 1073846272, label %c2
+    i32 1073875968, label %c3
+    i32 1073905664, label %c4
+  ]
+c0:
+  store volatile i8 0, ptr %p
+  br label %out
+c1:
+  store volatile i8 1, ptr %p
+  br label %out
+c2:
+  store volatile i8 2, ptr %p
+  br label %out
+c3:
+  store volatile i8 3, ptr %p
+  br label %out
+c4:
+  store volatile i8 4, ptr %p
+  br label %out
+out:
+  ret void
+}
