@@ -1,4 +1,5 @@
-//! Turns any bytes into a valid function that is rich in related constants.
+//! Turns any bytes into a valid function that is rich in related constants, far fields, wide
+//! switches and private strings.
 
 use std::fmt;
 
@@ -7,6 +8,8 @@ use libfuzzer_sys::arbitrary::{Arbitrary, Result, Unstructured};
 const WIDTHS: [u32; 8] = [32, 64, 32, 64, 8, 16, 48, 128];
 const BINARY: [&str; 10] =
     ["add", "sub", "mul", "and", "or", "xor", "shl", "lshr", "udiv", "add nsw"];
+const STRINGS: usize = 6;
+const FLAGS: [&str; 3] = ["", "inbounds", "nuw"];
 
 /// The text of a module.
 pub struct Program(pub String);
@@ -21,7 +24,9 @@ impl<'a> Arbitrary<'a> for Program {
     fn arbitrary(input: &mut Unstructured<'a>) -> Result<Program> {
         let seeds = [input.arbitrary()?, input.arbitrary::<i32>()?.into(), 0x4002_1018];
         let (count, bits) = (input.int_in_range(1..=24)?, *input.choose(&WIDTHS)?);
-        Generator { input, seeds, bits, values: Vec::new(), names: 0 }.module(count).map(Program)
+        let far = *input.choose(&[600, 160, -5000, 40_000, i32::MAX.into()])?;
+        let (values, pointers) = (vec!["%x".to_owned()], vec!["%p".to_owned()]);
+        Generator { input, seeds, far, bits, values, pointers, names: 0 }.module(count).map(Program)
     }
 }
 
@@ -50,10 +55,14 @@ struct Generator<'a, 'i> {
     input: &'i mut Unstructured<'a>,
     /// Every literal is derived from one of these.
     seeds: [i128; 3],
+    /// Most fields lie near this offset.
+    far: i64,
     /// The width of every value.
     bits: u32,
     /// The values that dominate the instruction being made.
     values: Vec<String>,
+    /// The same for pointers.
+    pointers: Vec<String>,
     names: usize,
 }
 
@@ -62,14 +71,14 @@ impl Generator<'_, '_> {
         let mut exits = (0..count).map(|_| self.exit(count)).collect::<Result<Vec<_>>>()?;
         exits.push(Exit::Return);
         let ty = format!("i{}", self.bits);
-        let mut lines = vec![
+        let mut lines = (0..STRINGS).map(|index| self.string(index)).collect::<Result<Vec<_>>>()?;
+        lines.extend([
             "@table = external global [4096 x i8]".to_owned(),
             format!("declare {ty} @callee(...)"),
             format!("define {ty} @f({ty} %x, ptr %p, i1 %c) personality ptr @callee {{"),
-        ];
-        self.values.push("%x".to_owned());
+        ]);
         for (block, exit) in exits.iter().enumerate() {
-            let from_entry = self.values.len();
+            let from_entry = (self.values.len(), self.pointers.len());
             lines.push(format!("b{block}:"));
             lines.extend(self.phi(block, &exits)?);
             if block == count {
@@ -80,10 +89,19 @@ impl Generator<'_, '_> {
             }
             lines.push(self.terminator(exit)?);
             if block > 0 {
-                self.values.truncate(from_entry);
+                self.values.truncate(from_entry.0);
+                self.pointers.truncate(from_entry.1);
             }
         }
         Ok(lines.join("\n") + "\n}\n")
+    }
+
+    fn string(&mut self, index: usize) -> Result<String> {
+        let length = *self.input.choose(&[3, 0, 1, 9, 300])?;
+        let (text, align) = (index.to_string().repeat(length), self.input.choose(&[1, 1, 4, 16])?);
+        let linkage =
+            self.input.choose(&["private unnamed_addr", "private unnamed_addr", "private"])?;
+        Ok(format!("@s{index} = {linkage} constant [{length} x i8] c\"{text}\", align {align}"))
     }
 
     fn exit(&mut self, count: usize) -> Result<Exit> {
@@ -113,7 +131,7 @@ impl Generator<'_, '_> {
     fn instruction(&mut self) -> Result<String> {
         let (ty, a, b) = (format!("i{}", self.bits), self.operand()?, self.operand()?);
         let (temporary, wide) = (format!("%t{}", self.names), self.literal(128)?);
-        let (first, last) = match self.input.int_in_range(0..=8)? {
+        let (first, last) = match self.input.int_in_range(0..=11)? {
             0 => return Ok(format!("store {ty} {a}, ptr {}", self.address()?)),
             1 => (String::new(), format!("load {ty}, ptr {}", self.address()?)),
             2 => (
@@ -137,20 +155,51 @@ impl Generator<'_, '_> {
             ),
             5 if self.bits < 128 => (String::new(), format!("trunc i128 {wide} to {ty}")),
             6 => (String::new(), format!("sext i7 {} to {ty}", self.literal(7)?)),
+            7 => return self.pointer(),
+            8 => {
+                let field = self.pointer()?;
+                (field + "\n", format!("load {ty}, ptr %p{}", self.names))
+            }
+            9 => {
+                let [x, y, z] = [self.address()?, self.address()?, self.address()?];
+                return Ok(format!("call void (...) @callee(ptr {x}, ptr {y}, ptr {z})"));
+            }
             _ => (String::new(), format!("{} {ty} {a}, {b}", self.input.choose(&BINARY)?)),
         };
         Ok(first + &self.define(&last))
     }
 
+    /// Defines a field of any address, or a new pointer that can have fields.
+    fn pointer(&mut self) -> Result<String> {
+        let root = if self.input.arbitrary()? { self.address()? } else { "%p".to_owned() };
+        let (flags, near) = (self.input.choose(&FLAGS)?, self.input.int_in_range(-2..=9)?);
+        let instruction = match self.input.int_in_range(0..=5)? {
+            0..=2 => format!("getelementptr {flags} i8, ptr {root}, i64 {}", self.far + 4 * near),
+            3 => format!(
+                "getelementptr {flags} {{ [601 x i8], [9 x i32] }}, ptr {root}, i32 0, i32 1, i32 {near}"
+            ),
+            4 => format!("getelementptr {flags} i16, ptr {root}, i8 {near}"),
+            _ => format!("load ptr, ptr {root}"),
+        };
+        self.names += 1;
+        self.pointers.push(format!("%p{}", self.names));
+        Ok(format!("%p{} = {instruction}", self.names))
+    }
+
     fn terminator(&mut self, exit: &Exit) -> Result<String> {
         let operand = format!("i{1} {0}", self.operand()?, self.bits);
-        let case = |value, to| format!("i{} {value}, label %b{to}", self.bits);
         Ok(match *exit {
             Exit::Return => format!("ret {operand}"),
             Exit::Jump(to) => format!("br label %b{to}"),
             Exit::Branch([yes, no]) => format!("br i1 %c, label %b{yes}, label %b{no}"),
             Exit::Switch([other, a, b, c]) => {
-                let cases = [case(1, a), case(2, b), case(100, c)].join(" ");
+                let (bits, lowest) = (self.bits, self.literal(self.bits)?);
+                let stride = 1_i128 << self.input.int_in_range(0..=bits - 8)?;
+                let cases = [(30, a), (0, b), (101, c)].map(|(strides, to)| {
+                    let case = truncate(lowest.wrapping_add(strides * stride), bits);
+                    format!("i{bits} {case}, label %b{to}")
+                });
+                let cases = cases.join(" ");
                 format!("switch {operand}, label %b{other} [ {cases} ]")
             }
             Exit::Invoke([to, pad]) => {
@@ -174,8 +223,9 @@ impl Generator<'_, '_> {
     }
 
     fn address(&mut self) -> Result<String> {
-        Ok(match self.input.int_in_range(0..=4)? {
-            0 => "%p".to_owned(),
+        Ok(match self.input.int_in_range(0..=7)? {
+            0 | 3 => self.input.choose(&self.pointers)?.clone(),
+            4 | 5 => format!("@s{}", self.input.choose_index(STRINGS)?),
             1 => "@table".to_owned(),
             2 => format!("getelementptr (i8, ptr @table, i32 {})", self.input.arbitrary::<i16>()?),
             _ => format!("inttoptr (i{1} {0} to ptr)", self.literal(self.bits)?, self.bits),
@@ -193,6 +243,40 @@ impl Generator<'_, '_> {
             5 => seed >> self.input.int_in_range(0..=127)?,
             _ => seed,
         };
-        Ok(value << (128 - bits) >> (128 - bits))
+        Ok(truncate(value, bits))
+    }
+}
+
+fn truncate(value: i128, bits: u32) -> i128 {
+    value << (128 - bits) >> (128 - bits)
+}
+
+#[cfg(test)]
+mod tests {
+    use consthoist::ir::Module;
+    use consthoist::target::by_name;
+    use consthoist::{Goal, Options, hoist_text};
+
+    use super::*;
+
+    #[test]
+    fn each_kind_is_hoisted_in_some_programs() {
+        let target = by_name("thumbv7m").unwrap();
+        let options =
+            Options { target: Some(&*target), goal: Some(Goal::Size), ..Options::default() };
+        let (mut state, mut outputs) = (1_u64, String::new());
+        let mut byte = || {
+            state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
+            (state >> 56) as u8
+        };
+        for choice in 0..500 {
+            let bytes: Vec<u8> = (0..1000).map(|_| byte()).collect();
+            let Program(text) = Unstructured::new(&bytes).arbitrary().unwrap();
+            crate::assert_sound(Module::parse(text.as_str()).unwrap(), choice);
+            outputs += &hoist_text(text, &options).unwrap().0.to_string();
+        }
+        for sign in ["%const.at = getelementptr i8, ptr %p", "%const.rotated", "@const.strings.f"] {
+            assert!(outputs.contains(sign), "no output has `{sign}`");
+        }
     }
 }

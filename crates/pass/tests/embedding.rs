@@ -9,7 +9,8 @@ use consthoist::{
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
-use proptest::test_runner::RngSeed;
+use proptest::strategy::ValueTree;
+use proptest::test_runner::{RngSeed, TestRunner};
 
 const I64: Type = Type::I64;
 const X: Value = Value::Param(0);
@@ -300,4 +301,26 @@ proptest! {
         let settings = Settings { backend, goal, ..Settings::default() };
         plan(&problem, &*by_name(target)?, &settings)?.check(&problem)?;
     }
+}
+
+#[test]
+fn each_kind_gets_a_base_in_some_random_problems() {
+    let (mut runner, target) = (TestRunner::deterministic(), by_name("thumbv7m").unwrap());
+    let (mut fields, mut cases, mut private) = (0, 0, 0);
+    for _ in 0..1000 {
+        let problem = any_problem().new_tree(&mut runner).unwrap().current();
+        let settings = Settings { goal: Goal::Size, ..Settings::default() };
+        let plan = plan(&problem, &*target, &settings).unwrap();
+        plan.check(&problem).unwrap();
+        let decided = problem.uses.iter().zip(&plan.decisions);
+        for (item, _) in decided.filter(|(_, it)| matches!(it, Decision::Hoisted { .. })) {
+            match (item.constant, item.role) {
+                (Constant::Relative { .. }, Some(Role::Case)) => cases += 1,
+                (Constant::Relative { .. }, _) => fields += 1,
+                (Constant::Private { .. }, _) => private += 1,
+                _ => {}
+            }
+        }
+    }
+    assert!(fields > 0 && cases > 0 && private > 0, "{fields}, {cases}, {private}");
 }

@@ -106,3 +106,22 @@ fn most_random_functions_have_something_to_hoist() {
     let texts = (0..100).map(|_| programs().new_tree(&mut runner).unwrap().current().to_string());
     assert!(texts.filter(|text| eagerly(|options| run(text, options)) != *text).count() > 50);
 }
+
+#[test]
+fn each_kind_is_hoisted_in_some_random_functions() {
+    let (mut runner, target) = (TestRunner::new(seeded()), by_name("thumbv7m").unwrap());
+    let (backend, goal) = (Some(Backend::Llc), Some(Goal::Size));
+    let options = Options { target: Some(&*target), backend, goal, ..Options::default() };
+    let texts = (0..200).map(|_| programs().new_tree(&mut runner).unwrap().current().to_string());
+    let outputs: String = texts.map(|text| run_checked(&text, &options)).collect();
+    let signs = [
+        "%const.at = getelementptr i8, ptr %p",
+        "%const.at = getelementptr i8, ptr %v",
+        "switch i32 %const,",
+        "switch i32 %const.rotated,",
+        "@const.strings.f",
+    ];
+    for sign in signs {
+        assert!(outputs.contains(sign), "no output has `{sign}`");
+    }
+}

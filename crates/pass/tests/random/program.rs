@@ -56,7 +56,7 @@ enum Change {
 }
 
 /// `$v` is a fresh name. `$t` is an integer type and `$x` a parameter of it. `$a` and `$b` are
-/// literals of it, and `$p` is a constant address.
+/// literals of it, and `$p` is a constant address. `$f` is a far offset, and each `$s` the next string.
 const STATEMENTS: &[&str] = &[
     "$v = xor $t $x, $a",
     "$v = add nsw $t $x, $a",
@@ -79,7 +79,19 @@ const STATEMENTS: &[&str] = &[
     "$v = inttoptr $t $a to ptr\n  store volatile $t $b, ptr $v",
     "$v = sext $t $a to i256\n  store volatile i256 $v, ptr %p",
     "store volatile $t $a, ptr %port",
+    "$v = getelementptr inbounds i8, ptr %p, i64 $f\n  store volatile i32 %x32, ptr $v",
+    "$v = getelementptr i8, ptr %field, i32 $f\n  $v.1 = load i32, ptr $v\n  store i32 0, ptr $v",
+    "$v = getelementptr i8, ptr %port, i64 $f\n  store volatile i32 %x32, ptr $v",
+    "$v = load ptr, ptr %field\n  $v.1 = getelementptr nuw i8, ptr $v, i64 $f\n  $v.2 = getelementptr i32, ptr $v.1, i64 2
+  store volatile i32 0, ptr $v.1\n  store volatile i32 1, ptr $v.2\n  store volatile i32 2, ptr $v.1
+  store volatile i32 3, ptr $v.2\n  call void (...) @sink(ptr $v.2)",
+    "call void (...) @sink(ptr $s, ptr $s, ptr $s)",
+    "$v = select i1 %c, ptr $s, ptr $s",
 ];
+
+/// The contents and alignment of each string.
+const STRINGS: [(&str, u32); 6] =
+    [("one", 1), ("", 1), ("three", 4), ("four", 1), ("5", 2), ("six", 1)];
 
 pub(crate) fn programs() -> impl Strategy<Value = Program> {
     let root = prop_oneof![
@@ -113,6 +125,10 @@ fn constants() -> impl Strategy<Value = Constant> {
         .prop_map(|(root, change, bits, is_symbol)| Constant { root, change, bits, is_symbol })
 }
 
+fn truncate(value: i128, bits: u32) -> i128 {
+    value << (128 - bits) >> (128 - bits)
+}
+
 impl Program {
     fn integer(&self, constant: Constant, bits: u32) -> i128 {
         let root = *constant.root.get(&self.roots);
@@ -122,7 +138,16 @@ impl Program {
             Change::Negate => root.wrapping_neg(),
             Change::Shift(by) => root << by,
         };
-        value << (128 - bits) >> (128 - bits)
+        truncate(value, bits)
+    }
+
+    fn string(&self, constant: Constant, turn: usize) -> String {
+        format!("@s{}", (constant.root.index(STRINGS.len()) + turn) % STRINGS.len())
+    }
+
+    fn far_offset(&self, constant: Constant) -> i128 {
+        let near = if let Change::Add(offset) = constant.change { offset } else { 0 };
+        [600, 600, -5000, 40_000][self.roots[0] as usize % 4] + near
     }
 
     fn address(&self, constant: Constant) -> String {
@@ -131,6 +156,7 @@ impl Program {
             (true, Change::Add(offset)) => {
                 format!("getelementptr inbounds (i8, ptr @table, i64 {offset})")
             }
+            (true, Change::Shift(by)) => self.string(constant, by as usize),
             (true, _) => "@table".to_owned(),
             (false, _) => format!("inttoptr (i{bits} {} to ptr)", self.integer(constant, bits)),
         }
@@ -201,17 +227,28 @@ tidy{i}:
   catchret from %tp{i} to label %b{c}",
                 self.phi(&format!("why{i}"), block, &[format!("pick{i}")])
             ),
-            [a, b, c, d, ..] => format!(
-                "switch i64 %x64, label %b{a} [ i64 {literal}, label %b{b}  i64 {}, label %b{c}  i64 {}, label %b{d} ]",
-                literal ^ 1,
-                literal ^ 2
-            ),
+            [a, b, c, d, ..] => self.switch(block.phi.1[0], a, [b, c, d]),
         }
+    }
+
+    /// Its cases lie some strides past `lowest`, and may wrap around.
+    fn switch(&self, lowest: Constant, default: usize, successors: [usize; 3]) -> String {
+        let bits = lowest.bits.max(16);
+        let stride = if lowest.is_symbol { 256 } else { 1 };
+        let cases = [30, 0, 101].into_iter().zip(successors).map(|(strides, to)| {
+            let case = truncate(self.integer(lowest, bits).wrapping_add(strides * stride), bits);
+            format!("i{bits} {case}, label %b{to} ")
+        });
+        format!("switch i{bits} %x{bits}, label %b{default} [ {}]", cases.collect::<String>())
     }
 }
 
 impl fmt::Display for Program {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for (index, (text, align)) in STRINGS.iter().enumerate() {
+            let contents = format!("[{} x i8] c\"{text}\"", text.len());
+            writeln!(f, "@s{index} = private unnamed_addr constant {contents}, align {align}")?;
+        }
         writeln!(
             f,
             "@table = external global [4096 x i32]
@@ -220,6 +257,7 @@ declare i32 @__CxxFrameHandler3(...)
 define i64 @f(i1 %c, ptr %p, i1 %x1, i16 %x16, i32 %x32, i33 %x33, i64 %x64, i128 %x128) personality ptr @__CxxFrameHandler3 {{
 entry:
   %port = inttoptr i64 {} to ptr
+  %field = getelementptr inbounds {{ i8, [3 x i32] }}, ptr %p, i64 0, i32 1, i64 1
   br label %b0",
             self.roots[0] as i64
         )?;
@@ -233,7 +271,10 @@ entry:
                     .replace("$x", &format!("%x{}", a.bits))
                     .replace("$a", &self.integer(a, a.bits).to_string())
                     .replace("$b", &self.integer(b, a.bits).to_string())
+                    .replace("$f", &self.far_offset(a).to_string())
                     .replace("$p", &self.address(b));
+                let statement = (0..3)
+                    .fold(statement, |text, turn| text.replacen("$s", &self.string(a, turn), 1));
                 writeln!(f, "  {statement}")?;
             }
             writeln!(f, "  {}", self.exit(index, block))?;
