@@ -109,16 +109,23 @@ fn most_random_functions_have_something_to_hoist() {
 
 #[test]
 fn each_kind_is_hoisted_in_some_random_functions() {
-    let (mut runner, target) = (TestRunner::new(seeded()), by_name("thumbv7m").unwrap());
-    let (backend, goal) = (Some(Backend::Llc), Some(Goal::Size));
-    let options = Options { target: Some(&*target), backend, goal, ..Options::default() };
-    let texts = (0..200).map(|_| programs().new_tree(&mut runner).unwrap().current().to_string());
-    let outputs: String = texts.map(|text| run_checked(&text, &options)).collect();
+    let (mut runner, mut outputs) = (TestRunner::new(seeded()), String::new());
+    // Short encodings pay for fields, and narrow immediates for rotations.
+    for target in ["x86_64", "aarch64"].map(|name| by_name(name).unwrap()) {
+        let (backend, goal) = (Some(Backend::Llc), Some(Goal::Size));
+        let options = Options { target: Some(&*target), backend, goal, ..Options::default() };
+        for _ in 0..200 {
+            outputs += &run_checked(
+                &programs().new_tree(&mut runner).unwrap().current().to_string(),
+                &options,
+            );
+        }
+    }
     let signs = [
         "%const.at = getelementptr i8, ptr %p",
         "%const.at = getelementptr i8, ptr %v",
-        "switch i32 %const,",
-        "switch i32 %const.rotated,",
+        " %const, label",
+        ".rotated, label",
         "@const.strings.f",
     ];
     for sign in signs {

@@ -82,12 +82,20 @@ const STATEMENTS: &[&str] = &[
     "$v = getelementptr inbounds i8, ptr %p, i64 $f\n  store volatile i32 %x32, ptr $v",
     "$v = getelementptr i8, ptr %field, i32 $f\n  $v.1 = load i32, ptr $v\n  store i32 0, ptr $v",
     "$v = getelementptr i8, ptr %port, i64 $f\n  store volatile i32 %x32, ptr $v",
-    "$v = load ptr, ptr %field\n  $v.1 = getelementptr nuw i8, ptr $v, i64 $f\n  $v.2 = getelementptr i32, ptr $v.1, i64 2
-  store volatile i32 0, ptr $v.1\n  store volatile i32 1, ptr $v.2\n  store volatile i32 2, ptr $v.1
-  store volatile i32 3, ptr $v.2\n  call void (...) @sink(ptr $v.2)",
+    "$v = getelementptr inbounds i8, ptr %field, i64 $f\n  $w",
+    "$v.root = load ptr, ptr %field\n  $v = getelementptr nuw i8, ptr $v.root, i64 $f\n  $w",
     "call void (...) @sink(ptr $s, ptr $s, ptr $s)",
     "$v = select i1 %c, ptr $s, ptr $s",
 ];
+
+/// What `$w` stands for: enough accesses near `$v` to earn it a base.
+const ACCESSES: &str = "$v.next = getelementptr i32, ptr $v, i64 2
+  store volatile i32 %x32, ptr $v
+  store volatile i32 %x32, ptr $v.next
+  $v.first = load volatile i32, ptr $v
+  $v.second = load volatile i32, ptr $v.next
+  store volatile i32 $v.second, ptr $v
+  store volatile i32 $v.first, ptr $v.next";
 
 /// The contents and alignment of each string.
 const STRINGS: [(&str, u32); 6] =
@@ -234,7 +242,7 @@ tidy{i}:
     /// Its cases lie some strides past `lowest`, and may wrap around.
     fn switch(&self, lowest: Constant, default: usize, successors: [usize; 3]) -> String {
         let bits = lowest.bits.max(16);
-        let stride = if lowest.is_symbol { 256 } else { 1 };
+        let stride = if lowest.is_symbol { 1 << (bits / 4 + 1) } else { 1 };
         let cases = [30, 0, 101].into_iter().zip(successors).map(|(strides, to)| {
             let case = truncate(self.integer(lowest, bits).wrapping_add(strides * stride), bits);
             format!("i{bits} {case}, label %b{to} ")
@@ -266,6 +274,7 @@ entry:
             write!(f, "b{index}:\n{phi}")?;
             for (step, &(template, a, b)) in block.statements.iter().enumerate() {
                 let statement = template
+                    .replace("$w", ACCESSES)
                     .replace("$v", &format!("%v{index}.{step}"))
                     .replace("$t", &format!("i{}", a.bits))
                     .replace("$x", &format!("%x{}", a.bits))
