@@ -14,6 +14,21 @@ lint:
     cargo clippy --manifest-path fuzz/Cargo.toml --all-targets -- -D warnings
     RUSTDOCFLAGS="-D warnings" cargo doc --workspace --no-deps
 
+# Build with the oldest Rust that the crates allow, from conda-forge or else from rustup
+check-oldest-rust:
+    #!/usr/bin/env bash
+    set -euo pipefail
+    version=$(sed -n 's/^rust-version = "\(.*\)"/\1/p' Cargo.toml)
+    export CARGO_TARGET_DIR=target/oldest
+    if command -v micromamba; then
+        micromamba create --quiet --yes --prefix "$PWD/target/rust" --channel conda-forge "rust=$version"
+        PATH=$PWD/target/rust/bin:$PATH cargo check --locked --workspace
+    elif rustup toolchain install --profile minimal "$version"; then
+        rustup run "$version" cargo check --locked --workspace
+    else
+        echo "NOT CHECKED: this machine cannot get Rust $version" >&2
+    fi
+
 # Fuzz `parse` or `hoist`. Needs cargo-fuzz, but no sanitizer, since no code is unsafe
 fuzz target seconds="600":
     mkdir -p fuzz/corpus/{{target}}
