@@ -20,6 +20,7 @@ impl<'a> AllowList<'a> {
         let watches = |&inst: &InstId| {
             function[inst].opcode.is_call()
                 && (classify::is_assembly(function, inst)
+                    && !takes_registers(module, function, inst)
                     || module.intrinsic(function, inst).is_some_and(|name| {
                         name.starts_with(b"is.constant") || name.starts_with(b"objectsize")
                     }))
@@ -73,4 +74,14 @@ impl<'a> AllowList<'a> {
             }
         }
     }
+}
+
+/// Whether each input of inline assembly is plainly a register or memory, which any value can be in.
+fn takes_registers(module: &Module, function: &Function, call: InstId) -> bool {
+    let quoted = module.tokens(function.operands(call)[0].span).last().map(|it| module.text(it));
+    let Some([b'"', constraints @ .., b'"']) = quoted else { return false };
+    constraints.split(|&byte| byte == b',').all(|constraint| {
+        matches!(constraint, [b'=' | b'~', ..] | b"r" | b"*m")
+            || constraint.iter().all(u8::is_ascii_digit)
+    })
 }
