@@ -205,15 +205,20 @@ impl Planner<'_> {
             executed: 0.0,
         };
         let mut is_computed = derivation == Derivation::Same;
-        for item in self.baseline.uses_of(web).iter().map(|&user| &flow.uses()[user]) {
+        let uses = || self.baseline.uses_of(web).iter().map(|&user| &flow.uses()[user]);
+        for item in uses() {
             let role = item.role?;
-            let rewritten = backend.rewritten_derivation(base, derivation, role);
+            let is_rewritten = || backend.rewritten_derivation(base, derivation, role).is_some();
             let mut cost = self
                 .cx
                 .folded(role, derivation)
-                .filter(|_| rewritten.is_none() && group.registers == 1);
+                .filter(|_| group.registers == 1 && !is_rewritten());
             if cost.is_none() && !std::mem::replace(&mut is_computed, true) {
-                let step = step()?.max(rewritten.unwrap_or_default());
+                // One user that makes the back end rewrite the derivation spoils it for all.
+                let roles = uses().filter_map(|item| item.role);
+                let rewrites =
+                    roles.filter_map(|it| backend.rewritten_derivation(base, derivation, it));
+                let step = rewrites.fold(step()?, Cost::max);
                 total += Estimate::of(step, flow.frequency(web.at));
                 // It can be computed straight into the register where it is wanted.
                 cost = (item.at == web.at).then_some(Cost::FREE);
