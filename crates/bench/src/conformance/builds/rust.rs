@@ -1,6 +1,5 @@
-//! Rust programs with fat LTO print the same when `consthoist-ld` links them, and are smaller.
-
-use std::path::Path;
+//! Rust programs with fat LTO print the same when `consthoist-ld` links them, and are smaller than
+//! when rustc generates the code.
 
 use anyhow::{Context, Result, ensure};
 
@@ -9,32 +8,48 @@ use crate::memory::Memory;
 use crate::tool::Tool;
 use crate::{progress, workspace};
 
-/// A program in `testdata/projects`, its flags, and what goes before the name of its linker.
-#[rustfmt::skip]
-const CASES: [(&str, &str, &str); 2] = [
-    ("tally/main.rs", "-Cstrip=debuginfo -Clinker=clang-22", "-Clink-arg=--ld-path="),
+struct Case {
+    /// In `testdata/projects`.
+    source: &'static str,
+    flags: &'static str,
+    /// What goes before the name of the linker, and before an option for it.
+    prefixes: [&'static str; 2],
+}
+
+const CASES: [Case; 2] = [
+    Case {
+        source: "tally/main.rs",
+        flags: "-Cstrip=debuginfo -Clinker=clang-22",
+        prefixes: ["-Clink-arg=--ld-path=", "-Clink-arg=-Wl,"],
+    },
     // rustc runs the linker itself, as it does for a microcontroller.
-    ("beacon/src/main.rs", "-Cpanic=abort -Crelocation-model=static -Clinker-flavor=ld.lld", "-Clinker="),
+    Case {
+        source: "beacon/src/main.rs",
+        flags: "-Cpanic=abort -Crelocation-model=static -Clinker-flavor=ld.lld",
+        prefixes: ["-Clinker=", "-Clink-arg="],
+    },
 ];
-const COMMON: &str = "--edition=2024 -Copt-level=s -Clto=fat -Ccodegen-units=1 -Clinker-plugin-lto";
+const COMMON: &str = "--edition=2024 -Copt-level=s -Clto=fat -Ccodegen-units=1";
 
 pub(in crate::conformance) fn run(_: &Args) -> Result<String> {
-    let saved = progress::each("rust", &CASES, |&case| compare(case).context(case.0))?;
+    let saved = progress::each("rust", &CASES, |case| compare(case).context(case.source))?;
     Ok(format!("{} programs, smaller by {saved:?} bytes", CASES.len()))
 }
 
-fn compare((source, flags, linker_flag): (&str, &str, &str)) -> Result<u64> {
-    let build = |linker: &Path| -> Result<(Memory, String)> {
+fn compare(&Case { source, flags, prefixes: [linker, option] }: &Case) -> Result<u64> {
+    let build = |more: &[String]| -> Result<(Memory, String)> {
         let folder = tempfile::tempdir()?;
         let program = folder.path().join("program");
         let rustc = Tool::new("rustc").arg(workspace::path("testdata/projects").join(source));
-        let rustc =
-            rustc.flags(COMMON).flags(flags).arg(format!("{linker_flag}{}", linker.display()));
-        rustc.arg("-o").arg(&program).run()?;
+        rustc.flags(COMMON).flags(flags).args(more).arg("-o").arg(&program).run()?;
         Ok((Memory::of(&program)?, Tool::new(program).text()?))
     };
-    let (plain, expected) = build("ld.lld-22".as_ref())?;
-    let (ours, printed) = build(&workspace::binary("consthoist-ld"))?;
+    let (plain, expected) = build(&[format!("{linker}ld.lld-22")])?;
+    let (ours, printed) = build(&[
+        format!("{linker}{}", workspace::binary("consthoist-ld").display()),
+        "-Clinker-plugin-lto".to_owned(),
+        format!("{option}--lto-newpm-passes=verify"),
+    ])?;
     ensure!(!expected.is_empty() && printed == expected, "{expected} became {printed}");
     ours.saving(plain)
 }
