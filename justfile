@@ -6,6 +6,10 @@ default:
 test:
     cargo test --workspace
 
+# Test the fuzzer's generator, which is a workspace of its own and needs a C++ compiler
+test-fuzz:
+    cargo test --manifest-path fuzz/Cargo.toml --lib
+
 # Check formatting, lints and documentation
 lint:
     cargo fmt --all --check

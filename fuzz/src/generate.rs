@@ -261,9 +261,6 @@ mod tests {
 
     #[test]
     fn each_kind_is_hoisted_in_some_programs() {
-        let target = by_name("thumbv7m").unwrap();
-        let options =
-            Options { target: Some(&*target), goal: Some(Goal::Size), ..Options::default() };
         let (mut state, mut outputs) = (1_u64, String::new());
         let mut byte = || {
             state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
@@ -273,6 +270,9 @@ mod tests {
             let bytes: Vec<u8> = (0..1000).map(|_| byte()).collect();
             let Program(text) = Unstructured::new(&bytes).arbitrary().unwrap();
             crate::assert_sound(Module::parse(text.as_str()).unwrap(), choice);
+            let target = by_name(["thumbv7m", "aarch64"][choice % 2]).unwrap();
+            let options =
+                Options { target: Some(&*target), goal: Some(Goal::Size), ..Options::default() };
             outputs += &hoist_text(text, &options).unwrap().0.to_string();
         }
         for sign in ["%const.at = getelementptr i8, ptr %p", "%const.rotated", "@const.strings.f"] {
