@@ -8,6 +8,7 @@ const TYPED_FIELDS: &str = include_str!("../../../testdata/text/typed_fields.ll"
 const LITERAL_FIELDS: &str = include_str!("../../../testdata/costs/fields_of_literal.ll");
 const WEIGHTED: &str = include_str!("../../../testdata/rules/weighted_switch.ll");
 const ROTATED: &str = include_str!("../../../testdata/rules/rotated_switch.ll");
+const CONSTANT: &str = include_str!("../../../testdata/rules/switch_on_constant.ll");
 const STRINGS: &str = include_str!("../../../testdata/rules/strings_that_stay.ll");
 
 fn hoisted(before: &str) -> String {
@@ -115,12 +116,21 @@ fn rejects_a_wrong_rotation() {
 }
 
 #[test]
+fn rejects_a_switch_on_a_constant_that_takes_another_case() {
+    assert_differ(
+        CONSTANT,
+        &[("i32 33,", "i32 34,"), ("%const, 10", "%const, 9"), (", 272", ", 273")],
+    );
+}
+
+#[test]
 fn rejects_a_wrong_string() {
     assert_differ(
         STRINGS,
         &[
             ("%const, i64 8", "%const, i64 9"),
             ("%const, i64 4", "%const, i64 0"),
+            ("i8, ptr %const, i64 4", "inbounds i8, ptr %const, i64 4"),
             (r"two\00", r"too\00"),
             (r"two\00", "two!"),
             (r"shared\00", r"shaped\00"),

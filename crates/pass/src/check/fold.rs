@@ -66,6 +66,16 @@ impl Promises {
         wanted.is_none()
             || std::iter::successors(made, |&step| steps[step].0).any(|step| Some(step) == wanted)
     }
+
+    /// The same promise about data that lies `by` bytes further on.
+    pub(super) fn moved(&self, promise: Promise, by: i128) -> Promise {
+        let mut steps = self.0.borrow_mut();
+        let chain: Vec<usize> = std::iter::successors(promise, |&step| steps[step].0).collect();
+        chain.into_iter().rev().fold(None, |earlier, step| {
+            let (_, from, to, flags) = steps[step];
+            Some(steps.insert_full((earlier, from + by, to + by, flags)).0)
+        })
+    }
 }
 
 pub(super) struct Folder<'m> {
@@ -231,6 +241,8 @@ impl<'m> Folder<'m> {
                 Rebased { root, less, right: right @ Some(_), left: None },
                 Rebased { root: same, less: equal, right: None, left: left @ Some(_) },
             ) if (root, less) == (same, equal) => Rebased { root, less, right, left },
+            // If the operand is a constant, the other steps have folded already.
+            (Opcode::Or, Int { value: low, .. }, Int { value: high, .. }) => int(bits, low | high),
             _ => return None,
         })
     }
@@ -240,6 +252,10 @@ impl<'m> Folded<'m> {
     /// For the operand of a switch: the value that it stands for, and the case of that value that
     /// `case` stands for. `None` unless each value gives a different operand.
     pub(super) fn original_case(self, case: Folded<'m>) -> Option<(Folded<'m>, Folded<'m>)> {
+        // With a constant operand, all that matters is which case it equals.
+        if let (Folded::Int { .. }, Folded::Int { .. }) = (self, case) {
+            return Some((int(1, 1), int(1, (self == case).into())));
+        }
         let (Folded::Rebased { root, less, right, left }, Folded::Int { bits, value }) =
             (self, case)
         else {

@@ -185,7 +185,9 @@ impl Comparison {
         match (root, new_root) {
             _ if root == new_root => offset == new_offset && promises.implies(promise, new_promise),
             (Root::Symbol(old), Root::Symbol(new)) => {
-                new_promise.is_none() && self.moves.allow(both, old, new, new_offset - offset)
+                let start = new_offset - offset;
+                promises.implies(promise, promises.moved(new_promise, -start))
+                    && self.moves.allow(both, old, new, start)
             }
             _ => false,
         }
