@@ -158,7 +158,9 @@ impl Generator<'_, '_> {
             7 => return self.pointer(),
             8 => {
                 let field = self.pointer()?;
-                (field + "\n", format!("load {ty}, ptr %p{}", self.names))
+                let store = format!("\nstore volatile {ty} {a}, ptr %p{}", self.names);
+                let stores = store.repeat(self.input.int_in_range(0..=5)?);
+                (field + &stores + "\n", format!("load {ty}, ptr %p{}", self.names))
             }
             9 => {
                 let [x, y, z] = [self.address()?, self.address()?, self.address()?];
@@ -255,7 +257,7 @@ fn truncate(value: i128, bits: u32) -> i128 {
 mod tests {
     use consthoist::ir::Module;
     use consthoist::target::by_name;
-    use consthoist::{Goal, Options, hoist_text};
+    use consthoist::{Backend, Goal, Options, hoist_text};
 
     use super::*;
 
@@ -270,9 +272,13 @@ mod tests {
             let bytes: Vec<u8> = (0..1000).map(|_| byte()).collect();
             let Program(text) = Unstructured::new(&bytes).arbitrary().unwrap();
             crate::assert_sound(Module::parse(text.as_str()).unwrap(), choice);
-            let target = by_name(["thumbv7m", "aarch64"][choice % 2]).unwrap();
-            let options =
-                Options { target: Some(&*target), goal: Some(Goal::Size), ..Options::default() };
+            let target = by_name(["x86_64", "aarch64"][choice % 2]).unwrap();
+            let options = Options {
+                target: Some(&*target),
+                backend: Some(Backend::Llc),
+                goal: Some(Goal::Size),
+                ..Options::default()
+            };
             outputs += &hoist_text(text, &options).unwrap().0.to_string();
         }
         for sign in ["%const.at = getelementptr i8, ptr %p", "%const.rotated", "@const.strings.f"] {
