@@ -84,13 +84,19 @@ impl Verifier<'_> {
         Err(ErrorKind::Misplaced(fault).at(inst.span))
     }
 
-    /// The types that `ret` and `br` take.
+    /// The types that `ret`, `br` and `switch` take.
     fn signature(&self, inst: InstId) -> Result<(), Error> {
         let (expected, found) = match (self.function[inst].opcode, self.function.operands(inst)) {
             (Opcode::Ret, operands) => {
                 (self.function.result, operands.first().map_or(Type::Void, |value| value.ty))
             }
             (Opcode::Br, [condition, _, _]) => (Type::BOOL, condition.ty),
+            (Opcode::Switch, [tested, _, cases @ ..]) => {
+                return cases
+                    .iter()
+                    .step_by(2)
+                    .try_for_each(|it| agree(&tested.ty, &it.ty, &it.span));
+            }
             _ => return Ok(()),
         };
         agree(&expected, &found, &self.function[inst].span)

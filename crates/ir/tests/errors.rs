@@ -59,6 +59,10 @@ fn types() {
         "‸br i32 %x, label %b, label %b\nb: ret i32 0",
         "expected a value of type i1, found i32",
     );
+    check_body(
+        "switch i32 %x, label %b [ i32 1, label %b  i64 ‸2, label %b ]\nb: ret i32 0",
+        "expected a value of type i32, found i64",
+    );
     check_body("store i32 0, ptr ‸64", "expected a value of type ptr, found an integer");
     check_body(
         "ret i32 ‸0x40",
