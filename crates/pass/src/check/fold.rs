@@ -60,21 +60,16 @@ pub(super) type Promise = Option<usize>;
 pub(super) struct Promises(RefCell<IndexSet<(Promise, i128, i128, Flags), FxBuildHasher>>);
 
 impl Promises {
-    /// Whether a pointer that keeps the promise `made` also keeps `wanted`.
-    pub(super) fn implies(&self, made: Promise, wanted: Promise) -> bool {
-        let steps = self.0.borrow();
-        wanted.is_none()
-            || std::iter::successors(made, |&step| steps[step].0).any(|step| Some(step) == wanted)
-    }
-
-    /// The same promise about data that lies `by` bytes further on.
-    pub(super) fn moved(&self, promise: Promise, by: i128) -> Promise {
-        let mut steps = self.0.borrow_mut();
-        let chain: Vec<usize> = std::iter::successors(promise, |&step| steps[step].0).collect();
-        chain.into_iter().rev().fold(None, |earlier, step| {
-            let (_, from, to, flags) = steps[step];
-            Some(steps.insert_full((earlier, from + by, to + by, flags)).0)
-        })
+    /// Whether a pointer that keeps the promise `made` also keeps `wanted`, which is about the same data
+    /// `moved` bytes further on. It does if `wanted` only leaves out some of the steps.
+    pub(super) fn implies(&self, made: Promise, wanted: Promise, moved: i128) -> bool {
+        let steps = &*self.0.borrow();
+        let chain = |last: Promise, by: i128| {
+            let chain = std::iter::successors(last, |&step| steps[step].0).map(|step| steps[step]);
+            chain.map(move |(_, from, to, flags)| (from + by, to + by, flags))
+        };
+        let mut kept = chain(made, moved);
+        (made, moved) == (wanted, 0) || chain(wanted, 0).all(|step| kept.any(|it| it == step))
     }
 }
 

@@ -183,10 +183,12 @@ impl Comparison {
             return old == new;
         };
         match (root, new_root) {
-            _ if root == new_root => offset == new_offset && promises.implies(promise, new_promise),
+            _ if root == new_root => {
+                offset == new_offset && promises.implies(promise, new_promise, 0)
+            }
             (Root::Symbol(old), Root::Symbol(new)) => {
                 let start = new_offset - offset;
-                promises.implies(promise, promises.moved(new_promise, -start))
+                promises.implies(promise, new_promise, start)
                     && self.moves.allow(both, old, new, start)
             }
             _ => false,
