@@ -19,10 +19,10 @@ fn functions(arguments: &str, input: &str) -> Vec<Value> {
     serde_json::from_str::<Value>(&report).unwrap()["functions"].as_array().unwrap().clone()
 }
 
-/// Only a literal that fits a byte.
-const MINOR: &str = "define void @third(ptr %p) {
-  store i64 3, ptr %p
-  ret void
+/// Only a literal that its instruction holds.
+const MINOR: &str = "define i64 @third(i64 %x) {
+  %low = and i64 %x, 65535
+  ret i64 %low
 }
 ";
 
@@ -111,7 +111,7 @@ fn functions_with_nothing_to_say_are_folded_away() {
     assert!(!explain("dot", &input).contains("@third"));
     assert_in_order(&explain("html", &input), &["1 function with only small", "@third"]);
     for options in ["--all", "-f third"] {
-        assert_in_order(&pipe(&format!("explain {options}"), &input).text(), &["@third", "i64 3 "]);
+        assert_in_order(&pipe(&format!("explain {options}"), &input).text(), &["@third", "cheap"]);
     }
     assert_eq!(functions("", &input).len(), 9);
 }
