@@ -30,8 +30,10 @@ impl Folded {
         let warnings = String::from_utf8_lossy(&verified.stderr);
         ensure!(!warnings.contains("invalid debug info"), "{warnings}");
         // By way of bitcode, every version and spacing comes to one spelling, with opaque pointers.
+        // `instsimplify` would fold nothing in a block that is never reached.
         let opt = |flags| Llvm::V22.tool("opt").flags(flags);
-        let plain = opt("-S -strip-debug").input(verified.stdout).text()?;
+        let plain =
+            opt("-S -strip-debug -passes=unreachableblockelim").input(verified.stdout).text()?;
         Ok(Folded::read(&opt("-S -passes=instsimplify").input(unhide::module(&plain)).text()?))
     }
 
