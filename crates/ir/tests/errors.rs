@@ -23,6 +23,14 @@ fn syntax() {
     check("‸int main() {}", "expected a definition or declaration, found `int`");
     check("define i32 ‸f() {}", "expected a function name such as `@f`, found `f`");
     check("target triple = ‸\"riscv64", "expected a string, found a string that never ends");
+    check(
+        "define void @f() \"key\"=‸\" { ret void }",
+        "expected the value of an attribute, found a string that never ends",
+    );
+    check_body(
+        "ret i32 0 } declare void @g(i8 ‸\")",
+        "expected an attribute, found a string that never ends",
+    );
     check("define void @f() { ret void‸\n", "expected `}`, found the end of the input");
     check("define void @f() { ret void\n‸define", "expected `}`, found `define`");
     check("define void @f(i8 %x ‸{\n%y = alloca i8", "expected `)`, found `{`");

@@ -14,13 +14,26 @@ impl Parser<'_> {
     /// Skips one attribute: `nonnull`, `align 8`, `range(i8 0, 2)` or `"key"="value"`.
     pub(super) fn attribute(&mut self) -> Result {
         let word = self.next.word();
-        self.next.step(if word.is_empty() { self.next.token().1.len() } else { word.len() });
+        if word.is_empty() {
+            self.skip_token("an attribute")?
+        } else {
+            self.next.step(word.len())
+        }
         if self.at(b'(') {
             self.nested(Self::skip_group)?;
         } else if self.next.eat("=") {
-            self.next.advance();
+            self.skip_token("the value of an attribute")?;
         } else if matches!(word, b"align" | b"cc") {
             self.count()?;
+        }
+        Ok(())
+    }
+
+    /// A stray quote must not pass, since it would pair with one that an edit inserts.
+    fn skip_token(&mut self, expected: &'static str) -> Result {
+        match self.next.token() {
+            (Kind::Invalid, _) => return Err(self.unexpected(expected)),
+            (_, token) => self.next.step(token.len()),
         }
         Ok(())
     }
