@@ -125,6 +125,9 @@ impl Parser<'_> {
                         _ => ty,
                     };
                 }
+                if count == 0 && opcode == Opcode::GetElementPtr {
+                    return Err(self.unexpected("a pointer to index"));
+                }
                 ty
             }
             Opcode::ExtractElement => match self.several::<2>()? {
