@@ -176,11 +176,6 @@ pub(crate) trait BackendModel {
         false
     }
 
-    /// No plan pays that saves only this many bytes.
-    fn least_bytes(&self) -> f64 {
-        f64::NEG_INFINITY
-    }
-
     /// Whether a function is worth changing for all that its bases save.
     fn plan_pays(&self, _saving: Estimate) -> bool {
         true

@@ -224,11 +224,7 @@ impl BackendModel for Llc<'_> {
     /// Any change makes RegAllocGreedy decide anew, which moves the size by chance. Estimated
     /// frequencies are too rough for speed to make up for doubtful bytes.
     fn plan_pays(&self, saving: Estimate) -> bool {
-        self.weigh(saving).min(saving.bytes) > self.least_bytes()
-    }
-
-    fn least_bytes(&self) -> f64 {
         let spread = self.steps.sqrt().max(self.steps / fitted::LONG_FUNCTION.sqrt());
-        self.tuning.margin * spread - fitted::MARGIN_WAIVED
+        self.weigh(saving).min(saving.bytes) > self.tuning.margin * spread - fitted::MARGIN_WAIVED
     }
 }
