@@ -208,9 +208,9 @@ impl<'m> Folder<'m> {
             promise =
                 Some(self.promises.0.borrow_mut().insert_full((promise, from, offset, flags)).0);
         }
-        // Without wrapping, the width of a pointer does not matter.
-        let wraps = matches!(root, Root::Absolute(bits) if bytes != 0 && (bits > 64 || offset >> bits != 0));
-        (!wraps).then_some(Folded::Pointer { root, offset, promise })
+        // The sum is exact, so equal sums are equal pointers at any width.
+        let is_exact = bytes == 0 || !matches!(root, Root::Absolute(65..));
+        is_exact.then_some(Folded::Pointer { root, offset, promise })
     }
 
     /// One step of subtracting from the operand of a switch, and rotating the difference.
