@@ -41,6 +41,9 @@ pub(crate) const ASSIGNMENTS_COPIED: [f64; 2] = [0.25, 0.75];
 pub(crate) const FIELD_RENT: [f64; 2] = [0.3, 0.7];
 /// For each time that it is fetched from the stack.
 pub(crate) const RELOAD_DOUBT: [f64; 2] = [0.5, 1.0];
+/// For a symbol under `minsize`, in each step that it lives through after so many.
+pub(crate) const OUTLINING_LOST: f64 = 0.5;
+pub(crate) const REPEATS_AFTER: usize = 256;
 /// For living across a call on Thumb-2.
 pub(crate) const LONG_PUSH: f64 = 2.0;
 

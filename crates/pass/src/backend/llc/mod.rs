@@ -179,7 +179,14 @@ impl BackendModel for Llc<'_> {
         };
         // With a high register, a push and each pop are long. The machines that pair words have those.
         let push = if crosses_call && self.target.pairs_words() { fitted::LONG_PUSH } else { 0.0 };
+        // MachineOutliner finds fewer repeats where registers stand for symbols: `builds/outlined.c`.
+        let is_outlined = self.code.is_some_and(|(_, function)| function.attributes.min_size);
+        let repeats = match base {
+            Constant::Symbol { .. } if is_outlined => steps.saturating_sub(fitted::REPEATS_AFTER),
+            _ => 0,
+        };
         let bytes = rent * (steps as f64).sqrt()
+            + fitted::OUTLINING_LOST * repeats as f64
             + push
             + self.by_encoding(fitted::RELOAD_DOUBT) * reloads as f64;
         self.tuning.doubt.max(0.0) * bytes
