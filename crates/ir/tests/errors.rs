@@ -37,6 +37,7 @@ fn syntax() {
     check("!0 = !{i32 1‸]", "expected `}`, found `]`");
     check_body("%y = ‸addd i32 %x, 1", "expected an instruction, found `addd`");
     check_body("%y = add i32 %x ‸1", "expected `,`, found `1`");
+    check_body("%y = getelementptr i8, ‸i64 6, i64 4", "expected a pointer to index, found `i64`");
     check_body("%y = getelementptr i8 ‸ret i32 0", "expected a pointer to index, found `ret`");
     check_body("%y = add ‸int %x, 1", "expected a type, found `int`");
     check_body("%y = icmp ‸less i32 %x, 1", "expected a predicate, found `less`");

@@ -118,9 +118,14 @@ impl Parser<'_> {
                 let (mut ty, mut count) = (Type::Ptr, 0);
                 while self.eat_comma_in_list() {
                     count += 1;
+                    let start = self.next;
                     ty = match (self.typed()?, ty) {
                         (Type::Vector { .. } | Type::Other, _) => Type::Other,
                         (base, _) if count == 1 && base.is_pointer() => base,
+                        _ if count == 1 && opcode == Opcode::GetElementPtr => {
+                            self.next = start;
+                            return Err(self.unexpected("a pointer to index"));
+                        }
                         (_, Type::TypedPtr(_)) if count == 3 => self.typed_pointer(Span::default()),
                         _ => ty,
                     };
