@@ -76,7 +76,7 @@ impl Module {
         let is_harmless = |word: &&[u8]| {
             ATTRIBUTES
                 .split(' ')
-                .chain(["memory", "(", "none", ")"])
+                .chain(["memory", "(", "none", ")", "strictfp"])
                 .any(|it| it.as_bytes() == *word)
         };
         // A result's attributes come before its type and an argument's after, so neither can have any.

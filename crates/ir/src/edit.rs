@@ -24,7 +24,8 @@ pub struct NewInst<'a> {
     pub location: Option<InstId>,
 }
 
-/// Edits one function. Insertions and removals take effect when it is dropped.
+/// Edits one function. Insertions and removals take effect when it is dropped, and the function then
+/// loses its `uselistorder` directives.
 ///
 /// It trusts its caller: ids must be the function's own, and the result must be valid.
 #[derive(Debug)]
@@ -169,6 +170,7 @@ impl Drop for Editor<'_> {
             }
         }
         function.set_order(order);
+        function.drop_use_orders(|_| true);
         function.edited = true;
     }
 }

@@ -59,6 +59,8 @@ pub enum ErrorKind {
     OutOfOrder(u32),
     #[error("expected a value of type {expected}, found {found}")]
     WrongType { expected: String, found: String },
+    #[error("`{opcode}` cannot convert {from} to {to}")]
+    WrongCast { opcode: &'static str, from: String, to: String },
     #[error("block `%{0}` does not end with a terminator, such as `br` or `ret`")]
     MissingTerminator(String),
     #[error("the entry block cannot be branched to")]

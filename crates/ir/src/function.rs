@@ -5,10 +5,11 @@ use std::ops::{Index, Range};
 use std::sync::{Arc, OnceLock};
 
 use crate::analysis::{Cfg, DomTree};
+use crate::use_order::UseOrder;
 use crate::value::wrap;
 use crate::{
-    BlockId, ConstId, Constant, Flags, GlobalId, InstId, Linkage, Name, Opcode, Operand, Predicate,
-    Span, Type, Value,
+    BlockId, ConstId, Constant, Extensions, Flags, GlobalId, InstId, Linkage, Name, Opcode,
+    Operand, Predicate, Span, Type, Value,
 };
 
 /// A function with a body. Index it with a [`BlockId`], [`InstId`] or [`ConstId`] of its own.
@@ -30,11 +31,20 @@ pub struct Function {
     pub(crate) order: Vec<InstId>,
     pub(crate) operands: Vec<Operand>,
     pub(crate) constants: Vec<Constant>,
-    /// The definitions of the strings that were made for it.
-    pub(crate) strings: Vec<Span>,
+    /// Where the text's attributes end, and what it has between its braces.
+    pub(crate) attributes_end: u32,
+    pub(crate) body: Span,
+    pub(crate) use_orders: Vec<UseOrder>,
+    /// The strings and attribute groups that were made for it, and are printed before it.
+    pub(crate) definitions: Vec<Span>,
+    /// The attribute group that it was given.
+    pub(crate) added_group: Option<u64>,
+    /// Whether it is printed without its body.
+    pub(crate) is_stub: bool,
     /// What only built code needs in order to be printed, since parsed code has it in its text.
     pub(crate) linkage: Linkage,
     pub(crate) fixed_arguments: BTreeMap<InstId, usize>,
+    pub(crate) call_extensions: BTreeMap<InstId, Extensions>,
     pub(crate) member_indices: BTreeMap<InstId, u32>,
     pub(crate) edited: bool,
     /// Behind a pointer, so that copies share them and the compiler knows that a `&Function` never changes.
@@ -53,6 +63,8 @@ pub struct Attributes {
     pub has_collector: bool,
     /// `optnone`, `naked`, or a coroutine that is not yet split: the body must stay as it is.
     pub frozen: bool,
+    /// `strictfp`: each call in it must say so too.
+    pub is_strict_fp: bool,
     /// The value of `"target-cpu"`.
     pub cpu: Span,
     /// The value of `"target-features"`.
@@ -60,13 +72,20 @@ pub struct Attributes {
 }
 
 impl Attributes {
+    /// Whether there is a `"target-features"`, even an empty one. Without it, the back end gives the
+    /// function the features of its command line.
+    pub fn has_features(&self) -> bool {
+        self.features != Span::default()
+    }
+
     pub(crate) fn merge(&mut self, other: Attributes) {
         self.for_size |= other.for_size;
         self.min_size |= other.min_size;
         self.has_collector |= other.has_collector;
         self.frozen |= other.frozen;
+        self.is_strict_fp |= other.is_strict_fp;
         for (mine, theirs) in [(&mut self.cpu, other.cpu), (&mut self.features, other.features)] {
-            if !theirs.is_empty() {
+            if theirs != Span::default() {
                 *mine = theirs;
             }
         }
@@ -144,7 +163,13 @@ impl Function {
             order: Vec::new(),
             operands: Vec::new(),
             constants: Vec::new(),
-            strings: Vec::new(),
+            attributes_end: 0,
+            body: Span::default(),
+            use_orders: Vec::new(),
+            definitions: Vec::new(),
+            added_group: None,
+            is_stub: false,
+            call_extensions: BTreeMap::new(),
             linkage: Linkage::External,
             fixed_arguments: BTreeMap::new(),
             member_indices: BTreeMap::new(),
@@ -163,7 +188,9 @@ impl Function {
         self.order.clear();
         self.operands.clear();
         self.constants.clear();
-        self.strings.clear();
+        self.use_orders.clear();
+        self.definitions.clear();
+        (self.added_group, self.is_stub) = (None, false);
     }
 
     /// Its control-flow graph, which is built once. No edit changes it.

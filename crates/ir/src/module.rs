@@ -13,7 +13,10 @@ use crate::scanner::Scanner;
 use crate::strings::Mentions;
 use crate::text::Text;
 use crate::types::Compound;
-use crate::{BlockId, Function, FunctionId, Global, GlobalId, InstId, Name, Span, TypeId, Value};
+use crate::use_order::UseOrder;
+use crate::{
+    BlockId, Extensions, Function, FunctionId, Global, GlobalId, InstId, Name, Span, TypeId, Value,
+};
 
 /// One `.ll` file, or what will print as one. Every module has passed the verifier.
 ///
@@ -27,6 +30,12 @@ pub struct Module {
     pub(crate) is_extended: bool,
     pub(crate) triple: Option<Span>,
     pub(crate) fixes_use_order: bool,
+    /// The `uselistorder` directives that stand outside functions.
+    pub(crate) use_orders: Vec<UseOrder>,
+    /// One more than the highest number of an attribute group that the text mentions.
+    pub(crate) group_bound: u64,
+    /// The values of `"target-features"` that got a group, with numbers from `group_bound` on.
+    pub(crate) added_features: Vec<String>,
     pub(crate) is_position_independent: bool,
     pub(crate) writer_version: Option<u32>,
     pub(crate) globals: Vec<Global>,
@@ -35,6 +44,7 @@ pub struct Module {
     /// Counted when first asked for, once for all copies.
     pub(crate) mentions: Arc<OnceLock<Vec<Mentions>>>,
     pub(crate) functions: Vec<Function>,
+    pub(crate) extensions: BTreeMap<GlobalId, Extensions>,
     /// What to print in place of parts of the source.
     pub(crate) replacements: BTreeMap<Span, Box<[u8]>>,
     pub(crate) compounds: Vec<Compound>,
@@ -80,11 +90,6 @@ impl Module {
         self.triple
             .filter(|span| !span.is_empty())
             .map(|span| String::from_utf8_lossy(self.text(span)))
-    }
-
-    /// Whether the text has `uselistorder` directives, which break if an operand changes.
-    pub fn fixes_use_order(&self) -> bool {
-        self.fixes_use_order
     }
 
     /// Whether the module's flags ask for position-independent code.

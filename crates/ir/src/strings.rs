@@ -135,7 +135,7 @@ fn is_in_debug_record(text: &[u8]) -> bool {
 }
 
 /// `span` and the line end after it, if it is a whole line of `text`.
-fn with_line(span: Span, text: &[u8]) -> Span {
+pub(crate) fn with_line(span: Span, text: &[u8]) -> Span {
     let starts_line = text[..span.start as usize].last().is_none_or(|&byte| byte == b'\n');
     match text[span.end as usize..] {
         [b'\n', ..] if starts_line => Span { end: span.end + 1, ..span },
@@ -182,7 +182,7 @@ impl Editor<'_> {
         let mut text = format!("@{name} = private unnamed_addr constant [{} x i8] c", bytes.len());
         _ = write!(text, "{}, align {align}", escape(&bytes));
         let definition = module.text.add(text);
-        module.functions[id.index()].strings.push(definition);
+        module.functions[id.index()].definitions.push(definition);
         let name =
             Span { start: definition.start + 1, end: definition.start + 1 + name.len() as u32 };
         (module.add_symbol(name, Declaration::Data(definition)), offsets)

@@ -42,6 +42,11 @@ pub(crate) enum Source {
 }
 
 impl Module {
+    /// Every symbol, in the order in which they were first met.
+    pub fn globals(&self) -> impl ExactSizeIterator<Item = (GlobalId, &Global)> {
+        self.globals.iter().enumerate().map(|(index, global)| (GlobalId::new(index), global))
+    }
+
     /// A symbol's name, without the `@`, quotes or escapes.
     pub fn symbol_name(&self, symbol: GlobalId) -> String {
         String::from_utf8_lossy(&unquote(self.text(self[symbol].name))).into_owned()

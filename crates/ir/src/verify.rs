@@ -6,7 +6,7 @@ use crate::analysis::DomTree;
 use crate::text::excerpt;
 use crate::{
     BlockId, Error, ErrorKind, Flags, Function, Inst, InstId, Module, Name, Opcode, Operand, Span,
-    Type, Value,
+    Type, Value, typing,
 };
 
 pub(crate) fn function(module: &Module, function: &Function) -> Result<(), Error> {
@@ -59,6 +59,7 @@ impl Verifier<'_> {
             for operand in self.function.operands(id) {
                 self.operand(operand, block, Some(id)).map_err(|error| error.in_inst(id))?;
             }
+            self.types(id).map_err(|error| error.in_inst(id))?;
         }
         self.signature(terminator).map_err(|error| error.in_inst(terminator))
     }
@@ -84,6 +85,42 @@ impl Verifier<'_> {
         Err(ErrorKind::Misplaced(fault).at(inst.span))
     }
 
+    #[inline(always)]
+    fn types(&self, id: InstId) -> Result<(), Error> {
+        let (&Inst { opcode, ty, span, .. }, operands) =
+            (&self.function[id], self.function.operands(id));
+        match (operands, typing::misfit(opcode, operands)) {
+            (_, Some((operand, wanted))) => {
+                let (expected, found) = (wanted.to_owned(), operand.ty.describe());
+                Err(ErrorKind::WrongType { expected, found }.at(operand.span))
+            }
+            ([from], _) if opcode.is_cast() && !typing::converts(opcode, from.ty, ty) => {
+                let (from, to) = (from.ty.describe(), ty.describe());
+                Err(ErrorKind::WrongCast { opcode: opcode.keyword(), from, to }.at(span))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Each case of a switch is another literal of the type that is tested.
+    fn cases(&self, tested: &Operand, cases: &[Operand]) -> Result<(), Error> {
+        let mut literals = Vec::with_capacity(cases.len() / 2);
+        for case in cases.iter().step_by(2) {
+            agree(&tested.ty, &case.ty, &case.span)?;
+            // A literal of more than 128 bits has no value here.
+            let is_huge = matches!((case.ty, case.value), (Type::Int(129..), Value::Const(_)));
+            match self.function.integer(case.value) {
+                Some(literal) => literals.push((literal, case.span)),
+                None if is_huge || self.module.text(case.span).starts_with(b"s0x") => {}
+                None => return Err(ErrorKind::Misplaced("a case must be a literal").at(case.span)),
+            }
+        }
+        literals.sort_unstable();
+        literals.windows(2).find(|pair| pair[0].0 == pair[1].0).map_or(Ok(()), |pair| {
+            Err(ErrorKind::Misplaced("this switch has the same case twice").at(pair[1].1))
+        })
+    }
+
     /// The types that `ret`, `br` and `switch` take.
     fn signature(&self, inst: InstId) -> Result<(), Error> {
         let (expected, found) = match (self.function[inst].opcode, self.function.operands(inst)) {
@@ -91,12 +128,7 @@ impl Verifier<'_> {
                 (self.function.result, operands.first().map_or(Type::Void, |value| value.ty))
             }
             (Opcode::Br, [condition, _, _]) => (Type::BOOL, condition.ty),
-            (Opcode::Switch, [tested, _, cases @ ..]) => {
-                return cases
-                    .iter()
-                    .step_by(2)
-                    .try_for_each(|it| agree(&tested.ty, &it.ty, &it.span));
-            }
+            (Opcode::Switch, [tested, _, cases @ ..]) => return self.cases(tested, cases),
             _ => return Ok(()),
         };
         agree(&expected, &found, &self.function[inst].span)

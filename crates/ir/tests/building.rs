@@ -126,3 +126,42 @@ fn types_that_would_fill_the_memory_or_the_stack_are_refused() {
     }
     assert_eq!(module.to_string(), "");
 }
+
+#[test]
+fn extensions_stand_on_declarations_definitions_and_calls() {
+    use consthoist_ir::Extension::{Sign, Zero};
+    use consthoist_ir::Extensions;
+    const I8: Type = Type::Int(8);
+    let parsed = "declare zeroext i1 @parsed({ i8, i8 }, i8 range(i8 -1, 2) signext, i8)\n";
+    let mut module = Module::parse(parsed).unwrap();
+    let both = || Extensions::default().param(1, Sign).result(Zero);
+    let (signature, pair) = (Signature::new(&[Type::Ptr, I8], I8), module.struct_type(&[I8, I8]));
+    let declared = module.declare("declared", &signature).unwrap();
+    module.set_extensions(declared, both()).unwrap();
+    let mut b = module.build("f", &signature.params, I8);
+    b.set_extensions(both());
+    let arguments = [(Type::Ptr, b.param(0)), (I8, b.param(1))];
+    let poison = b.poison();
+    b.call("parsed", Type::BOOL, &[(pair, poison), arguments[1], arguments[1]]);
+    b.call("declared", I8, &arguments);
+    let result = b.call_indirect(b.param(0), &signature, &arguments);
+    b.call_extensions(both());
+    b.ret(result);
+    b.finish().unwrap();
+    let expected = "
+declare zeroext i8 @declared(ptr, i8 signext)
+
+define zeroext i8 @f(ptr %p0, i8 signext %p1) {
+entry.0:
+  %v0 = call zeroext i1 @parsed({ i8, i8 } poison, i8 signext %p1, i8 %p1)
+  %v1 = call zeroext i8 @declared(ptr %p0, i8 signext %p1)
+  %v2 = call zeroext i8 %p0(ptr %p0, i8 signext %p1)
+  ret i8 %v2
+}
+";
+    assert_eq!(module.to_string(), format!("{parsed}{expected}"));
+    for index in [0, 2] {
+        let error = module.set_extensions(declared, Extensions::default().param(index, Zero));
+        assert!(error.unwrap_err().to_string().contains("only an integer"));
+    }
+}

@@ -135,3 +135,49 @@ fn data_that_is_tied_to_its_place_is_no_string() {
         assert_eq!(module.string(GlobalId::new(0)), None, "{new}");
     }
 }
+
+#[test]
+fn only_an_edited_function_loses_the_order_of_its_own_values() {
+    let function = |name: &str, directives: &str| {
+        format!("define void @{name}(i8 %x) {{\n  ret void\n{directives}}}\n")
+    };
+    let own = "  uselistorder i8 %x, { 1, 0 }\n";
+    let symbol = "uselistorder ptr @f, { 1, 0 }\n";
+    let both = format!("{own}  uselistorder i8 7, {{ 1, 0 }}\n");
+    let assembly = "uselistorder ptr asm \"cpsid i\", \"\", { 1, 0 }\n";
+    let mut module =
+        Module::parse(function("f", &both) + &function("g", own) + symbol + assembly).unwrap();
+    module.drop_use_order_of_constants();
+    assert_eq!(module.to_string(), function("f", own) + &function("g", own) + symbol);
+    module.release_use_order();
+    drop(module.edit(FIRST));
+    assert_eq!(module.to_string(), function("f", "") + &function("g", own));
+}
+
+#[test]
+fn functions_share_a_new_group_of_features_and_a_stub_keeps_its_header() {
+    let text = r#"define { i8 } @f() #4 prefix { i8 } { i8 1 } { a: ret { i8 } { i8 0 } }
+define void @g()#4{ br label %b b: ret void }
+@table = constant [1 x ptr] [ptr blockaddress(@g, %b)]
+attributes #4 = { "target-features"="+dsp" }"#;
+    let mut module = Module::parse(text).unwrap();
+    let second = FunctionId::new(1);
+    assert!(module.functions_with_block_addresses().eq([module[second].symbol]));
+    module.edit(second).set_features("+a");
+    module.edit(FIRST).set_features("+a");
+    module.edit(FIRST).make_stub();
+    let expected = r#"define { i8 } @f() #4 #5 prefix { i8 } { i8 1 } { unreachable }
+attributes #5 = { "target-features"="+a" }
+define void @g()#4 #5 { br label %b b: ret void }
+"#;
+    assert!(module.to_string().starts_with(expected), "{module}");
+    let read = Module::parse(module.to_bytes()).unwrap();
+    assert!(read.functions().all(|(_, it)| read.text(it.attributes.features) == b"+a"));
+}
+
+#[test]
+fn a_barrier_is_strict_about_floating_point_where_its_function_is() {
+    let mut module = Module::parse("define i32 @f() strictfp { ret i32 7 }").unwrap();
+    module.edit(FIRST).insert_barrier(START, "k", (Type::I32, Value::Int(7)), "r");
+    assert!(module.to_string().contains("readnone strictfp ret"), "{module}");
+}

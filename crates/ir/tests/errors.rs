@@ -187,3 +187,27 @@ fn limits_are_refused_without_overflowing_the_stack() {
 fn the_first_comment_that_never_ends_is_the_fault() {
     check_body(&format!("‸{}", "/* ".repeat(300_000)), "expected an instruction, found `/`");
 }
+
+#[test]
+fn operand_types() {
+    let with_return = |inst: &str, message| check_body(&format!("{inst}\nret i32 0"), message);
+    with_return("‸%y = zext i32 %x to i8", "`zext` cannot convert i32 to i8");
+    with_return("‸%y = trunc i32 %x to i32", "`trunc` cannot convert i32 to i32");
+    with_return("‸%y = bitcast i32 %x to ptr", "`bitcast` cannot convert i32 to ptr");
+    with_return("‸%y = sext i32 %x to <1 x i64>", "`sext` cannot convert i32 to <1 x i64>");
+    with_return("%y = load i8, i32 ‸%x", "expected a value of type ptr, found i32");
+    with_return("store i8 0, i32 ‸%x", "expected a value of type ptr, found i32");
+    with_return("%y = add ptr ‸null, null", "expected a value of type integer, found ptr");
+    with_return("%y = fadd i32 ‸%x, 1", "expected a value of type floating point, found i32");
+    with_return("%y = select i32 ‸%x, i8 1, i8 2", "expected a value of type i1, found i32");
+}
+
+#[test]
+fn switch_cases() {
+    let switch = |cases: &str, message| {
+        check_body(&format!("switch i32 %x, label %b [ {cases} ]\nb: ret i32 0"), message)
+    };
+    switch("i32 ‸%x, label %b", "a case must be a literal");
+    switch("i32 ‸poison, label %b", "a case must be a literal");
+    switch("i32 -1, label %b i32 ‸4294967295, label %b", "this switch has the same case twice");
+}

@@ -1,7 +1,7 @@
 //! Builds instructions that compute a value from other values.
 
 use super::Builder;
-use crate::{Opcode, Predicate, Type, Value};
+use crate::{Opcode, Predicate, Type, Value, typing};
 
 impl Builder<'_> {
     /// Arithmetic on integers, from [`Opcode::Add`] to [`Opcode::Xor`], or on floating-point numbers,
@@ -58,21 +58,8 @@ impl Builder<'_> {
 
     /// Converts between integers, pointers and floating-point numbers.
     pub fn cast(&mut self, opcode: Opcode, from: Type, value: impl Into<Value>, to: Type) -> Value {
-        use Type::{Float, Int, Ptr};
-        let is_right = match (opcode, from, to) {
-            (Opcode::Trunc, Int(from), Int(to)) | (Opcode::FpTrunc, Float(from), Float(to)) => {
-                from > to
-            }
-            (Opcode::ZExt | Opcode::SExt, Int(from), Int(to))
-            | (Opcode::FpExt, Float(from), Float(to)) => from < to,
-            (Opcode::BitCast, Int(from) | Float(from), Int(to) | Float(to)) => from == to,
-            (Opcode::FpToUi | Opcode::FpToSi, Float(_), Int(_))
-            | (Opcode::UiToFp | Opcode::SiToFp, Int(_), Float(_))
-            | (Opcode::IntToPtr, Int(_), Ptr)
-            | (Opcode::PtrToInt, Ptr, Int(_))
-            | (Opcode::BitCast, Ptr, Ptr) => true,
-            _ => false,
-        };
+        let is_right = typing::converts(opcode, from, to)
+            && !matches!(opcode, Opcode::PtrToAddr | Opcode::AddrSpaceCast);
         self.require(is_right, "this cast cannot convert between these types");
         self.emit(opcode, to, &[(from, value.into())]).into()
     }

@@ -2,12 +2,14 @@
 
 mod arithmetic;
 mod control;
+mod extensions;
 mod globals;
 mod memory;
 mod operands;
 
 use std::collections::BTreeMap;
 
+pub use extensions::{Extension, Extensions};
 pub use globals::{Initializer, Linkage, Signature, Variable};
 pub(crate) use operands::round;
 
@@ -49,6 +51,7 @@ pub struct Builder<'m> {
     leaders: Vec<InstId>,
     /// The operands that phis get when the function is finished.
     incoming: BTreeMap<InstId, Vec<(Type, Value)>>,
+    extensions: Option<Extensions>,
     mistake: Option<Error>,
     /// How many symbols the module had before this function added its own.
     known_globals: usize,
@@ -81,6 +84,7 @@ impl Module {
             closed: Vec::new(),
             leaders: Vec::new(),
             incoming: BTreeMap::new(),
+            extensions: None,
             mistake: None,
         };
         builder.block("entry");
@@ -196,6 +200,7 @@ impl Builder<'_> {
             return Err(error.with_origin(Origin { function: self.name, instruction }));
         }
         self.module.is_extended = true;
+        self.module.extensions.extend(self.extensions.map(|it| (self.function.symbol, it)));
         self.module.functions.push(self.function);
         Ok(FunctionId::new(self.module.functions.len() - 1))
     }

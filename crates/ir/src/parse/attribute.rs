@@ -66,7 +66,10 @@ impl Parser<'_> {
     /// The 0 of `#0`.
     pub(super) fn group_number(&mut self) -> Option<u64> {
         let digits = self.at(b'#').then(|| &self.next.token().1[1..])?;
-        number(digits).inspect(|_| self.next.step(1 + digits.len()))
+        let group = number(digits)?;
+        self.next.step(1 + digits.len());
+        self.module.group_bound = self.module.group_bound.max(group.saturating_add(1));
+        Some(group)
     }
 
     /// `attributes #0 = { ... }`
@@ -92,6 +95,7 @@ impl Parser<'_> {
                 attributes.for_size |= matches!(key, b"optsize" | b"minsize");
                 attributes.min_size |= key == b"minsize";
                 attributes.has_collector |= key == b"gc";
+                attributes.is_strict_fp |= key == b"strictfp";
                 attributes.frozen |= matches!(
                     key,
                     b"optnone" | b"naked" | b"presplitcoroutine" | b"\"coroutine.presplit\""

@@ -10,6 +10,10 @@ use crate::{
     Span, Type, Value,
 };
 
+/// The parts of a header that no attribute may follow.
+const AFTER_ATTRIBUTES: [&[u8]; 8] =
+    [b"section", b"partition", b"comdat", b"align", b"gc", b"prefix", b"prologue", b"personality"];
+
 /// A function that has a body.
 pub(super) struct Definition {
     /// From its `define` to its closing brace.
@@ -90,14 +94,17 @@ impl Parser<'_> {
         self.next = Scanner::new(self.text, parameters);
         self.parameters(symbol, result)?;
         self.function.attributes = self.header_attributes(true)?;
+        let start = self.next.start() + 1;
         self.expect("`{`")?;
         self.block()?;
         while !self.at(b'}') && !self.next.rest().is_empty() && !starts_entity(self.next.word()) {
             self.block()?;
         }
-        while self.next.eat("uselistorder") {
-            self.use_list_order()?;
+        while self.next.word() == b"uselistorder" {
+            let directive = self.use_list_order()?;
+            self.function.use_orders.push(directive);
         }
+        self.function.body = Span { start, end: self.next.start() };
         self.expect("`}`")?;
         self.resolve()?;
         self.function.order.extend((0..self.function.insts.len()).map(InstId::new));
@@ -131,22 +138,28 @@ impl Parser<'_> {
         Ok(())
     }
 
-    /// What follows the parameters.
+    /// What follows the parameters. As in LLVM, a group overrides what is spelled out.
     fn header_attributes(&mut self, has_body: bool) -> Result<Attributes> {
-        let mut attributes = Attributes::default();
+        let (mut spelled, mut grouped) = (Attributes::default(), Attributes::default());
+        let mut is_attribute = true;
         loop {
+            if is_attribute {
+                self.function.attributes_end = self.next.since(0).end;
+            }
+            is_attribute &= !self.at(b'!') && !AFTER_ATTRIBUTES.contains(&self.next.word());
             if let Some(group) = self.group_number() {
-                attributes
-                    .merge(self.state.attribute_groups.get(&group).copied().unwrap_or_default());
+                grouped.merge(self.state.attribute_groups.get(&group).copied().unwrap_or_default());
+                is_attribute = true;
             } else if has_body && self.next.eat_name(b'!').is_some() {
                 self.metadata()?;
             } else if matches!(self.next.word(), b"personality" | b"prefix" | b"prologue") {
                 self.next.advance();
                 self.typed_constant()?;
             } else if self.at_attribute() && !starts_entity(self.next.word()) && !self.at_type() {
-                self.function_attribute(&mut attributes)?;
+                self.function_attribute(&mut spelled)?;
             } else {
-                return Ok(attributes);
+                spelled.merge(grouped);
+                return Ok(spelled);
             }
         }
     }

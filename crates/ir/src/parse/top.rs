@@ -3,6 +3,7 @@
 use super::{Kind, Parser, Result};
 use crate::layout::LayoutRange;
 use crate::symbol::Declaration;
+use crate::use_order::{Subject, UseOrder};
 use crate::{ErrorKind, GlobalId, Span, Type};
 
 pub(super) fn starts_entity(word: &[u8]) -> bool {
@@ -46,7 +47,9 @@ impl Parser<'_> {
             (b'$' | b'^', _) => self.comdat_or_summary(),
             (_, b"define" | b"declare") => self.function(),
             (_, b"attributes") => self.attribute_group(),
-            (_, b"uselistorder" | b"uselistorder_bb") => self.use_list_order(),
+            (_, b"uselistorder" | b"uselistorder_bb") => {
+                self.use_list_order().map(|directive| self.module.use_orders.push(directive))
+            }
             (_, b"target" | b"source_filename" | b"module") => self.setting(),
             _ => Err(self.unexpected("a definition or declaration")),
         }
@@ -90,16 +93,27 @@ impl Parser<'_> {
         if self.at(b'(') { self.skip_group() } else { self.count().map(drop) }
     }
 
-    pub(super) fn use_list_order(&mut self) -> Result {
+    pub(super) fn use_list_order(&mut self) -> Result<UseOrder> {
         self.module.fixes_use_order = true;
+        let is_of_address = self.next.word() == b"uselistorder_bb";
+        let start = self.next.advance().start;
+        let mut last = b' ';
         while !(self.next.eat(",") && self.at(b'{')) {
+            last = self.next.first();
             match self.next.kind() {
                 _ if self.at_group() => self.skip_group()?,
                 Kind::End | Kind::Invalid => return Err(self.unexpected("a list of indices")),
                 _ => _ = self.next.advance(),
             }
         }
-        self.skip_group()
+        self.skip_group()?;
+        let subject = match last {
+            _ if is_of_address => Subject::Symbol,
+            b'%' => Subject::Local,
+            b'@' => Subject::Symbol,
+            _ => Subject::Constant,
+        };
+        Ok(UseOrder { span: self.next.since(start), subject, is_dropped: false })
     }
 
     /// The symbol that a `@name` refers to, which may be defined further down.

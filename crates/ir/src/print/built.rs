@@ -8,7 +8,7 @@ use crate::symbol::{Declaration, Source};
 use crate::text::escape;
 use crate::types::Compound;
 use crate::value::wrap;
-use crate::{Function, GlobalId, Initializer, Linkage, Type, Value, Variable};
+use crate::{Extensions, Function, GlobalId, Initializer, Linkage, Type, Value, Variable};
 
 fn linkage(linkage: Linkage) -> &'static str {
     match linkage {
@@ -31,10 +31,11 @@ impl Printer<'_> {
         }
         for (index, global) in module.globals.iter().enumerate() {
             if let Declaration::Function(signature, Source::Declared) = &global.declaration {
-                write!(self.out, "{}declare ", std::mem::replace(&mut gap, "\n"))?;
-                self.ty(signature.result)?;
-                self.symbol(" ", GlobalId::new(index))?;
-                self.parameter_types(signature.params.iter().copied(), signature.is_variadic)?;
+                let symbol = GlobalId::new(index);
+                let (types, extensions) = (signature.params.iter(), module.extensions_of(symbol));
+                write!(self.out, "{}declare", std::mem::replace(&mut gap, "\n"))?;
+                self.result_and_name(signature.result, &extensions, symbol)?;
+                self.parameter_types(types.copied(), &extensions, signature.is_variadic)?;
                 self.put("\n")?;
             }
         }
@@ -95,17 +96,24 @@ impl Printer<'_> {
         }
     }
 
+    fn result_and_name(
+        &mut self,
+        ty: Type,
+        extensions: &Extensions,
+        symbol: GlobalId,
+    ) -> io::Result<()> {
+        self.extension(extensions.result)?;
+        self.put(" ")?;
+        self.ty(ty)?;
+        self.symbol(" ", symbol)
+    }
+
     pub(super) fn function(&mut self, function: &Function) -> io::Result<()> {
-        write!(self.out, "define {}", linkage(function.linkage))?;
-        self.ty(function.result)?;
-        self.symbol(" ", function.symbol)?;
-        self.put("(")?;
-        self.typed(
-            "",
-            function,
-            (0..).zip(function.params()).map(|(index, ty)| (ty, Value::Param(index))),
-        )?;
-        self.put(")")?;
+        let extensions = self.module.extensions_of(function.symbol);
+        self.put(format!("define {}", linkage(function.linkage)).trim_end())?;
+        self.result_and_name(function.result, &extensions, function.symbol)?;
+        let params = (0..).zip(function.params()).map(|(index, ty)| (ty, Value::Param(index)));
+        self.arguments(function, params, &extensions)?;
         let attributes = function.attributes;
         self.put(if attributes.min_size { " minsize" } else { "" })?;
         self.put(if attributes.for_size { " optsize" } else { "" })?;

@@ -6,7 +6,8 @@ use super::Printer;
 use crate::scanner::{Scanner, number};
 use crate::symbol::{Declaration, Source};
 use crate::{
-    Constant, Flags, Function, GlobalId, InstId, Name, Opcode, Operand, Type, Value, barrier,
+    Constant, Extension, Extensions, Flags, Function, GlobalId, InstId, Name, Opcode, Operand,
+    Type, Value, barrier,
 };
 
 const FLAGS: [(Flags, &str); 4] = [
@@ -89,14 +90,19 @@ impl Printer<'_> {
         callee: &Operand,
         arguments: &[Operand],
     ) -> io::Result<()> {
+        let mut extensions = function.call_extensions.get(&id).cloned();
         if let Value::Global(symbol) = callee.value {
             self.calling_convention(symbol)?;
+            extensions.get_or_insert_with(|| self.module.extensions_of(symbol));
         }
+        let extensions = extensions.unwrap_or_default();
+        self.extension(extensions.result)?;
         self.put(" ")?;
         self.ty(function[id].ty)?;
         self.put(" ")?;
         if let Some(fixed) = function.fixed_arguments(id) {
-            self.parameter_types(arguments.iter().take(fixed).map(|argument| argument.ty), true)?;
+            let types = arguments.iter().take(fixed).map(|argument| argument.ty);
+            self.parameter_types(types, &Extensions::default(), true)?;
             self.put(" ")?;
         }
         // The only inline assembly that can be made is a barrier.
@@ -105,9 +111,38 @@ impl Printer<'_> {
             true => self.put(self.module.text(callee.span))?,
             false => self.value(function, callee.ty, callee.value)?,
         }
+        self.arguments(function, pairs(arguments), &extensions)?;
+        if is_barrier {
+            write!(self.out, " {}", barrier::ATTRIBUTES)?;
+            self.put(if function.attributes.is_strict_fp { " strictfp" } else { "" })?;
+        }
+        Ok(())
+    }
+
+    /// `(ptr %p, i8 signext %x)`
+    pub(super) fn arguments(
+        &mut self,
+        function: &Function,
+        values: impl Iterator<Item = (Type, Value)>,
+        extensions: &Extensions,
+    ) -> io::Result<()> {
         self.put("(")?;
-        self.typed("", function, pairs(arguments))?;
-        if is_barrier { write!(self.out, ") {}", barrier::ATTRIBUTES) } else { self.put(")") }
+        for (index, (ty, value)) in values.enumerate() {
+            self.parameter(index, ty, extensions)?;
+            self.put(" ")?;
+            self.value(function, ty, value)?;
+        }
+        self.put(")")
+    }
+
+    fn parameter(&mut self, index: usize, ty: Type, extensions: &Extensions) -> io::Result<()> {
+        self.put(if index == 0 { "" } else { ", " })?;
+        self.ty(ty)?;
+        self.extension(extensions.params.get(&index).copied())
+    }
+
+    pub(super) fn extension(&mut self, extension: Option<Extension>) -> io::Result<()> {
+        extension.map_or(Ok(()), |it| write!(self.out, " {}", it.keyword()))
     }
 
     /// A call must repeat that of a parsed function: `fastcc`, `cc 10`, `aarch64_vector_pcs` and so on.
@@ -129,16 +164,18 @@ impl Printer<'_> {
     /// `(ptr, i32, ...)`
     pub(super) fn parameter_types(
         &mut self,
-        types: impl Iterator<Item = Type>,
+        types: impl ExactSizeIterator<Item = Type>,
+        extensions: &Extensions,
         is_variadic: bool,
     ) -> io::Result<()> {
-        let mut names: Vec<_> = types.map(|ty| self.module.type_name(ty)).collect();
-        names.extend(is_variadic.then_some(b"...".into()));
-        self.put([b"(", &names.join(&b", "[..])[..], b")"].concat())
+        let dots = if types.len() == 0 { "..." } else { ", ..." };
+        self.put("(")?;
+        types.enumerate().try_for_each(|(index, ty)| self.parameter(index, ty, extensions))?;
+        write!(self.out, "{})", if is_variadic { dots } else { "" })
     }
 
     /// Values with their types and commas between them. `lead` goes before the first.
-    pub(super) fn typed(
+    fn typed(
         &mut self,
         lead: &str,
         function: &Function,

@@ -142,17 +142,31 @@ impl Printer<'_> {
         self.out.write_all(new)
     }
 
-    fn strings(&mut self, function: &Function) -> io::Result<()> {
+    fn definitions(&mut self, function: &Function) -> io::Result<()> {
         let text = self.module.text(function.span);
         let is_crlf = memchr::memchr(b'\n', text).is_some_and(|end| text[end - 1] == b'\r');
-        function.strings.iter().try_for_each(|&definition| {
+        function.definitions.iter().try_for_each(|&definition| {
             self.out.write_all(self.module.text(definition))?;
             self.out.write_all(if is_crlf { b"\r\n" } else { b"\n" })
         })
     }
 
     fn patch(&mut self, function: &Function) -> io::Result<()> {
-        self.strings(function)?;
+        self.definitions(function)?;
+        if let Some(group) = function.added_group {
+            self.copy_to(function.attributes_end as usize)?;
+            write!(self.out, " #{group}")?;
+            self.resume_at(self.copied)?;
+        }
+        if function.is_stub {
+            return self.replace(function.body, b" unreachable ");
+        }
+        self.patch_body(function)?;
+        let mut dropped = function.use_orders.iter().filter(|directive| directive.is_dropped);
+        dropped.try_for_each(|directive| self.drop_text(directive.span))
+    }
+
+    fn patch_body(&mut self, function: &Function) -> io::Result<()> {
         // Parsed instructions have the lowest ids, in the order of the text, so a gap is a removal.
         let (mut next_parsed, mut first_new) = (0, 0);
         for (position, id) in
@@ -183,7 +197,7 @@ impl Printer<'_> {
         Ok(())
     }
 
-    /// Leaves out an instruction, and its line if nothing else is on it.
+    /// Leaves out an instruction or directive, and its line if nothing else is on it.
     fn drop_text(&mut self, span: Span) -> io::Result<()> {
         let (text, range) = (self.module.source(), span.range());
         let end = range.end + text[range.end..].iter().take_while(is_blank).count();

@@ -64,7 +64,7 @@ impl Processor {
 
 /// The major version and the profile in an architecture such as `thumbv8.1m.main` or `armebv7r`.
 fn version(architecture: &str) -> Option<(u32, &str)> {
-    const PROFILES: &str = " t te tej j k kz t2 a r s ve l hl neon m sm em m.base m.main";
+    const PROFILES: &str = " t e te tej j k kz t2 a r s ve l hl neon m sm em m.base m.main";
     let rest = architecture.strip_prefix("thumb").or(architecture.strip_prefix("arm"))?;
     let rest = rest.trim_start_matches("eb").trim_end_matches("eb");
     let number = if rest.is_empty() { "4" } else { rest.strip_prefix('v')? };

@@ -39,7 +39,8 @@ fn a_name_that_only_starts_like_a_target_is_refused() {
     for name in ["thumbnail", "thumbv7x", "thumbv", "thumbv2", "armada", "rv3", "riscv32xyz", ""] {
         assert!(by_name(name).is_err(), "{name}");
     }
-    for name in ["thumb", "thumbebv7em", "thumbv8.1m.main-none-eabi", "armv7m", "rv32imc"] {
+    for name in ["thumb", "thumbebv7em", "thumbv8.1m.main-none-eabi", "armv7m", "armv5e", "rv32imc"]
+    {
         assert!(by_name(name).is_ok(), "{name}");
     }
 }
