@@ -69,14 +69,19 @@ pub fn hoist(function: &mut Function, isa: &dyn TargetIsa) -> Result<Report, Err
     Ok(Report { problem, plan })
 }
 
-/// The same ISA with `opt_level` set to `none`.
+/// The same ISA, for a function that `Context::optimize` has seen: `opt_level` is `none`, and NaNs are
+/// not canonicalized a second time.
 ///
 /// `Context::compile` and `Module::define_function` optimize before they lower, which would move
 /// the bases from where they were planned. With this ISA they only lower.
 pub fn lowering_isa(isa: &dyn TargetIsa) -> CodegenResult<OwnedTargetIsa> {
     let mut flags = settings::builder();
     for flag in isa.flags().iter() {
-        let value = if flag.name == "opt_level" { "none".into() } else { flag.value_string() };
+        let value = match flag.name {
+            "opt_level" => "none".into(),
+            "enable_nan_canonicalization" => "false".into(),
+            _ => flag.value_string(),
+        };
         flags.set(flag.name, &value).expect("a setting takes a value that it has had");
     }
     Builder::from_target_isa(isa).finish(settings::Flags::new(flags))

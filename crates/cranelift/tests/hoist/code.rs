@@ -102,3 +102,19 @@ fn a_function_without_a_body_is_an_error() {
     let error = hoist(&mut Function::new(), &*isa_for("aarch64")).unwrap_err();
     assert!(matches!(error, Error::Invalid(_)), "{error}");
 }
+
+#[test]
+fn nans_are_canonicalized_once() {
+    use cranelift_codegen::settings::{self, Configurable};
+    let text = "function %f(f64) -> f64 {\n block0(v0: f64):\n v1 = fmul v0, v0\n return v1\n}";
+    for triple in TRIPLES {
+        let mut flags = settings::builder();
+        flags.set("opt_level", "speed").unwrap();
+        flags.enable("enable_nan_canonicalization").unwrap();
+        let builder = cranelift_codegen::isa::lookup_by_name(triple).unwrap();
+        let isa = builder.finish(settings::Flags::new(flags)).unwrap();
+        let (once, _) = compile(parse(text), &isa);
+        assert!(once > compile(parse(text), &isa_for(triple)).0, "{triple}");
+        assert_eq!(lower(hoisted(optimized(parse(text), &isa), &isa).0, &isa).0, once, "{triple}");
+    }
+}
