@@ -1,17 +1,17 @@
 ; A string moves only if its address means nothing, its place is free, and one function alone names it.
 target triple = "thumbv7m-none-eabi"
 
-@shared = private unnamed_addr constant [7 x i8] c"shared\00" ; stays
-@placed = private unnamed_addr constant [7 x i8] c"placed\00", section ".names" ; stays
-@unique = private constant [7 x i8] c"unique\00" ; stays
-@listed = private unnamed_addr constant [7 x i8] c"listed\00" ; stays
-@visible = unnamed_addr constant [8 x i8] c"visible\00" ; stays
-@written = private unnamed_addr global [8 x i8] c"written\00" ; stays
+@shared = private unnamed_addr constant [6 x i8] c"shared" ; stays
+@placed = private unnamed_addr constant [6 x i8] c"placed", section ".names" ; stays
+@unique = private constant [6 x i8] c"unique" ; stays
+@listed = private unnamed_addr constant [6 x i8] c"listed" ; stays
+@visible = unnamed_addr constant [7 x i8] c"visible" ; stays
+@written = private unnamed_addr global [7 x i8] c"written" ; stays
 @list = constant ptr @listed
-@one = private unnamed_addr constant [4 x i8] c"one\00"
-@two = private unnamed_addr constant [4 x i8] c"two\00"
-@three = private unnamed_addr constant [6 x i8] c"three\00"
-@four = private unnamed_addr constant [5 x i8] c"four\00", align 4
+@one = private unnamed_addr constant [3 x i8] c"one"
+@two = private unnamed_addr constant [3 x i8] c"two"
+@three = private unnamed_addr constant [5 x i8] c"three"
+@four = private unnamed_addr constant [6 x i8] c"fourth", align 4
 declare void @say(ptr, ptr, ptr, ptr)
 
 define void @report() nounwind optsize {

@@ -27,8 +27,6 @@ pub(crate) const CALL_INSTRUCTIONS: f64 = 50.0;
 pub(crate) const COLD: f64 = 1e-3;
 /// The share of the doubt that holds for a symbol, which fewer instructions can do without.
 pub(crate) const SYMBOL_DOUBT: f64 = 0.5;
-/// The bytes lost on each string that the linker can no longer share with another file's.
-pub(crate) const STRING_SHARING: f64 = 0.5;
 /// The share of accesses to fields that merge with another, and so save nothing.
 pub(crate) const FIELDS_MERGED: f64 = 0.1;
 /// The share of the inputs of phis and selects that take a copy, in the shortest function and in a long one.

@@ -48,7 +48,7 @@ mod shape;
 mod source;
 mod survey;
 
-pub use check::{CheckError, check, check_owned};
+pub use check::{CheckError, check, check_owned, check_with_features};
 pub use constant::{Constant, Variable};
 pub use consthoist_ir as ir;
 pub use consthoist_target as target;

@@ -96,6 +96,9 @@ pub struct Tuning {
     pub short_registers: bool,
     /// Whether llc is trusted to share a constant between blocks unaided.
     pub shares_across_blocks: bool,
+    /// What each byte of a string costs when it leaves a section that linkers merge. The default is 1,
+    /// since the same string may stay in another object. In a whole program it is 0.
+    pub unmerged_byte: f64,
 }
 
 /// Which [`Barrier`](crate::Barrier) a base gets under [`Backend::Llc`], where either would hold.
@@ -120,6 +123,7 @@ impl Default for Tuning {
             barriers: Barriers::Predicted,
             short_registers: true,
             shares_across_blocks: true,
+            unmerged_byte: 1.0,
         }
     }
 }

@@ -6,7 +6,8 @@ use consthoist_ir::analysis::Loops;
 use consthoist_ir::{Attributes, BlockId, EditedText, Function, FunctionId, Module, Span};
 use consthoist_target::{Mode, Target, UnknownTarget, for_triple};
 
-use crate::backend::Length;
+use crate::backend::{Code, Length};
+use crate::collect::{Collected, Mergeable};
 use crate::planner::{self, Context, Flow};
 use crate::{Decision, Findings, Options, Problem, Survey, backend, collect};
 
@@ -102,10 +103,11 @@ fn survey_with(
 ) -> Survey {
     let function = &module[id];
     let settings = options.settings(module, function);
-    let model = |length| backend::model(target, &settings, length, Some((module, function)));
-    let steps = function.insts().len();
-    let backend = &*model(Length { steps, executed: steps as f64 });
-    let (mut uses, sites) = collect::uses(module, function, target, backend);
+    let (steps, code) =
+        (function.insts().len(), Code { module, function, mergeable: &Mergeable::new() });
+    let length = Length { steps, executed: steps as f64 };
+    let backend = &*backend::model(target, &settings, length, Some(code));
+    let Collected { mut uses, sites, mergeable } = collect::uses(module, function, target, backend);
     if !explains && !uses.iter().any(|item| collect::is_costly(item, target, backend)) {
         let (problem, sites, plan) = Default::default();
         return Survey(Findings { function: id, settings, problem, sites, plan });
@@ -117,7 +119,9 @@ fn survey_with(
     let loops = &Loops::new(function.cfg());
     let shape = collect::shape(module, function, loops, target);
     let flow = &Flow::new(&shape, &uses, function.cfg(), function.dominators(), loops);
-    let mut plan = planner::run(Context { target, backend: &*model(flow.length()), flow });
+    let code = Code { mergeable: &mergeable, ..code };
+    let backend = &*backend::model(target, &settings, flow.length(), Some(code));
+    let mut plan = planner::run(Context { target, backend, flow });
     if let Some(reason) = veto {
         plan.decisions.fill(Decision::Left(reason));
     }

@@ -142,7 +142,6 @@ fn rejects_variables_where_a_literal_is_required() {
         ("is.constant.i64(i64 1000)", "is.constant.i64(i64 %k)"),
         ("\"i\"(i64 1000)", "\"i\"(i64 %k)"),
         ("\"deopt\"(i64 1000)", "\"deopt\"(i64 %k)"),
-        ("[ i64 1000, label", "[ i64 %k, label"),
         ("%slot = alloca i8, i64 1000", "%n = bitcast i64 1000 to i64  %slot = alloca i8, i64 %n"),
         ("store i32 3, ptr @own", "%t = bitcast ptr @own to ptr  store i32 3, ptr %t"),
         ("call void @emit(", "%callee = bitcast ptr @emit to ptr  call void %callee("),

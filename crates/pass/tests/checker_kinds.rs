@@ -128,14 +128,13 @@ fn rejects_a_wrong_string() {
     assert_differ(
         STRINGS,
         &[
-            ("%const, i64 8", "%const, i64 9"),
-            ("%const, i64 4", "%const, i64 0"),
-            ("i8, ptr %const, i64 4", "inbounds i8, ptr %const, i64 4"),
-            (r"two\00", r"too\00"),
-            (r"two\00", "two!"),
-            (r"shared\00", r"shaped\00"),
+            ("%const, i64 6", "%const, i64 7"),
+            ("%const, i64 3", "%const, i64 0"),
+            ("i8, ptr %const, i64 3", "inbounds i8, ptr %const, i64 3"),
+            ("onetwo", "onetoo"),
+            (r#"c"shared""#, r#"c"shaped""#),
             ("align 4", "align 2"),
-            (r"\00\00\00four\00", r"\00\00four\00\00"),
+            (r"\00fourth", r"fourth\00"),
             ("report = private unnamed_addr constant", "report = private unnamed_addr global"),
             ("align 4", r#"section ".names", align 4"#),
         ],
@@ -144,8 +143,8 @@ fn rejects_a_wrong_string() {
 
 #[test]
 fn rejects_a_string_that_is_moved_out_of_alignment() {
-    let after = hoisted(STRINGS).replace(r"\00\00\00four\00", r"\00\00four\00\00");
-    let result = check(STRINGS, after.replace("%const, i64 16", "%const, i64 15"));
+    let after = hoisted(STRINGS).replace(r"\00fourth", r"fourth\00");
+    let result = check(STRINGS, after.replace("%const, i64 12", "%const, i64 11"));
     assert!(matches!(result, Err(CheckError::Differ { .. })), "{result:?}");
 }
 

@@ -79,19 +79,18 @@ fn a_case_that_is_left_has_its_reason() {
 
 #[test]
 fn a_string_is_shown_with_its_text_and_its_place_behind_the_anchor() {
-    let strings = lines(6, |n| {
-        format!(r#"@s{n} = private unnamed_addr constant [8 x i8] c"<b>{n}!\1B\0A\00""#)
-    });
+    let strings =
+        lines(6, |n| format!(r#"@s{n} = private unnamed_addr constant [7 x i8] c"<b>{n}!\1B\0A""#));
     let calls = lines(6, |n| format!("call void @say(ptr @s{n})"));
     let input = format!(
         "target triple = \"aarch64\"\n{strings}declare void @say(ptr)
          define void @f() optsize {{\n{calls}ret void }}"
     );
-    let function = explained(&input, &[" = @const.strings.f", "@s3 \"", "%const + 24"]);
+    let function = explained(&input, &[" = @const.strings.f", "@s3 \"", "%const + 21"]);
     let anchor = json!({ "symbol": "@const.strings.f", "offset": 0 });
     let string = json!({ "symbol": "@s3", "offset": 0, "text": r"<b>3!\1B\0A" });
     assert_eq!(function["bases"][0]["constant"], anchor);
     assert_eq!(function["uses"][3]["constant"], string);
-    assert_contains(&pipe("", &input).text(), "getelementptr i8, ptr %const, i64 24");
+    assert_contains(&pipe("", &input).text(), "getelementptr i8, ptr %const, i64 21");
     assert_contains(&pipe("explain --format html", &input).text(), r"&lt;b&gt;3!\1B\0A");
 }

@@ -7,6 +7,7 @@ mod plain;
 use consthoist_ir::{Function, Module};
 use consthoist_target::{Build, Cost, Derivation, Role, Target};
 
+use crate::collect::Mergeable;
 use crate::estimate::Estimate;
 use crate::literal::LiteralCost;
 use crate::{Backend, Barrier, Constant, Seed, Settings, Site, Use};
@@ -18,12 +19,20 @@ pub(crate) struct Length {
     pub(crate) executed: f64,
 }
 
+/// A function in our own IR.
+#[derive(Clone, Copy)]
+pub(crate) struct Code<'t> {
+    pub(crate) module: &'t Module,
+    pub(crate) function: &'t Function,
+    pub(crate) mergeable: &'t Mergeable,
+}
+
 /// The model for a function of this `length`, and for its `code` if that is in our IR.
 pub(crate) fn model<'t>(
     target: &'t dyn Target,
     settings: &Settings,
     length: Length,
-    code: Option<(&'t Module, &'t Function)>,
+    code: Option<Code<'t>>,
 ) -> Box<dyn BackendModel + 't> {
     match settings.backend {
         Backend::Simple => Box::new(plain::Plain::simple(settings.goal)),
@@ -148,8 +157,8 @@ pub(crate) trait BackendModel {
         false
     }
 
-    /// The bytes to take off the saving wherever a base stands in for a materialization.
-    fn doubt(&self, _base: Constant, _: Purpose, _own_bytes: f64) -> f64 {
+    /// The bytes to take off the saving wherever a base stands in for a materialization of a constant.
+    fn doubt(&self, _: Constant, _: Purpose, _own_bytes: f64) -> f64 {
         0.0
     }
 

@@ -1,12 +1,14 @@
 //! Works out the value of each instruction that only computes a constant or moves a pointer.
 
-use std::cell::RefCell;
-
 use consthoist_ir::{
-    self as ir, Constant, Flags, Function, InstId, Module, Name, Opcode, Operand, Type, Value,
+    self as ir, Addend, Constant, Flags, Function, InstId, Module, Name, Opcode, Operand, Type,
+    Value,
 };
-use indexmap::IndexSet;
-use rustc_hash::{FxBuildHasher, FxHashSet};
+use rustc_hash::FxHashSet;
+
+use super::barrier::Barriers;
+use super::observed;
+use super::poison::{FlaggedStep, Index, Path, Paths};
 
 /// What an operand is known to be. Integers are zero-extended.
 #[derive(Clone, Copy, PartialEq)]
@@ -24,7 +26,7 @@ pub(super) enum Folded<'m> {
     Pointer {
         root: Root<'m>,
         offset: i128,
-        promise: Promise,
+        path: Path,
     },
     /// Any other value of the function.
     Local(Local<'m>),
@@ -52,46 +54,29 @@ pub(super) enum Local<'m> {
     Text(&'m [u8]),
 }
 
-/// The last step on the way to a pointer that has a flag such as `inbounds`, which can make it poison.
-pub(super) type Promise = Option<usize>;
-
-/// Each such step: the one before it, the offsets that it leads from and to, and its flags.
-#[derive(Default)]
-pub(super) struct Promises(RefCell<IndexSet<(Promise, i128, i128, Flags), FxBuildHasher>>);
-
-impl Promises {
-    /// Whether a pointer that keeps the promise `made` also keeps `wanted`, which is about the same data
-    /// `moved` bytes further on. It does if `wanted` only leaves out some of the steps.
-    pub(super) fn implies(&self, made: Promise, wanted: Promise, moved: i128) -> bool {
-        let steps = &*self.0.borrow();
-        let chain = |last: Promise, by: i128| {
-            let chain = std::iter::successors(last, |&step| steps[step].0).map(|step| steps[step]);
-            chain.map(move |(_, from, to, flags)| (from + by, to + by, flags))
-        };
-        let mut kept = chain(made, moved);
-        (made, moved) == (wanted, 0) || chain(wanted, 0).all(|step| kept.any(|it| it == step))
-    }
-}
-
 pub(super) struct Folder<'m> {
     pub(super) module: &'m Module,
     pub(super) function: &'m Function,
-    promises: &'m Promises,
+    paths: &'m Paths,
     values: Vec<Option<Folded<'m>>>,
+    /// The instructions that have to stay as they are spelled.
+    pub(super) observed: FxHashSet<InstId>,
     /// Whether the original spells each pointer in one way, as LLVM 14 demands.
     has_strict_types: bool,
 }
 
 impl<'m> Folder<'m> {
-    /// In a result, the arithmetic that its `original` does not have may rebase a switch.
+    /// In a result, the instructions that its `original` does not have may be barriers, or rebase a switch.
     pub(super) fn new(
         module: &'m Module,
         function: &'m Function,
-        promises: &'m Promises,
+        paths: &'m Paths,
         original: Option<&Folder<'m>>,
     ) -> Folder<'m> {
-        let values = vec![None; function.inst_bound()];
-        let mut folder = Folder { module, function, promises, values, has_strict_types: true };
+        let (values, observed) =
+            (vec![None; function.inst_bound()], observed::instructions(module, function));
+        let mut folder =
+            Folder { module, function, paths, values, observed, has_strict_types: true };
         let mut operands = function.insts().flat_map(|id| function.operands(id));
         folder.has_strict_types = match original {
             Some(original) => original.has_strict_types,
@@ -100,22 +85,29 @@ impl<'m> Folder<'m> {
                 _ => true,
             }),
         };
-        let old: Option<FxHashSet<&[u8]>> = original
-            .map(|it| it.function.insts().filter_map(|id| it.arithmetic_name(id)).collect());
+        let old_names: Option<FxHashSet<&[u8]>> =
+            original.map(|it| it.function.insts().filter_map(|id| it.name(id)).collect());
+        let barriers = Barriers::of(module, function);
         // In this order every definition comes before its uses, phis and dead code aside.
         let dead = function.blocks().filter(|&block| !function.cfg().is_reachable(block));
         let blocks = function.cfg().reverse_postorder().chain(dead);
         for &inst in blocks.flat_map(|block| function.body(block)) {
-            let is_new = || Some(!old.as_ref()?.contains(folder.arithmetic_name(inst)?));
+            let is_new = || Some(!old_names.as_ref()?.contains(folder.name(inst)?));
+            let evaluate_new = || match function[inst].opcode {
+                Opcode::Call => folder
+                    .fold(barriers.operand(module, function, inst)?)
+                    .filter(|it| matches!(it, Folded::Int { .. } | Folded::Pointer { .. })),
+                _ => folder.rebase(inst),
+            };
             folder.values[inst.index()] =
-                folder.evaluate(inst).or_else(|| is_new()?.then(|| folder.rebase(inst))?);
+                folder.evaluate(inst).or_else(|| is_new()?.then(evaluate_new)?);
         }
         folder
     }
 
-    fn arithmetic_name(&self, id: InstId) -> Option<&'m [u8]> {
+    fn name(&self, id: InstId) -> Option<&'m [u8]> {
         let Name::Text(name) = self.function[id].name else { return None };
-        self.function[id].opcode.is_binary().then(|| self.module.text(name))
+        Some(self.module.text(name))
     }
 
     /// Whether the instruction has no effect, and all its users know its value without it.
@@ -129,12 +121,12 @@ impl<'m> Folder<'m> {
             (!self.module[id].is_thread_local).then_some(Folded::Pointer {
                 root,
                 offset: 0,
-                promise: None,
+                path: None,
             })
         };
         let local = |local| match operand.ty {
             Type::Ptr | Type::TypedPtr(_) => {
-                Folded::Pointer { root: Root::Local(local), offset: 0, promise: None }
+                Folded::Pointer { root: Root::Local(local), offset: 0, path: None }
             }
             _ => Folded::Local(local),
         };
@@ -154,8 +146,9 @@ impl<'m> Folder<'m> {
                 Constant::Cast { opcode, bits, value } => {
                     cast(opcode, int(bits, value as u128), ty)
                 }
-                Constant::Offset { symbol: id, offset, flags, .. } => {
-                    self.offset(symbol(id)?, offset, flags)
+                Constant::Offset { symbol: id, offset: bytes, flags, bits } => {
+                    let index = Index { value: bytes.into(), bits: bits.max(32), bytes };
+                    self.offset(symbol(id)?, flags, vec![index])
                 }
                 _ => None,
             },
@@ -175,18 +168,9 @@ impl<'m> Folder<'m> {
     fn evaluate(&self, id: InstId) -> Option<Folded<'m>> {
         let inst = &self.function[id];
         match (inst.opcode, self.function.operands(id)) {
-            (Opcode::GetElementPtr, [base, indices @ ..]) => {
-                let bytes =
-                    self.module.constant_offset(self.function, id).or_else(|| match indices {
-                        [index] if inst.element == Type::Int(8) => match self.fold(index)? {
-                            Folded::Int { bits, value } => signed(bits, value).try_into().ok(),
-                            _ => None,
-                        },
-                        _ => None,
-                    });
-                self.offset(self.fold(base)?, bytes?, inst.flags)
+            (Opcode::GetElementPtr, [base, ..]) => {
+                self.offset(self.fold(base)?, inst.flags, self.indices(id)?)
             }
-            (Opcode::Call, _) => self.fold(self.module.barrier(self.function, id)?),
             _ if inst.flags != Flags::NONE => None,
             (opcode, [operand]) if opcode.is_cast() => cast(opcode, self.fold(operand)?, inst.ty),
             (opcode, [left, right]) if opcode.is_binary() => {
@@ -201,16 +185,34 @@ impl<'m> Folder<'m> {
         }
     }
 
-    fn offset(&self, base: Folded<'m>, bytes: i64, flags: Flags) -> Option<Folded<'m>> {
-        let Folded::Pointer { root, offset: from, mut promise } = base else { return None };
-        let offset = from.checked_add(bytes.into())?;
-        if flags != Flags::NONE && bytes != 0 {
-            promise =
-                Some(self.promises.0.borrow_mut().insert_full((promise, from, offset, flags)).0);
+    /// The indices of a `getelementptr`, if each adds a known number of bytes.
+    fn indices(&self, gep: InstId) -> Option<Vec<Index>> {
+        let Folder { module, function, .. } = *self;
+        let operands = &function.operands(gep)[1..];
+        let is_in_bytes = operands.len() == 1 && function[gep].element == Type::Int(8);
+        (is_in_bytes || module.constant_offset(function, gep).is_some()).then_some(())?;
+        let index = |(operand, addend)| {
+            let Folded::Int { bits, value } = self.fold(operand)? else { return None };
+            let value = signed(bits, value);
+            let bytes = match addend {
+                _ if is_in_bytes => value.try_into().ok()?,
+                Addend::Offset(bytes) => bytes,
+                _ => return None,
+            };
+            Some(Index { value, bits: bits.max(32), bytes })
+        };
+        operands.iter().zip(module.addends(function, gep)).map(index).collect()
+    }
+
+    fn offset(&self, base: Folded<'m>, flags: Flags, indices: Vec<Index>) -> Option<Folded<'m>> {
+        let Folded::Pointer { root, offset: from, mut path } = base else { return None };
+        let bytes = indices.iter().fold(0_i64, |sum, index| sum.wrapping_add(index.bytes));
+        if flags != Flags::NONE && indices.iter().any(|index| index.value != 0) {
+            path = self.paths.extend(path, FlaggedStep { from, flags, indices });
         }
-        // The sum is exact, so equal sums are equal pointers at any width.
+        // Equal sums are equal pointers at any width up to 64 bits.
         let is_exact = bytes == 0 || !matches!(root, Root::Absolute(65..));
-        is_exact.then_some(Folded::Pointer { root, offset, promise })
+        is_exact.then_some(Folded::Pointer { root, offset: from.checked_add(bytes.into())?, path })
     }
 
     /// One step of subtracting from the operand of a switch, and rotating the difference.
@@ -292,7 +294,7 @@ fn cast(opcode: Opcode, from: Folded<'_>, to: Type) -> Option<Folded<'_>> {
         (_, Folded::Int { bits, value }, _) => Some(match (opcode, to) {
             (Opcode::BitCast, Type::Int(same)) if bits == same => from,
             (Opcode::IntToPtr, Type::Ptr | Type::TypedPtr(_)) => {
-                Folded::Pointer { root: Root::Absolute(bits), offset: value as i128, promise: None }
+                Folded::Pointer { root: Root::Absolute(bits), offset: value as i128, path: None }
             }
             (Opcode::Trunc, Type::Int(fewer)) if fewer < bits => int(fewer, value),
             (Opcode::ZExt, Type::Int(more @ ..=128)) if more > bits => int(more, value),

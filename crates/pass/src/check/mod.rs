@@ -1,17 +1,61 @@
 //! Proves that one module is another with constants hoisted.
 //!
-//! Both are reduced to a normal form, and equal normal forms mean equal programs. The result may
-//! only lack flags that could make a pointer poison, and hold strings elsewhere. Nothing here knows
-//! how the planner works, or calls any of it.
+//! # Why this is sound
+//!
+//! The checker shares the parser, the verifier and the data layout with the pass, and nothing else.
+//! It never asks whether a change is wrong. It lists the changes that it knows to be right, and demands
+//! that all other text be the same, token for token. So what it does not understand cannot differ.
+//!
+//! Each function is brought to a *normal form*: its tokens, less the instructions that *fold*, and
+//! with the value of each operand in place of its spelling. Two functions whose normal forms agree
+//! do the same, because of these five facts.
+//!
+//! 1. **An instruction that folds does nothing but give a value** (`fold.rs`). It is a cast, a constant
+//!    offset, or arithmetic on constants that cannot trap or give poison. Its value is a literal, or a
+//!    root and an offset, and is the same wherever it stands. The verifier has shown that it comes before
+//!    its uses. So it may be added, moved or dropped, as long as each use gets the value that it had.
+//!
+//! 2. **A pointer is poison only where it was** (`poison.rs`). That depends on the flags of the offsets
+//!    that lead to it. The result may leave out a flagged offset. Each one that it has, the original has
+//!    too, from the same place and with the same indices.
+//!
+//! 3. **A barrier returns its operand** (`barrier.rs`). Assembly folds only if it is new, and is word
+//!    for word what the pass writes: on a constant or pointer that one general register of the triple
+//!    holds, in a function that has no funclet and no collector. The program's own assembly is text.
+//!
+//! 4. **Nothing can tell a value from its literal.** Some operands can: an `immarg`, the size of an
+//!    `alloca`, the index of a field, a direct callee, an argument of assembly or of most intrinsics.
+//!    Those must keep their spelling as well as their value (`normal_form.rs`), and so must all that feeds
+//!    an immediate of assembly or `llvm.is.constant` (`observed.rs`). In a `naked` or `optnone` function or
+//!    an unsplit coroutine, nothing folds.
+//!
+//! 5. **A switch takes the same edge.** Subtracting a constant and rotating are one-to-one, so a switch may
+//!    test their result, if each case undoes to the case that it was. Nothing else may read that result.
+//!
+//! Three more changes are allowed.
+//!
+//! - **A private string whose address means nothing may move into a new one** (`strings.rs`). Its bytes
+//!   and alignment are there, all its uses agree on the place, and no code names the old symbol. The new
+//!   strings have names that no library has, and hold no more than what has moved.
+//! - **A Thumb function for ELF may be told to use literal pools** (`pools.rs`), unless code cannot be
+//!   read. It keeps all its other features.
+//! - **`uselistorder` directives do not count.** They only break the back end's ties.
+//!
+//! What remains on trust is that the parser reads text as LLVM does, and that LLVM compiles it rightly.
 
+mod barrier;
 mod fold;
 mod normal_form;
+mod observed;
+mod poison;
+mod pools;
 mod strings;
 
-use consthoist_ir::{self as ir, FunctionId, Position, Reader, Span};
-use fold::{Folded, Folder, Promises, Root};
+use consthoist_ir::{self as ir, FunctionId, Module, Position, Reader, Span};
+use fold::{Folded, Folder, Root};
 use normal_form::Piece;
-use strings::{Both, Moves};
+use poison::Paths;
+use strings::Moves;
 
 /// Why [`check`] could not prove two modules equivalent.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -50,9 +94,27 @@ pub fn check_owned(
     before: impl AsRef<[u8]> + Send + 'static,
     after: impl AsRef<[u8]> + Send + 'static,
 ) -> Result<(), CheckError> {
+    compare(before, after, Comparison::default())
+}
+
+/// [`check_owned`], for a back end whose command line is known. It gives these `features` to the
+/// functions that name none of their own, so those may get literal pools too.
+pub fn check_with_features(
+    before: impl AsRef<[u8]> + Send + 'static,
+    after: impl AsRef<[u8]> + Send + 'static,
+    features: &str,
+) -> Result<(), CheckError> {
+    compare(before, after, Comparison { default_features: Some(features), ..Comparison::default() })
+}
+
+fn compare(
+    before: impl AsRef<[u8]> + Send + 'static,
+    after: impl AsRef<[u8]> + Send + 'static,
+    mut comparison: Comparison<'_>,
+) -> Result<(), CheckError> {
     let mut before = Reader::new(before).map_err(CheckError::Before)?;
     let mut after = Reader::new(after).map_err(CheckError::After)?;
-    let (mut comparison, mut verdict) = (Comparison::default(), Ok(()));
+    let mut verdict = Ok(());
     // Both are read to their ends, since a text that is not valid is the greater fault.
     loop {
         let old = before.next_function().map_err(CheckError::Before)?.map(|(_, id)| id);
@@ -72,16 +134,20 @@ pub fn check_owned(
 /// The first places at which the two differ, if they do.
 type Verdict = Result<(), [Span; 2]>;
 
+/// The original and the result.
+type Both<'m> = [&'m Module; 2];
+
 #[derive(Default)]
-struct Comparison {
+struct Comparison<'f> {
+    default_features: Option<&'f str>,
     /// How much of each text has been compared.
     done: [u32; 2],
     moves: Moves,
-    /// Whether the two define different strings.
-    has_moves: bool,
+    /// Whether the text outside functions has differed so far.
+    has_differed: bool,
 }
 
-impl Comparison {
+impl Comparison<'_> {
     /// Compares what comes before the next functions, or before the ends, and then those functions.
     fn up_to(&mut self, both: Both<'_>, next: [Option<FunctionId>; 2]) -> Verdict {
         let spans = [0, 1].map(|side| {
@@ -91,28 +157,36 @@ impl Comparison {
         let done = std::mem::replace(&mut self.done, spans.map(|span| span.end));
         self.outside(both, [0, 1].map(|side| Span { start: done[side], end: spans[side].start }))?;
         match next {
-            _ if !self.has_moves && both[0].text(spans[0]) == both[1].text(spans[1]) => Ok(()),
+            [None, None] if self.has_differed => {
+                strings::surplus(both).map_or(Ok(()), |it| Err([spans[0], it]))
+            }
             [None, None] => Ok(()),
+            [Some(_), Some(_)] if self.is_same_text(both, spans) => Ok(()),
             [Some(old), Some(new)] => self.functions(both, old, new),
             _ => Err(spans),
         }
     }
 
-    /// Text outside functions must agree but for the strings that have moved.
+    /// Once a string may be gone, even equal text has to be searched for its name.
+    fn is_same_text(&self, both: Both<'_>, spans: [Span; 2]) -> bool {
+        !self.has_differed && both[0].text(spans[0]) == both[1].text(spans[1])
+    }
+
+    /// Text outside functions must agree but for the strings that have moved, and new groups of features.
     fn outside(&mut self, both: Both<'_>, spans: [Span; 2]) -> Verdict {
-        if !self.has_moves && both[0].text(spans[0]) == both[1].text(spans[1]) {
+        if self.is_same_text(both, spans) {
             return Ok(());
         }
-        self.has_moves = true;
+        self.has_differed = true;
         let pieces = |side: usize| {
-            let mut skipped = 0;
-            let tokens = both[side].tokens(spans[side]).filter(move |&token| {
-                skipped = strings::end_of_difference(both, side, token).unwrap_or(skipped);
-                token.start >= skipped
-            });
-            tokens.map(|token| (Piece::Text, token))
+            let tokens = both[side].tokens(spans[side]).map(|token| (Piece::Text, token));
+            without(tokens, move |token| {
+                end_of_use_order(both[side], token)
+                    .or_else(|| strings::end_of_difference(both, side, token))
+                    .or_else(|| (side == 1).then(|| pools::end_of_new_group(both, token))?)
+            })
         };
-        self.pieces(both, &Promises::default(), spans, pieces(0), pieces(1))
+        self.pieces(both, &Paths::default(), spans, pieces(0), pieces(1))
     }
 
     fn functions(
@@ -121,24 +195,29 @@ impl Comparison {
         old: FunctionId,
         new: FunctionId,
     ) -> Verdict {
-        let promises = Promises::default();
-        let old = Folder::new(before, &before[old], &promises, None);
-        let new = Folder::new(after, &after[new], &promises, Some(&old));
-        let [old_pieces, new_pieces] = [&old, &new].map(|folder| {
-            folder.normal_form().flat_map(|(piece, span)| {
+        let (functions, paths) = ([&before[old], &after[new]], Paths::default());
+        let old = Folder::new(before, functions[0], &paths, None);
+        let new = Folder::new(after, functions[1], &paths, Some(&old));
+        let request = pools::request(both, functions, self.default_features);
+        let [old_pieces, new_pieces] = [(&old, None), (&new, request)].map(|(folder, request)| {
+            let pieces = folder.normal_form().flat_map(|(piece, span)| {
                 let is_text = matches!(piece, Piece::Text);
                 let tokens = folder.module.tokens(if is_text { span } else { Span::default() });
                 tokens.chain((!is_text).then_some(span)).map(move |span| (piece, span))
+            });
+            without(pieces, move |token| {
+                end_of_use_order(folder.module, token)
+                    .or((Some(token) == request).then_some(token.end))
             })
         });
-        self.pieces(both, &promises, [old.function.span, new.function.span], old_pieces, new_pieces)
+        self.pieces(both, &paths, functions.map(|it| it.span), old_pieces, new_pieces)
     }
 
     /// Compares tokens and values, which come from `spans`.
     fn pieces<'m>(
         &mut self,
         both: Both<'m>,
-        promises: &Promises,
+        paths: &Paths,
         spans: [Span; 2],
         mut old: impl Iterator<Item = (Piece<'m>, Span)>,
         mut new: impl Iterator<Item = (Piece<'m>, Span)>,
@@ -159,7 +238,7 @@ impl Comparison {
                 }
                 [Some(Piece::Number(old)), Some(Piece::Number(new))] => old == new,
                 [Some(Piece::Value(old)), Some(Piece::Value(new))] => {
-                    self.refines(both, promises, old, new)
+                    self.refines(both, paths, old, new)
                 }
                 _ => false,
             };
@@ -168,30 +247,40 @@ impl Comparison {
     }
 
     /// Whether `new` is the same as `old` wherever that is not poison.
-    fn refines(
-        &mut self,
-        both: Both<'_>,
-        promises: &Promises,
-        old: Folded<'_>,
-        new: Folded<'_>,
-    ) -> bool {
+    fn refines(&mut self, both: Both<'_>, paths: &Paths, old: Folded<'_>, new: Folded<'_>) -> bool {
         let (
-            Folded::Pointer { root, offset, promise },
-            Folded::Pointer { root: new_root, offset: new_offset, promise: new_promise },
+            Folded::Pointer { root, offset, path },
+            Folded::Pointer { root: new_root, offset: new_offset, path: new_path },
         ) = (old, new)
         else {
             return old == new;
         };
         match (root, new_root) {
-            _ if root == new_root => {
-                offset == new_offset && promises.implies(promise, new_promise, 0)
-            }
+            _ if root == new_root => offset == new_offset && paths.is_part(new_path, path, 0),
             (Root::Symbol(old), Root::Symbol(new)) => {
                 let start = new_offset - offset;
-                promises.implies(promise, new_promise, start)
-                    && self.moves.allow(both, old, new, start)
+                paths.is_part(new_path, path, start) && self.moves.allow(both, old, new, start)
             }
             _ => false,
         }
     }
+}
+
+/// The `pieces` less each stretch of text whose first token `end_of` gives an end for.
+fn without<'m>(
+    pieces: impl Iterator<Item = (Piece<'m>, Span)>,
+    end_of: impl Fn(Span) -> Option<u32>,
+) -> impl Iterator<Item = (Piece<'m>, Span)> {
+    let mut skipped = 0;
+    pieces.filter(move |&(piece, span)| {
+        if matches!(piece, Piece::Text) && span.start >= skipped {
+            skipped = end_of(span).unwrap_or(skipped);
+        }
+        span.start >= skipped
+    })
+}
+
+fn end_of_use_order(module: &Module, token: Span) -> Option<u32> {
+    let is_directive = module.text(token).starts_with(b"uselistorder");
+    is_directive.then(|| module.use_order_at(token.start))?.map(|directive| directive.end)
 }

@@ -35,7 +35,8 @@ pub(super) enum Piece<'m> {
 impl<'m> Folder<'m> {
     pub(super) fn normal_form(&self) -> impl Iterator<Item = (Piece<'m>, Span)> {
         let Span { start: mut done, end } = self.function.span;
-        let replaced = self.function.insts().flat_map(|id| self.replacements(id));
+        let insts = self.function.insts().filter(|_| !self.function.attributes.frozen);
+        let replaced = insts.flat_map(|id| self.replacements(id));
         replaced.chain([(None, Span { start: end, end })]).flat_map(move |(piece, span)| {
             let kept = Span { start: std::mem::replace(&mut done, span.end), end: span.start };
             [(Piece::Text, kept)].into_iter().chain(piece.map(|piece| (piece, span)))
@@ -46,7 +47,9 @@ impl<'m> Folder<'m> {
     fn replacements(&self, id: InstId) -> impl Iterator<Item = (Option<Piece<'m>>, Span)> {
         let (inst, mut operands) = (&self.function[id], self.function.operands(id));
         let head = match inst.name {
-            Name::Text(_) if self.is_folded(id) && !inst.described => {
+            Name::Text(_)
+                if self.is_folded(id) && !inst.described && !self.observed.contains(&id) =>
+            {
                 operands = &[];
                 Some((None, inst.span))
             }
@@ -84,10 +87,8 @@ impl<'m> Folder<'m> {
         let is_arithmetic =
             |name: &[u8]| ARITHMETIC.iter().any(|known| name.starts_with(known.as_bytes()));
         !operands[index].pinned
+            && !self.observed.contains(&id)
             && match inst.opcode {
-                Opcode::Switch => {
-                    index == 0 || !matches!(operands[index].value, Value::Inst(_) | Value::Param(_))
-                }
                 // Later indices may select fields.
                 Opcode::GetElementPtr => index < 2,
                 Opcode::Alloca | Opcode::LandingPad => false,

@@ -3,8 +3,11 @@
 use consthoist_ir::{Module, Span, StringData};
 use rustc_hash::FxHashMap;
 
-/// The original and the result.
-pub(super) type Both<'m> = [&'m Module; 2];
+use super::Both;
+
+/// What the name of each new string starts with. Another could be that of a function which the back
+/// end calls.
+const ANCHOR: &str = "const.strings.";
 
 type Symbol = Box<[u8]>;
 
@@ -20,13 +23,30 @@ fn moved([before, after]: Both<'_>, name: &[u8]) -> Option<StringData> {
     string(before, name).filter(|it| is_alias && it.bytes == remnant.bytes)
 }
 
-/// Where the definition that starts with `token` ends, if it is of a string that has moved, or of one
-/// that is new. `side` says which module the token is in.
+/// The result's string of this name, if it is new and named as those are that others move into.
+fn anchor([before, after]: Both<'_>, name: &[u8]) -> Option<StringData> {
+    let symbol = after.symbol(name).filter(|_| before.symbol(name).is_none())?;
+    after.symbol_name(symbol).starts_with(ANCHOR).then(|| after.string(symbol))?
+}
+
+/// Where the definition that starts with `token` ends, if it is of a string that has moved, or of an
+/// anchor. `side` says which module the token is in.
 pub(super) fn end_of_difference(both: Both<'_>, side: usize, token: Span) -> Option<u32> {
     let name = both[side].text(token).strip_prefix(b"@")?;
-    let differs = both[0].symbol(name).is_none() || moved(both, name).is_some();
-    let definition = string(both[side], differs.then_some(name)?)?.definition;
-    (definition.start == token.start).then_some(definition.end)
+    let defined = string(both[side], name)?.definition;
+    let differs = || moved(both, name).or_else(|| anchor(both, name)).is_some();
+    (defined.start == token.start && differs()).then_some(defined.end)
+}
+
+/// The definition of an anchor, if the anchors hold more than the strings that have moved.
+pub(super) fn surplus(both @ [before, after]: Both<'_>) -> Option<Span> {
+    let gone = before.globals().filter_map(|(_, it)| moved(both, before.text(it.name)));
+    let mut room: u64 = gone.map(|it| it.bytes.len().max(1) as u64 + it.align - 1).sum();
+    let mut anchors = after.globals().filter_map(|(_, it)| anchor(both, after.text(it.name)));
+    let overflows = |anchor: &StringData| {
+        room.checked_sub(anchor.bytes.len().max(1) as u64).map(|left| room = left).is_none()
+    };
+    anchors.find(overflows).map(|anchor| anchor.definition)
 }
 
 /// Where each string has gone: into which other, and how far in.
@@ -40,11 +60,11 @@ pub(super) struct Moves {
 impl Moves {
     /// Whether `old` now lies `start` bytes into `new`, and nowhere else.
     pub(super) fn allow(&mut self, both: Both<'_>, old: &[u8], new: &[u8], start: i128) -> bool {
-        if let Some((anchor, known)) = self.places.get(old) {
-            return (&**anchor, *known) == (new, start);
+        if let Some((whole, known)) = self.places.get(old) {
+            return (&**whole, *known) == (new, start);
         }
         if self.anchor.as_ref().is_none_or(|(name, _)| **name != *new) {
-            self.anchor = string(both[1], new).map(|whole| (new.into(), whole));
+            self.anchor = anchor(both, new).map(|whole| (new.into(), whole));
         }
         let (Some(part), Some((_, whole)), Ok(index)) =
             (moved(both, old), &self.anchor, usize::try_from(start))

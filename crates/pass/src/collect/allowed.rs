@@ -30,8 +30,9 @@ impl<'a> AllowList<'a> {
         while let Some(user) = work.pop() {
             let inputs =
                 function.operands(user).iter().filter_map(|it| function.definition(it.value));
-            let foldable = inputs.filter(|(_, inst)| {
-                !matches!(inst.opcode, Opcode::Load | Opcode::Phi) && !inst.opcode.is_call()
+            let foldable = inputs.filter(|&(id, inst)| match inst.opcode {
+                Opcode::Load => false,
+                opcode => !opcode.is_call() || module.intrinsic(function, id).is_some(),
             });
             work.extend(foldable.map(|(id, _)| id).filter(|&id| watched.insert(id)));
         }

@@ -11,6 +11,7 @@ use allowed::AllowList;
 use consthoist_ir::{Function, InstId, Module, Opcode, Type, Value};
 use consthoist_target::{Role, Target};
 pub(crate) use shape::shape;
+pub(crate) use strings::Mergeable;
 
 use crate::backend::BackendModel;
 use crate::constant::Root;
@@ -18,13 +19,20 @@ use crate::literal::LiteralCost;
 use crate::source::{Source, cast_literal, is_base, offset_of};
 use crate::{Constant, Point, Reason, Site, Use, Variable, classify};
 
-/// The constant operands that are worth planning for or explaining, and where each stands.
+pub(crate) struct Collected {
+    /// The constant operands that are worth planning for or explaining.
+    pub(crate) uses: Vec<Use>,
+    /// Where each stands.
+    pub(crate) sites: Vec<Site>,
+    pub(crate) mergeable: Mergeable,
+}
+
 pub(crate) fn uses(
     module: &Module,
     function: &Function,
     target: &dyn Target,
     backend: &dyn BackendModel,
-) -> (Vec<Use>, Vec<Site>) {
+) -> Collected {
     let allowed = AllowList::new(module, function);
     let mut collector = Collector {
         module,
@@ -64,11 +72,12 @@ pub(crate) fn uses(
             }
         }
     }
-    if backend.moves_data() {
-        strings::claim(module, function, &mut uses, &sites);
-    }
+    let mergeable = match backend.moves_data() {
+        true => strings::claim(module, function, &mut uses, &sites),
+        false => Mergeable::new(),
+    };
     backend.combine(&mut uses, &sites);
-    (uses, sites)
+    Collected { uses, sites, mergeable }
 }
 
 struct Collector<'a> {

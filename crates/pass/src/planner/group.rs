@@ -175,7 +175,7 @@ impl Planner<'_> {
             cost += price(target, rotate.with(Operand::Constant(rotation.into()))).cost();
         }
         let doubt =
-            Estimate { bytes: backend.doubt(base.constant, web.purpose, 0.0), executed: 0.0 };
+            Estimate { bytes: backend.doubt(web.constant, web.purpose, 0.0), executed: 0.0 };
         Some(Estimate::of(cost, flow.frequency(web.at)) + doubt)
     }
 
@@ -201,7 +201,7 @@ impl Planner<'_> {
             _ => Some(target.derive(Derivation::Same, bits)? * group.registers),
         };
         let mut total = Estimate {
-            bytes: backend.doubt(base.constant, web.purpose, web.own.bytes),
+            bytes: backend.doubt(web.constant, web.purpose, web.own.bytes),
             executed: 0.0,
         };
         let mut is_computed = derivation == Derivation::Same;

@@ -3,8 +3,8 @@
 //! It starts from the best of the planner's plans and of no hoisting. From there it climbs down by
 //! moves: drop a base, take one from another plan, or leave a few of a base's uses literal.
 
+mod candidates;
 mod union;
-mod variants;
 
 use std::collections::{BTreeMap, VecDeque};
 
@@ -103,7 +103,7 @@ impl Search {
         let keeps_speed = effort.keeps_speed && !module[function].attributes.for_size;
         let (mut union, mut plans, mut adoptions) = (Union::default(), Vec::new(), Vec::new());
         let mut moves = VecDeque::from([Move::new()]);
-        for options in variants::all(options, keeps_speed) {
+        for options in candidates::ranked(options, keeps_speed) {
             if moves.len() >= effort.tries.max(2) {
                 break;
             }

@@ -4,7 +4,7 @@
 //! rematerialize it. Empty assembly holds against everything.
 
 use consthoist_ir::{Function, Module, Opcode, Value};
-use consthoist_target::Reuse;
+use consthoist_target::{Reuse, for_triple};
 
 use super::{Llc, seed};
 use crate::backend::{BaseValue, Hiding, Purpose};
@@ -18,12 +18,35 @@ pub(super) struct Hazards {
     /// A collector could not follow a pointer into assembly, and WinEHPrepare deletes a call in a
     /// handler that does not name it: `no_assembly.ll`.
     allows_assembly: bool,
+    /// What assembly may ask for under the module's own triple, which need not be that of the target
+    /// that we plan for: `other_triple.ll`.
+    registers: Option<OwnRegisters>,
+}
+
+#[derive(Clone, Copy)]
+struct OwnRegisters {
+    bits: u32,
+    short_constraint: Option<&'static str>,
+}
+
+impl OwnRegisters {
+    fn of(module: &Module) -> Option<OwnRegisters> {
+        /// A constraint is understood whether or not its short encodings are turned on.
+        const SHORT_ENCODINGS: &str = "+c,+thumb2,+thumb-mode";
+        let target = for_triple(&module.triple()?, "", SHORT_ENCODINGS).ok();
+        let bits = target.as_ref().map(|it| it.registers().bits).or(module.pointer_bits());
+        let short_constraint = target.and_then(|it| it.short_register_constraint());
+        Some(OwnRegisters { bits: bits.unwrap_or(32), short_constraint })
+    }
 }
 
 impl Hazards {
     pub(super) fn of(module: &Module, function: &Function) -> Hazards {
-        let mut hazards =
-            Hazards { expands_memcmp: false, allows_assembly: !function.attributes.has_collector };
+        let mut hazards = Hazards {
+            expands_memcmp: false,
+            allows_assembly: !function.attributes.has_collector,
+            registers: OwnRegisters::of(module),
+        };
         for inst in function.insts() {
             match (function[inst].opcode, function.operands(inst)) {
                 (Opcode::CatchPad | Opcode::CleanupPad, _) => hazards.allows_assembly = false,
@@ -42,7 +65,7 @@ impl Hazards {
 impl Llc<'_> {
     fn hazards(&self) -> Hazards {
         *self.hazards.get_or_init(|| {
-            self.code.map(|(module, function)| Hazards::of(module, function)).unwrap_or_default()
+            self.code.map(|code| Hazards::of(code.module, code.function)).unwrap_or_default()
         })
     }
 
@@ -93,12 +116,18 @@ impl Llc<'_> {
     fn assembly(&self, base: BaseValue) -> Option<Hiding> {
         /// The first version of LLVM that has RISC-V's `^cr`.
         const LONG_CONSTRAINTS: u32 = 20;
-        let register_bits = self.target.registers().bits;
-        let fits = !matches!(base.constant, Constant::Int { bits, .. } if bits != 32 && bits != register_bits);
-        let is_known = |class: &&str| {
-            class.len() == 1
-                || self.code.and_then(|(module, _)| module.writer_version())
-                    >= Some(LONG_CONSTRAINTS)
+        let (register_bits, own) = (self.target.registers().bits, self.hazards().registers);
+        let fits = match base.constant {
+            Constant::Int { bits, .. } => {
+                (bits == 32 || bits == 64 && register_bits == 64)
+                    && own.is_none_or(|it| bits <= it.bits)
+            }
+            _ => true,
+        };
+        let is_known = |&class: &&str| {
+            let version = self.code.and_then(|code| code.module.writer_version());
+            own.is_none_or(|it| it.short_constraint == Some(class))
+                && (class.len() == 1 || version >= Some(LONG_CONSTRAINTS))
         };
         // Only a base in a short register makes its loads and stores short.
         let wants_short = base.purpose == Purpose::Address && self.tuning.short_registers;

@@ -9,10 +9,11 @@ mod switches;
 use std::cell::OnceCell;
 
 use barrier::Hazards;
-use consthoist_ir::{Function, Module};
 use consthoist_target::{Build, Cost, Derivation, Reuse, Role, Target};
 
-use super::{BackendModel, BaseValue, Distance, Hiding, Keeps, Length, Occupancy, Odds, Purpose};
+use super::{
+    BackendModel, BaseValue, Code, Distance, Hiding, Keeps, Length, Occupancy, Odds, Purpose,
+};
 use crate::estimate::Estimate;
 use crate::literal::LiteralCost;
 use crate::{Barrier, Constant, Goal, Settings, Site, Tuning, Use, fitted};
@@ -25,7 +26,7 @@ pub(super) struct Llc<'t> {
     steps: f64,
     executed: f64,
     /// Without the code, nothing is combined and no assembly is safe.
-    code: Option<(&'t Module, &'t Function)>,
+    code: Option<Code<'t>>,
     hazards: OnceCell<Hazards>,
 }
 
@@ -34,7 +35,7 @@ impl<'t> Llc<'t> {
         target: &'t dyn Target,
         settings: &Settings,
         Length { steps, executed }: Length,
-        code: Option<(&'t Module, &'t Function)>,
+        code: Option<Code<'t>>,
     ) -> Llc<'t> {
         let Settings { goal, tuning, .. } = *settings;
         Llc { target, goal, tuning, steps: steps as f64, executed, code, hazards: OnceCell::new() }
@@ -53,7 +54,7 @@ impl<'t> Llc<'t> {
 
 impl BackendModel for Llc<'_> {
     fn combine(&self, uses: &mut [Use], sites: &[Site]) {
-        if let Some((module, function)) = self.code {
+        if let Some(Code { module, function, .. }) = self.code {
             combines::mark(module, function, self.target, uses, sites);
         }
     }
@@ -155,9 +156,13 @@ impl BackendModel for Llc<'_> {
     }
 
     /// DAGCombiner may have found a way to do without an integer, and may merge two fields' accesses.
-    fn doubt(&self, base: Constant, purpose: Purpose, own_bytes: f64) -> f64 {
-        match (purpose, base) {
-            (_, Constant::Private { .. }) => fitted::STRING_SHARING,
+    /// A linker can no longer merge a string that has moved: `merged_strings.ll`.
+    fn doubt(&self, constant: Constant, purpose: Purpose, own_bytes: f64) -> f64 {
+        match (purpose, constant) {
+            (_, Constant::Private { .. }) => {
+                let length = self.code.and_then(|code| code.mergeable.get(&constant));
+                length.map_or(0.0, |&length| length as f64 * self.tuning.unmerged_byte)
+            }
             (Purpose::Address, Constant::Relative { .. }) => {
                 self.tuning.doubt * own_bytes * fitted::FIELDS_MERGED
             }
@@ -180,7 +185,7 @@ impl BackendModel for Llc<'_> {
         // With a high register, a push and each pop are long. The machines that pair words have those.
         let push = if crosses_call && self.target.pairs_words() { fitted::LONG_PUSH } else { 0.0 };
         // MachineOutliner finds fewer repeats where registers stand for symbols: `builds/outlined.c`.
-        let is_outlined = self.code.is_some_and(|(_, function)| function.attributes.min_size);
+        let is_outlined = self.code.is_some_and(|code| code.function.attributes.min_size);
         let repeats = match base {
             Constant::Symbol { .. } if is_outlined => steps.saturating_sub(fitted::REPEATS_AFTER),
             _ => 0,

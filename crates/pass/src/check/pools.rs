@@ -1,0 +1,55 @@
+//! Proves that a function has been told to use literal pools, and nothing else.
+//!
+//! The result gives it one more attribute group, whose features are its old ones and `+no-movt`.
+
+use consthoist_ir::{Function, Module, Span};
+
+use super::Both;
+
+/// The parts of triples that are not for ELF. Windows reaches its imports only by `movw` and `movt`.
+const NOT_ELF: [&str; 8] = ["win", "mingw", "cygnus", "uefi", "coff", "apple", "ios", "macho"];
+
+/// Whether `token` names an attribute group that the original does not mention.
+fn is_new_group([before, after]: Both<'_>, token: Span) -> bool {
+    let digits = after.text(token).strip_prefix(b"#").and_then(|it| str::from_utf8(it).ok());
+    digits.and_then(|it| it.parse().ok()).is_some_and(|it| !before.has_attribute_groups_from(it))
+}
+
+/// Where the definition that starts with the result's `token` ends, if it is of a new group that holds
+/// only features. By itself it changes nothing.
+pub(super) fn end_of_new_group(both @ [_, after]: Both<'_>, token: Span) -> Option<u32> {
+    (after.text(token) == b"attributes").then_some(())?;
+    let rest = after.tokens(Span { start: token.end, end: after.source().len() as u32 });
+    let tokens: [Span; 7] = rest.take(7).collect::<Vec<_>>().try_into().ok()?;
+    let holds_features = matches!(
+        tokens.map(|it| after.text(it)),
+        [_, b"=", b"{", br#""target-features""#, b"=", [b'"', ..], b"}"]
+    );
+    (holds_features && is_new_group(both, tokens[0])).then_some(tokens[6].end)
+}
+
+/// The mention of such a group in `new`, if that only turns on pools, and `old` may have them.
+/// A function without features has the `defaults`, if those are known.
+pub(super) fn request(
+    both @ [before, after]: Both<'_>,
+    [old, new]: [&Function; 2],
+    defaults: Option<&str>,
+) -> Option<Span> {
+    let own = old.attributes.has_features().then(|| before.text(old.attributes.features));
+    let features = own.or(defaults.map(str::as_bytes))?;
+    let separator: &[u8] = if features.is_empty() { b"" } else { b"," };
+    let is_added =
+        after.text(new.attributes.features) == [features, separator, b"+no-movt"].concat();
+    let is_readable =
+        |features: &[u8]| !features.split(|&it| it == b',').any(|it| it == b"+execute-only");
+    let is_safe = is_thumb_elf(before)
+        && is_readable(features)
+        && defaults.is_none_or(|it| is_readable(it.as_bytes()))
+        && !features.contains(&b'\\');
+    (is_added && is_safe).then(|| after.tokens(new.span).find(|&it| is_new_group(both, it)))?
+}
+
+fn is_thumb_elf(module: &Module) -> bool {
+    let is_elf = |triple: &str| !NOT_ELF.iter().any(|part| triple.contains(part));
+    module.triple().is_some_and(|triple| triple.starts_with("thumb") && is_elf(&triple))
+}
