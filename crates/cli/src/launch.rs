@@ -5,14 +5,13 @@
 use std::io;
 use std::panic::{self, AssertUnwindSafe};
 use std::path::{Path, PathBuf};
-use std::process::{Command, ExitCode, Stdio};
+use std::process::{Command, ExitCode, Output, Stdio};
 
 use anyhow::{Result, anyhow};
 use clap::builder::FalseyValueParser;
-use consthoist::Options;
 use indicatif::ProgressBar;
 
-use crate::measure::{Budget, Compiler, Measurer, Product, Promise, Subject, Winner};
+use crate::measure::{self, Budget, Capture, Toolchain, Winner};
 use crate::stats::Saving;
 use crate::{failure, files, process};
 
@@ -40,10 +39,10 @@ impl LaunchArgs {
     /// Runs the `original` command, and after it `improve`, which may change what it printed.
     pub(crate) fn run(
         &self,
-        original: &mut Command,
+        original: impl FnOnce() -> Result<Output>,
         improve: impl FnOnce(&mut Vec<u8>) -> Result<()>,
     ) -> ExitCode {
-        let mut output = match process::run(original.stdout(Stdio::piped())) {
+        let mut output = match original() {
             Ok(output) => output,
             Err(error) => return not_started(&error),
         };
@@ -66,22 +65,14 @@ impl LaunchArgs {
         outcome.ok()
     }
 
-    /// The smallest form of `subject`, if that beats `plain`.
+    /// The smallest form of the captured module, if that beats the plain product.
     pub(crate) fn measure(
         &self,
-        promise: Promise,
-        subject: &Subject,
-        plain: &Product,
-        compiler: Compiler<'_>,
+        capture: &Capture,
+        toolchain: &dyn Toolchain,
     ) -> Result<Option<Winner>> {
-        // A trial of an image is a whole link, and so costs more than a trial of an object.
-        let budget = match (self.tune, promise) {
-            (false, Promise::Image) => Budget { tries: 3, rounds: 1, mixtures: 1 },
-            (false, _) => Budget { tries: 5, rounds: 1, mixtures: 1 },
-            (true, _) => Budget { tries: 28, rounds: 5, mixtures: 3 },
-        };
-        let (options, progress) = (Options::default(), ProgressBar::hidden());
-        Measurer { subject, plain, compiler, promise, budget, options, progress }.run()
+        let budget = Budget(if self.tune { 28 } else { 4 });
+        measure::smallest(capture, toolchain, budget, &ProgressBar::hidden())
     }
 
     /// Tells the user who asked how large `output` is, and how large it would be without us.
@@ -94,6 +85,11 @@ impl LaunchArgs {
             failure::say(&format!("consthoist: {error:#}"));
         }
     }
+}
+
+/// Runs the user's command. Its standard output is held back, since that may describe the code.
+pub(crate) fn attempt(original: &mut Command) -> Result<Output> {
+    process::run(original.stdout(Stdio::piped()))
 }
 
 /// Makes the `original` command take the place of this process.

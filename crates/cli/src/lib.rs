@@ -1,6 +1,7 @@
 //! The code of consthoist's programs. To embed the pass, use the `consthoist` crate instead.
 
 mod args;
+mod binary;
 mod cc;
 mod check;
 mod command;

@@ -1,8 +1,8 @@
 //! Finds LLVM's programs, of which several versions are often installed.
 
 use std::cmp::Reverse;
-use std::env;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::{env, fs};
 
 use bstr::ByteSlice;
 
@@ -33,6 +33,12 @@ pub(crate) fn installed(program: &str, wanted: Option<u32>) -> Vec<PathBuf> {
         found.extend(names.flat_map(|name| which::which(folder.join(name))));
     }
     found
+}
+
+/// Where `program` is, after the `PATH` and all symbolic links.
+pub(crate) fn real_path(program: &Path) -> PathBuf {
+    let found = which::which(program).ok().and_then(|path| fs::canonicalize(path).ok());
+    found.unwrap_or_else(|| program.to_owned())
 }
 
 fn number(text: &[u8]) -> Option<u32> {

@@ -1,35 +1,60 @@
 //! Runs compilers, and takes them along when a signal ends this process.
 
+use std::fs;
 use std::io::{self, Seek, Write};
-use std::path::PathBuf;
-use std::process::{Command, ExitCode, ExitStatus, Output, Stdio};
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, ExitCode, ExitStatus, Output, Stdio};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use anyhow::{Context, Result, ensure};
 use tempfile::TempDir;
 
-/// The process ids of the children that are running.
+use crate::files;
+
+/// The process ids of the children that are running. Whoever cleans up after a signal holds the lock to the end.
 static CHILDREN: Mutex<Vec<u32>> = Mutex::new(Vec::new());
 
 fn children() -> MutexGuard<'static, Vec<u32>> {
     CHILDREN.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
+fn spawn(command: &mut Command) -> Result<Child> {
+    let mut children = children();
+    command.spawn().inspect(|child| children.push(child.id())).with_context(|| cannot_run(command))
+}
+
+fn forget(id: u32) {
+    children().retain(|&other| other != id);
+    system::stop_if_signalled();
+}
+
 /// Runs `command` to its end, with the streams that it was given or else our own.
 pub(crate) fn run(command: &mut Command) -> Result<Output> {
-    let mut run = || -> io::Result<Output> {
-        let child = {
-            let mut children = children();
-            command.spawn().inspect(|child| children.push(child.id()))?
-        };
-        let id = child.id();
-        let output = child.wait_with_output();
-        children().retain(|&other| other != id);
-        output
-    };
-    let output = run();
-    system::stop_if_signalled();
+    let child = spawn(command)?;
+    let (id, output) = (child.id(), child.wait_with_output());
+    forget(id);
     output.with_context(|| cannot_run(command))
+}
+
+/// A child that runs beside us until it is dropped.
+pub(crate) struct Background(Child);
+
+impl Background {
+    pub(crate) fn start(command: &mut Command) -> Result<Background> {
+        spawn(command).map(Background)
+    }
+
+    pub(crate) fn has_ended(&mut self) -> bool {
+        !matches!(self.0.try_wait(), Ok(None))
+    }
+}
+
+impl Drop for Background {
+    fn drop(&mut self) {
+        _ = self.0.kill();
+        _ = self.0.wait();
+        forget(self.0.id());
+    }
 }
 
 /// Runs `command` and collects what it prints.
@@ -63,10 +88,22 @@ pub(crate) fn filter(command: &mut Command, input: &[u8]) -> Result<Output> {
 
 /// A temporary folder, which a signal to stop removes too.
 pub(crate) fn scratch() -> Result<TempDir> {
+    let signals = system::catch_signals()?;
     let folder = tempfile::Builder::new().prefix("consthoist-").tempdir();
-    let folder = folder.context("there is no temporary folder")?;
-    system::clean_up_on_signal(folder.path().to_owned())?;
-    Ok(folder)
+    system::clean_up_on(signals, folder.as_ref().ok().map(|it| it.path().to_owned()))?;
+    folder.context("there is no temporary folder")
+}
+
+/// Makes a folder and its parents within the scratch folder, unless a signal is removing that.
+pub(crate) fn create_folders(path: &Path) -> io::Result<()> {
+    let _no_clean_up = children();
+    fs::create_dir_all(path)
+}
+
+/// Replaces one of the user's files. A signal waits, and so leaves no temporary file beside it.
+pub(crate) fn write(file: &Path, content: &[u8]) -> Result<()> {
+    let _no_clean_up = children();
+    files::write(Some(file), |out| out.write_all(content))
 }
 
 /// Makes `command` take the place of this process.
@@ -85,7 +122,8 @@ mod system {
     use std::os::unix::process::{CommandExt, ExitStatusExt};
     use std::sync::atomic::{AtomicBool, Ordering};
     use std::sync::{Arc, LazyLock};
-    use std::{fs, thread};
+    use std::thread;
+    use std::time::Duration;
 
     use nix::sys::signal::{Signal, kill};
     use nix::unistd::Pid;
@@ -96,20 +134,35 @@ mod system {
 
     static IS_SIGNALLED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
 
-    /// From now on, a signal to stop also stops the children and removes `folder`.
-    pub(super) fn clean_up_on_signal(folder: PathBuf) -> io::Result<()> {
-        let mut signals = Signals::new([SIGINT, SIGTERM])?;
+    pub(super) fn catch_signals() -> io::Result<Signals> {
+        let signals = Signals::new([SIGINT, SIGTERM])?;
         for signal in [SIGINT, SIGTERM] {
             signal_hook::flag::register(signal, Arc::clone(&IS_SIGNALLED))?;
         }
+        Ok(signals)
+    }
+
+    /// From now on, one of the `signals` also stops the children and removes `folder`.
+    pub(super) fn clean_up_on(mut signals: Signals, folder: Option<PathBuf>) -> io::Result<()> {
         let watch = move || {
             let Some(signal) = signals.forever().next() else { return };
-            // The lock is held to the end, so that no other child starts.
             let children = children();
-            for &child in children.iter() {
-                _ = kill(Pid::from_raw(child as i32), Signal::SIGTERM);
+            let send = |signal: Option<Signal>| {
+                children
+                    .iter()
+                    .filter(|&&id| kill(Pid::from_raw(id as i32), signal).is_ok())
+                    .count()
+            };
+            send(Some(Signal::SIGTERM));
+            // Children and other threads write on for a moment, and may fill what was just emptied.
+            for _ in 0..200 {
+                let are_gone = send(None) == 0;
+                folder.iter().for_each(|it| _ = fs::remove_dir_all(it));
+                if are_gone && !folder.as_deref().is_some_and(Path::exists) {
+                    break;
+                }
+                thread::sleep(Duration::from_millis(5));
             }
-            _ = fs::remove_dir_all(folder);
             _ = signal_hook::low_level::emulate_default_handler(signal);
         };
         thread::Builder::new().spawn(watch).map(drop)
@@ -138,7 +191,13 @@ mod system {
 mod system {
     use super::*;
 
-    pub(super) fn clean_up_on_signal(_: PathBuf) -> io::Result<()> {
+    pub(super) struct Signals;
+
+    pub(super) fn catch_signals() -> io::Result<Signals> {
+        Ok(Signals)
+    }
+
+    pub(super) fn clean_up_on(_: Signals, _: Option<PathBuf>) -> io::Result<()> {
         Ok(())
     }
 

@@ -1,10 +1,13 @@
 //! Files of arguments, which compilers and linkers take as `@FILE`.
 
-use std::ffi::OsString;
-use std::fs;
+use std::ffi::{OsStr, OsString};
 use std::path::Path;
+use std::{fs, io};
 
 use bstr::{ByteSlice, ByteVec};
+use bytes::Bytes;
+
+use crate::files;
 
 /// Files may name files, and a cycle must end.
 const DEEPEST: usize = 16;
@@ -18,8 +21,8 @@ pub(crate) fn path(arg: &OsString) -> Option<&Path> {
 pub(crate) fn expand(args: &[OsString]) -> Vec<OsString> {
     fn expand_into(words: &mut Vec<OsString>, args: &[OsString], depth: usize) {
         for arg in args {
-            match path(arg).filter(|file| depth < DEEPEST && file.is_file()).map(fs::read) {
-                Some(Ok(text)) => expand_into(words, &split(&text), depth + 1),
+            match path(arg).filter(|file| depth < DEEPEST && file.is_file()).and_then(read) {
+                Some(text) => expand_into(words, &split(&text), depth + 1),
                 _ => words.push(arg.clone()),
             }
         }
@@ -29,8 +32,24 @@ pub(crate) fn expand(args: &[OsString]) -> Vec<OsString> {
     words
 }
 
-/// The text of a file that holds `words`.
-pub(crate) fn text(words: &[OsString]) -> Vec<u8> {
+fn read(file: &Path) -> Option<Bytes> {
+    files::decode(fs::read(file).ok()?.into()).ok()
+}
+
+/// Arguments that stand for `words`, of which there may be more than a command line holds. The files go
+/// into `folder`. None can hold an empty word.
+pub(crate) fn abridge(words: &[OsString], folder: &Path) -> io::Result<Vec<OsString>> {
+    let mut arguments = Vec::new();
+    for (index, run) in words.split(|word| word.is_empty()).enumerate() {
+        let file = folder.join(format!("arguments{index}"));
+        fs::write(&file, text(run))?;
+        arguments
+            .extend([OsString::new(), [OsStr::new("@"), file.as_os_str()].into_iter().collect()]);
+    }
+    Ok(arguments.split_off(1))
+}
+
+fn text(words: &[OsString]) -> Vec<u8> {
     let escaped =
         |word: &OsString| word.as_encoded_bytes().replace("\\", "\\\\").replace("\"", "\\\"");
     words.iter().flat_map(|word| [&b"\""[..], &escaped(word), b"\"\n"].concat()).collect()

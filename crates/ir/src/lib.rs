@@ -23,6 +23,7 @@ mod edit;
 mod error;
 mod function;
 mod header;
+mod holder;
 mod id;
 mod layout;
 mod module;

@@ -46,9 +46,14 @@ impl<'a> Subtarget<'a> {
         self.get(feature) == Some(true)
     }
 
-    /// The last mention counts.
+    /// The last mention counts. clang lists hundreds for RISC-V, so this searches and does not split.
     fn mention(self, feature: &str) -> Option<bool> {
-        let last = self.features.rsplit(',').find(|item| item.get(1..) == Some(feature))?;
-        Some(last.starts_with('+'))
+        self.features.rmatch_indices(feature).find_map(|(at, _)| {
+            let (before, after) = (&self.features[..at], &self.features[at + feature.len()..]);
+            let earlier = before.strip_suffix(['+', '-'])?;
+            let is_whole = (earlier.is_empty() || earlier.ends_with(','))
+                && (after.is_empty() || after.starts_with(','));
+            is_whole.then(|| before.ends_with('+'))
+        })
     }
 }

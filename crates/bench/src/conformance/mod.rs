@@ -41,6 +41,7 @@ const CHECKS: &[Check] = &[
     Check { name: "launcher", about: "Commands do the same through `consthoist cc` as without", run: builds::launcher::run },
     Check { name: "projects", about: "Projects built through it print the same and are smaller", run: builds::projects::run },
     Check { name: "link", about: "Links with LTO do the same through `cc` and `consthoist-ld` as without", run: builds::link::run },
+    Check { name: "random-links", about: "Random links give the same program, and nine in ten are smaller", run: builds::random_links::run },
     Check { name: "rust", about: "Rust programs linked by `consthoist-ld` print the same and are smaller", run: builds::rust::run },
     Check { name: "tune", about: "`consthoist tune` makes no function larger", run: builds::tune::run },
 ];
@@ -56,6 +57,9 @@ pub(crate) struct Args {
     /// How many modules llvm-stress writes
     #[arg(long, value_name = "COUNT", default_value_t = 28)]
     stress_modules: usize,
+    /// How many random links to compare
+    #[arg(long, value_name = "COUNT", default_value_t = 40)]
+    links: u64,
     /// Compile with every set of flags for every target, and not with one set for each
     #[arg(long)]
     all_flags: bool,

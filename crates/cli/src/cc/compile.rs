@@ -1,4 +1,4 @@
-//! Runs a job as two halves with the measurer between them, and replaces its output by a smaller one.
+//! Measures the IR of a job that has run, and replaces its output by a smaller one.
 
 use std::fs;
 use std::path::Path;
@@ -6,50 +6,41 @@ use std::path::Path;
 use anyhow::{Context, Result, bail, ensure};
 use bstr::ByteSlice;
 
+use super::back_end::BackEnd;
 use super::job::Job;
+use crate::binary::Product;
 use crate::launch::LaunchArgs;
-use crate::measure::{Product, Promise, Subject, Switches, Winner};
-use crate::{files, process};
+use crate::measure::{Capture, Toolchain, Winner};
+use crate::process;
 
-/// `job` has run, and printed `stdout`. Returns whether its output has changed.
+/// `job` has run, printed `stdout`, and perhaps left its `ir`. Returns whether its output has changed.
 pub(super) fn improve(
     job: &Job,
+    ir: Option<Vec<u8>>,
     launch: &LaunchArgs,
     scratch: &Path,
     stdout: &mut Vec<u8>,
 ) -> Result<bool> {
-    let Some(output) = job.output().filter(|file| job.prints() || file.is_file()) else {
+    let Some(output) = job.output() else { return Ok(false) };
+    ensure!(job.prints() || output.exists(), "the compiler has moved the output of its clang");
+    if !job.prints() && !output.is_file() {
         return Ok(false);
-    };
+    }
     if let Some(obstacle) = job.obstacle() {
         bail!(obstacle);
     }
-    let scratch = tempfile::tempdir_in(scratch)?;
-    let plain = plain_object(job, output, scratch.path())?;
-    let source = files::name(job.source());
+    let folder = tempfile::tempdir_in(scratch)?;
+    let back_end = BackEnd::new(job, plain_object(job, output, folder.path())?, folder.path());
+    let ir = ir.map_or_else(|| run_front_end(job, folder.path()), Ok)?;
+    let capture = Capture::from_llvm(ir).context("cannot read the IR")?;
 
-    let file = scratch.path().join("module.ll");
-    let front_end = process::succeed(&mut job.front_end(&file).command())?;
-    let subject = Subject::from_llvm(&fs::read(file)?, true);
-    let subject = subject.with_context(|| format!("cannot read the IR of {source}"))?;
-
-    let compiler = |switches, modules: &[Vec<u8>]| {
-        let (products, messages) = compile_all(job, switches, modules, scratch.path())?;
-        // A warning may be about a limit, such as a frame's size, that only our code would pass.
-        ensure!(
-            !has_news(&messages, &front_end.stderr),
-            "the code generator has a message about {source}"
-        );
-        Ok(products)
-    };
-    let winner = launch.measure(Promise::Object, &subject, &plain, &compiler)?;
+    let winner = launch.measure(&capture, &back_end)?;
     if let Some(winner) = &winner {
         replace_output(job, output, winner, stdout)?;
     }
-    let ours = winner.as_ref().map_or(&plain, |winner| &winner.product);
-    let is_temporary = scratch.path().parent().is_some_and(|folder| output.starts_with(folder));
-    let name = if is_temporary || job.prints() { job.source() } else { output };
-    launch.report(name, plain.sizes.flash, ours.sizes.flash);
+    let ours = winner.as_ref().map_or(back_end.plain(), |winner| &winner.product);
+    let name = if output.starts_with(scratch) || job.prints() { job.source() } else { output };
+    launch.report(name, back_end.plain().layout.flash(), ours.layout.flash());
     Ok(winner.is_some())
 }
 
@@ -63,30 +54,15 @@ fn plain_object(job: &Job, output: &Path, scratch: &Path) -> Result<Product> {
     Product::read(fs::read(file)?)
 }
 
-/// Compiles all `modules` in one process, since clang takes longer to start than to compile most.
-fn compile_all(
-    job: &Job,
-    switches: Switches,
-    modules: &[Vec<u8>],
-    scratch: &Path,
-) -> Result<(Vec<Product>, Vec<u8>)> {
-    let inputs: Vec<_> =
-        (0..modules.len()).map(|index| scratch.join(format!("{index}.ll"))).collect();
-    inputs.iter().zip(modules).try_for_each(|(file, text)| fs::write(file, text))?;
-    let back_end = job.for_measuring(scratch).back_end(switches, &inputs).writing_beside_inputs();
-    let output = process::succeed(&mut back_end.command())?;
-    let products = inputs.iter().map(|file| Product::read(fs::read(file.with_extension("o"))?));
-    Ok((products.collect::<Result<_>>()?, output.stderr))
-}
-
-/// Whether the back end says more than the front end did. Both complain of an unknown `-W` flag.
-fn has_news(messages: &[u8], earlier: &[u8]) -> bool {
-    messages.lines().any(|line| !line.ends_with(b" generated.") && !earlier.contains_str(line))
+fn run_front_end(job: &Job, scratch: &Path) -> Result<Vec<u8>> {
+    let file = scratch.join("module.ll");
+    process::succeed(&mut job.front_end(&file).command())?;
+    Ok(fs::read(file)?)
 }
 
 fn replace_output(job: &Job, output: &Path, winner: &Winner, stdout: &mut Vec<u8>) -> Result<()> {
     if job.makes_object() && !job.prints() && !job.has_side_outputs() {
-        return files::write(Some(output), |out| out.write_all(&winner.product.bytes));
+        return process::write(output, &winner.product.bytes);
     }
     // Standard output may hold more than the code, so the job shows which part that is.
     let old =

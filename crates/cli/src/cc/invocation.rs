@@ -1,10 +1,11 @@
 //! The command as the build system gave it.
 
 use std::env;
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::path::Path;
 use std::process::{Command, Stdio};
 
+use super::dump::Dump;
 use crate::response_file;
 
 const SOURCE_EXTENSIONS: [&str; 9] = ["c", "cc", "cpp", "cxx", "c++", "C", "i", "ii", "m"];
@@ -29,27 +30,45 @@ impl<'a> Invocation<'a> {
         command
     }
 
-    /// The original command, which also writes its jobs to `log` unless the user keeps such a log.
-    pub(super) fn logging_to(&self, log: &Path) -> Command {
-        let mut command = self.original();
+    /// What makes the command write down its IR, where that is possible.
+    pub(super) fn dump(&self, scratch: &Path) -> Option<Dump> {
+        Dump::new(self.compiler(), &self.words, scratch)
+            .filter(|_| env::var_os(LOGGING).is_none() && !self.reads_arguments_from_pipe())
+    }
+
+    pub(super) fn compiler(&self) -> &OsStr {
+        &self.command[0]
+    }
+
+    /// The original command, which also writes its IR to the `dump`, and its jobs to `log` unless the
+    /// user keeps such a log.
+    pub(super) fn watched(&self, log: &Path, dump: Option<&Dump>) -> Command {
+        let mut command = Command::new(self.compiler());
+        command.args(dump.iter().flat_map(|it| it.driver_flags())).args(&self.command[1..]);
         if env::var_os(LOGGING).is_none() {
             command.env(LOGGING, "1").env(format!("{LOGGING}_FILE"), log);
         }
         command
     }
 
-    /// The command that lists the jobs, with their intermediate files in `scratch`.
-    pub(super) fn question(&self, scratch: &Path) -> Command {
+    /// The command that lists the jobs, with `more` flags, and their intermediate files in `scratch`.
+    pub(super) fn question(&self, scratch: &Path, more: &[&str]) -> Command {
         // The flag goes after the second word of `ccache clang`, and before any `--`.
         let is_word = |arg: &&OsString| !matches!(arg.as_encoded_bytes(), [b'-' | b'@', ..]);
         let args = &self.command[1..];
         let (words, rest) = args.split_at(args.iter().take_while(is_word).count());
         let mut command = Command::new(&self.command[0]);
-        command.args(words).arg("-###").args(rest).env("TMPDIR", scratch).stdin(Stdio::null());
+        command
+            .args(words)
+            .arg("-###")
+            .args(more)
+            .args(rest)
+            .env("TMPDIR", scratch)
+            .stdin(Stdio::null());
         command
     }
 
-    pub(super) fn has(&self, flag: &str) -> bool {
+    fn has(&self, flag: &str) -> bool {
         self.words.iter().any(|word| word == flag)
     }
 
@@ -63,17 +82,18 @@ impl<'a> Invocation<'a> {
         ["-E", "-M", "-MM"].iter().any(|flag| self.has(flag))
     }
 
-    /// A guess, for when the compiler cannot be asked. It decides only whether we print a note.
-    pub(super) fn seems_to_compile(&self) -> bool {
-        let is_source = |word: &OsString| {
+    /// The first source that it seems to compile. This guess, for when the compiler cannot be asked,
+    /// decides only whether we print a note.
+    pub(super) fn apparent_source(&self) -> Option<&Path> {
+        let is_source = |word: &&OsString| {
             let extension = Path::new(word).extension();
             extension.is_some_and(|it| SOURCE_EXTENSIONS.iter().any(|known| it == *known))
         };
         let level = self.words.iter().rfind(|word| word.as_encoded_bytes().starts_with(b"-O"));
-        self.words.iter().any(is_source)
-            && level.is_none_or(|level| level != "-O0")
+        let optimizes = level.is_none_or(|level| level != "-O0")
             && !self.seems_to_preprocess()
-            && !self.has("-fsyntax-only")
+            && !self.has("-fsyntax-only");
+        self.words.iter().find(is_source).filter(|_| optimizes).map(Path::new)
     }
 
     /// The original command has used up such a file.

@@ -28,6 +28,9 @@ const REPORT_FILES: [&str; 4] = [
     "-serialize-diagnostic-file",
     "-diagnostic-log-file",
 ];
+/// The starts of flags under which a command line goes into the output.
+const RECORDING: [&str; 4] =
+    ["-dwarf-debug-flags", "-record-command-line", "-gcodeview", "-fembed-bitcode"];
 const STACK_USAGE: &str = "-stack-usage-file";
 const SPLIT_DWARF: &str = "-split-dwarf-output";
 
@@ -115,6 +118,30 @@ impl Job {
         self.args.iter().any(|arg| arg == file)
     }
 
+    /// What the back end gives a function that names no features of its own.
+    pub(super) fn features(&self) -> String {
+        let values = self.args.windows(2).filter(|pair| pair[0] == "-target-feature");
+        values.map(|pair| pair[1].to_string_lossy()).collect::<Vec<_>>().join(",")
+    }
+
+    /// Whether `-mno-global-merge` holds for it.
+    pub(super) fn forbids_merging(&self) -> bool {
+        self.args.iter().any(|arg| arg.as_encoded_bytes().ends_with(b"global-merge=false"))
+    }
+
+    /// Whether its output holds its command line, or that of the driver.
+    pub(super) fn records_command_line(&self) -> bool {
+        RECORDING.iter().any(|start| self.last_starting(start).is_some())
+    }
+
+    /// Leaves out a run of `flags`.
+    pub(super) fn without_flags(mut self, flags: &[OsString]) -> Job {
+        if let Some(start) = self.args.windows(flags.len()).position(|run| run == flags) {
+            self.args.drain(start..start + flags.len());
+        }
+        self
+    }
+
     /// Where `-fstack-usage` writes.
     pub(super) fn stack_usage_file(&self) -> Option<&Path> {
         self.value(STACK_USAGE).map(Path::new)
@@ -141,6 +168,12 @@ impl Job {
         job.with_value(SPLIT_DWARF, scratch.join("split.dwo"))
     }
 
+    /// The same, with a line in `file` for the stack frame of each function.
+    pub(super) fn reporting_frames(mut self, file: &Path) -> Job {
+        self.args.splice(1..1, [STACK_USAGE.into(), file.into()]);
+        self
+    }
+
     /// The first half: from the source to optimized IR in the file `ir`, with the order of its uses.
     pub(super) fn front_end(&self, ir: &Path) -> Job {
         let mut job = self.for_code_alone().with_action("-emit-llvm").writing_to(ir);
@@ -159,7 +192,9 @@ impl Job {
         for option in switches.options(is_set) {
             job.args.extend(["-mllvm".into(), option.into()]);
         }
-        job.args.push("-disable-llvm-passes".into());
+        // What is wrong with the flags has been said.
+        job.args
+            .extend(["-disable-llvm-passes", "-Wno-unknown-warning-option"].map(OsString::from));
         job.args.extend(inputs.iter().map(OsString::from));
         job
     }
@@ -168,8 +203,9 @@ impl Job {
         self.with_value("-o", file)
     }
 
-    /// Each output gets the name of its input, with another extension.
-    pub(super) fn writing_beside_inputs(self) -> Job {
+    /// Each output gets the name of its input, with another extension, once it is complete.
+    pub(super) fn writing_beside_inputs(mut self) -> Job {
+        self.args.retain(|arg| arg != "-fno-temp-file");
         self.without("-o")
     }
 

@@ -1,26 +1,30 @@
 //! `consthoist cc`: a compiler launcher.
 //!
 //! Only clang knows what a clang command line means, so its driver tells us the jobs that it ran,
-//! with every name and default worked out. Each job that made optimized code is then run in two
-//! halves, with the measurer between them, and a link with LTO goes to [`crate::link`].
+//! with every name and default worked out. The IR of each job that made optimized code then goes to
+//! the measurer, and a link with LTO goes to [`crate::link`].
 
+mod back_end;
 mod compile;
+mod dump;
 mod invocation;
 mod job;
 mod listing;
+mod worker;
 
 use std::ffi::OsString;
 use std::fs;
 use std::path::Path;
-use std::process::ExitCode;
+use std::process::{ExitCode, Output};
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
+use dump::Dump;
 use invocation::Invocation;
 use job::Job;
 
 use crate::launch::{self, LaunchArgs};
 use crate::link::Link;
-use crate::process;
+use crate::{files, process};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -44,41 +48,69 @@ pub(crate) fn run(CcArgs { launch, command }: &CcArgs) -> ExitCode {
         return launch::pass_through(&mut invocation.original());
     };
     let (scratch, log) = (scratch.path(), scratch.path().join("jobs"));
-    launch.run(&mut invocation.logging_to(&log), |stdout| {
-        let jobs = jobs(&invocation, &fs::read(&log).unwrap_or_default(), scratch)?;
-        Build { invocation: &invocation, launch, scratch }.improve(&jobs, stdout)
-    })
-}
-
-/// The jobs of a command that has run. Most commands have one, which is in the `log`. Where there
-/// are more, the files between them are gone, so the driver is asked to name them anew.
-fn jobs(invocation: &Invocation<'_>, log: &[u8], scratch: &Path) -> Result<Vec<Job>> {
-    let logged = listing::jobs(log).unwrap_or_default();
-    // A cache may run the preprocessor, and then take the object file from its store.
-    if let [job] = &logged[..]
-        && !job.is_abridged()
-        && (!job.preprocesses() || invocation.seems_to_preprocess())
-    {
-        return Ok(logged);
-    }
-    ensure!(!invocation.reads_arguments_from_pipe(), "a response file is a pipe");
-    let answer = process::capture(&mut invocation.question(scratch))?;
-    match listing::is_from_clang(&answer) {
-        true => Ok(listing::jobs(&answer.stderr).unwrap_or_default()),
-        false if invocation.seems_to_compile() => bail!("the compiler is not clang"),
-        false => Ok(Vec::new()),
-    }
+    let build = Build { invocation: &invocation, launch, scratch, dump: invocation.dump(scratch) };
+    launch.run(|| build.run_original(&log), |stdout| build.improve(&build.jobs(&log)?, stdout))
 }
 
 struct Build<'a> {
     invocation: &'a Invocation<'a>,
     launch: &'a LaunchArgs,
     scratch: &'a Path,
+    dump: Option<Dump>,
 }
 
 impl Build<'_> {
+    /// Runs the user's command, and again without our flags if those have left a trace.
+    fn run_original(&self, log: &Path) -> Result<Output> {
+        let Build { invocation, dump, .. } = self;
+        let output = launch::attempt(&mut invocation.watched(log, dump.as_ref()))?;
+        let Some(dump) = dump else { return Ok(output) };
+        if !output.status.success() && !dump.is_understood_by(invocation.compiler()) {
+            fs::write(log, "")?;
+            return launch::attempt(&mut invocation.watched(log, None));
+        }
+        match output.status.success() && logged_jobs(log).iter().any(Job::records_command_line) {
+            true => process::capture(&mut invocation.watched(&log.with_extension("new"), None))
+                .and_then(
+                    |output| Ok(fs::rename(log.with_extension("new"), log).map(|()| output)?),
+                ),
+            false => Ok(output),
+        }
+    }
+
+    /// The jobs of a command that has run. Most commands have one, which is in the `log`. Where there
+    /// are more, the files between them are gone, so the driver is asked to name them anew.
+    fn jobs(&self, log: &Path) -> Result<Vec<Job>> {
+        let invocation = self.invocation;
+        // A cache may run the preprocessor, and then take the object file from its store.
+        if let [job] = &logged_jobs(log)[..]
+            && !job.is_abridged()
+            && (!job.preprocesses() || invocation.seems_to_preprocess())
+        {
+            return Ok(vec![
+                self.dump.iter().fold(job.clone(), |job, it| job.without_flags(&it.flags)),
+            ]);
+        }
+        let source = invocation.apparent_source();
+        let name = source.unwrap_or(invocation.compiler().as_ref());
+        let ask = || {
+            ensure!(!invocation.reads_arguments_from_pipe(), "a response file is a pipe");
+            let jobs = self.ask(&[])?;
+            ensure!(jobs.is_some() || source.is_none(), "the compiler is not clang");
+            Ok(jobs.unwrap_or_default())
+        };
+        ask().with_context(|| files::name(name))
+    }
+
+    /// The jobs that the command would have with `more` flags. `None` if the compiler is not clang.
+    fn ask(&self, more: &[&str]) -> Result<Option<Vec<Job>>> {
+        let answer = process::capture(&mut self.invocation.question(self.scratch, more))?;
+        Ok(listing::is_from_clang(&answer)
+            .then(|| listing::jobs(&answer.stderr).unwrap_or_default()))
+    }
+
     fn improve(&self, jobs: &[Job], stdout: &mut Vec<u8>) -> Result<()> {
-        let link = self.link_with_lto(jobs)?;
+        let link = link_with_lto(jobs);
         if link.is_none() && !jobs.iter().any(Job::makes_optimized_code) {
             return Ok(());
         }
@@ -86,31 +118,25 @@ impl Build<'_> {
         for job in jobs {
             let is_stale = changed.iter().any(|file| job.mentions(file));
             if is_stale || job.output().is_some_and(|file| file.starts_with(self.scratch)) {
-                self.repeat(job)?;
+                self.repeat(job).with_context(|| files::name(job.source()))?;
             }
-            let is_smaller = job.makes_optimized_code()
-                && self.launch.excuse(compile::improve(job, self.launch, self.scratch, stdout))
-                    == Some(true);
+            let is_smaller = job.makes_optimized_code() && {
+                let ir = self.dump.as_ref().filter(|_| jobs.len() == 1).and_then(Dump::read);
+                let outcome = compile::improve(job, ir, self.launch, self.scratch, stdout);
+                self.launch.excuse(outcome.with_context(|| files::name(job.source()))) == Some(true)
+            };
             changed.extend(job.output().filter(|_| is_stale || is_smaller));
         }
-        link.map_or(Ok(()), |link| link.improve(self.launch, self.scratch, stdout))
+        let Some(link) = link else { return Ok(()) };
+        link.require_lld()?;
+        link.improve(self.launch, self.may_merge(), self.scratch, stdout)
     }
 
-    /// The last job, if it is a link that generates code.
-    fn link_with_lto(&self, jobs: &[Job]) -> Result<Option<Link>> {
-        let Some(job) = jobs.last().filter(|job| job.may_link()) else { return Ok(None) };
-        let link = Link::new(job.command());
-        if link.is_by_stand_in()
-            || !jobs.iter().any(Job::is_for_lto) && link.first_bitcode().is_none()
-        {
-            return Ok(None);
-        }
-        ensure!(link.is_by_lld(), "with LTO, the linker has to be ld.lld");
-        Ok(Some(if self.invocation.has("-mno-global-merge") {
-            link.without_merging()
-        } else {
-            link
-        }))
+    /// The driver tells no linker of `-mno-global-merge`, which may come from a configuration file. So it
+    /// is asked how it would compile.
+    fn may_merge(&self) -> bool {
+        let jobs = self.ask(&["-c", "-x", "c", "-", "-x", "none"]).ok().flatten();
+        jobs.is_some_and(|jobs| !jobs.is_empty() && !jobs.iter().any(Job::forbids_merging))
     }
 
     /// Runs a job again. What it has to say was said the first time.
@@ -120,4 +146,15 @@ impl Build<'_> {
             _ = process::capture(&mut self.invocation.original());
         })
     }
+}
+
+fn logged_jobs(log: &Path) -> Vec<Job> {
+    listing::jobs(&fs::read(log).unwrap_or_default()).unwrap_or_default()
+}
+
+/// The last job, if it is a link that generates code.
+fn link_with_lto(jobs: &[Job]) -> Option<Link> {
+    let link = Link::new(&jobs.last().filter(|job| job.may_link())?.command());
+    let has_bitcode = || jobs.iter().any(Job::is_for_lto) || link.has_bitcode();
+    (!link.is_by_stand_in() && has_bitcode()).then_some(link)
 }

@@ -47,14 +47,18 @@ pub(crate) fn read_result(path: &Path) -> Result<Bytes> {
 
 fn read_up_to(path: &Path, limit: usize) -> Result<Bytes> {
     let bytes = read_bytes(path, limit).with_context(|| format!("cannot read {}", name(path)))?;
-    // Without a byte-order mark nothing is decoded, since comments and strings may hold any bytes.
+    decode(bytes).with_context(|| name(path))
+}
+
+/// Without a byte-order mark nothing is decoded, since comments and strings may hold any bytes.
+pub(crate) fn decode(bytes: Bytes) -> Result<Bytes> {
     match Encoding::for_bom(&bytes) {
         None => Ok(bytes),
         Some((encoding, mark)) if encoding == UTF_8 => Ok(bytes.slice(mark..)),
         Some((encoding, mark)) => encoding
             .decode_without_bom_handling_and_without_replacement(&bytes[mark..])
             .map(|text| text.into_owned().into())
-            .with_context(|| format!("{}: this is damaged {}", name(path), encoding.name())),
+            .with_context(|| format!("this is damaged {}", encoding.name())),
     }
 }
 

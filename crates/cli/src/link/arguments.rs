@@ -1,122 +1,133 @@
-//! What we need to know of ld.lld's arguments.
+//! Reads a linker's arguments as it does: by position, so that no value passes for an option or an input.
 
 use std::ffi::{OsStr, OsString};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use bstr::ByteSlice;
 
-use super::inputs;
-use crate::response_file;
-
-/// Options that name a report on the link's inputs. The original link's report is the true one.
-pub(super) const OF_INPUTS: [&str; 4] =
-    ["dependency-file", "why-extract", "print-archive-stats", "reproduce"];
-/// Options that name a file which has to agree with the image.
-pub(super) const OF_IMAGE: [&str; 3] = ["Map", "out-implib", "lto-obj-path"];
-/// Parts of options under which one module cannot stand for the bitcode, and what to say.
-const OBSTACLES: [(&str, &str); 5] = [
-    ("lto-partitions", "the code is generated in partitions"),
-    ("fat-lto-objects", "fat LTO objects are not supported"),
-    ("dwo_dir", "split debug information is not supported with LTO"),
-    ("opt-remarks-filename", "an optimization record has to cover the whole link"),
-    ("oformat", "the output is not an ELF file"),
+/// The options that may have their value in the next word, after one dash or two.
+const WITH_VALUE: &str = "Map Tbss Tdata Ttext Ttext-segment auxiliary call-graph-ordering-file \
+    compress-debug-sections dT defsym dynamic-linker dynamic-list entry exclude-libs filter fini format \
+    hash-style init just-symbols keep-unique library library-path mllvm orphan-handling plugin \
+    plugin-opt print-symbol-order retain-symbols-file rpath rpath-link script section-start soname \
+    sort-section split-stack-adjust-size sysroot target2 trace-symbol undefined unresolved-symbols \
+    version-script wrap";
+/// The same, after two dashes only: `-output` sends the output to `utput`.
+const WITH_VALUE_AFTER_TWO_DASHES: &str = "android-memtag-mode compress-sections default-script \
+    dependency-file error-handling-script error-limit export-dynamic-symbol export-dynamic-symbol-list \
+    image-base in-implib irpgo-profile load-pass-plugin lto-known-safe-vtables oformat \
+    opt-remarks-filename opt-remarks-format opt-remarks-hotness-threshold opt-remarks-passes out-implib \
+    output pack-dyn-relocs remap-inputs reproduce rsp-quoting shuffle-sections symbol-ordering-file \
+    thinlto-cache-policy thinlto-distributor-arg thinlto-remote-compiler-arg \
+    thinlto-remote-compiler-prepend-arg threads time-trace-granularity undefined-glob \
+    warn-backrefs-exclude why-live";
+const LETTERS_WITH_VALUE: &[u8] = b"befFGhlLmoORTuyz";
+/// No long option without a value starts with one of these after one dash, so what follows is a value.
+const JOINED_LETTERS: &[u8] = b"lLoTy";
+/// Other names of the options that we look for.
+const ALIASES: [(&str, &str); 18] = [
+    ("b", "format"),
+    ("dT", "default-script"),
+    ("i", "relocatable"),
+    ("l", "library"),
+    ("L", "library-path"),
+    ("M", "print-map"),
+    ("o", "output"),
+    ("r", "relocatable"),
+    ("s", "strip-all"),
+    ("t", "trace"),
+    ("T", "script"),
+    ("x", "discard-all"),
+    ("y", "trace-symbol"),
+    ("static", "Bstatic"),
+    ("dn", "Bstatic"),
+    ("non_shared", "Bstatic"),
+    ("dy", "Bdynamic"),
+    ("call_shared", "Bdynamic"),
 ];
-/// Options whose value, in the next word, may look like an option.
-const TAKE_ANY_VALUE: [&str; 3] = ["-mllvm", "--mllvm", "-plugin-opt"];
 
-/// With those in response files.
-pub(super) struct Arguments(Vec<OsString>);
+/// An option with its value, or the name of an input.
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct Argument {
+    /// As the user wrote it.
+    pub(super) words: Vec<OsString>,
+    /// The long name of the option, without dashes. Empty for an input.
+    pub(super) name: String,
+    pub(super) value: Option<OsString>,
+}
 
-impl Arguments {
-    pub(super) fn new(args: &[OsString]) -> Arguments {
-        Arguments(response_file::expand(args))
+impl Argument {
+    pub(super) fn is_one_of(&self, names: &[&str]) -> bool {
+        names.contains(&&*self.name)
     }
 
-    pub(super) fn words(&self) -> &[OsString] {
-        &self.0
+    pub(super) fn path(&self) -> Option<&Path> {
+        self.value.as_deref().map(Path::new)
     }
+}
 
-    pub(super) fn output(&self) -> &Path {
-        self.values("output", Some("-o")).last().unwrap_or(Path::new("a.out"))
+pub(super) fn parse(words: &[OsString]) -> Vec<Argument> {
+    let (mut rest, mut arguments) = (words, Vec::new());
+    while let [word, following @ ..] = rest {
+        let (name, value) = split(word.as_encoded_bytes());
+        let (value, length) = match value {
+            Value::Next => (following.first().cloned(), rest.len().min(2)),
+            Value::Joined(value) => (Some(value.to_os_str_lossy().into_owned()), 1),
+            Value::None => (None, 1),
+        };
+        let argument =
+            Argument { words: rest[..length].to_vec(), name: name.to_str_lossy().into(), value };
+        arguments.push(with_long_name(argument));
+        rest = &rest[length..];
     }
+    arguments
+}
 
-    pub(super) fn map_file(&self) -> Option<&Path> {
-        self.values("Map", None).last()
-    }
+enum Value<'a> {
+    None,
+    Joined(&'a [u8]),
+    Next,
+}
 
-    /// Whether an option holds `part`. Many have several spellings, as `-plugin-opt=` can go before them.
-    pub(super) fn mentions(&self, part: &str) -> bool {
-        let is_path = |word: &&[u8]| word.starts_with(b"-L") || word.starts_with(b"-T");
-        let words = self.0.iter().map(|word| word.as_encoded_bytes());
-        words
-            .filter(|word| word.starts_with(b"-") && !is_path(word))
-            .any(|word| word.contains_str(part))
-    }
-
-    pub(super) fn obstacle(&self) -> Option<&'static str> {
-        if self.0.iter().filter_map(response_file::path).any(Path::exists) {
-            return Some("a response file is a pipe");
+/// The name of the option in `word`, and where its value is.
+fn split(word: &[u8]) -> (&[u8], Value<'_>) {
+    let Some(option) = word.strip_prefix(b"-").filter(|it| !it.is_empty()) else {
+        return (b"", Value::Joined(word));
+    };
+    let (has_two_dashes, option) =
+        option.strip_prefix(b"-").map_or((false, option), |it| (true, it));
+    let (name, joined) = option.split_once_str("=").map_or((option, None), |(a, b)| (a, Some(b)));
+    let is_in = |list: &str| list.split(' ').any(|it| it.as_bytes() == name);
+    match option {
+        _ if is_in(WITH_VALUE) || has_two_dashes && is_in(WITH_VALUE_AFTER_TWO_DASHES) => {
+            (name, joined.map_or(Value::Next, Value::Joined))
         }
-        OBSTACLES.iter().find(|(part, _)| self.mentions(part)).map(|&(_, reason)| reason)
+        [letter] if !has_two_dashes && LETTERS_WITH_VALUE.contains(letter) => (option, Value::Next),
+        [letter, value @ ..]
+            if !has_two_dashes && (JOINED_LETTERS.contains(letter) || option == b"bbinary") =>
+        {
+            (&option[..1], Value::Joined(value))
+        }
+        _ => (name, joined.map_or(Value::None, Value::Joined)),
     }
+}
 
-    pub(super) fn stops_before_image(&self) -> bool {
-        ["emit-llvm", "emit-asm", "thinlto-index-only"].iter().any(|part| self.mentions(part))
-            || self.0.iter().any(|word| word == "--version" || word == "--help")
+/// `-plugin-opt=obj-path=x` becomes `lto-obj-path` with the value `x`, and `-plugin-opt=-x` becomes `mllvm`.
+fn with_long_name(mut argument: Argument) -> Argument {
+    if let Some((_, long)) = ALIASES.iter().find(|(alias, _)| *alias == argument.name) {
+        argument.name = (*long).to_owned();
     }
-
-    /// Features that the linker sets hold only for functions that name none of their own.
-    pub(super) fn allows_pools(&self) -> bool {
-        !self.mentions("mattr") && !self.mentions("-execute-only")
+    let Some(inner) = argument.value.clone().filter(|_| argument.name == "plugin-opt") else {
+        return argument;
+    };
+    let inner = inner.as_encoded_bytes();
+    if inner.starts_with(b"-") {
+        return Argument { name: "mllvm".to_owned(), ..argument };
     }
-
-    /// Whether standard output describes the image.
-    pub(super) fn prints_layout(&self) -> bool {
-        ["-print-memory-usage", "-print-map", "-cref"].iter().any(|part| self.mentions(part))
-            || self.0.iter().any(|word| word == "-M")
-            || self.map_file() == Some(Path::new("-"))
-    }
-
-    /// Options that send those of the `reports` that are asked for into `folder`. The last one counts.
-    pub(super) fn redirections(&self, reports: &[&str], folder: &Path) -> Vec<OsString> {
-        let wanted = reports.iter().filter(|name| self.mentions(name.trim_start_matches("lto-")));
-        wanted.map(|name| joined(&format!("--{name}="), &folder.join(name))).collect()
-    }
-
-    /// The content of an input that is bitcode. Inputs that only a linker script names are not seen.
-    pub(super) fn first_bitcode(&self) -> Option<Vec<u8>> {
-        let file_name = |library: &Path| match library.to_string_lossy().strip_prefix(':') {
-            Some(name) => name.to_owned(),
-            None => format!("lib{}.a", library.display()),
-        };
-        let libraries = self.values("library", Some("-l")).map(file_name).filter_map(|name| {
-            self.values("library-path", Some("-L")).map(|it| it.join(&name)).find(|it| it.is_file())
-        });
-        let named = self.0.iter().map(PathBuf::from).filter(|file| file != self.output());
-        named.chain(libraries).find_map(|file| inputs::bitcode_in(&file))
-    }
-
-    /// The values of `--long=VALUE`, `--long VALUE`, `-sVALUE` and `-s VALUE`. One dash does for two.
-    fn values<'a>(
-        &'a self,
-        long: &'a str,
-        short: Option<&'a str>,
-    ) -> impl Iterator<Item = &'a Path> {
-        let value = move |index: usize| {
-            let word = self.0[index].as_encoded_bytes();
-            let name = word.strip_prefix(b"--").or(word.strip_prefix(b"-"))?;
-            let rest = match name.strip_prefix(long.as_bytes()) {
-                Some(rest @ []) => rest,
-                Some([b'=', rest @ ..]) => rest,
-                _ => word.strip_prefix(short?.as_bytes())?,
-            };
-            if rest.is_empty() { self.0.get(index + 1).map(Path::new) } else { rest.to_path().ok() }
-        };
-        let is_option = |&index: &usize| {
-            index == 0 || !TAKE_ANY_VALUE.iter().any(|it| self.0[index - 1] == *it)
-        };
-        (0..self.0.len()).filter(is_option).filter_map(value)
-    }
+    let (name, value) = inner.split_once_str("=").map_or((inner, None), |(a, b)| (a, Some(b)));
+    let prefix = if matches!(name, b"obj-path" | b"emit-llvm") { "lto-" } else { "" };
+    let value = value.map(|it| it.to_os_str_lossy().into_owned());
+    Argument { name: format!("{prefix}{}", name.as_bstr()), value, ..argument }
 }
 
 /// Splits off the `-flavor gnu` that rustc puts first.
@@ -124,33 +135,44 @@ pub(super) fn split_flavor(args: &[OsString]) -> (&[OsString], &[OsString]) {
     args.split_at(if args.len() > 1 && args[0] == "-flavor" { 2 } else { 0 })
 }
 
-pub(super) fn strips_symbols(word: &OsStr) -> bool {
-    ["-s", "--strip-all", "-strip-all", "-x", "--discard-all", "-discard-all"]
-        .iter()
-        .any(|it| word == *it)
-}
-
-pub(super) fn joined(option: &str, path: &Path) -> OsString {
-    [option.as_ref(), path.as_os_str()].into_iter().collect()
+pub(super) fn joined(option: &str, value: impl AsRef<OsStr>) -> OsString {
+    [option.as_ref(), value.as_ref()].into_iter().collect()
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
+    fn read(line: &str) -> String {
+        let arguments = parse(&line.split(' ').map(OsString::from).collect::<Vec<_>>());
+        let show =
+            |it: &Argument| format!("{}[{}]", it.name, it.path().unwrap_or("-".as_ref()).display());
+        arguments.iter().map(show).collect::<Vec<_>>().join(" ")
+    }
+
     #[test]
-    fn the_output_and_the_map_are_found_in_every_spelling() {
-        let parse =
-            |line: &str| Arguments::new(&line.split(' ').map(OsString::from).collect::<Vec<_>>());
-        for line in
-            ["-o x -Map m", "-oy -ox --Map=m", "--output=x -Map=m -mllvm -optimize-regalloc"]
-        {
-            let arguments = parse(line);
-            assert_eq!(
-                (arguments.output(), arguments.map_file()),
-                ("x".as_ref(), Some("m".as_ref()))
-            );
+    fn an_option_has_one_name_in_every_spelling() {
+        for line in ["-o x -Map m", "-ox --Map=m", "--output=x -Map=m", "--output x --Map m"] {
+            assert_eq!(read(line), "output[x] Map[m]");
         }
-        assert_eq!(parse("a.o --oformat binary").output(), Path::new("a.out"));
+        assert_eq!(read("-plugin-opt=obj-path=x -plugin-opt -a=b"), "lto-obj-path[x] mllvm[-a=b]");
+    }
+
+    #[test]
+    fn a_value_is_neither_an_option_nor_an_input() {
+        assert_eq!(
+            read("-soname  -Ttext=8 -e -s -R a.o a.o"),
+            "soname[] Ttext[8] e[-s] R[a.o] [a.o]"
+        );
+        assert_eq!(read("-mllvm -optimize-regalloc -z -x"), "mllvm[-optimize-regalloc] z[-x]");
+    }
+
+    #[test]
+    fn a_long_option_is_not_a_letter_with_a_value() {
+        assert_eq!(
+            read("-orphan-handling=warn -shared -L=/d"),
+            "orphan-handling[warn] shared[-] library-path[=/d]"
+        );
+        assert_eq!(read("-output -l:x.o -Tx.ld"), "output[utput] library[:x.o] script[x.ld]");
     }
 }

@@ -8,9 +8,11 @@ use std::process::{Command, ExitCode};
 use anyhow::{Context, Result};
 use bstr::ByteSlice;
 use clap::Parser;
+use clap::builder::FalseyValueParser;
 
-use super::arguments::{Arguments, split_flavor};
-use super::{Link, tools};
+use super::Link;
+use super::arguments::split_flavor;
+use super::line::Line;
 use crate::launch::{self, LaunchArgs};
 use crate::{llvm, process};
 
@@ -24,14 +26,17 @@ struct Settings {
     launch: LaunchArgs,
     #[arg(long, env = "CONSTHOIST_LINKER")]
     linker: Option<PathBuf>,
+    /// A linker is not told of `-mno-global-merge`, so it merges no more variables unless it is asked.
+    #[arg(long, env = "CONSTHOIST_MERGE", value_parser = FalseyValueParser::new())]
+    merge: bool,
 }
 
 /// Runs `consthoist-ld` with the arguments of this process.
 pub fn main() -> ExitCode {
-    let Settings { launch, linker } = Settings::parse_from(["consthoist-ld"]);
+    let Settings { launch, linker, merge } = Settings::parse_from(["consthoist-ld"]);
     let args: Vec<OsString> = env::args_os().skip(1).collect();
     let (_, args) = split_flavor(&args);
-    let bitcode = Arguments::new(args).first_bitcode();
+    let bitcode = Line::new(args).first_bitcode();
     let linker =
         match linker.map_or_else(|| find_linker(bitcode.as_deref().unwrap_or_default()), Ok) {
             Ok(linker) => linker,
@@ -49,9 +54,10 @@ pub fn main() -> ExitCode {
     let Some(scratch) = bitcode.and_then(|_| launch.excuse(process::scratch())) else {
         return launch::pass_through(&mut original());
     };
-    launch.run(&mut original(), |stdout| {
-        Link::new(original()).improve(&launch, scratch.path(), stdout)
-    })
+    launch.run(
+        || launch::attempt(&mut original()),
+        |stdout| Link::new(&original()).improve(&launch, merge, scratch.path(), stdout),
+    )
 }
 
 /// The linker that is likeliest to read `bitcode`, which may be empty.
@@ -62,8 +68,8 @@ fn find_linker(bitcode: &[u8]) -> Result<PathBuf> {
             .ok()
             .or_else(|| bitcode.contains_str("rustc version").then(rustup_linker)?)
     };
-    let this = env::current_exe().map(|path| tools::real_path(&path)).ok();
-    let is_another = |linker: &PathBuf| Some(tools::real_path(linker)) != this;
+    let this = env::current_exe().map(|path| llvm::real_path(&path)).ok();
+    let is_another = |linker: &PathBuf| Some(llvm::real_path(linker)) != this;
     let for_clang =
         || llvm::installed("ld.lld", llvm::clang_version(bitcode)).into_iter().find(is_another);
     for_rust().or_else(for_clang).or_else(rustup_linker).context(NONE_FOUND)

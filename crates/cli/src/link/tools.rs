@@ -1,75 +1,96 @@
-//! Finds the programs that turn a linker's bitcode into text and back.
+//! The programs that turn a linker's bitcode into text and back.
 
-use std::fs;
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result};
 use bstr::ByteSlice;
+use consthoist::ir::Module;
 
-use super::Link;
+use super::linker::Linker;
+use crate::measure::Capture;
 use crate::{llvm, process};
 
+/// The first version whose linker can keep the order of uses in the bitcode that it saves.
+const KEEPS_USE_ORDER: u32 = 22;
+
 pub(super) struct Tools {
+    /// Of LLVM, in the linker.
+    pub(super) version: u32,
     disassembler: PathBuf,
     assembler: PathBuf,
 }
 
 impl Tools {
     /// Those in the `chosen` folder, or else those beside the linker, or else those of its version.
-    pub(super) fn find(link: &Link, chosen: Option<&Path>) -> Result<Tools> {
-        if let Some(folder) = chosen {
-            let missing = || format!("there is no llvm-dis and llvm-as in {}", folder.display());
-            return Tools::within(folder).with_context(missing);
-        }
-        let linker = real_path(&link.program);
-        if let Some(tools) = linker.parent().and_then(Tools::within) {
-            return Ok(tools);
-        }
-        let version = version(&mut link.command(), "LLD ").context("the linker is not ld.lld")?;
-        let find = |name| {
-            let matches = |it: &PathBuf| {
-                self::version(&mut Command::new(it), "LLVM version ") == Some(version)
-            };
-            llvm::installed(name, Some(version)).into_iter().find(matches)
+    pub(super) fn find(linker: &Linker, chosen: Option<&Path>) -> Result<Tools> {
+        let version = version(&mut linker.command(), "LLD ").context("the linker is not ld.lld")?;
+        let with = |find: &dyn Fn(&str) -> Option<PathBuf>| {
+            Some(Tools { version, disassembler: find("llvm-dis")?, assembler: find("llvm-as")? })
         };
-        let advice = match linker.file_stem().is_some_and(|name| name == "rust-lld") {
+        let within = |folder: &Path| with(&|name| which::which(folder.join(name)).ok());
+        if let Some(folder) = chosen {
+            return within(folder).with_context(|| {
+                format!("there is no llvm-dis and llvm-as in {}", folder.display())
+            });
+        }
+        let program = llvm::real_path(&linker.program);
+        let matches =
+            |it: &PathBuf| self::version(&mut Command::new(it), "LLVM version ") == Some(version);
+        let installed =
+            || with(&|name| llvm::installed(name, Some(version)).into_iter().find(matches));
+        let advice = match program.file_stem().is_some_and(|name| name == "rust-lld") {
             true => "run `rustup component add llvm-tools`".to_owned(),
             false => {
                 format!("install them (`apt install llvm-{version}`) or set CONSTHOIST_LLVM_BIN")
             }
         };
-        let tools = || Some(Tools { disassembler: find("llvm-dis")?, assembler: find("llvm-as")? });
-        tools().with_context(|| {
+        let tools = program.parent().and_then(within).or_else(installed);
+        tools.with_context(|| {
             format!("a link needs llvm-dis and llvm-as of LLVM {version}: {advice}")
         })
     }
 
-    fn within(folder: &Path) -> Option<Tools> {
-        let find = |name| which::which(folder.join(name)).ok();
-        Some(Tools { disassembler: find("llvm-dis")?, assembler: find("llvm-as")? })
+    /// The options that make the linker save its module, and which definitions prevailed.
+    pub(super) fn saving_module(&self) -> Vec<OsString> {
+        // The back end breaks ties by the order of uses.
+        let options: &[&str] = match self.version >= KEEPS_USE_ORDER {
+            true => &[
+                "--save-temps=precodegen",
+                "--save-temps=resolution",
+                "-mllvm",
+                "-preserve-bc-uselistorder",
+            ],
+            false => &["--save-temps"],
+        };
+        options.iter().map(OsString::from).collect()
     }
 
-    pub(super) fn disassemble(&self, bitcode: &Path) -> Result<Vec<u8>> {
+    /// The module in `bitcode`, in a form that comes through the linker a second time unchanged.
+    pub(super) fn capture(&self, bitcode: &Path) -> Result<Capture> {
+        let mut command = Command::new(&self.disassembler);
         let text =
-            process::succeed(Command::new(&self.disassembler).arg(bitcode).args(["-o", "-"]))?
+            process::succeed(command.arg(bitcode).args(["-preserve-ll-uselistorder", "-o", "-"]))?
                 .stdout;
         // Up to LLVM 16 the linker adds this flag, and refuses a module that has it already.
-        Ok(text.replacen("!\"LTOPostLink\", i32", "!\"LTOPostLink.first\", i32", 1))
+        let text = text.replacen("!\"LTOPostLink\", i32", "!\"LTOPostLink.first\", i32", 1);
+        let read = || {
+            let mut module = Module::parse(text)?;
+            module.hold_symbols()?;
+            Capture::from_llvm(module.to_bytes())
+        };
+        read().context("cannot read the linker's IR")
     }
 
     /// Writes `ir` as bitcode, to a file in `folder`.
     pub(super) fn assemble(&self, ir: &[u8], folder: &Path) -> Result<PathBuf> {
         let file = folder.join("module.bc");
-        process::filter(Command::new(&self.assembler).arg("-o").arg(&file), ir)?;
+        // The linker verifies it.
+        let mut command = Command::new(&self.assembler);
+        process::filter(command.args(["-disable-verify", "-o"]).arg(&file), ir)?;
         Ok(file)
     }
-}
-
-/// Where `program` is, after the `PATH` and all symbolic links.
-pub(super) fn real_path(program: &Path) -> PathBuf {
-    let found = which::which(program).ok().and_then(|path| fs::canonicalize(path).ok());
-    found.unwrap_or_else(|| program.to_owned())
 }
 
 fn version(program: &mut Command, name: &str) -> Option<u32> {

@@ -1,75 +1,66 @@
-//! One function that might be smaller: the variants of it to measure, and the best so far.
-
-use std::rc::Rc;
+//! One function that might be smaller: the variants of it to measure, and the best of them.
 
 use anyhow::Result;
-use consthoist::ir::FunctionId;
-use consthoist::{Effort, Options, Search, Size};
+use consthoist::ir::{FunctionId, Module};
+use consthoist::{Effort, Options, Search, Size, Survey};
 
-use super::subject::{Subject, Variant};
+use super::capture::Variant;
 
 /// A function with more instructions than this gets fewer tries in proportion, down to a quarter.
 const LARGE_FUNCTION: usize = 2000;
 
 pub(super) struct Contender {
     pub(super) function: FunctionId,
+    /// The features that give all its variants literal pools.
+    features: Option<String>,
     search: Option<Search>,
-    /// Whether it differs from the given function even without a plan, by its literal pools.
-    has_pools: bool,
-    has_started: bool,
-    /// The smallest variant, if one is smaller than the given function.
-    pub(super) best: Option<(Rc<Variant>, Size)>,
+    /// The size of its first variant, which hoists nothing.
+    unhoisted: Option<Size>,
 }
 
 impl Contender {
     /// `None` if there is nothing to try.
     pub(super) fn new(
-        subject: &Subject,
+        module: &Module,
         function: FunctionId,
-        has_pools: bool,
+        features: Option<String>,
         options: &Options<'_>,
         effort: Effort,
     ) -> Result<Option<Contender>> {
-        let (most, length) = (effort.tries, subject.module[function].insts().len());
+        let (most, length) = (effort.tries, module[function].insts().len());
         let tries = (most * LARGE_FUNCTION / length).clamp((most / 4).max(2), most);
-        let search = Search::new(&subject.module, function, options, Effort { tries, ..effort })?;
-        let contender = Contender { function, search, has_pools, has_started: false, best: None };
-        Ok((has_pools || contender.search.is_some()).then_some(contender))
+        let search = Search::new(module, function, options, Effort { tries, ..effort })?;
+        let has_variants = features.is_some() || search.is_some();
+        Ok(has_variants.then_some(Contender { function, features, search, unhoisted: None }))
     }
 
     /// The most variants that it may still propose.
     pub(super) fn tries_left(&self) -> usize {
-        self.search.as_ref().map_or(usize::from(!self.has_started), Search::tries_left)
+        self.search.as_ref().map_or(usize::from(self.unhoisted.is_none()), Search::tries_left)
     }
 
     /// The variants to measure next.
-    pub(super) fn propose(&mut self) -> Vec<Rc<Variant>> {
+    pub(super) fn propose(&mut self) -> Vec<Variant> {
         let plans = match &mut self.search {
             Some(search) => search.propose().into_iter().map(Some).collect(),
-            None if self.has_started => Vec::new(),
-            None => vec![None],
+            None => vec![None; self.tries_left()],
         };
-        let variant = |plan| Rc::new(Variant { function: self.function, plan });
-        plans.into_iter().skip(usize::from(self.starts_as_given())).map(variant).collect()
+        plans.into_iter().map(|plan| self.variant(plan)).collect()
     }
 
-    /// Takes the sizes of the `variants` that were last proposed, and that of the `given` function.
-    pub(super) fn record(&mut self, variants: &[Rc<Variant>], sizes: &[Size], given: Size) {
-        for (variant, &size) in variants.iter().zip(sizes) {
-            let best = self.best.as_ref().map_or(given, |&(_, size)| size);
-            if size.total() < best.total() && !size.exceeds(given) {
-                self.best = Some((Rc::clone(variant), size));
-            }
-        }
-        let skipped = self.starts_as_given().then_some(given);
-        if let Some(search) = &mut self.search {
-            search.record(&skipped.iter().chain(sizes).copied().collect::<Vec<_>>());
-        }
-        self.has_started = true;
+    /// Takes the sizes of the variants that were last proposed.
+    pub(super) fn record(&mut self, sizes: &[Size]) {
+        self.unhoisted = self.unhoisted.or(sizes.first().copied());
+        self.search.iter_mut().for_each(|search| search.record(sizes));
     }
 
-    /// Whether the next proposal is the first, which hoists nothing, and so needs no measuring.
-    fn starts_as_given(&self) -> bool {
-        !self.has_started && !self.has_pools
+    /// The smallest variant that has been measured, and its bytes.
+    pub(super) fn best(&self) -> Option<(Variant, u64)> {
+        let (plan, saved) = self.search.as_ref().and_then(Search::result).unzip();
+        Some((self.variant(plan), self.unhoisted?.total() - saved.unwrap_or_default()))
+    }
+
+    fn variant(&self, plan: Option<Survey>) -> Variant {
+        Variant { function: self.function, features: self.features.clone(), plan }
     }
 }

@@ -1,44 +1,76 @@
 //! The measurer, by which `cc`, `tune` and the link decide: the planner proposes, and the user's own
 //! compiler says what is smallest. What the user gets without us, the plain product, wins ties.
+//!
+//! A measurement rewards whatever loses something. So it decides only among programs that are proved
+//! the same: by the toolchain, that its route changes nothing, and by the checker, that we do not.
 
+mod capture;
 mod contender;
-mod contest;
-mod functions;
-mod prepare;
-mod promise;
-mod sizes;
-mod subject;
 mod switches;
 #[cfg(test)]
 mod tests;
+mod trials;
 
-use std::cmp::Reverse;
-use std::rc::Rc;
-
-use anyhow::{Context, Result, ensure};
-use consthoist::ir::FunctionId;
+use anyhow::Result;
+pub(crate) use capture::Capture;
+use consthoist::target::Target;
 use consthoist::{Effort, Options, Size};
 use contender::Contender;
-use contest::{Contest, Entry};
 use indicatif::ProgressBar;
-pub(crate) use promise::Promise;
-pub(crate) use sizes::Sizes;
-pub(crate) use subject::Subject;
-use subject::{Others, Variant};
 pub(crate) use switches::Switches;
+use trials::Trials;
 
-/// Compiles modules, and returns a product for each.
-pub(crate) type Compiler<'a> = &'a dyn Fn(Switches, &[Vec<u8>]) -> Result<Vec<Product>>;
+use crate::binary::{Footprint, Product};
 
-pub(crate) struct Product {
-    /// The object file.
-    pub(crate) bytes: Vec<u8>,
-    pub(crate) sizes: Sizes,
+/// All that differs between `cc`, `tune` and the link.
+pub(crate) trait Toolchain {
+    fn latitude(&self) -> Latitude<'_>;
+
+    /// The object file that the user gets without us.
+    fn plain(&self) -> &Product;
+
+    /// Proves that our route, with nothing changed, gives what the user gets without us. Returns the
+    /// plain object as that route measures it.
+    fn reproduce(&self, capture: &Capture) -> Result<Product>;
+
+    /// Compiles each of the `modules`.
+    fn compile(&self, switches: Switches, modules: &[Vec<u8>]) -> Result<Vec<Product>>;
+
+    /// The size by which the variants of a function are compared.
+    fn size(&self, variant: &Footprint, plain: &Footprint) -> Size;
+
+    /// What a whole module counts for. `None` unless it is smaller than `plain`, and fit to take its place.
+    fn weigh(&self, product: &Product, plain: &Product) -> Result<Option<u64>>;
 }
 
-impl Product {
-    pub(crate) fn read(bytes: Vec<u8>) -> Result<Product> {
-        Ok(Product { sizes: Sizes::read(&bytes).context("cannot read an object file")?, bytes })
+/// What a toolchain leaves to the measurer, besides where constants are built.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Latitude<'a> {
+    /// In place of the module's own.
+    pub(crate) target: Option<&'a dyn Target>,
+    /// The features that the back end gives a function which names none. Literal pools need them.
+    pub(crate) default_features: Option<&'a str>,
+    pub(crate) may_merge_variables: bool,
+    pub(crate) may_keep_llvm_hoisting: bool,
+    /// Whether a function that is built for speed may get slower.
+    pub(crate) may_slow_down: bool,
+    /// Whether the product is weighed once it is linked, so that what a linker merges is known.
+    pub(crate) is_whole_program: bool,
+}
+
+/// The most variants of one function to compile. All other work is in proportion.
+#[derive(Clone, Copy)]
+pub(crate) struct Budget(pub(crate) usize);
+
+impl Budget {
+    /// How often a search may learn from its results. In the first round it has only the planner's plans.
+    fn rounds(self) -> usize {
+        (self.0 / 5).max(1)
+    }
+
+    /// The most mixtures of the functions' best variants.
+    fn mixtures(self) -> usize {
+        (self.0 / 2).max(1)
     }
 }
 
@@ -51,206 +83,57 @@ pub(crate) struct Winner {
     pub(crate) functions: usize,
 }
 
-/// How much may be compiled.
-#[derive(Clone, Copy)]
-pub(crate) struct Budget {
-    /// The most variants of one function, the first of which hoists nothing.
-    pub(crate) tries: usize,
-    /// How often a search may learn from its results. In the first round it has only the planner's plans.
-    pub(crate) rounds: usize,
-    /// The most mixtures of the functions' best variants.
-    pub(crate) mixtures: usize,
+/// The smallest form of the captured module, if that beats the plain product.
+pub(crate) fn smallest(
+    capture: &Capture,
+    toolchain: &dyn Toolchain,
+    budget: Budget,
+    progress: &ProgressBar,
+) -> Result<Option<Winner>> {
+    let latitude = toolchain.latitude();
+
+    let mut contenders = propose(capture, toolchain.plain(), latitude, budget)?;
+    let merging = Switches::merging(capture.module(), toolchain.plain(), latitude);
+    if contenders.is_empty() && merging.is_none() {
+        return Ok(None);
+    }
+
+    let mut trials = Trials::new(capture, toolchain, toolchain.reproduce(capture)?);
+    let switches = trials.choose_switches(merging)?;
+    progress.set_message("measuring");
+    trials.search(switches, &mut contenders, budget, progress)?;
+    progress.set_message("confirming");
+    trials.mix(switches, &contenders, budget)?;
+    if latitude.may_keep_llvm_hoisting {
+        trials.mix_behind_llvm(switches, &contenders)?;
+    }
+
+    let Some(winner) = trials.into_leader() else { return Ok(None) };
+    capture.check(&winner.ir, latitude.default_features)?;
+    Ok(Some(winner))
 }
 
-pub(crate) struct Measurer<'a> {
-    pub(crate) subject: &'a Subject,
-    pub(crate) plain: &'a Product,
-    pub(crate) compiler: Compiler<'a>,
-    pub(crate) promise: Promise,
-    pub(crate) budget: Budget,
-    pub(crate) options: Options<'a>,
-    pub(crate) progress: ProgressBar,
-}
+/// The functions that might be smaller.
+fn propose(
+    capture: &Capture,
+    plain: &Product,
+    latitude: Latitude<'_>,
+    budget: Budget,
+) -> Result<Vec<Contender>> {
+    /// More than any base saves. Only an image can show what moving such a string costs.
+    const PROHIBITIVE: f64 = 1000.0;
+    let mut options = Options { target: latitude.target, ..Options::default() };
+    options.tuning.unmerged_byte = if latitude.is_whole_program { 0.0 } else { PROHIBITIVE };
+    let effort = Effort { tries: budget.0, keeps_speed: !latitude.may_slow_down };
 
-impl Measurer<'_> {
-    /// `None` if nothing beats the plain product.
-    pub(crate) fn run(&self) -> Result<Option<Winner>> {
-        let mut contenders = self.contenders()?;
-        let mut contest = Contest::new(self.subject, self.compiler, self.promise, self.plain);
-        let switches = self.choose_switches(&mut contest)?;
-        if !contenders.is_empty() {
-            self.progress.set_message("measuring");
-            let unhoisted = self.search(&mut contest, switches, &mut contenders)?;
-            self.progress.set_message("confirming");
-            self.mix(&mut contest, switches, &contenders, &unhoisted)?;
-            self.try_behind_llvm(&mut contest, switches, &contenders, &unhoisted)?;
-        }
-        // Whatever the front end tells the back end outside the IR is lost on our route. If the
-        // route gives the plain object from the plain IR, nothing that was lost matters.
-        if self.promise == Promise::Object && contest.has_leader() && !contest.has_reproduced_plain
-        {
-            contest.enter(Switches::default(), &[Entry::whole(Vec::new())])?;
-            ensure!(
-                contest.has_reproduced_plain,
-                "these flags give other code from IR than from source"
-            );
-        }
-        contest.winner()
+    // The planner has to see the features that a function will have.
+    let (mut module, mut contenders) = (capture.module().clone(), Vec::new());
+    for (id, _) in capture.module().functions() {
+        let Some(footprint) = capture.footprint(id, plain) else { continue };
+        let defaults = latitude.default_features.filter(|_| footprint.has_movt);
+        let pools = defaults.and_then(|defaults| capture.features_with_pools(id, defaults));
+        pools.iter().for_each(|features| module.edit(id).set_features(features));
+        contenders.extend(Contender::new(&module, id, pools, &options, effort)?);
     }
-
-    fn contenders(&self) -> Result<Vec<Contender>> {
-        let effort =
-            Effort { tries: self.budget.tries, keeps_speed: self.promise != Promise::Function };
-        let mut contenders = Vec::new();
-        for (id, _) in self.subject.module.functions() {
-            let Some(footprint) = self.subject.footprint(id, &self.plain.sizes) else { continue };
-            let has_pools = footprint.has_movt && self.subject.may_have_pools(id);
-            contenders.extend(Contender::new(self.subject, id, has_pools, &self.options, effort)?);
-        }
-        Ok(contenders)
-    }
-
-    /// Turns LLVM's pass off, and the merging of variables on where it saves flash and adds no RAM.
-    fn choose_switches(&self, contest: &mut Contest<'_>) -> Result<Switches> {
-        let may_merge =
-            self.promise != Promise::Function && self.plain.sizes.has_variables_together();
-        let Some(merging) = Switches::OURS.with_merging(&self.subject.module).filter(|_| may_merge)
-        else {
-            return Ok(Switches::OURS);
-        };
-        let merged = contest.enter(merging, &[Entry::whole(Vec::new())])?;
-        Ok(if contest.weight(&merged[0]).is_some() { merging } else { Switches::OURS })
-    }
-
-    /// Finds each contender's best variant. Returns the sizes of the given module under `switches`.
-    fn search(
-        &self,
-        contest: &mut Contest<'_>,
-        switches: Switches,
-        contenders: &mut [Contender],
-    ) -> Result<Rc<Sizes>> {
-        // Outlining, merging and linking make a function's size depend on the other functions.
-        let is_outlined = self.plain.sizes.functions.values().any(|it| it.calls_outlined_code);
-        let others = match is_outlined || switches.merges() || self.promise == Promise::Image {
-            true => Others::Stay,
-            false => Others::BecomeStubs,
-        };
-        let mut unhoisted = Rc::default();
-        for _ in 0..self.budget.rounds {
-            let tries_left = contenders.iter().map(Contender::tries_left).max().unwrap_or_default();
-            self.progress.set_length(self.progress.position() + tries_left as u64);
-            let proposals: Vec<_> = contenders.iter_mut().map(Contender::propose).collect();
-            let mut entries = vec![Entry::whole(Vec::new())];
-            entries.extend(trials(contenders, &proposals, others));
-            let measured = contest.enter(switches, &entries)?;
-            unhoisted = Rc::clone(&measured[0]);
-            for (contender, variants) in contenders.iter_mut().zip(&proposals) {
-                let sizes =
-                    measured[..=variants.len()].iter().map(|it| self.size(contender.function, it));
-                let sizes: Vec<Size> =
-                    sizes.collect::<Option<_>>().context("a function vanished")?;
-                contender.record(variants, &sizes[1..], sizes[0]);
-            }
-            self.progress.inc(entries.len() as u64 - 1);
-            if entries.len() == 1 {
-                break;
-            }
-        }
-        Ok(unhoisted)
-    }
-
-    /// Puts the best variants into one module. They all help there too, unless the back end outlines
-    /// code, merges variables or shares instructions. Then it looks for those that do.
-    fn mix(
-        &self,
-        contest: &mut Contest<'_>,
-        switches: Switches,
-        contenders: &[Contender],
-        unhoisted: &Sizes,
-    ) -> Result<()> {
-        let (mut adopted, mut record) = (Vec::new(), contest.weight(unhoisted));
-        let mut lots = vec![self.smaller_than(unhoisted, contenders)];
-        for _ in 0..self.budget.mixtures {
-            lots.retain(|lot| !lot.is_empty());
-            let Some(mut lot) = lots.pop() else { break };
-            let mixture = Entry::whole([&adopted[..], &lot].concat());
-            let sizes = contest.enter(switches, std::slice::from_ref(&mixture))?.remove(0);
-            let has_grown = |variant: &Rc<Variant>| {
-                let both =
-                    self.size(variant.function, &sizes).zip(self.size(variant.function, unhoisted));
-                both.is_some_and(|(new, old)| new.exceeds(old))
-            };
-            let weight = contest.weight(&sizes);
-            if weight.is_some_and(|weight| record.is_none_or(|record| weight < record)) {
-                (adopted, record) = (mixture.variants, weight);
-            } else if lot.iter().any(has_grown) {
-                lots.push(lot.into_iter().filter(|variant| !has_grown(variant)).collect());
-            } else if lot.len() > 1 {
-                lots.extend([lot.split_off(lot.len() / 2), lot]);
-            }
-        }
-        Ok(())
-    }
-
-    /// LLVM's pass is on or off for a whole module. If it does best on some function, this leaves it
-    /// on, behind the variants that beat it.
-    fn try_behind_llvm(
-        &self,
-        contest: &mut Contest<'_>,
-        switches: Switches,
-        contenders: &[Contender],
-        unhoisted: &Sizes,
-    ) -> Result<()> {
-        let mut ours: Vec<_> =
-            self.subject.module.functions().map(|(id, _)| self.size(id, unhoisted)).collect();
-        for (variant, size) in contenders.iter().flat_map(|contender| &contender.best) {
-            ours[variant.function.index()] = Some(*size);
-        }
-        let llvm_does_best = self.subject.module.functions().zip(ours).any(|((id, _), ours)| {
-            ours.zip(self.size(id, &self.plain.sizes))
-                .is_some_and(|(ours, plain)| ours.exceeds(plain))
-        });
-        let variants = self.smaller_than(&self.plain.sizes, contenders);
-        if self.promise == Promise::Function || !llvm_does_best || variants.is_empty() {
-            return Ok(());
-        }
-        let switches = switches.behind_llvm();
-        let mut entries = vec![Entry::whole(variants)];
-        // The given module has to be compiled so in any case, and this saves starting the compiler.
-        if self.promise == Promise::Object
-            && switches == Switches::default()
-            && !contest.has_reproduced_plain
-        {
-            entries.insert(0, Entry::whole(Vec::new()));
-        }
-        contest.enter(switches, &entries).map(drop)
-    }
-
-    /// The best variants that are smaller than their functions are in `rival`, by falling gain.
-    fn smaller_than(&self, rival: &Sizes, contenders: &[Contender]) -> Vec<Rc<Variant>> {
-        let gain = |(variant, size): &(Rc<Variant>, Size)| {
-            let gain = self.size(variant.function, rival)?.total().checked_sub(size.total())?;
-            (gain > 0).then(|| (gain, Rc::clone(variant)))
-        };
-        let mut gains: Vec<_> =
-            contenders.iter().flat_map(|it| &it.best).filter_map(gain).collect();
-        gains.sort_by_key(|&(gain, _)| Reverse(gain));
-        gains.into_iter().map(|(_, variant)| variant).collect()
-    }
-
-    fn size(&self, function: FunctionId, sizes: &Sizes) -> Option<Size> {
-        self.subject.footprint(function, sizes).map(|footprint| self.promise.size(footprint))
-    }
-}
-
-/// The first trial holds the first proposal of every contender, the second the second, and so on.
-fn trials(contenders: &[Contender], proposals: &[Vec<Rc<Variant>>], others: Others) -> Vec<Entry> {
-    let trial = |rank: usize| {
-        let variants = contenders.iter().zip(proposals).filter_map(|(contender, variants)| {
-            let best = contender.best.as_ref().filter(|_| others == Others::Stay);
-            variants.get(rank).or(best.map(|(variant, _)| variant)).cloned()
-        });
-        Entry { variants: variants.collect(), others }
-    };
-    (0..proposals.iter().map(Vec::len).max().unwrap_or_default()).map(trial).collect()
+    Ok(contenders)
 }

@@ -2,6 +2,9 @@
 
 use consthoist::ir::{Attributes, Module};
 
+use super::Latitude;
+use crate::binary::Product;
+
 /// How a triple starts, and the option that makes its back end merge variables.
 const MERGING: [(&str, &str); 3] = [
     ("thumb", "arm-global-merge"),
@@ -10,7 +13,7 @@ const MERGING: [(&str, &str); 3] = [
 ];
 
 /// Options of the back end that hold for a whole module. The default is the user's own flags.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Switches {
     pub(super) without_llvm_hoisting: bool,
     /// The option that makes the back end put variables behind one base.
@@ -19,17 +22,26 @@ pub(crate) struct Switches {
 
 impl Switches {
     /// Our pass in the place of LLVM's.
-    pub(super) const OURS: Switches = Switches { without_llvm_hoisting: true, merging: None };
+    pub(super) fn ours() -> Switches {
+        Switches { without_llvm_hoisting: true, merging: None }
+    }
 
-    /// Also merges the variables of `module`. `None` unless the back end could merge more than it does,
-    /// which it does unasked under `minsize`, and always on RISC-V.
-    pub(super) fn with_merging(self, module: &Module) -> Option<Switches> {
+    /// Ours, with the merging of variables. `None` unless that is allowed, and the back end could merge
+    /// more than it does, which it does unasked under `minsize`, and always on RISC-V.
+    pub(super) fn merging(
+        module: &Module,
+        plain: &Product,
+        latitude: Latitude<'_>,
+    ) -> Option<Switches> {
+        // A linker could drop a variable that has a section of its own, but not once it is merged.
+        let adds_no_ram = latitude.is_whole_program || plain.layout.has_variables_together();
+        (latitude.may_merge_variables && adds_no_ram).then_some(())?;
         let may_gain = |it: Attributes| it.for_size && !it.min_size;
         let triple = module
             .triple()
             .filter(|_| module.functions().any(|(_, it)| may_gain(it.attributes)))?;
         let (_, option) = MERGING.into_iter().find(|(start, _)| triple.starts_with(start))?;
-        Some(Switches { merging: Some(option), ..self })
+        Some(Switches { merging: Some(option), ..Switches::ours() })
     }
 
     /// With LLVM's pass left on, to run after ours.
@@ -39,10 +51,6 @@ impl Switches {
 
     pub(super) fn merges(self) -> bool {
         self.merging.is_some()
-    }
-
-    pub(crate) fn without_merging(self) -> Switches {
-        Switches { merging: None, ..self }
     }
 
     /// The options for LLVM, without those that the user has `set`. LLVM 14 rejects one that comes twice.

@@ -3,11 +3,12 @@
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use anyhow::Result;
+use consthoist::Size;
 use consthoist::ir::Module;
 use indicatif::ProgressBar;
 
-use super::functions::Footprint;
-use super::{Budget, Measurer, Product, Promise, Size, Sizes, Subject, Switches};
+use super::{Budget, Capture, Latitude, Switches, Toolchain, smallest};
+use crate::binary::{Footprint, Product};
 
 const TRIES: usize = 32;
 
@@ -36,71 +37,105 @@ fn is_hoisted(text: &str, number: u64) -> bool {
         && text.matches(&format!("volatile i64 {}", constant(number))).count() < 3
 }
 
-/// The size of a function, given its name, its text and the module's text.
-type Sizer<'a> = &'a dyn Fn(&str, &str, &str) -> Size;
+/// The size of a function, given whether LLVM's pass is on, its name, its text and the module's text.
+type Sizer<'a> = &'a dyn Fn(bool, &str, &str, &str) -> Size;
 
-/// A function named `stray` stands for the code outside all functions, and `ram` for the variables.
-fn compile(ir: &[u8], size: Sizer<'_>) -> Product {
-    let (module, mut sizes) = (Module::parse(ir).unwrap(), Sizes::default());
+/// A function named `stray` stands for the code outside all functions, `ram` for the variables, and
+/// `stack` for the frame of `f`.
+fn compile(ir: &[u8], with_llvm: bool, size: Sizer<'_>) -> Product {
+    let (module, mut product) = (Module::parse(ir).unwrap(), Product::default());
     for (_, function) in module.functions() {
         let name = module.symbol_name(function.symbol);
         let [body, whole] = [module.text(function.span), ir].map(|it| str::from_utf8(it).unwrap());
-        let Size { code, pool } = size(&name, body, whole);
-        (sizes.flash, sizes.code) = (sizes.flash + code + pool, sizes.code + code + pool);
+        let Size { code, pool } = size(with_llvm, &name, body, whole);
+        if name == "stack" {
+            product.functions.get_mut("f").unwrap().frame = code;
+            continue;
+        }
+        let is_ram = name == "ram";
+        let section = product
+            .layout
+            .sections
+            .entry(if is_ram { ".bss" } else { ".text" }.into())
+            .or_default();
+        (section.size, section.is_stored, section.is_ram) =
+            (section.size + code + pool, !is_ram, is_ram);
         match &*name {
-            "stray" => sizes.stray = code,
-            "ram" => _ = sizes.ram.insert(".bss".into(), (code, 4)),
-            _ => {
-                _ = sizes
-                    .functions
-                    .insert(name, Footprint { code, shared: pool, ..Default::default() })
-            }
+            "ram" => {}
+            "stray" => product.stray = code,
+            _ => _ = product.functions.insert(name, Footprint { code, pool, ..Default::default() }),
         }
     }
-    Product { bytes: sizes.flash.to_le_bytes().into(), sizes }
+    Product { code: product.layout.flash(), ..product }
 }
 
 fn code(code: u64) -> Size {
     Size { code, pool: 0 }
 }
 
-/// The winning text and the bytes that it saves. The `user`'s own compile is the plain product, and
-/// `ours` is told whether LLVM's pass is on.
-fn measure(
-    functions: &str,
-    promise: Promise,
-    user: Sizer<'_>,
-    ours: impl Fn(bool, &str, &str, &str) -> Size,
-) -> Result<(String, u64)> {
+/// Weighs as `cc` does, or else as `tune` does.
+struct MadeUp<'a> {
+    is_cc: bool,
+    size: Sizer<'a>,
+    plain: Product,
+}
+
+impl Toolchain for MadeUp<'_> {
+    fn latitude(&self) -> Latitude<'_> {
+        Latitude { may_keep_llvm_hoisting: self.is_cc, ..Latitude::default() }
+    }
+
+    fn plain(&self) -> &Product {
+        &self.plain
+    }
+
+    fn reproduce(&self, _: &Capture) -> Result<Product> {
+        Ok(self.plain.clone())
+    }
+
+    fn compile(&self, switches: Switches, modules: &[Vec<u8>]) -> Result<Vec<Product>> {
+        Ok(modules
+            .iter()
+            .map(|ir| compile(ir, !switches.without_llvm_hoisting, self.size))
+            .collect())
+    }
+
+    fn size(&self, variant: &Footprint, plain: &Footprint) -> Size {
+        if self.is_cc {
+            code(variant.size_as_object(plain))
+        } else {
+            Size { code: variant.code, pool: variant.pool }
+        }
+    }
+
+    fn weigh(&self, product: &Product, plain: &Product) -> Result<Option<u64>> {
+        Ok(if self.is_cc {
+            product.weight_as_object(plain)
+        } else {
+            product.weight_by_functions(plain)
+        })
+    }
+}
+
+/// The winning text and the bytes that it saves.
+fn measure(functions: &str, is_cc: bool, size: Sizer<'_>) -> (String, u64) {
     let text = format!("target triple = \"aarch64\"\n{functions}");
-    let (subject, plain) = (Subject::new(Module::parse(&*text)?), compile(text.as_bytes(), user));
-    let compiler = |switches: Switches, texts: &[Vec<u8>]| {
-        let size: Sizer<'_> =
-            &|name, body, whole| ours(!switches.without_llvm_hoisting, name, body, whole);
-        Ok(texts.iter().map(|ir| compile(ir, size)).collect())
-    };
-    let measurer = Measurer {
-        subject: &subject,
-        plain: &plain,
-        compiler: &compiler,
-        promise,
-        budget: Budget { tries: TRIES, rounds: usize::MAX, mixtures: 16 },
-        options: Default::default(),
-        progress: ProgressBar::hidden(),
-    };
-    let Some(winner) = measurer.run()? else { return Ok((text, 0)) };
-    Ok((String::from_utf8(winner.ir)?, plain.sizes.flash - winner.product.sizes.flash))
+    let toolchain = MadeUp { is_cc, size, plain: compile(text.as_bytes(), is_cc, size) };
+    let capture = Capture::of_file(Module::parse(&*text).unwrap());
+    match smallest(&capture, &toolchain, Budget(TRIES), &ProgressBar::hidden()).unwrap() {
+        Some(winner) => {
+            (String::from_utf8(winner.ir).unwrap(), toolchain.plain.code - winner.product.code)
+        }
+        None => (text, 0),
+    }
 }
 
 fn tune(functions: &str, size: impl Fn(&str, &str, &str) -> Size) -> (String, u64) {
-    measure(functions, Promise::Function, &size, |_, name, body, whole| size(name, body, whole))
-        .unwrap()
+    measure(functions, false, &|_, name, body, whole| size(name, body, whole))
 }
 
-/// As for `cc`, where our route compiles as the user's does.
 fn launch(functions: &str, size: impl Fn(bool, &str, &str, &str) -> Size) -> (String, u64) {
-    let user: Sizer<'_> = &|name, body, whole| size(true, name, body, whole);
-    measure(functions, Promise::Object, user, &size).unwrap()
+    measure(functions, true, &size)
 }
 
 #[test]
@@ -204,8 +239,14 @@ fn a_function_may_not_grow_much_to_pay_for_another() {
 }
 
 #[test]
-fn a_route_that_does_not_reproduce_the_plain_object_is_refused() {
-    let ours = |_, _: &str, body: &str, _: &str| code(if is_hoisted(body, 0) { 10 } else { 48 });
-    let refusal = measure(&function("f", 0..1), Promise::Object, &|_, _, _| code(50), ours);
-    assert!(refusal.unwrap_err().to_string().contains("other code from IR"));
+fn a_byte_of_stack_counts_as_a_byte_of_flash() {
+    for (frame, expected) in [(8, 10), (16, 0)] {
+        let functions = function("f", 0..1) + &function("stack", 0..0);
+        let (_, saved) =
+            launch(&functions, |_, name, _, whole| match (name, is_hoisted(whole, 0)) {
+                ("f", is_hoisted) => code(if is_hoisted { 40 } else { 50 }),
+                (_, is_hoisted) => code(if is_hoisted { frame } else { 0 }),
+            });
+        assert_eq!(saved, expected, "{frame}");
+    }
 }

@@ -6,18 +6,14 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
-use consthoist::Options;
 use consthoist::target::{by_name, expand_name, for_triple};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use llc::Llc;
-use rayon::prelude::*;
 
-use crate::measure::{Budget, Measurer, Promise, Subject};
+use crate::measure::{self, Budget, Capture, Toolchain};
 use crate::printable::count;
 use crate::{failure, files};
 
-/// How often the whole module may be compiled to confirm results.
-const MIXTURES: usize = 16;
 const EXAMPLES: &str = "\
 The result is meant for `llc -O2 -function-sections -disable-constant-hoisting`, and no function is
 larger under that command. Only bytes count: the code may be slower.
@@ -68,27 +64,19 @@ pub(crate) fn run(args: &TuneArgs) -> Result<()> {
     let style = ProgressStyle::with_template("{msg:12} {wide_bar} {percent}% {elapsed}")?;
     let progress = ProgressBar::new(1).with_style(style).with_finish(ProgressFinish::AndClear);
     progress.set_message("compiling");
-    let (llc, plain) = Llc::find(args.llc.as_deref(), &flags, module.source())
+    let llc = Llc::find(args.llc.as_deref(), &flags, target.as_deref(), module.source())
         .with_context(|| format!("cannot measure {name}"))?;
     let functions = module.functions().len();
-    let subject = Subject::new(module);
-    let winner = Measurer {
-        subject: &subject,
-        plain: &plain,
-        compiler: &|_, texts| texts.par_iter().with_max_len(1).map(|ir| llc.compile(ir)).collect(),
-        promise: Promise::Function,
-        budget: Budget { tries: args.tries.into(), rounds: usize::MAX, mixtures: MIXTURES },
-        options: Options { target: target.as_deref(), ..Options::default() },
-        progress,
-    }
-    .run()?;
+    let capture = Capture::of_file(module);
+    let winner = measure::smallest(&capture, &llc, Budget(args.tries.into()), &progress)?;
+    drop(progress);
 
     let (ir, product, changed) = match &winner {
-        Some(winner) => (&winner.ir, &winner.product, winner.functions),
-        None => (&subject.given, &plain, 0),
+        Some(winner) => (&winner.ir[..], &winner.product, winner.functions),
+        None => (capture.unchanged(), llc.plain(), 0),
     };
     files::write(args.output.as_deref(), |out| out.write_all(ir))?;
-    let (before, after) = (plain.sizes.code, product.sizes.code);
+    let (before, after) = (llc.plain().code, product.code);
     failure::say(&format!(
         "consthoist: {} before, {after} after: {} saved in {changed} of {}, by {}",
         count(before, "byte"),

@@ -107,7 +107,6 @@ fn cc_replaces_the_object_by_a_smaller_one_and_warns_once() {
         let folder = Folder::with_usual_job();
         folder.write(if is_cached { "cached" } else { "fresh" }, "");
         folder.write("front", "echo 'warning: unknown option' >&2");
-        folder.write("back", "echo 'warning: unknown option' >&2");
         let result = folder.launch(folder.command(COMMAND).env("MESSAGE", "warning: unused"));
         assert_eq!(result, (0, ORIGINAL.into(), "warning: unused".into()));
         assert!(folder.has_output("small.o"));
@@ -146,7 +145,7 @@ fn cc_says_in_one_line_why_it_cannot_help() {
     Folder::with_job("-triple mips -emit-obj -O2").assert_falls_back("mips is not supported");
     for (file, content, reason) in [
         ("listing", &b"gcc version 12\n"[..], "not clang"),
-        ("a.c", b"define void @f() {", "cannot read the IR of a.c"),
+        ("a.c", b"define void @f() {", "a.c: cannot read the IR"),
         ("front", b"echo oops >&2; exit 1", "failed"),
         ("back", b"kill -SEGV $$", "failed"),
         ("back", b"echo 'warning: large frame' >&2", "code generator"),

@@ -13,6 +13,7 @@ mod instruction;
 mod locals;
 mod metadata;
 mod operand;
+mod pointee;
 mod top;
 mod types;
 
@@ -68,7 +69,7 @@ impl<'t> Parser<'t> {
         text: &'t [u8],
         module: &'t mut Module,
         state: &'t mut State,
-        step: fn(&mut Parser<'t>) -> Result<T>,
+        step: impl FnOnce(&mut Parser<'t>) -> Result<T>,
     ) -> std::result::Result<T, Error> {
         let function = state.spare.take().unwrap_or_else(Function::empty);
         let (next, error) = (Scanner::new(text, 0), Cell::new(None));

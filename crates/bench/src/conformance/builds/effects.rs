@@ -13,9 +13,9 @@ use crate::workspace;
 pub(super) struct Effects {
     pub(super) status: Option<i32>,
     stdout: String,
-    messages: Vec<String>,
+    pub(super) messages: Vec<String>,
     /// Temporary files are among them.
-    pub(super) files: BTreeMap<PathBuf, Option<Vec<u8>>>,
+    files: BTreeMap<PathBuf, Option<Vec<u8>>>,
 }
 
 impl Effects {
@@ -40,6 +40,10 @@ impl Effects {
         let messages = String::from_utf8_lossy(&output.stderr).lines().map(str::to_owned).collect();
         let stdout = output.stdout.escape_ascii().to_string();
         Ok(Effects { status: output.status.code(), stdout, messages, files })
+    }
+
+    pub(super) fn file(&self, name: &str) -> Option<&[u8]> {
+        self.files.get(Path::new(name))?.as_deref()
     }
 
     /// Takes out the line of ours that holds `words`.

@@ -2,7 +2,6 @@
 //! files, messages and exit status, and a program that prints the same.
 
 use std::fs;
-use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 
@@ -54,6 +53,26 @@ const CASES: &[(Expect, &str)] = &[
         echo 'SECTIONS { .fast 0x80000 : { *uart.a:*(.text*) } .text 0x90000 : { *(.text* .rodata*) } }' > script; \
         link *.o uart.a -T script; llvm-nm-22 out | grep '0008.... T'"),
     (Shrinks, "link *.o -Wl,--defsym=x=1,-z,no-such-option"),
+    // Nothing refers to this table, and no optimizer has had the chance to drop it.
+    (Shrinks, "echo 'void _start(void); __attribute__((section(\".vectors\"))) void *const vectors[] = {_start};' > v.c; \
+        compile v.c; link *.o -Wl,--lto-newpm-passes=verify; llvm-nm-22 out | grep -c vectors"),
+    (Shrinks, "sed -i 's/^void serial_/__attribute__((noinline, section(\".boot\"))) &/' serial.c; compile serial.c; \
+        link *.o; llvm-nm-22 -nj out | grep ^serial_"),
+    (Shrinks, "compile -fPIC *.c; ar rc uart.a serial.o; rm serial.o; \
+        arm cc -flto -nostdlib --ld-path=$LD -shared *.o uart.a -Wl,--exclude-libs=ALL -o out; llvm-nm-22 -Dj out"),
+    // The same inline function in bitcode and in a later native object, and two members of one name.
+    (Shrinks, "for n in 1 2; do echo \"__attribute__((noinline)) inline int both() { return $n; } \
+        int (*const use$n)() __attribute__((used)) = both;\" > x$n.cc; done; compile x1.cc; compile -fno-lto x2.cc; link *.o"),
+    (Shrinks, "compile -fno-lto adc.c flash.c; mkdir a b c; mv adc.o a/x.o; mv flash.o b/x.o; echo 'int idle;' > idle.c; \
+        compile -fno-lto idle.c -o c/x.o; ar qc x.a c/x.o a/x.o b/x.o; link *.o x.a"),
+    (Shrinks, "link *.o -Xlinker -soname -Xlinker '' -Wl,-Ttext=0x80000,-orphan-handling=place; llvm-nm-22 -n out | head -c 5"),
+    (Shrinks, "mkdir l; mv adc.o l; ar rc l/librest.a *.o; link -Wl,--sysroot=$PWD,-L=/l,-l:adc.o,-lrest"),
+    (Shrinks, "printf '\\357\\273\\277' > args; ls *.o >> args; link -Wl,@args"),
+    (Shrinks, "mkdir o; mv *.o o; cd o; echo GROUP\\( *.o \\) > all.ld; cd ..; echo 'INPUT(o/all.ld)' > s.ld; link -T s.ld"),
+    (Shrinks, "link *.o -Wl,--gc-sections,--print-gc-sections,-M | grep -c consthoist-; true"),
+    (Shrinks, "compile -fno-lto serial.c; arm cc -flto -nostdlib --ld-path=$LD -r *.o -o out; arm $CLANG -nostdlib --ld-path=ld.lld-22 out -o out.elf; qemu-arm out.elf"),
+    (Says("overwritten"), "compile -fno-lto serial.c adc.c; ar rc adc.a adc.o; rm adc.o; \
+        arm cc -flto -nostdlib --ld-path=$LD -r *.o adc.a -o serial.o"),
     (Passes, "compile -fno-lto *.c; link *.o"),
     (Passes, "rm serial.o; link *.o"),
     (Says("ThinLTO"), "compile -flto=thin *.c; link *.o -flto=thin"),
@@ -97,9 +116,8 @@ fn compare(version: u32, by_stand_in: bool, expect: Expect, script: &str) -> Res
             ours.matches(&direct, |name| name.file_stem() != Some("out".as_ref()))?;
             ensure!(direct.status == Some(0), "the case fails without us");
             let memory = |effects: &Effects| {
-                let (file, image) =
-                    (root.path().join("image"), effects.files.get(Path::new("out")));
-                fs::write(&file, image.and_then(Option::as_ref).context("there is no image")?)?;
+                let file = root.path().join("image");
+                fs::write(&file, effects.file("out").context("there is no image")?)?;
                 Memory::of(&file)
             };
             return memory(&ours)?.saving(memory(&direct)?).map(drop);

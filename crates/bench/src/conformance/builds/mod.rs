@@ -5,6 +5,7 @@ pub(super) mod launcher;
 pub(super) mod link;
 pub(super) mod objects;
 pub(super) mod projects;
+pub(super) mod random_links;
 pub(super) mod rust;
 pub(super) mod tune;
 

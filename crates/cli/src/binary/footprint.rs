@@ -4,33 +4,62 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use anyhow::Result;
-use bstr::ByteSlice;
+use bstr::{BString, ByteSlice};
 use object::{
     Architecture, BinaryFormat, File, Object, ObjectSection, ObjectSymbol, Relocation,
     RelocationFlags, RelocationTarget, Section, SectionIndex, SectionKind, SymbolKind, elf,
 };
 
+use super::is_writable;
+
 const OUTLINED: &str = "OUTLINED_FUNCTION_";
 /// A linker shortens a RISC-V call from two instructions to one.
 const RELAXED_CALL: i64 = -4;
+/// It drops the instruction that loads the upper part of an address which is near `gp`.
+const RELAXED_ADDRESS: u64 = 4;
 
 /// The bytes that one function answers for.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub(super) struct Footprint {
-    pub(super) code: u64,
-    /// The constant-pool entries that it uses, and its share of the outlined code that it calls.
-    pub(super) shared: u64,
-    /// What a linker can be expected to add by alignment, less what it takes by relaxation.
-    pub(super) by_linker: i64,
-    /// Whether it is Thumb code that builds a value with `movt`.
-    pub(super) has_movt: bool,
-    pub(super) calls_outlined_code: bool,
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Footprint {
+    pub(crate) code: u64,
+    /// The constant-pool entries that it uses outside its code.
+    pub(crate) pool: u64,
+    /// Its share of the outlined code that it calls.
+    pub(crate) outlined: u64,
+    /// What a linker can be expected to add by alignment, less what it takes by relaxing calls.
+    pub(crate) by_linker: i64,
+    /// The bytes of its stack frame.
+    pub(crate) frame: u64,
+    /// How often it loads the upper part of each address that a RISC-V linker may reach from `gp`.
+    pub(crate) near_gp: BTreeMap<BString, u64>,
+    /// Whether it is Thumb code for ELF that builds a value with `movt`.
+    pub(crate) has_movt: bool,
 }
 
 impl Footprint {
     /// What it is expected to add to an image.
-    pub(super) fn linked(self) -> u64 {
-        (self.code + self.shared).saturating_add_signed(self.by_linker)
+    pub(crate) fn linked(&self) -> u64 {
+        (self.code + self.pool + self.outlined).saturating_add_signed(self.by_linker)
+    }
+
+    /// What it counts for against `plain` in the link that is worst for it. There, other code keeps
+    /// the pool entries that it does without.
+    pub(crate) fn size_as_object(&self, plain: &Footprint) -> u64 {
+        let kept_by_others = plain.pool.saturating_sub(self.pool);
+        self.linked() + kept_by_others + self.stack_added(plain) + self.relaxations_lost(plain)
+    }
+
+    /// A byte of stack counts as a byte of flash.
+    pub(crate) fn stack_added(&self, plain: &Footprint) -> u64 {
+        self.frame.saturating_sub(plain.frame)
+    }
+
+    /// The bytes that it saves on `plain`, and that relaxation to `gp` may have saved in any case.
+    pub(crate) fn relaxations_lost(&self, plain: &Footprint) -> u64 {
+        let fewer = |(symbol, count): (&BString, &u64)| {
+            count.saturating_sub(self.near_gp.get(symbol).copied().unwrap_or_default())
+        };
+        RELAXED_ADDRESS * plain.near_gp.iter().map(fewer).sum::<u64>()
     }
 }
 
@@ -53,14 +82,13 @@ enum Reference {
     Outlined(Place, u64),
 }
 
-/// Whether a symbol stands for nothing in the source, so that another compile may number it anew.
-pub(super) fn is_made_by_back_end(name: &[u8]) -> bool {
-    name.starts_with(b".L") || name.contains_str(OUTLINED) || is_pool_label(name)
+pub(super) fn is_outlined(name: &[u8]) -> bool {
+    name.contains_str(OUTLINED)
 }
 
 pub(super) fn read(file: &File<'_>) -> Result<Code> {
     let symbols = Symbols::new(file)?;
-    let (mut references, mut relaxed_calls) = (BTreeMap::new(), BTreeSet::new());
+    let (mut references, mut relaxable) = (BTreeMap::new(), BTreeMap::new());
     let mut code = Code { functions: BTreeMap::new(), pools: 0, stray: 0 };
     let homes: BTreeSet<usize> = symbols.functions.iter().map(|&(_, section, _)| section).collect();
     for section in file.sections() {
@@ -69,25 +97,26 @@ pub(super) fn read(file: &File<'_>) -> Result<Code> {
             code.pools += section.size();
         } else if section.kind() == SectionKind::Text {
             code.stray += if homes.contains(&index) { 0 } else { section.size() };
-            let mut is_after_call = false;
+            let mut previous = None;
             for (offset, relocation) in section.relocations() {
                 let place = (index, section.address() + offset);
                 references.extend(symbols.reference(&relocation).map(|target| (place, target)));
-                let kind = riscv_kind(file, &relocation);
-                relaxed_calls
-                    .extend((is_after_call && kind == Some(elf::R_RISCV_RELAX)).then_some(place));
-                is_after_call = matches!(kind, Some(elf::R_RISCV_CALL | elf::R_RISCV_CALL_PLT));
+                let is_relaxable = riscv_kind(file, &relocation) == Some(elf::R_RISCV_RELAX);
+                let marked = previous.replace(relocation).filter(|_| is_relaxable);
+                relaxable
+                    .extend(marked.and_then(|it| Relaxable::of(file, &it)).map(|it| (place, it)));
             }
         }
     }
     code.pools += symbols.labelled_entries.values().sum::<u64>();
 
+    let is_arm_elf = (file.architecture(), file.format()) == (Architecture::Arm, BinaryFormat::Elf);
     let mut calls: BTreeMap<Reference, u64> = BTreeMap::new();
     references.values().for_each(|&target| *calls.entry(target).or_default() += 1);
     for (name, index, range) in symbols.functions.iter().filter(|it| !it.0.contains(OUTLINED)) {
         let section = file.section_by_index(SectionIndex(*index))?;
         let places = (*index, range.start)..(*index, range.end);
-        let (mut entries, mut outlined) = (BTreeMap::new(), 0.0);
+        let (mut entries, mut outlined) = (BTreeMap::new(), 0.0_f64);
         for (_, target) in references.range(places.clone()) {
             match *target {
                 Reference::Pool(place, size) => _ = entries.insert(place, size),
@@ -97,16 +126,51 @@ pub(super) fn read(file: &File<'_>) -> Result<Code> {
         let size = range.end - range.start;
         let bytes = section.data_range(range.start, size)?.unwrap_or_default();
         let padding = if size == section.size() { section.align() as i64 / 2 } else { 0 };
-        let footprint = Footprint {
+        let mut footprint = Footprint {
             code: size,
-            shared: entries.values().sum::<u64>() + outlined.round() as u64,
-            by_linker: padding + RELAXED_CALL * relaxed_calls.range(places).count() as i64,
-            has_movt: file.architecture() == Architecture::Arm && has_movt(bytes),
-            calls_outlined_code: outlined > 0.0,
+            pool: entries.values().sum(),
+            outlined: outlined.ceil() as u64,
+            by_linker: padding,
+            has_movt: is_arm_elf && has_movt(bytes),
+            ..Footprint::default()
         };
+        for (_, relaxable) in relaxable.range(places) {
+            match *relaxable {
+                Relaxable::Call => footprint.by_linker += RELAXED_CALL,
+                Relaxable::Address(symbol) => {
+                    *footprint.near_gp.entry(symbol.into()).or_default() += 1
+                }
+            }
+        }
         code.functions.insert(name.clone(), footprint);
     }
     Ok(code)
+}
+
+/// An instruction that a RISC-V linker may drop.
+#[derive(Clone, Copy)]
+enum Relaxable<'data> {
+    Call,
+    Address(&'data [u8]),
+}
+
+impl<'data> Relaxable<'data> {
+    fn of(file: &File<'data>, relocation: &Relocation) -> Option<Relaxable<'data>> {
+        let RelocationTarget::Symbol(symbol) = relocation.target() else { return None };
+        let symbol = file.symbol_by_index(symbol).ok()?;
+        // `gp` points among the variables, and the small constants may lie with those.
+        let home = symbol.section_index().and_then(|index| file.section_by_index(index).ok());
+        let may_be_near = home.is_none_or(|it| {
+            is_writable(&it) || it.name().is_ok_and(|name| name.starts_with(".srodata"))
+        });
+        match riscv_kind(file, relocation)? {
+            elf::R_RISCV_CALL | elf::R_RISCV_CALL_PLT => Some(Relaxable::Call),
+            elf::R_RISCV_HI20 | elf::R_RISCV_PCREL_HI20 if may_be_near => {
+                symbol.name_bytes().ok().map(Relaxable::Address)
+            }
+            _ => None,
+        }
+    }
 }
 
 struct Symbols<'a, 'data> {
@@ -147,7 +211,7 @@ impl<'a, 'data> Symbols<'a, 'data> {
             } else if symbol.kind() == SymbolKind::Text
                 && let Some(name) = name.strip_prefix(prefix)
             {
-                if name.contains_str(OUTLINED) {
+                if is_outlined(name) {
                     symbols.outlined.insert((index.0, start), end - start);
                 }
                 symbols.functions.push((name.to_str_lossy().into_owned(), index.0, start..end));
@@ -177,19 +241,19 @@ impl<'a, 'data> Symbols<'a, 'data> {
 }
 
 /// Without the bit that marks a Thumb function.
-fn address<'data>(file: &File<'data>, symbol: &impl ObjectSymbol<'data>) -> u64 {
+pub(super) fn address<'data>(file: &File<'data>, symbol: &impl ObjectSymbol<'data>) -> u64 {
     let is_marked = file.architecture() == Architecture::Arm && symbol.kind() == SymbolKind::Text;
     symbol.address() & !u64::from(is_marked)
 }
 
 /// 8 for `.rodata.cst8` or `__literal8`, and `None` for a section that is no constant pool.
-fn entry_size(section: &Section<'_, '_>) -> Option<u64> {
+pub(super) fn entry_size(section: &Section<'_, '_>) -> Option<u64> {
     let name = section.name().ok()?;
     let (_, suffix) = name.split_once("rodata.cst").or_else(|| name.split_once("__literal"))?;
     suffix.split('.').next()?.parse().ok()
 }
 
-fn is_pool_label(name: &[u8]) -> bool {
+pub(super) fn is_pool_label(name: &[u8]) -> bool {
     let starts = [".LCPI", "lCPI", "LCPI", "__real@", "__xmm@", "__ymm@", "__zmm@"];
     starts.iter().any(|start| name.starts_with_str(start))
 }

@@ -1,0 +1,83 @@
+//! Has the user's own compile write down its IR, which saves running the front end again.
+
+use std::ffi::{OsStr, OsString};
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use bstr::ByteSlice;
+
+use crate::{llvm, process};
+
+/// The first version of clang that can keep the order of uses in such a dump.
+const FIRST_VERSION: u32 = 22;
+/// The last pass before code generation that works on a whole module.
+const LAST_PASS: &str = "rel-lookup-table-converter";
+/// The starts of flags that show the command line, or whose compile leaves no such IR.
+const OBSTACLES: [&str; 7] =
+    ["-v", "--verbose", "-MJ", "-gen-cdb", "-flto", "-save-temps", "--save-temps"];
+
+/// A folder, and the flags that make a compile write its IR there.
+pub(super) struct Dump {
+    folder: PathBuf,
+    /// As the job gets them.
+    pub(super) flags: Vec<OsString>,
+}
+
+impl Dump {
+    /// `None` unless `compiler` is such a clang itself, and its `arguments` compile an object file.
+    /// A wrapper may be a cache, to which the name of our folder would make each command a new one.
+    pub(super) fn new(compiler: &OsStr, arguments: &[OsString], scratch: &Path) -> Option<Dump> {
+        let is_obstacle = |word: &OsString| {
+            let word = word.as_encoded_bytes();
+            OBSTACLES.iter().any(|start| word.starts_with_str(start))
+                || word.contains_str("-print-")
+        };
+        let is_usual =
+            arguments.iter().any(|word| word == "-c") && !arguments.iter().any(is_obstacle);
+        (is_usual && version(Path::new(compiler))? >= FIRST_VERSION).then_some(())?;
+        let folder = scratch.join("dump");
+        let options = [
+            format!("-print-after={LAST_PASS}").into(),
+            [OsStr::new("-ir-dump-directory="), folder.as_os_str()].into_iter().collect(),
+            "-preserve-ll-uselistorder".into(),
+        ];
+        Some(Dump {
+            folder,
+            flags: options.into_iter().flat_map(|it| ["-mllvm".into(), it]).collect(),
+        })
+    }
+
+    /// The same flags for the driver, which may find that it has nothing to compile.
+    pub(super) fn driver_flags(&self) -> Vec<&OsStr> {
+        let passed = self.flags.iter().flat_map(|flag| ["-Xclang".as_ref(), &**flag]);
+        let [start, end] =
+            ["--start-no-unused-arguments", "--end-no-unused-arguments"].map(OsStr::new);
+        [start].into_iter().chain(passed).chain([end]).collect()
+    }
+
+    /// A snapshot of clang may have the version, and not yet the flags.
+    pub(super) fn is_understood_by(&self, compiler: &OsStr) -> bool {
+        let mut probe = Command::new(compiler);
+        probe.arg("-cc1").args(&self.flags).args(["-fsyntax-only", "-"]);
+        process::filter(&mut probe, b"").is_ok()
+    }
+
+    /// The IR, if exactly one module was written down.
+    pub(super) fn read(&self) -> Option<Vec<u8>> {
+        let files: Vec<_> = self.folder.read_dir().ok()?.flatten().collect();
+        let [file] = &files[..] else { return None };
+        fs::read(file.path()).ok()
+    }
+}
+
+/// Starting clang to ask would take as long as a small compile. Its headers lie in a folder whose name
+/// is its version.
+fn version(compiler: &Path) -> Option<u32> {
+    let program = llvm::real_path(compiler);
+    let is_clang = matches!(program.file_stem()?.to_str()?.split('-').next()?, "clang" | "clang++");
+    let folders = program.parent()?.with_file_name("lib").join("clang").read_dir().ok()?;
+    let versions =
+        folders.flatten().map(|it| it.file_name().to_str()?.split('.').next()?.parse().ok());
+    versions.min().flatten().filter(|_| is_clang)
+}

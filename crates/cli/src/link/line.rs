@@ -1,0 +1,217 @@
+//! A linker's command line, with the files that it names, itself or through scripts.
+
+use std::ffi::{OsStr, OsString};
+use std::fs;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use bstr::ByteSlice;
+
+use super::arguments::{self, Argument};
+use super::contents::{self, Kind};
+use super::script::{self, Role};
+use crate::response_file;
+
+/// Scripts may name scripts, and a cycle must end.
+const DEEPEST: usize = 16;
+
+pub(super) struct Line {
+    /// With those in response files, and each with the file that it makes the linker read.
+    pub(super) arguments: Vec<(Argument, Option<Input>)>,
+    pub(super) output: PathBuf,
+}
+
+pub(super) struct Input {
+    pub(super) path: PathBuf,
+    pub(super) kind: Kind,
+    pub(super) script: Option<Script>,
+}
+
+pub(super) struct Script {
+    pub(super) text: Vec<u8>,
+    pub(super) words: Vec<Word>,
+}
+
+pub(super) struct Word {
+    pub(super) range: Range<usize>,
+    pub(super) role: Role,
+    pub(super) input: Option<Input>,
+}
+
+impl Line {
+    pub(super) fn new(args: &[OsString]) -> Line {
+        let arguments = arguments::parse(&response_file::expand(args));
+        let values =
+            |name| arguments.iter().filter(move |it| it.name == name).filter_map(Argument::path);
+        let mut search = Search {
+            sysroot: values("sysroot").next_back().map(Path::to_owned),
+            ..Search::default()
+        };
+        search.folders = values("library-path").map(|it| search.in_sysroot(it)).collect();
+        let inputs: Vec<_> = arguments.iter().map(|it| search.follow(it)).collect();
+        let output = values("output").next_back().map(Path::to_owned).or(search.output);
+        Line {
+            output: output.unwrap_or("a.out".into()),
+            arguments: arguments.into_iter().zip(inputs).collect(),
+        }
+    }
+
+    /// The options of these `names`.
+    pub(super) fn options<'a>(
+        &'a self,
+        names: &'a [&str],
+    ) -> impl DoubleEndedIterator<Item = &'a Argument> {
+        self.arguments.iter().map(|(argument, _)| argument).filter(|it| it.is_one_of(names))
+    }
+
+    pub(super) fn has(&self, name: &str) -> bool {
+        self.options(&[name]).next().is_some()
+    }
+
+    /// The value that counts, which is the last.
+    pub(super) fn value(&self, name: &str) -> Option<&Path> {
+        self.arguments.iter().rev().find(|(it, _)| it.name == name)?.0.path()
+    }
+
+    /// The options that go to LLVM, without their dashes.
+    pub(super) fn llvm_options(&self) -> impl Iterator<Item = &str> {
+        let values = self.options(&["mllvm"]).filter_map(|it| it.value.as_ref()?.to_str());
+        values.map(|it| it.trim_start_matches('-'))
+    }
+
+    /// All files that are named, in order.
+    pub(super) fn inputs(&self) -> Vec<&Input> {
+        fn add<'a>(input: &'a Input, all: &mut Vec<&'a Input>) {
+            all.push(input);
+            let words = input.script.iter().flat_map(|script| &script.words);
+            words.filter_map(|word| word.input.as_ref()).for_each(|input| add(input, all));
+        }
+        let mut all = Vec::new();
+        self.arguments
+            .iter()
+            .filter_map(|(_, input)| input.as_ref())
+            .for_each(|it| add(it, &mut all));
+        all
+    }
+
+    /// The words of all scripts that have this `role`.
+    pub(super) fn script_words(&self, role: Role) -> impl Iterator<Item = &[u8]> {
+        self.inputs().into_iter().filter_map(|it| it.script.as_ref()).flat_map(move |script| {
+            let words = script.words.iter().filter(move |word| word.role == role);
+            words.map(|word| &script.text[word.range.clone()])
+        })
+    }
+
+    /// The content of an input that is bitcode.
+    pub(super) fn first_bitcode(&self) -> Option<Vec<u8>> {
+        self.inputs().into_iter().find_map(|input| contents::bitcode_in(&input.path, input.kind))
+    }
+}
+
+/// Where the linker looks for files, at one point of its line.
+#[derive(Default)]
+struct Search {
+    sysroot: Option<PathBuf>,
+    folders: Vec<PathBuf>,
+    is_static: bool,
+    /// What `--push-state` has saved of that.
+    were_static: Vec<bool>,
+    /// Inputs are raw bytes, whatever they look like.
+    is_binary: bool,
+    /// What a script names.
+    output: Option<PathBuf>,
+    depth: usize,
+}
+
+impl Search {
+    fn follow(&mut self, argument: &Argument) -> Option<Input> {
+        match &*argument.name {
+            "" => return self.input(argument.path()?.to_owned()),
+            "library" => return self.input(self.library(argument.value.as_ref()?)?),
+            "script" | "default-script" => return self.script(self.find(argument.path()?)?),
+            "Bstatic" | "Bdynamic" => self.is_static = argument.name == "Bstatic",
+            "push-state" => self.were_static.push(self.is_static),
+            "pop-state" => self.is_static = self.were_static.pop()?,
+            "format" => self.is_binary = argument.value.as_ref()? == "binary",
+            _ => {}
+        }
+        None
+    }
+
+    fn input(&mut self, path: PathBuf) -> Option<Input> {
+        match contents::kind(&path)? {
+            Kind::Text if !self.is_binary => self.script(path),
+            kind @ Kind::Stream => Some(Input { path, kind, script: None }),
+            kind => Some(Input {
+                path,
+                kind: if self.is_binary { Kind::Other } else { kind },
+                script: None,
+            }),
+        }
+    }
+
+    fn script(&mut self, path: PathBuf) -> Option<Input> {
+        let kind = contents::kind(&path).filter(|_| self.depth < DEEPEST)?;
+        let text = if kind == Kind::Stream { Vec::new() } else { fs::read(&path).ok()? };
+        self.depth += 1;
+        let follow = |(range, role): (Range<usize>, Role)| {
+            let name = script::unquoted(&text[range.clone()]).to_path().ok();
+            Word { input: name.and_then(|name| self.follow_word(name, role, &path)), range, role }
+        };
+        let words = script::words(&text).into_iter().map(follow).collect();
+        self.depth -= 1;
+        Some(Input { path, kind, script: Some(Script { text, words }) })
+    }
+
+    fn follow_word(&mut self, name: &Path, role: Role, script: &Path) -> Option<Input> {
+        match role {
+            Role::Input => return self.input(self.named_in(script, name)?),
+            Role::Include => return self.script(self.find(name)?),
+            Role::SearchFolder => self.folders.push(self.in_sysroot(name)),
+            Role::Output => _ = self.output.get_or_insert_with(|| name.to_owned()),
+            Role::FilePattern | Role::SectionPattern => {}
+        }
+        None
+    }
+
+    fn named_in(&self, script: &Path, name: &Path) -> Option<PathBuf> {
+        if let Some(library) = name.as_os_str().as_encoded_bytes().strip_prefix(b"-l") {
+            return self.library(library.to_os_str().ok()?);
+        }
+        let home = match (name.strip_prefix("/"), &self.sysroot) {
+            (Ok(name), Some(root)) if script.starts_with(root) => root.join(name),
+            _ => script.with_file_name("").join(name),
+        };
+        Some(home).filter(|it| it.exists()).or_else(|| self.find(&self.in_sysroot(name)))
+    }
+
+    fn library(&self, name: &OsStr) -> Option<PathBuf> {
+        let names = match name.as_encoded_bytes().strip_prefix(b":") {
+            Some(exact) => vec![exact.to_os_str().ok()?.to_owned()],
+            None => {
+                let named = |extension: &&str| {
+                    ["lib".as_ref(), name, extension.as_ref()].into_iter().collect()
+                };
+                [".so", ".a"][usize::from(self.is_static)..].iter().map(named).collect()
+            }
+        };
+        self.folders
+            .iter()
+            .flat_map(|folder| names.iter().map(|it| folder.join(it)))
+            .find(|it| it.exists())
+    }
+
+    fn find(&self, name: &Path) -> Option<PathBuf> {
+        let elsewhere = self.folders.iter().map(|folder| folder.join(name));
+        [name.to_owned()].into_iter().chain(elsewhere).find(|it| it.exists())
+    }
+
+    /// An `=` at the start of a path stands for the root.
+    fn in_sysroot(&self, path: &Path) -> PathBuf {
+        let Some(rest) = path.as_os_str().as_encoded_bytes().strip_prefix(b"=") else {
+            return path.to_owned();
+        };
+        let root = self.sysroot.as_deref().map_or("".as_ref(), Path::as_os_str);
+        [root, &rest.to_os_str_lossy()].into_iter().collect::<OsString>().into()
+    }
+}

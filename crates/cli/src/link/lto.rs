@@ -1,0 +1,166 @@
+//! The toolchain of a link with LTO. The linker itself generates the code of each variant, with the
+//! user's options and its optimizer off, so that nothing of the user's command has to be imitated.
+
+use std::cell::{OnceCell, RefCell};
+use std::ffi::OsString;
+use std::fs;
+use std::path::Path;
+
+use anyhow::{Context, Error, Result, ensure};
+use consthoist::Size;
+use glob::Pattern;
+use rayon::prelude::*;
+
+use super::linker::Image;
+use super::rehearsal::{self, NO_OPTIMIZING};
+use super::relink::Relink;
+use super::script::{self, Role};
+use super::tools::Tools;
+use super::{Link, reports};
+use crate::binary::{Footprint, Product};
+use crate::measure::{Capture, Latitude, Switches, Toolchain};
+
+/// Options that have no bearing on code, and need the inputs.
+const OF_LAYOUT: [&str; 7] =
+    ["", "library", "script", "default-script", "start-lib", "end-lib", "format"];
+
+pub(super) struct Lto<'a> {
+    pub(super) link: &'a Link,
+    pub(super) tools: &'a Tools,
+    pub(super) relink: &'a Relink<'a>,
+    pub(super) scratch: &'a Path,
+    pub(super) may_merge: bool,
+    /// What the linker gives a function that names no features of its own.
+    pub(super) features: String,
+    pub(super) plain: Product,
+    pub(super) plain_image: &'a Image,
+    /// The same by our route, which may order a table of addresses in another way.
+    pub(super) reproduced: OnceCell<Image>,
+    /// What was wrong with the last image that was smaller and not fit.
+    pub(super) objection: RefCell<Option<Error>>,
+}
+
+impl Toolchain for Lto<'_> {
+    fn latitude(&self) -> Latitude<'_> {
+        Latitude {
+            default_features: Some(&*self.features).filter(|_| !self.link.line.has("execute-only")),
+            may_merge_variables: self.may_merge,
+            is_whole_program: !self.is_partial(),
+            ..Latitude::default()
+        }
+    }
+
+    fn plain(&self) -> &Product {
+        &self.plain
+    }
+
+    fn reproduce(&self, capture: &Capture) -> Result<Product> {
+        fs::write(self.scratch.join("plain.o"), &self.plain.bytes)?;
+        let again = generate(
+            self.link,
+            self.tools,
+            self.scratch,
+            Switches::default(),
+            capture.unchanged(),
+        )?;
+        _ = self.reproduced.set(self.relink.reproduce(&again.bytes, self.plain_image)?);
+        Ok(again)
+    }
+
+    fn compile(&self, switches: Switches, modules: &[Vec<u8>]) -> Result<Vec<Product>> {
+        let Lto { link, tools, scratch, .. } = *self;
+        modules
+            .par_iter()
+            .with_max_len(1)
+            .map(|ir| generate(link, tools, scratch, switches, ir))
+            .collect()
+    }
+
+    fn size(&self, variant: &Footprint, plain: &Footprint) -> Size {
+        if self.is_partial() {
+            return Size { code: variant.size_as_object(plain), pool: 0 };
+        }
+        let relaxations =
+            if self.link.line.has("relax-gp") { variant.relaxations_lost(plain) } else { 0 };
+        Size { code: variant.linked() + variant.stack_added(plain) + relaxations, pool: 0 }
+    }
+
+    fn weigh(&self, product: &Product, plain: &Product) -> Result<Option<u64>> {
+        // A link that fails has found something wrong with the variant.
+        let Ok(image) = self.relink.rehearse(&product.bytes) else { return Ok(None) };
+        let old = self.reproduced.get().context("the link has not been reproduced")?;
+        let stack: u64 = product.beside(plain).map(|(_, new, old)| new.stack_added(old)).sum();
+        let weight = match self.is_partial() {
+            true => product.weight_as_object(plain),
+            false => Some(image.layout.flash() + stack).filter(|&it| it < old.layout.flash()),
+        };
+        let objection = weight.and_then(|_| self.fits(product, plain, &image, old).err());
+        Ok(objection.map_or(weight, |it| self.objection.replace(Some(it)).and(None)))
+    }
+}
+
+impl Lto<'_> {
+    /// Whether the output is an object file, for a later link.
+    fn is_partial(&self) -> bool {
+        self.link.line.has("relocatable")
+    }
+
+    fn fits(
+        &self,
+        object: &Product,
+        plain: &Product,
+        image: &Image,
+        plain_image: &Image,
+    ) -> Result<()> {
+        if self.is_partial() {
+            return image.layout.fits_object(&plain_image.layout);
+        }
+        let (old, new) = (plain.layout.unplaced_variables(), object.layout.unplaced_variables());
+        let words = self.link.line.script_words(Role::SectionPattern);
+        let patterns: Vec<Pattern> = words.filter_map(script::pattern).collect();
+        // Merging gives a variable another section, which the script must not tell from its own.
+        for (name, (from, to)) in
+            old.iter().filter_map(|(name, from)| Some((name, (from, new.get(name)?))))
+        {
+            let tells_apart =
+                |it: &Pattern| it.matches(&from.to_string()) != it.matches(&to.to_string());
+            ensure!(
+                from == to || !patterns.iter().any(tells_apart),
+                "`{name}` would leave its place in the script"
+            );
+        }
+        image.layout.fits_image(&plain_image.layout, &old)
+    }
+}
+
+/// Makes the object of the module `ir`, and stops before linking it. The plain object is there only so
+/// that the same symbols stay global, and comes second so that its definitions do not count.
+fn generate(
+    link: &Link,
+    tools: &Tools,
+    scratch: &Path,
+    switches: Switches,
+    ir: &[u8],
+) -> Result<Product> {
+    let (line, folder) = (&link.line, tempfile::tempdir_in(scratch)?);
+    let mut words: Vec<OsString> =
+        vec![tools.assemble(ir, folder.path())?.into(), scratch.join("plain.o").into()];
+    let arguments = line.arguments.iter().map(|(it, _)| it);
+    let options = arguments.filter(|it| reports::is_for_rehearsal(it) && !it.is_one_of(&OF_LAYOUT));
+    words.extend(options.flat_map(|it| it.words.clone()));
+    let ours = [
+        "--allow-multiple-definition",
+        "--undefined-version",
+        "--disable-verify",
+        "--thinlto-index-only",
+        NO_OPTIMIZING,
+    ];
+    words.extend(
+        ours.map(OsString::from).into_iter().chain(rehearsal::leaving_object(folder.path())),
+    );
+    for option in switches.options(|name| line.llvm_options().any(|it| it.starts_with(name))) {
+        words.extend(["-mllvm".into(), option.into()]);
+    }
+    link.linker.run(line, words, folder.path())?;
+    rehearsal::generated(folder.path())
+}

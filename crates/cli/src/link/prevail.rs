@@ -1,0 +1,158 @@
+//! Makes each definition prevail that did so in the user's link.
+//!
+//! Of several weak definitions or comdat groups, the first counts. Bitcode may have come first, but its
+//! code comes last. So the copies of native objects give up what they had lost to bitcode.
+
+use std::collections::BTreeSet;
+use std::mem::offset_of;
+
+use anyhow::Result;
+use bstr::ByteSlice;
+use object::read::elf::{ElfFile, FileHeader, SectionHeader, Sym};
+use object::{Endianness, File, SectionIndex, SymbolIndex, elf};
+
+pub(super) type Names = BTreeSet<Vec<u8>>;
+
+/// Bytes to write, and where.
+type Patches = Vec<(usize, Vec<u8>)>;
+
+/// The symbols whose definition in bitcode prevailed, from the linker's record: the name of each file,
+/// followed by lines `-r=FILE,SYMBOL,FLAGS`.
+pub(super) fn of_bitcode(resolutions: &[u8]) -> Names {
+    let (mut start, mut names) = (Vec::new(), Names::new());
+    for line in resolutions.lines() {
+        match line
+            .strip_prefix(&*start)
+            .filter(|_| !start.is_empty())
+            .and_then(|it| it.rsplit_once_str(","))
+        {
+            Some((name, flags)) => names.extend(flags.contains(&b'p').then(|| name.to_vec())),
+            None => start = [b"-r=", line, b","].concat(),
+        }
+    }
+    names
+}
+
+/// Takes from an `object` its definitions of the `lost` symbols, and their comdat groups. Returns the
+/// signatures of its other groups.
+pub(super) fn give_up(object: &mut [u8], lost: &Names) -> Result<Names> {
+    let (patches, kept) = match File::parse(&*object)? {
+        File::Elf32(file) => Parts::new(&file)?.give_up(lost)?,
+        File::Elf64(file) => Parts::new(&file)?.give_up(lost)?,
+        _ => Default::default(),
+    };
+    apply(patches, object);
+    Ok(kept)
+}
+
+/// A linker keeps all groups of the `object` that LTO made, even those with a signature that is `taken`.
+pub(super) fn keep_groups(object: &mut [u8], taken: &Names) -> Result<()> {
+    let groups = match File::parse(&*object)? {
+        File::Elf32(file) => Parts::new(&file)?.groups,
+        File::Elf64(file) => Parts::new(&file)?.groups,
+        _ => Vec::new(),
+    };
+    apply(
+        groups.iter().filter(|it| taken.contains(&it.signature)).map(Group::dissolve).collect(),
+        object,
+    );
+    Ok(())
+}
+
+fn apply(patches: Patches, object: &mut [u8]) {
+    for (offset, bytes) in patches {
+        object[offset..][..bytes.len()].copy_from_slice(&bytes);
+    }
+}
+
+struct Parts<'a, Elf: FileHeader> {
+    file: &'a ElfFile<'a, Elf>,
+    groups: Vec<Group>,
+}
+
+struct Group {
+    signature: Vec<u8>,
+    members: Vec<SectionIndex>,
+    /// Where the word is that makes it a comdat.
+    flags: usize,
+}
+
+impl Group {
+    fn dissolve(&self) -> (usize, Vec<u8>) {
+        (self.flags, vec![0; 4])
+    }
+}
+
+impl<'a, Elf: FileHeader<Endian = Endianness>> Parts<'a, Elf> {
+    fn new(file: &'a ElfFile<'a, Elf>) -> Result<Self> {
+        let (endian, symbols, mut groups) = (file.endian(), file.elf_symbol_table(), Vec::new());
+        for section in file.elf_section_table().iter() {
+            if let Some((flags, members)) = section.group(endian, file.data())?
+                && flags.contains(elf::GRP_COMDAT)
+            {
+                let symbol = symbols.symbol(SymbolIndex(section.sh_info(endian) as usize))?;
+                groups.push(Group {
+                    signature: symbols.symbol_name(endian, symbol)?.to_vec(),
+                    members: members
+                        .iter()
+                        .map(|it| SectionIndex(it.get(endian) as usize))
+                        .collect(),
+                    flags: section.sh_offset(endian).into() as usize,
+                });
+            }
+        }
+        Ok(Parts { file, groups })
+    }
+
+    fn give_up(&self, lost: &Names) -> Result<(Patches, Names)> {
+        let (endian, symbols) = (self.file.endian(), self.file.elf_symbol_table());
+        let mut definitions = Vec::new();
+        for (index, symbol) in symbols.enumerate().filter(|(_, it)| !it.is_local()) {
+            let is_lost = lost.contains(symbols.symbol_name(endian, symbol)?);
+            definitions.extend(
+                symbols
+                    .symbol_section(endian, symbol, index)?
+                    .map(|home| (symbol, home.0, is_lost)),
+            );
+        }
+        let homes: BTreeSet<_> =
+            definitions.iter().filter_map(|&(_, home, is_lost)| is_lost.then_some(home)).collect();
+        let (gone, kept): (Vec<_>, Vec<_>) = self
+            .groups
+            .iter()
+            .partition(|group| group.members.iter().any(|it| homes.contains(&it.0)));
+        let sections: BTreeSet<_> =
+            gone.iter().flat_map(|group| &group.members).map(|it| it.0).collect();
+
+        let mut patches: Patches = gone.into_iter().map(Group::dissolve).collect();
+        for &section in &sections {
+            patches
+                .push(self.exclude(self.file.elf_section_table().section(SectionIndex(section))?));
+        }
+        let undefined =
+            definitions.iter().filter(|(_, home, is_lost)| *is_lost || sections.contains(home));
+        patches.extend(undefined.map(|(symbol, ..)| self.undefine(symbol)));
+        Ok((patches, kept.into_iter().map(|group| group.signature.clone()).collect()))
+    }
+
+    fn exclude(&self, section: &Elf::SectionHeader) -> (usize, Vec<u8>) {
+        let flags = (section.sh_flags(self.file.endian()) | elf::SHF_EXCLUDE).0;
+        let mut bytes = flags.to_le_bytes()[..size_of::<Elf::Word>()].to_vec();
+        if self.file.endian() == Endianness::Big {
+            bytes.reverse();
+        }
+        (self.offset(section) + offset_of!(elf::SectionHeader32<Endianness>, sh_flags), bytes)
+    }
+
+    fn undefine(&self, symbol: &Elf::Sym) -> (usize, Vec<u8>) {
+        let field = match Elf::is_type_64_sized() {
+            true => offset_of!(elf::Sym64<Endianness>, st_shndx),
+            false => offset_of!(elf::Sym32<Endianness>, st_shndx),
+        };
+        (self.offset(symbol) + field, vec![0; 2])
+    }
+
+    fn offset<T>(&self, part: &T) -> usize {
+        std::ptr::from_ref(part).addr() - self.file.data().as_ptr().addr()
+    }
+}

@@ -1,0 +1,129 @@
+//! Finds in a linker script what it says of files and of input sections.
+
+use std::ops::Range;
+
+use bstr::ByteSlice;
+use glob::Pattern;
+
+const LISTS_OF_INPUTS: [&[u8]; 4] = [b"INPUT", b"GROUP", b"AS_NEEDED", b"STARTUP"];
+
+/// What a word of a script stands for.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Role {
+    Input,
+    Include,
+    SearchFolder,
+    Output,
+    /// It stands where a pattern for files may. So do keywords and symbols, which match no file.
+    FilePattern,
+    SectionPattern,
+}
+
+/// Each word that may have a role, with its quotes.
+pub(super) fn words(text: &[u8]) -> Vec<(Range<usize>, Role)> {
+    // The token before each parenthesis that is open.
+    let (mut openers, mut previous, mut found) = (Vec::new(), &b""[..], Vec::new());
+    for range in tokens(text) {
+        let token = &text[range.clone()];
+        match token {
+            b"(" => openers.push(previous),
+            b")" => _ = openers.pop(),
+            [first, ..] if *first == b'"' || is_in_word(*first) => {
+                let is_keyword = token == b"AS_NEEDED" || token == b"INCLUDE";
+                let role =
+                    if previous == b"INCLUDE" { Role::Include } else { role_within(&openers) };
+                found.extend((!is_keyword).then_some((range, role)));
+            }
+            _ => {}
+        }
+        previous = token;
+    }
+    found
+}
+
+fn role_within(openers: &[&[u8]]) -> Role {
+    let only_wraps = |it: &&[u8]| *it == b"KEEP" || it.starts_with(b"SORT") || *it == b"REVERSE";
+    match openers.last().copied().unwrap_or_default() {
+        opener if LISTS_OF_INPUTS.contains(&opener) => Role::Input,
+        b"SEARCH_DIR" => Role::SearchFolder,
+        b"OUTPUT" => Role::Output,
+        b"EXCLUDE_FILE" => Role::FilePattern,
+        _ if openers.iter().all(only_wraps) => Role::FilePattern,
+        _ => Role::SectionPattern,
+    }
+}
+
+fn tokens(text: &[u8]) -> impl Iterator<Item = Range<usize>> {
+    let mut end = 0;
+    std::iter::from_fn(move || {
+        loop {
+            let (start, rest) = (end, text.get(end..)?);
+            let through = |from: usize, last: &str| {
+                rest[from..].find(last).map_or(rest.len(), |at| from + at + last.len())
+            };
+            let (length, is_token) = match rest {
+                [] => return None,
+                [b'/', b'*', ..] => (through(2, "*/"), false),
+                [b'#', ..] => (through(1, "\n"), false),
+                [b'"', ..] => (through(1, "\""), true),
+                [first, ..] => {
+                    let word = rest.iter().take_while(|&&byte| is_in_word(byte)).count();
+                    (word.max(1), !first.is_ascii_whitespace())
+                }
+            };
+            end += length;
+            if is_token {
+                return Some(start..end);
+            }
+        }
+    })
+}
+
+fn is_in_word(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || !byte.is_ascii() || b"_.$/\\~=+[]*?-!^:".contains(&byte)
+}
+
+pub(super) fn unquoted(word: &[u8]) -> &[u8] {
+    word.strip_prefix(b"\"").and_then(|it| it.strip_suffix(b"\"")).unwrap_or(word)
+}
+
+/// `None` for a word that is no pattern. A linker's `*` matches slashes too.
+pub(super) fn pattern(word: &[u8]) -> Option<Pattern> {
+    let mut letters: Vec<char> = unquoted(word).replace("[^", "[!").chars().collect();
+    letters.dedup_by(|a, b| (*a, *b) == ('*', '*'));
+    Pattern::new(&String::from_iter(letters)).ok()
+}
+
+/// A pattern for what `word` matches, after `prefix`.
+pub(super) fn with_prefix(prefix: &str, word: &[u8]) -> Vec<u8> {
+    // `:x.o` matches a file that is in no archive.
+    let (colon, rest) = unquoted(word).split_at(usize::from(unquoted(word).starts_with(b":")));
+    let rest: Vec<u8> =
+        rest.iter().map(|&byte| if is_in_word(byte) { byte } else { b'?' }).collect();
+    [colon, prefix.as_bytes(), &rest].concat()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn with_role(text: &str, role: Role) -> String {
+        let found = words(text.as_bytes()).into_iter().filter(|(_, it)| *it == role);
+        found.map(|(range, _)| &text[range]).collect::<Vec<_>>().join(" ")
+    }
+
+    #[test]
+    fn inputs_are_found_outside_comments() {
+        let text =
+            "/* INPUT(no.o) */ GROUP(a.o, \"b c.o\" AS_NEEDED(-lc)) # INPUT(no.o)\nINCLUDE x.ld";
+        assert_eq!(with_role(text, Role::Input), "a.o \"b c.o\" -lc");
+        assert_eq!(with_role(text, Role::Include), "x.ld");
+    }
+
+    #[test]
+    fn patterns_for_files_are_told_from_those_for_sections() {
+        let text = "KEEP(lib.a:*(.a)) dir/*.o(EXCLUDE_FILE(x.o) SORT(.b*)) SORT(y*)(.c)";
+        assert_eq!(with_role(text, Role::FilePattern), "KEEP lib.a:* dir/*.o x.o SORT y*");
+        assert_eq!(with_role(text, Role::SectionPattern), ".a EXCLUDE_FILE SORT .b* .c");
+    }
+}
