@@ -70,8 +70,9 @@ impl LaunchArgs {
         &self,
         capture: &Capture,
         toolchain: &dyn Toolchain,
+        usual: Budget,
     ) -> Result<Option<Winner>> {
-        let budget = Budget(if self.tune { 28 } else { 4 });
+        let budget = if self.tune { Budget::TUNE } else { usual };
         measure::smallest(capture, toolchain, budget, &ProgressBar::hidden())
     }
 

@@ -48,7 +48,7 @@ impl Module {
             (if is_opaque { "ptr" } else { "i8*" }, "section \"llvm.metadata\"");
         let head = format!(
             "@{root} = appending global [1 x {pointer}] [{pointer} @{holder}], {unseen}\n\
-             @{holder} = private global i8 0, {unseen}, !held !{{"
+             @{holder} = private unnamed_addr global i8 0, {unseen}, !held !{{"
         );
         let text = [head.as_bytes(), &addresses.join(&b", "[..]), b"}\n"].concat();
         self.replacements.insert(Span { start: first, end: first }, text.into());

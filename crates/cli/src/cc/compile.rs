@@ -10,7 +10,7 @@ use super::back_end::BackEnd;
 use super::job::Job;
 use crate::binary::Product;
 use crate::launch::LaunchArgs;
-use crate::measure::{Capture, Toolchain, Winner};
+use crate::measure::{Budget, Capture, Toolchain, Winner};
 use crate::process;
 
 /// `job` has run, printed `stdout`, and perhaps left its `ir`. Returns whether its output has changed.
@@ -34,7 +34,7 @@ pub(super) fn improve(
     let ir = ir.map_or_else(|| run_front_end(job, folder.path()), Ok)?;
     let capture = Capture::from_llvm(ir).context("cannot read the IR")?;
 
-    let winner = launch.measure(&capture, &back_end)?;
+    let winner = launch.measure(&capture, &back_end, Budget::COMPILE)?;
     if let Some(winner) = &winner {
         replace_output(job, output, winner, stdout)?;
     }

@@ -38,6 +38,7 @@ pub use stand_in::main;
 use tools::Tools;
 
 use crate::launch::LaunchArgs;
+use crate::measure::Budget;
 use crate::{files, llvm, response_file};
 
 /// Options under which one module cannot stand for the bitcode, and what to say.
@@ -137,7 +138,7 @@ impl Link {
             objection: Default::default(),
         };
         let before = rehearsal.image.layout.flash();
-        let Some(winner) = launch.measure(&capture, &lto)? else {
+        let Some(winner) = launch.measure(&capture, &lto, Budget::LINK)? else {
             launch.report(&self.line.output, before, before);
             return lto.objection.into_inner().map_or(Ok(()), Err);
         };

@@ -59,6 +59,18 @@ pub(super) fn keep_groups(object: &mut [u8], taken: &Names) -> Result<()> {
     Ok(())
 }
 
+/// LTO makes a wrapped function weak. Read from an object, it would get the binding of the references to
+/// its `__real_` name. So this makes those `references` in an `object` weak too.
+pub(super) fn weaken(object: &mut [u8], references: &Names) -> Result<()> {
+    let patches = match File::parse(&*object)? {
+        File::Elf32(file) => Parts::new(&file)?.weaken(references),
+        File::Elf64(file) => Parts::new(&file)?.weaken(references),
+        _ => Vec::new(),
+    };
+    apply(patches, object);
+    Ok(())
+}
+
 fn apply(patches: Patches, object: &mut [u8]) {
     for (offset, bytes) in patches {
         object[offset..][..bytes.len()].copy_from_slice(&bytes);
@@ -133,6 +145,24 @@ impl<'a, Elf: FileHeader<Endian = Endianness>> Parts<'a, Elf> {
             definitions.iter().filter(|(_, home, is_lost)| *is_lost || sections.contains(home));
         patches.extend(undefined.map(|(symbol, ..)| self.undefine(symbol)));
         Ok((patches, kept.into_iter().map(|group| group.signature.clone()).collect()))
+    }
+
+    fn weaken(&self, references: &Names) -> Patches {
+        let (endian, symbols) = (self.file.endian(), self.file.elf_symbol_table());
+        let field = match Elf::is_type_64_sized() {
+            true => offset_of!(elf::Sym64<Endianness>, st_info),
+            false => offset_of!(elf::Sym32<Endianness>, st_info),
+        };
+        let is_listed = |it: &&Elf::Sym| {
+            it.is_undefined(endian)
+                && symbols.symbol_name(endian, it).is_ok_and(|name| references.contains(name))
+        };
+        let weak = |it: &Elf::Sym| elf::STB_WEAK.0 << 4 | it.st_type().0;
+        symbols
+            .iter()
+            .filter(is_listed)
+            .map(|it| (self.offset(it) + field, vec![weak(it)]))
+            .collect()
     }
 
     fn exclude(&self, section: &Elf::SectionHeader) -> (usize, Vec<u8>) {

@@ -27,6 +27,7 @@ pub(super) struct Relink<'a> {
     natives: Vec<Native>,
     /// The signatures of their comdat groups.
     groups: Names,
+    weak_references: Names,
     /// What the linker calls the object that LTO made.
     object_path: PathBuf,
     /// Options that tell the linker what it knew from the bitcode.
@@ -44,7 +45,9 @@ impl<'a> Relink<'a> {
     ) -> Result<Relink<'a>> {
         let (mut natives, mut groups) = (rehearsal.natives.clone(), Names::new());
         let lost = prevail::of_bitcode(&rehearsal.resolutions()?);
+        let weak_references = real_names_of_weak(link, object)?;
         for native in &mut natives {
+            prevail::weaken(&mut native.content, &weak_references)?;
             groups.extend(prevail::give_up(&mut native.content, &lost)?);
         }
         let mut object_path = OsString::from("lto.tmp");
@@ -57,7 +60,15 @@ impl<'a> Relink<'a> {
             fs::write(&script, hiding_script(object, &rehearsal.image.bytes)?)?;
             reminders.push(joined("--version-script=", script));
         }
-        Ok(Relink { link, scratch, natives, groups, object_path: object_path.into(), reminders })
+        Ok(Relink {
+            link,
+            scratch,
+            natives,
+            groups,
+            weak_references,
+            object_path: object_path.into(),
+            reminders,
+        })
     }
 
     /// Links `object`, which is the plain one, and fails unless that gives the `plain` image.
@@ -119,6 +130,7 @@ impl<'a> Relink<'a> {
         let mut generated =
             Native { path: self.object_path.clone(), member: None, content: object.to_vec() };
         prevail::keep_groups(&mut generated.content, &self.groups)?;
+        prevail::weaken(&mut generated.content, &self.weak_references)?;
         let natives: Vec<_> = self.natives.iter().chain([&generated]).collect();
         Ok([
             route::arguments(&self.link.line, &natives, folder, is_wanted)?,
@@ -132,6 +144,16 @@ fn is_the_same(image: &Image, plain: &Image) -> Result<()> {
     image.layout.has_symbols_of(&plain.layout)?;
     ensure!(binary::loads_the_same(&image.bytes, &plain.bytes)?, "other bytes would be loaded");
     Ok(())
+}
+
+/// The `__real_` names of the wrapped functions that are weak in LTO's `object`.
+fn real_names_of_weak(link: &Link, object: &[u8]) -> Result<Names> {
+    let file = File::parse(object)?;
+    let wrapped = link.line.options(&["wrap"]).filter_map(|it| it.value.as_ref()?.to_str());
+    let is_weak = |name: &&str| {
+        file.symbol_by_name(name).is_some_and(|it| it.is_weak() && !it.is_undefined())
+    };
+    Ok(wrapped.filter(is_weak).map(|name| format!("__real_{name}").into()).collect())
 }
 
 /// A linker meets the symbols that it is asked to trace before all others.

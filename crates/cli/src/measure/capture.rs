@@ -34,7 +34,7 @@ impl Variant {
 }
 
 /// What becomes of the functions that have no variant in a text.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Hash)]
 pub(super) enum Others {
     Stay,
     /// They compile fast, and keep the linkage and attributes that decide how they are called.

@@ -58,19 +58,34 @@ pub(crate) struct Latitude<'a> {
     pub(crate) is_whole_program: bool,
 }
 
-/// The most variants of one function to compile. All other work is in proportion.
+/// How much to compile.
 #[derive(Clone, Copy)]
-pub(crate) struct Budget(pub(crate) usize);
+pub(crate) struct Budget {
+    /// The most variants of one function. All other work is in proportion.
+    tries: usize,
+    /// What each plan costs a function, in the bytes that it is predicted to save per instruction.
+    price: f64,
+}
 
 impl Budget {
+    /// For a compile in an everyday build.
+    pub(crate) const COMPILE: Budget = Budget::of(4);
+    /// A link runs alone, and generates all the code for each try.
+    pub(crate) const LINK: Budget = Budget { price: 0.075, ..Budget::COMPILE };
+    pub(crate) const TUNE: Budget = Budget::of(28);
+
+    pub(crate) const fn of(tries: usize) -> Budget {
+        Budget { tries, price: 0.0 }
+    }
+
     /// How often a search may learn from its results. In the first round it has only the planner's plans.
     fn rounds(self) -> usize {
-        (self.0 / 5).max(1)
+        (self.tries / 5).max(1)
     }
 
     /// The most mixtures of the functions' best variants.
     fn mixtures(self) -> usize {
-        (self.0 / 2).max(1)
+        (self.tries / 2).max(1)
     }
 }
 
@@ -124,7 +139,7 @@ fn propose(
     const PROHIBITIVE: f64 = 1000.0;
     let mut options = Options { target: latitude.target, ..Options::default() };
     options.tuning.unmerged_byte = if latitude.is_whole_program { 0.0 } else { PROHIBITIVE };
-    let effort = Effort { tries: budget.0, keeps_speed: !latitude.may_slow_down };
+    let effort = Effort { tries: budget.tries, keeps_speed: !latitude.may_slow_down };
 
     // The planner has to see the features that a function will have.
     let (mut module, mut contenders) = (capture.module().clone(), Vec::new());
@@ -133,7 +148,7 @@ fn propose(
         let defaults = latitude.default_features.filter(|_| footprint.has_movt);
         let pools = defaults.and_then(|defaults| capture.features_with_pools(id, defaults));
         pools.iter().for_each(|features| module.edit(id).set_features(features));
-        contenders.extend(Contender::new(&module, id, pools, &options, effort)?);
+        contenders.extend(Contender::new(&module, id, pools, &options, effort, budget.price)?);
     }
     Ok(contenders)
 }

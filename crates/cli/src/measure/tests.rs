@@ -122,7 +122,7 @@ fn measure(functions: &str, is_cc: bool, size: Sizer<'_>) -> (String, u64) {
     let text = format!("target triple = \"aarch64\"\n{functions}");
     let toolchain = MadeUp { is_cc, size, plain: compile(text.as_bytes(), is_cc, size) };
     let capture = Capture::of_file(Module::parse(&*text).unwrap());
-    match smallest(&capture, &toolchain, Budget(TRIES), &ProgressBar::hidden()).unwrap() {
+    match smallest(&capture, &toolchain, Budget::of(TRIES), &ProgressBar::hidden()).unwrap() {
         Some(winner) => {
             (String::from_utf8(winner.ir).unwrap(), toolchain.plain.code - winner.product.code)
         }

@@ -18,7 +18,7 @@ pub(super) struct Trials<'a> {
     capture: &'a Capture,
     toolchain: &'a dyn Toolchain,
     plain: Product,
-    /// What each text gave, by a hash of it and its switches.
+    /// What each text gave, by a hash of it and of how it was compiled.
     outcomes: BTreeMap<u64, Rc<Outcome>>,
     leader: Option<(u64, Winner)>,
 }
@@ -101,11 +101,12 @@ impl<'a> Trials<'a> {
     ) -> Result<()> {
         let (mut adopted, mut record) = (Vec::new(), None);
         // With LLVM's pass off, a plan is needed even where it only makes up for part of that.
-        let is_wanted =
-            |it: &Variant, gain| it.plan.is_some() || it.features.is_some() && gain >= 0;
+        let is_wanted = |it: &Variant, gain: i64| {
+            gain > 0 || it.plan.is_some() || it.features.is_some() && gain == 0
+        };
         let mut lots = vec![self.by_gain(contenders, is_wanted)];
         for _ in 0..budget.mixtures() {
-            let Some(mut lot) = lots.pop() else { break };
+            let Some(mut lot) = lots.pop().filter(|it| !it.is_empty()) else { break };
             let mixture = [&adopted[..], &lot].concat();
             let outcome = self.whole(switches, mixture.clone())?;
             let has_grown = |variant: &Variant| self.has_grown(variant.function, &outcome);
@@ -173,7 +174,8 @@ impl<'a> Trials<'a> {
         let (mut keys, mut new, mut texts) = (Vec::new(), Vec::new(), Vec::new());
         for variants in &modules {
             let text = self.capture.text(variants, others);
-            let key = BuildHasherDefault::<DefaultHasher>::new().hash_one((switches, &text));
+            let key =
+                BuildHasherDefault::<DefaultHasher>::new().hash_one((switches, others, &text));
             if !self.outcomes.contains_key(&key) && !keys.contains(&key) {
                 new.push((key, variants.iter().filter(|it| it.is_change()).count()));
                 texts.push(text);

@@ -68,7 +68,7 @@ pub(crate) fn run(args: &TuneArgs) -> Result<()> {
         .with_context(|| format!("cannot measure {name}"))?;
     let functions = module.functions().len();
     let capture = Capture::of_file(module);
-    let winner = measure::smallest(&capture, &llc, Budget(args.tries.into()), &progress)?;
+    let winner = measure::smallest(&capture, &llc, Budget::of(args.tries.into()), &progress)?;
     drop(progress);
 
     let (ir, product, changed) = match &winner {

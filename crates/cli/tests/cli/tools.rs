@@ -21,9 +21,9 @@ case "$*" in
     -cc1*-emit-llvm*) while [ "$1" != -o ]; do shift; done; cp "$5" "$2"; . ./front ;;
     -cc1*-disable-llvm-passes*)
         for ir; do case $ir in *.ll)
-            if grep -q %const "$ir"; then object=small.o; else object=route.o; fi
-            cp $object "${ir%.ll}.o"
-        esac; done; . ./back ;;
+            case $(cat "$ir") in *%const*) object=small.o ;; *) object=route.o ;; esac
+            . ./back; cp $object "$ir.new"; mv "$ir.new" "${ir%.ll}.o"
+        esac; done ;;
     *)  [ -e cached ] || cat listing > "${CC_PRINT_OPTIONS_FILE:-/dev/null}"
         cp plain.o a.o; printf '[%s]' "$@"; printf "$MESSAGE" >&2; exit "${STATUS:-0}" ;;
 esac"#;
@@ -147,7 +147,7 @@ fn cc_says_in_one_line_why_it_cannot_help() {
         ("listing", &b"gcc version 12\n"[..], "not clang"),
         ("a.c", b"define void @f() {", "a.c: cannot read the IR"),
         ("front", b"echo oops >&2; exit 1", "failed"),
-        ("back", b"kill -SEGV $$", "failed"),
+        ("back", b"kill -SEGV $$", "has stopped"),
         ("back", b"echo 'warning: large frame' >&2", "code generator"),
         ("route.o", &object(76), "other code from IR than from source"),
     ] {

@@ -144,6 +144,11 @@ impl Search {
         &self.plans
     }
 
+    /// Lets it propose no more than so many plans in all.
+    pub fn limit(&mut self, tries: usize) {
+        self.tries = self.tries.min(tries.max(self.tried.len()));
+    }
+
     /// The most plans that it may still propose.
     pub fn tries_left(&self) -> usize {
         self.tries - self.tried.len()

@@ -67,6 +67,7 @@ const CASES: &[(Expect, &str)] = &[
     (Hoists, "cc -Os -S a.c -o - -MD -MF -"),
     (Hoists, "cc -Os -S a.c -o /dev/stdout | cat"),
     (Hoists, "export CC_PRINT_OPTIONS=1 CC_PRINT_OPTIONS_FILE=log; cc -Os -c a.c"),
+    (Hoists, "cc -Os -c a.c -fno-temp-file"),
     (Passes, "cc -c a.c"),
     (Passes, "cc -Os -c a.c --version"),
     (Passes, "cc -Os -c a.c -o /dev/null"),
@@ -93,6 +94,8 @@ const CASES: &[(Expect, &str)] = &[
     (Says("code generator"), "echo 'void g(char *); void f(void) { char b[999]; g(b); }' >> a.c; cc -Os -c a.c -Wframe-larger-than=99"),
     (Says("not supported"), "cc -Os -c a.c --target=mips-linux-gnu"),
     (Says("not clang"), "launcher gcc -Os -c a.c"),
+    // As zig does, this compiles into a cache of its own.
+    (Says("moved"), "echo \"[ \\$1 = -### ] && exec $CLANG \\$@ -o x.o; $CLANG \\$@ -o x.o; mv x.o a.o\" > wrap; chmod +x wrap; launcher sh wrap -Os -c a.c"),
     (Says("not a regular file"), "cc -Os -x c -c - -o a.o < a.c"),
     (Says("pipe"), "echo -Os -c a.c main.c | cc @/dev/stdin"),
     (Says("optimization record"), "cc -Os -c a.c -fsave-optimization-record"),

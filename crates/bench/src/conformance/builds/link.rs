@@ -55,11 +55,11 @@ const CASES: &[(Expect, &str)] = &[
     (Shrinks, "link *.o -Wl,--defsym=x=1,-z,no-such-option"),
     // Nothing refers to this table, and no optimizer has had the chance to drop it.
     (Shrinks, "echo 'void _start(void); __attribute__((section(\".vectors\"))) void *const vectors[] = {_start};' > v.c; \
-        compile v.c; link *.o -Wl,--lto-newpm-passes=verify; llvm-nm-22 out | grep -c vectors"),
+        arm $CLANG -c -emit-llvm v.c; link *.o -Wl,v.bc,--lto-newpm-passes=verify; llvm-nm-22 out | grep -c vectors"),
     (Shrinks, "sed -i 's/^void serial_/__attribute__((noinline, section(\".boot\"))) &/' serial.c; compile serial.c; \
         link *.o; llvm-nm-22 -nj out | grep ^serial_"),
     (Shrinks, "compile -fPIC *.c; ar rc uart.a serial.o; rm serial.o; \
-        arm cc -flto -nostdlib --ld-path=$LD -shared *.o uart.a -Wl,--exclude-libs=ALL -o out; llvm-nm-22 -Dj out"),
+        arm cc -flto -nostdlib --ld-path=$LD *.o uart.a -Wl,-shared,--exclude-libs=ALL -o out; llvm-nm-22 -Dj out"),
     // The same inline function in bitcode and in a later native object, and two members of one name.
     (Shrinks, "for n in 1 2; do echo \"__attribute__((noinline)) inline int both() { return $n; } \
         int (*const use$n)() __attribute__((used)) = both;\" > x$n.cc; done; compile x1.cc; compile -fno-lto x2.cc; link *.o"),
@@ -68,12 +68,18 @@ const CASES: &[(Expect, &str)] = &[
     (Shrinks, "link *.o -Xlinker -soname -Xlinker '' -Wl,-Ttext=0x80000,-orphan-handling=place; llvm-nm-22 -n out | head -c 5"),
     (Shrinks, "mkdir l; mv adc.o l; ar rc l/librest.a *.o; link -Wl,--sysroot=$PWD,-L=/l,-l:adc.o,-lrest"),
     (Shrinks, "printf '\\357\\273\\277' > args; ls *.o >> args; link -Wl,@args"),
-    (Shrinks, "mkdir o; mv *.o o; cd o; echo GROUP\\( *.o \\) > all.ld; cd ..; echo 'INPUT(o/all.ld)' > s.ld; link -T s.ld"),
+    (Shrinks, "mkdir o; mv *.o o; cd o; echo GROUP\\( *.o \\) > all.ld; cd ..; echo 'INPUT(o/all.ld)' > s.ld; link -Wl,-T,s.ld"),
     (Shrinks, "link *.o -Wl,--gc-sections,--print-gc-sections,-M | grep -c consthoist-; true"),
     (Shrinks, "compile -fno-lto serial.c; arm cc -flto -nostdlib --ld-path=$LD -r *.o -o out; arm $CLANG -nostdlib --ld-path=ld.lld-22 out -o out.elf; qemu-arm out.elf"),
+    // Merging must neither carry a variable into the range that is cleared, nor happen where it is forbidden.
+    (Shrinks, "echo 'int warm, cold; int tick(void) { return ++warm + ++cold; }' > v.c; compile -fdata-sections v.c; \
+        echo 'SECTIONS { .text 0x80000 : { *(.text* .rodata*) } .bss 0x90000 : { *(.bss.warm) . = ALIGN(256); *(.bss*) } }' > s; \
+        export CONSTHOIST_MERGE=1; link *.o -T s -Wl,-u,tick; llvm-nm-22 out | grep '000900.. . \\(warm\\|cold\\)'"),
+    (Shrinks, "echo 'int warm, cold; int tick(void) { return ++warm + ++cold; }' > v.c; compile v.c; echo -mno-global-merge > my.cfg; \
+        link *.o --config ./my.cfg -Qunused-arguments -Wl,-u,tick,-Map=out.map; grep -c MergedGlobals out.map; true"),
     (Says("overwritten"), "compile -fno-lto serial.c adc.c; ar rc adc.a adc.o; rm adc.o; \
         arm cc -flto -nostdlib --ld-path=$LD -r *.o adc.a -o serial.o"),
-    (Passes, "compile -fno-lto *.c; link *.o"),
+    (Passes, "compile -fno-lto *.c; export CONSTHOIST_LINKER=ld.lld-${CLANG#*-}; link *.o"),
     (Passes, "rm serial.o; link *.o"),
     (Says("ThinLTO"), "compile -flto=thin *.c; link *.o -flto=thin"),
     (Says("partitions"), "link *.o -Wl,--lto-partitions=2"),

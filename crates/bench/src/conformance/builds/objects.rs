@@ -2,11 +2,14 @@
 //!
 //! The first line of each source in `testdata/builds` is its command. Lines `// has:` and
 //! `// lacks:` say what the object file's listing must show, and `// shrinks` asks for a saving.
+//! A line `// link:` has flags for ld.lld, under which the image must not grow. The other input is
+//! plain clang's object of the same source, with `TWIN` defined.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use tempfile::TempDir;
 
 use super::with_versions;
 use crate::conformance::Args;
@@ -37,16 +40,25 @@ pub(in crate::conformance) fn run(_: &Args) -> Result<String> {
 
     let mut sources = workspace::files("testdata/builds", "c")?;
     sources.extend(workspace::files("testdata/builds", "cpp")?);
+    sources.extend(workspace::files("testdata/builds", "ll")?);
     progress::each("objects", &sources, |source| {
-        let text = fs::read_to_string(source)?;
-        let command = text.lines().next().and_then(|line| line.strip_prefix("// "));
+        let text = format!("\n{}", fs::read_to_string(source)?).replace("\n; ", "\n// ");
+        let command = text.lines().nth(1).and_then(|line| line.strip_prefix("// "));
         let (clang, flags) = command.and_then(|it| it.split_once(' ')).context("no command")?;
         for (launcher, is_baited) in [("cc", false), ("cc", true), ("cc --tune", false)] {
             let clang = || Tool::new(clang).flags(flags).arg(source);
             let compiler = || if is_baited { with_bait(clang()) } else { clang() };
-            let outcome = compare(launcher, compiler).and_then(|it| it.meets(&text));
+            let outcome = compare(launcher, compiler).and_then(|it| it.meets(&text, compiler));
             outcome.with_context(|| format!("{launcher}, {}", source.display()))?;
         }
+        let code = |debug: &str| -> Result<Vec<String>> {
+            let compiler = || with_bait(Tool::new(clang).flags(flags)).arg(debug).arg(source);
+            let outcome = compare("cc", compiler)?;
+            let sizes = Tool::new("llvm-size-22").arg("-A").arg(outcome.object("ours")).text()?;
+            let rows = sizes.lines().filter(|line| line.starts_with(".text"));
+            Ok(rows.flat_map(str::split_whitespace).map(str::to_owned).collect())
+        };
+        ensure!(code("-g0")? == code("-gdwarf")?, "{}: -g changes the code", source.display());
         Ok(())
     })?;
 
@@ -63,6 +75,7 @@ pub(in crate::conformance) fn run(_: &Args) -> Result<String> {
 }
 
 struct Outcome {
+    folder: TempDir,
     is_smaller: bool,
     messages: String,
     /// The disassembly, with symbols and relocations.
@@ -81,7 +94,7 @@ fn compare(launcher: &str, compiler: impl Fn() -> Tool) -> Result<Outcome> {
         ensure!(abi_tags(&ours)? == abi_tags(&plain)?, "the ABI tags differ");
     }
     let listing = Tool::new("llvm-objdump-22").arg("-drt").arg(&ours).text()?;
-    Ok(Outcome { is_smaller, messages, listing })
+    Ok(Outcome { folder, is_smaller, messages, listing })
 }
 
 fn abi_tags(object: &Path) -> Result<Vec<u8>> {
@@ -89,13 +102,30 @@ fn abi_tags(object: &Path) -> Result<Vec<u8>> {
 }
 
 impl Outcome {
-    fn meets(&self, source: &str) -> Result<()> {
+    fn object(&self, name: &str) -> PathBuf {
+        self.folder.path().join(name).with_extension("o")
+    }
+
+    fn flash_of_image(&self, name: &str, flags: &str) -> Result<u64> {
+        let image = self.folder.path().join("image");
+        let linker =
+            Tool::new("ld.lld-22").flags(flags).arg("-L").arg(workspace::path("testdata/builds"));
+        linker.arg(self.object(name)).arg(self.object("twin")).arg("-o").arg(&image).run()?;
+        Ok(Memory::of(&image)?.flash)
+    }
+
+    fn meets(&self, source: &str, compiler: impl Fn() -> Tool) -> Result<()> {
         ensure!(self.is_smaller || !source.contains("\n// shrinks\n"), "nothing is saved");
         for line in source.lines() {
             if let Some(text) = line.strip_prefix("// has: ") {
                 ensure!(self.listing.contains(text), "there is no {text}");
             } else if let Some(text) = line.strip_prefix("// lacks: ") {
                 ensure!(!self.listing.contains(text), "there is a {text}");
+            } else if let Some(flags) = line.strip_prefix("// link: ") {
+                compiler().flags("-DTWIN -Dbait=twin_bait -c -o").arg(self.object("twin")).run()?;
+                let (plain, ours) =
+                    (self.flash_of_image("plain", flags)?, self.flash_of_image("ours", flags)?);
+                ensure!(ours <= plain, "the image grows from {plain} bytes to {ours}");
             }
         }
         Ok(())
