@@ -22,6 +22,9 @@ pub(super) struct Native {
 /// A file in a trace, and the member if it is an archive.
 type Loaded<'a> = (&'a Path, Option<&'a [u8]>);
 
+/// The contents of an archive's members of one name.
+type Namesakes = Vec<Vec<u8>>;
+
 /// Reads what `--trace` and `--why-extract` have reported.
 pub(super) fn read(line: &Line, trace: &[u8], extractions: &[u8]) -> Result<Vec<Native>> {
     let raw: BTreeSet<_> =
@@ -50,7 +53,7 @@ pub(super) fn read(line: &Line, trace: &[u8], extractions: &[u8]) -> Result<Vec<
 }
 
 /// The contents of the members that have a name which was loaded.
-fn members<'a>(loaded: &[Loaded<'a>]) -> Result<BTreeMap<(&'a Path, Vec<u8>), Vec<Vec<u8>>>> {
+fn members<'a>(loaded: &[Loaded<'a>]) -> Result<BTreeMap<(&'a Path, Vec<u8>), Namesakes>> {
     let mut names: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
     for &(path, member) in loaded {
         member.into_iter().for_each(|name| _ = names.entry(path).or_default().insert(name));
@@ -81,7 +84,7 @@ fn reasons(extractions: &[u8]) -> BTreeMap<Loaded<'_>, Vec<&[u8]>> {
 }
 
 /// An archive may have several members of one name. The one that was loaded defines `symbol`.
-fn take(namesakes: &mut Vec<Vec<u8>>, symbol: Option<&[u8]>) -> Option<Vec<u8>> {
+fn take(namesakes: &mut Namesakes, symbol: Option<&[u8]>) -> Option<Vec<u8>> {
     let defines = |content: &Vec<u8>| {
         let is_it = |it: object::Symbol<'_, '_>| {
             it.is_global() && !it.is_undefined() && it.name_bytes().ok() == symbol
