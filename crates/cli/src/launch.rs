@@ -7,7 +7,7 @@ use std::panic::{self, AssertUnwindSafe};
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode, Output, Stdio};
 
-use anyhow::{Result, anyhow};
+use anyhow::{Error, Result, anyhow};
 use clap::builder::FalseyValueParser;
 use indicatif::ProgressBar;
 
@@ -57,12 +57,15 @@ impl LaunchArgs {
 
     /// Says in one line why an output stays as it is, if `outcome` is an error.
     pub(crate) fn excuse<T>(&self, outcome: Result<T>) -> Option<T> {
-        if let (Err(reason), false) = (&outcome, self.quiet) {
+        outcome.inspect_err(|reason| self.say_why(reason, "the output is unchanged")).ok()
+    }
+
+    pub(crate) fn say_why(&self, reason: &Error, consequence: &str) {
+        if !self.quiet {
             let reason = format!("{reason:#}");
             let reason = reason.lines().next().unwrap_or_default();
-            failure::say(&format!("consthoist: {reason}; the output is unchanged"));
+            failure::say(&format!("consthoist: {reason}; {consequence}"));
         }
-        outcome.ok()
     }
 
     /// The smallest form of the captured module, if that beats the plain product.
@@ -99,7 +102,7 @@ pub(crate) fn pass_through(original: &mut Command) -> ExitCode {
 }
 
 /// Reports a program that cannot be run, with the exit status that a shell would give.
-pub(crate) fn not_started(error: &anyhow::Error) -> ExitCode {
+pub(crate) fn not_started(error: &Error) -> ExitCode {
     failure::show(error);
     let kind = error.downcast_ref().map_or(io::ErrorKind::NotFound, io::Error::kind);
     ExitCode::from(if kind == io::ErrorKind::NotFound { 127 } else { 126 })

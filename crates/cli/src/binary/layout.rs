@@ -116,6 +116,10 @@ impl Layout {
         self.sections.values().filter(|it| it.is_stored).map(|it| it.size).sum()
     }
 
+    pub(crate) fn has_symbol(&self, name: &[u8]) -> bool {
+        self.symbols.get(&(name.into(), 0)).is_some_and(|it| it.traits.is_defined)
+    }
+
     /// Whether two variables lie in one section, so that a linker keeps both or neither.
     pub(crate) fn has_variables_together(&self) -> bool {
         let mut seen = BTreeSet::new();

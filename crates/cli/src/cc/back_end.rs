@@ -30,7 +30,7 @@ impl Toolchain for BackEnd<'_> {
     fn latitude(&self) -> Latitude<'_> {
         Latitude {
             default_features: Some(&self.features),
-            may_merge_variables: true,
+            may_merge_variables: Some(&|| true),
             may_keep_llvm_hoisting: true,
             ..Latitude::default()
         }

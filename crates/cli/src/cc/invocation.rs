@@ -14,7 +14,7 @@ const LOGGING: &str = "CC_PRINT_OPTIONS";
 
 pub(super) struct Invocation<'a> {
     command: &'a [OsString],
-    /// The arguments, and those in response files. They are looked at and never passed on.
+    /// The arguments, and those in response files. The user's own run does not get them from here.
     words: Vec<OsString>,
 }
 
@@ -64,8 +64,17 @@ impl<'a> Invocation<'a> {
             .args(more)
             .args(rest)
             .env("TMPDIR", scratch)
+            .env("LC_ALL", "C")
             .stdin(Stdio::null());
         command
+    }
+
+    /// The same command for GCC to answer with the name of each file. `None` if it does so anyway. It would
+    /// pass a response file on as a temporary one, and has no file where it has a pipe.
+    pub(super) fn with_files_named(&self) -> Option<Vec<OsString>> {
+        let words = self.words.iter().filter(|word| *word != "-pipe");
+        let command: Vec<_> = self.command[..1].iter().chain(words).cloned().collect();
+        (command != self.command).then_some(command)
     }
 
     fn has(&self, flag: &str) -> bool {

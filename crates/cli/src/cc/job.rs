@@ -1,4 +1,4 @@
-//! One of the commands that clang's driver would run, and the commands that we make of it.
+//! One of the commands that a compiler's driver would run, and the commands that we make of it.
 
 use std::ffi::{OsStr, OsString};
 use std::path::Path;
@@ -38,12 +38,15 @@ const SPLIT_DWARF: &str = "-split-dwarf-output";
 pub(super) struct Job {
     program: OsString,
     args: Vec<OsString>,
+    /// The variables that GCC's driver sets for it.
+    pub(super) environment: Vec<(OsString, OsString)>,
 }
 
 impl Job {
     pub(super) fn new(words: Vec<OsString>) -> Option<Job> {
         let mut words = words.into_iter();
-        let mut job = Job { program: words.next()?, args: words.collect() };
+        let mut job =
+            Job { program: words.next()?, args: words.collect(), environment: Vec::new() };
         // These record the driver's command line, which our question was not part of.
         for flag in ["-dwarf-debug-flags", "-record-command-line"] {
             if let Some(line) = job.value(flag) {
@@ -56,7 +59,7 @@ impl Job {
 
     pub(super) fn command(&self) -> Command {
         let mut command = Command::new(&self.program);
-        command.args(&self.args);
+        command.args(&self.args).envs(self.environment.iter().cloned());
         command
     }
 

@@ -1,4 +1,4 @@
-//! Reads the jobs that clang's driver lists, in its log or in answer to `-###`.
+//! Reads the jobs that the drivers of clang and GCC list, in its log or in answer to `-###`.
 
 use std::process::Output;
 
@@ -12,6 +12,28 @@ const RESET_COLOUR: &[u8] = b"\x1b[0m";
 /// With `--version`, the driver names itself on standard output.
 pub(super) fn is_from_clang(answer: &Output) -> bool {
     [&answer.stderr, &answer.stdout].iter().any(|text| text.contains_str("clang version"))
+}
+
+pub(super) fn is_from_gcc_for_arm(answer: &Output) -> bool {
+    ["COLLECT_GCC=", "\nTarget: arm"].iter().all(|part| answer.stderr.contains_str(part))
+}
+
+/// GCC quotes as a shell does, and shows the variables that it sets.
+pub(super) fn jobs_of_gcc(text: &[u8]) -> Vec<Job> {
+    let (mut jobs, mut environment) = (Vec::new(), Vec::new());
+    let word = |bytes: &[u8]| bytes.to_os_str_lossy().into_owned();
+    for line in text.lines() {
+        if let Some(command) = line.strip_prefix(b" ") {
+            let words = shlex::bytes::split(command).unwrap_or_default();
+            jobs.extend(Job::new(words.iter().map(|it| word(it)).collect()));
+            jobs.last_mut().into_iter().for_each(|job| job.environment = environment.clone());
+        } else if let Some((name, value)) = line.split_once_str("=")
+            && name.iter().all(|&byte| byte.is_ascii_uppercase() || byte == b'_')
+        {
+            environment.push((word(name), word(value)));
+        }
+    }
+    jobs
 }
 
 /// `None` if one is cut short.

@@ -2,7 +2,7 @@
 //!
 //! Only clang knows what a clang command line means, so its driver tells us the jobs that it ran,
 //! with every name and default worked out. The IR of each job that made optimized code then goes to
-//! the measurer, and a link with LTO goes to [`crate::link`].
+//! the measurer, and a link goes to [`crate::link`]. Of GCC's jobs, only the link concerns us.
 
 mod back_end;
 mod compile;
@@ -15,7 +15,7 @@ mod worker;
 use std::ffi::OsString;
 use std::fs;
 use std::path::Path;
-use std::process::{ExitCode, Output};
+use std::process::{ExitCode, Output, Stdio};
 
 use anyhow::{Context, Result, ensure};
 use dump::Dump;
@@ -23,7 +23,7 @@ use invocation::Invocation;
 use job::Job;
 
 use crate::launch::{self, LaunchArgs};
-use crate::link::Link;
+use crate::link::{self, Link};
 use crate::{files, process};
 
 const EXAMPLES: &str = "\
@@ -102,15 +102,24 @@ impl Build<'_> {
         ask().with_context(|| files::name(name))
     }
 
-    /// The jobs that the command would have with `more` flags. `None` if the compiler is not clang.
+    /// The jobs that the command would have with `more` flags. `None` if the compiler is neither clang nor
+    /// a GCC for Arm.
     fn ask(&self, more: &[&str]) -> Result<Option<Vec<Job>>> {
-        let answer = process::capture(&mut self.invocation.question(self.scratch, more))?;
-        Ok(listing::is_from_clang(&answer)
-            .then(|| listing::jobs(&answer.stderr).unwrap_or_default()))
+        let mut answer = process::capture(&mut self.invocation.question(self.scratch, more))?;
+        if listing::is_from_clang(&answer) {
+            return Ok(Some(listing::jobs(&answer.stderr).unwrap_or_default()));
+        }
+        if !listing::is_from_gcc_for_arm(&answer) {
+            return Ok(None);
+        }
+        if let Some(command) = self.invocation.with_files_named() {
+            answer = process::capture(&mut Invocation::new(&command).question(self.scratch, more))?;
+        }
+        Ok(Some(listing::jobs_of_gcc(&answer.stderr)))
     }
 
     fn improve(&self, jobs: &[Job], stdout: &mut Vec<u8>) -> Result<()> {
-        let link = link_with_lto(jobs);
+        let link = jobs.last().filter(|job| job.may_link() && may_gain(job, jobs));
         if link.is_none() && !jobs.iter().any(Job::makes_optimized_code) {
             return Ok(());
         }
@@ -127,9 +136,11 @@ impl Build<'_> {
             };
             changed.extend(job.output().filter(|_| is_stale || is_smaller));
         }
-        let Some(link) = link else { return Ok(()) };
-        link.require_lld()?;
-        link.improve(self.launch, self.may_merge(), self.scratch, stdout)
+        // Only now are all its inputs there.
+        let Some(link) = link.map(|job| Link::new(&job.command())) else { return Ok(()) };
+        link.require_lld_for_bitcode()?;
+        let Build { launch, scratch, .. } = *self;
+        link.improve(&link::Context { launch, may_merge: &|| self.may_merge(), scratch }, stdout)
     }
 
     /// The driver tells no linker of `-mno-global-merge`, which may come from a configuration file. So it
@@ -141,7 +152,7 @@ impl Build<'_> {
 
     /// Runs a job again. What it has to say was said the first time.
     fn repeat(&self, job: &Job) -> Result<()> {
-        process::succeed(&mut job.command()).map(drop).inspect_err(|_| {
+        process::succeed(job.command().stdin(Stdio::null())).map(drop).inspect_err(|_| {
             // A job that fails may take its earlier output with it.
             _ = process::capture(&mut self.invocation.original());
         })
@@ -152,9 +163,9 @@ fn logged_jobs(log: &Path) -> Vec<Job> {
     listing::jobs(&fs::read(log).unwrap_or_default()).unwrap_or_default()
 }
 
-/// The last job, if it is a link that generates code.
-fn link_with_lto(jobs: &[Job]) -> Option<Link> {
-    let link = Link::new(&jobs.last().filter(|job| job.may_link())?.command());
-    let has_bitcode = || jobs.iter().any(Job::is_for_lto) || link.has_bitcode();
-    (!link.is_by_stand_in() && has_bitcode()).then_some(link)
+/// Whether the last of the `jobs` is a link that generates code or has pools to share.
+fn may_gain(last: &Job, jobs: &[Job]) -> bool {
+    let link = Link::new(&last.command());
+    !link.is_by_stand_in()
+        && (jobs.iter().any(Job::is_for_lto) || link.is_for_cortex_m() || link.has_bitcode())
 }

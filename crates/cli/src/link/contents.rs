@@ -11,8 +11,8 @@ use object::{ReadCache, ReadRef, archive, elf};
 
 /// Raw, and in the wrapper that Apple's tools use.
 const BITCODE_MAGICS: [&[u8]; 2] = [b"BC\xc0\xde", b"\xde\xc0\x17\x0b"];
-/// Enough for the type of an ELF file.
-const START: u64 = 18;
+/// Enough for the type and the machine of an ELF file.
+const START: u64 = 20;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Kind {
@@ -48,9 +48,19 @@ pub(super) fn kind(file: &Path) -> Option<Kind> {
     if !fs::metadata(file).ok()?.is_file() {
         return Some(if file == Path::new("/dev/null") { Kind::Other } else { Kind::Stream });
     }
+    Some(Kind::of(&start(file)?))
+}
+
+/// Whether `file` is an ELF file for little-endian 32-bit Arm.
+pub(super) fn is_for_arm(file: &Path) -> bool {
+    let start = file.is_file().then(|| start(file)).flatten().unwrap_or_default();
+    start.starts_with(&elf::ELFMAG) && start.get(18..) == Some(&elf::EM_ARM.0.to_le_bytes())
+}
+
+fn start(file: &Path) -> Option<Vec<u8>> {
     let mut start = Vec::new();
     File::open(file).ok()?.take(START).read_to_end(&mut start).ok()?;
-    Some(Kind::of(&start))
+    Some(start)
 }
 
 /// The content of `file` if that is bitcode, or else that of a member which is.

@@ -6,45 +6,74 @@ use std::ffi::OsString;
 use std::fs;
 use std::path::Path;
 
-use anyhow::{Context, Error, Result, ensure};
+use anyhow::{Context as _, Error, Result, ensure};
 use consthoist::Size;
 use glob::Pattern;
 use rayon::prelude::*;
 
 use super::linker::Image;
-use super::rehearsal::{self, NO_OPTIMIZING};
-use super::relink::Relink;
+use super::rehearsal::{self, NO_OPTIMIZING, Rehearsal};
+use super::relink::{Linked, Relink};
 use super::script::{self, Role};
 use super::tools::Tools;
-use super::{Link, reports};
+use super::{Context, Link, reports};
 use crate::binary::{Footprint, Product};
-use crate::measure::{Capture, Latitude, Switches, Toolchain};
+use crate::measure::{Budget, Capture, Latitude, Switches, Toolchain};
 
 /// Options that have no bearing on code, and need the inputs.
 const OF_LAYOUT: [&str; 7] =
     ["", "library", "script", "default-script", "start-lib", "end-lib", "format"];
 
-pub(super) struct Lto<'a> {
-    pub(super) link: &'a Link,
-    pub(super) tools: &'a Tools,
-    pub(super) relink: &'a Relink<'a>,
-    pub(super) scratch: &'a Path,
-    pub(super) may_merge: bool,
+/// The link with constants hoisted in the module that the `rehearsal` has saved, if that is smaller.
+pub(super) fn hoist(
+    tools: &Tools,
+    rehearsal: &Rehearsal,
+    relink: &Relink<'_>,
+    context: &Context<'_>,
+) -> Result<Option<Linked>> {
+    let Some(module) = rehearsal.module() else { return Ok(None) };
+    let link = relink.link;
+    let features: Vec<_> =
+        link.line.llvm_options().filter_map(|it| it.strip_prefix("mattr=")).collect();
+    let lto = Lto {
+        link,
+        tools,
+        relink,
+        scratch: context.scratch,
+        may_merge: context.may_merge,
+        features: features.join(","),
+        plain: rehearsal::generated(rehearsal.image.folder.path())?,
+        plain_image: &rehearsal.image,
+        reproduced: OnceCell::new(),
+        objection: RefCell::new(None),
+    };
+    match context.launch.measure(&tools.capture(&module)?, &lto, Budget::LINK)? {
+        Some(winner) => relink.link(relink.objects(&[winner.product.bytes])?).map(Some),
+        None => lto.objection.into_inner().map_or(Ok(None), Err),
+    }
+}
+
+struct Lto<'a> {
+    link: &'a Link,
+    tools: &'a Tools,
+    relink: &'a Relink<'a>,
+    scratch: &'a Path,
+    may_merge: &'a dyn Fn() -> bool,
     /// What the linker gives a function that names no features of its own.
-    pub(super) features: String,
-    pub(super) plain: Product,
-    pub(super) plain_image: &'a Image,
+    features: String,
+    plain: Product,
+    plain_image: &'a Image,
     /// The same by our route, which may order a table of addresses in another way.
-    pub(super) reproduced: OnceCell<Image>,
+    reproduced: OnceCell<Image>,
     /// What was wrong with the last image that was smaller and not fit.
-    pub(super) objection: RefCell<Option<Error>>,
+    objection: RefCell<Option<Error>>,
 }
 
 impl Toolchain for Lto<'_> {
     fn latitude(&self) -> Latitude<'_> {
         Latitude {
             default_features: Some(&*self.features).filter(|_| !self.link.line.has("execute-only")),
-            may_merge_variables: self.may_merge,
+            may_merge_variables: Some(self.may_merge),
             is_whole_program: !self.is_partial(),
             ..Latitude::default()
         }
@@ -63,7 +92,9 @@ impl Toolchain for Lto<'_> {
             Switches::default(),
             capture.unchanged(),
         )?;
-        _ = self.reproduced.set(self.relink.reproduce(&again.bytes, self.plain_image)?);
+        _ = self
+            .reproduced
+            .set(self.relink.reproduce(&self.relink.objects(&[&again.bytes])?, self.plain_image)?);
         Ok(again)
     }
 
@@ -87,7 +118,10 @@ impl Toolchain for Lto<'_> {
 
     fn weigh(&self, product: &Product, plain: &Product) -> Result<Option<u64>> {
         // A link that fails has found something wrong with the variant.
-        let Ok(image) = self.relink.rehearse(&product.bytes) else { return Ok(None) };
+        let Ok(Linked { image, .. }) = self.relink.link(self.relink.objects(&[&product.bytes])?)
+        else {
+            return Ok(None);
+        };
         let old = self.reproduced.get().context("the link has not been reproduced")?;
         let stack: u64 = product.beside(plain).map(|(_, new, old)| new.stack_added(old)).sum();
         let weight = match self.is_partial() {

@@ -1,19 +1,21 @@
-//! Makes a link with LTO smaller, and keeps it the user's link.
+//! Makes a link smaller, and keeps it the user's link.
 //!
-//! ld.lld can write down the whole program as it is just before code generation, and the object that
-//! it makes of that. The measurer's variants of the program become objects too, and each is linked in
-//! the place of the plain one. Two proofs come before the user's output changes:
+//! The link is rehearsed, to learn which objects it loads and makes. Two steps may then change those:
+//! with full LTO, constants are hoisted in the whole program, and for Cortex-M, literal pools are shared.
+//! Two proofs come before the user's output changes:
 //!
-//! 1. With nothing changed, that route gives the plain image, in its loaded bytes and its symbols.
+//! 1. With nothing changed, our route gives the plain image, in its loaded bytes and its symbols.
 //! 2. The new image has the same symbols, in the same order and ranges, and needs no more RAM.
 
 mod arguments;
 mod contents;
+mod gnu;
 mod line;
 mod linker;
 mod lto;
 mod mirror;
 mod natives;
+mod pools;
 mod prevail;
 mod rehearsal;
 mod relink;
@@ -24,24 +26,23 @@ mod stand_in;
 mod tools;
 
 use std::ffi::OsString;
+use std::fs;
 use std::path::Path;
 use std::process::Command;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context as _, Result, bail, ensure};
 use contents::Kind;
 use line::Line;
-use linker::Linker;
-use lto::Lto;
-use rehearsal::Rehearsal;
-use relink::Relink;
+use linker::{Family, Linker};
+use rehearsal::{Bitcode, Rehearsal};
+use relink::{Linked, Relink};
 pub use stand_in::main;
 use tools::Tools;
 
 use crate::launch::LaunchArgs;
-use crate::measure::Budget;
 use crate::{files, llvm, response_file};
 
-/// Options under which one module cannot stand for the bitcode, and what to say.
+/// Options under which LTO cannot be repeated, and what to say.
 const OBSTACLES: [(&str, &str); 4] = [
     ("lto-partitions", "the code is generated in partitions"),
     ("fat-lto-objects", "fat LTO objects are not supported"),
@@ -58,14 +59,20 @@ pub(crate) struct Link {
     line: Line,
 }
 
+/// What the caller knows besides the link.
+#[derive(Clone, Copy)]
+pub(crate) struct Context<'a> {
+    pub(crate) launch: &'a LaunchArgs,
+    /// Whether the user lets the back end merge variables.
+    pub(crate) may_merge: &'a dyn Fn() -> bool,
+    pub(crate) scratch: &'a Path,
+}
+
 impl Link {
     pub(crate) fn new(command: &Command) -> Link {
         let args: Vec<OsString> = command.get_args().map(OsString::from).collect();
         let (flavor, args) = arguments::split_flavor(&args);
-        Link {
-            linker: Linker { program: command.get_program().into(), flavor: flavor.to_vec() },
-            line: Line::new(args),
-        }
+        Link { linker: Linker::new(command, flavor), line: Line::new(args) }
     }
 
     /// Whether the linker is `consthoist-ld`, which has done all that can be done.
@@ -79,10 +86,17 @@ impl Link {
         self.line.first_bitcode().is_some()
     }
 
-    /// Fails unless the linker is one whose LTO we can follow.
-    pub(crate) fn require_lld(&self) -> Result<()> {
+    /// Whether it has run, and made a program whose pools might be shared.
+    pub(crate) fn is_for_cortex_m(&self) -> bool {
+        let output = &self.line.output;
+        contents::is_for_arm(output)
+            && fs::read(output).is_ok_and(|it| consthoist_pools::is_cortex_m(&it))
+    }
+
+    /// Fails if it has bitcode, and a linker whose LTO we cannot follow.
+    pub(crate) fn require_lld_for_bitcode(&self) -> Result<()> {
         ensure!(
-            self.linker.is_lld(),
+            self.linker.is_lld() || !self.has_bitcode(),
             "{}: with LTO, the linker has to be ld.lld",
             files::name(&self.line.output)
         );
@@ -90,62 +104,60 @@ impl Link {
     }
 
     /// The link has run, and printed `stdout`. Replaces its output by a smaller one if it can.
-    pub(crate) fn improve(
-        &self,
-        launch: &LaunchArgs,
-        may_merge: bool,
-        scratch: &Path,
-        stdout: &mut Vec<u8>,
-    ) -> Result<()> {
+    pub(crate) fn improve(&self, context: &Context<'_>, stdout: &mut Vec<u8>) -> Result<()> {
         let output = &self.line.output;
         if !output.is_file() || self.line.options(&WITHOUT_IMAGE).next().is_some() {
             return Ok(());
         }
-        self.shrink(launch, may_merge, scratch, stdout).with_context(|| files::name(output))
+        self.shrink(context, stdout).with_context(|| files::name(output))
     }
 
-    fn shrink(
-        &self,
-        launch: &LaunchArgs,
-        may_merge: bool,
-        scratch: &Path,
-        stdout: &mut Vec<u8>,
-    ) -> Result<()> {
+    fn shrink(&self, context: &Context<'_>, stdout: &mut Vec<u8>) -> Result<()> {
+        let (Context { launch, scratch, .. }, output) = (*context, &self.line.output);
+        let (has_bitcode, may_share) = (self.has_bitcode(), self.is_for_cortex_m());
+        if !has_bitcode && !may_share {
+            return Ok(());
+        }
         self.refuse_obstacles()?;
-        ensure!(
-            !rehearsal::has_thin_modules(self, scratch)?,
-            "ThinLTO is not supported, only full LTO"
-        );
-        let tools = Tools::find(&self.linker, launch.llvm_bin.as_deref())?;
-
-        let rehearsal = Rehearsal::new(self, scratch, &tools)?;
-        let Some(bitcode) = rehearsal.bitcode() else { return Ok(()) };
-        let (capture, plain) = (tools.capture(&bitcode)?, rehearsal.generated()?);
-        let relink = Relink::new(self, &rehearsal, &plain.bytes, tools.version, scratch)?;
-
-        let features: Vec<_> =
-            self.line.llvm_options().filter_map(|it| it.strip_prefix("mattr=")).collect();
-        let lto = Lto {
-            link: self,
-            tools: &tools,
-            relink: &relink,
-            scratch,
-            may_merge,
-            features: features.join(","),
-            plain,
-            plain_image: &rehearsal.image,
-            reproduced: Default::default(),
-            objection: Default::default(),
+        let family = self.linker.family()?;
+        let bitcode = if has_bitcode { Bitcode::of(self, family, scratch)? } else { Bitcode::None };
+        ensure!(may_share || bitcode != Bitcode::Thin, "ThinLTO is not supported, only full LTO");
+        let tools = match family {
+            Family::Lld(version) if bitcode == Bitcode::Full => {
+                Some(Tools::find(&self.linker, version, launch.llvm_bin.as_deref()))
+            }
+            _ => None,
         };
+        let tools = if may_share { tools } else { tools.transpose()?.map(Ok) };
+
+        let rehearsal = Rehearsal::new(self, family, bitcode, scratch)?;
+        let relink = Relink::new(self, &rehearsal, family, scratch)?;
+        let hoisted =
+            tools.map_or(Ok(None), |tools| lto::hoist(&tools?, &rehearsal, &relink, context));
+        let shared = match &hoisted {
+            _ if !may_share => Ok(None),
+            Ok(Some(Linked { natives, image })) => pools::share(&relink, natives, image),
+            _ => pools::share_plain(&relink, &rehearsal),
+        };
+
         let before = rehearsal.image.layout.flash();
-        let Some(winner) = launch.measure(&capture, &lto, Budget::LINK)? else {
-            launch.report(&self.line.output, before, before);
-            return lto.objection.into_inner().map_or(Ok(()), Err);
+        let (best, failure) = match (hoisted, shared) {
+            (hoisted, Ok(Some(shared))) => {
+                (shared, hoisted.err().map(|it| (it, "only the pools are shared")))
+            }
+            (Ok(Some(hoisted)), shared) => {
+                (hoisted, shared.err().map(|it| (it, "the pools are not shared")))
+            }
+            (hoisted, shared) => {
+                launch.report(output, before, before);
+                return hoisted.and(shared).map(drop);
+            }
         };
-
-        let image = relink.rehearse(&winner.product.bytes)?;
-        relink.deliver(&winner.product.bytes, &image, stdout)?;
-        launch.report(&self.line.output, before, image.layout.flash());
+        relink.deliver(&best, stdout)?;
+        if let Some((reason, consequence)) = failure {
+            launch.say_why(&reason.context(files::name(output)), consequence);
+        }
+        launch.report(output, before, best.image.layout.flash());
         Ok(())
     }
 

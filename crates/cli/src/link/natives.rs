@@ -10,6 +10,7 @@ use object::{File, Object, ObjectSymbol};
 
 use super::contents::{self, Kind, Member};
 use super::line::Line;
+use super::linker::Image;
 
 #[derive(Clone)]
 pub(super) struct Native {
@@ -19,18 +20,24 @@ pub(super) struct Native {
     pub(super) content: Vec<u8>,
 }
 
+impl AsRef<[u8]> for Native {
+    fn as_ref(&self) -> &[u8] {
+        &self.content
+    }
+}
+
 /// A file in a trace, and the member if it is an archive.
 type Loaded<'a> = (&'a Path, Option<&'a [u8]>);
 
 /// The contents of an archive's members of one name.
 type Namesakes = Vec<Vec<u8>>;
 
-/// Reads what `--trace` and `--why-extract` have reported.
-pub(super) fn read(line: &Line, trace: &[u8], extractions: &[u8]) -> Result<Vec<Native>> {
+/// Reads what the link of `image` has reported: its trace, and from ld.lld the `extractions`.
+pub(super) fn read(line: &Line, image: &Image, extractions: &[u8]) -> Result<Vec<Native>> {
     let raw: BTreeSet<_> =
         line.inputs().into_iter().filter(|it| it.kind == Kind::Other).map(|it| &*it.path).collect();
-    let loaded: Vec<_> =
-        trace.lines().filter_map(file_and_member).filter(|(path, _)| !raw.contains(path)).collect();
+    let loaded = image.stdout.lines().filter_map(file_and_member);
+    let loaded: Vec<_> = loaded.filter(|(path, _)| !raw.contains(path)).collect();
     let mut members = members(&loaded)?;
     let mut reasons = reasons(extractions);
     let mut natives = Vec::new();
@@ -40,10 +47,11 @@ pub(super) fn read(line: &Line, trace: &[u8], extractions: &[u8]) -> Result<Vec<
                 let reason = reasons.get_mut(&(path, member)).and_then(Vec::pop);
                 let namesakes = members.get_mut(&(path, name.to_vec()));
                 namesakes
-                    .and_then(|it| take(it, reason))
+                    .and_then(|it| take(it, reason, image))
                     .with_context(|| format!("{} has changed", path.display()))?
             }
-            None => fs::read(path)?,
+            None if contents::kind(path) == Some(Kind::Object) => fs::read(path)?,
+            None => continue,
         };
         if Kind::of(&content) == Kind::Object {
             natives.push(Native { path: path.to_owned(), member: member.map(Vec::from), content });
@@ -83,22 +91,24 @@ fn reasons(extractions: &[u8]) -> BTreeMap<Loaded<'_>, Vec<&[u8]>> {
     reasons
 }
 
-/// An archive may have several members of one name. The one that was loaded defines `symbol`.
-fn take(namesakes: &mut Namesakes, symbol: Option<&[u8]>) -> Option<Vec<u8>> {
+/// An archive may have several members of one name. The one that was loaded defines the `symbol` for which
+/// it was. Where the linker does not say, it defines something that the `image` has.
+fn take(namesakes: &mut Namesakes, symbol: Option<&[u8]>, image: &Image) -> Option<Vec<u8>> {
+    let is_wanted =
+        |name: &[u8]| symbol.map_or_else(|| image.layout.has_symbol(name), |it| it == name);
     let defines = |content: &Vec<u8>| {
         let is_it = |it: object::Symbol<'_, '_>| {
-            it.is_global() && !it.is_undefined() && it.name_bytes().ok() == symbol
+            it.is_global() && !it.is_undefined() && it.name_bytes().is_ok_and(is_wanted)
         };
         File::parse(&**content).is_ok_and(|file| file.symbols().any(is_it))
     };
-    let index = match symbol {
-        Some(_) if namesakes.len() > 1 => namesakes
-            .iter()
-            .position(defines)
-            .or_else(|| namesakes.iter().position(|it| Kind::of(it) == Kind::Bitcode))?,
-        _ => 0,
+    let bitcode = || namesakes.iter().position(|it| Kind::of(it) == Kind::Bitcode);
+    let index = if namesakes.len() > 1 {
+        namesakes.iter().position(defines).or_else(bitcode)
+    } else {
+        None
     };
-    (index < namesakes.len()).then(|| namesakes.remove(index))
+    (!namesakes.is_empty()).then(|| namesakes.remove(index.unwrap_or(0)))
 }
 
 /// `None` for a line that some other option has printed.
@@ -106,8 +116,13 @@ fn file_and_member(line: &[u8]) -> Option<Loaded<'_>> {
     fn file(name: &[u8]) -> Option<&Path> {
         name.to_path().ok().filter(|file| file.is_file())
     }
-    file(line).map(|file| (file, None)).or_else(|| {
+    let of_lld = || {
         let line = line.strip_suffix(b")")?;
         line.find_iter("(").find_map(|at| Some((file(&line[..at])?, Some(&line[at + 1..]))))
-    })
+    };
+    let of_gnu = || {
+        let line = line.strip_prefix(b"(")?;
+        line.find_iter(")").find_map(|at| Some((file(&line[..at])?, Some(&line[at + 1..]))))
+    };
+    file(line).map(|file| (file, None)).or_else(of_lld).or_else(of_gnu)
 }

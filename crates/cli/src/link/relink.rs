@@ -1,4 +1,4 @@
-//! Links another object in the place of the one that LTO made, and proves that nothing else differs.
+//! Links other objects in the place of those that the user's link loaded or made.
 
 use std::collections::BTreeSet;
 use std::ffi::OsString;
@@ -9,7 +9,7 @@ use anyhow::{Context, Result, ensure};
 use object::{File, Object, ObjectSymbol};
 
 use super::arguments::{Argument, joined};
-use super::linker::Image;
+use super::linker::{Family, Image};
 use super::natives::Native;
 use super::prevail::{self, Names};
 use super::rehearsal::{self, Rehearsal};
@@ -21,8 +21,14 @@ const NAMES_OBJECT: u32 = 18;
 /// The sections whose entries come in the order in which the linker first met their symbols.
 const IN_ORDER_OF_SYMBOLS: [&str; 4] = [".dynsym", ".got", ".got.plt", ".toc"];
 
+/// All the objects of a link, and what they give.
+pub(super) struct Linked {
+    pub(super) natives: Vec<Native>,
+    pub(super) image: Image,
+}
+
 pub(super) struct Relink<'a> {
-    link: &'a Link,
+    pub(super) link: &'a Link,
     scratch: &'a Path,
     natives: Vec<Native>,
     /// The signatures of their comdat groups.
@@ -35,108 +41,106 @@ pub(super) struct Relink<'a> {
 }
 
 impl<'a> Relink<'a> {
-    /// `object` is what LTO made in the `rehearsal`, by this `version` of the linker.
     pub(super) fn new(
         link: &'a Link,
         rehearsal: &Rehearsal,
-        object: &[u8],
-        version: u32,
+        family: Family,
         scratch: &'a Path,
     ) -> Result<Relink<'a>> {
-        let (mut natives, mut groups) = (rehearsal.natives.clone(), Names::new());
-        let lost = prevail::of_bitcode(&rehearsal.resolutions()?);
-        let weak_references = real_names_of_weak(link, object)?;
-        for native in &mut natives {
-            prevail::weaken(&mut native.content, &weak_references)?;
-            groups.extend(prevail::give_up(&mut native.content, &lost)?);
-        }
-        let mut object_path = OsString::from("lto.tmp");
-        if version >= NAMES_OBJECT {
-            object_path = [link.line.output.as_os_str(), ".lto.o".as_ref()].into_iter().collect();
-        }
-        let mut reminders = order_of_symbols(&rehearsal.image)?;
-        if link.line.has("exclude-libs") {
-            let script = scratch.join("excluded");
-            fs::write(&script, hiding_script(object, &rehearsal.image.bytes)?)?;
-            reminders.push(joined("--version-script=", script));
-        }
-        Ok(Relink {
+        let Rehearsal { image, natives, generated, .. } = rehearsal;
+        let mut relink = Relink {
             link,
             scratch,
-            natives,
-            groups,
-            weak_references,
-            object_path: object_path.into(),
-            reminders,
-        })
+            natives: natives.clone(),
+            groups: Names::new(),
+            weak_references: Names::new(),
+            object_path: "lto.tmp".into(),
+            reminders: Vec::new(),
+        };
+        if generated.is_empty() {
+            return Ok(relink);
+        }
+
+        if matches!(family, Family::Lld(NAMES_OBJECT..)) {
+            relink.object_path = link.line.output.clone();
+            relink.object_path.as_mut_os_string().push(".lto.o");
+        }
+        let generated =
+            generated.iter().map(|it| File::parse(&**it)).collect::<Result<Vec<_>, _>>()?;
+        let lost = prevail::of_bitcode(&rehearsal.resolutions());
+        relink.weak_references = real_names_of_weak(link, &generated);
+        for native in &mut relink.natives {
+            prevail::weaken(&mut native.content, &relink.weak_references)?;
+            relink.groups.extend(prevail::give_up(&mut native.content, &lost)?);
+        }
+        relink.reminders = order_of_symbols(image)?;
+        if link.line.has("exclude-libs") {
+            let script = scratch.join("excluded");
+            fs::write(&script, hiding_script(&generated, &File::parse(&*image.bytes)?))?;
+            relink.reminders.push(joined("--version-script=", script));
+        }
+        Ok(relink)
     }
 
-    /// Links `object`, which is the plain one, and fails unless that gives the `plain` image.
-    pub(super) fn reproduce(&self, object: &[u8], plain: &Image) -> Result<Image> {
-        let again = self.rehearse(object)?;
+    /// All objects of the link, with these in the place of its bitcode.
+    pub(super) fn objects(&self, generated: &[impl AsRef<[u8]>]) -> Result<Vec<Native>> {
+        let mut natives = self.natives.clone();
+        for object in generated {
+            let mut content = object.as_ref().to_vec();
+            prevail::keep_groups(&mut content, &self.groups)?;
+            prevail::weaken(&mut content, &self.weak_references)?;
+            natives.push(Native { path: self.object_path.clone(), member: None, content });
+        }
+        Ok(natives)
+    }
+
+    /// Links the `natives`, which are the plain ones, and fails unless that gives the `plain` image.
+    pub(super) fn reproduce(&self, natives: &[Native], plain: &Image) -> Result<Image> {
+        let again = self.run(natives, reports::is_for_rehearsal)?;
         let mut outcome = is_the_same(&again, plain);
         // Hidden symbols have entries too, and an image does not show in which order they were met.
-        let order: Vec<_> = self
-            .reminders
-            .iter()
-            .filter(|it| it.as_encoded_bytes().starts_with(b"-y"))
-            .cloned()
-            .collect();
-        if outcome.is_err() && !order.is_empty() {
-            let (folder, words) =
-                (tempfile::tempdir_in(self.scratch)?, rehearsal::own_words(self.link));
-            outcome = is_the_same(
-                &again,
-                &self.link.linker.link(&self.link.line, [words, order].concat(), folder.path())?,
-            );
+        let order = self.reminders.iter().filter(|it| it.as_encoded_bytes().starts_with(b"-y"));
+        if outcome.is_err() && order.clone().next().is_some() {
+            let words = rehearsal::own_words(self.link).into_iter().chain(order.cloned()).collect();
+            let folder = tempfile::tempdir_in(self.scratch)?;
+            outcome = is_the_same(&again, &self.link.linker.link(&self.link.line, words, folder)?);
         }
-        outcome.map(|()| again).context("the link cannot be repeated from LTO's object")
+        outcome.map(|()| again).context("the link cannot be repeated from its objects")
     }
 
-    pub(super) fn rehearse(&self, object: &[u8]) -> Result<Image> {
-        let folder = tempfile::tempdir_in(self.scratch)?;
-        let words = self.arguments(object, folder.path(), reports::is_for_rehearsal)?;
-        self.link.linker.link(&self.link.line, words, folder.path())
+    /// Links a candidate for the user's output, with the reports on it. It keeps its symbols.
+    pub(super) fn link(&self, natives: Vec<Native>) -> Result<Linked> {
+        let image =
+            self.run(&natives, |it| reports::is_for_delivery(it) && !reports::strips(it))?;
+        Ok(Linked { natives, image })
     }
 
-    /// Replaces the user's output and the reports on it, once it has proved to be the `rehearsed` image.
+    /// Replaces the user's output and the reports on it.
     pub(super) fn deliver(
         &self,
-        object: &[u8],
-        rehearsed: &Image,
+        Linked { natives, image }: &Linked,
         stdout: &mut Vec<u8>,
     ) -> Result<()> {
-        let (line, folder) = (&self.link.line, tempfile::tempdir_in(self.scratch)?);
-        let mut words = self.arguments(object, folder.path(), reports::is_for_delivery)?;
-        words.extend(reports::map(line, folder.path()));
-        let image = self.link.linker.link(line, words, folder.path())?;
+        let line = &self.link.line;
+        let strips = line.arguments.iter().any(|(it, _)| reports::strips(it));
+        let stripped = strips.then(|| self.run(natives, reports::is_for_delivery)).transpose()?;
+        let output = stripped.as_ref().unwrap_or(image);
         ensure!(
-            binary::loads_the_same(&image.bytes, &rehearsed.bytes)?,
+            binary::loads_the_same(&output.bytes, &image.bytes)?,
             "the link gives another image when it is repeated"
         );
-        process::write(&line.output, &image.bytes)?;
-        if let Some(file) = line.value("lto-obj-path").filter(|it| it.is_file()) {
-            process::write(file, object)?;
-        }
-        reports::deliver(line, folder.path(), self.scratch, &image.stdout, stdout)
+        process::write(&line.output, &output.bytes)?;
+        reports::deliver(line, output, self.scratch, stdout)
     }
 
-    fn arguments(
-        &self,
-        object: &[u8],
-        folder: &Path,
-        is_wanted: fn(&Argument) -> bool,
-    ) -> Result<Vec<OsString>> {
-        let mut generated =
-            Native { path: self.object_path.clone(), member: None, content: object.to_vec() };
-        prevail::keep_groups(&mut generated.content, &self.groups)?;
-        prevail::weaken(&mut generated.content, &self.weak_references)?;
-        let natives: Vec<_> = self.natives.iter().chain([&generated]).collect();
-        Ok([
-            route::arguments(&self.link.line, &natives, folder, is_wanted)?,
-            self.reminders.clone(),
-        ]
-        .concat())
+    fn run(&self, natives: &[Native], is_wanted: fn(&Argument) -> bool) -> Result<Image> {
+        let (line, folder) = (&self.link.line, tempfile::tempdir_in(self.scratch)?);
+        let mut words = route::arguments(line, natives, folder.path(), is_wanted)?;
+        words.extend(self.reminders.iter().cloned());
+        if line.options(&["Map"]).any(is_wanted) {
+            words.extend(reports::map(line, folder.path()));
+        }
+        self.link.linker.link(line, words, folder)
     }
 }
 
@@ -146,14 +150,14 @@ fn is_the_same(image: &Image, plain: &Image) -> Result<()> {
     Ok(())
 }
 
-/// The `__real_` names of the wrapped functions that are weak in LTO's `object`.
-fn real_names_of_weak(link: &Link, object: &[u8]) -> Result<Names> {
-    let file = File::parse(object)?;
+/// The `__real_` names of the wrapped functions that are weak in the objects that LTO has `generated`.
+fn real_names_of_weak(link: &Link, generated: &[File<'_>]) -> Names {
     let wrapped = link.line.options(&["wrap"]).filter_map(|it| it.value.as_ref()?.to_str());
     let is_weak = |name: &&str| {
-        file.symbol_by_name(name).is_some_and(|it| it.is_weak() && !it.is_undefined())
+        let mut symbols = generated.iter().filter_map(|file| file.symbol_by_name(name));
+        symbols.any(|it| it.is_weak() && !it.is_undefined())
     };
-    Ok(wrapped.filter(is_weak).map(|name| format!("__real_{name}").into()).collect())
+    wrapped.filter(is_weak).map(|name| format!("__real_{name}").into()).collect()
 }
 
 /// A linker meets the symbols that it is asked to trace before all others.
@@ -168,17 +172,14 @@ fn order_of_symbols(plain: &Image) -> Result<Vec<OsString>> {
     Ok(names.map(|name| joined("-y", name)).collect())
 }
 
-/// A version script that hides what the plain `image` hides of the `object`. The linker no longer knows
-/// which of its symbols came from an archive.
-fn hiding_script(object: &[u8], image: &[u8]) -> Result<String> {
-    fn defined<'a>(file: &File<'a>, is_global: bool) -> BTreeSet<&'a str> {
-        let symbols = file.symbols().filter(|it| it.is_global() == is_global && !it.is_undefined());
+/// A version script that hides what the plain `image` hides of the objects that LTO has `generated`. The
+/// linker no longer knows which of their symbols came from an archive.
+fn hiding_script(generated: &[File<'_>], image: &File<'_>) -> String {
+    fn exported<'a>(file: &File<'a>) -> BTreeSet<&'a str> {
+        let symbols = file.symbols().filter(|it| it.is_global() && !it.is_undefined());
         symbols.filter_map(|it| it.name().ok()).collect()
     }
-    let (object, image) = (File::parse(object)?, File::parse(image)?);
-    let hidden = &defined(&object, true) - &defined(&image, true);
-    Ok(format!(
-        "{{ local: {} }};",
-        hidden.iter().map(|name| format!("\"{name}\"; ")).collect::<String>()
-    ))
+    let hidden = &generated.iter().flat_map(exported).collect() - &exported(image);
+    let names: String = hidden.iter().map(|name| format!("\"{name}\"; ")).collect();
+    format!("{{ local: {names} }};")
 }

@@ -6,14 +6,16 @@ use std::path::Path;
 
 use anyhow::Result;
 use bstr::ByteSlice;
+use consthoist_pools::ALIAS_PREFIX;
 
 use super::arguments::{Argument, joined};
 use super::line::Line;
+use super::linker::Image;
 use super::mirror;
 use crate::process;
 
-/// Options that report on the inputs or on the run. What the user's own link has said stays true.
-const OF_INPUTS: [&str; 17] = [
+/// Options that report on the inputs or on the run, or keep a cache. What the user's own link has said stays true.
+const OF_INPUTS: [&str; 20] = [
     "dependency-file",
     "error-handling-script",
     "lto-obj-path",
@@ -24,6 +26,9 @@ const OF_INPUTS: [&str; 17] = [
     "reproduce",
     "save-temps",
     "stats-file",
+    "stats",
+    "thinlto-cache-dir",
+    "thinlto-cache-policy",
     "time-trace",
     "time-trace-file",
     "trace",
@@ -37,6 +42,8 @@ const OF_IMAGE: [&str; 4] = ["Map", "cref", "print-map", "print-memory-usage"];
 /// Options that take away the symbols by which we compare images.
 const STRIPPING: [&str; 3] = ["strip-all", "discard-all", "retain-symbols-file"];
 const IMPORT_LIBRARY: &str = "out-implib";
+/// Where a map of GNU ld turns from the inputs to the image.
+const GNU_LAYOUT: &str = "\nMemory Configuration\n";
 
 /// Whether an option belongs in a link whose image may become the user's.
 pub(super) fn is_for_delivery(argument: &Argument) -> bool {
@@ -45,7 +52,11 @@ pub(super) fn is_for_delivery(argument: &Argument) -> bool {
 
 /// Whether an option belongs in a link that we only look at.
 pub(super) fn is_for_rehearsal(argument: &Argument) -> bool {
-    is_for_delivery(argument) && !argument.is_one_of(&OF_IMAGE) && !argument.is_one_of(&STRIPPING)
+    is_for_delivery(argument) && !argument.is_one_of(&OF_IMAGE) && !strips(argument)
+}
+
+pub(super) fn strips(argument: &Argument) -> bool {
+    argument.is_one_of(&STRIPPING)
 }
 
 /// The option that sends an import library into `folder`. Without one, the linker would warn.
@@ -58,25 +69,33 @@ pub(super) fn map(line: &Line, folder: &Path) -> Option<OsString> {
     line.value("Map").filter(|it| is_kept(it)).map(|_| joined("--Map=", folder.join("Map")))
 }
 
-/// Replaces the user's reports on the image by those in `folder`, and the one in `stdout` by `printed`.
+/// Replaces the user's reports by those on `image`, in their files and in `stdout`.
 pub(super) fn deliver(
     line: &Line,
-    folder: &Path,
+    image: &Image,
     scratch: &Path,
-    printed: &[u8],
     stdout: &mut Vec<u8>,
 ) -> Result<()> {
     let file = |name| line.value(name).filter(|it| is_kept(it));
+    let read = |name| fs::read(image.folder.path().join(name));
     if let Some(map) = file("Map") {
-        process::write(map, &mirror::with_own_paths(&fs::read(folder.join("Map"))?, scratch))?;
+        let new = as_of_user(&read("Map")?, scratch);
+        // GNU ld starts with why it took each member of an archive, which only the user's own link knew.
+        let old = fs::read(map)?;
+        let parts = old.find(GNU_LAYOUT).zip(new.find(GNU_LAYOUT));
+        process::write(
+            map,
+            &parts.map_or(new.clone(), |(end, start)| [&old[..end], &new[start..]].concat()),
+        )?;
     }
     if let Some(library) = file(IMPORT_LIBRARY) {
-        process::write(library, &fs::read(folder.join(IMPORT_LIBRARY))?)?;
+        process::write(library, &read(IMPORT_LIBRARY)?)?;
     }
     // A linker says these things last, each time with the same first line.
-    let printed = mirror::with_own_paths(&without_traced_symbols(printed), scratch);
+    let printed = as_of_user(&image.stdout, scratch);
+    let printed = &printed[printed.find(GNU_LAYOUT).map_or(0, |start| start + 1)..];
     if let Some(start) = printed.lines().next().and_then(|first| stdout.find(first)) {
-        stdout.splice(start.., printed);
+        stdout.splice(start.., printed.iter().copied());
     }
     Ok(())
 }
@@ -85,8 +104,16 @@ fn is_kept(file: &Path) -> bool {
     file.is_file() && !file.starts_with("/dev")
 }
 
-fn without_traced_symbols(printed: &[u8]) -> Vec<u8> {
-    let is_traced =
-        |line: &&[u8]| line.contains_str(": reference to ") || line.contains_str(" definition of ");
-    printed.lines_with_terminator().filter(|line| !is_traced(line)).flatten().copied().collect()
+/// A `report` without our paths and symbols, and without those that we had traced.
+fn as_of_user(report: &[u8], scratch: &Path) -> Vec<u8> {
+    /// In a table of cross references, the further files of a symbol stand this far in.
+    const CONTINUATION: [u8; 50] = [b' '; 50];
+    let mut is_ours = false;
+    let lines = report.lines_with_terminator().filter(|line| {
+        let marks = [ALIAS_PREFIX, ": reference to ", " definition of "];
+        is_ours = marks.iter().any(|it| line.contains_str(it))
+            || is_ours && line.starts_with(&CONTINUATION);
+        !is_ours
+    });
+    mirror::with_own_paths(&bstr::concat(lines), scratch)
 }

@@ -21,7 +21,7 @@ use super::script::{self, Role};
 /// and scripts go into `folder`. Only the options that are `wanted` stay.
 pub(super) fn arguments(
     line: &Line,
-    natives: &[&Native],
+    natives: &[Native],
     folder: &Path,
     is_wanted: impl Fn(&Argument) -> bool,
 ) -> Result<Vec<OsString>> {
@@ -55,7 +55,7 @@ pub(super) fn arguments(
 }
 
 /// The patterns in scripts that match the path of some file but not that of its copy, or the reverse.
-fn misled_patterns<'a>(line: &'a Line, natives: &[&Native], folder: &Path) -> BTreeSet<&'a [u8]> {
+fn misled_patterns<'a>(line: &'a Line, natives: &[Native], folder: &Path) -> BTreeSet<&'a [u8]> {
     let names = |native: &Native, path: &Path| {
         let path = path.display().to_string();
         match &native.member {
@@ -67,7 +67,7 @@ fn misled_patterns<'a>(line: &'a Line, natives: &[&Native], folder: &Path) -> BT
             None => vec![format!(":{path}"), path],
         }
     };
-    let both = |it: &&Native| {
+    let both = |it: &Native| {
         names(it, &it.path).into_iter().zip(names(it, &mirror::path_in(folder, 0, &it.path)))
     };
     let pairs: BTreeSet<_> = natives.iter().flat_map(both).collect();

@@ -12,9 +12,10 @@ use clap::builder::FalseyValueParser;
 
 use super::Link;
 use super::arguments::split_flavor;
+use super::contents::{self, Kind};
 use super::line::Line;
 use crate::launch::{self, LaunchArgs};
-use crate::{llvm, process};
+use crate::{link, llvm, process};
 
 const NONE_FOUND: &str = "there is no ld.lld or ld.lld-NN on the PATH; install it (`apt install lld`, \
     `dnf install lld`, `brew install lld`), or name one in CONSTHOIST_LINKER";
@@ -36,7 +37,8 @@ pub fn main() -> ExitCode {
     let Settings { launch, linker, merge } = Settings::parse_from(["consthoist-ld"]);
     let args: Vec<OsString> = env::args_os().skip(1).collect();
     let (_, args) = split_flavor(&args);
-    let bitcode = Line::new(args).first_bitcode();
+    let line = Line::new(args);
+    let bitcode = line.first_bitcode();
     let linker =
         match linker.map_or_else(|| find_linker(bitcode.as_deref().unwrap_or_default()), Ok) {
             Ok(linker) => linker,
@@ -51,12 +53,16 @@ pub fn main() -> ExitCode {
         command.args(args);
         command
     };
-    let Some(scratch) = bitcode.and_then(|_| launch.excuse(process::scratch())) else {
+    let first_object = line.inputs().into_iter().find(|it| it.kind == Kind::Object);
+    let may_gain =
+        bitcode.is_some() || first_object.is_none_or(|it| contents::is_for_arm(&it.path));
+    let Some(scratch) = may_gain.then(|| launch.excuse(process::scratch())).flatten() else {
         return launch::pass_through(&mut original());
     };
+    let context = link::Context { launch: &launch, may_merge: &|| merge, scratch: scratch.path() };
     launch.run(
         || launch::attempt(&mut original()),
-        |stdout| Link::new(&original()).improve(&launch, merge, scratch.path(), stdout),
+        |stdout| Link::new(&original()).improve(&context, stdout),
     )
 }
 

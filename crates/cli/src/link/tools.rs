@@ -1,6 +1,5 @@
 //! The programs that turn a linker's bitcode into text and back.
 
-use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -12,22 +11,16 @@ use super::linker::Linker;
 use crate::measure::Capture;
 use crate::{llvm, process};
 
-/// The first version whose linker can keep the order of uses in the bitcode that it saves.
-const KEEPS_USE_ORDER: u32 = 22;
-
 pub(super) struct Tools {
-    /// Of LLVM, in the linker.
-    pub(super) version: u32,
     disassembler: PathBuf,
     assembler: PathBuf,
 }
 
 impl Tools {
     /// Those in the `chosen` folder, or else those beside the linker, or else those of its version.
-    pub(super) fn find(linker: &Linker, chosen: Option<&Path>) -> Result<Tools> {
-        let version = version(&mut linker.command(), "LLD ").context("the linker is not ld.lld")?;
+    pub(super) fn find(linker: &Linker, version: u32, chosen: Option<&Path>) -> Result<Tools> {
         let with = |find: &dyn Fn(&str) -> Option<PathBuf>| {
-            Some(Tools { version, disassembler: find("llvm-dis")?, assembler: find("llvm-as")? })
+            Some(Tools { disassembler: find("llvm-dis")?, assembler: find("llvm-as")? })
         };
         let within = |folder: &Path| with(&|name| which::which(folder.join(name)).ok());
         if let Some(folder) = chosen {
@@ -36,8 +29,7 @@ impl Tools {
             });
         }
         let program = llvm::real_path(&linker.program);
-        let matches =
-            |it: &PathBuf| self::version(&mut Command::new(it), "LLVM version ") == Some(version);
+        let matches = |it: &PathBuf| version_of(it) == Some(version);
         let installed =
             || with(&|name| llvm::installed(name, Some(version)).into_iter().find(matches));
         let advice = match program.file_stem().is_some_and(|name| name == "rust-lld") {
@@ -50,21 +42,6 @@ impl Tools {
         tools.with_context(|| {
             format!("a link needs llvm-dis and llvm-as of LLVM {version}: {advice}")
         })
-    }
-
-    /// The options that make the linker save its module, and which definitions prevailed.
-    pub(super) fn saving_module(&self) -> Vec<OsString> {
-        // The back end breaks ties by the order of uses.
-        let options: &[&str] = match self.version >= KEEPS_USE_ORDER {
-            true => &[
-                "--save-temps=precodegen",
-                "--save-temps=resolution",
-                "-mllvm",
-                "-preserve-bc-uselistorder",
-            ],
-            false => &["--save-temps"],
-        };
-        options.iter().map(OsString::from).collect()
     }
 
     /// The module in `bitcode`, in a form that comes through the linker a second time unchanged.
@@ -93,6 +70,7 @@ impl Tools {
     }
 }
 
-fn version(program: &mut Command, name: &str) -> Option<u32> {
-    llvm::version_after(name, &process::capture(program.arg("--version")).ok()?.stdout)
+fn version_of(program: &Path) -> Option<u32> {
+    let answer = process::capture(Command::new(program).arg("--version")).ok()?;
+    llvm::version_after("LLVM version ", &answer.stdout)
 }

@@ -50,7 +50,8 @@ pub(crate) struct Latitude<'a> {
     pub(crate) target: Option<&'a dyn Target>,
     /// The features that the back end gives a function which names none. Literal pools need them.
     pub(crate) default_features: Option<&'a str>,
-    pub(crate) may_merge_variables: bool,
+    /// Says whether the user allows it. Finding out may take a process.
+    pub(crate) may_merge_variables: Option<&'a dyn Fn() -> bool>,
     pub(crate) may_keep_llvm_hoisting: bool,
     /// Whether a function that is built for speed may get slower.
     pub(crate) may_slow_down: bool,

@@ -35,13 +35,13 @@ impl Switches {
     ) -> Option<Switches> {
         // A linker could drop a variable that has a section of its own, but not once it is merged.
         let adds_no_ram = latitude.is_whole_program || plain.layout.has_variables_together();
-        (latitude.may_merge_variables && adds_no_ram).then_some(())?;
+        let is_allowed = latitude.may_merge_variables.filter(|_| adds_no_ram)?;
         let may_gain = |it: Attributes| it.for_size && !it.min_size;
         let triple = module
             .triple()
             .filter(|_| module.functions().any(|(_, it)| may_gain(it.attributes)))?;
         let (_, option) = MERGING.into_iter().find(|(start, _)| triple.starts_with(start))?;
-        Some(Switches { merging: Some(option), ..Switches::ours() })
+        is_allowed().then(|| Switches { merging: Some(option), ..Switches::ours() })
     }
 
     /// With LLVM's pass left on, to run after ours.
