@@ -33,20 +33,32 @@ check-oldest-rust:
         echo "NOT CHECKED: this machine cannot get Rust $version" >&2
     fi
 
-# Fuzz `parse` or `hoist`. Needs cargo-fuzz, but no sanitizer, since no code is unsafe
+# Fuzz `parse`, `hoist` or `pools`. Needs cargo-fuzz, but no sanitizer, since no code is unsafe
 fuzz target seconds="600":
     mkdir -p fuzz/corpus/{{target}}
     cargo fuzz run --sanitizer none {{target}} fuzz/corpus/{{target}} testdata -- \
         -max_total_time={{seconds}} -max_len=8192 -timeout=10
 
 # Install what `conformance` and `bench` need, on Debian 12, as root
-install-tools:
+install-tools: install-rust-source
     apt-get update
     apt-get install -y --no-install-recommends \
         llvm-22 clang-22 lld-22 llvm-14 clang-14 lld-14 qemu-user csmith libcsmith-dev cmake make time \
         libnewlib-dev libstb-dev libxxhash-dev libstdc++-12-dev \
         libstdc++-12-dev-riscv64-cross libstdc++-12-dev-arm64-cross libstdc++-12-dev-s390x-cross \
-        libstdc++-12-dev-ppc64el-cross libc6-dev-armel-cross libgcc-12-dev-armel-cross
+        libstdc++-12-dev-ppc64el-cross libc6-dev-armel-cross libgcc-12-dev-armel-cross \
+        gcc-arm-none-eabi libnewlib-arm-none-eabi libstdc++-arm-none-eabi-newlib
+
+# Install the source of Rust's `core`, which `conformance` builds for Cortex-M, from rustup or else from conda-forge
+install-rust-source:
+    #!/usr/bin/env bash
+    set -euo pipefail
+    source=$(rustc --print sysroot)/lib/rustlib/src
+    if [ ! -d "$source" ] && ! rustup component add rust-src; then
+        version=$(rustc --version | cut -d ' ' -f 2)
+        micromamba create --quiet --yes --no-deps --prefix "$PWD/target/rust-src" --channel conda-forge "rust-src=$version"
+        cp -R target/rust-src/lib/rustlib/src "$source"
+    fi
 
 # Judge the output by LLVM and qemu: every check, or those named (see --help)
 conformance *args:
@@ -78,3 +90,11 @@ scaling *args:
 # Write those functions to a folder as .ll files
 shapes folder:
     cargo run --quiet --package consthoist-bench -- shapes {{quote(folder)}}
+
+# Compile and link the sample on which the tests and the fuzzer of consthoist-pools work
+[working-directory: 'testdata/pools/sample']
+pool-sample:
+    clang-22 --target=arm-none-eabi -mcpu=cortex-m4 -mfloat-abi=hard -Oz -ffunction-sections -ffreestanding \
+        -g -gdwarf-aranges -ffile-prefix-map=$PWD=. -c left.c right.c
+    ld.lld-22 --gc-sections --nmagic left.o right.o -o plain.elf
+    CONSTHOIST_LINKER=ld.lld-22 cargo run --quiet --bin consthoist-ld -- --gc-sections --nmagic left.o right.o -o shared.elf

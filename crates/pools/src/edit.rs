@@ -68,14 +68,17 @@ impl<'a> Editor<'a> {
     }
 
     pub(crate) fn finish(mut self) -> Vec<u8> {
-        let mut bytes = self.object.bytes.to_vec();
+        self.contents.insert(self.object.symbol_table, bytes_of_slice(&self.symbols).to_vec());
+        let added: usize = self.contents.values().map(|data| data.len() + 8).sum();
+        let mut bytes =
+            Vec::with_capacity(self.object.bytes.len() + added + size_of_val(&*self.headers) + 8);
+        bytes.extend(self.object.bytes);
         let mut append = |data: &[u8]| {
             let start = bytes.len().next_multiple_of(8);
             bytes.resize(start, 0);
             bytes.extend(data);
             start as u32
         };
-        self.contents.insert(self.object.symbol_table, bytes_of_slice(&self.symbols).to_vec());
         for (&section, data) in &self.contents {
             self.headers[section].sh_offset.set(LE, append(data));
             self.headers[section].sh_size.set(LE, data.len() as u32);

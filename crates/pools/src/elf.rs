@@ -126,6 +126,11 @@ impl<'a> Elf<'a> {
         self.sections[section].symbols.iter().map(|&index| &self.symbols[index])
     }
 
+    /// Whether `symbol` is among strings or constants of which a linker keeps one copy.
+    pub(crate) fn is_merged(&self, symbol: &Symbol<'_>) -> bool {
+        symbol.section.is_some_and(|it| self.sections[it].has(elf::SHF_MERGE))
+    }
+
     pub(crate) fn target(&self, relocation: &Rel32<LittleEndian>) -> &Symbol<'a> {
         &self.symbols[relocation.r_sym(LE) as usize]
     }

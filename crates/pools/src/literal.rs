@@ -92,7 +92,7 @@ impl<'a> Literals<'a> {
                 .then_some(Identity::Global { name: symbol.name, addend });
         }
         let section = symbol.section?;
-        if !object.sections[section].has(elf::SHF_MERGE) {
+        if !object.is_merged(symbol) {
             let offset = symbol.entry.st_value(LE).wrapping_add(addend);
             return Some(Identity::Local { object: home.object, section, offset });
         }

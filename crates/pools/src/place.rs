@@ -218,3 +218,69 @@ fn ends_without_pools(units: &[Unit<'_>]) -> Vec<usize> {
     });
     ends.collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    /// The size and alignment of a function, and its loads. Each literal has a size of its own.
+    fn function() -> impl Strategy<Value = (usize, usize, Vec<Load>)> {
+        let load = (any::<prop::sample::Index>(), 0..40_usize, 0..3_usize);
+        let size = prop_oneof![4 => 2..40_usize, 1 => 40..700_usize];
+        (size, prop_oneof![Just(2), Just(4)], prop::collection::vec(load, 0..12)).prop_map(
+            |(halfwords, align, loads)| {
+                let load = |(at, literal, kind): (prop::sample::Index, usize, usize)| Load {
+                    offset: 2 * at.index(halfwords - 1),
+                    form: if literal < 4 {
+                        Form::Vldr(8)
+                    } else {
+                        [Form::Ldr, Form::LdrWide, Form::Vldr(4)][kind]
+                    },
+                    literal: LiteralId(literal),
+                };
+                let loads: Vec<_> = loads.into_iter().map(load).collect();
+                (
+                    2 * halfwords,
+                    align,
+                    if stands_alone(2 * halfwords, align, &loads) { loads } else { Vec::new() },
+                )
+            },
+        )
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: prop::test_runner::RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+
+        #[test]
+        fn each_load_reaches_its_literal(functions in prop::collection::vec(function(), 1..60)) {
+            let units: Vec<_> = functions.iter().map(|(size, align, loads)| Unit { size: *size, align: *align, loads }).collect();
+            let (placements, mut memory, mut end) = (lay_out(&units), FxHashMap::default(), 0_usize);
+            for (unit, placement) in units.iter().zip(&placements) {
+                prop_assert_eq!(placement.start, end.next_multiple_of(unit.align));
+                prop_assert!(!unit.loads.is_empty() || placement.literals.is_empty());
+                end = placement.start + unit.size;
+                for &literal in &placement.literals {
+                    memory.insert(end.next_multiple_of(4), literal);
+                    end = end.next_multiple_of(4) + if literal.0 < 4 { 8 } else { 4 };
+                }
+            }
+            for (unit, placement) in units.iter().zip(&placements) {
+                for (load, &target) in unit.loads.iter().zip(&placement.targets) {
+                    let base = thumb::base(placement.start + load.offset);
+                    prop_assert_eq!(memory.get(&target), Some(&load.literal));
+                    prop_assert!(target <= base + load.form.reach_forward() && base <= target + load.form.reach_back());
+                }
+            }
+        }
+    }
+
+    #[test]
+    fn a_literal_waits_for_its_last_reader_in_reach() {
+        let loads = [Load { offset: 0, form: Form::Ldr, literal: LiteralId(0) }];
+        let placements = lay_out(&[Unit { size: 400, align: 2, loads: &loads }; 5]);
+        let copies: Vec<_> = placements.iter().map(|it| it.literals.len()).collect();
+        assert_eq!(copies, [0, 1, 0, 1, 1]);
+    }
+}

@@ -91,14 +91,22 @@ impl<'a> Rewriter<'a> {
         unit: &Unit<'_>,
         placement: &Placement,
     ) {
-        let section = &self.objects[home.object].sections[home.section];
+        let object = &self.objects[home.object];
+        let section = &object.sections[home.section];
         let mut data = section.data[..unit.size].to_vec();
         for (load, &target) in unit.loads.iter().zip(&placement.targets) {
             let distance = target as isize - thumb::base(placement.start + load.offset) as isize;
             load.form.set_distance(&mut data[load.offset..], distance);
         }
-        let kept = section.relocations.iter().filter(|it| offset_of(it) < unit.size);
-        let mut relocations: Vec<_> = kept.copied().collect();
+        let (kept, of_pool): (Vec<_>, Vec<_>) =
+            section.relocations.iter().copied().partition(|it| offset_of(it) < unit.size);
+        // A word may go behind a function that is alive only through that word. So its reader still
+        // refers to what it names. A string leads nowhere, and needs an addend to be named.
+        let needed = of_pool.into_iter().filter(|it| !object.is_merged(object.target(it)));
+        let mut relocations: Vec<_> = needed
+            .map(|it: Rel32<_>| relocation(0, it.r_sym(LE), elf::R_ARM_NONE))
+            .chain(kept)
+            .collect();
         if self.packing == Packing::Loose {
             // Two functions may now have the same bytes and load different things. No linker must fold them.
             let name = format!("{ALIAS_PREFIX}{}.section.{}", home.object, home.section);
@@ -164,8 +172,7 @@ impl<'a> Rewriter<'a> {
             return (self.import(object, symbol.name, global(binding, elf::STT_NOTYPE)), addend);
         }
         // In a section of strings, the addend to the section's own symbol says which string is meant.
-        let is_merged =
-            symbol.section.is_some_and(|it| self.objects[source].sections[it].has(elf::SHF_MERGE));
+        let is_merged = self.objects[source].is_merged(symbol);
         let offset =
             if is_merged && symbol.entry.st_type() == elf::STT_SECTION { addend } else { 0 };
         let name = format!("{ALIAS_PREFIX}{source}.{index}.{offset}");

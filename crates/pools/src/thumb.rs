@@ -108,3 +108,51 @@ pub(crate) fn move_addend(word: u32) -> u32 {
     let immediate = first << 12 | (first & 0x400) << 1 | (second & 0x7000) >> 4 | second & 0xff;
     immediate as i16 as u32
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn bytes(halfwords: &[u16]) -> Vec<u8> {
+        halfwords.iter().flat_map(|it| it.to_le_bytes()).collect()
+    }
+
+    #[test]
+    fn each_reader_of_pc_is_found() {
+        use Instruction::{Address, Load, Other, ReadsPc, TableBranch};
+        for (text, halfwords, expected) in [
+            ("ldr r0, [pc, #4]", &[0x4801][..], Load(Form::Ldr, 4)),
+            ("ldr.w r1, [pc, #-8]", &[0xf85f, 0x1008], Load(Form::LdrWide, -8)),
+            ("vldr s1, [pc, #8]", &[0xeddf, 0x0a02], Load(Form::Vldr(4), 8)),
+            ("vldr d0, [pc, #8]", &[0xed9f, 0x0b02], Load(Form::Vldr(8), 8)),
+            ("ldrd r0, r1, [pc, #8]", &[0xe9df, 0x0102], Address(8)),
+            ("ldrsh r1, [pc, #6]", &[0xf9bf, 0x1006], Address(6)),
+            ("adr r0, #4", &[0xa001], Address(4)),
+            ("adr.w r1, #-2308", &[0xf6af, 0x1104], Address(-2308)),
+            ("mov r1, pc", &[0x4679], ReadsPc),
+            ("add r0, pc", &[0x4478], ReadsPc),
+            ("add pc, r0", &[0x4487], TableBranch),
+            ("tbh [pc, r0, lsl #1]", &[0xe8df, 0xf010], TableBranch),
+            ("bx lr", &[0x4770], Other),
+            ("sg", &[0xe97f, 0xe97f], Other),
+        ] {
+            assert_eq!(decode(&bytes(halfwords)), Some((expected, 2 * halfwords.len())), "{text}");
+        }
+    }
+
+    #[test]
+    fn a_load_takes_each_distance_in_its_reach() {
+        for halfwords in [&[0x4fff][..], &[0xf8df, 0xcfff], &[0xeddf, 0xfaff]] {
+            let mut code = bytes(halfwords);
+            let Some((Instruction::Load(form, original), _)) = decode(&code) else { panic!() };
+            for distance in
+                (-(form.reach_back() as isize)..=form.reach_forward() as isize).step_by(4)
+            {
+                form.set_distance(&mut code, distance);
+                assert_eq!(decode(&code).unwrap().0, Instruction::Load(form, distance));
+            }
+            form.set_distance(&mut code, original);
+            assert_eq!(code, bytes(halfwords));
+        }
+    }
+}

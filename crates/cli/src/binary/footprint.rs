@@ -17,6 +17,7 @@ const OUTLINED: &str = "OUTLINED_FUNCTION_";
 const RELAXED_CALL: i64 = -4;
 /// It drops the instruction that loads the upper part of an address which is near `gp`.
 const RELAXED_ADDRESS: u64 = 4;
+const THUMB_NOPS: [[u8; 2]; 2] = [[0x00, 0xbf], [0xc0, 0x46]];
 
 /// The bytes that one function answers for.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -34,6 +35,9 @@ pub(crate) struct Footprint {
     pub(crate) near_gp: BTreeMap<BString, u64>,
     /// Whether it is Thumb code for ELF that builds a value with `movt`.
     pub(crate) has_movt: bool,
+    /// The part of its code that is a literal pool of Arm at its end, and the padding before that.
+    pub(crate) literals: u64,
+    pub(crate) literal_padding: u64,
 }
 
 impl Footprint {
@@ -126,7 +130,15 @@ pub(super) fn read(file: &File<'_>) -> Result<Code> {
         let size = range.end - range.start;
         let bytes = section.data_range(range.start, size)?.unwrap_or_default();
         let padding = if size == section.size() { section.align() as i64 / 2 } else { 0 };
+        let last_mapping = symbols.mapping.range(places.clone()).next_back();
+        let pool_start =
+            last_mapping.filter(|(_, is_data)| is_arm_elf && **is_data).map(|(at, _)| at.1);
+        let literals = pool_start.map_or(0, |start| range.end - start);
+        let instructions = bytes.get(..(size - literals) as usize).unwrap_or_default();
+        let is_padded = literals > 0 && THUMB_NOPS.iter().any(|nop| instructions.ends_with(nop));
         let mut footprint = Footprint {
+            literals,
+            literal_padding: if is_padded { 2 } else { 0 },
             code: size,
             pool: entries.values().sum(),
             outlined: outlined.ceil() as u64,
@@ -181,6 +193,8 @@ struct Symbols<'a, 'data> {
     outlined: BTreeMap<Place, u64>,
     /// The sizes of pool entries that lie among other data, and are known by their labels.
     labelled_entries: BTreeMap<Place, u64>,
+    /// Whether data starts at each of Arm's mapping symbols.
+    mapping: BTreeMap<Place, bool>,
 }
 
 impl<'a, 'data> Symbols<'a, 'data> {
@@ -193,8 +207,8 @@ impl<'a, 'data> Symbols<'a, 'data> {
             .filter(|(_, _, symbol)| symbol.kind() != SymbolKind::Label)
             .map(|(section, start, _)| (section.0, start))
             .collect();
-        let (functions, outlined, labelled_entries) = Default::default();
-        let mut symbols = Symbols { file, functions, outlined, labelled_entries };
+        let (functions, outlined, labelled_entries, mapping) = Default::default();
+        let mut symbols = Symbols { file, functions, outlined, labelled_entries, mapping };
         let prefix: &[u8] = if file.format() == BinaryFormat::MachO { b"_" } else { b"" };
         for (index, start, symbol) in defined() {
             let (section, name) = (file.section_by_index(index)?, symbol.name_bytes()?);
@@ -208,6 +222,10 @@ impl<'a, 'data> Symbols<'a, 'data> {
                 if is_pool_label(name) && entry_size(&section).is_none() {
                     symbols.labelled_entries.insert((index.0, start), end - start);
                 }
+            } else if let [b'$', mode, ..] = name
+                && symbol.kind() != SymbolKind::Text
+            {
+                symbols.mapping.insert((index.0, start), *mode == b'd');
             } else if symbol.kind() == SymbolKind::Text
                 && let Some(name) = name.strip_prefix(prefix)
             {

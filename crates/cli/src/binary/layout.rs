@@ -103,11 +103,13 @@ impl Layout {
             symbols.push((BString::from(symbol.name_bytes()?), Symbol::read(file, &symbol)?));
         }
         symbols.sort_by(|a, b| (&a.0, a.1.position).cmp(&(&b.0, b.1.position)));
-        for (name, symbol) in symbols {
-            let last = layout.symbols.last_key_value().filter(|((last, _), _)| *last == name);
-            let count = last.map_or(0, |((_, count), _)| count + 1);
-            layout.symbols.insert((name, count), symbol);
-        }
+        let numbers: Vec<_> =
+            symbols.chunk_by(|a, b| a.0 == b.0).flat_map(|it| 0..it.len()).collect();
+        layout.symbols = symbols
+            .into_iter()
+            .zip(numbers)
+            .map(|((name, it), number)| ((name, number), it))
+            .collect();
         Ok(layout)
     }
 
@@ -178,12 +180,14 @@ impl Layout {
 
     /// Fails unless both have the same symbols, alike and in the same sections.
     fn pairs<'a>(&'a self, plain: &'a Layout) -> Result<Vec<Pair<'a>>> {
-        if let Some((name, _)) = self.symbols.keys().find(|key| !plain.symbols.contains_key(key)) {
-            bail!("`{name}` would appear");
+        if !self.symbols.keys().eq(plain.symbols.keys()) {
+            let only_in =
+                |a: &'a Layout, b: &Layout| a.symbols.keys().find(|it| !b.symbols.contains_key(it));
+            only_in(self, plain).map_or(Ok(()), |(name, _)| bail!("`{name}` would appear"))?;
+            only_in(plain, self).map_or(Ok(()), |(name, _)| bail!("`{name}` would vanish"))?;
         }
-        let pair = |(key, old): (&'a (BString, usize), &'a Symbol)| {
-            let name = key.0.as_bstr();
-            let Some(new) = self.symbols.get(key) else { bail!("`{name}` would vanish") };
+        let pair = |(((name, _), old), new): ((&'a (BString, usize), &'a Symbol), &'a Symbol)| {
+            let name = name.as_bstr();
             ensure!(
                 new.traits == old.traits,
                 "`{name}` would change its binding, visibility or size"
@@ -191,7 +195,7 @@ impl Layout {
             ensure!(new.section == old.section, "`{name}` would change its section");
             Ok(Pair { name, old, new })
         };
-        plain.symbols.iter().map(pair).collect()
+        plain.symbols.iter().zip(self.symbols.values()).map(pair).collect()
     }
 
     fn has_not_grown(
@@ -224,11 +228,12 @@ impl Layout {
                 !is_mark(it) && it.old.section.is_some() && it.old.traits.kind != SymbolKind::Tls
             })
         };
-        let (relative, absolute): (Vec<_>, Vec<_>) =
-            pairs.iter().filter(is_mark).partition(|it| it.old.section.is_some());
-        keep_sides_of(relative, things())?;
-        // An absolute one may be a size or a fixed address, which code passes as it shrinks.
-        keep_sides_of(absolute, things().filter(|it| is_variable(it)))
+        let has_moved =
+            |it: &&Pair<'_>| it.old.section.is_some() && it.old.position != it.new.position;
+        let (moved, fixed): (Vec<_>, Vec<_>) = pairs.iter().filter(is_mark).partition(has_moved);
+        keep_sides_of(moved, things())?;
+        // The others may be sizes or fixed addresses, which code passes as it shrinks.
+        keep_sides_of(fixed, things().filter(|it| is_variable(it)))
     }
 
     fn is_ram(&self, section: &BString) -> bool {

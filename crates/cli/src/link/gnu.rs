@@ -6,7 +6,6 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 
-use anyhow::Result;
 use bstr::{ByteSlice, ByteVec};
 use object::{File, Object, ObjectSection};
 
@@ -21,9 +20,8 @@ const DUMP_FOLDER: &str = "'-dumpdir' '";
 /// The options that make the linker list the members that it loads, and leave LTO's objects in `folder`.
 pub(super) fn recording(line: &Line, folder: &Path) -> Vec<OsString> {
     let mut words = vec!["-t".into(), "-t".into()];
-    if line.has("plugin") {
-        words.extend(["-plugin-opt=-save-temps".into(), joined("--Map=", folder.join("order"))]);
-    }
+    words.extend(line.has("plugin").then(|| "-plugin-opt=-save-temps".into()));
+    words.extend(line.has("flto").then(|| joined("--Map=", folder.join("order"))));
     words
 }
 
@@ -43,13 +41,13 @@ pub(super) fn keep_files_in(folder: &Path, command: &mut Command) {
 }
 
 /// Puts the objects that LTO has left in `folder` in the place of those that it has read.
-pub(super) fn follow_lto(natives: &mut Vec<Native>, folder: &Path) -> Result<()> {
+pub(super) fn follow_lto(natives: &mut Vec<Native>, folder: &Path) {
     if !natives.iter().any(|it| it.path.starts_with(folder)) {
-        return Ok(());
+        return;
     }
     natives.retain(|it| !is_for_lto(&it.content));
     // What the linker loads after LTO, it files among the earlier objects.
-    let map = fs::read(folder.join("order"))?;
+    let map = fs::read(folder.join("order")).unwrap_or_default();
     let (ranks, mut rank) = (ranks(&map), 0);
     let mut ranked: Vec<_> = natives
         .drain(..)
@@ -65,7 +63,6 @@ pub(super) fn follow_lto(natives: &mut Vec<Native>, folder: &Path) -> Result<()>
         native.path = native.path.strip_prefix(folder).unwrap_or(&native.path).to_owned();
         natives.push(native);
     }
-    Ok(())
 }
 
 fn is_for_lto(object: &[u8]) -> bool {

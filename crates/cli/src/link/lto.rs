@@ -12,11 +12,12 @@ use glob::Pattern;
 use rayon::prelude::*;
 
 use super::linker::Image;
+use super::natives::Native;
 use super::rehearsal::{self, NO_OPTIMIZING, Rehearsal};
 use super::relink::{Linked, Relink};
 use super::script::{self, Role};
 use super::tools::Tools;
-use super::{Context, Link, reports};
+use super::{Context, Link, pools, reports};
 use crate::binary::{Footprint, Product};
 use crate::measure::{Budget, Capture, Latitude, Switches, Toolchain};
 
@@ -45,6 +46,7 @@ pub(super) fn hoist(
         plain: rehearsal::generated(rehearsal.image.folder.path())?,
         plain_image: &rehearsal.image,
         reproduced: OnceCell::new(),
+        shares_pools: consthoist_pools::is_cortex_m(&rehearsal.image.bytes),
         objection: RefCell::new(None),
     };
     match context.launch.measure(&tools.capture(&module)?, &lto, Budget::LINK)? {
@@ -63,8 +65,10 @@ struct Lto<'a> {
     features: String,
     plain: Product,
     plain_image: &'a Image,
-    /// The same by our route, which may order a table of addresses in another way.
-    reproduced: OnceCell<Image>,
+    /// The same by our route, which may order a table of addresses in another way, and its final flash.
+    reproduced: OnceCell<(Image, u64)>,
+    /// Whether that is the next step.
+    shares_pools: bool,
     /// What was wrong with the last image that was smaller and not fit.
     objection: RefCell<Option<Error>>,
 }
@@ -92,9 +96,10 @@ impl Toolchain for Lto<'_> {
             Switches::default(),
             capture.unchanged(),
         )?;
-        _ = self
-            .reproduced
-            .set(self.relink.reproduce(&self.relink.objects(&[&again.bytes])?, self.plain_image)?);
+        let natives = self.relink.objects(&[&again.bytes])?;
+        let image = self.relink.reproduce(&natives, self.plain_image)?;
+        let flash = self.final_flash(&natives, &image);
+        _ = self.reproduced.set((image, flash));
         Ok(again)
     }
 
@@ -113,22 +118,28 @@ impl Toolchain for Lto<'_> {
         }
         let relaxations =
             if self.link.line.has("relax-gp") { variant.relaxations_lost(plain) } else { 0 };
-        Size { code: variant.linked() + variant.stack_added(plain) + relaxations, pool: 0 }
+        let code = variant.linked() + variant.stack_added(plain) + relaxations;
+        Size {
+            code: code - if self.shares_pools { pools::expected_saving(variant) } else { 0 },
+            pool: 0,
+        }
     }
 
     fn weigh(&self, product: &Product, plain: &Product) -> Result<Option<u64>> {
         // A link that fails has found something wrong with the variant.
-        let Ok(Linked { image, .. }) = self.relink.link(self.relink.objects(&[&product.bytes])?)
-        else {
+        let Ok(new) = self.relink.link(self.relink.objects(&[&product.bytes])?) else {
             return Ok(None);
         };
-        let old = self.reproduced.get().context("the link has not been reproduced")?;
+        let (old, record) = self.reproduced.get().context("the link has not been reproduced")?;
         let stack: u64 = product.beside(plain).map(|(_, new, old)| new.stack_added(old)).sum();
         let weight = match self.is_partial() {
             true => product.weight_as_object(plain),
-            false => Some(image.layout.flash() + stack).filter(|&it| it < old.layout.flash()),
+            false if new.image.layout.flash() + stack >= old.layout.flash() => None,
+            false => {
+                Some(self.final_flash(&new.natives, &new.image) + stack).filter(|it| it < record)
+            }
         };
-        let objection = weight.and_then(|_| self.fits(product, plain, &image, old).err());
+        let objection = weight.and_then(|_| self.fits(product, plain, &new.image, old).err());
         Ok(objection.map_or(weight, |it| self.objection.replace(Some(it)).and(None)))
     }
 }
@@ -137,6 +148,13 @@ impl Lto<'_> {
     /// Whether the output is an object file, for a later link.
     fn is_partial(&self) -> bool {
         self.link.line.has("relocatable")
+    }
+
+    /// What the user would get from a link: with shared pools, if it has them.
+    fn final_flash(&self, natives: &[Native], image: &Image) -> u64 {
+        let shared =
+            self.shares_pools.then(|| pools::share(self.relink, natives, image).ok()?).flatten();
+        shared.as_ref().map_or(image, |it| &it.image).layout.flash()
     }
 
     fn fits(

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use bstr::ByteSlice;
+use bytes::Bytes;
 use object::{File, Object, ObjectSymbol};
 
 use super::contents::{self, Kind, Member};
@@ -17,7 +18,7 @@ pub(super) struct Native {
     /// Of the file or its archive, as the linker spells it.
     pub(super) path: PathBuf,
     pub(super) member: Option<Vec<u8>>,
-    pub(super) content: Vec<u8>,
+    pub(super) content: Bytes,
 }
 
 impl AsRef<[u8]> for Native {
@@ -54,7 +55,11 @@ pub(super) fn read(line: &Line, image: &Image, extractions: &[u8]) -> Result<Vec
             None => continue,
         };
         if Kind::of(&content) == Kind::Object {
-            natives.push(Native { path: path.to_owned(), member: member.map(Vec::from), content });
+            natives.push(Native {
+                path: path.to_owned(),
+                member: member.map(Vec::from),
+                content: content.into(),
+            });
         }
     }
     Ok(natives)

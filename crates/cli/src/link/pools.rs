@@ -12,6 +12,7 @@ use super::natives::Native;
 use super::rehearsal::Rehearsal;
 use super::relink::{Linked, Relink};
 use super::script::{self, Role};
+use crate::binary::Footprint;
 
 /// The same as [`share`] for the user's own objects, of which the route has yet to be proved.
 pub(super) fn share_plain(relink: &Relink<'_>, rehearsal: &Rehearsal) -> Result<Option<Linked>> {
@@ -38,18 +39,28 @@ pub(super) fn share(
         let Some(objects) = objects.map_err(|error| with_file(error, natives))? else {
             return Ok(None);
         };
-        let renew = |(old, content): (&Native, _)| Native {
+        let renew = |(old, content): (&Native, Vec<u8>)| Native {
             path: old.path.clone(),
             member: old.member.clone(),
-            content,
+            content: content.into(),
         };
         let shared = relink.link(natives.iter().zip(objects).map(renew).collect())?;
 
-        shared.image.layout.fits_image(&image.layout, &BTreeMap::new())?;
-        consthoist_pools::check(&image.bytes, &shared.image.bytes).context("with shared pools")?;
+        let (fit, proof) = rayon::join(
+            || shared.image.layout.fits_image(&image.layout, &BTreeMap::new()),
+            || consthoist_pools::check(&image.bytes, &shared.image.bytes),
+        );
+        fit.and(proof.map_err(Error::from)).context("with shared pools")?;
         Ok(Some(shared).filter(|it| it.image.layout.flash() < image.layout.flash()))
     };
     attempt(Packing::Tight).or_else(|_: Error| attempt(Packing::Loose))
+}
+
+/// What this step takes off a function, on average.
+pub(super) fn expected_saving(function: &Footprint) -> u64 {
+    // It also needs less alignment.
+    let padding = function.literal_padding + u64::from(function.literals > 0);
+    function.literals / 3 + padding
 }
 
 /// The patterns by which scripts pick out some code from the rest.

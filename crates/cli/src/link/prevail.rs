@@ -8,6 +8,7 @@ use std::mem::offset_of;
 
 use anyhow::Result;
 use bstr::ByteSlice;
+use bytes::Bytes;
 use object::read::elf::{ElfFile, FileHeader, SectionHeader, Sym};
 use object::{Endianness, File, SectionIndex, SymbolIndex, elf};
 
@@ -35,8 +36,8 @@ pub(super) fn of_bitcode(resolutions: &[u8]) -> Names {
 
 /// Takes from an `object` its definitions of the `lost` symbols, and their comdat groups. Returns the
 /// signatures of its other groups.
-pub(super) fn give_up(object: &mut [u8], lost: &Names) -> Result<Names> {
-    let (patches, kept) = match File::parse(&*object)? {
+pub(super) fn give_up(object: &mut Bytes, lost: &Names) -> Result<Names> {
+    let (patches, kept) = match File::parse(&**object)? {
         File::Elf32(file) => Parts::new(&file)?.give_up(lost)?,
         File::Elf64(file) => Parts::new(&file)?.give_up(lost)?,
         _ => Default::default(),
@@ -46,8 +47,8 @@ pub(super) fn give_up(object: &mut [u8], lost: &Names) -> Result<Names> {
 }
 
 /// A linker keeps all groups of the `object` that LTO made, even those with a signature that is `taken`.
-pub(super) fn keep_groups(object: &mut [u8], taken: &Names) -> Result<()> {
-    let groups = match File::parse(&*object)? {
+pub(super) fn keep_groups(object: &mut Bytes, taken: &Names) -> Result<()> {
+    let groups = match File::parse(&**object)? {
         File::Elf32(file) => Parts::new(&file)?.groups,
         File::Elf64(file) => Parts::new(&file)?.groups,
         _ => Vec::new(),
@@ -61,8 +62,8 @@ pub(super) fn keep_groups(object: &mut [u8], taken: &Names) -> Result<()> {
 
 /// LTO makes a wrapped function weak. Read from an object, it would get the binding of the references to
 /// its `__real_` name. So this makes those `references` in an `object` weak too.
-pub(super) fn weaken(object: &mut [u8], references: &Names) -> Result<()> {
-    let patches = match File::parse(&*object)? {
+pub(super) fn weaken(object: &mut Bytes, references: &Names) -> Result<()> {
+    let patches = match File::parse(&**object)? {
         File::Elf32(file) => Parts::new(&file)?.weaken(references),
         File::Elf64(file) => Parts::new(&file)?.weaken(references),
         _ => Vec::new(),
@@ -71,10 +72,15 @@ pub(super) fn weaken(object: &mut [u8], references: &Names) -> Result<()> {
     Ok(())
 }
 
-fn apply(patches: Patches, object: &mut [u8]) {
-    for (offset, bytes) in patches {
-        object[offset..][..bytes.len()].copy_from_slice(&bytes);
+fn apply(patches: Patches, object: &mut Bytes) {
+    if patches.is_empty() {
+        return;
     }
+    let mut patched = object.to_vec();
+    for (offset, bytes) in patches {
+        patched[offset..][..bytes.len()].copy_from_slice(&bytes);
+    }
+    *object = patched.into();
 }
 
 struct Parts<'a, Elf: FileHeader> {

@@ -6,7 +6,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use object::{File, Object, ObjectSymbol};
+use object::{File, Object, ObjectSymbol, SymbolKind};
 
 use super::arguments::{Argument, joined};
 use super::linker::{Family, Image};
@@ -36,7 +36,7 @@ pub(super) struct Relink<'a> {
     weak_references: Names,
     /// What the linker calls the object that LTO made.
     object_path: PathBuf,
-    /// Options that tell the linker what it knew from the bitcode.
+    /// Options that tell the linker what it knew in the user's link.
     reminders: Vec<OsString>,
 }
 
@@ -55,7 +55,7 @@ impl<'a> Relink<'a> {
             groups: Names::new(),
             weak_references: Names::new(),
             object_path: "lto.tmp".into(),
-            reminders: Vec::new(),
+            reminders: if family == Family::Gnu { Vec::new() } else { order_of_symbols(image)? },
         };
         if generated.is_empty() {
             return Ok(relink);
@@ -73,7 +73,6 @@ impl<'a> Relink<'a> {
             prevail::weaken(&mut native.content, &relink.weak_references)?;
             relink.groups.extend(prevail::give_up(&mut native.content, &lost)?);
         }
-        relink.reminders = order_of_symbols(image)?;
         if link.line.has("exclude-libs") {
             let script = scratch.join("excluded");
             fs::write(&script, hiding_script(&generated, &File::parse(&*image.bytes)?))?;
@@ -86,7 +85,7 @@ impl<'a> Relink<'a> {
     pub(super) fn objects(&self, generated: &[impl AsRef<[u8]>]) -> Result<Vec<Native>> {
         let mut natives = self.natives.clone();
         for object in generated {
-            let mut content = object.as_ref().to_vec();
+            let mut content = object.as_ref().to_vec().into();
             prevail::keep_groups(&mut content, &self.groups)?;
             prevail::weaken(&mut content, &self.weak_references)?;
             natives.push(Native { path: self.object_path.clone(), member: None, content });
@@ -160,13 +159,20 @@ fn real_names_of_weak(link: &Link, generated: &[File<'_>]) -> Names {
     wrapped.filter(is_weak).map(|name| format!("__real_{name}").into()).collect()
 }
 
-/// A linker meets the symbols that it is asked to trace before all others.
+/// ld.lld meets the symbols that it is asked to trace before all others. Their order matters to some
+/// tables, and to a debugger where a function has several names.
 fn order_of_symbols(plain: &Image) -> Result<Vec<OsString>> {
-    if !IN_ORDER_OF_SYMBOLS.iter().any(|name| plain.layout.sections.contains_key(name.as_bytes())) {
-        return Ok(Vec::new());
-    }
     let file = File::parse(&*plain.bytes)?;
-    let (global, local): (Vec<_>, Vec<_>) = file.symbols().partition(|it| it.is_global());
+    let functions = || file.symbols().filter(|it| it.kind() == SymbolKind::Text);
+    let mut addresses: Vec<_> = functions().map(|it| it.address()).collect();
+    addresses.sort_unstable();
+    let shared: BTreeSet<_> =
+        addresses.windows(2).filter(|it| it[0] == it[1]).map(|it| it[0]).collect();
+    let has_tables =
+        IN_ORDER_OF_SYMBOLS.iter().any(|name| plain.layout.sections.contains_key(name.as_bytes()));
+
+    let symbols = file.symbols().filter(|it| has_tables || shared.contains(&it.address()));
+    let (global, local): (Vec<_>, Vec<_>) = symbols.partition(|it| it.is_global());
     let names =
         global.iter().chain(&local).filter_map(|it| it.name().ok().filter(|it| !it.is_empty()));
     Ok(names.map(|name| joined("-y", name)).collect())

@@ -10,7 +10,7 @@ use consthoist_pools::ALIAS_PREFIX;
 
 use super::arguments::{Argument, joined};
 use super::line::Line;
-use super::linker::Image;
+use super::linker::{self, Image};
 use super::mirror;
 use crate::process;
 
@@ -77,9 +77,14 @@ pub(super) fn deliver(
     stdout: &mut Vec<u8>,
 ) -> Result<()> {
     let file = |name| line.value(name).filter(|it| is_kept(it));
+    let output = linker::output_in(image.folder.path(), line);
+    let [ours, users] = [&output, &line.output].map(|it| it.as_os_str().as_encoded_bytes());
+    let as_of_user = |report: &[u8]| {
+        mirror::with_own_paths(&without_our_symbols(report).replace(ours, users), scratch)
+    };
     let read = |name| fs::read(image.folder.path().join(name));
     if let Some(map) = file("Map") {
-        let new = as_of_user(&read("Map")?, scratch);
+        let new = as_of_user(&read("Map")?);
         // GNU ld starts with why it took each member of an archive, which only the user's own link knew.
         let old = fs::read(map)?;
         let parts = old.find(GNU_LAYOUT).zip(new.find(GNU_LAYOUT));
@@ -92,7 +97,7 @@ pub(super) fn deliver(
         process::write(library, &read(IMPORT_LIBRARY)?)?;
     }
     // A linker says these things last, each time with the same first line.
-    let printed = as_of_user(&image.stdout, scratch);
+    let printed = as_of_user(&image.stdout);
     let printed = &printed[printed.find(GNU_LAYOUT).map_or(0, |start| start + 1)..];
     if let Some(start) = printed.lines().next().and_then(|first| stdout.find(first)) {
         stdout.splice(start.., printed.iter().copied());
@@ -104,8 +109,8 @@ fn is_kept(file: &Path) -> bool {
     file.is_file() && !file.starts_with("/dev")
 }
 
-/// A `report` without our paths and symbols, and without those that we had traced.
-fn as_of_user(report: &[u8], scratch: &Path) -> Vec<u8> {
+/// A `report` without the symbols that we have added or traced.
+fn without_our_symbols(report: &[u8]) -> Vec<u8> {
     /// In a table of cross references, the further files of a symbol stand this far in.
     const CONTINUATION: [u8; 50] = [b' '; 50];
     let mut is_ours = false;
@@ -115,5 +120,5 @@ fn as_of_user(report: &[u8], scratch: &Path) -> Vec<u8> {
             || is_ours && line.starts_with(&CONTINUATION);
         !is_ours
     });
-    mirror::with_own_paths(&bstr::concat(lines), scratch)
+    bstr::concat(lines)
 }

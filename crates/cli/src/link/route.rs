@@ -30,7 +30,7 @@ pub(super) fn arguments(
         let members = run.iter().filter_map(|it| Some((it.member.as_deref()?, &*it.content)));
         let archive = run[0].member.is_some().then(|| contents::archive_of(members));
         words.push(
-            mirror::write(folder, &run[0].path, archive.as_ref().unwrap_or(&run[0].content))?
+            mirror::write(folder, &run[0].path, archive.as_deref().unwrap_or(&run[0].content))?
                 .into(),
         );
     }

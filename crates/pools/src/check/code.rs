@@ -2,11 +2,13 @@
 
 use std::ops::Range;
 
+use rustc_hash::FxHashSet;
 use yaxpeax_arch::{Decoder, U8Reader};
 use yaxpeax_arm::armv7::{ConditionCode, InstDecoder, Instruction, Opcode, Operand};
 
 use super::image::Section;
-use super::moves::{Moves, Origin, Stretch};
+use super::moves::{Moves, Origin};
+use super::parts::Stretch;
 use super::{Difference, data, differs_unless};
 
 const PC: u8 = 15;
@@ -41,6 +43,9 @@ enum Meaning {
     Other,
 }
 
+/// The encodings that have been found to mean the same anywhere. Decoding is slow.
+pub(super) type Unremarkable<'a> = FxHashSet<&'a [u8]>;
+
 /// An instruction in both images.
 struct Pair {
     place: Origin,
@@ -50,14 +55,18 @@ struct Pair {
 }
 
 /// Proves that a function is the same, as far as it is still there, and has lost nothing that it needs.
-pub(super) fn compare_function(function: &Stretch<'_>, moves: &Moves) -> Result<(), Difference> {
+pub(super) fn compare_function<'a>(
+    function: &Stretch<'a>,
+    moves: &Moves<'_>,
+    unremarkable: &mut Unremarkable<'a>,
+) -> Result<(), Difference> {
     let Stretch { before, old, new, .. } = function;
     let kept = old.start..old.start + new.end - new.start;
     let (code, data): (Vec<_>, Vec<_>) =
         before.spans(kept.clone()).into_iter().partition(|(_, is_code)| *is_code);
     let mut pairs = Vec::new();
     for (span, _) in code {
-        let end = decode_all(function, span.clone(), &mut pairs);
+        let end = decode_all(function, span.clone(), &mut pairs, unremarkable);
         differs_unless(end == span.end, "the instruction", end)?;
     }
 
@@ -69,23 +78,19 @@ pub(super) fn compare_function(function: &Stretch<'_>, moves: &Moves) -> Result<
             pair.place.0,
         )?;
     }
-    for (span, _) in data {
-        let is_aligned = old.start.abs_diff(new.start).is_multiple_of(4);
-        differs_unless(is_aligned || span.is_empty(), "the alignment of the data", span.start)?;
-        data::compare(function, span, moves, &origins)?;
-    }
+    data.into_iter().try_for_each(|(span, _)| data::compare(function, span, moves, &origins))?;
     has_lost_only_literals(before, kept.end..old.end, &pairs)
 }
 
 /// How many bytes agree as instructions at the start of a `gap`. Its code may be followed by data without
 /// a mapping symbol, so equal bytes are taken on trust here, as data is.
-pub(super) fn agreement(gap: &Stretch<'_>, moves: &Moves) -> u64 {
+pub(super) fn agreement(gap: &Stretch<'_>, moves: &Moves<'_>) -> u64 {
     let most = gap.old.end.min(gap.old.start + gap.new.end - gap.new.start);
     let Some((span, _)) = gap.before.spans(gap.old.start..most).into_iter().next() else {
         return 0;
     };
     let mut pairs = Vec::new();
-    let end = decode_all(gap, span, &mut pairs);
+    let end = decode_all(gap, span, &mut pairs, &mut Unremarkable::default());
     let origins = origins(&pairs);
     let differs =
         |&index: &usize| !pairs[index].is_equal && !is_same(gap, &pairs, index, moves, &origins);
@@ -93,7 +98,12 @@ pub(super) fn agreement(gap: &Stretch<'_>, moves: &Moves) -> u64 {
 }
 
 /// Adds the instructions of a `span` that differ or depend on their place. Returns where the last one ends.
-fn decode_all(stretch: &Stretch<'_>, span: Range<u64>, pairs: &mut Vec<Pair>) -> u64 {
+fn decode_all<'a>(
+    stretch: &Stretch<'a>,
+    span: Range<u64>,
+    pairs: &mut Vec<Pair>,
+    unremarkable: &mut Unremarkable<'a>,
+) -> u64 {
     let (decoder, mut address) = (InstDecoder::default_thumb(), span.start);
     while let Some(&[_, high]) = stretch.before.bytes(address..address + 2) {
         let (length, moved) = (if high >> 3 >= 0b11101 { 4 } else { 2 }, stretch.moved(address));
@@ -104,11 +114,15 @@ fn decode_all(stretch: &Stretch<'_>, span: Range<u64>, pairs: &mut Vec<Pair>) ->
         let Some((old_bytes, new_bytes)) = both.filter(|_| address + length <= span.end) else {
             break;
         };
-        let (old, is_equal) =
-            (meaning(&decoder, old_bytes, address as u32), old_bytes == new_bytes);
-        if !is_equal || old != Meaning::Other {
-            let new = meaning(&decoder, new_bytes, moved as u32);
-            pairs.push(Pair { place: (address, moved), is_equal, old, new });
+        let is_equal = old_bytes == new_bytes;
+        if !is_equal || !unremarkable.contains(old_bytes) {
+            match meaning(&decoder, old_bytes, address as u32) {
+                Meaning::Other if is_equal => _ = unremarkable.insert(old_bytes),
+                old => {
+                    let new = meaning(&decoder, new_bytes, moved as u32);
+                    pairs.push(Pair { place: (address, moved), is_equal, old, new });
+                }
+            }
         }
         address += length;
     }
@@ -127,7 +141,7 @@ fn is_same(
     function: &Stretch<'_>,
     pairs: &[Pair],
     index: usize,
-    moves: &Moves,
+    moves: &Moves<'_>,
     origins: &[Origin],
 ) -> bool {
     use Meaning::{Address, Branch, Half, Load};
@@ -140,7 +154,7 @@ fn is_same(
         (Branch { kind, target: old }, Branch { kind: other, target: new }) if kind == other => {
             // A branch to a weak function that is missing goes nowhere, and one to a fixed address stays.
             let is_outside = !function.before.addresses.contains(&old.into());
-            has_moved_along(old, new) || moves.correspond(old, new) || is_outside && old == new
+            has_moved_along(old, new) || moves.is_same_place(old, new) || is_outside && old == new
         }
         (Address { register, target: old }, Address { register: other, target: new })
             if register == other =>
@@ -173,15 +187,9 @@ fn loads_the_same(
     load: &Pair,
     size: u64,
     (old, new): Origin,
-    moves: &Moves,
+    moves: &Moves<'_>,
 ) -> bool {
     let Stretch { before, after, .. } = function;
-    let has_mark = |section: &Section<'_>, a: u64, b: u64| {
-        let next = section.marks.partition_point(|&mark| mark <= a.min(b));
-        section.marks.get(next).is_some_and(|&mark| mark <= a.max(b))
-    };
-    // A label within a function is not where a script would cut.
-    let edge = if new < load.place.1 { function.new.start } else { function.new.end - 1 };
     let agrees = match before.word(old).zip(after.word(new)).filter(|_| size == 4) {
         Some((old, new)) => old == new || moves.correspond(old, new),
         None => {
@@ -189,7 +197,7 @@ fn loads_the_same(
         }
     };
     let is_shared = !moves.correspond(old as u32, new as u32) || function.old.contains(&old);
-    agrees && old % 4 == new % 4 && !(is_shared && has_mark(after, edge, new))
+    agrees && old % 4 == new % 4 && !(is_shared && moves.are_apart(load.place.1, new))
 }
 
 /// The old and new value that `half` builds with `other`, if that can be its other half.

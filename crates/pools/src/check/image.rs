@@ -23,8 +23,6 @@ pub(super) struct Section<'a> {
     bytes: &'a [u8],
     /// The address of each mapping symbol, and whether Thumb code starts there.
     pub(super) mapping: Vec<(u64, bool)>,
-    /// The addresses of the symbols that have no type, as those of a script do.
-    pub(super) marks: Vec<u64>,
 }
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -35,6 +33,8 @@ pub(super) struct Symbol<'a> {
     pub(super) address: u64,
     pub(super) size: u64,
     pub(super) is_function: bool,
+    /// Whether it has no type, as the symbols of a script do.
+    pub(super) is_mark: bool,
 }
 
 impl<'a> Image<'a> {
@@ -58,7 +58,6 @@ impl<'a> Image<'a> {
                 // That is a hash of the whole file.
                 bytes: if name == b".note.gnu.build-id" { &[] } else { section.data()? },
                 mapping: Vec::new(),
-                marks: Vec::new(),
             });
         }
 
@@ -79,16 +78,13 @@ impl<'a> Image<'a> {
                 }
                 _ => {
                     let is_mark = !is_function && kind != SymbolKind::Data;
-                    section
-                        .filter(|_| is_mark)
-                        .into_iter()
-                        .for_each(|index| sections[index].marks.push(address));
                     symbols.push(Symbol {
                         name,
                         section,
                         address,
                         size: symbol.size(),
                         is_function,
+                        is_mark,
                     });
                 }
             }
@@ -97,7 +93,6 @@ impl<'a> Image<'a> {
         for section in &mut sections {
             section.mapping.sort_unstable();
             section.mapping.dedup();
-            section.marks.sort_unstable();
         }
         Ok(Image { sections, symbols, entry: file.entry() })
     }

@@ -26,9 +26,11 @@ mod code;
 mod data;
 mod image;
 mod moves;
+mod parts;
 
 use image::Image;
-use moves::{Moves, Parts};
+use moves::Moves;
+use parts::Parts;
 
 /// Why [`check`] could not prove two images the same.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -57,7 +59,7 @@ pub fn check(plain: &[u8], shared: &[u8]) -> Result<(), Difference> {
 
     // What no symbol covers holds addresses and is their target. So it is first matched on a rough
     // idea of where it has gone, and then proved on what that has shown.
-    let match_gaps = |moves: &Moves| {
+    let match_gaps = |moves: &Moves<'_>| {
         let pieces = parts.gaps.iter().map(|gap| data::match_gap(gap, moves));
         Ok::<_, Difference>(pieces.collect::<Result<Vec<_>, _>>()?.concat())
     };
@@ -65,9 +67,10 @@ pub fn check(plain: &[u8], shared: &[u8]) -> Result<(), Difference> {
     let moves = Moves::new(&parts, &pieces, &[]);
     match_gaps(&moves)?;
 
+    let mut unremarkable = code::Unremarkable::default();
     for thing in &parts.things {
         match thing.is_function {
-            true => code::compare_function(&thing.bytes, &moves)?,
+            true => code::compare_function(&thing.bytes, &moves, &mut unremarkable)?,
             false => data::compare(&thing.bytes, thing.bytes.old.clone(), &moves, &[])?,
         }
     }

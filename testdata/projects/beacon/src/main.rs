@@ -28,6 +28,14 @@ fn start_clock(is_fast: bool) {
 }
 
 #[inline(never)]
+fn stop_clock() {
+    UART_CONTROL.update(0x200c, 0);
+    CLOCK_BUS.update(0x0004_4004, 0);
+    FLASH_WAIT.update(7, 0);
+    CLOCK_CONTROL.update(1 << 16, 0);
+}
+
+#[inline(never)]
 fn tune(channel: u32) {
     RADIO_MODE.write(0);
     match channel {
@@ -75,5 +83,6 @@ fn run() {
         tune(37 + round % 3);
         log(send(board::state().into(), round + 2), b' ');
         log(board::state(), b'\n');
+        stop_clock();
     }
 }

@@ -1,4 +1,4 @@
-//! A link with LTO does the same through `consthoist cc` and `consthoist-ld` as without: the same
+//! A link with bitcode does the same through `consthoist cc` and `consthoist-ld` as without: the same
 //! files, messages and exit status, and a program that prints the same.
 
 use std::fs;
@@ -33,6 +33,10 @@ const PRELUDE: &str = r#"
 const CASES: &[(Expect, &str)] = &[
     (Shrinks, "link *.o -Wl,--gc-sections"),
     (Shrinks, "link *.c -s"),
+    (Shrinks, "compile -flto=thin *.c; link *.o -flto=thin -Wl,--gc-sections"),
+    (Shrinks, "compile -flto=thin *.c; link *.o -flto=thin -Wl,--thinlto-cache-dir=../cache"),
+    (Shrinks, "compile -fno-lto *.c -Oz; export CONSTHOIST_LINKER=ld.lld-${CLANG#*-}; link *.o"),
+    (Shrinks, "link *.c"),
     (Shrinks, "compile -g *.c; link *.o; llvm-dwarfdump-22 --name=clock_start out | grep -c DW_AT_low_pc"),
     (Shrinks, "mkdir o; mv *.o o; cd o; link ../o/*.o; mv out .."),
     (Shrinks, "mv main.o 'm \"n.o'; echo \"'m \\\"n.o' @more\" > args; ls [!m]*.o > more; link -Wl,@args"),
@@ -79,11 +83,11 @@ const CASES: &[(Expect, &str)] = &[
         link *.o --config ./my.cfg -Qunused-arguments -Wl,-u,tick,-Map=out.map; grep -c MergedGlobals out.map; true"),
     (Says("overwritten"), "compile -fno-lto serial.c adc.c; ar rc adc.a adc.o; rm adc.o; \
         arm cc -flto -nostdlib --ld-path=$LD -r *.o adc.a -o serial.o"),
-    (Passes, "compile -fno-lto *.c; export CONSTHOIST_LINKER=ld.lld-${CLANG#*-}; link *.o"),
+    (Passes, "$CLANG --target=thumbv7a-none-eabi -Os -ffreestanding -c *.c; export CONSTHOIST_LINKER=ld.lld-${CLANG#*-}; link *.o"),
     (Passes, "rm serial.o; link *.o"),
-    (Says("ThinLTO"), "compile -flto=thin *.c; link *.o -flto=thin"),
+    (Says("ThinLTO"), "$CLANG --target=thumbv7a-none-eabi -Os -ffreestanding -flto=thin -c *.c; link *.o -flto=thin"),
     (Says("partitions"), "link *.o -Wl,--lto-partitions=2"),
-    (Says("llvm-dis"), "export CONSTHOIST_LLVM_BIN=.; link *.o"),
+    (Says("llvm-dis"), "$CLANG --target=thumbv7a-none-eabi -Os -ffreestanding -flto -c *.c; export CONSTHOIST_LLVM_BIN=.; link *.o"),
 ];
 
 pub(in crate::conformance) fn run(_: &Args) -> Result<String> {

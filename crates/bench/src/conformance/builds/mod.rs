@@ -4,6 +4,7 @@ mod effects;
 pub(super) mod launcher;
 pub(super) mod link;
 pub(super) mod objects;
+pub(super) mod pools;
 pub(super) mod projects;
 pub(super) mod random_links;
 pub(super) mod rust;

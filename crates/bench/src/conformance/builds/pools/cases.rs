@@ -1,0 +1,49 @@
+//! Other ways to build and link the program in `testdata/pools`.
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Expect {
+    Shrinks,
+    /// The same, of an image that the judge cannot compare: it has other code or no symbols.
+    ShrinksUnseen,
+    /// The output is unchanged, and a line that holds these words says why.
+    Says(&'static str),
+}
+use Expect::{Says, Shrinks, ShrinksUnseen};
+
+const GCC: usize = 0;
+const GCC_LLD: usize = 1;
+const CLANG: usize = 2;
+const CLANG_GNU: usize = 3;
+
+/// The toolchain, what else is done before the link, and the link. What that prints is compared too.
+#[rustfmt::skip]
+pub(super) const CASES: &[(usize, Expect, &str, &str)] = &[
+    (GCC, Shrinks, "", "link *.o -Wl,-Map=out.map,--cref; ! grep -i consthoist out.map; grep -c 'Archive member' out.map; \
+        grep -c \"^.text  *0x0*8000000  *$(llvm-size-22 -Ax out | sed -n 's/^.text *\\([^ ]*\\).*/\\1/p')$\" out.map"),
+    (CLANG, Shrinks, "", "link *.o -Wl,-Map=out.map,--cref,--build-id; ! grep -i consthoist out.map"),
+    (GCC, ShrinksUnseen, "", "link *.o -s"),
+    (GCC, Shrinks, "ls *.o > list", "link @list"),
+    (GCC, Shrinks, "rm hazards.o", "link *.o $T/pools/hazards.c -pipe -g -ffunction-sections"),
+    (GCC, Shrinks, "mkdir a b; mv hazards.o a/x.o; mv by_hand.o b/x.o; echo 'int idle;' | compile -x c - -o x.o; \
+        ar qcs x.a x.o a/x.o b/x.o; rm x.o", "link *.o x.a -Wl,-u,first"),
+    (GCC, Shrinks, "compile -gz $T/pools/hazards.c", "link *.o"),
+    (GCC, Shrinks, "compile -gsplit-dwarf -gdwarf-5 $RUNTIME", "link *.o"),
+    (CLANG, Shrinks, "compile -gdwarf-5 -gdwarf-aranges -O2 $T/pools/hazards.c", "link *.o"),
+    (GCC, Shrinks, "compile -fpic $RUNTIME", "link *.o"),
+    (CLANG_GNU, Shrinks, "compile -funwind-tables $T/pools/hazards.c", "link *.o"),
+    (GCC, Shrinks, "echo 'int __real_first(int); int __wrap_first(int x) { return __real_first(x) + 0x1234567; }' > wrap.c; \
+        compile wrap.c", "link *.o -Wl,--wrap=first"),
+    // Where the linker aligns or folds more than the objects say.
+    (GCC, Shrinks, "", "sed -i 's/0x8000000 :/& SUBALIGN(4)/' layout.ld; \
+        sed 's/ __attribute__((aligned(32)))//; s/aligned % 32/aligned % 2/; s,\\.\\./,,' $T/pools/hazards.c > h.c; \
+        compile -I$T h.c -o hazards.o; link *.o"),
+    (CLANG, Shrinks, "", "link *.o -Wl,--icf=all"),
+    (GCC_LLD, Shrinks, "", "link *.o -Wl,--no-gc-sections,--defsym=end=0"),
+    (GCC, Shrinks, "", "sed -i 's/^  }/  } =0xffffffff/' layout.ld; link *.o"),
+    // The code is made during the link.
+    (GCC, Shrinks, "compile -flto $T/programs/mixers.c -o hazards.o; rm by_hand.o", "link *.o -flto -g -ffunction-sections"),
+    (CLANG, Shrinks, "compile -flto=thin $T/pools/hazards.c", "link *.o -flto=thin"),
+    (CLANG, ShrinksUnseen, "compile -flto $T/programs/mixers.c -o hazards.o; rm by_hand.o", "link *.o -flto"),
+    (GCC, Says("relocations"), "", "link *.o -Wl,--emit-relocs"),
+    (CLANG, Says("cannot be read"), "compile -Wa,--crel,--allow-experimental-crel $T/pools/hazards.c", "link *.o"),
+];
