@@ -71,9 +71,11 @@ impl<'a> Image<'a> {
             let address = symbol.address() & !u64::from(is_function);
             match (name, section) {
                 _ if matches!(kind, SymbolKind::Section | SymbolKind::File | SymbolKind::Tls) => {}
-                ([b'$', mode @ (b'a' | b'd' | b't'), rest @ ..], Some(index))
-                    if matches!(rest, [] | [b'.', ..]) =>
-                {
+                (
+                    [b'$', mode @ (b'a' | b'd' | b't')]
+                    | [b'$', mode @ (b'a' | b'd' | b't'), b'.', ..],
+                    Some(index),
+                ) => {
                     sections[index].mapping.push((address, *mode == b't'));
                 }
                 _ => {

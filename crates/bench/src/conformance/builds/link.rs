@@ -33,9 +33,9 @@ const PRELUDE: &str = r#"
 const CASES: &[(Expect, &str)] = &[
     (Shrinks, "link *.o -Wl,--gc-sections"),
     (Shrinks, "link *.c -s"),
-    (Shrinks, "compile -flto=thin *.c; link *.o -flto=thin -Wl,--gc-sections"),
-    (Shrinks, "compile -flto=thin *.c; link *.o -flto=thin -Wl,--thinlto-cache-dir=../cache"),
-    (Shrinks, "compile -fno-lto *.c -Oz; export CONSTHOIST_LINKER=ld.lld-${CLANG#*-}; link *.o"),
+    (Shrinks, "compile -flto=thin -mno-movt *.c; link *.o -flto=thin -Wl,--gc-sections"),
+    (Shrinks, "compile -flto=thin -mno-movt *.c; link *.o -flto=thin -Wl,--thinlto-cache-dir=../cache"),
+    (Shrinks, "compile -fno-lto -mno-movt *.c; export CONSTHOIST_LINKER=ld.lld-${CLANG#*-}; link *.o"),
     (Shrinks, "link *.c"),
     (Shrinks, "compile -g *.c; link *.o; llvm-dwarfdump-22 --name=clock_start out | grep -c DW_AT_low_pc"),
     (Shrinks, "mkdir o; mv *.o o; cd o; link ../o/*.o; mv out .."),
@@ -85,9 +85,9 @@ const CASES: &[(Expect, &str)] = &[
         arm cc -flto -nostdlib --ld-path=$LD -r *.o adc.a -o serial.o"),
     (Passes, "$CLANG --target=thumbv7a-none-eabi -Os -ffreestanding -c *.c; export CONSTHOIST_LINKER=ld.lld-${CLANG#*-}; link *.o"),
     (Passes, "rm serial.o; link *.o"),
-    (Says("ThinLTO"), "$CLANG --target=thumbv7a-none-eabi -Os -ffreestanding -flto=thin -c *.c; link *.o -flto=thin"),
+    (Says("ThinLTO"), "cc --target=riscv32-none-elf -Os -ffreestanding -nostdlib --ld-path=$LD -flto=thin *.c -o out"),
     (Says("partitions"), "link *.o -Wl,--lto-partitions=2"),
-    (Says("llvm-dis"), "$CLANG --target=thumbv7a-none-eabi -Os -ffreestanding -flto -c *.c; export CONSTHOIST_LLVM_BIN=.; link *.o"),
+    (Says("llvm-dis"), "export CONSTHOIST_LLVM_BIN=.; link *.o"),
 ];
 
 pub(in crate::conformance) fn run(_: &Args) -> Result<String> {

@@ -151,7 +151,7 @@ fn compare_rust(target: &str) -> Result<u64> {
         .run()?;
     let build = |linker: &Path| {
         let cargo = Tool::new("env").flags(
-            "RUSTC_BOOTSTRAP=1 RUSTFLAGS= CARGO_PROFILE_RELEASE_DEBUG=true cargo rustc --release -Zbuild-std=core --target",
+            "RUSTC_BOOTSTRAP=1 RUSTFLAGS= CARGO_PROFILE_RELEASE_DEBUG=true CARGO_PROFILE_RELEASE_OPT_LEVEL=z cargo rustc --release -Zbuild-std=core --target",
         );
         let cargo = cargo.arg(target).arg("--target-dir").arg(&built).args(["--", "-C"]);
         cargo.arg(format!("linker={}", linker.display())).within(&project).run()?;
