@@ -100,13 +100,19 @@ impl<'a> Rewriter<'a> {
         }
         let (kept, of_pool): (Vec<_>, Vec<_>) =
             section.relocations.iter().copied().partition(|it| offset_of(it) < unit.size);
-        // A word may go behind a function that is alive only through that word. So its reader still
-        // refers to what it names. A string leads nowhere, and needs an addend to be named.
-        let needed = of_pool.into_iter().filter(|it| !object.is_merged(object.target(it)));
-        let mut relocations: Vec<_> = needed
-            .map(|it: Rel32<_>| relocation(0, it.r_sym(LE), elf::R_ARM_NONE))
-            .chain(kept)
-            .collect();
+        // A word may go behind a function that is alive only through that word, or give way to the same
+        // string of another object. So its reader still refers to what it names.
+        let mut relocations = Vec::new();
+        for word in of_pool {
+            let (symbol, addend) =
+                (word.r_sym(LE) as usize, word_at(section.data, offset_of(&word)));
+            let symbol = match self.merged_offset(home.object, symbol, addend.unwrap_or_default()) {
+                0 => symbol as u32,
+                offset => self.alias(home.object, symbol, offset).1,
+            };
+            relocations.push(relocation(0, symbol, elf::R_ARM_NONE));
+        }
+        relocations.extend(kept);
         if self.packing == Packing::Loose {
             // Two functions may now have the same bytes and load different things. No linker must fold them.
             let name = format!("{ALIAS_PREFIX}{}.section.{}", home.object, home.section);
@@ -171,21 +177,37 @@ impl<'a> Rewriter<'a> {
             let binding = if is_weak { elf::STB_WEAK } else { elf::STB_GLOBAL };
             return (self.import(object, symbol.name, global(binding, elf::STT_NOTYPE)), addend);
         }
-        // In a section of strings, the addend to the section's own symbol says which string is meant.
-        let is_merged = self.objects[source].is_merged(symbol);
-        let offset =
-            if is_merged && symbol.entry.st_type() == elf::STT_SECTION { addend } else { 0 };
-        let name = format!("{ALIAS_PREFIX}{source}.{index}.{offset}");
+        let offset = self.merged_offset(source, index, addend);
+        let (name, _) = self.alias(source, index, offset);
+        (
+            self.import(object, name.as_bytes(), global(elf::STB_GLOBAL, elf::STT_NOTYPE)),
+            addend - offset,
+        )
+    }
+
+    /// In a section of strings, the addend to the section's own symbol says which string is meant.
+    fn merged_offset(&self, object: usize, index: usize, addend: u32) -> u32 {
+        let (object, symbol) = (&self.objects[object], &self.objects[object].symbols[index]);
+        if object.is_merged(symbol) && symbol.entry.st_type() == elf::STT_SECTION {
+            addend
+        } else {
+            0
+        }
+    }
+
+    /// The name and index of a global symbol at `offset` from a local one.
+    fn alias(&mut self, object: usize, index: usize, offset: u32) -> (String, u32) {
+        let (symbol, name) = (
+            &self.objects[object].symbols[index],
+            format!("{ALIAS_PREFIX}{object}.{index}.{offset}"),
+        );
         let mut alias = global(
             elf::STB_GLOBAL,
             if symbol.is_function() { elf::STT_FUNC } else { elf::STT_NOTYPE },
         );
         alias.st_value.set(LE, symbol.entry.st_value(LE).wrapping_add(offset));
-        self.add_symbol(source, name.as_bytes(), alias, index);
-        (
-            self.import(object, name.as_bytes(), global(elf::STB_GLOBAL, elf::STT_NOTYPE)),
-            addend - offset,
-        )
+        let index = self.add_symbol(object, name.as_bytes(), alias, index);
+        (name, index)
     }
 
     fn import(&mut self, object: usize, name: &[u8], symbol: Sym32<LittleEndian>) -> u32 {

@@ -14,13 +14,13 @@ static long linux_call(long number, long first, long second, long third, long fo
     return a;
 }
 
-int _write(int file, const char *bytes, int count) { return linux_call(WRITE, file, (long)bytes, count, 0); }
+__attribute__((used)) int _write(int file, const char *bytes, int count) { return linux_call(WRITE, file, (long)bytes, count, 0); }
 
-void _exit(int status) {
+__attribute__((used)) void _exit(int status) {
     for (;;) linux_call(EXIT, status, 0, 0, 0);
 }
 
-void *_sbrk(int growth) {
+__attribute__((used)) void *_sbrk(int growth) {
     static _Alignas(8) char heap[1 << 20];
     static int used;
     used += growth;
@@ -40,8 +40,8 @@ __attribute__((weak)) int main(int count, char **arguments) {
 }
 
 void *__dso_handle;
-void _init(void) {}
-void _fini(void) {}
+__attribute__((used)) void _init(void) {}
+__attribute__((used)) void _fini(void) {}
 void __libc_init_array(void);
 
 __attribute__((used)) void _start(void) {

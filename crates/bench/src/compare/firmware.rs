@@ -1,4 +1,4 @@
-//! What a firmware developer sees: linked images through `consthoist cc`, against plain clang.
+//! What a firmware developer sees: linked images through `consthoist cc`, against the plain compiler.
 //!
 //! Each library is linked as if an application called every second function of it. The images are
 //! measured and not run.
@@ -15,7 +15,7 @@ use nix::sys::time::TimeValLike;
 use super::corpus::Sources;
 use super::table::Table;
 use super::vendors::{CPUS, Cpu, VENDORS};
-use super::{Args, is_chosen};
+use super::{Args, Measure, is_chosen};
 use crate::memory::Memory;
 use crate::tool::Tool;
 use crate::{progress, workspace};
@@ -47,7 +47,7 @@ impl AddAssign for Cost {
     }
 }
 
-pub(super) fn report(args: &Args, with_lto: bool) -> Result<()> {
+pub(super) fn report(args: &Args, measure: Measure) -> Result<()> {
     let chosen: Vec<_> = VENDORS.iter().filter(|it| is_chosen(&args.only, it.0.name)).collect();
     let libraries = progress::each("fetching", &chosen, |(library, cpus)| {
         Ok((library.fetch(&workspace::path("target/bench").join(library.name))?, cpus))
@@ -55,18 +55,25 @@ pub(super) fn report(args: &Args, with_lto: bool) -> Result<()> {
     let is_tuned = args.tool.iter().any(|word| word.trim_start_matches('-') == "tune");
     let launcher = if is_tuned { "cc --tune" } else { "cc" };
 
-    let title =
-        if with_lto { "Flash of linked firmware, with LTO" } else { "Flash of linked firmware" };
+    let (title, lto, levels) = match measure {
+        Measure::Lto => ("Flash of linked firmware, with LTO", "-flto", &LEVELS[..]),
+        Measure::Gcc => ("Flash of linked firmware, with GCC", "", &LEVELS[..1]),
+        _ => ("Flash of linked firmware", "", &LEVELS[..]),
+    };
     let mut table =
-        Table::new(title, &["CPU", "Level", "clang", "consthoist", "Change", "CPU time"]);
+        Table::new(title, &["CPU", "Level", "Plain", "consthoist", "Change", "CPU time"]);
     let mut total = [Cost::default(); 2];
     for cpu in CPUS.iter().filter(|cpu| is_chosen(&args.targets, cpu.target)) {
         let suited: Vec<_> = libraries.iter().filter(|it| it.1.contains(&cpu.target)).collect();
-        for level in LEVELS.into_iter().filter(|_| !suited.is_empty()) {
-            let flags = format!("{} {level} {}", cpu.flags, if with_lto { "-flto" } else { "" });
+        let gcc = cpu.gcc.filter(|_| measure == Measure::Gcc);
+        for level in levels
+            .iter()
+            .filter(|_| !suited.is_empty() && (gcc.is_some() || measure != Measure::Gcc))
+        {
+            let flags = format!("{} {level} {lto}", cpu.flags);
             let mut sum = [Cost::default(); 2];
             for (sources, _) in &suited {
-                let build = |launcher| Image { sources, cpu, flags: &flags, launcher }.build();
+                let build = |launcher| Image { sources, cpu, gcc, flags: &flags, launcher }.build();
                 let [plain, ours] = [build(None)?, build(Some(launcher))?];
                 let name = sources.library.name;
                 ensure!(ours.memory.ram <= plain.memory.ram, "{name} takes more RAM with {flags}");
@@ -95,6 +102,8 @@ fn row(cpu: &str, level: &str, [plain, ours]: [Cost; 2]) -> Vec<String> {
 struct Image<'a> {
     sources: &'a Sources,
     cpu: &'a Cpu,
+    /// In the place of clang.
+    gcc: Option<&'a str>,
     flags: &'a str,
     /// The arguments of consthoist that go before clang.
     launcher: Option<&'a str>,
@@ -108,8 +117,8 @@ impl Image<'_> {
             .collect();
         let compiling = cpu_time(|| {
             progress::each(self.sources.library.name, &jobs, |(source, object)| {
-                let clang = self.clang().flags(FLAGS).args(&self.sources.flags);
-                self.launched(clang.arg("-c").arg(source).arg("-o").arg(object)).run()
+                let driver = self.driver().flags(FLAGS).args(&self.sources.flags);
+                self.launched(driver.arg("-c").arg(source).arg("-o").arg(object)).run()
             })
         })?;
 
@@ -118,10 +127,10 @@ impl Image<'_> {
             symbols(&objects, " T ")?.iter().step_by(2).map(|it| format!("-Wl,-u,{it}")).collect();
         let [script, image] = ["layout.ld", "image.elf"].map(|name| folder.path().join(name));
         let link = || {
-            let clang =
-                self.clang().flags("-nostdlib -fuse-ld=lld -Wl,--gc-sections,-z,muldefs,-e,0");
-            let clang = clang.flags(self.cpu.link_flags).arg("-T").arg(&script);
-            clang.args(&roots).args(&objects).arg("-o").arg(&image)
+            let driver = self.driver().flags("-nostdlib -Wl,--gc-sections,-z,muldefs,-e,0");
+            let driver = driver.args(self.gcc.is_none().then_some("-fuse-ld=lld"));
+            let driver = driver.flags(self.cpu.link_flags).arg("-T").arg(&script);
+            driver.args(&roots).args(&objects).arg("-o").arg(&image)
         };
         fs::write(&script, LAYOUT)?;
         link().arg("-Wl,--unresolved-symbols=ignore-all").run()?;
@@ -132,14 +141,17 @@ impl Image<'_> {
         Ok(Cost { memory: Memory::of(&image)?, cpu: compiling + linking })
     }
 
-    fn clang(&self) -> Tool {
-        Tool::new("clang-22").flags(self.flags)
+    fn driver(&self) -> Tool {
+        match self.gcc {
+            Some(gcc) => Tool::new(gcc).args(self.flags.split_whitespace().skip(1)),
+            None => Tool::new("clang-22").flags(self.flags),
+        }
     }
 
-    fn launched(&self, clang: Tool) -> Tool {
+    fn launched(&self, driver: Tool) -> Tool {
         match self.launcher {
-            Some(launcher) => clang.under(Tool::consthoist().flags(launcher)),
-            None => clang,
+            Some(launcher) => driver.under(Tool::consthoist().flags(launcher)),
+            None => driver,
         }
     }
 }

@@ -58,6 +58,8 @@ enum Measure {
     Firmware,
     /// The same with -flto
     Lto,
+    /// The same with GCC and GNU ld, for Cortex-M
+    Gcc,
     /// Bytes of code
     Size,
     /// Instructions that a program executes, on the hosted targets
@@ -82,8 +84,11 @@ fn is_chosen<T: PartialEq<U>, U>(chosen: &[T], item: U) -> bool {
 
 pub(crate) fn run(args: &Args) -> Result<()> {
     let wants = |measure| is_chosen(&args.measures, measure);
-    for measure in [Measure::Firmware, Measure::Lto].into_iter().filter(|&measure| wants(measure)) {
-        firmware::report(args, measure == Measure::Lto)?;
+    for measure in [Measure::Firmware, Measure::Lto, Measure::Gcc]
+        .into_iter()
+        .filter(|&measure| wants(measure))
+    {
+        firmware::report(args, measure)?;
     }
     if ![Measure::Size, Measure::Executed, Measure::Speed].into_iter().any(wants) {
         return Ok(());

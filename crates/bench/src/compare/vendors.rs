@@ -6,16 +6,19 @@ pub(super) struct Cpu {
     pub(super) name: &'static str,
     /// What `--targets` calls it.
     pub(super) target: &'static str,
+    /// GCC's compiler, where we help that. It gets the flags that follow the target.
+    pub(super) gcc: Option<&'static str>,
     pub(super) flags: &'static str,
     pub(super) link_flags: &'static str,
 }
 
 #[rustfmt::skip]
 pub(super) const CPUS: [Cpu; 3] = [
-    Cpu { name: "Cortex-M4", target: M4, flags: "--target=arm-none-eabi -mcpu=cortex-m4 -mfloat-abi=soft", link_flags: "" },
-    Cpu { name: "Cortex-M0+", target: M0, flags: "--target=arm-none-eabi -mcpu=cortex-m0plus", link_flags: "" },
-    Cpu { name: "RV32IMAC", target: RV32, flags: "--target=riscv32-none-elf -march=rv32imac", link_flags: "-Wl,--relax-gp" },
+    Cpu { name: "Cortex-M4", target: M4, gcc: ARM_GCC, flags: "--target=arm-none-eabi -mcpu=cortex-m4 -mfloat-abi=soft", link_flags: "" },
+    Cpu { name: "Cortex-M0+", target: M0, gcc: ARM_GCC, flags: "--target=arm-none-eabi -mcpu=cortex-m0plus", link_flags: "" },
+    Cpu { name: "RV32IMAC", target: RV32, gcc: None, flags: "--target=riscv32-none-elf -march=rv32imac", link_flags: "-Wl,--relax-gp" },
 ];
+const ARM_GCC: Option<&str> = Some("arm-none-eabi-gcc");
 const M4: &str = "thumbv7m";
 const M0: &str = "thumbv6m";
 const RV32: &str = "riscv32";

@@ -6,12 +6,15 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 
+use anyhow::Result;
 use bstr::{ByteSlice, ByteVec};
-use object::{File, Object, ObjectSection};
+use object::{File, Object, ObjectSection, ObjectSymbol, Symbol};
 
 use super::arguments::joined;
 use super::line::Line;
+use super::linker::Image;
 use super::natives::Native;
+use super::prevail::{self, Names};
 
 /// GCC's own flags, each in single quotes.
 const OPTIONS: &str = "COLLECT_GCC_OPTIONS";
@@ -40,12 +43,15 @@ pub(super) fn keep_files_in(folder: &Path, command: &mut Command) {
     command.env(OPTIONS, options.into_os_string().unwrap_or_default());
 }
 
-/// Puts the objects that LTO has left in `folder` in the place of those that it has read.
-pub(super) fn follow_lto(natives: &mut Vec<Native>, folder: &Path) {
+/// Puts the objects that LTO has made for `image` in the place of those that it has read.
+pub(super) fn follow_lto(natives: &mut Vec<Native>, image: &Image) -> Result<()> {
+    let folder = image.folder.path();
     if !natives.iter().any(|it| it.path.starts_with(folder)) {
-        return;
+        return Ok(());
     }
     natives.retain(|it| !is_for_lto(&it.content));
+    prevail_in_order_of_loading(natives, image)?;
+
     // What the linker loads after LTO, it files among the earlier objects.
     let map = fs::read(folder.join("order")).unwrap_or_default();
     let (ranks, mut rank) = (ranks(&map), 0);
@@ -63,6 +69,30 @@ pub(super) fn follow_lto(natives: &mut Vec<Native>, folder: &Path) {
         native.path = native.path.strip_prefix(folder).unwrap_or(&native.path).to_owned();
         natives.push(native);
     }
+    Ok(())
+}
+
+/// LTO's objects, and the members that they call, have lost their weak definitions to what was loaded
+/// before them. On our route they may come first.
+fn prevail_in_order_of_loading(natives: &mut [Native], image: &Image) -> Result<()> {
+    let (mut defined, linked) = (Names::new(), File::parse(&*image.bytes)?);
+    let mut is_late = false;
+    for Native { path, content, .. } in natives {
+        let original = content.clone();
+        let file = File::parse(&*original)?;
+        let definitions = || file.symbols().filter(|it| it.is_global() && !it.is_undefined());
+        let name = |it: Symbol<'_, '_>| it.name_bytes().map(Vec::from).ok();
+        if path.starts_with(image.folder.path()) {
+            prevail::adopt_visibility(content, &linked)?;
+            is_late = true;
+        }
+        if is_late {
+            let weak = definitions().filter(|it| it.is_weak()).filter_map(name);
+            prevail::give_up(content, &weak.filter(|it| defined.contains(it)).collect())?;
+        }
+        defined.extend(definitions().filter_map(name));
+    }
+    Ok(())
 }
 
 fn is_for_lto(object: &[u8]) -> bool {

@@ -1,8 +1,8 @@
 //! The native object files that a link has loaded, in their order.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs;
 use std::path::{Path, PathBuf};
+use std::{fs, iter};
 
 use anyhow::{Context, Result};
 use bstr::ByteSlice;
@@ -19,6 +19,8 @@ pub(super) struct Native {
     pub(super) path: PathBuf,
     pub(super) member: Option<Vec<u8>>,
     pub(super) content: Bytes,
+    /// If it was loaded only for code that LTO made: the symbol of that code's reference.
+    pub(super) called_by_lto: Option<Vec<u8>>,
 }
 
 impl AsRef<[u8]> for Native {
@@ -40,7 +42,12 @@ pub(super) fn read(line: &Line, image: &Image, extractions: &[u8]) -> Result<Vec
     let loaded = image.stdout.lines().filter_map(file_and_member);
     let loaded: Vec<_> = loaded.filter(|(path, _)| !raw.contains(path)).collect();
     let mut members = members(&loaded)?;
-    let mut reasons = reasons(extractions);
+    let extractions: Vec<_> = extractions.lines().filter_map(Extraction::read).collect();
+    let causes: BTreeMap<_, _> = extractions.iter().map(|it| (it.member, it)).collect();
+    // The symbols for which members of each name were taken, last first.
+    let mut reasons: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    extractions.iter().rev().for_each(|it| reasons.entry(it.member).or_default().push(it.symbol));
+
     let mut natives = Vec::new();
     for (path, member) in loaded {
         let content = match member {
@@ -59,6 +66,9 @@ pub(super) fn read(line: &Line, image: &Image, extractions: &[u8]) -> Result<Vec
                 path: path.to_owned(),
                 member: member.map(Vec::from),
                 content: content.into(),
+                called_by_lto: first_cause(&causes, (path, member))
+                    .filter(|it| it.is_by_lto())
+                    .map(|it| it.symbol.into()),
             });
         }
     }
@@ -83,17 +93,34 @@ fn members<'a>(loaded: &[Loaded<'a>]) -> Result<BTreeMap<(&'a Path, Vec<u8>), Na
     Ok(found)
 }
 
-/// The symbols for which members of each name were taken, last first.
-fn reasons(extractions: &[u8]) -> BTreeMap<Loaded<'_>, Vec<&[u8]>> {
-    let mut reasons: BTreeMap<_, Vec<_>> = BTreeMap::new();
-    for line in extractions.lines().rev() {
-        if let [_, member, symbol] = line.splitn_str(3, "\t").collect::<Vec<_>>()[..] {
-            file_and_member(member)
-                .into_iter()
-                .for_each(|it| reasons.entry(it).or_default().push(symbol));
-        }
+/// A line of `--why-extract`.
+struct Extraction<'a> {
+    reference: &'a [u8],
+    member: Loaded<'a>,
+    symbol: &'a [u8],
+}
+
+impl<'a> Extraction<'a> {
+    fn read(line: &'a [u8]) -> Option<Extraction<'a>> {
+        let (reference, rest) = line.split_once_str("\t")?;
+        let (member, symbol) = rest.split_once_str("\t")?;
+        Some(Extraction { reference, member: file_and_member(member)?, symbol })
     }
-    reasons
+
+    /// The linker has names for such objects, and no files.
+    fn is_by_lto(&self) -> bool {
+        self.reference.contains_str("lto.") && file_and_member(self.reference).is_none()
+    }
+}
+
+/// The first of the extractions that led to `member`.
+fn first_cause<'a>(
+    causes: &BTreeMap<Loaded<'a>, &'a Extraction<'a>>,
+    member: Loaded<'a>,
+) -> Option<&'a Extraction<'a>> {
+    let earlier = |it: &&Extraction<'a>| causes.get(&file_and_member(it.reference)?).copied();
+    // Namesakes may seem to have caused each other.
+    iter::successors(causes.get(&member).copied(), earlier).take(causes.len()).last()
 }
 
 /// An archive may have several members of one name. The one that was loaded defines the `symbol` for which

@@ -39,11 +39,8 @@ pub(super) fn share(
         let Some(objects) = objects.map_err(|error| with_file(error, natives))? else {
             return Ok(None);
         };
-        let renew = |(old, content): (&Native, Vec<u8>)| Native {
-            path: old.path.clone(),
-            member: old.member.clone(),
-            content: content.into(),
-        };
+        let renew =
+            |(old, content): (&Native, Vec<u8>)| Native { content: content.into(), ..old.clone() };
         let shared = relink.link(natives.iter().zip(objects).map(renew).collect())?;
 
         let (fit, proof) = rayon::join(

@@ -3,14 +3,14 @@
 //! Of several weak definitions or comdat groups, the first counts. Bitcode may have come first, but its
 //! code comes last. So the copies of native objects give up what they had lost to bitcode.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::mem::offset_of;
 
 use anyhow::Result;
 use bstr::ByteSlice;
 use bytes::Bytes;
 use object::read::elf::{ElfFile, FileHeader, SectionHeader, Sym};
-use object::{Endianness, File, SectionIndex, SymbolIndex, elf};
+use object::{Endianness, File, Object, ObjectSymbol, SectionIndex, SymbolIndex, elf};
 
 pub(super) type Names = BTreeSet<Vec<u8>>;
 
@@ -69,6 +69,24 @@ pub(super) fn weaken(object: &mut Bytes, references: &Names) -> Result<()> {
         _ => Vec::new(),
     };
     apply(patches, object);
+    Ok(())
+}
+
+/// Gives the symbols of an `object` the visibility that they have in `image`. GCC's IR can say more of
+/// that than its code does.
+pub(super) fn adopt_visibility(object: &mut Bytes, image: &File<'_>) -> Result<()> {
+    let (File::Elf32(file), File::Elf32(image)) = (File::parse(&**object)?, image) else {
+        return Ok(());
+    };
+    let linked = image.symbols().filter(|it| it.is_global());
+    let visibilities: BTreeMap<_, _> =
+        linked.filter_map(|it| Some((it.name_bytes().ok()?, it.elf_symbol().st_other))).collect();
+    let (parts, field) = (Parts::new(&file)?, offset_of!(elf::Sym32<Endianness>, st_other));
+    let patches = file.symbols().filter(|it| it.is_global()).filter_map(|it| {
+        let visibility = visibilities.get(it.name_bytes().ok()?)?;
+        Some((parts.offset(it.elf_symbol()) + field, vec![visibility.0]))
+    });
+    apply(patches.collect(), object);
     Ok(())
 }
 

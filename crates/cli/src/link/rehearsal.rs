@@ -62,7 +62,7 @@ impl Rehearsal {
         let folder = image.folder.path();
         let mut natives =
             natives::read(line, &image, &fs::read(folder.join("extractions")).unwrap_or_default())?;
-        gnu::follow_lto(&mut natives, folder);
+        gnu::follow_lto(&mut natives, &image)?;
         let names =
             (0..).map(|task| if task == 0 { OBJECT.to_owned() } else { format!("{OBJECT}{task}") });
         let generated = names.map_while(|name| fs::read(folder.join(name)).ok());

@@ -83,12 +83,27 @@ impl<'a> Relink<'a> {
 
     /// All objects of the link, with these in the place of its bitcode.
     pub(super) fn objects(&self, generated: &[impl AsRef<[u8]>]) -> Result<Vec<Native>> {
-        let mut natives = self.natives.clone();
-        for object in generated {
+        // A member that LTO's code calls comes just before the first object that does.
+        let (mut natives, mut late): (Vec<_>, Vec<_>) =
+            self.natives.iter().cloned().partition(|it| it.called_by_lto.is_none());
+        for (index, object) in generated.iter().enumerate() {
+            let file = File::parse(object.as_ref())?;
+            let is_called = |it: &mut Native| {
+                it.called_by_lto
+                    .as_ref()
+                    .is_some_and(|name| file.symbol_by_name_bytes(name).is_some())
+            };
+            natives.extend(late.extract_if(.., |it| index + 1 == generated.len() || is_called(it)));
+
             let mut content = object.as_ref().to_vec().into();
             prevail::keep_groups(&mut content, &self.groups)?;
             prevail::weaken(&mut content, &self.weak_references)?;
-            natives.push(Native { path: self.object_path.clone(), member: None, content });
+            natives.push(Native {
+                path: self.object_path.clone(),
+                member: None,
+                content,
+                called_by_lto: None,
+            });
         }
         Ok(natives)
     }

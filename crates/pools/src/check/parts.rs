@@ -117,19 +117,25 @@ impl<'a> Parts<'a> {
                 symbol.address..symbol.address + symbol.size,
                 twin.address..twin.address + twin.size,
             );
-            match things.last_mut().map(|it| &mut it.bytes) {
-                Some(last) if old.start < last.old.end && last.moved(old.start) == new.start => {
+            if let Some(Thing { bytes: last, .. }) = things.last_mut() {
+                if old.start < last.old.end && last.moved(old.start) == new.start {
                     (last.old.end, last.new.end) =
                         (last.old.end.max(old.end), last.new.end.max(new.end));
+                    continue;
                 }
-                Some(last) if old.start < last.old.end || new.start < last.new.end => {
-                    return Err(misplaced(symbol));
+                // Assembly may state a size that runs into what follows.
+                if old.start < last.old.end || new.start < last.new.end {
+                    let room =
+                        new.start.checked_sub(last.new.start).ok_or_else(|| misplaced(symbol))?;
+                    let size =
+                        room.min(old.start - last.old.start).min(last.new.end - last.new.start);
+                    (last.old.end, last.new.end) = (last.old.start + size, last.new.start + size);
                 }
-                _ => things.push(Thing {
-                    bytes: Stretch { old, new, ..*whole },
-                    is_function: symbol.is_function,
-                }),
             }
+            things.push(Thing {
+                bytes: Stretch { old, new, ..*whole },
+                is_function: symbol.is_function,
+            });
         }
         if before.has_content() {
             self.add_gaps(whole, &things)?;

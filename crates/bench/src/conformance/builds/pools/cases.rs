@@ -43,7 +43,13 @@ pub(super) const CASES: &[(usize, Expect, &str, &str)] = &[
     // The code is made during the link.
     (GCC, Shrinks, "compile -flto $T/programs/mixers.c -o hazards.o; rm by_hand.o", "link *.o -flto -g -ffunction-sections"),
     (CLANG, Shrinks, "compile -flto=thin $T/pools/hazards.c", "link *.o -flto=thin"),
+    // Each module is the first to need some routine of a library, and LTO hides what the IR calls internal.
+    (CLANG, Shrinks, "compile -flto=thin $T/pools/hazards.c $RUNTIME -ftrapv", "link *.o -flto=thin"),
+    (GCC, Shrinks, "compile -flto -fvisibility=internal $T/programs/mixers.c -o hazards.o; compile -flto $RUNTIME; rm by_hand.o",
+        "link *.o -flto -flto-partition=1to1 -g -ffunction-sections"),
     (CLANG, ShrinksUnseen, "compile -flto $T/programs/mixers.c -o hazards.o; rm by_hand.o", "link *.o -flto"),
+    // The members of the C++ library define the same inline functions, and hold the same strings.
+    (GCC, Shrinks, "rm hazards.o; compile -flto $T/pools/streams.cpp", "link *.o -flto -g"),
     (GCC, Says("relocations"), "", "link *.o -Wl,--emit-relocs"),
     (CLANG, Says("cannot be read"), "compile -Wa,--crel,--allow-experimental-crel $T/pools/hazards.c", "link *.o"),
 ];

@@ -51,7 +51,7 @@ const PRELUDE: &str = r#"
     link() {
         launcher $CC $LINKER -mthumb -nostdlib -Os -w -T layout.ld -Wl,--gc-sections,-z,noexecstack,-z,norelro -o out "$@" \
             -L$(folder_of -print-file-name=libc.a) -L$(folder_of -print-libgcc-file-name) \
-            -Wl,--start-group -lstdc++ -lc -lnosys -lgcc -Wl,--end-group && timeout 20 qemu-arm out
+            -Wl,--start-group -lstdc++ -lm -lc -lnosys -lgcc -Wl,--end-group && timeout 20 qemu-arm out
     }
     cp $T/pools/layout.ld ."#;
 
