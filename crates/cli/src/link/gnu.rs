@@ -72,11 +72,9 @@ pub(super) fn follow_lto(natives: &mut Vec<Native>, image: &Image) -> Result<()>
     Ok(())
 }
 
-/// LTO's objects, and the members that they call, have lost their weak definitions to what was loaded
-/// before them. On our route they may come first.
+/// Of several weak definitions the one counts that was loaded first. Our route has another order.
 fn prevail_in_order_of_loading(natives: &mut [Native], image: &Image) -> Result<()> {
     let (mut defined, linked) = (Names::new(), File::parse(&*image.bytes)?);
-    let mut is_late = false;
     for Native { path, content, .. } in natives {
         let original = content.clone();
         let file = File::parse(&*original)?;
@@ -84,12 +82,9 @@ fn prevail_in_order_of_loading(natives: &mut [Native], image: &Image) -> Result<
         let name = |it: Symbol<'_, '_>| it.name_bytes().map(Vec::from).ok();
         if path.starts_with(image.folder.path()) {
             prevail::adopt_visibility(content, &linked)?;
-            is_late = true;
         }
-        if is_late {
-            let weak = definitions().filter(|it| it.is_weak()).filter_map(name);
-            prevail::give_up(content, &weak.filter(|it| defined.contains(it)).collect())?;
-        }
+        let weak = definitions().filter(|it| it.is_weak()).filter_map(name);
+        prevail::give_up(content, &weak.filter(|it| defined.contains(it)).collect())?;
         defined.extend(definitions().filter_map(name));
     }
     Ok(())
