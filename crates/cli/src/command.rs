@@ -39,7 +39,7 @@ enum Command {
     Explain(explain::ExplainArgs),
     /// Compile several plans for each function with llc, and keep the smallest
     Tune(tune::TuneArgs),
-    /// Run a clang command, and make its output smaller
+    /// Run a command of clang or of GCC for Arm, and make its output smaller
     Cc(cc::CcArgs),
     /// Add up what `cc` and consthoist-ld have saved in a build
     Stats(stats::StatsArgs),

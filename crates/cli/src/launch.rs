@@ -12,7 +12,7 @@ use clap::builder::FalseyValueParser;
 use indicatif::ProgressBar;
 
 use crate::measure::{self, Budget, Capture, Toolchain, Winner};
-use crate::stats::Saving;
+use crate::stats::{Saving, Step};
 use crate::{failure, files, process};
 
 /// Each is an environment variable too, which is the only way to tell a linker.
@@ -80,12 +80,12 @@ impl LaunchArgs {
     }
 
     /// Tells the user who asked how large `output` is, and how large it would be without us.
-    pub(crate) fn report(&self, output: &Path, plain: u64, ours: u64) {
+    pub(crate) fn report(&self, step: Step, output: &Path, plain: u64, ours: u64) {
         let saving = Saving { plain, ours };
         if self.verbose {
             failure::say(&format!("consthoist: {}: {saving}", files::name(output)));
         }
-        if let Some(Err(error)) = self.log.as_deref().map(|log| saving.append(output, log)) {
+        if let Some(Err(error)) = self.log.as_deref().map(|log| saving.append(step, output, log)) {
             failure::say(&format!("consthoist: {error:#}"));
         }
     }

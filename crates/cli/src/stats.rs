@@ -33,12 +33,23 @@ pub(crate) struct Saving {
     pub(crate) ours: u64,
 }
 
+/// What made an output. The bytes of a link include those of its objects, so the two do not add up.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Step {
+    Compile,
+    Link,
+}
+
+/// Starts the line of a link.
+const LINK: &str = "link\t";
+
 impl Saving {
     /// Adds a line to the `log`. It is one write, so that parallel jobs do not mix theirs.
-    pub(crate) fn append(self, output: &Path, log: &Path) -> Result<()> {
+    pub(crate) fn append(self, step: Step, output: &Path, log: &Path) -> Result<()> {
         let append = || {
             let name = files::name(&path::absolute(output)?);
-            let line = format!("{}\t{}\t{name}\n", self.plain, self.ours);
+            let mark = if step == Step::Link { LINK } else { "" };
+            let line = format!("{mark}{}\t{}\t{name}\n", self.plain, self.ours);
             File::options().create(true).append(true).open(log)?.write_all(line.as_bytes())
         };
         append().with_context(|| format!("cannot write {}", files::name(log)))
@@ -60,17 +71,28 @@ pub(crate) fn run(args: &StatsArgs) -> Result<()> {
     let name = files::name(&args.log);
     let log = fs::read(&args.log).with_context(|| format!("cannot read {name}"))?;
     // A file that was built again counts once.
-    let mut latest = BTreeMap::new();
+    let (mut objects, mut images) = (BTreeMap::new(), BTreeMap::new());
     for (index, line) in log.lines().enumerate() {
         let mistake = || format!("{name}:{}: this is not a line of consthoist's log", index + 1);
+        let (latest, line) = line
+            .strip_prefix(LINK.as_bytes())
+            .map_or((&mut objects, line), |rest| (&mut images, rest));
         latest.extend([entry(line).with_context(mistake)?]);
     }
-    let sum = |part: fn(&Saving) -> u64| latest.values().map(part).fold(0, u64::saturating_add);
-    let total = Saving { plain: sum(|it| it.plain), ours: sum(|it| it.ours) };
-    let smaller = latest.values().filter(|saving| saving.ours < saving.plain).count();
-    files::print(|out| {
-        writeln!(out, "{smaller} of {} smaller: {total}", count(latest.len(), "file"))
+    files::print(|out| match (objects.is_empty(), images.is_empty()) {
+        (false, false) => {
+            writeln!(out, "{}\nthen {}", total(&objects, "file"), total(&images, "link"))
+        }
+        (true, _) => writeln!(out, "{}", total(&images, "file")),
+        (_, true) => writeln!(out, "{}", total(&objects, "file")),
     })
+}
+
+fn total(savings: &BTreeMap<&[u8], Saving>, noun: &str) -> String {
+    let sum = |part: fn(&Saving) -> u64| savings.values().map(part).fold(0, u64::saturating_add);
+    let total = Saving { plain: sum(|it| it.plain), ours: sum(|it| it.ours) };
+    let smaller = savings.values().filter(|saving| saving.ours < saving.plain).count();
+    format!("{smaller} of {} smaller: {total}", count(savings.len(), noun))
 }
 
 fn entry(line: &[u8]) -> Option<(&[u8], Saving)> {

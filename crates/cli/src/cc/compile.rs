@@ -12,6 +12,7 @@ use crate::binary::Product;
 use crate::launch::LaunchArgs;
 use crate::measure::{Budget, Capture, Toolchain, Winner};
 use crate::process;
+use crate::stats::Step;
 
 /// `job` has run, printed `stdout`, and perhaps left its `ir`. Returns whether its output has changed.
 pub(super) fn improve(
@@ -40,7 +41,7 @@ pub(super) fn improve(
     }
     let ours = winner.as_ref().map_or(back_end.plain(), |winner| &winner.product);
     let name = if output.starts_with(scratch) || job.prints() { job.source() } else { output };
-    launch.report(name, back_end.plain().layout.flash(), ours.layout.flash());
+    launch.report(Step::Compile, name, back_end.plain().layout.flash(), ours.layout.flash());
     Ok(winner.is_some())
 }
 

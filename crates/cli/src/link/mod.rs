@@ -40,6 +40,7 @@ pub use stand_in::main;
 use tools::Tools;
 
 use crate::launch::LaunchArgs;
+use crate::stats::Step;
 use crate::{files, llvm, response_file};
 
 /// Options under which LTO cannot be repeated, and what to say.
@@ -128,6 +129,7 @@ impl Link {
             }
             _ => None,
         };
+        // Without them, the rest is of use only where there are pools to share.
         let tools = if may_share { tools } else { tools.transpose()?.map(Ok) };
 
         let rehearsal = Rehearsal::new(self, family, bitcode, scratch)?;
@@ -149,7 +151,7 @@ impl Link {
                 (hoisted, shared.err().map(|it| (it, "the pools are not shared")))
             }
             (hoisted, shared) => {
-                launch.report(output, before, before);
+                launch.report(Step::Link, output, before, before);
                 return hoisted.and(shared).map(drop);
             }
         };
@@ -157,7 +159,7 @@ impl Link {
         if let Some((reason, consequence)) = failure {
             launch.say_why(&reason.context(files::name(output)), consequence);
         }
-        launch.report(output, before, best.image.layout.flash());
+        launch.report(Step::Link, output, before, best.image.layout.flash());
         Ok(())
     }
 

@@ -123,6 +123,9 @@ fn cc_reports_each_object_and_stats_counts_the_latest_of_each() {
     folder.launch(folder.command(COMMAND).env("CONSTHOIST_LOG", "log"));
     let total = "1 of 2 files smaller: 100 bytes without consthoist, 60 with it (-40.00%)\n";
     assert_eq!(folder.run("stats log").text(), total);
+    folder.write("log", folder.read("log") + "link\t50\t45\t/image\n");
+    let link = "then 1 of 1 link smaller: 50 bytes without consthoist, 45 with it (-10.00%)\n";
+    assert_eq!(folder.run("stats log").text(), format!("{total}{link}"));
     folder.write("log", "1\t1\ta.o\nother\n");
     assert_contains(&folder.run("stats log").error(1), "log:2: this is not a line");
 }
