@@ -26,10 +26,10 @@ const CORRUPTIONS: &[[&str; 3]] = &[
     ["costs/switch_far_cases", "i32 84, label %c2", ""],
     ["rules/rotated_switch", "%const, 22", "%const, 23"],
     ["rules/rotated_switch", "switch i32 %const.rotated", "switch i32 %const.lshr10"],
-    ["rules/strings_that_stay", "%const, i64 8", "%const, i64 9"],
-    ["rules/strings_that_stay", r"two\00", "two!"],
+    ["rules/strings_that_stay", "%const, i64 6", "%const, i64 7"],
+    ["rules/strings_that_stay", "onetwo", "onetwi"],
     ["rules/strings_that_stay", "align 4", "align 2"],
-    ["rules/strings_that_stay", r"shared\00", r"shaped\00"],
+    ["rules/strings_that_stay", r#"c"shared"#, r#"c"shaped"#],
 ];
 
 pub(crate) fn run(_: &Args) -> Result<String> {
