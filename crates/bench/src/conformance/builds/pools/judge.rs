@@ -34,6 +34,8 @@ pub(super) fn compare(plain: &Path, ours: &Path) -> Result<()> {
         (address <= old.start + old.size).then(|| new.start + (address - old.start).min(new.size))
     };
 
+    // GNU ld lets a discarded copy of an inline function describe the kept one, while their sizes agree.
+    let is_discarded = |new| by_start.first().is_some_and(|it| new < it.1.start);
     // A range may be empty.
     let is_at_start = |old, new| by_start.iter().any(|it| (it.0.start, it.1.start) == (old, new));
 
@@ -42,7 +44,7 @@ pub(super) fn compare(plain: &Path, ours: &Path) -> Result<()> {
     ensure!(old_ends.len() == new_ends.len() && !old_ends.is_empty(), "there are other ranges");
     for (&old, &new) in old_ends.iter().zip(&new_ends) {
         ensure!(
-            moved_end(old).is_none_or(|it| it == new) || is_at_start(old, new),
+            moved_end(old).is_none_or(|it| it == new) || is_at_start(old, new) || is_discarded(new),
             "a range that ended at {old:#x} ends at {new:#x}"
         );
     }
