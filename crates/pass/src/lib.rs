@@ -27,7 +27,6 @@
 //! ```
 
 mod backend;
-mod check;
 mod classify;
 mod collect;
 mod constant;
@@ -48,8 +47,8 @@ mod shape;
 mod source;
 mod survey;
 
-pub use check::{CheckError, check, check_owned, check_with_features};
 pub use constant::{Constant, Variable};
+pub use consthoist_check::{CheckError, check, check_owned, check_with_features};
 pub use consthoist_ir as ir;
 pub use consthoist_target as target;
 pub use cost::{FunctionCost, InstCost, cost};

@@ -22,7 +22,7 @@ const WIDE: [&str; 10] = [
 const LONG_CONSTRAINTS: u32 = 20;
 
 /// What a barrier in one function may be like.
-pub(super) struct Barriers {
+pub(crate) struct Barriers {
     /// The constraints that name general registers.
     constraints: Vec<&'static [u8]>,
     register_bits: u32,
@@ -30,7 +30,7 @@ pub(super) struct Barriers {
 
 impl Barriers {
     /// A module without a triple is for whichever target the pass was given.
-    pub(super) fn of(module: &Module, function: &Function) -> Barriers {
+    pub(crate) fn of(module: &Module, function: &Function) -> Barriers {
         let triple = module.triple();
         let may_be = |starts: &[&str]| {
             triple
@@ -55,7 +55,7 @@ impl Barriers {
     }
 
     /// The operand of `call`, if it is such a barrier word for word.
-    pub(super) fn operand<'f>(
+    pub(crate) fn operand<'f>(
         &self,
         module: &Module,
         function: &'f Function,

@@ -4,7 +4,7 @@
 
 use consthoist_ir::{Function, Module, Span};
 
-use super::Both;
+use crate::Both;
 
 /// The parts of triples that are not for ELF. Windows reaches its imports only by `movw` and `movt`.
 const NOT_ELF: [&str; 8] = ["win", "mingw", "cygnus", "uefi", "coff", "apple", "ios", "macho"];
@@ -17,7 +17,7 @@ fn is_new_group([before, after]: Both<'_>, token: Span) -> bool {
 
 /// Where the definition that starts with the result's `token` ends, if it is of a new group that holds
 /// only features. By itself it changes nothing.
-pub(super) fn end_of_new_group(both @ [_, after]: Both<'_>, token: Span) -> Option<u32> {
+pub(crate) fn end_of_new_group(both @ [_, after]: Both<'_>, token: Span) -> Option<u32> {
     (after.text(token) == b"attributes").then_some(())?;
     let rest = after.tokens(Span { start: token.end, end: after.source().len() as u32 });
     let tokens: [Span; 7] = rest.take(7).collect::<Vec<_>>().try_into().ok()?;
@@ -30,7 +30,7 @@ pub(super) fn end_of_new_group(both @ [_, after]: Both<'_>, token: Span) -> Opti
 
 /// The mention of such a group in `new`, if that only turns on pools, and `old` may have them.
 /// A function without features has the `defaults`, if those are known.
-pub(super) fn request(
+pub(crate) fn request(
     both @ [before, after]: Both<'_>,
     [old, new]: [&Function; 2],
     defaults: Option<&str>,

@@ -3,7 +3,7 @@
 
 use consthoist_ir::{Constant, InstId, Name, Opcode, Span, Value};
 
-use super::fold::{Folded, Folder, Root};
+use crate::fold::{Folded, Folder, Root};
 
 /// The intrinsics that mean the same with a variable as with a literal.
 const ARITHMETIC: [&str; 14] = [
@@ -24,7 +24,7 @@ const ARITHMETIC: [&str; 14] = [
 ];
 
 #[derive(Clone, Copy)]
-pub(super) enum Piece<'m> {
+pub(crate) enum Piece<'m> {
     /// Text that counts token by token.
     Text,
     Value(Folded<'m>),
@@ -33,7 +33,7 @@ pub(super) enum Piece<'m> {
 }
 
 impl<'m> Folder<'m> {
-    pub(super) fn normal_form(&self) -> impl Iterator<Item = (Piece<'m>, Span)> {
+    pub(crate) fn normal_form(&self) -> impl Iterator<Item = (Piece<'m>, Span)> {
         let Span { start: mut done, end } = self.function.span;
         let insts = self.function.insts().filter(|_| !self.function.attributes.frozen);
         let replaced = insts.flat_map(|id| self.replacements(id));

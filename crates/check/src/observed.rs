@@ -7,7 +7,7 @@ use consthoist_ir::{Constant, Function, InstId, Module, Opcode, Value};
 use rustc_hash::FxHashSet;
 
 /// All that such an operand is computed from, back to the loads and calls, which never fold.
-pub(super) fn instructions(module: &Module, function: &Function) -> FxHashSet<InstId> {
+pub(crate) fn instructions(module: &Module, function: &Function) -> FxHashSet<InstId> {
     let mut pending: Vec<InstId> =
         function.insts().filter(|&inst| observes(module, function, inst)).collect();
     let mut observed = FxHashSet::default();

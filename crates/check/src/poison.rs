@@ -9,37 +9,37 @@ use rustc_hash::FxBuildHasher;
 
 /// A `getelementptr` with flags. Whether it gives poison depends on these, and on the root alone.
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub(super) struct FlaggedStep {
+pub(crate) struct FlaggedStep {
     /// The offset from the root at which it starts.
-    pub(super) from: i128,
-    pub(super) flags: Flags,
+    pub(crate) from: i128,
+    pub(crate) flags: Flags,
     /// A flag holds of each index, so equal sums are not enough.
-    pub(super) indices: Vec<Index>,
+    pub(crate) indices: Vec<Index>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) struct Index {
-    pub(super) value: i128,
+pub(crate) struct Index {
+    pub(crate) value: i128,
     /// The width of its type, or 32 if that is more.
-    pub(super) bits: u32,
+    pub(crate) bits: u32,
     /// What it adds to the pointer.
-    pub(super) bytes: i64,
+    pub(crate) bytes: i64,
 }
 
 /// The flagged steps that lead to a pointer, as the index of the last in [`Paths`].
-pub(super) type Path = Option<usize>;
+pub(crate) type Path = Option<usize>;
 
 /// Each step, after the path that leads to it.
 #[derive(Default)]
-pub(super) struct Paths(RefCell<IndexSet<(Path, FlaggedStep), FxBuildHasher>>);
+pub(crate) struct Paths(RefCell<IndexSet<(Path, FlaggedStep), FxBuildHasher>>);
 
 impl Paths {
-    pub(super) fn extend(&self, path: Path, step: FlaggedStep) -> Path {
+    pub(crate) fn extend(&self, path: Path, step: FlaggedStep) -> Path {
         Some(self.0.borrow_mut().insert_full((path, step)).0)
     }
 
     /// Whether `new` only leaves out steps of `old`, whose data has `moved` by this many bytes.
-    pub(super) fn is_part(&self, new: Path, old: Path, moved: i128) -> bool {
+    pub(crate) fn is_part(&self, new: Path, old: Path, moved: i128) -> bool {
         let steps = &*self.0.borrow();
         let walk = |last: Path| {
             std::iter::successors(last, |&step| steps[step].0).map(|step| &steps[step].1)

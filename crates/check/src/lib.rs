@@ -82,8 +82,8 @@ pub enum CheckError {
 /// ```
 /// let before = "define i32 @f() { ret i32 1004 }";
 /// let after = "define i32 @f() { %k = bitcast i32 1000 to i32  %r = add i32 %k, 4  ret i32 %r }";
-/// assert!(consthoist::check(before, after).is_ok());
-/// assert!(consthoist::check(before, after.replace("4", "5")).is_err());
+/// assert!(consthoist_check::check(before, after).is_ok());
+/// assert!(consthoist_check::check(before, after.replace("4", "5")).is_err());
 /// ```
 pub fn check(before: impl AsRef<[u8]>, after: impl AsRef<[u8]>) -> Result<(), CheckError> {
     check_owned(before.as_ref().to_vec(), after.as_ref().to_vec())

@@ -6,13 +6,13 @@ use consthoist_ir::{
 };
 use rustc_hash::FxHashSet;
 
-use super::barrier::Barriers;
-use super::observed;
-use super::poison::{FlaggedStep, Index, Path, Paths};
+use crate::barrier::Barriers;
+use crate::observed;
+use crate::poison::{FlaggedStep, Index, Path, Paths};
 
 /// What an operand is known to be. Integers are zero-extended.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Folded<'m> {
+pub(crate) enum Folded<'m> {
     Int {
         bits: u32,
         value: u128,
@@ -40,7 +40,7 @@ pub(super) enum Folded<'m> {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Root<'m> {
+pub(crate) enum Root<'m> {
     /// `inttoptr` of an integer of this width, which is the offset.
     Absolute(u32),
     Symbol(&'m [u8]),
@@ -48,26 +48,26 @@ pub(super) enum Root<'m> {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Local<'m> {
+pub(crate) enum Local<'m> {
     Param(u32),
     Number(u32),
     Text(&'m [u8]),
 }
 
-pub(super) struct Folder<'m> {
-    pub(super) module: &'m Module,
-    pub(super) function: &'m Function,
+pub(crate) struct Folder<'m> {
+    pub(crate) module: &'m Module,
+    pub(crate) function: &'m Function,
     paths: &'m Paths,
     values: Vec<Option<Folded<'m>>>,
     /// The instructions that have to stay as they are spelled.
-    pub(super) observed: FxHashSet<InstId>,
+    pub(crate) observed: FxHashSet<InstId>,
     /// Whether the original spells each pointer in one way, as LLVM 14 demands.
     has_strict_types: bool,
 }
 
 impl<'m> Folder<'m> {
     /// In a result, the instructions that its `original` does not have may be barriers, or rebase a switch.
-    pub(super) fn new(
+    pub(crate) fn new(
         module: &'m Module,
         function: &'m Function,
         paths: &'m Paths,
@@ -111,11 +111,11 @@ impl<'m> Folder<'m> {
     }
 
     /// Whether the instruction has no effect, and all its users know its value without it.
-    pub(super) fn is_folded(&self, id: InstId) -> bool {
+    pub(crate) fn is_folded(&self, id: InstId) -> bool {
         self.values[id.index()].is_some()
     }
 
-    pub(super) fn fold(&self, operand: &Operand) -> Option<Folded<'m>> {
+    pub(crate) fn fold(&self, operand: &Operand) -> Option<Folded<'m>> {
         let symbol = |id: ir::GlobalId| {
             let root = Root::Symbol(self.module.text(self.module[id].name));
             (!self.module[id].is_thread_local).then_some(Folded::Pointer {
@@ -248,7 +248,7 @@ impl<'m> Folder<'m> {
 impl<'m> Folded<'m> {
     /// For the operand of a switch: the value that it stands for, and the case of that value that
     /// `case` stands for. `None` unless each value gives a different operand.
-    pub(super) fn original_case(self, case: Folded<'m>) -> Option<(Folded<'m>, Folded<'m>)> {
+    pub(crate) fn original_case(self, case: Folded<'m>) -> Option<(Folded<'m>, Folded<'m>)> {
         // With a constant operand, all that matters is which case it equals.
         if let (Folded::Int { .. }, Folded::Int { .. }) = (self, case) {
             return Some((int(1, 1), int(1, (self == case).into())));

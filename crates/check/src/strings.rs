@@ -3,7 +3,7 @@
 use consthoist_ir::{Module, Span, StringData};
 use rustc_hash::FxHashMap;
 
-use super::Both;
+use crate::Both;
 
 /// What the name of each new string starts with. Another could be that of a function which the back
 /// end calls.
@@ -31,7 +31,7 @@ fn anchor([before, after]: Both<'_>, name: &[u8]) -> Option<StringData> {
 
 /// Where the definition that starts with `token` ends, if it is of a string that has moved, or of an
 /// anchor. `side` says which module the token is in.
-pub(super) fn end_of_difference(both: Both<'_>, side: usize, token: Span) -> Option<u32> {
+pub(crate) fn end_of_difference(both: Both<'_>, side: usize, token: Span) -> Option<u32> {
     let name = both[side].text(token).strip_prefix(b"@")?;
     let defined = string(both[side], name)?.definition;
     let differs = || moved(both, name).or_else(|| anchor(both, name)).is_some();
@@ -39,7 +39,7 @@ pub(super) fn end_of_difference(both: Both<'_>, side: usize, token: Span) -> Opt
 }
 
 /// The definition of an anchor, if the anchors hold more than the strings that have moved.
-pub(super) fn surplus(both @ [before, after]: Both<'_>) -> Option<Span> {
+pub(crate) fn surplus(both @ [before, after]: Both<'_>) -> Option<Span> {
     let gone = before.globals().filter_map(|(_, it)| moved(both, before.text(it.name)));
     let mut room: u64 = gone.map(|it| it.bytes.len().max(1) as u64 + it.align - 1).sum();
     let mut anchors = after.globals().filter_map(|(_, it)| anchor(both, after.text(it.name)));
@@ -51,7 +51,7 @@ pub(super) fn surplus(both @ [before, after]: Both<'_>) -> Option<Span> {
 
 /// Where each string has gone: into which other, and how far in.
 #[derive(Default)]
-pub(super) struct Moves {
+pub(crate) struct Moves {
     places: FxHashMap<Symbol, (Symbol, i128)>,
     /// The last string that others went into.
     anchor: Option<(Symbol, StringData)>,
@@ -59,7 +59,7 @@ pub(super) struct Moves {
 
 impl Moves {
     /// Whether `old` now lies `start` bytes into `new`, and nowhere else.
-    pub(super) fn allow(&mut self, both: Both<'_>, old: &[u8], new: &[u8], start: i128) -> bool {
+    pub(crate) fn allow(&mut self, both: Both<'_>, old: &[u8], new: &[u8], start: i128) -> bool {
         if let Some((whole, known)) = self.places.get(old) {
             return (&**whole, *known) == (new, start);
         }
