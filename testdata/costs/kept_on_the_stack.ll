@@ -1,5 +1,5 @@
-; Six values live across each call, so llc would build the mask again after every one. Computed from a
-; seed, it is kept on the stack instead, where an `and` can read it.
+; Six values live across each call, so llc would build the mask again after every one. Behind
+; assembly, it is kept on the stack instead, where an `and` can read it.
 target triple = "x86_64-unknown-linux-gnu"
 
 declare i64 @next()

@@ -74,6 +74,11 @@ impl Module {
 }
 
 impl Editor<'_> {
+    /// The module that holds the function.
+    pub fn module(&self) -> &Module {
+        self.module
+    }
+
     /// The function, with operands replaced so far but without insertions and removals.
     pub fn function(&self) -> &Function {
         &self.module[self.id]

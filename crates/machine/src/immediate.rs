@@ -1,5 +1,7 @@
 //! The questions and answers of the immediate-cost query.
 
+use std::fmt;
+
 use crate::{Cost, Price};
 
 /// An integer of 1 to 64 bits.
@@ -103,8 +105,8 @@ pub enum Role {
     ShiftAmount,
     /// The right-hand side of a comparison.
     Compare(Order),
-    /// A case of a switch. It always stays a literal, but keeps a register or a pool entry that other
-    /// uses can share. Targets are asked about it as a comparison.
+    /// A case of a switch. It can move only together with the switch's operand. Targets are asked
+    /// about it as a comparison.
     Case,
     /// The value that a store writes.
     Stored,
@@ -232,4 +234,19 @@ pub enum Derivation {
     Shl(u32),
     /// The base shifted right, with zeros coming in.
     Lshr(u32),
+}
+
+impl Derivation {
+    /// The arithmetic on a value called `base`, as C would spell it.
+    pub fn formula(self, base: impl fmt::Display) -> String {
+        match self {
+            Derivation::Same | Derivation::Add(0) => base.to_string(),
+            Derivation::Add(offset @ 1..) => format!("{base} + {offset}"),
+            Derivation::Add(offset) => format!("{base} - {}", offset.unsigned_abs()),
+            Derivation::Not => format!("~{base}"),
+            Derivation::Negate => format!("-{base}"),
+            Derivation::Shl(by) => format!("{base} << {by}"),
+            Derivation::Lshr(by) => format!("{base} >> {by}"),
+        }
+    }
 }

@@ -93,10 +93,9 @@ pub trait Target: Send + Sync {
         None
     }
 
-    /// Whether llc simplifies the IR once more for this machine before it selects instructions, as it
-    /// does for PowerPC and for Arm's MVE. By default it does not.
-    fn simplifies_late(&self) -> bool {
-        false
+    /// The instruction set, for a model of a back end that has habits of its own there. By default, `None`.
+    fn family(&self) -> Option<Family> {
+        None
     }
 
     /// Computing a `bits`-wide value from a base into another register, if one instruction can.
@@ -137,26 +136,8 @@ pub trait Target: Send + Sync {
         matches!(role, Role::Argument | Role::Assigned)
     }
 
-    /// llc rewrites an addition in which no bit carries as an `or`. Whether a user in this `role`
-    /// still gets the addition, as by default it does.
-    fn restores_add(&self, _role: Role) -> bool {
-        true
-    }
-
     /// Whether an unaligned load is done a byte at a time. By default it is not.
     fn splits_unaligned_loads(&self) -> bool {
-        false
-    }
-
-    /// The constraint by which inline assembly asks for one of the
-    /// [`short_registers`](Self::short_registers), as LLVM's IR spells it.
-    fn short_register_constraint(&self) -> Option<&'static str> {
-        None
-    }
-
-    /// Whether one instruction loads or stores two neighbouring words, and is as long as two short
-    /// ones. By default none does.
-    fn pairs_words(&self) -> bool {
         false
     }
 
@@ -223,4 +204,20 @@ pub enum Arithmetic {
     Divide,
     /// Any floating-point operation, comparison or conversion.
     Float,
+}
+
+/// The instruction set of a built-in target.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+#[expect(missing_docs, reason = "the names say it")]
+pub enum Family {
+    AArch64,
+    Arm,
+    LoongArch,
+    PowerPc,
+    RiscV,
+    SystemZ,
+    Thumb1,
+    Thumb2 { has_mve: bool },
+    X86,
 }

@@ -15,6 +15,10 @@ pub(crate) struct Estimate {
 impl Estimate {
     pub(crate) const ZERO: Estimate = Estimate { bytes: 0.0, executed: 0.0 };
 
+    pub(crate) fn bytes(bytes: f64) -> Estimate {
+        Estimate { bytes, executed: 0.0 }
+    }
+
     pub(crate) fn of(cost: Cost, frequency: f64) -> Estimate {
         Estimate { bytes: cost.bytes.into(), executed: f64::from(cost.instructions) * frequency }
     }

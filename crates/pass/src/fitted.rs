@@ -9,41 +9,31 @@ pub(crate) const MARGIN: f64 = 0.4;
 pub(crate) const INSTRUCTION_BYTES: f64 = 3.0;
 /// A function with fewer instructions has little for llc to combine, and less doubt in proportion.
 pub(crate) const SHORT_FUNCTION: f64 = 64.0;
-/// Past this many instructions, the margin grows with the length and not with its square root.
-pub(crate) const LONG_FUNCTION: f64 = 1600.0;
 /// The bytes taken off the margin, since the smallest functions leave the allocator no choices.
 pub(crate) const MARGIN_WAIVED: f64 = 1.0;
 /// A literal that costs at most this many times the doubt is left alone.
 pub(crate) const CHEAP_DOUBTS: f64 = 2.0;
 /// So is a number below this that takes one instruction.
 pub(crate) const SMALL_NUMBER: i128 = 256;
-/// In a function that is meant to be fast, a base must save this many times the doubt.
-pub(crate) const SPEED_DOUBTS: f64 = 2.0;
-/// There, what a slowdown must save, in units of `INSTRUCTION_BYTES`: outside loops, and inside one.
+/// What a slowdown must save under `Goal::Speed`, in units of `INSTRUCTION_BYTES`: outside loops, and inside one.
 pub(crate) const SLOWDOWN: [f64; 2] = [5.0, 25.0];
 /// The instructions that a callee is taken to execute, against which a slowdown is judged.
 pub(crate) const CALL_INSTRUCTIONS: f64 = 50.0;
 /// A block that runs less often than this is known to be cold, and not merely guessed to be rare.
 pub(crate) const COLD: f64 = 1e-3;
-/// The share of the doubt that holds for a symbol, which fewer instructions can do without.
-pub(crate) const SYMBOL_DOUBT: f64 = 0.5;
 /// The share of accesses to fields that merge with another, and so save nothing.
 pub(crate) const FIELDS_MERGED: f64 = 0.1;
 /// The share of the inputs of phis and selects that take a copy, in the shortest function and in a long one.
 pub(crate) const ASSIGNMENTS_COPIED: [f64; 2] = [0.25, 0.75];
 
-// What a base does to other code, in bytes. The second of a pair is for machines whose short
-// encodings name only some registers.
+// What a base does to other code, in bytes.
 
-/// For a base of fields, times the square root of the steps that it lives through.
-pub(crate) const FIELD_RENT: [f64; 2] = [0.3, 0.7];
-/// For each time that it is fetched from the stack.
-pub(crate) const RELOAD_DOUBT: [f64; 2] = [0.5, 1.0];
+/// For a base of a variable, times the square root of the steps that it lives through. The second is
+/// for machines whose short encodings name only some registers.
+pub(crate) const DISPLACEMENT: [f64; 2] = [0.3, 0.7];
 /// For a symbol under `minsize`, in each step that it lives through after so many.
 pub(crate) const OUTLINING_LOST: f64 = 0.5;
 pub(crate) const REPEATS_AFTER: usize = 256;
-/// For living across a call on Thumb-2.
-pub(crate) const LONG_PUSH: f64 = 2.0;
 
 // What back ends do.
 

@@ -6,10 +6,12 @@ use consthoist_ir::analysis::Loops;
 use consthoist_ir::{Attributes, BlockId, EditedText, Function, FunctionId, Module, Span};
 use consthoist_target::{Mode, Target, UnknownTarget, for_triple};
 
-use crate::backend::{Code, Length};
-use crate::collect::{Collected, Mergeable};
+use crate::backend::{self, Code};
+use crate::collect::{self, Collected, Finder};
 use crate::planner::{self, Context, Flow};
-use crate::{Decision, Findings, Options, Problem, Survey, backend, collect};
+use crate::rewrite::{Job, rewrite};
+use crate::shape::Shape;
+use crate::{Decision, Options, Plan, Problem, Settings, Survey};
 
 /// Why the pass cannot run on a module.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -39,6 +41,13 @@ pub struct Summary {
     pub bases: usize,
     /// Operands rewritten.
     pub uses: usize,
+}
+
+impl Summary {
+    pub(crate) fn of(plan: &Plan) -> Summary {
+        let uses = plan.decisions.iter().filter_map(|it| it.base()).count();
+        Summary { functions: (uses > 0).into(), bases: plan.bases.len(), uses }
+    }
 }
 
 impl AddAssign for Summary {
@@ -89,46 +98,50 @@ fn hoist_function(
     targets: &mut Targets<'_>,
     options: &Options<'_>,
 ) -> Result<Summary, Error> {
-    let survey = survey_with(module, id, targets.of(module, &module[id])?, options, false);
-    Ok(survey.apply(module))
+    let (code, target) = (Code { module, function: &module[id] }, targets.of(module, &module[id])?);
+    let settings = options.settings(module, code.function);
+    let backend = backend::model(target, &settings, code.function.insts().len(), Some(code));
+    let mut finder = Finder::new(code, target, &*backend, &settings.tuning);
+    let mut collected = finder.collect();
+    if !collected.uses.iter().any(|item| finder.is_costly(item)) {
+        return Ok(Summary::default());
+    }
+    let (_, plan) = plan_collected(&finder, &mut collected);
+    drop(finder);
+    drop(backend);
+    rewrite(module, id, &Job { uses: &collected.uses, sites: &collected.sites, plan: &plan });
+    Ok(Summary::of(&plan))
 }
 
-/// Collects and plans one function. Unless it `explains`, the survey holds only what rewriting needs.
-fn survey_with(
-    module: &Module,
-    id: FunctionId,
-    target: &dyn Target,
-    options: &Options<'_>,
-    explains: bool,
-) -> Survey {
-    let function = &module[id];
-    let settings = options.settings(module, function);
-    let (steps, code) =
-        (function.insts().len(), Code { module, function, mergeable: &Mergeable::new() });
-    let length = Length { steps, executed: steps as f64 };
-    let backend = &*backend::model(target, &settings, length, Some(code));
-    let Collected { mut uses, sites, mergeable } = collect::uses(module, function, target, backend);
-    if !explains && !uses.iter().any(|item| collect::is_costly(item, target, backend)) {
-        let (problem, sites, plan) = Default::default();
-        return Survey(Findings { function: id, settings, problem, sites, plan });
-    }
+fn survey_with(module: &Module, id: FunctionId, target: &dyn Target, settings: Settings) -> Survey {
+    let code @ Code { function, .. } = Code { module, function: &module[id] };
+    let backend = backend::model(target, &settings, function.insts().len(), Some(code));
+    let mut finder = Finder::new(code, target, &*backend, &settings.tuning);
+    let mut collected = finder.collect();
+    let (shape, plan) = plan_collected(&finder, &mut collected);
+    let successors = |block| function.successors(block).map(BlockId::index).collect();
+    let problem =
+        Problem { blocks: shape.blocks(function.blocks().map(successors)), uses: collected.uses };
+    Survey { function: id, settings, problem, sites: collected.sites, plan }
+}
+
+fn plan_collected(
+    finder: &Finder<'_>,
+    Collected { uses, data_costs, .. }: &mut Collected,
+) -> (Shape, Plan) {
+    let Finder { module, function, target, backend, .. } = *finder;
     let veto = collect::veto(module, function);
     if veto.is_some() {
         uses.iter_mut().for_each(|item| item.role = None);
     }
     let loops = &Loops::new(function.cfg());
     let shape = collect::shape(module, function, loops, target);
-    let flow = &Flow::new(&shape, &uses, function.cfg(), function.dominators(), loops);
-    let code = Code { mergeable: &mergeable, ..code };
-    let backend = &*backend::model(target, &settings, flow.length(), Some(code));
-    let mut plan = planner::run(Context { target, backend, flow });
+    let flow = &Flow::new(&shape, uses, function.cfg(), function.dominators(), loops);
+    let mut plan = planner::run(Context { target, backend, flow }, data_costs);
     if let Some(reason) = veto {
         plan.decisions.fill(Decision::Left(reason));
     }
-    let successors = |block| function.successors(block).map(BlockId::index).collect();
-    let blocks =
-        if explains { shape.blocks(function.blocks().map(successors)) } else { Vec::new() };
-    Survey(Findings { function: id, settings, problem: Problem { blocks, uses }, sites, plan })
+    (shape, plan)
 }
 
 /// What [`hoist`] would do to each function, and why, without doing it.
@@ -143,8 +156,14 @@ fn survey_with(
 /// ```
 pub fn survey(module: &Module, options: &Options<'_>) -> Result<Vec<Survey>, Error> {
     let mut targets = Targets::new(options);
-    let survey =
-        |(id, function)| Ok(survey_with(module, id, targets.of(module, function)?, options, true));
+    let survey = |(id, function)| {
+        Ok(survey_with(
+            module,
+            id,
+            targets.of(module, function)?,
+            options.settings(module, function),
+        ))
+    };
     module.functions().map(survey).collect()
 }
 
@@ -154,12 +173,12 @@ pub fn survey_function(
     function: FunctionId,
     options: &Options<'_>,
 ) -> Result<Survey, Error> {
+    let settings = options.settings(module, &module[function]);
     Ok(survey_with(
         module,
         function,
         Targets::new(options).of(module, &module[function])?,
-        options,
-        true,
+        settings,
     ))
 }
 

@@ -29,8 +29,6 @@ pub struct Base {
     pub constant: Constant,
     /// Where to build it.
     pub at: Point,
-    /// What to compute it from, if it is not to be built directly. Only [`Backend::Llc`](crate::Backend::Llc) needs this.
-    pub seed: Option<Seed>,
     /// How to keep the back end from folding it into its uses again.
     pub barrier: Barrier,
     /// The bytes that it is predicted to save. Negative where size is traded for speed.
@@ -48,18 +46,6 @@ pub enum Barrier {
     /// It passes through empty inline assembly, in a register of the class with this constraint. Only
     /// [`Backend::Llc`](crate::Backend::Llc) needs this.
     Assembly(&'static str),
-}
-
-/// A constant that a base is computed from.
-///
-/// llc builds a constant again at each use when it runs out of registers, and may move its last
-/// addition into the users. It does neither to a computed value.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Seed {
-    /// Its value.
-    pub constant: Constant,
-    /// How the base follows from it.
-    pub derivation: Derivation,
 }
 
 /// What becomes of one use.
@@ -80,6 +66,13 @@ pub enum Decision {
     },
     /// It stays a literal.
     Left(Reason),
+}
+
+impl Decision {
+    /// The index of the base, if it has one.
+    pub fn base(self) -> Option<usize> {
+        if let Decision::Hoisted { base, .. } = self { Some(base) } else { None }
+    }
 }
 
 /// Why a use stays a literal.
@@ -119,11 +112,7 @@ impl fmt::Display for Reason {
 impl Plan {
     pub(crate) fn drop_unused_bases(&mut self) {
         let mut is_used = vec![false; self.bases.len()];
-        for decision in &self.decisions {
-            if let Decision::Hoisted { base, .. } = decision {
-                is_used[*base] = true;
-            }
-        }
+        self.decisions.iter().filter_map(|it| it.base()).for_each(|base| is_used[base] = true);
         self.retain(|base| is_used[base]);
     }
 

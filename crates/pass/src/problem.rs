@@ -7,6 +7,7 @@ use consthoist_ir::analysis::Cfg;
 use consthoist_target::Role;
 
 use crate::Constant;
+use crate::kind::Term;
 
 /// One function, with no instructions in it.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -62,6 +63,10 @@ pub struct Use {
 }
 
 impl Use {
+    pub(crate) fn term(&self) -> Term {
+        Term::new(self.constant, self.role)
+    }
+
     /// Its role, if a base may serve it. A case can move only together with its switch's operand.
     pub(crate) fn movable_role(&self) -> Option<Role> {
         self.role.filter(|&role| {

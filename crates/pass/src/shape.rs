@@ -2,9 +2,7 @@
 
 use std::ops::Range;
 
-use consthoist_ir::analysis::{Cfg, Loops, frequencies};
-
-use crate::{Block, Step};
+use crate::{Block, Problem, Step};
 
 pub(crate) struct Shape {
     /// The steps of all blocks, end to end.
@@ -17,16 +15,32 @@ pub(crate) struct Shape {
 }
 
 impl Shape {
-    /// Estimates the frequencies that `blocks` leave out.
-    pub(crate) fn of(blocks: &[Block], cfg: &Cfg, loops: &Loops) -> Shape {
-        let (mut steps, mut starts) = (Vec::new(), vec![0]);
-        for block in blocks {
-            steps.extend(&block.steps);
-            starts.push(steps.len());
+    pub(crate) fn with_capacity(blocks: usize, steps: usize) -> Shape {
+        let mut starts = Vec::with_capacity(blocks + 1);
+        starts.push(0);
+        let (frequencies, sealed) = (Vec::with_capacity(blocks), Vec::with_capacity(blocks));
+        Shape { steps: Vec::with_capacity(steps), starts, frequencies, sealed }
+    }
+
+    /// Adds a block.
+    pub(crate) fn push(&mut self, steps: impl Iterator<Item = Step>, frequency: f64, sealed: bool) {
+        self.steps.extend(steps);
+        self.starts.push(self.steps.len());
+        self.frequencies.push(frequency);
+        self.sealed.push(sealed);
+    }
+
+    /// `estimate` gives the frequency of each block that states none.
+    pub(crate) fn of(problem: &Problem, estimate: impl Fn(usize) -> f64) -> Shape {
+        let mut shape = Shape::with_capacity(problem.blocks.len(), problem.steps());
+        for (index, Block { steps, frequency, sealed, .. }) in problem.blocks.iter().enumerate() {
+            shape.push(
+                steps.iter().copied(),
+                frequency.unwrap_or_else(|| estimate(index)),
+                *sealed,
+            );
         }
-        let estimates = blocks.iter().zip(frequencies(cfg, loops, |_| None));
-        let frequencies = estimates.map(|(block, runs)| block.frequency.unwrap_or(runs)).collect();
-        Shape { steps, starts, frequencies, sealed: blocks.iter().map(|it| it.sealed).collect() }
+        shape
     }
 
     /// The inverse, given the `successors` of each block.

@@ -1,21 +1,15 @@
 //! What the pass has found and planned in one function.
 
-use std::ops::Deref;
-
 use consthoist_ir::{FunctionId, InstId, Module, Opcode, Operand, Value};
 
-use crate::source::without_offsets;
-use crate::{Decision, Plan, Problem, Settings, Summary, rewrite};
+use crate::origin::Origin;
+use crate::rewrite::{Job, rewrite};
+use crate::{Plan, Problem, Settings, Summary};
 
-/// The problem that one function poses, and the plan for it. Its [`Findings`] can be read and not
-/// changed, so it is always fit to be applied.
-#[derive(Clone, Debug)]
-pub struct Survey(pub(crate) Findings);
-
-/// The contents of a [`Survey`].
+/// The problem that one function poses, and the plan for it.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
-pub struct Findings {
+pub struct Survey {
     /// The function.
     pub function: FunctionId,
     /// The back end and goal that it was planned for.
@@ -37,43 +31,36 @@ pub struct Site {
     pub operand: usize,
 }
 
-impl Deref for Survey {
-    type Target = Findings;
-
-    fn deref(&self) -> &Findings {
-        &self.0
-    }
-}
-
 impl Survey {
     /// The operand that names what the constant at `site` is relative to, in the module that was
-    /// surveyed: a pointer, a symbol, or what a switch tests. An integer is its own.
+    /// surveyed: a pointer, a symbol, or what a switch tests. A literal is its own.
     pub fn root(&self, module: &Module, site: Site) -> Operand {
         let function = &module[self.function];
         let operands = function.operands(site.inst);
         match function[site.inst].opcode {
             Opcode::Switch => operands[0],
-            _ => *without_offsets(module, function, &operands[site.operand]).0,
+            _ => Origin::of(module, function, &operands[site.operand]).start,
         }
     }
 
     /// As [`apply`](Self::apply), but tells which value holds each base. One whose strings have all
     /// gone to other bases has none.
     pub fn build(&self, module: &mut Module) -> Vec<Option<Value>> {
-        if self.plan.bases.is_empty() { Vec::new() } else { rewrite::rewrite(module, self) }
+        let Survey { function, problem, sites, plan, .. } = self;
+        if plan.bases.is_empty()
+            || sites.len() != problem.uses.len()
+            || plan.check(problem).is_err()
+        {
+            return Vec::new();
+        }
+        rewrite(module, *function, &Job { uses: &problem.uses, sites, plan })
     }
 
     /// Carries out the plan on the module that was surveyed, or on a copy of it.
+    ///
+    /// You may edit the plan first. One that then fails [`Plan::check`] changes nothing. The other
+    /// fields describe the function, and are trusted as the ids of an [`Editor`](consthoist_ir::Editor) are.
     pub fn apply(&self, module: &mut Module) -> Summary {
-        if self.plan.bases.is_empty() {
-            return Summary::default();
-        }
-        rewrite::rewrite(module, self);
-        let hoisted = self
-            .plan
-            .decisions
-            .iter()
-            .filter(|decision| matches!(decision, Decision::Hoisted { .. }));
-        Summary { functions: 1, bases: self.plan.bases.len(), uses: hoisted.count() }
+        if self.build(module).is_empty() { Summary::default() } else { Summary::of(&self.plan) }
     }
 }

@@ -3,7 +3,7 @@
 use consthoist::target::{Access, Derivation, Role, by_name};
 use consthoist::{
     Backend, Block, Constant, Decision, Goal, Liveness, Plan, PlanError, Point, Problem,
-    ProblemError, Reason, Seed, Settings, Sharing, Step, Use, Variable, plan,
+    ProblemError, Reason, Settings, Sharing, Step, Use, Variable, plan,
 };
 
 const WIDE: i64 = 0x0123_4567_89ab_cdef;
@@ -71,7 +71,7 @@ fn planned() -> (Problem, Plan) {
 
 #[test]
 fn a_corrupted_plan_is_rejected() {
-    use Derivation::{Add, Same, Shl};
+    use Derivation::{Add, Same};
     use PlanError::*;
     let error = |spoil: fn(&mut Problem, &mut Plan)| {
         let (mut problem, mut plan) = planned();
@@ -89,11 +89,6 @@ fn a_corrupted_plan_is_rejected() {
     assert_eq!(error(|_, plan| plan.bases.push(plan.bases[0])), UnusedBase(1));
     assert_eq!(error(|_, plan| plan.bases[0].at = at(2, 0)), NotDominated(0));
     assert_eq!(error(|_, plan| plan.bases[0].constant = Constant::int(WIDE, 60)), WrongValue(0));
-    assert_eq!(
-        error(|_, plan| plan.bases[0].seed =
-            Some(Seed { constant: Constant::int(1, 64), derivation: Shl(200) })),
-        WrongSeed(0)
-    );
     assert_eq!(error(|_, plan| plan.decisions[0] = hoisted(1, Same, at(1, 1))), UnknownBase(0));
     assert_eq!(error(|_, plan| plan.decisions[0] = hoisted(0, Same, at(9, 0))), MisplacedUse(0));
     assert_eq!(error(|_, plan| plan.decisions[0] = hoisted(0, Same, at(1, 2))), NotDominated(0));

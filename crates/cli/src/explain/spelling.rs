@@ -144,7 +144,7 @@ impl fmt::Display for Constant {
             Constant::Int(integer) => write!(f, "i{} {integer}", integer.bits),
             Constant::Symbol { symbol: root, offset }
             | Constant::Field { pointer: root, offset } => {
-                f.write_str(&formula(root, Derivation::Add(*offset)))
+                f.write_str(&Derivation::Add(*offset).formula(root))
             }
             Constant::String { symbol, text, .. } => write!(f, "{symbol} \"{text}\""),
             Constant::Case { value, case_of } => write!(f, "case {value} of {case_of}"),
@@ -152,18 +152,6 @@ impl fmt::Display for Constant {
                 write!(f, "{subtracted_from} - {}", value.hex)
             }
         }
-    }
-}
-
-pub(super) fn formula(base: &str, derivation: Derivation) -> String {
-    match derivation {
-        Derivation::Same | Derivation::Add(0) => base.to_owned(),
-        Derivation::Add(offset @ 1..) => format!("{base} + {offset}"),
-        Derivation::Add(offset) => format!("{base} - {}", offset.unsigned_abs()),
-        Derivation::Not => format!("~{base}"),
-        Derivation::Negate => format!("-{base}"),
-        Derivation::Shl(by) => format!("{base} << {by}"),
-        Derivation::Lshr(by) => format!("{base} >> {by}"),
     }
 }
 

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::amount::Amount;
 use super::function::{Function, value_name};
-use super::spelling::{Constant, formula, one_line};
+use super::spelling::{Constant, one_line};
 
 #[derive(Clone, Copy)]
 pub(super) struct Use<'a> {
@@ -79,10 +79,7 @@ impl Use<'_> {
     }
 
     pub(super) fn base(self) -> Option<usize> {
-        match self.decision() {
-            Decision::Hoisted { base, .. } => Some(base),
-            Decision::Left(_) => None,
-        }
+        self.decision().base()
     }
 
     pub(super) fn outcome(self) -> Outcome {
@@ -106,14 +103,14 @@ impl Use<'_> {
             };
         }
         let consthoist::Constant::Private { .. } = self.posed().constant else {
-            return formula(base, derivation);
+            return derivation.formula(base);
         };
         let step = body.definition(value).filter(|(_, inst)| inst.opcode == Opcode::GetElementPtr);
         let (start, offset) = match step.map(|(inst, _)| body.operands(inst)) {
             Some(&[start, ir::Operand { value: Value::Int(offset), .. }]) => (start.value, offset),
             _ => (value, 0),
         };
-        formula(&value_name(module, body, start), Derivation::Add(offset))
+        Derivation::Add(offset).formula(value_name(module, body, start))
     }
 
     /// Whether it is left, and is cheap or fits a byte. There are many such, and nobody asks why.

@@ -8,8 +8,8 @@ mod vector;
 use crate::generic::Pricer;
 use crate::subtarget::Subtarget;
 use crate::{
-    Access, Address, Arithmetic, Build, Cost, Derivation, Imm, LegalTypes, Literal, Operation,
-    Price, Registers, Reuse, Role, ShuffleTable, Symbol, Target,
+    Access, Address, Arithmetic, Build, Cost, Derivation, Family, Imm, LegalTypes, Literal,
+    Operation, Price, Registers, Reuse, Role, ShuffleTable, Symbol, Target,
 };
 
 /// Every instruction has this size.
@@ -49,6 +49,10 @@ impl Target for AArch64 {
         if self.is_ilp32 { 32 } else { 64 }
     }
 
+    fn family(&self) -> Option<Family> {
+        Some(Family::AArch64)
+    }
+
     fn derive(&self, derivation: Derivation, _bits: u32) -> Option<Cost> {
         match derivation {
             Derivation::Add(offset) if !literal::is_add_immediate(offset) => None,
@@ -71,10 +75,6 @@ impl Target for AArch64 {
 
     fn calls_library(&self, arithmetic: Arithmetic, bits: u32) -> bool {
         arithmetic != Arithmetic::Multiply && bits > 64
-    }
-
-    fn restores_add(&self, role: Role) -> bool {
-        matches!(role, Role::Address(_))
     }
 
     fn legal_types(&self) -> LegalTypes {

@@ -8,8 +8,8 @@ pub(crate) use processor::Processor;
 
 use crate::subtarget::Subtarget;
 use crate::{
-    Access, Address, Arithmetic, Build, Cost, Derivation, Imm, Literal, Mode, Registers, Role,
-    Symbol, Target,
+    Access, Address, Arithmetic, Build, Cost, Derivation, Family, Imm, Literal, Mode, Registers,
+    Role, Symbol, Target,
 };
 
 const INSTRUCTION: Cost = Cost::one(4);
@@ -40,6 +40,10 @@ impl Target for Arm {
 
     fn in_mode(&self, mode: Mode) -> Option<Box<dyn Target>> {
         Some(Box::new(Arm { mode, ..*self }))
+    }
+
+    fn family(&self) -> Option<Family> {
+        Some(Family::Arm)
     }
 
     fn derive(&self, derivation: Derivation, _bits: u32) -> Option<Cost> {

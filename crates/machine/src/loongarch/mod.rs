@@ -6,8 +6,8 @@ mod literal;
 use crate::immediate::fits_signed;
 use crate::subtarget::Subtarget;
 use crate::{
-    Access, Address, Arithmetic, Build, Cost, Derivation, Imm, LegalTypes, Literal, Registers,
-    Reuse, Role, Symbol, Target,
+    Access, Address, Arithmetic, Build, Cost, Derivation, Family, Imm, LegalTypes, Literal,
+    Registers, Reuse, Role, Symbol, Target,
 };
 
 /// Every instruction has this size.
@@ -36,6 +36,10 @@ impl Target for LoongArch {
 
     fn literal(&self, role: Role, imm: Imm) -> Literal {
         literal::literal(role, imm)
+    }
+
+    fn family(&self) -> Option<Family> {
+        Some(Family::LoongArch)
     }
 
     fn derive(&self, derivation: Derivation, _bits: u32) -> Option<Cost> {

@@ -8,7 +8,8 @@ mod literal;
 use crate::immediate::fits_signed;
 use crate::subtarget::Subtarget;
 use crate::{
-    Access, Address, Build, Cost, Derivation, Imm, LegalTypes, Literal, Registers, Role, Target,
+    Access, Address, Build, Cost, Derivation, Family, Imm, LegalTypes, Literal, Registers, Role,
+    Target,
 };
 
 /// Every instruction has this size.
@@ -34,6 +35,10 @@ impl Target for PowerPc {
         literal::literal(role, imm)
     }
 
+    fn family(&self) -> Option<Family> {
+        Some(Family::PowerPc)
+    }
+
     fn derive(&self, derivation: Derivation, bits: u32) -> Option<Cost> {
         match derivation {
             Derivation::Add(offset)
@@ -48,10 +53,6 @@ impl Target for PowerPc {
     fn offset(&self, access: Access, offset: i64) -> Option<Cost> {
         // `ld` and `std` count in words.
         (fits_signed(offset, 16) && (access.bytes < 8 || offset % 4 == 0)).then_some(Cost::FREE)
-    }
-
-    fn simplifies_late(&self) -> bool {
-        true
     }
 
     fn legal_types(&self) -> LegalTypes {

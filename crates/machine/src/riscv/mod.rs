@@ -7,8 +7,8 @@ mod scalar;
 use crate::immediate::fits_signed;
 use crate::subtarget::{Implied, Subtarget};
 use crate::{
-    Access, Arithmetic, Build, Cost, Derivation, Imm, LegalTypes, Literal, Mode, Operation, Price,
-    Registers, Reuse, Role, Symbol, Target,
+    Access, Arithmetic, Build, Cost, Derivation, Family, Imm, LegalTypes, Literal, Mode, Operation,
+    Price, Registers, Reuse, Role, Symbol, Target,
 };
 
 const IMPLIED: Implied = &[
@@ -116,8 +116,8 @@ impl Target for RiscV {
         self.compressed.then(|| Registers { usable: 8, saved: 2, ..self.registers() })
     }
 
-    fn short_register_constraint(&self) -> Option<&'static str> {
-        self.compressed.then_some("^cr")
+    fn family(&self) -> Option<Family> {
+        Some(Family::RiscV)
     }
 
     fn derive(&self, derivation: Derivation, _bits: u32) -> Option<Cost> {

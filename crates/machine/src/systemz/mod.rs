@@ -9,7 +9,7 @@ use crate::generic::Pricer;
 use crate::immediate::fits_signed;
 use crate::subtarget::{Implied, Subtarget};
 use crate::{
-    Access, Address, Build, Cost, Derivation, Imm, LegalTypes, Literal, Operation, Price,
+    Access, Address, Build, Cost, Derivation, Family, Imm, LegalTypes, Literal, Operation, Price,
     Registers, Role, Symbol, Target,
 };
 
@@ -66,6 +66,10 @@ impl Target for SystemZ {
         literal::literal(self, role, imm)
     }
 
+    fn family(&self) -> Option<Family> {
+        Some(Family::SystemZ)
+    }
+
     fn derive(&self, derivation: Derivation, bits: u32) -> Option<Cost> {
         let register_form = Cost::one(if bits > 32 { 4 } else { 2 });
         match derivation {
@@ -98,10 +102,6 @@ impl Target for SystemZ {
 
     fn copies(&self, role: Role) -> bool {
         matches!(role, Role::Argument | Role::Assigned | Role::Minuend | Role::Other)
-    }
-
-    fn restores_add(&self, _: Role) -> bool {
-        false
     }
 
     fn spill(&self) -> Cost {

@@ -7,8 +7,8 @@ mod scalar;
 use crate::arm::Processor;
 use crate::subtarget::Subtarget;
 use crate::{
-    Access, Address, Arithmetic, Build, Cost, Derivation, Imm, Literal, Mode, Operation, Price,
-    Registers, Role, Symbol, Target,
+    Access, Address, Arithmetic, Build, Cost, Derivation, Family, Imm, Literal, Mode, Operation,
+    Price, Registers, Role, Symbol, Target,
 };
 
 const NARROW: Cost = Cost::one(2);
@@ -61,8 +61,8 @@ impl Target for Thumb {
         self.wide.then(|| Registers { usable: 8, saved: 4, ..self.registers() })
     }
 
-    fn simplifies_late(&self) -> bool {
-        self.mve
+    fn family(&self) -> Option<Family> {
+        Some(if self.wide { Family::Thumb2 { has_mve: self.mve } } else { Family::Thumb1 })
     }
 
     fn derive(&self, derivation: Derivation, _bits: u32) -> Option<Cost> {
@@ -95,14 +95,6 @@ impl Target for Thumb {
 
     fn splits_unaligned_loads(&self) -> bool {
         !self.wide
-    }
-
-    fn short_register_constraint(&self) -> Option<&'static str> {
-        self.wide.then_some("l")
-    }
-
-    fn pairs_words(&self) -> bool {
-        self.wide
     }
 
     fn saturates(&self) -> bool {

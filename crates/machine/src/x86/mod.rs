@@ -12,8 +12,8 @@ use crate::immediate::fits_signed;
 use crate::price::Shared;
 use crate::subtarget::{Implied, Subtarget};
 use crate::{
-    Access, Address, Build, Cost, Derivation, Imm, LegalTypes, Literal, Mode, Opcode, Operation,
-    Price, Registers, Role, Target, Type,
+    Access, Address, Build, Cost, Derivation, Family, Imm, LegalTypes, Literal, Mode, Opcode,
+    Operation, Price, Registers, Role, Target, Type,
 };
 
 const IMPLIED: Implied = &[
@@ -102,6 +102,10 @@ impl Target for X86 {
 
     fn pointer_bits(&self) -> u32 {
         if self.is_ilp32 { 32 } else { 64 }
+    }
+
+    fn family(&self) -> Option<Family> {
+        Some(Family::X86)
     }
 
     fn derive(&self, derivation: Derivation, bits: u32) -> Option<Cost> {

@@ -62,8 +62,10 @@ fn pointers_may_be_narrower_than_registers() {
 
 #[test]
 fn mve_comes_with_a_processor_or_a_feature() {
-    let has_mve =
-        |cpu, features| for_triple("thumbv8.1m.main", cpu, features).unwrap().simplifies_late();
+    let has_mve = |cpu, features| {
+        let family = for_triple("thumbv8.1m.main", cpu, features).unwrap().family();
+        family == Some(consthoist_target::Family::Thumb2 { has_mve: true })
+    };
     assert!(has_mve("cortex-m55", "") && has_mve("", "+mve.fp"));
     assert!(!has_mve("cortex-m55", "-mve") && !has_mve("cortex-m33", ""));
 }

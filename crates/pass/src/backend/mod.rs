@@ -7,37 +7,28 @@ mod plain;
 use consthoist_ir::{Function, Module};
 use consthoist_target::{Build, Cost, Derivation, Role, Target};
 
-use crate::collect::Mergeable;
 use crate::estimate::Estimate;
-use crate::literal::LiteralCost;
-use crate::{Backend, Barrier, Constant, Seed, Settings, Site, Use};
-
-/// How many steps a function has, and how many one call is expected to execute, with its callees.
-#[derive(Clone, Copy)]
-pub(crate) struct Length {
-    pub(crate) steps: usize,
-    pub(crate) executed: f64,
-}
+use crate::kind::{LiteralCost, Root, Term};
+use crate::{Backend, Barrier, Settings, Site, Use};
 
 /// A function in our own IR.
 #[derive(Clone, Copy)]
 pub(crate) struct Code<'t> {
     pub(crate) module: &'t Module,
     pub(crate) function: &'t Function,
-    pub(crate) mergeable: &'t Mergeable,
 }
 
-/// The model for a function of this `length`, and for its `code` if that is in our IR.
+/// The model for a function of so many `steps`, and for its `code` if that is in our IR.
 pub(crate) fn model<'t>(
     target: &'t dyn Target,
     settings: &Settings,
-    length: Length,
+    steps: usize,
     code: Option<Code<'t>>,
 ) -> Box<dyn BackendModel + 't> {
     match settings.backend {
         Backend::Simple => Box::new(plain::Plain::simple(settings.goal)),
-        Backend::Plain(sharing) => Box::new(plain::Plain::new(sharing, *settings, length.steps)),
-        Backend::Llc => Box::new(llc::Llc::new(target, settings, length, code)),
+        Backend::Plain(sharing) => Box::new(plain::Plain::new(sharing, *settings, steps)),
+        Backend::Llc => Box::new(llc::Llc::new(target, settings, steps, code)),
     }
 }
 
@@ -67,45 +58,20 @@ pub(crate) enum Keeps {
 /// A base, as far as a back end cares.
 #[derive(Clone, Copy)]
 pub(crate) struct BaseValue {
-    pub(crate) constant: Constant,
+    pub(crate) term: Term,
     pub(crate) build: Build,
-    pub(crate) purpose: Purpose,
+    /// Whether it serves only the addresses of loads and stores.
+    pub(crate) is_address: bool,
 }
 
-/// What a base, or one of its uses, is for.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Purpose {
-    /// Only the addresses of loads and stores.
-    Address,
-    /// Only the cases of a switch.
-    Switch,
-    Value,
-}
-
-/// How much of a function a base lives through.
-#[derive(Clone, Copy)]
-pub(crate) struct Occupancy {
-    /// The steps in which it takes a register, less those of the materializations that it replaces.
-    pub(crate) steps: usize,
-    pub(crate) crosses_call: bool,
-    /// How often it is fetched from the stack.
-    pub(crate) reloads: usize,
-}
-
-/// How surely a point runs.
+/// How the place of a base compares with the rest of its function.
 #[derive(Clone, Copy)]
 pub(crate) struct Odds {
     /// Its runs for each trip of its loop, or else for each call.
     pub(crate) chance: f64,
     pub(crate) in_loop: bool,
-}
-
-/// How a base is materialized so that the back end leaves it alone.
-#[derive(Clone, Copy)]
-pub(crate) struct Hiding {
-    pub(crate) seed: Option<Seed>,
-    pub(crate) barrier: Barrier,
-    pub(crate) build: Build,
+    /// The instructions that one call of the function is expected to execute, with its callees.
+    pub(crate) executed: f64,
 }
 
 /// The defaults describe a back end that compiles each instruction as it stands.
@@ -119,7 +85,7 @@ pub(crate) trait BackendModel {
     }
 
     /// Whether no base could be expected to do better than the literal.
-    fn is_cheap(&self, _: Role, literal: &LiteralCost) -> bool {
+    fn is_cheap(&self, _: Root, _: Role, literal: &LiteralCost) -> bool {
         literal.total() == Cost::FREE
     }
 
@@ -144,26 +110,27 @@ pub(crate) trait BackendModel {
         false
     }
 
-    /// What a derivation costs if the back end turns it into something else.
+    /// What a derivation costs if a user in this role makes the back end turn it into something else.
     fn rewritten_derivation(&self, _: BaseValue, _: Derivation, _: Role) -> Option<Cost> {
         None
     }
 
     /// `None` if the base cannot be hidden, or must not wait on the stack when it `is_spilled`.
-    fn hide(&self, base: BaseValue, is_spilled: bool) -> Option<Hiding>;
+    fn hide(&self, base: BaseValue, is_spilled: bool) -> Option<Barrier>;
 
-    /// Whether a use in the base's own block gets its literal back.
-    fn sees_through(&self, _: &Hiding, _: Derivation, _is_inline: bool) -> bool {
+    /// Whether a use in the base's own block gets its literal back, if its instruction can hold that.
+    fn sees_through(&self, _: Root, _: Barrier, _: Derivation) -> bool {
         false
     }
 
-    /// The bytes to take off the saving wherever a base stands in for a materialization of a constant.
-    fn doubt(&self, _: Constant, _: Purpose, _own_bytes: f64) -> f64 {
+    /// The bytes to take off the saving wherever a base stands in for a materialization.
+    fn doubt(&self, _: Root, _is_address: bool, _own_bytes: f64) -> f64 {
         0.0
     }
 
-    /// The bytes that other code is expected to grow by while a base takes a register.
-    fn crowding(&self, _base: Constant, _: Occupancy) -> f64 {
+    /// The bytes that other code is expected to grow by while a base takes a register for so many
+    /// more `steps` than the materializations that it replaces.
+    fn crowding(&self, _: Root, _steps: usize) -> f64 {
         0.0
     }
 
@@ -176,13 +143,8 @@ pub(crate) trait BackendModel {
     fn weigh(&self, estimate: Estimate) -> f64;
 
     /// Whether a base that saves this much is worth having.
-    fn base_pays(&self, saving: Estimate) -> bool {
+    fn base_pays(&self, _: Root, saving: Estimate, _: Odds) -> bool {
         self.weigh(saving) > 0.0
-    }
-
-    /// Whether a base that pays on average may cost more time than its bytes are worth.
-    fn is_too_slow(&self, _base: Constant, _saving: Estimate, _: Odds) -> bool {
-        false
     }
 
     /// Whether a function is worth changing for all that its bases save.

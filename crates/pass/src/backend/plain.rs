@@ -2,7 +2,7 @@
 
 use consthoist_target::{Build, Reuse};
 
-use super::{BackendModel, BaseValue, Distance, Hiding, Keeps};
+use super::{BackendModel, BaseValue, Distance, Keeps};
 use crate::estimate::Estimate;
 use crate::{Barrier, Goal, Settings, Sharing};
 
@@ -56,9 +56,9 @@ impl BackendModel for Plain {
     }
 
     /// It is not made to spill, unless the constant comes from memory anyway.
-    fn hide(&self, BaseValue { build, .. }: BaseValue, is_spilled: bool) -> Option<Hiding> {
+    fn hide(&self, BaseValue { build, .. }: BaseValue, is_spilled: bool) -> Option<Barrier> {
         let is_loaded = build.pool > 0 && build.reuse == Reuse::Spill;
-        (!is_spilled || is_loaded).then_some(Hiding { seed: None, barrier: Barrier::Plain, build })
+        (!is_spilled || is_loaded).then_some(Barrier::Plain)
     }
 
     fn spare_registers(&self) -> i32 {

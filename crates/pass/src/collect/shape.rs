@@ -40,20 +40,17 @@ pub(crate) fn shape(
         header
             .is_some_and(|header| frequencies[block.index()] < frequencies[header.index()] * RARELY)
     };
-    let mut steps = Vec::with_capacity(function.insts().len());
-    let mut starts = Vec::with_capacity(function.blocks().len() + 1);
+    let mut shape = Shape::with_capacity(function.blocks().len(), function.insts().len());
     for block in function.blocks() {
         let is_rare = is_rare(block);
-        starts.push(steps.len());
-        steps.extend(function.body(block).iter().map(|&inst| {
+        let steps = function.body(block).iter().map(|&inst| {
             let is_call = is_call(module, function, inst, target);
             let live = if is_rare { Live::default() } else { live[inst.index()] };
             Step { is_call, live: if is_call { live.across } else { live.before } }
-        }));
+        });
+        shape.push(steps, frequencies[block.index()], is_sealed(function, block.index()));
     }
-    starts.push(steps.len());
-    let sealed = function.blocks().map(|block| is_sealed(function, block.index())).collect();
-    Shape { steps, starts, frequencies, sealed }
+    shape
 }
 
 /// A constant offset from a pointer goes into each user's addressing mode, so the pointer is what lives.
@@ -72,7 +69,7 @@ fn holder(function: &Function, value: Value) -> Value {
 }
 
 /// Whether nothing may be inserted into a block.
-pub(super) fn is_sealed(function: &Function, block: usize) -> bool {
+pub(crate) fn is_sealed(function: &Function, block: usize) -> bool {
     let last = function.body(BlockId::new(block)).last();
     last.is_some_and(|&last| function[last].opcode == Opcode::CatchSwitch)
 }

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 
 use consthoist_ir::BlockId;
 use consthoist_ir::analysis::DomTree;
-use consthoist_target::{Derivation, Role};
+use consthoist_target::{Derivation, Imm, Role};
 
 use crate::{Constant, Decision, Plan, Point, Problem, ProblemError, Variable};
 
@@ -21,8 +21,6 @@ pub enum PlanError {
     WrongLength,
     #[error("base {0} is built where no code can go")]
     MisplacedBase(usize),
-    #[error("base {0} does not follow from its seed")]
-    WrongSeed(usize),
     #[error("base {0} is built where its variable does not exist")]
     EarlyBase(usize),
     #[error("base {0} has no use")]
@@ -59,9 +57,6 @@ impl Plan {
         require(self.decisions.len() == problem.uses.len(), PlanError::WrongLength)?;
         for (index, base) in self.bases.iter().enumerate() {
             require(is_open(base.at), PlanError::MisplacedBase(index))?;
-            let is_seeded =
-                base.seed.is_none_or(|seed| gives(seed.constant, seed.derivation, base.constant));
-            require(is_seeded, PlanError::WrongSeed(index))?;
             if let Constant::Relative { root, .. } = base.constant {
                 let exists = problem.contains(root.since()) && dominates(root.since(), base.at);
                 require(exists, PlanError::EarlyBase(index))?;
@@ -147,5 +142,16 @@ fn gives(base: Constant, derivation: Derivation, wanted: Constant) -> bool {
         }
         _ => return false,
     };
-    result.normalized() == wanted.normalized()
+    wrapped(result) == wrapped(wanted)
+}
+
+/// Without the bits that its width has no room for.
+fn wrapped(constant: Constant) -> Constant {
+    match constant {
+        Constant::Int { bits, value } => Constant::int(value, bits),
+        Constant::Relative { root, offset } => {
+            Constant::Relative { root, offset: Imm::new(offset, root.bits()).signed() }
+        }
+        _ => constant,
+    }
 }

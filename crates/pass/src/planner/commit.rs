@@ -6,8 +6,8 @@
 use super::group::{Group, Member};
 use super::ids::MaterializationId;
 use super::place::Placement;
+use super::pressure::LiveRange;
 use super::{Context, Planner};
-use crate::backend::{Occupancy, Purpose};
 use crate::estimate::Estimate;
 use crate::{Base, Decision, Point};
 
@@ -51,12 +51,12 @@ impl Planner<'_> {
             *tries = tries.saturating_add(1);
         }
         // One callee-saved register serves all placements.
-        let (mut save, mut spans) = (self.cx.save(group), Vec::new());
+        let (mut save, mut ranges) = (self.cx.save(group), Vec::new());
         for placement in placements {
             let fee = if placement.is_callee_saved { save } else { Estimate::ZERO };
-            if self.accept(group, &placement, fee).is_some() {
+            if let Some(range) = self.accept(group, &placement, fee) {
                 save = save - fee;
-                spans.extend(placement.spans);
+                ranges.push(range);
             }
         }
         for stays in
@@ -64,25 +64,27 @@ impl Planner<'_> {
         {
             self.pressure.reserve(&stays.range, 1);
         }
-        let range = self.pressure.live_range(spans);
-        self.pressure.reserve(&range, group.registers as i16);
+        self.pressure.reserve(&LiveRange::union(ranges), group.registers as i16);
     }
 
-    /// `None` if the placement does not pay.
-    fn accept(&mut self, group: &Group, placement: &Placement, fee: Estimate) -> Option<()> {
-        let Context { backend, flow, .. } = self.cx;
-        let hiding = self.cx.hide(group, !placement.reloads.is_empty())?;
-        // Only the end of a block hides a computed value.
-        let at = hiding.seed.and_then(|_| flow.before_block(placement.at)).unwrap_or(placement.at);
+    /// Adds a placement to the plan if it pays, and returns the steps that its base lives through.
+    fn accept(&mut self, group: &Group, placement: &Placement, fee: Estimate) -> Option<LiveRange> {
+        let (Context { backend, flow, .. }, root, at) =
+            (self.cx, group.base.term.root, placement.at);
+        let (barrier, build) = self.cx.hide(group, !placement.reloads.is_empty())?;
         let members = || placement.members.iter().map(|&index| &group.members[index]);
+        let mut constants: Vec<_> = members().map(|member| member.constant).collect();
+        constants.dedup();
+        let data = Estimate::bytes(constants.iter().map(|&id| self.data_costs[id]).sum());
         let reloads = placement.reloads.iter().map(|&at| self.cx.reload(group, at)).sum();
-        let cost = Estimate::of_build(hiding.build, flow.frequency(placement.at)) + fee + reloads;
+        let cost = Estimate::of_build(build, flow.frequency(at)) + fee + reloads + data;
+
         let gains = |member: &&Member| {
             let web = &self.baseline.webs[member.web];
             let is_inline = self.baseline.needs_of(web).is_empty();
-            web.purpose == Purpose::Switch
-                || web.at.block != at.block
-                || !backend.sees_through(&hiding, member.derivation, is_inline)
+            !(is_inline
+                && web.at.block == at.block
+                && backend.sees_through(root, barrier, member.derivation))
         };
         let own = |member: &Member| {
             self.served[member.web].unwrap_or(self.baseline.webs[member.web].own) - member.cost
@@ -92,36 +94,32 @@ impl Planner<'_> {
         let mut saved =
             members().filter(gains).map(own).chain(gone().map(|it| it.cost)).sum::<Estimate>()
                 - cost;
-        backend.base_pays(saved).then_some(())?;
+        // Crowding only takes from the saving, and finding it takes a walk.
+        backend.base_pays(root, saved, flow.odds(at)).then_some(())?;
         let range = self.pressure.live_range(placement.spans.iter().copied());
-        let occupancy = Occupancy {
-            steps: range.steps().saturating_sub(gone().map(|it| it.range.steps()).sum()),
-            crosses_call: self.pressure.crosses_call(&range),
-            reloads: placement.reloads.len(),
-        };
-        saved.bytes -= backend.crowding(group.base.constant, occupancy);
-        let is_too_slow = backend.is_too_slow(group.base.constant, saved, flow.odds(placement.at));
-        (backend.base_pays(saved) && !is_too_slow).then_some(())?;
+        let steps = range.steps().saturating_sub(gone().map(|it| it.range.steps()).sum());
+        saved.bytes -= backend.crowding(root, steps);
+        backend.base_pays(root, saved, flow.odds(at)).then_some(())?;
 
         needs.into_iter().for_each(|id| self.baseline.materializations[id].webs -= 1);
+        constants.into_iter().for_each(|id| self.data_costs[id] = 0.0);
         members().for_each(|member| self.serve(member, self.plan.bases.len()));
+        let (constant, Estimate { bytes, executed }) = (group.base.term.constant(), saved);
         self.plan.bases.push(Base {
-            constant: group.base.constant,
+            constant,
             at,
-            seed: hiding.seed,
-            barrier: hiding.barrier,
-            bytes_saved: saved.bytes,
-            instructions_saved: saved.executed,
+            barrier,
+            bytes_saved: bytes,
+            instructions_saved: executed,
         });
-        Some(())
+        Some(range)
     }
 
     fn serve(&mut self, member: &Member, base: usize) {
         self.served[member.web] = Some(member.cost);
         let (web, derivation) = (&self.baseline.webs[member.web], member.derivation);
         let mut last: Option<Point> = None;
-        for &user in self.baseline.uses_of(web) {
-            let item = &self.cx.flow.uses()[user];
+        for (&user, item) in self.baseline.users_of(web).iter().zip(self.baseline.uses_of(web)) {
             // A derivation folds only into users in its own block.
             let is_above = |last: &Point| last.block == item.at.block && *last <= item.at;
             let at = match item.role.and_then(|role| self.cx.folded(role, derivation)) {

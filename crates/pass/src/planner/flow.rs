@@ -7,9 +7,10 @@ use consthoist_ir::analysis::{Cfg, DomTree, Loops};
 use typed_index_collections::TiSlice;
 
 use super::ids::UseId;
-use crate::backend::{Length, Odds};
+use crate::backend::Odds;
+use crate::kind::Term;
 use crate::shape::Shape;
-use crate::{Constant, Point, Use, fitted, limits};
+use crate::{Point, Use, fitted, limits};
 
 pub(crate) struct Flow<'p> {
     pub(super) shape: &'p Shape,
@@ -19,6 +20,7 @@ pub(crate) struct Flow<'p> {
     loops: &'p Loops,
     /// For each block, the nearest dominator that can take code and runs less often.
     colder: OnceCell<Vec<Option<usize>>>,
+    executed: OnceCell<f64>,
 }
 
 impl<'p> Flow<'p> {
@@ -29,23 +31,25 @@ impl<'p> Flow<'p> {
         tree: &'p DomTree,
         loops: &'p Loops,
     ) -> Flow<'p> {
-        Flow { shape, uses, cfg, tree, loops, colder: OnceCell::new() }
+        Flow { shape, uses, cfg, tree, loops, colder: OnceCell::new(), executed: OnceCell::new() }
     }
 
-    pub(crate) fn length(&self) -> Length {
+    /// The instructions that one call is expected to execute, with its callees.
+    fn count_executed(&self) -> f64 {
         let Shape { steps, frequencies, .. } = self.shape;
         let executed = |(block, runs): (usize, &f64)| {
             let steps = &steps[self.shape.range(block)];
             let calls = steps.iter().filter(|step| step.is_call).count();
             runs * ((steps.len() - calls) as f64 + calls as f64 * fitted::CALL_INSTRUCTIONS)
         };
-        Length { steps: steps.len(), executed: frequencies.iter().enumerate().map(executed).sum() }
+        frequencies.iter().enumerate().map(executed).sum()
     }
 
     pub(super) fn odds(&self, point: Point) -> Odds {
         let header = self.loops.innermost(BlockId::new(point.block));
         let trips = header.map_or(1.0, |header| self.shape.frequencies[header.index()]);
-        Odds { chance: self.frequency(point) / trips, in_loop: header.is_some() }
+        let executed = *self.executed.get_or_init(|| self.count_executed());
+        Odds { chance: self.frequency(point) / trips, in_loop: header.is_some(), executed }
     }
 
     pub(super) fn uses(&self) -> &'p TiSlice<UseId, Use> {
@@ -75,9 +79,9 @@ impl<'p> Flow<'p> {
         self.tree.is_reachable(BlockId::new(block))
     }
 
-    /// Whether the root of `constant` exists at `point`.
-    pub(super) fn has_root(&self, constant: Constant, point: Point) -> bool {
-        !matches!(constant, Constant::Relative { root, .. } if !self.dominates(root.since(), point))
+    /// Whether the root of `term` exists at `point`.
+    pub(super) fn has_root(&self, term: Term, point: Point) -> bool {
+        term.kind().since().is_none_or(|since| self.dominates(since, point))
     }
 
     /// Whether code can be inserted at `point`.
@@ -127,11 +131,6 @@ impl<'p> Flow<'p> {
             .index();
         let block = if self.shape.sealed[block] { self.open_dominator(block)? } else { block };
         Some(self.end_of(block))
-    }
-
-    /// The last point above `point` that is in another block.
-    pub(crate) fn before_block(&self, point: Point) -> Option<Point> {
-        self.open_dominator(point.block).map(|block| self.end_of(block))
     }
 
     /// The last point above `point` that runs less often.

@@ -8,10 +8,13 @@ mod group;
 mod ids;
 mod place;
 mod pressure;
+mod sharing;
+
+use std::cell::LazyCell;
 
 use baseline::Baseline;
 use candidates::Constants;
-use consthoist_ir::analysis::{DomTree, Loops};
+use consthoist_ir::analysis::{DomTree, Loops, frequencies};
 use consthoist_target::Target;
 pub(crate) use flow::Flow;
 use ids::{ConstantId, WebId};
@@ -19,6 +22,7 @@ use pressure::RegisterPressure;
 use typed_index_collections::{TiVec, ti_vec};
 
 use crate::backend::{self, BackendModel};
+use crate::collect::DataCosts;
 use crate::estimate::Estimate;
 use crate::shape::Shape;
 use crate::{Base, Plan, Problem, ProblemError, Settings};
@@ -52,10 +56,11 @@ pub fn plan(
     problem.validate()?;
     let cfg = problem.cfg();
     let (tree, loops) = (DomTree::new(&cfg), Loops::new(&cfg));
-    let shape = Shape::of(&problem.blocks, &cfg, &loops);
+    let estimates = LazyCell::new(|| frequencies(&cfg, &loops, |_| None));
+    let shape = Shape::of(problem, |block| estimates[block]);
     let flow = &Flow::new(&shape, &problem.uses, &cfg, &tree, &loops);
-    let backend = &*backend::model(target, settings, flow.length(), None);
-    Ok(run(Context { target, backend, flow }))
+    let backend = &*backend::model(target, settings, problem.steps(), None);
+    Ok(run(Context { target, backend, flow }, &DataCosts::default()))
 }
 
 /// What every phase reads.
@@ -74,19 +79,24 @@ struct Planner<'a> {
     constants: Constants,
     /// For each constant, how many candidates have tried to serve it.
     tries: TiVec<ConstantId, u8>,
+    /// For each constant, the bytes of data that the first base to serve it has yet to pay for.
+    data_costs: TiVec<ConstantId, f64>,
     /// What each web costs now, if a base serves it. A later base may still do better.
     served: TiVec<WebId, Option<Estimate>>,
     plan: Plan,
 }
 
 /// The phases, for a problem that is known to be valid.
-pub(crate) fn run(cx: Context<'_>) -> Plan {
+pub(crate) fn run(cx: Context<'_>, data_costs: &DataCosts) -> Plan {
     let mut pressure = RegisterPressure::new(cx);
     let (baseline, plan) = Baseline::simulate(cx, &mut pressure);
     let constants = Constants::new(cx.target, &baseline);
-    let candidates = constants.candidates(cx.target, &baseline);
+    let candidates = constants.candidates(cx.target);
+    let data_costs =
+        constants.all.iter().map(|it| data_costs.get(&it.term).copied().unwrap_or(0.0)).collect();
     let (tries, served) = (ti_vec![0; constants.all.len()], ti_vec![None; baseline.webs.len()]);
-    let mut planner = Planner { cx, pressure, baseline, constants, tries, served, plan };
+    let mut planner =
+        Planner { cx, pressure, baseline, constants, tries, data_costs, served, plan };
 
     let mut queue = planner.rank(candidates);
     while let Some(group) = planner.next_group(&mut queue) {

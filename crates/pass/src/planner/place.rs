@@ -4,16 +4,15 @@
 //! dominator tree. Only the uses, their common dominators and the colder blocks above those can be
 //! best, so the tree is cut down to them, and k uses take O(k log k) time.
 
-use consthoist_target::Cost;
+use consthoist_target::{Build, Cost};
 use typed_index_collections::{TiVec, ti_vec};
 
 use super::group::Group;
 use super::ids::NodeId;
 use super::pressure::{Holding, RegisterPressure};
 use super::{Context, Flow, Planner};
-use crate::backend::Hiding;
 use crate::estimate::Estimate;
-use crate::{Decision, Point, Reason, limits};
+use crate::{Barrier, Decision, Point, Reason, limits};
 
 /// One place to materialize the base.
 pub(super) struct Placement {
@@ -36,7 +35,7 @@ impl Planner<'_> {
             group.members.iter().map(|it| (self.baseline.webs[it.web].at, it.gain)).collect();
         let tree = Tree::new(cx, &mut self.pressure, &members, group);
         for (member, obstacle) in group.members.iter().zip(tree.obstacles()) {
-            for &user in self.baseline.uses_of(&self.baseline.webs[member.web]) {
+            for &user in self.baseline.users_of(&self.baseline.webs[member.web]) {
                 if let Decision::Left(reason @ Reason::NoGain) =
                     &mut self.plan.decisions[usize::from(user)]
                 {
@@ -45,7 +44,7 @@ impl Planner<'_> {
             }
         }
         let solve = |worst| {
-            let build = cx.hide(group, worst == Holding::Spilled)?.build;
+            let (_, build) = cx.hide(group, worst == Holding::Spilled)?;
             let (placements, gain) = tree.solve(
                 |at| backend.weigh(Estimate::of_build(build, flow.frequency(at))),
                 |at| backend.weigh(cx.reload(group, at)),
@@ -63,11 +62,10 @@ impl Planner<'_> {
 
 impl Context<'_> {
     /// How the base is hidden, with all that it takes to materialize it and perhaps to store it.
-    pub(super) fn hide(&self, group: &Group, is_spilled: bool) -> Option<Hiding> {
-        let mut hiding = self.backend.hide(group.base, is_spilled)?;
-        hiding.build.cost +=
-            if is_spilled { self.target.spill() * group.registers } else { Cost::FREE };
-        Some(hiding)
+    pub(super) fn hide(&self, group: &Group, is_spilled: bool) -> Option<(Barrier, Build)> {
+        let (barrier, build) = (self.backend.hide(group.base, is_spilled)?, group.base.build);
+        let store = if is_spilled { self.target.spill() * group.registers } else { Cost::FREE };
+        Some((barrier, Build { cost: build.cost + store, ..build }))
     }
 
     pub(super) fn reload(&self, group: &Group, at: Point) -> Estimate {
@@ -108,11 +106,10 @@ impl Tree {
         group: &Group,
     ) -> Tree {
         // A colder place gains nothing if time is free, or if the back end would move the base there.
-        let climb = (!backend.lifts()
-            || matches!(group.base.constant, crate::Constant::Relative { .. }))
+        let climb = (!backend.lifts() || group.base.term.kind().since().is_some())
             && backend.weigh(Estimate { bytes: 0.0, executed: 1.0 }) > 0.0;
         let mut points: TiVec<NodeId, Point> = points(flow, members, climb).into();
-        points.retain(|&point| flow.has_root(group.base.constant, point));
+        points.retain(|&point| flow.has_root(group.base.term, point));
         let mut nodes: TiVec<NodeId, Node> = TiVec::with_capacity(points.len());
         let mut path: Vec<NodeId> = Vec::new();
         for &at in &points {

@@ -23,6 +23,20 @@ pub(super) enum Holding {
 pub(super) struct LiveRange(Vec<Range<usize>>);
 
 impl LiveRange {
+    pub(super) fn union(parts: Vec<LiveRange>) -> LiveRange {
+        LiveRange::covering(parts.into_iter().flat_map(|LiveRange(ranges)| ranges).collect())
+    }
+
+    fn covering(mut ranges: Vec<Range<usize>>) -> LiveRange {
+        ranges.sort_unstable_by_key(|range| range.start);
+        ranges.dedup_by(|next, last| {
+            let touches = next.start <= last.end;
+            last.end = if touches { last.end.max(next.end) } else { last.end };
+            touches
+        });
+        LiveRange(ranges)
+    }
+
     pub(super) fn steps(&self) -> usize {
         self.0.iter().map(Range::len).sum()
     }
@@ -108,13 +122,7 @@ impl<'f> RegisterPressure<'f> {
             self.allowance = allowance;
             ranges.append(&mut self.covered);
         }
-        ranges.sort_unstable_by_key(|range| range.start);
-        ranges.dedup_by(|next, last| {
-            let touches = next.start <= last.end;
-            last.end = if touches { last.end.max(next.end) } else { last.end };
-            touches
-        });
-        LiveRange(ranges)
+        LiveRange::covering(ranges)
     }
 
     /// Takes `count` registers throughout a live range, or gives them back if it is negative.
@@ -125,10 +133,6 @@ impl<'f> RegisterPressure<'f> {
                 self.tightest = self.tightest.min(*free);
             }
         }
-    }
-
-    pub(super) fn crosses_call(&self, LiveRange(ranges): &LiveRange) -> bool {
-        ranges.iter().any(|range| self.calls[range.start] != self.calls[range.end])
     }
 
     /// Walks back from `below` to `above`, and returns the fewest free registers on the way.

@@ -1,230 +1,218 @@
-//! Rewriting: carries out a plan on a function.
+//! Rewriting: carries out a plan on a function. Each kind of constant says what code its bases and
+//! its uses get.
 
 mod emit;
-mod strings;
 
-use consthoist_ir::{Flags, InstId, Module, Name, NewInst, Opcode, Type, Value};
+use consthoist_ir::{
+    Flags, Function, FunctionId, InstId, Module, Name, NewInst, Opcode, Type, Value,
+};
 use consthoist_target::Derivation;
-use emit::{Emitter, Named, Spot, Typed};
-use strings::Anchors;
+use emit::{Emitter, Typed};
+pub(crate) use emit::{Named, Offset, Spot};
 
-use crate::source::{BASE_NAME, Source};
-use crate::{Barrier, Base, Constant, Decision, Findings, Point, Site};
+use crate::kind::symbol::Address;
+use crate::kind::{Root, Term, string};
+use crate::origin::Origin;
+use crate::{Barrier, Decision, Plan, Point, Site, Use};
 
-/// Returns the value that holds each base.
-pub(crate) fn rewrite(module: &mut Module, survey: &Findings) -> Vec<Option<Value>> {
-    let (function, Findings { plan, problem, sites, .. }) = (&module[survey.function], survey);
-    let source = |(site, item): (&Site, &crate::Use)| {
-        let operands = function.operands(site.inst);
-        match (function[site.inst].opcode, item.constant) {
-            (Opcode::Switch, Constant::Relative { .. }) => Some(Source::Field(operands[0], 0)),
-            (_, Constant::Int { bits, .. }) => {
-                Some(Source::of(module, function, &operands[site.operand])?.narrowed(bits))
-            }
-            _ => Source::of(module, function, &operands[site.operand]),
-        }
-    };
-    let sources: Vec<Option<Source>> = sites.iter().zip(&problem.uses).map(source).collect();
-    let index_bits = module.pointer_bits().unwrap_or(64);
-    let mut emit = Emitter::new(module.edit(survey.function));
-    let anchors = Anchors::lay_out(&mut emit.editor, survey, &sources);
-    let mut rewriter = Rewriter { emit, anchors, index_bits, replaced: Vec::new() };
+/// What every base's name starts with.
+pub(crate) const BASE_NAME: &str = "const";
 
-    let mut first_sources = vec![None; plan.bases.len()];
-    for (decision, &source) in plan.decisions.iter().zip(&sources).rev() {
-        if let Decision::Hoisted { base, .. } = *decision {
-            first_sources[base] = source;
-        }
-    }
-    let bases = plan.bases.iter().zip(first_sources).enumerate();
-    let bases: Vec<_> =
-        bases.map(|(index, (base, first))| rewriter.base(index, base, first?)).collect();
-    for (index, source) in sources.into_iter().enumerate() {
-        let (site, needed_at) = (sites[index], problem.uses[index].at);
-        match (plan.decisions[index], source) {
-            (Decision::Hoisted { base, derivation, at }, Some(source)) if bases[base].is_some() => {
-                let Some(made) = &bases[base] else { continue };
-                let hoist =
-                    Hoist { base, constant: plan.bases[base].constant, made, derivation, at };
-                rewriter.serve(site, needed_at, source, hoist);
+/// Whether `inst` is a base that this pass or LLVM's has made.
+pub(crate) fn is_base(module: &Module, function: &Function, inst: InstId) -> bool {
+    let Name::Text(name) = function[inst].name else { return false };
+    let suffix = module.text(name).strip_prefix(BASE_NAME.as_bytes());
+    suffix.is_some_and(|suffix| suffix.iter().all(u8::is_ascii_digit))
+        && match (function[inst].opcode, function.operands(inst)) {
+            (Opcode::BitCast, [operand]) => {
+                operand.ty == function[inst].ty && !matches!(operand.value, Value::Param(_))
             }
-            (_, Some(Source::Symbol(string, offset, _))) => {
-                rewriter.redirect(site, needed_at, string, offset)
+            (Opcode::Sub | Opcode::GetElementPtr, [_, offset]) => {
+                function.integer(offset.value).is_some()
             }
-            _ => {}
+            _ => module.barrier(function, inst).is_some(),
         }
-    }
-    rewriter.remove_dead();
-    bases.into_iter().map(|base| Some(base?.value.1)).collect()
 }
 
-struct Rewriter<'m> {
-    emit: Emitter<'m>,
-    anchors: Anchors,
-    index_bits: u32,
+/// A plan, with the uses that it decides on and where those stand.
+pub(crate) struct Job<'a> {
+    pub(crate) uses: &'a [Use],
+    pub(crate) sites: &'a [Site],
+    pub(crate) plan: &'a Plan,
+}
+
+impl Job<'_> {
+    /// The index of each hoisted use, with that of its base.
+    fn served(&self) -> impl DoubleEndedIterator<Item = (usize, usize)> {
+        self.plan.decisions.iter().enumerate().filter_map(|(user, it)| Some((user, it.base()?)))
+    }
+
+    /// The same for the bases that have this `root`.
+    pub(crate) fn served_by(&self, root: Root) -> impl Iterator<Item = (usize, usize)> {
+        self.served().filter(move |&(user, base)| self.base_term(user, base).root == root)
+    }
+
+    fn base_term(&self, user: usize, base: usize) -> Term {
+        Term::new(self.plan.bases[base].constant, self.uses[user].role)
+    }
+}
+
+/// A base that is to be built.
+pub(crate) struct NewBase {
+    pub(crate) index: usize,
+    pub(crate) offset: i128,
+    /// It serves many lines of the source, and so takes none.
+    pub(crate) spot: Spot,
+    pub(crate) barrier: Barrier,
+    /// The first use that it serves.
+    pub(crate) first: Site,
+}
+
+/// A use that is to be served by a base.
+pub(crate) struct Hoist<'a> {
+    pub(crate) site: Site,
+    pub(crate) needed_at: Point,
+    pub(crate) base: &'a Named,
+    pub(crate) base_index: usize,
+    pub(crate) base_offset: i128,
+    pub(crate) derivation: Derivation,
+    /// Where to compute that.
+    pub(crate) spot: Spot,
+}
+
+impl Hoist<'_> {
+    /// How far an address is past its base.
+    pub(crate) fn distance(&self) -> i64 {
+        if let Derivation::Add(distance) = self.derivation { distance } else { 0 }
+    }
+}
+
+/// Returns the value that holds each base.
+pub(crate) fn rewrite(
+    module: &mut Module,
+    function: FunctionId,
+    job: &Job<'_>,
+) -> Vec<Option<Value>> {
+    if job.plan.bases.is_empty() {
+        return Vec::new();
+    }
+    let mut emit = Emitter::new(module.edit(function));
+    let strings = string::Anchors::lay_out(&mut emit.editor, job);
+    let mut rewriter = Rewriter { emit, strings, replaced: Vec::new() };
+    let bases = rewriter.build_bases(job);
+    rewriter.serve_uses(job, &bases);
+    rewriter.remove_dead();
+    bases.into_iter().map(|base| Some(base?.value)).collect()
+}
+
+pub(crate) struct Rewriter<'m> {
+    pub(crate) emit: Emitter<'m>,
+    pub(crate) strings: string::Anchors,
     /// The instructions that have lost a user.
     replaced: Vec<InstId>,
 }
 
-/// A decision to hoist, with its base.
-#[derive(Clone, Copy)]
-struct Hoist<'a> {
-    base: usize,
-    constant: Constant,
-    made: &'a Named,
-    derivation: Derivation,
-    at: Point,
-}
-
 impl Rewriter<'_> {
-    /// Materializes and hides a base. It serves many lines of the source, and so takes none.
-    fn base(&mut self, index: usize, base: &Base, first: Source) -> Option<Named> {
-        let spot = Spot { at: base.at, user: None };
-        let part = |suffix: &str| format!("{BASE_NAME}{suffix}");
-        let (root, offset) = match (base.seed.map_or(base.constant, |seed| seed.constant), first) {
-            (Constant::Int { bits, value }, _) => {
-                ((Type::Int(bits), self.emit.editor.integer(value, bits)), 0)
-            }
-            (Constant::Symbol { offset, .. }, Source::Symbol(id, ..)) => {
-                let (id, start) =
-                    self.anchors.position(id).map_or((id, 0), |it| (it.anchor, it.offset));
-                ((Type::Ptr, Value::Global(id)), start + offset)
-            }
-            (Constant::Private { .. }, _) => {
-                ((Type::Ptr, Value::Global(self.anchors.of_base(index)?)), 0)
-            }
-            (Constant::Relative { offset, .. }, Source::Field(root, _)) => match root.ty {
-                Type::Int(bits) => {
-                    let lowest = self.emit.editor.integer(-i128::from(offset), bits);
-                    let operands = [(root.ty, root.value), (root.ty, lowest)];
-                    let made = self.emit.binary(part(""), Opcode::Sub, operands, spot);
-                    return Some(self.renamed(made.value));
-                }
-                Type::TypedPtr(_) => {
-                    let typed = Named { value: (root.ty, root.value), name: part(".root") };
-                    let bytes = self.emit.editor.byte_pointer();
-                    (self.emit.cast(&typed, Opcode::BitCast, bytes, spot).value, offset)
-                }
-                _ => ((root.ty, root.value), offset),
-            },
-            _ => return None,
+    fn build_bases(&mut self, job: &Job<'_>) -> Vec<Option<Named>> {
+        let mut first_users = vec![None; job.plan.bases.len()];
+        job.served().rev().for_each(|(user, base)| first_users[base] = Some(user));
+        let build = |(index, first): (usize, Option<usize>)| {
+            let (base, term) = (job.plan.bases[index], job.base_term(first?, index));
+            let (spot, first) = (Spot { at: base.at, user: None }, job.sites[first?]);
+            let new = NewBase { index, offset: term.offset, spot, barrier: base.barrier, first };
+            let built = term.kind().emit_base(self, &new)?;
+            Some(Named { name: self.emit.editor.name(built.value), ..built })
         };
-        let is_bare = base.barrier == Barrier::Plain && matches!(first, Source::Field(..));
-        let name = part(if is_bare { "" } else { ".at" });
-        let mut value =
-            self.emit.offset(name, root, (offset, Flags::NONE, self.index_bits), spot).value;
-        let (anchor, name) =
-            (self.emit.anchor(base.at), part(if base.seed.is_some() { ".seed" } else { "" }));
-        value.1 = match base.barrier {
-            _ if is_bare => value.1,
+        first_users.into_iter().enumerate().map(build).collect()
+    }
+
+    fn serve_uses(&mut self, job: &Job<'_>, bases: &[Option<Named>]) {
+        for (user, (&site, item)) in job.sites.iter().zip(job.uses).enumerate() {
+            let new = if let Decision::Hoisted { base: base_index, derivation, at } =
+                job.plan.decisions[user]
+                && let Some(base) = &bases[base_index]
+            {
+                let (term, spot) =
+                    (job.base_term(user, base_index), Spot { at, user: Some(site.inst) });
+                let (needed_at, base_offset) = (item.at, term.offset);
+                let hoist =
+                    Hoist { site, needed_at, base, base_index, base_offset, derivation, spot };
+                term.kind().emit_use(self, &hoist)
+            } else {
+                string::redirect(self, site, item.at)
+            };
+            if let Some(new) = new {
+                let function = self.emit.editor.function();
+                let old = function.definition(function.operands(site.inst)[site.operand].value);
+                self.replaced.extend(old.map(|(inst, _)| inst));
+                self.emit.editor.replace(site.inst, site.operand, new);
+            }
+        }
+    }
+
+    pub(crate) fn origin(&self, site: Site) -> Origin {
+        let (module, function) = (self.emit.editor.module(), self.emit.editor.function());
+        Origin::of(module, function, &function.operands(site.inst)[site.operand])
+    }
+
+    pub(crate) fn address(&self, site: Site) -> Option<Address> {
+        Address::of(self.emit.editor.module(), self.emit.editor.function(), &self.origin(site))
+    }
+
+    /// An offset without flags, which may wrap.
+    pub(crate) fn plain_offset(&self, bytes: i64) -> Offset {
+        Offset {
+            bytes,
+            flags: Flags::NONE,
+            bits: self.emit.editor.module().pointer_bits().unwrap_or(64),
+        }
+    }
+
+    /// Passes the value of a base through its barrier.
+    pub(crate) fn hide(&mut self, operand: Typed, base: &NewBase) -> Named {
+        let (anchor, name, ty) = (self.emit.anchor(base.spot.at), BASE_NAME, operand.0);
+        let value = match base.barrier {
             Barrier::Plain => {
-                let (opcode, flags, operands) = (Opcode::BitCast, Flags::NONE, &[value]);
-                self.emit.editor.insert(
-                    anchor,
-                    NewInst { name: &name, opcode, flags, ty: value.0, operands, location: None },
-                )
+                let (opcode, flags, operands) = (Opcode::BitCast, Flags::NONE, &[operand]);
+                self.emit
+                    .editor
+                    .insert(anchor, NewInst { name, opcode, flags, ty, operands, location: None })
             }
             Barrier::Assembly(class) => {
-                self.emit.editor.insert_barrier(anchor, &name, value, class)
+                self.emit.editor.insert_barrier(anchor, name, operand, class)
             }
         };
-        if let Some(seed) = base.seed {
-            value = self.emit.derive(value, seed.derivation, part(""), spot).value;
-        }
-        Some(self.renamed(value))
+        Named { ty, value, name: name.to_owned() }
     }
 
-    /// A base, by the name that it really got.
-    fn renamed(&self, value: Typed) -> Named {
-        Named { value, name: self.emit.editor.name(value.1) }
+    /// The same for the address so many `bytes` past `pointer`.
+    pub(crate) fn hide_address(&mut self, pointer: Typed, bytes: i64, base: &NewBase) -> Named {
+        let sum = self.emit.offset(
+            format!("{BASE_NAME}.at"),
+            pointer,
+            self.plain_offset(bytes),
+            base.spot,
+        );
+        self.hide(sum.typed(), base)
     }
 
-    fn serve(&mut self, site: Site, needed_at: Point, source: Source, hoist: Hoist<'_>) {
-        let Hoist { made, derivation, .. } = hoist;
-        let function = self.emit.editor.function();
-        let operand = function.operands(site.inst)[site.operand];
-        let spot = Spot { at: hoist.at, user: Some(site.inst) };
-        // llc sees what a cast does to the bits only in the user's own block.
-        let near = Spot {
-            at: if hoist.at.block == needed_at.block { hoist.at } else { needed_at },
-            ..spot
-        };
-        let distance = if let Derivation::Add(distance) = derivation { distance } else { 0 };
-        let plain = (distance, Flags::NONE, self.index_bits);
-        let offset = match (source, hoist.constant) {
-            (Source::Integer(_, cast), _) => {
-                let derived =
-                    self.emit.derive(made.value, derivation, made.after(derivation), spot);
-                let value = cast.map_or(derived.clone(), |cast| {
-                    self.emit.cast(&derived, cast, operand.ty, near)
-                });
-                return self.replace(site, value.value.1);
-            }
-            (Source::Field(root, _), Constant::Relative { offset, .. })
-                if !root.ty.is_pointer() =>
-            {
-                return self.rebase_switch(site.inst, offset, hoist);
-            }
-            (Source::Symbol(string, within, _), Constant::Private { .. }) => {
-                match self.anchors.position(string).filter(|it| it.base == hoist.base) {
-                    Some(position) => (position.offset + within, Flags::NONE, self.index_bits),
-                    None => return self.redirect(site, needed_at, string, within),
-                }
-            }
-            (Source::Symbol(_, _, Some((flags, bits))), Constant::Symbol { offset: 0, .. }) => {
-                (distance, flags, bits)
-            }
-            _ => plain,
-        };
-        let mut address =
-            self.emit.offset(made.after(Derivation::Add(offset.0)), made.value, offset, spot);
-        if let Type::TypedPtr(_) = operand.ty {
-            address = self.emit.cast(&address, Opcode::BitCast, operand.ty, near);
-        }
-        self.replace(site, address.value.1);
-    }
-
-    /// Makes a switch test its operand plus `offset`, perhaps rotated. All cases change with the first.
-    fn rebase_switch(&mut self, switch: InstId, offset: i64, hoist: Hoist<'_>) {
-        let function = self.emit.editor.function();
-        let (Hoist { made, .. }, operands) = (hoist, function.operands(switch));
-        let is_done =
-            matches!(operands[0].value, Value::Inst(it) if it.index() >= self.emit.first_new);
-        let (Type::Int(bits), false) = (made.value.0, is_done) else { return };
-        let cases: Vec<_> =
-            operands.iter().skip(2).step_by(2).map(|case| function.integer(case.value)).collect();
-        let (spot, mut tested) = (Spot { at: hoist.at, user: Some(switch) }, made.value);
-        let by = if let Derivation::Lshr(by) = hoist.derivation { by } else { 0 };
-        if by > 0 {
-            let halves = [Derivation::Lshr(by), Derivation::Shl(bits - by)];
-            let halves =
-                halves.map(|way| self.emit.derive(made.value, way, made.after(way), spot).value);
-            tested =
-                self.emit.binary(format!("{}.rotated", made.name), Opcode::Or, halves, spot).value;
-        }
-        self.emit.editor.replace(switch, 0, tested.1);
-        for (index, case) in cases.into_iter().enumerate() {
-            let case =
-                crate::constant::rebased_case(case.unwrap_or_default() as i64, offset, by, bits);
-            self.emit.editor.replace(switch, 2 + 2 * index, Value::Int(case.signed()));
+    /// The address past a use's base, in the type that the use has.
+    pub(crate) fn address_from_base(&mut self, offset: Offset, hoist: &Hoist<'_>) -> Value {
+        let name = hoist.base.after(Derivation::Add(offset.bytes));
+        let address = self.emit.offset(name, hoist.base.typed(), offset, hoist.spot);
+        match address.ty {
+            Type::TypedPtr(_) => self.convert(&address, Opcode::BitCast, hoist).value,
+            _ => address.value,
         }
     }
 
-    /// Points a use at the place that its string has moved to, if it has.
-    fn redirect(&mut self, site: Site, at: Point, string: consthoist_ir::GlobalId, within: i64) {
-        let Some(position) = self.anchors.position(string) else { return };
-        let (anchor, spot) =
-            ((Type::Ptr, Value::Global(position.anchor)), Spot { at, user: Some(site.inst) });
-        let offset = (position.offset + within, Flags::NONE, self.index_bits);
-        let address = self.emit.offset(format!("{BASE_NAME}.string"), anchor, offset, spot);
-        self.replace(site, address.value.1);
-    }
-
-    fn replace(&mut self, site: Site, value: Value) {
-        let function = self.emit.editor.function();
-        let old = function.definition(function.operands(site.inst)[site.operand].value);
-        self.replaced.extend(old.map(|(inst, _)| inst));
-        self.emit.editor.replace(site.inst, site.operand, value);
+    /// Casts `value` to the type of a use. That is done in the user's block, since an instruction
+    /// selector sees one block at a time, and should see what the cast does to the bits.
+    pub(crate) fn convert(&mut self, value: &Named, cast: Opcode, hoist: &Hoist<'_>) -> Named {
+        let Hoist { site, needed_at, spot, .. } = *hoist;
+        let ty = self.emit.editor.function().operands(site.inst)[site.operand].ty;
+        let at = if spot.at.block == needed_at.block { spot.at } else { needed_at };
+        self.emit.cast(value, cast, ty, Spot { at, ..spot })
     }
 
     /// Removes the casts and offsets that have lost their last user. A numbered one stays, because

@@ -78,7 +78,7 @@ pub struct Search {
     /// The planner's distinct plans.
     plans: Vec<Survey>,
     union: Union,
-    /// The most promising first.
+    /// Those that are predicted to save most come first.
     adoptions: Vec<Adoption>,
     moves: VecDeque<Move>,
     /// The moves that await their sizes, and where each leads.
@@ -111,7 +111,7 @@ impl Search {
             if keeps_speed {
                 let saved: Vec<f64> =
                     survey.plan.bases.iter().map(|it| it.instructions_saved).collect();
-                survey.0.plan.retain(|base| saved[base] >= 0.0);
+                survey.plan.retain(|base| saved[base] >= 0.0);
             }
             let bases = union.add(&survey);
             let mut whole: Move = bases.iter().flat_map(|base| base.uses.clone()).collect();
@@ -228,7 +228,7 @@ impl Search {
     fn drops<K: Ord>(&self, key: impl Fn(usize, usize) -> K) -> Vec<Move> {
         let mut lots: BTreeMap<K, Move> = BTreeMap::new();
         for (user, decision) in self.best.iter().enumerate() {
-            if let Decision::Hoisted { base, .. } = *decision {
+            if let Some(base) = decision.base() {
                 lots.entry(key(user, base)).or_default().push((user, LITERAL));
             }
         }

@@ -1,15 +1,15 @@
 //! Gives the uses and bases of several plans for one function common numbers, so that they can mix.
 
-use consthoist_target::{Cost, Derivation};
+use consthoist_target::Cost;
 use indexmap::IndexMap;
 
-use crate::{Barrier, Base, Constant, Decision, Findings, Plan, Point, Problem, Site, Survey, Use};
+use crate::{Barrier, Base, Constant, Decision, Plan, Point, Problem, Site, Survey, Use};
 
 /// New decisions for some uses.
 pub(super) type Move = Vec<(usize, Decision)>;
 
-/// A base's value, place, seed and barrier.
-type BaseKey = (Constant, Point, Option<(Constant, Derivation)>, Barrier);
+/// A base's value, place and barrier.
+type BaseKey = (Constant, Point, Barrier);
 
 /// One base of one plan, as the move that adopts it.
 pub(super) struct Adoption {
@@ -26,10 +26,7 @@ pub(super) struct Union {
 
 impl Union {
     /// Takes in a plan, and returns its bases.
-    pub(super) fn add(
-        &mut self,
-        Findings { plan, sites, problem, .. }: &Findings,
-    ) -> Vec<Adoption> {
+    pub(super) fn add(&mut self, Survey { plan, sites, problem, .. }: &Survey) -> Vec<Adoption> {
         let adoption = |base: &Base| Adoption { uses: Move::new(), bytes_saved: base.bytes_saved };
         let mut adoptions: Vec<Adoption> = plan.bases.iter().map(adoption).collect();
         for (old, &decision) in plan.decisions.iter().enumerate() {
@@ -39,9 +36,7 @@ impl Union {
             }
             if let Decision::Hoisted { base: index, derivation, at } = decision {
                 let new = plan.bases[index];
-                let seed = new.seed.map(|seed| (seed.constant, seed.derivation));
-                let (base, _) =
-                    self.bases.insert_full((new.constant, new.at, seed, new.barrier), new);
+                let (base, _) = self.bases.insert_full((new.constant, new.at, new.barrier), new);
                 let (user, _) =
                     self.uses.insert_full(sites[old], (problem.uses[old], plan.costs[old]));
                 adoptions[index].uses.push((user, Decision::Hoisted { base, derivation, at }));
@@ -66,11 +61,11 @@ impl Union {
         let bases = self.bases.values().copied().collect();
         let mut plan = Plan { bases, decisions: decisions.to_vec(), costs };
         plan.drop_unused_bases();
-        Survey(Findings {
+        Survey {
             problem: Problem { blocks: any.problem.blocks.clone(), uses },
             sites: self.uses.keys().copied().collect(),
             plan,
-            ..any.0
-        })
+            ..*any
+        }
     }
 }

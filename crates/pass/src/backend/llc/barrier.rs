@@ -4,11 +4,12 @@
 //! rematerialize it. Empty assembly holds against everything.
 
 use consthoist_ir::{Function, Module, Opcode, Value};
-use consthoist_target::{Reuse, for_triple};
+use consthoist_target::{Family, Reuse, Target, for_triple};
 
-use super::{Llc, seed};
-use crate::backend::{BaseValue, Hiding, Purpose};
-use crate::{Barrier, Barriers, Constant, classify, fitted};
+use super::Llc;
+use crate::backend::BaseValue;
+use crate::kind::Root;
+use crate::{Barrier, Barriers, classify, fitted};
 
 /// What the code of a function means for barriers.
 #[derive(Clone, Copy, Default)]
@@ -35,8 +36,17 @@ impl OwnRegisters {
         const SHORT_ENCODINGS: &str = "+c,+thumb2,+thumb-mode";
         let target = for_triple(&module.triple()?, "", SHORT_ENCODINGS).ok();
         let bits = target.as_ref().map(|it| it.registers().bits).or(module.pointer_bits());
-        let short_constraint = target.and_then(|it| it.short_register_constraint());
+        let short_constraint = target.and_then(|it| short_constraint(&*it));
         Some(OwnRegisters { bits: bits.unwrap_or(32), short_constraint })
+    }
+}
+
+/// How inline assembly asks for a register that short encodings can name.
+fn short_constraint(target: &dyn Target) -> Option<&'static str> {
+    match target.short_registers().and(target.family())? {
+        Family::RiscV => Some("^cr"),
+        Family::Thumb2 { .. } => Some("l"),
+        _ => None,
     }
 }
 
@@ -69,56 +79,51 @@ impl Llc<'_> {
         })
     }
 
-    pub(super) fn choose_barrier(&self, base: BaseValue, is_spilled: bool) -> Option<Hiding> {
-        let plain = Hiding { seed: None, barrier: Barrier::Plain, build: base.build };
+    pub(super) fn choose_barrier(&self, base: BaseValue, is_spilled: bool) -> Option<Barrier> {
         // RegAllocGreedy rematerializes a constant where it would spill a value: `kept_on_the_stack.ll`.
         let is_rebuilt = is_spilled && base.build.reuse != Reuse::Spill;
         // RISCVISelDAGToDAG moves a final `addi` into the users' offsets: `mmio_mid_page.ll`.
-        let is_taken_apart = base.purpose == Purpose::Address && base.build.via.is_some();
+        let is_taken_apart = base.is_address && base.build.via.is_some();
         let prefers_assembly = match self.tuning.barriers {
             Barriers::Predicted => is_rebuilt || is_taken_apart || self.is_long_lived(base),
             Barriers::Plain => false,
             Barriers::Assembly => true,
         };
-        match base.constant {
-            _ if base.purpose == Purpose::Switch => (!is_spilled).then_some(plain),
+        match base.term.root {
+            Root::Case(_) => (!is_spilled).then_some(Barrier::Plain),
             // CodeGenPrepare adds the offsets up again: `byte_fields_thumb2.ll`. Reloading the base
             // would cost as much as it saves.
-            Constant::Relative { .. } => self.assembly(base).filter(|_| !is_spilled),
-            Constant::Symbol { offset: ..=-1 | 1.., .. } => self.assembly(base),
+            Root::Field(_) => self.assembly(base).filter(|_| !is_spilled),
+            Root::Symbol(_) if base.term.offset != 0 => self.assembly(base),
             _ if self.folds_casts() => self.assembly(base),
-            _ => prefers_assembly.then(|| self.assembly(base)).flatten().or_else(|| {
-                let seeded = || seed::cheapest(self.target, base.constant);
-                if is_rebuilt {
-                    seeded()
-                } else {
-                    is_taken_apart.then(seeded).flatten().or(Some(plain))
-                }
-            }),
+            _ => {
+                let assembly = prefers_assembly.then(|| self.assembly(base)).flatten();
+                assembly.or((!is_rebuilt).then_some(Barrier::Plain))
+            }
         }
     }
 
     /// MVEGatherScatterLowering simplifies every function, and so does EarlyCSE for PowerPC: `mve.ll`,
     /// `powerpc.ll`.
     fn folds_casts(&self) -> bool {
-        self.target.simplifies_late()
+        matches!(self.target.family(), Some(Family::PowerPc | Family::Thumb2 { has_mve: true }))
             || self.hazards().expands_memcmp && !self.target.splits_unaligned_loads()
     }
 
     /// Whether RegAllocGreedy is likely to rematerialize the base at more cost than keeping it has. On
     /// 32-bit machines an integer is cheap enough for that to help: `symbol_siblings.ll`.
     fn is_long_lived(&self, base: BaseValue) -> bool {
-        let is_long = base.purpose == Purpose::Address || self.steps >= fitted::SHORT_FUNCTION;
-        !matches!(base.constant, Constant::Int { .. })
-            || self.target.registers().bits == 64 && is_long
+        let is_long = base.is_address || self.steps >= fitted::SHORT_FUNCTION;
+        !matches!(base.term.root, Root::Integer(_)) || self.target.registers().bits == 64 && is_long
     }
 
-    fn assembly(&self, base: BaseValue) -> Option<Hiding> {
+    fn assembly(&self, base: BaseValue) -> Option<Barrier> {
         /// The first version of LLVM that has RISC-V's `^cr`.
         const LONG_CONSTRAINTS: u32 = 20;
         let (register_bits, own) = (self.target.registers().bits, self.hazards().registers);
-        let fits = match base.constant {
-            Constant::Int { bits, .. } => {
+        let fits = match base.term.root {
+            Root::Integer(_) => {
+                let bits = base.term.kind().bits();
                 (bits == 32 || bits == 64 && register_bits == 64)
                     && own.is_none_or(|it| bits <= it.bits)
             }
@@ -130,14 +135,8 @@ impl Llc<'_> {
                 && (class.len() == 1 || version >= Some(LONG_CONSTRAINTS))
         };
         // Only a base in a short register makes its loads and stores short.
-        let wants_short = base.purpose == Purpose::Address && self.tuning.short_registers;
-        let class =
-            self.target.short_register_constraint().filter(|_| wants_short).filter(is_known);
-        let barrier = Barrier::Assembly(class.unwrap_or("r"));
-        (fits && self.hazards().allows_assembly).then_some(Hiding {
-            seed: None,
-            barrier,
-            build: base.build,
-        })
+        let wants_short = base.is_address && self.tuning.short_registers;
+        let class = short_constraint(self.target).filter(|_| wants_short).filter(is_known);
+        (fits && self.hazards().allows_assembly).then_some(Barrier::Assembly(class.unwrap_or("r")))
     }
 }

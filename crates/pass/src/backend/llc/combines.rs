@@ -5,11 +5,12 @@ use std::hash::{BuildHasher, Hash, Hasher};
 use consthoist_ir::{
     Addend, BlockId, Flags, Function, GlobalId, InstId, Module, Opcode, Type, Value,
 };
-use consthoist_target::{Access, Arithmetic, Role, Target};
+use consthoist_target::{Access, Arithmetic, Family, Role, Target};
 
 use super::switches;
 use crate::fitted::{NEARBY, UNROLL_ZEROS};
-use crate::source::{Source, without_offsets};
+use crate::kind::symbol::Address;
+use crate::origin::Origin;
 use crate::{Constant, Point, Site, Use};
 
 /// Gives each use the role that it has once instructions are combined.
@@ -64,7 +65,7 @@ pub(super) fn mark(
             }
             // ARMLoadStoreOpt pairs words, and only plain loads have a short form: `paired_fields.ll`.
             Role::Address(access)
-                if target.pairs_words()
+                if matches!(target.family(), Some(Family::Thumb2 { .. }))
                     && matches!(constant, Constant::Relative { .. })
                     && context.has_no_short_form(site, at, access, target) =>
             {
@@ -210,12 +211,9 @@ impl Context<'_> {
         let parts = |access: InstId| {
             let is_alike = function[access].opcode == inst.opcode
                 && !function[access].flags.has(Flags::ORDERED);
-            let (root, offset) = without_offsets(
-                self.module,
-                function,
-                function.operands(access).last().filter(|_| is_alike)?,
-            );
-            Some((root.value, offset))
+            let pointer = function.operands(access).last().filter(|_| is_alike)?;
+            let origin = Origin::of(self.module, function, pointer);
+            Some((origin.start.value, origin.bytes()))
         };
         let is_paired = || {
             let Some((root, offset)) = parts(address.inst) else { return false };
@@ -262,10 +260,10 @@ impl Context<'_> {
         let is_plain = self.function[inst].opcode == Opcode::Store
             && !self.function[inst].flags.has(Flags::ORDERED);
         self.function.integer(value.value).filter(|_| is_plain)?;
-        let (base, offset) = match Source::of(self.module, self.function, address) {
-            Some(Source::Field(root, offset)) => (root.value, offset),
-            Some(Source::Symbol(symbol, offset, _)) => (Value::Global(symbol), offset),
-            _ => (address.value, 0),
+        let origin = Origin::of(self.module, self.function, address);
+        let (base, offset) = match Address::of(self.module, self.function, &origin) {
+            Some(Address { symbol, offset, .. }) => (Value::Global(symbol), offset),
+            None => (origin.start.value, origin.bytes()),
         };
         Some((base, offset, self.module.size_of(value.ty)?))
     }

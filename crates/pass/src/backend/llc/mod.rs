@@ -3,20 +3,17 @@
 
 mod barrier;
 mod combines;
-mod seed;
 mod switches;
 
 use std::cell::OnceCell;
 
 use barrier::Hazards;
-use consthoist_target::{Build, Cost, Derivation, Reuse, Role, Target};
+use consthoist_target::{Build, Cost, Derivation, Family, Reuse, Role, Target};
 
-use super::{
-    BackendModel, BaseValue, Code, Distance, Hiding, Keeps, Length, Occupancy, Odds, Purpose,
-};
+use super::{BackendModel, BaseValue, Code, Distance, Keeps, Odds};
 use crate::estimate::Estimate;
-use crate::literal::LiteralCost;
-use crate::{Barrier, Constant, Goal, Settings, Site, Tuning, Use, fitted};
+use crate::kind::{LiteralCost, Need, Root, Term};
+use crate::{Barrier, Goal, Settings, Site, Tuning, Use, fitted};
 
 pub(super) struct Llc<'t> {
     target: &'t dyn Target,
@@ -24,7 +21,6 @@ pub(super) struct Llc<'t> {
     tuning: Tuning,
     /// The length of the function.
     steps: f64,
-    executed: f64,
     /// Without the code, nothing is combined and no assembly is safe.
     code: Option<Code<'t>>,
     hazards: OnceCell<Hazards>,
@@ -33,28 +29,39 @@ pub(super) struct Llc<'t> {
 impl<'t> Llc<'t> {
     pub(super) fn new(
         target: &'t dyn Target,
-        settings: &Settings,
-        Length { steps, executed }: Length,
+        &Settings { goal, tuning, .. }: &Settings,
+        steps: usize,
         code: Option<Code<'t>>,
     ) -> Llc<'t> {
-        let Settings { goal, tuning, .. } = *settings;
-        Llc { target, goal, tuning, steps: steps as f64, executed, code, hazards: OnceCell::new() }
+        Llc { target, goal, tuning, steps: steps as f64, code, hazards: OnceCell::new() }
     }
 
-    /// How much llc has to combine and to allocate, from 0 to 1.
-    fn freedom(&self) -> f64 {
+    /// From 0 for the shortest function, whose code can be foreseen, to 1 for a long one.
+    fn uncertainty(&self) -> f64 {
         (self.steps / fitted::SHORT_FUNCTION).min(1.0)
     }
 
-    /// Which of a pair of fitted numbers holds for the target.
-    fn by_encoding(&self, pair: [f64; 2]) -> f64 {
-        pair[usize::from(self.target.short_registers().is_some())]
+    /// A share of the time must buy a far greater share of the bytes, and a branch that was guessed to
+    /// be rare may be the usual one. The one add for a variable rests on no such guess.
+    fn is_too_slow(
+        &self,
+        root: Root,
+        saving: Estimate,
+        Odds { chance, in_loop, executed }: Odds,
+    ) -> bool {
+        let is_plain_add = matches!(root, Root::Field(_) | Root::Case(_)) && !in_loop;
+        if self.goal == Goal::Size || is_plain_add || chance < fitted::COLD {
+            return false;
+        }
+        let slowdown = -saving.executed / chance.min(1.0).sqrt() / executed;
+        let price = self.tuning.instruction_bytes * fitted::SLOWDOWN[usize::from(in_loop)];
+        saving.bytes / self.steps <= slowdown * price * self.uncertainty()
     }
 }
 
 impl BackendModel for Llc<'_> {
     fn combine(&self, uses: &mut [Use], sites: &[Site]) {
-        if let Some(Code { module, function, .. }) = self.code {
+        if let Some(Code { module, function }) = self.code {
             combines::mark(module, function, self.target, uses, sites);
         }
     }
@@ -63,25 +70,32 @@ impl BackendModel for Llc<'_> {
         true
     }
 
-    fn is_cheap(&self, role: Role, literal: &LiteralCost) -> bool {
+    fn is_cheap(&self, root: Root, role: Role, literal: &LiteralCost) -> bool {
         let Cost { bytes, instructions } = literal.total();
         let is_rematerialized =
             || literal.needs().all(|need| self.rematerializes_copies(need.build));
-        let is_small = || {
-            literal.needs().any(|need| matches!(need.key, Constant::Int { value, .. } if value.abs() < fitted::SMALL_NUMBER))
+        let is_small = |Need { key, .. }: &Need| {
+            matches!(key.root, Root::Integer(_)) && key.offset.abs() < fitted::SMALL_NUMBER
         };
         match (instructions, role) {
-            // CodeGenPrepare gives offsets that are out of reach a common base: `split_offsets.ll`.
-            _ if literal.is_field && !literal.is_inline() => self.tuning.doubt > 0.0,
-            (_, Role::Address(access)) if literal.is_field => {
-                literal.extra <= self.target.offset(access, access.bytes.into()).unwrap_or_default()
+            (_, Role::Address(access)) if matches!(root, Root::Field(_)) => {
+                match literal.is_inline() {
+                    true => {
+                        literal.extra
+                            <= self.target.offset(access, access.bytes.into()).unwrap_or_default()
+                    }
+                    // CodeGenPrepare gives offsets that are out of reach a common base: `split_offsets.ll`.
+                    false => self.tuning.doubt > 0.0,
+                }
             }
             _ if f64::from(bytes) <= fitted::CHEAP_DOUBTS * self.tuning.doubt.max(0.0) => true,
             // DAGCombiner's shifts and adds beat a multiplication: `mul_power_of_two.ll`.
             (_, Role::Mul) if literal.is_inline() => true,
-            // It makes much of a small number's bits. Short encodings make those cheap anyway:
-            // `small_numbers.ll`.
-            (1, _) if is_small() && self.target.short_registers().is_none() => true,
+            // It simplifies the users of a small number, which pays more than sharing it unless the
+            // number keeps them from short encodings: `small_numbers.ll`.
+            (1, _) if literal.needs().any(is_small) && self.target.short_registers().is_none() => {
+                true
+            }
             // It also moves a small minuend into the offsets that follow: `small_minuend.ll`.
             (1, _) => (role == Role::Minuend || self.target.copies(role)) && is_rematerialized(),
             _ => false,
@@ -101,7 +115,7 @@ impl BackendModel for Llc<'_> {
     /// RegisterCoalescer does without more of them the shorter the function is: `return_codes.ll`.
     fn assignments_copied(&self) -> f64 {
         let [shortest, long] = fitted::ASSIGNMENTS_COPIED;
-        shortest + (long - shortest) * self.freedom()
+        shortest + (long - shortest) * self.uncertainty()
     }
 
     /// SelectionDAG shares within a block. MachineCSE shares further down what is one instruction to
@@ -123,77 +137,58 @@ impl BackendModel for Llc<'_> {
     }
 
     fn rewritten_derivation(&self, base: BaseValue, way: Derivation, role: Role) -> Option<Cost> {
-        let Constant::Int { bits, value } = base.constant else { return None };
-        let literal = |role, value| {
-            Some(LiteralCost::new(self.target, role, Constant::int(value, bits))?.total())
+        let Term { root: root @ Root::Integer(_), offset: value } = base.term else { return None };
+        let literal = |role, value| Some(root.plus(value).literal(self.target, role)?.total());
+        let keeps_or = || match self.target.family() {
+            Some(Family::AArch64) => !matches!(role, Role::Address(_)),
+            family => family == Some(Family::SystemZ),
         };
         let cost = match way {
             // DAGCombiner turns an add in which no bit carries into an `or`: `or_without_carries.ll`.
-            Derivation::Add(offset)
-                if value & i128::from(offset) == 0 && !self.target.restores_add(role) =>
-            {
-                self.target.derive(Derivation::Add(1), bits)? + literal(Role::Or, offset.into())?
+            Derivation::Add(offset) if value & i128::from(offset) == 0 && keeps_or() => {
+                self.target.derive(Derivation::Add(1), root.kind().bits())?
+                    + literal(Role::Or, offset.into())?
             }
             // It folds the complement back into an addend: `complement_pair_riscv.ll`.
             Derivation::Not if role == Role::Add => literal(role, !value)?,
             _ => return None,
         };
-        (self.hide(base, false)?.barrier == Barrier::Plain).then_some(cost)
+        (self.hide(base, false)? == Barrier::Plain).then_some(cost)
     }
 
-    fn hide(&self, base: BaseValue, is_spilled: bool) -> Option<Hiding> {
+    fn hide(&self, base: BaseValue, is_spilled: bool) -> Option<Barrier> {
         self.choose_barrier(base, is_spilled)
     }
 
-    /// SelectionDAG puts a literal back into an instruction that can hold it, and folds what is two
-    /// steps from one: `repeated_imm32.ll`.
-    fn sees_through(&self, hiding: &Hiding, derivation: Derivation, is_inline: bool) -> bool {
-        match derivation {
-            _ if hiding.barrier != Barrier::Plain => false,
-            Derivation::Same => hiding.seed.is_none() && is_inline,
-            _ => hiding.seed.is_some(),
-        }
+    /// SelectionDAG sees a literal behind a cast: `repeated_imm32.ll`.
+    fn sees_through(&self, root: Root, barrier: Barrier, derivation: Derivation) -> bool {
+        (barrier, derivation) == (Barrier::Plain, Derivation::Same)
+            && !matches!(root, Root::Case(_))
     }
 
-    /// DAGCombiner may have found a way to do without an integer, and may merge two fields' accesses.
-    /// A linker can no longer merge a string that has moved: `merged_strings.ll`.
-    fn doubt(&self, constant: Constant, purpose: Purpose, own_bytes: f64) -> f64 {
-        match (purpose, constant) {
-            (_, Constant::Private { .. }) => {
-                let length = self.code.and_then(|code| code.mergeable.get(&constant));
-                length.map_or(0.0, |&length| length as f64 * self.tuning.unmerged_byte)
-            }
-            (Purpose::Address, Constant::Relative { .. }) => {
-                self.tuning.doubt * own_bytes * fitted::FIELDS_MERGED
-            }
-            (Purpose::Address, _) => 0.0,
-            (_, Constant::Symbol { .. }) => {
-                self.tuning.doubt * self.freedom() * fitted::SYMBOL_DOUBT
-            }
-            _ => self.tuning.doubt * self.freedom(),
-        }
+    /// DAGCombiner may have found a way to do without a value, and may merge two fields' accesses.
+    fn doubt(&self, root: Root, is_address: bool, own_bytes: f64) -> f64 {
+        let share = match (root, is_address) {
+            (Root::Field(_), true) => own_bytes * fitted::FIELDS_MERGED,
+            (Root::String(_), _) | (_, true) => 0.0,
+            _ => self.uncertainty(),
+        };
+        self.tuning.doubt * share
     }
 
-    /// RegAllocGreedy gives the values that a base displaces longer encodings: `crowded_fields.ll`.
-    fn crowding(&self, base: Constant, occupancy: Occupancy) -> f64 {
-        let Occupancy { steps, crosses_call, reloads } = occupancy;
-        let rent = if let Constant::Relative { .. } = base {
-            self.by_encoding(fitted::FIELD_RENT)
-        } else {
-            0.0
+    fn crowding(&self, root: Root, steps: usize) -> f64 {
+        let has_short_registers = self.target.short_registers().is_some();
+        let bytes = match root {
+            // RegAllocGreedy gives the values that the base displaces longer encodings: `crowded_fields.ll`.
+            Root::Field(_) | Root::Case(_) => {
+                fitted::DISPLACEMENT[usize::from(has_short_registers)] * (steps as f64).sqrt()
+            }
+            // MachineOutliner finds fewer repeats where registers stand for symbols: `builds/outlined.c`.
+            Root::Symbol(_) if self.code.is_some_and(|code| code.function.attributes.min_size) => {
+                fitted::OUTLINING_LOST * steps.saturating_sub(fitted::REPEATS_AFTER) as f64
+            }
+            _ => 0.0,
         };
-        // With a high register, a push and each pop are long. The machines that pair words have those.
-        let push = if crosses_call && self.target.pairs_words() { fitted::LONG_PUSH } else { 0.0 };
-        // MachineOutliner finds fewer repeats where registers stand for symbols: `builds/outlined.c`.
-        let is_outlined = self.code.is_some_and(|code| code.function.attributes.min_size);
-        let repeats = match base {
-            Constant::Symbol { .. } if is_outlined => steps.saturating_sub(fitted::REPEATS_AFTER),
-            _ => 0,
-        };
-        let bytes = rent * (steps as f64).sqrt()
-            + fitted::OUTLINING_LOST * repeats as f64
-            + push
-            + self.by_encoding(fitted::RELOAD_DOUBT) * reloads as f64;
         self.tuning.doubt.max(0.0) * bytes
     }
 
@@ -210,33 +205,15 @@ impl BackendModel for Llc<'_> {
         }
     }
 
-    /// There is too little speed to gain to pay for it in bytes, or to risk for a few.
-    fn base_pays(&self, saving: Estimate) -> bool {
-        let doubts = if self.goal == Goal::Speed { fitted::SPEED_DOUBTS } else { 0.0 };
-        saving.bytes > 0.0 && self.weigh(saving) > doubts * self.tuning.doubt * self.freedom()
-    }
-
-    /// A share of the time must buy a far greater share of the bytes, and a branch that was guessed to
-    /// be rare may be the usual one. The one add for a pointer's fields rests on no such guess.
-    fn is_too_slow(
-        &self,
-        base: Constant,
-        saving: Estimate,
-        Odds { chance, in_loop }: Odds,
-    ) -> bool {
-        let is_plain_add = matches!(base, Constant::Relative { .. }) && !in_loop;
-        if self.goal == Goal::Size || is_plain_add || chance < fitted::COLD {
-            return false;
-        }
-        let slowdown = -saving.executed / chance.min(1.0).sqrt() / self.executed;
-        let price = self.tuning.instruction_bytes * fitted::SLOWDOWN[usize::from(in_loop)];
-        saving.bytes / self.steps <= slowdown * price * self.freedom()
+    /// There is too little speed to gain to pay for it in bytes.
+    fn base_pays(&self, root: Root, saving: Estimate, odds: Odds) -> bool {
+        saving.bytes > 0.0 && self.weigh(saving) > 0.0 && !self.is_too_slow(root, saving, odds)
     }
 
     /// Any change makes RegAllocGreedy decide anew, which moves the size by chance. Estimated
     /// frequencies are too rough for speed to make up for doubtful bytes.
     fn plan_pays(&self, saving: Estimate) -> bool {
-        let spread = self.steps.sqrt().max(self.steps / fitted::LONG_FUNCTION.sqrt());
-        self.weigh(saving).min(saving.bytes) > self.tuning.margin * spread - fitted::MARGIN_WAIVED
+        let margin = self.tuning.margin * self.steps.sqrt() - fitted::MARGIN_WAIVED;
+        self.weigh(saving).min(saving.bytes) > margin
     }
 }

@@ -1,0 +1,221 @@
+//! Simulates how the back end shares materializations and lifts them out of loops, one value at a
+//! time, and reserves the registers that those take.
+
+use consthoist_target::{Cost, Derivation};
+use typed_index_collections::TiVec;
+
+use super::Context;
+use super::baseline::PricedUse;
+use super::ids::{MaterializationId, UseId};
+use super::pressure::{Holding, LiveRange, RegisterPressure};
+use crate::backend::{Distance, Keeps};
+use crate::estimate::Estimate;
+use crate::kind::Need;
+use crate::{Point, Reason, fitted, limits};
+
+/// One sequence that puts a constant in a register, or one entry of a literal pool.
+pub(super) struct Materialization {
+    pub(super) cost: Estimate,
+    /// How many webs still need it. It goes away with the last.
+    pub(super) webs: usize,
+    pub(super) range: LiveRange,
+}
+
+/// A use's need of a register.
+#[derive(Clone, Copy)]
+pub(super) struct Request {
+    pub(super) need: Need,
+    pub(super) user: UseId,
+    pub(super) at: Point,
+    /// Whether the value only has to be moved somewhere, so that it can be materialized right there.
+    pub(super) is_copied: bool,
+}
+
+/// A request that has left as many loops as it can.
+#[derive(Clone, Copy)]
+struct Lifted<'r> {
+    request: &'r Request,
+    at: Point,
+    /// What this dominates can share the value. It is the loop's header if the value goes on the edge to it.
+    scope: Point,
+}
+
+/// A materialization that fills a register.
+#[derive(Clone, Copy)]
+struct Filling {
+    id: MaterializationId,
+    at: Point,
+    first_user: UseId,
+}
+
+/// A request that has been met, so that those which it dominates may share its register.
+#[derive(Clone, Copy)]
+struct Met<'r> {
+    lifted: Lifted<'r>,
+    filling: Filling,
+}
+
+/// What the back end materializes, and for which uses.
+#[derive(Default)]
+pub(super) struct Sharing {
+    pub(super) materializations: TiVec<MaterializationId, Materialization>,
+    /// Sorted, once the simulation is over.
+    needs: Vec<(UseId, MaterializationId)>,
+}
+
+impl Sharing {
+    pub(super) fn simulate<'f>(
+        cx: Context<'f>,
+        pressure: &mut RegisterPressure<'f>,
+        uses: &mut TiVec<UseId, PricedUse>,
+        requests: Vec<Request>,
+    ) -> Sharing {
+        let mut simulation = Simulation { cx, pressure, uses, sharing: Sharing::default() };
+        let stages = simulation.meet_all(requests);
+        simulation.meet_all(stages);
+        simulation.sharing.needs.sort_unstable();
+        simulation.sharing
+    }
+
+    pub(super) fn needs_of(&self, user: UseId) -> impl Iterator<Item = MaterializationId> {
+        let rest = &self.needs[self.needs.partition_point(|&(other, _)| other < user)..];
+        rest.iter().take_while(move |&&(other, _)| other == user).map(|&(_, id)| id)
+    }
+
+    fn add(&mut self, cost: Estimate) -> MaterializationId {
+        self.materializations.push_and_get_key(Materialization {
+            cost,
+            webs: 0,
+            range: LiveRange::default(),
+        })
+    }
+}
+
+struct Simulation<'a, 'f> {
+    cx: Context<'f>,
+    pressure: &'a mut RegisterPressure<'f>,
+    uses: &'a mut TiVec<UseId, PricedUse>,
+    sharing: Sharing,
+}
+
+impl Simulation<'_, '_> {
+    /// Fills the registers that are asked for. A sequence may pass through a stage, which others can
+    /// share. Returns the requests for those.
+    fn meet_all(&mut self, mut requests: Vec<Request>) -> Vec<Request> {
+        requests.sort_by_key(|request| (request.need.key, self.cx.flow.order(request.at)));
+        let mut stages = Vec::new();
+        for equal in requests.chunk_by(|a, b| a.need.key == b.need.key) {
+            if let bytes @ 1.. = equal[0].need.build.pool {
+                let entry = self.sharing.add(Estimate::bytes(bytes.into()));
+                self.sharing.needs.extend(equal.iter().map(|request| (request.user, entry)));
+            }
+            self.meet(equal, &mut stages);
+        }
+        stages
+    }
+
+    /// Meets the requests for one value, from the top of the dominator tree down.
+    fn meet(&mut self, requests: &[Request], stages: &mut Vec<Request>) {
+        let (Context { target, flow, .. }, build) = (self.cx, requests[0].need.build);
+        let stage = build.via.map(|via| Need::integer(target, via));
+        let mut all: Vec<Lifted<'_>> = requests.iter().map(|request| self.lift(request)).collect();
+        all.sort_by_key(|lifted| (flow.order(lifted.scope), flow.order(lifted.at)));
+        let (mut dominating, mut spans) = (Vec::<Met<'_>>::new(), Vec::new());
+        for lifted @ Lifted { request, at, scope } in all {
+            while dominating.pop_if(|it| !flow.dominates(it.lifted.scope, scope)).is_some() {}
+            let shared = dominating.last().copied().filter(|last| self.shares(last, &lifted));
+            let filling = shared.map(|last| last.filling).unwrap_or_else(|| {
+                let cost = |cost| Estimate::of(cost, flow.frequency(at));
+                let id = self
+                    .sharing
+                    .add(cost(build.cost) - cost(stage.map_or(Cost::FREE, |it| it.build.cost)));
+                Filling { id, at, first_user: request.user }
+            });
+            self.sharing.needs.push((request.user, filling.id));
+            self.uses[request.user].filled_at.get_or_insert(filling.at);
+            stages.extend(stage.map(|need| Request {
+                need,
+                at: filling.at,
+                is_copied: false,
+                ..*request
+            }));
+            spans.extend(shared.map(|last| (filling.id, (last.lifted.at, at))));
+            spans.extend((at != request.at).then_some((filling.id, (at, request.at))));
+            if shared.is_some() || at != request.at {
+                self.note_shared(request, filling);
+            }
+            dominating
+                .extend((!self.is_built_in_place(request)).then_some(Met { lifted, filling }));
+        }
+        self.reserve(spans);
+    }
+
+    /// Whether the value is built straight into the register where it is wanted, and shared with nothing.
+    fn is_built_in_place(&self, request: &Request) -> bool {
+        request.is_copied && self.cx.backend.rematerializes_copies(request.need.build)
+    }
+
+    /// Moves a request out of as many loops as have a register for it.
+    fn lift<'r>(&mut self, request: &'r Request) -> Lifted<'r> {
+        let (flow, mut lifted) =
+            (self.cx.flow, Lifted { request, at: request.at, scope: request.at });
+        let may_leave = self.cx.backend.lifts() && !self.is_built_in_place(request);
+        for _ in (0..limits::LIFTS).take_while(|_| may_leave) {
+            let Some((at, header)) = flow.before_loop(lifted.at) else { break };
+            if !flow.has_root(request.need.key, at) || !self.has_register(at, lifted.at) {
+                break;
+            }
+            let is_on_edge = flow.branches(at.block) && flow.dominates(header, lifted.at);
+            lifted = Lifted { request, at, scope: if is_on_edge { header } else { at } };
+        }
+        lifted
+    }
+
+    /// Whether the value that the `last` request got is still there for the `next`.
+    fn shares(&mut self, last: &Met<'_>, next: &Lifted<'_>) -> bool {
+        let (Context { backend, flow, .. }, used_at) = (self.cx, last.lifted.at);
+        let Lifted { request, at, .. } = *next;
+        if self.is_built_in_place(request) || !flow.dominates(used_at, at) {
+            return false;
+        }
+        let mut predecessors = flow.predecessors(at.block).take(limits::PREDECESSORS);
+        let distance = match last.filling.at.block {
+            block if block == at.block => Distance::SameBlock,
+            block if predecessors.any(|from| from == block) => Distance::NextBlock,
+            _ => Distance::Further,
+        };
+        let is_soon = used_at.block == at.block && at.step - used_at.step <= fitted::SOON;
+        match backend.keeps(request.need.build, request.is_copied, distance) {
+            Keeps::Never => false,
+            Keeps::Always => true,
+            Keeps::WhileFree => is_soon || self.has_register(used_at, at),
+        }
+    }
+
+    fn has_register(&mut self, from: Point, to: Point) -> bool {
+        self.pressure.holding(from, to, 1) != Holding::Spilled
+    }
+
+    /// Notes that a request is met by a register that was filled elsewhere.
+    fn note_shared(&mut self, request: &Request, filling: Filling) {
+        for user in [request.user, filling.first_user] {
+            if self.uses[user].reason != Reason::MustStayLiteral {
+                self.uses[user].reason = Reason::AlreadyShared;
+            }
+        }
+        if request.is_copied {
+            let copy = self.cx.target.derive(Derivation::Same, 32).unwrap_or_default();
+            self.uses[request.user].own += Estimate::of(copy, self.cx.flow.frequency(request.at));
+        }
+    }
+
+    /// Takes a register for each materialization, over the stretches that its value is kept through.
+    fn reserve(&mut self, mut spans: Vec<(MaterializationId, (Point, Point))>) {
+        spans.sort_by_key(|&(id, _)| id);
+        for spans in spans.chunk_by(|(a, _), (b, _)| a == b) {
+            let range = self.pressure.live_range(spans.iter().map(|&(_, span)| span));
+            self.pressure.reserve(&range, 1);
+            self.sharing.materializations[spans[0].0].range = range;
+        }
+    }
+}
