@@ -9,6 +9,7 @@ use rustc_hash::FxHashSet;
 use crate::barrier::Barriers;
 use crate::observed;
 use crate::poison::{FlaggedStep, Index, Path, Paths};
+use crate::table::OwnTable;
 
 /// What an operand is known to be. Integers are zero-extended.
 #[derive(Clone, Copy, PartialEq)]
@@ -22,6 +23,11 @@ pub(crate) enum Folded<'m> {
         opcode: Opcode,
         bits: u32,
         value: u128,
+    },
+    /// A floating-point literal, by its one token.
+    Float {
+        bits: u32,
+        spelling: &'m [u8],
     },
     Pointer {
         root: Root<'m>,
@@ -66,7 +72,8 @@ pub(crate) struct Folder<'m> {
 }
 
 impl<'m> Folder<'m> {
-    /// In a result, the instructions that its `original` does not have may be barriers, or rebase a switch.
+    /// In a result, the instructions that its `original` does not have may be barriers, load from its
+    /// table, or rebase a switch.
     pub(crate) fn new(
         module: &'m Module,
         function: &'m Function,
@@ -88,6 +95,7 @@ impl<'m> Folder<'m> {
         let old_names: Option<FxHashSet<&[u8]>> =
             original.map(|it| it.function.insts().filter_map(|id| it.name(id)).collect());
         let barriers = Barriers::of(module, function);
+        let table = original.and_then(|it| OwnTable::of([it.module, module], function));
         // In this order every definition comes before its uses, phis and dead code aside.
         let dead = function.blocks().filter(|&block| !function.cfg().is_reachable(block));
         let blocks = function.cfg().reverse_postorder().chain(dead);
@@ -97,6 +105,7 @@ impl<'m> Folder<'m> {
                 Opcode::Call => folder
                     .fold(barriers.operand(module, function, inst)?)
                     .filter(|it| matches!(it, Folded::Int { .. } | Folded::Pointer { .. })),
+                Opcode::Load => folder.load(inst, table.as_ref()?),
                 _ => folder.rebase(inst),
             };
             folder.values[inst.index()] =
@@ -141,6 +150,9 @@ impl<'m> Folder<'m> {
             (Value::Global(id), _) => symbol(id),
             (value, Type::Int(bits @ ..=128)) if self.function.integer(value).is_some() => {
                 Some(int(bits, self.function.integer(value)? as u128))
+            }
+            (_, Type::Float(bits)) if self.module.float_bits(self.function, operand).is_some() => {
+                Some(Folded::Float { bits, spelling: self.module.text(operand.span) })
             }
             (Value::Const(id), ty) => match self.function[id] {
                 Constant::Cast { opcode, bits, value } => {
@@ -213,6 +225,16 @@ impl<'m> Folder<'m> {
         // Equal sums are equal pointers at any width up to 64 bits.
         let is_exact = bytes == 0 || !matches!(root, Root::Absolute(65..));
         is_exact.then_some(Folded::Pointer { root, offset: from.checked_add(bytes.into())?, path })
+    }
+
+    fn load(&self, id: InstId, table: &OwnTable<'m>) -> Option<Folded<'m>> {
+        let address = self.fold(self.function.operands(id).first()?)?;
+        let Folded::Pointer { root: Root::Symbol(name), offset, path: None } = address else {
+            return None;
+        };
+        (name == table.name && self.function[id].flags == Flags::NONE).then_some(())?;
+        let (bits, spelling) = table.entry(self.module, self.function, id, offset)?;
+        Some(Folded::Float { bits, spelling })
     }
 
     /// One step of subtracting from the operand of a switch, and rotating the difference.

@@ -32,8 +32,11 @@
 //! 5. **A switch takes the same edge.** Subtracting a constant and rotating are one-to-one, so a switch may
 //!    test their result, if each case undoes to the case that it was. Nothing else may read that result.
 //!
-//! Three more changes are allowed.
+//! Four more changes are allowed.
 //!
+//! - **A floating-point literal may be loaded from a new table** (`table.rs`). The table is private and
+//!   constant, and the entry has the literal's type and spelling, and so its bits. The load is plain and
+//!   aligned, and folds like a cast.
 //! - **A private string whose address means nothing may move into a new one** (`strings.rs`). Its bytes
 //!   and alignment are there, all its uses agree on the place, and no code names the old symbol. The new
 //!   strings have names that no library has, and hold no more than what has moved.
@@ -50,6 +53,7 @@ mod observed;
 mod poison;
 mod pools;
 mod strings;
+mod table;
 
 use consthoist_ir::{self as ir, FunctionId, Module, Position, Reader, Span};
 use fold::{Folded, Folder, Root};
@@ -172,7 +176,7 @@ impl Comparison<'_> {
         !self.has_differed && both[0].text(spans[0]) == both[1].text(spans[1])
     }
 
-    /// Text outside functions must agree but for the strings that have moved, and new groups of features.
+    /// Text outside functions must agree but for the strings that have moved, new tables and new groups of features.
     fn outside(&mut self, both: Both<'_>, spans: [Span; 2]) -> Verdict {
         if self.is_same_text(both, spans) {
             return Ok(());
@@ -183,6 +187,7 @@ impl Comparison<'_> {
             without(tokens, move |token| {
                 end_of_use_order(both[side], token)
                     .or_else(|| strings::end_of_difference(both, side, token))
+                    .or_else(|| (side == 1).then(|| table::end_of_definition(both, token))?)
                     .or_else(|| (side == 1).then(|| pools::end_of_new_group(both, token))?)
             })
         };

@@ -6,7 +6,7 @@ use consthoist_ir::{Constant, InstId, Name, Opcode, Span, Value};
 use crate::fold::{Folded, Folder, Root};
 
 /// The intrinsics that mean the same with a variable as with a literal.
-const ARITHMETIC: [&str; 14] = [
+const ARITHMETIC: [&str; 16] = [
     "umin.",
     "umax.",
     "smin.",
@@ -21,6 +21,8 @@ const ARITHMETIC: [&str; 14] = [
     "fshr.",
     "ucmp.",
     "scmp.",
+    "fma.",
+    "fmuladd.",
 ];
 
 #[derive(Clone, Copy)]

@@ -3,11 +3,15 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::names::hash;
+use crate::symbol::Declaration;
 use crate::text::quote;
 use crate::types::Compound;
-use crate::{Flags, Function, FunctionId, Inst, InstId, Module, Name, Opcode, Type, Value};
+use crate::{
+    Flags, Function, FunctionId, GlobalId, Inst, InstId, Module, Name, Opcode, Span, Type, Value,
+};
 
-/// An instruction to insert: a cast, binary arithmetic, or a `getelementptr` over `i8`.
+/// An instruction to insert: a cast, binary arithmetic, a `getelementptr` over `i8`, or a load of a
+/// floating-point value that is aligned to its size.
 #[derive(Clone, Copy, Debug)]
 pub struct NewInst<'a> {
     /// The name of its result. A suffix is added if the function has that name already.
@@ -104,11 +108,13 @@ impl Editor<'_> {
         let function = self.function();
         let location = new.location.map(|user| function[user].location).unwrap_or_default();
         let element = if new.opcode == Opcode::GetElementPtr { Type::Int(8) } else { Type::Void };
+        let align =
+            if let (Opcode::Load, Type::Float(bits)) = (new.opcode, new.ty) { bits / 8 } else { 0 };
         let inst = Inst::new(new.opcode, new.ty, function[anchor].block);
         self.place(
             anchor,
             new.name,
-            Inst { location, element, flags: new.flags, ..inst },
+            Inst { location, element, align, flags: new.flags, ..inst },
             new.operands,
         )
     }
@@ -142,6 +148,21 @@ impl Editor<'_> {
     /// Removes an instruction that nothing uses.
     pub fn remove(&mut self, inst: InstId) {
         self.removals.insert(inst);
+    }
+
+    /// The spelling of a new symbol's name, which is that of the function after this `prefix`.
+    pub(crate) fn fresh_data_name(&self, prefix: &str) -> String {
+        let function = self.module.symbol_name(self.function().symbol);
+        self.module.fresh_symbol_name(&format!("{prefix}.{function}"))
+    }
+
+    /// Adds a variable that is printed before the function. `rest` follows its `=`.
+    pub(crate) fn define(&mut self, name: &str, rest: &[u8]) -> GlobalId {
+        let definition = self.module.text.add([b"@", name.as_bytes(), b" = ", rest].concat());
+        self.function_mut().definitions.push(definition);
+        let name =
+            Span { start: definition.start + 1, end: definition.start + 1 + name.len() as u32 };
+        self.module.add_symbol(name, Declaration::Data(definition))
     }
 
     fn fresh_name(&mut self, wanted: &str) -> Name {

@@ -35,7 +35,7 @@ pub struct Function {
     pub(crate) attributes_end: u32,
     pub(crate) body: Span,
     pub(crate) use_orders: Vec<UseOrder>,
-    /// The strings and attribute groups that were made for it, and are printed before it.
+    /// The data and attribute groups that were made for it, and are printed before it.
     pub(crate) definitions: Vec<Span>,
     /// The attribute group that it was given.
     pub(crate) added_group: Option<u64>,

@@ -43,6 +43,8 @@ pub struct Module {
     pub(crate) symbols: NameMap<GlobalId>,
     /// Counted when first asked for, once for all copies.
     pub(crate) mentions: Arc<OnceLock<Vec<Mentions>>>,
+    /// Found when first asked for, once for all copies.
+    pub(crate) has_typed_pointers: Arc<OnceLock<bool>>,
     pub(crate) functions: Vec<Function>,
     pub(crate) extensions: BTreeMap<GlobalId, Extensions>,
     /// What to print in place of parts of the source.

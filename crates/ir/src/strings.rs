@@ -1,7 +1,5 @@
 //! Constant strings, and their concatenation.
 
-use std::fmt::Write as _;
-
 use memchr::memrchr;
 
 use crate::scanner::{Scanner, number};
@@ -153,9 +151,7 @@ impl Editor<'_> {
     ///
     /// If one of the symbols is not a string.
     pub fn concatenate(&mut self, strings: &[GlobalId]) -> (GlobalId, Vec<i64>) {
-        let (module, id) = (&mut *self.module, self.id);
-        let wanted = format!("const.strings.{}", module.symbol_name(module[id].symbol));
-        let name = module.fresh_symbol_name(&wanted);
+        let (name, module) = (self.fresh_data_name("const.strings"), &mut *self.module);
         let (mut bytes, mut align, mut offsets) = (Vec::new(), 1, Vec::new());
         for &symbol in strings {
             let string = module.string(symbol).expect("only strings can be concatenated");
@@ -179,12 +175,8 @@ impl Editor<'_> {
             module.replacements.insert(old, alias.into());
         }
 
-        let mut text = format!("@{name} = private unnamed_addr constant [{} x i8] c", bytes.len());
-        _ = write!(text, "{}, align {align}", escape(&bytes));
-        let definition = module.text.add(text);
-        module.functions[id.index()].definitions.push(definition);
-        let name =
-            Span { start: definition.start + 1, end: definition.start + 1 + name.len() as u32 };
-        (module.add_symbol(name, Declaration::Data(definition)), offsets)
+        let (length, text) = (bytes.len(), escape(&bytes));
+        let rest = format!("private unnamed_addr constant [{length} x i8] c{text}, align {align}");
+        (self.define(&name, rest.as_bytes()), offsets)
     }
 }

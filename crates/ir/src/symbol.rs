@@ -25,7 +25,7 @@ pub(crate) enum Declaration {
     /// Only mentioned so far.
     Missing,
     Function(Signature, Source),
-    /// A parsed variable or alias, or concatenated strings, with the text that defines it.
+    /// A parsed variable or alias, or data that an edit has added, with the text that defines it.
     Data(Span),
     /// A variable that was built.
     Variable(Box<Variable>),

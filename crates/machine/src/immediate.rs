@@ -186,6 +186,11 @@ pub struct Build {
 }
 
 impl Build {
+    /// Loading these `bits` from a pool by this `sequence`.
+    pub(crate) fn pooled(bits: Imm, sequence: Cost, reuse: Reuse) -> Build {
+        Build { pool: bits.bits() / 8, ..Build::reused(sequence, reuse) }
+    }
+
     pub(crate) fn reused(cost: Cost, reuse: Reuse) -> Build {
         Build { cost, pool: 0, via: None, reuse }
     }
@@ -217,6 +222,15 @@ pub struct Symbol {
     pub build: Build,
     /// The offset that goes into that register with the symbol.
     pub folded: i64,
+}
+
+/// The two ways to get a floating-point constant into a register.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Float {
+    /// As a literal. Its pool is one in which linkers merge equal entries.
+    pub literal: Build,
+    /// By a load from a table whose address is in a register.
+    pub load: Cost,
 }
 
 /// How a constant is computed from a base. The arithmetic wraps.

@@ -36,7 +36,7 @@ pub use built_in::{
 };
 pub use cost::Cost;
 pub use generic::{price, price_fused, unroll_limit};
-pub use immediate::{Access, Build, Derivation, Imm, Literal, Order, Reuse, Role, Symbol};
+pub use immediate::{Access, Build, Derivation, Float, Imm, Literal, Order, Reuse, Role, Symbol};
 pub use operation::{Address, Cast, Consumer, Opcode, Operand, Operation, Predicate, Sign};
 pub use price::Price;
 pub use shuffle::{Operator, Permutation, Sequence, ShuffleTable, perfect_shuffle};
@@ -127,6 +127,18 @@ pub trait Target: Send + Sync {
     /// `None`, the default, leaves symbol addresses where they are.
     fn symbol(&self, _role: Role, _offset: i64) -> Option<Symbol> {
         None
+    }
+
+    /// What the `float` or `double` with these `bits` takes in this `role`, even if it is wider than a register.
+    ///
+    /// `None`, the default, means that no table would do better.
+    fn float(&self, _role: Role, _bits: Imm) -> Option<Float> {
+        None
+    }
+
+    /// What building the address of such a table takes. By default, as much as that of any symbol.
+    fn table_address(&self) -> Option<Build> {
+        Some(self.symbol(Role::Other, 0)?.build)
     }
 
     /// Whether an operand in this `role` must be copied first if its register is to keep its value.

@@ -33,6 +33,16 @@ pub enum Constant {
         /// Where it would start if all were laid end to end.
         offset: i64,
     },
+    /// A `float` or `double`. Its only base is the [`Table`](Constant::Table).
+    Float {
+        /// Its width: 32 or 64.
+        bits: u32,
+        /// Its bits.
+        value: u64,
+    },
+    /// The address of the function's one table. That holds each [`Float`](Constant::Float) that such a
+    /// base serves, in any order, and the use loads it from there.
+    Table,
 }
 
 /// A value of the function that constants are added to.

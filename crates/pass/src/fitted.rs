@@ -19,6 +19,8 @@ pub(crate) const SMALL_NUMBER: i128 = 256;
 pub(crate) const SLOWDOWN: [f64; 2] = [5.0, 25.0];
 /// The instructions that a callee is taken to execute, against which a slowdown is judged.
 pub(crate) const CALL_INSTRUCTIONS: f64 = 50.0;
+/// The instructions that waiting for a load from a table counts for.
+pub(crate) const LOAD_DELAY: u32 = 1;
 /// A block that runs less often than this is known to be cold, and not merely guessed to be rare.
 pub(crate) const COLD: f64 = 1e-3;
 /// The share of accesses to fields that merge with another, and so save nothing.

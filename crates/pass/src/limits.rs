@@ -10,6 +10,8 @@ pub(crate) const LONGEST_RUN: usize = 256;
 pub(crate) const WIDEST_GROUP: u128 = 1 << 21;
 /// How many candidates other than itself may try to serve one constant.
 pub(crate) const TRIES: u8 = 6;
+/// How many constants a table holds. Every offset field reaches that far.
+pub(crate) const TABLE_ENTRIES: usize = 255;
 /// How many constant offsets in a row are added up.
 pub(crate) const OFFSET_CHAIN: usize = 8;
 /// How many loops deep a materialization is followed outwards.

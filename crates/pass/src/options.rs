@@ -96,9 +96,12 @@ pub struct Tuning {
     pub short_registers: bool,
     /// Whether llc is trusted to share a constant between blocks unaided.
     pub shares_across_blocks: bool,
-    /// What each byte of a string costs when it leaves a section that linkers merge. The default is 1,
-    /// since the same string may stay in another object. In a whole program it is 0.
+    /// What each byte of a string or a floating-point constant costs when it leaves a section that linkers
+    /// merge. The default is 1, since the same bytes may stay in another object. In a whole program it is
+    /// 0. What is above 1 counts only for strings.
     pub unmerged_byte: f64,
+    /// Whether floating-point constants may move into a table.
+    pub tables: bool,
 }
 
 /// Which [`Barrier`](crate::Barrier) a base gets under [`Backend::Llc`], where either would hold.
@@ -124,6 +127,7 @@ impl Default for Tuning {
             short_registers: true,
             shares_across_blocks: true,
             unmerged_byte: 1.0,
+            tables: true,
         }
     }
 }

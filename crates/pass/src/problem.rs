@@ -90,7 +90,7 @@ pub enum ProblemError {
     BadFrequency(usize),
     #[error("use {0} is at a block or step that does not exist")]
     UnknownPoint(usize),
-    #[error("the width of use {0} is not between 1 and 128 bits")]
+    #[error("the width of use {0} is not between 1 and 128 bits, or for a float 32 or 64")]
     BadWidth(usize),
     #[error("use {0} is a case of another operand than an earlier case of its switch")]
     MixedSwitch(usize),
@@ -136,10 +136,12 @@ impl Problem {
             if let Constant::Relative { root, .. } = constant {
                 require(self.contains(root.since()), ProblemError::UnknownPoint(index))?;
             }
-            require(
-                !matches!(constant, Constant::Int { bits: 0 | 129.., .. }),
-                ProblemError::BadWidth(index),
-            )?;
+            let has_width = match *constant {
+                Constant::Int { bits, .. } => (1..=128).contains(&bits),
+                Constant::Float { bits, .. } => matches!(bits, 32 | 64),
+                _ => true,
+            };
+            require(has_width, ProblemError::BadWidth(index))?;
             let operand =
                 if let Constant::Relative { root, .. } = constant { Some(root) } else { None };
             let is_mixed =

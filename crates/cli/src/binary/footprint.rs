@@ -25,6 +25,8 @@ pub(crate) struct Footprint {
     pub(crate) code: u64,
     /// The constant-pool entries that it uses outside its code.
     pub(crate) pool: u64,
+    /// The table that it was given, with the padding that a linker can be expected to add.
+    pub(crate) table: u64,
     /// Its share of the outlined code that it calls.
     pub(crate) outlined: u64,
     /// What a linker can be expected to add by alignment, less what it takes by relaxing calls.
@@ -43,7 +45,7 @@ pub(crate) struct Footprint {
 impl Footprint {
     /// What it is expected to add to an image.
     pub(crate) fn linked(&self) -> u64 {
-        (self.code + self.pool + self.outlined).saturating_add_signed(self.by_linker)
+        (self.code + self.pool + self.table + self.outlined).saturating_add_signed(self.by_linker)
     }
 
     /// What it counts for against `plain` in the link that is worst for it. There, other code keeps

@@ -66,11 +66,12 @@ impl Product {
         functions.filter_map(|(name, new)| Some((&**name, new, plain.functions.get(name)?)))
     }
 
-    /// The bytes of its code and pools. `None` unless it is smaller than `plain`, with no function larger.
+    /// The bytes of its code, pools and tables. `None` unless it is smaller than `plain`, with no function larger.
     pub(crate) fn weight_by_functions(&self, plain: &Product) -> Option<u64> {
         let is_smaller = self.code < plain.code && self.layout.flash() < plain.layout.flash();
         let has_grown = self.beside(plain).any(|(_, new, old)| new.code > old.code);
-        (is_smaller && !has_grown && self.stray <= plain.stray).then_some(self.code)
+        let tables: u64 = self.functions.values().map(|it| it.table).sum();
+        (is_smaller && !has_grown && self.stray <= plain.stray).then_some(self.code + tables)
     }
 
     /// What this counts for against `plain`, whatever it is linked with and however. `None` unless it

@@ -32,6 +32,7 @@ impl Toolchain for BackEnd<'_> {
             default_features: Some(&self.features),
             may_merge_variables: Some(&|| true),
             may_keep_llvm_hoisting: true,
+            may_strand_tables: self.job.splits_only_code(),
             ..Latitude::default()
         }
     }

@@ -7,6 +7,7 @@ use anyhow::{Context, Result, bail, ensure};
 use bstr::ByteSlice;
 
 use super::back_end::BackEnd;
+use super::fast_math;
 use super::job::Job;
 use crate::binary::Product;
 use crate::launch::LaunchArgs;
@@ -33,7 +34,8 @@ pub(super) fn improve(
     let folder = tempfile::tempdir_in(scratch)?;
     let back_end = BackEnd::new(job, plain_object(job, output, folder.path())?, folder.path());
     let ir = ir.map_or_else(|| run_front_end(job, folder.path()), Ok)?;
-    let capture = Capture::from_llvm(ir).context("cannot read the IR")?;
+    let capture =
+        fast_math::restate(job, ir).and_then(Capture::from_llvm).context("cannot read the IR")?;
 
     let winner = launch.measure(&capture, &back_end, Budget::COMPILE)?;
     if let Some(winner) = &winner {

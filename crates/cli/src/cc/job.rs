@@ -68,11 +68,11 @@ impl Job {
     }
 
     pub(super) fn makes_object(&self) -> bool {
-        self.position(&["-emit-obj"]).is_some()
+        self.has("-emit-obj")
     }
 
     pub(super) fn preprocesses(&self) -> bool {
-        self.position(&["-E"]).is_some() && self.is_compiler()
+        self.has("-E") && self.is_compiler()
     }
 
     pub(super) fn is_for_lto(&self) -> bool {
@@ -130,6 +130,21 @@ impl Job {
     /// Whether `-mno-global-merge` holds for it.
     pub(super) fn forbids_merging(&self) -> bool {
         self.args.iter().any(|arg| arg.as_encoded_bytes().ends_with(b"global-merge=false"))
+    }
+
+    /// Whether each function gets a section of its own, while all constants share one.
+    pub(super) fn splits_only_code(&self) -> bool {
+        self.has("-ffunction-sections") && !self.has("-fdata-sections")
+    }
+
+    /// Whether the back end may fuse any multiplication with an addition.
+    pub(super) fn fuses_freely(&self) -> bool {
+        self.last_starting("-ffp-contract=").is_some_and(|flag| flag == "-ffp-contract=fast")
+    }
+
+    /// Whether it assumes that no value is infinite or NaN.
+    pub(super) fn assumes_finite_math(&self) -> bool {
+        self.has("-menable-no-infs") && self.has("-menable-no-nans")
     }
 
     /// Whether its output holds its command line, or that of the driver.
@@ -227,6 +242,10 @@ impl Job {
         pairs
             .filter(move |(_, pair)| !takes_any_value(&pair[0]))
             .map(|(index, pair)| (index + 1, &*pair[1]))
+    }
+
+    fn has(&self, flag: &str) -> bool {
+        self.position(&[flag]).is_some()
     }
 
     fn position(&self, flags: &[&str]) -> Option<usize> {

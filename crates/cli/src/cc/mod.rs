@@ -7,6 +7,7 @@
 mod back_end;
 mod compile;
 mod dump;
+mod fast_math;
 mod invocation;
 mod job;
 mod listing;

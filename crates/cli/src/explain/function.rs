@@ -72,7 +72,7 @@ impl<'a> Function<'a> {
         let describe = |((base, line), &value): ((&consthoist::Base, _), &Option<Value>)| Base {
             name: value.map_or("(none)".to_owned(), |value| value_name(module, body, value)),
             constant: match base.constant {
-                consthoist::Constant::Private { .. } => {
+                consthoist::Constant::Private { .. } | consthoist::Constant::Table => {
                     let anchor = value.and_then(|value| anchor(body, value));
                     let symbol = anchor.map(|id| symbol(module, id)).unwrap_or_default();
                     Constant::Symbol { symbol, offset: 0 }
@@ -149,7 +149,7 @@ pub(super) fn value_name(module: &Module, function: &ir::Function, value: Value)
     }
 }
 
-/// The symbol whose address a base of strings is.
+/// The symbol whose address a base of strings or of a table is.
 fn anchor(function: &ir::Function, base: Value) -> Option<GlobalId> {
     match function.operands(function.definition(base)?.0).last()?.value {
         Value::Global(id) => Some(id),

@@ -37,6 +37,11 @@ pub(super) enum Constant {
         value: Integer,
         case_of: String,
     },
+    Float {
+        bits: u32,
+        float: String,
+        hex: String,
+    },
     /// The base of some cases: the switch's operand, less this value.
     Difference {
         #[serde(flatten)]
@@ -85,7 +90,7 @@ impl Speller {
                     let Value::Global(id) = root().value else { continue };
                     speller.strings.entry(offset).or_insert_with(|| string(module, id));
                 }
-                consthoist::Constant::Int { .. } | consthoist::Constant::Symbol { .. } => {}
+                _ => {}
             }
         }
         speller
@@ -97,6 +102,12 @@ impl Speller {
             consthoist::Constant::Int { bits, value } => Constant::Int(Integer::new(value, bits)),
             consthoist::Constant::Symbol { id, offset } => {
                 Constant::Symbol { symbol: symbol(module, GlobalId::new(id)), offset }
+            }
+            consthoist::Constant::Float { bits, value } => {
+                Constant::Float { bits, float: constant.to_string(), hex: format!("{value:#x}") }
+            }
+            consthoist::Constant::Table => {
+                Constant::Symbol { symbol: constant.to_string(), offset: 0 }
             }
             consthoist::Constant::Private { offset } => self.strings[&offset].clone(),
             consthoist::Constant::Relative { root, offset } => {
@@ -111,7 +122,7 @@ impl Speller {
         }
     }
 
-    /// The constant of a base that is not the anchor of strings.
+    /// The constant of a base that is not the address of new data.
     pub(super) fn spell_base(&self, module: &Module, constant: consthoist::Constant) -> Constant {
         match self.spell(module, constant) {
             Constant::Case { value, case_of } => {
@@ -147,6 +158,9 @@ impl fmt::Display for Constant {
                 f.write_str(&Derivation::Add(*offset).formula(root))
             }
             Constant::String { symbol, text, .. } => write!(f, "{symbol} \"{text}\""),
+            Constant::Float { bits, float, hex } => {
+                write!(f, "{} {float} ({hex})", if *bits == 32 { "float" } else { "double" })
+            }
             Constant::Case { value, case_of } => write!(f, "case {value} of {case_of}"),
             Constant::Difference { value, subtracted_from } => {
                 write!(f, "{subtracted_from} - {}", value.hex)

@@ -91,9 +91,9 @@ impl Use<'_> {
         }
     }
 
-    /// A case's new value and a string's new place are not in the plan, so they are read off the code.
+    /// A case's new value and the place of moved data are not in the plan, so they are read off the code.
     fn derivation(self, base: usize, derivation: Derivation) -> String {
-        let Function { module, body, bases, .. } = self.function;
+        let Function { body, bases, .. } = self.function;
         let (base, value) = (&bases[base].name, self.operand().value);
         if self.case().is_some() {
             let case = body.integer(value).unwrap_or_default();
@@ -102,13 +102,25 @@ impl Use<'_> {
                 _ => format!("case {case} of {base}"),
             };
         }
-        let consthoist::Constant::Private { .. } = self.posed().constant else {
-            return derivation.formula(base);
-        };
-        let step = body.definition(value).filter(|(_, inst)| inst.opcode == Opcode::GetElementPtr);
+        match self.posed().constant {
+            consthoist::Constant::Private { .. } => self.address(value),
+            consthoist::Constant::Float { .. } => {
+                let address =
+                    body.definition(value).map_or(value, |(load, _)| body.operands(load)[0].value);
+                format!("loaded from {}", self.address(address))
+            }
+            _ => derivation.formula(base),
+        }
+    }
+
+    /// A new pointer, as a base and an offset.
+    fn address(self, pointer: Value) -> String {
+        let Function { module, body, .. } = self.function;
+        let step =
+            body.definition(pointer).filter(|(_, inst)| inst.opcode == Opcode::GetElementPtr);
         let (start, offset) = match step.map(|(inst, _)| body.operands(inst)) {
             Some(&[start, ir::Operand { value: Value::Int(offset), .. }]) => (start.value, offset),
-            _ => (value, 0),
+            _ => (pointer, 0),
         };
         Derivation::Add(offset).formula(value_name(module, body, start))
     }

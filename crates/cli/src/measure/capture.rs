@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use anyhow::{Context, Result};
 use bytes::Bytes;
-use consthoist::Survey;
 use consthoist::ir::{FunctionId, Module};
+use consthoist::{Constant, Decision, Survey, Use};
 
 use crate::binary::{Footprint, Product};
 
@@ -30,6 +30,20 @@ impl Variant {
     /// The first plan of a search hoists nothing.
     pub(super) fn is_change(&self) -> bool {
         self.features.is_some() || self.plan.as_ref().is_some_and(|it| !it.plan.bases.is_empty())
+    }
+
+    /// See [`Footprint::table`].
+    fn table_bytes(&self) -> u64 {
+        let uses = self.plan.iter().flat_map(|it| it.problem.uses.iter().zip(&it.plan.decisions));
+        let entry = |(item, decision): (&Use, &Decision)| match item.constant {
+            Constant::Float { bits, value } => {
+                decision.base().map(|_| (u64::from(bits / 8), value))
+            }
+            _ => None,
+        };
+        let entries: BTreeSet<_> = uses.filter_map(entry).collect();
+        let padding = entries.last().map_or(0, |&(align, _)| align / 2);
+        entries.iter().map(|&(size, _)| size).sum::<u64>() + padding
     }
 }
 
@@ -70,9 +84,22 @@ impl Capture {
         id: FunctionId,
         product: &'p Product,
     ) -> Option<&'p Footprint> {
-        let name = self.module.symbol_name(self.module[id].symbol);
+        product.functions.get(&self.symbol_name(id))
+    }
+
+    /// Charges each of the `variants` for its table, which has no symbol in their `product`.
+    pub(super) fn add_tables(&self, variants: &[Variant], product: &mut Product) {
+        for variant in variants {
+            if let Some(footprint) = product.functions.get_mut(&self.symbol_name(variant.function))
+            {
+                footprint.table = variant.table_bytes();
+            }
+        }
+    }
+
+    fn symbol_name(&self, id: FunctionId) -> String {
         // This mark tells LLVM not to mangle a name.
-        product.functions.get(name.trim_start_matches('\x01'))
+        self.module.symbol_name(self.module[id].symbol).trim_start_matches('\x01').to_owned()
     }
 
     /// The features of a function with literal pools turned on, if it asks for small code and allows

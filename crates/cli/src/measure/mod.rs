@@ -53,6 +53,8 @@ pub(crate) struct Latitude<'a> {
     /// Says whether the user allows it. Finding out may take a process.
     pub(crate) may_merge_variables: Option<&'a dyn Fn() -> bool>,
     pub(crate) may_keep_llvm_hoisting: bool,
+    /// Whether a linker could drop a function and yet keep its table.
+    pub(crate) may_strand_tables: bool,
     /// Whether a function that is built for speed may get slower.
     pub(crate) may_slow_down: bool,
     /// Whether the product is weighed once it is linked, so that what a linker merges is known.
@@ -140,6 +142,7 @@ fn propose(
     const PROHIBITIVE: f64 = 1000.0;
     let mut options = Options { target: latitude.target, ..Options::default() };
     options.tuning.unmerged_byte = if latitude.is_whole_program { 0.0 } else { PROHIBITIVE };
+    options.tuning.tables = !latitude.may_strand_tables;
     let effort = Effort { tries: budget.tries, keeps_speed: !latitude.may_slow_down };
 
     // The planner has to see the features that a function will have.

@@ -177,7 +177,7 @@ impl<'a> Trials<'a> {
             let key =
                 BuildHasherDefault::<DefaultHasher>::new().hash_one((switches, others, &text));
             if !self.outcomes.contains_key(&key) && !keys.contains(&key) {
-                new.push((key, variants.iter().filter(|it| it.is_change()).count()));
+                new.push((key, variants));
                 texts.push(text);
             }
             keys.push(key);
@@ -188,7 +188,8 @@ impl<'a> Trials<'a> {
         // Weighing may take a link, so of several modules only the smallest gets that far.
         let smallest = (0..products.len()).min_by_key(|&index| products[index].layout.flash());
         let weighed = smallest.filter(|_| others == Others::Stay).map(|index| new[index].0);
-        for (((key, functions), ir), product) in new.into_iter().zip(texts).zip(products) {
+        for (((key, variants), ir), mut product) in new.into_iter().zip(texts).zip(products) {
+            self.capture.add_tables(variants, &mut product);
             let weight = match weighed == Some(key) {
                 true => self.toolchain.weigh(&product, &self.plain)?,
                 false => None,
@@ -197,6 +198,7 @@ impl<'a> Trials<'a> {
             if let Some(weight) =
                 weight.filter(|new| self.leader.as_ref().is_none_or(|(old, _)| new < old))
             {
+                let functions = variants.iter().filter(|it| it.is_change()).count();
                 self.leader = Some((weight, Winner { ir, switches, product, functions }));
             }
         }

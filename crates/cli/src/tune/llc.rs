@@ -74,7 +74,7 @@ impl Toolchain for Llc<'_> {
     }
 
     fn size(&self, variant: &Footprint, _: &Footprint) -> Size {
-        Size { code: variant.code, pool: variant.pool + variant.outlined }
+        Size { code: variant.code, pool: variant.pool + variant.table + variant.outlined }
     }
 
     fn weigh(&self, product: &Product, plain: &Product) -> Result<Option<u64>> {

@@ -41,6 +41,7 @@ impl Printer<'_> {
         }
         for function in module.functions.iter().filter(|function| function.span.is_empty()) {
             self.put(std::mem::replace(&mut gap, "\n"))?;
+            self.definitions(function)?;
             self.function(function)?;
             self.put("\n")?;
         }

@@ -8,7 +8,7 @@ mod vector;
 use crate::generic::Pricer;
 use crate::subtarget::Subtarget;
 use crate::{
-    Access, Address, Arithmetic, Build, Cost, Derivation, Family, Imm, LegalTypes, Literal,
+    Access, Address, Arithmetic, Build, Cost, Derivation, Family, Float, Imm, LegalTypes, Literal,
     Operation, Price, Registers, Reuse, Role, ShuffleTable, Symbol, Target,
 };
 
@@ -71,6 +71,13 @@ impl Target for AArch64 {
         let steps = if matches!(role, Role::Address(_)) { 1 } else { 2 };
         let build = Build::reused(INSTRUCTION * steps, Reuse::Rebuild);
         Some(Symbol { extra: Cost::FREE, build, folded })
+    }
+
+    fn float(&self, role: Role, bits: Imm) -> Option<Float> {
+        // A second move is used only for speed, and is not counted on.
+        let literal = scalar::float_literal(bits, 1).filter(|_| role != Role::Stored);
+        let literal = literal.or((role == Role::Stored).then(|| build::build(bits)))?;
+        Some(Float { literal, load: INSTRUCTION })
     }
 
     fn calls_library(&self, arithmetic: Arithmetic, bits: u32) -> bool {

@@ -1,13 +1,14 @@
 //! What AArch64 does to integers and floating-point numbers.
 
-use super::code;
+use super::build::build;
+use super::{INSTRUCTION, code};
 use crate::Cast::{Extend, Resize, ToFloat, ToInteger, Transfer};
 use crate::Opcode::*;
 use crate::Operand::{Constant, Register};
 use crate::Predicate::{Equal, NotEqual};
 use crate::Sign::{Signed, Unsigned};
 use crate::generic::Pricer;
-use crate::{Consumer, Cost, Imm, Operation, Price, Type};
+use crate::{Build, Consumer, Cost, Imm, Operation, Price, Reuse, Type};
 
 pub(super) fn integer(on: Pricer<'_>, operation: Operation<'_>) -> Option<Price> {
     let Operation { opcode, ty, operand, is_extended } = operation;
@@ -88,16 +89,27 @@ pub(super) fn float(on: Pricer<'_>, operation: Operation<'_>) -> Option<Price> {
         (Compare(_, Consumer::Value), 32 | 64, Register | Constant(0)) => code("fcmp cset"),
         (Compare(..), 32 | 64, Register | Constant(0)) => code("fcmp"),
         (Literal(_), 32 | 64, Constant(bits)) => {
-            let integer = on.target.build(Imm::new(bits as i64, ty.bits)).cost;
-            let build = match integer.instructions {
-                _ if bits == 0 || is_float_immediate(ty, bits) => code("fmov"),
-                ..=2 => code("fmov") + integer,
-                _ => code("adrp ldr") + Cost::longer(ty.bytes()),
-            };
-            on.shared(operand, build)
+            let build = float_literal(Imm::new(bits as i64, ty.bits), 2);
+            on.shared(
+                operand,
+                build.map_or(code("fmov"), |it| (it.cost + Cost::longer(it.pool)).into()),
+            )
         }
         _ => return None,
     })
+}
+
+/// Builds a floating-point constant from its bits if that takes at most so many `moves`, and else loads
+/// it from a pool. `None` if one `fmov` is enough.
+pub(super) fn float_literal(bits: Imm, moves: u32) -> Option<Build> {
+    let integer = build(bits).cost;
+    match bits.unsigned() {
+        value if value == 0 || is_float_immediate(Type::float(bits.bits()), value.into()) => None,
+        _ if integer.instructions <= moves => {
+            Some(Build::reused(integer + INSTRUCTION, Reuse::Rebuild))
+        }
+        _ => Some(Build::pooled(bits, INSTRUCTION * 2, Reuse::Rebuild)),
+    }
 }
 
 /// `fmov` holds four bits of fraction, and an exponent from -3 to 4.

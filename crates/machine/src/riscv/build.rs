@@ -2,7 +2,7 @@
 
 use super::RiscV;
 use crate::immediate::fits_signed;
-use crate::{Build, Cost, Imm};
+use crate::{Build, Cost, Float, Imm, Reuse, Role};
 
 /// An instruction that has no compressed form.
 const LONG: Cost = Cost::one(4);
@@ -25,6 +25,27 @@ pub(super) fn build(target: &RiscV, imm: Imm) -> Build {
     let starts_with_lui =
         fits_signed(value, 32) && cost.instructions == 2 && !is_tiny_shifted(value);
     Build { via: starts_with_lui.then(|| Imm::new(upper_part(value), 32)), ..cost.into() }
+}
+
+pub(super) fn float(target: &RiscV, role: Role, bits: Imm) -> Float {
+    let (width, integer) = (bits.bits(), build(target, bits));
+    // A store needs only the bits, and so does a machine without such registers.
+    let is_integer = role == Role::Stored || width > target.float_bits;
+    if is_integer && width > target.xlen {
+        let halves =
+            [bits.signed(), bits.signed() >> 32].map(|half| build(target, Imm::new(half, 32)).cost);
+        let literal = Build::reused(halves.into_iter().sum(), Reuse::Spill);
+        return Float { literal, load: target.instruction(true) * 2 };
+    }
+    // RV64 has no short `flw`.
+    let load = target.instruction(is_integer || width == 64 || target.xlen == 32);
+    if is_integer {
+        Float { literal: Build { via: None, ..integer }, load }
+    } else if width <= target.xlen && integer.pool == 0 && integer.cost.instructions <= 2 {
+        Float { literal: Build::reused(integer.cost + LONG, Reuse::Spill), load }
+    } else {
+        Float { literal: Build::pooled(bits, LONG * 2, Reuse::Spill), load }
+    }
 }
 
 /// What is left for `lui` once a signed 12-bit field has taken the bottom.

@@ -7,8 +7,8 @@ mod scalar;
 use crate::immediate::fits_signed;
 use crate::subtarget::{Implied, Subtarget};
 use crate::{
-    Access, Arithmetic, Build, Cost, Derivation, Family, Imm, LegalTypes, Literal, Mode, Operation,
-    Price, Registers, Reuse, Role, Symbol, Target,
+    Access, Arithmetic, Build, Cost, Derivation, Family, Float, Imm, LegalTypes, Literal, Mode,
+    Operation, Price, Registers, Reuse, Role, Symbol, Target,
 };
 
 const IMPLIED: Implied = &[
@@ -146,6 +146,10 @@ impl Target for RiscV {
             _ => (Cost::FREE, Build::reused(Cost::new(8, 2), Reuse::Rebuild)),
         };
         Some(Symbol { extra, build, folded })
+    }
+
+    fn float(&self, role: Role, bits: Imm) -> Option<Float> {
+        (bits.signed() != 0).then(|| build::float(self, role, bits))
     }
 
     fn splits_unaligned_loads(&self) -> bool {

@@ -1,13 +1,13 @@
 //! What RISC-V does to integers and floating-point numbers.
 
-use super::RiscV;
+use super::{RiscV, build};
 use crate::Cast::{Extend, Resize, ToFloat, ToInteger, Transfer};
 use crate::Opcode::*;
 use crate::Operand::{Constant, Register};
 use crate::Predicate::{Equal, Less, LessOrEqual, NotEqual};
 use crate::Sign::{Signed, Unsigned};
 use crate::generic::Pricer;
-use crate::{Consumer, Cost, Imm, Operand, Operation, Predicate, Price, Sign};
+use crate::{Consumer, Cost, Imm, Operand, Operation, Predicate, Price, Role, Sign};
 
 /// The instructions that the C extension shortens, when their registers and offsets allow.
 const COMPRESSIBLE: [&str; 17] = [
@@ -119,12 +119,10 @@ fn float(target: &RiscV, on: Pricer<'_>, operation: Operation<'_>) -> Option<Pri
         | (Cast(Resize | Transfer | ToFloat(_), 32 | 64), _) => target.code("op"),
         (Load | Store, Register) => target.code(if ty.bits == 64 { "fld" } else { "flw" }),
         (Select, Register) => target.code("beqz"),
-        (Literal(_), Constant(_)) => {
-            let moved = on.of(ty.integers(ty.bits)).constant(operand) + target.code("fmv");
-            let loaded = target.code("lui load") + Cost::longer(ty.bytes());
-            let is_short = ty.bits <= target.xlen && moved.cost().instructions <= 3;
-            let build = if is_short || operand == Constant(0) { moved } else { loaded };
-            on.shared(operand, build)
+        (Literal(_), Constant(0)) => on.shared(operand, target.code("fmv")),
+        (Literal(_), Constant(bits)) => {
+            let build = build::float(target, Role::Other, Imm::new(bits as i64, ty.bits)).literal;
+            on.shared(operand, (build.cost + Cost::longer(build.pool)).into())
         }
         _ => return None,
     })

@@ -9,8 +9,8 @@ use crate::generic::Pricer;
 use crate::immediate::fits_signed;
 use crate::subtarget::{Implied, Subtarget};
 use crate::{
-    Access, Address, Build, Cost, Derivation, Family, Imm, LegalTypes, Literal, Operation, Price,
-    Registers, Role, Symbol, Target,
+    Access, Address, Build, Cost, Derivation, Family, Float, Imm, LegalTypes, Literal, Operation,
+    Price, Registers, Reuse, Role, Symbol, Target,
 };
 
 const IMPLIED: Implied = &[
@@ -98,6 +98,16 @@ impl Target for SystemZ {
         let is_relative = matches!(role, Role::Address(Access { bytes: 2 | 4 | 8 }));
         let build = if is_relative { Cost::FREE } else { Cost::one(6) };
         Some(Symbol { extra: Cost::FREE, build: build.into(), folded })
+    }
+
+    /// Each load from a pool has its own `larl`. A run of ones comes from `vgm`.
+    fn float(&self, role: Role, bits: Imm) -> Option<Float> {
+        let is_pooled =
+            bits.signed() != 0 && role != Role::Stored && !(self.vectors && bits.is_run());
+        is_pooled.then(|| Float {
+            literal: Build::pooled(bits, code("larl ld").cost(), Reuse::Spill),
+            load: code("ld").cost(),
+        })
     }
 
     fn copies(&self, role: Role) -> bool {

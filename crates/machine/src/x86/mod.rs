@@ -12,8 +12,8 @@ use crate::immediate::fits_signed;
 use crate::price::Shared;
 use crate::subtarget::{Implied, Subtarget};
 use crate::{
-    Access, Address, Build, Cost, Derivation, Family, Imm, LegalTypes, Literal, Mode, Opcode,
-    Operation, Price, Registers, Role, Target, Type,
+    Access, Address, Build, Cost, Derivation, Family, Float, Imm, LegalTypes, Literal, Mode,
+    Opcode, Operation, Price, Registers, Reuse, Role, Target, Type,
 };
 
 const IMPLIED: Implied = &[
@@ -126,6 +126,18 @@ impl Target for X86 {
             -128..128 => Some(Cost::longer(1)),
             _ => fits_signed(offset, 32).then_some(Cost::longer(4)),
         }
+    }
+
+    /// A load, or the instruction that reads the constant, has a displacement of four bytes or of one.
+    fn float(&self, role: Role, bits: Imm) -> Option<Float> {
+        (bits.signed() != 0 && role != Role::Stored).then(|| Float {
+            literal: Build::pooled(bits, Cost::one(8), Reuse::Rebuild),
+            load: Cost::one(5),
+        })
+    }
+
+    fn table_address(&self) -> Option<Build> {
+        Some(Build::reused(Cost::one(7), Reuse::Rebuild))
     }
 
     fn copies(&self, role: Role) -> bool {

@@ -1,7 +1,7 @@
 //! The allow-list: which operands may be rewritten. When in doubt, an operand stays.
 
-use consthoist_ir::{Function, InstId, Module, Opcode};
-use consthoist_target::Opcode::MinMax;
+use consthoist_ir::{Flags, Function, InstId, Module, Opcode};
+use consthoist_target::Opcode::{FMulAdd, MinMax};
 use rustc_hash::FxHashSet;
 
 use crate::Site;
@@ -50,6 +50,9 @@ impl<'a> AllowList<'a> {
         let is_listed = match (self.function[site.inst].opcode, site.operand) {
             (Add | Sub | And | Or | Xor | ICmp, _) => !tests_atomic(),
             (Mul | Phi | Ret | Load | Store | CmpXchg, _) | (Select, 1 | 2) | (Switch, 2..) => true,
+            (FAdd | FSub | FMul | FCmp, _) => true,
+            // With fast-math flags, the back end may multiply by a reciprocal instead.
+            (FDiv, _) => self.function[site.inst].flags == Flags::NONE,
             // A constant divisor becomes a multiplication, which a variable would prevent.
             (Shl | LShr | AShr | UDiv | SDiv | URem | SRem | AtomicRmw | GetElementPtr, 0) => true,
             (Call | Invoke, 1..) => self.takes_variables(site.inst),
@@ -65,7 +68,7 @@ impl<'a> AllowList<'a> {
         match (Intrinsic::of(module, function, call), function.operands(call)[0].value) {
             (Some(intrinsic), _) => matches!(
                 intrinsic,
-                Intrinsic::Single(MinMax(_))
+                Intrinsic::Single(MinMax(_) | FMulAdd)
                     | Intrinsic::Checked(_)
                     | Intrinsic::Saturating
                     | Intrinsic::ThreeWay

@@ -19,7 +19,7 @@ use crate::origin::{Origin, offset_of};
 use crate::rewrite::is_base;
 use crate::{Constant, Point, Reason, Site, Tuning, Use, Variable, classify};
 
-/// The bytes that data grows by if a base serves a constant, however many uses that has.
+/// The bytes that a linker can no longer merge if a base serves a constant, however many uses that has.
 pub(crate) type DataCosts = FxHashMap<Term, f64>;
 
 #[derive(Default)]
@@ -40,6 +40,7 @@ pub(crate) struct Finder<'a> {
     pub(crate) backend: &'a dyn BackendModel,
     /// Where each instruction stands in its block.
     steps: OnceCell<Vec<u32>>,
+    pub(crate) may_have_table: OnceCell<bool>,
     /// The last switch that was looked at, and what it tests if its cases may move.
     pub(crate) last_switch: Option<(InstId, Option<Variable>)>,
 }
@@ -66,6 +67,7 @@ impl<'a> Finder<'a> {
             backend,
             tuning,
             steps: OnceCell::new(),
+            may_have_table: OnceCell::new(),
             last_switch: None,
         }
     }
@@ -103,6 +105,7 @@ impl<'a> Finder<'a> {
         }
         if self.backend.moves_data() {
             kind::string::claim(self, &mut collected);
+            kind::float::charge_for_merging(self, &mut collected);
         }
         self.backend.combine(&mut collected.uses, &collected.sites);
         collected

@@ -118,6 +118,8 @@ fn keeps_cases_apart(base: Constant, derivation: Derivation, case: Constant) -> 
 /// Whether `derivation` computes `wanted` from `base`.
 fn gives(base: Constant, derivation: Derivation, wanted: Constant) -> bool {
     let result = match (base, derivation) {
+        (Constant::Table, Derivation::Same) => return matches!(wanted, Constant::Float { .. }),
+        (Constant::Float { .. }, _) => return false,
         (_, Derivation::Same) => base,
         (Constant::Int { bits: bits @ 1..=128, value }, _) => {
             let unsigned = value as u128 & u128::MAX >> (128 - bits);

@@ -4,7 +4,7 @@ use std::fmt::{self, Write};
 
 use consthoist_target::{Derivation, Role};
 
-use crate::{Decision, Plan, Point, Problem};
+use crate::{Constant, Decision, Plan, Point, Problem};
 
 impl Plan {
     /// A few lines for each base, with the uses that it serves, and one for each use that is left.
@@ -22,6 +22,11 @@ impl Plan {
                 {
                     let by = if let Derivation::Lshr(by) = derivation { by } else { 0 };
                     writeln!(served[base], "  {subject}: a case of base, rotated right by {by}")
+                }
+                Decision::Hoisted { base, .. }
+                    if self.bases.get(base).is_some_and(|it| it.constant == Constant::Table) =>
+                {
+                    writeln!(served[base], "  {subject}: loaded from base")
                 }
                 Decision::Hoisted { base, derivation, .. } if base < served.len() => {
                     writeln!(served[base], "  {subject} = {}", derivation.formula("base"))

@@ -3,6 +3,7 @@
 
 mod case;
 mod field;
+pub(crate) mod float;
 pub(crate) mod integer;
 pub(crate) mod string;
 pub(crate) mod symbol;
@@ -25,6 +26,7 @@ pub(crate) enum Root {
     Field(field::Field),
     Case(case::Case),
     String(string::Strings),
+    Float(float::Floats),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -41,6 +43,7 @@ impl Root {
             Root::Field(root) => root,
             Root::Case(root) => root,
             Root::String(root) => root,
+            Root::Float(root) => root,
         }
     }
 
@@ -64,6 +67,8 @@ impl Term {
                 Root::Field(field::Field(root)).plus(offset.into())
             }
             Constant::Private { offset } => Root::String(string::Strings).plus(offset.into()),
+            Constant::Float { bits, value } => float::term(bits, value),
+            Constant::Table => float::term(0, 0),
         }
     }
 
@@ -97,6 +102,7 @@ pub(crate) fn find(finder: &mut Finder<'_>, found: &Found) -> Option<Constant> {
     (case::find(finder, found).or_else(|| integer::find(finder, found)))
         .or_else(|| symbol::find(finder, found))
         .or_else(|| field::find(finder, found))
+        .or_else(|| float::find(finder, found))
 }
 
 /// A root, and all that depends on its kind. Each `offset`, `base` and `wanted` is an offset from it.
@@ -124,6 +130,16 @@ pub(crate) trait Kind {
     /// How many registers a base fills.
     fn registers(&self, _: &dyn Target) -> u32 {
         1
+    }
+
+    /// Whether a literal takes one of the registers that bases compete for.
+    fn takes_general_register(&self) -> bool {
+        true
+    }
+
+    /// The bytes of new data that a base needs to serve a constant.
+    fn data_bytes(&self, _offset: i128) -> u32 {
+        0
     }
 
     /// Whether all uses at one point move together or not at all, the cheap ones too.

@@ -96,18 +96,17 @@ impl Constants {
     fn neighbours(&self, target: &dyn Target, base: Term) -> Range<usize> {
         let middle = self.derivable.partition_point(|&term| term < base);
         let (lower, higher) = self.derivable.split_at(middle);
-        let (most, width) = match base.kind().serves_any(base.offset) {
-            Some(most) => (most, u128::MAX),
-            None => (NEIGHBOURS, WIDEST_GROUP),
+        // Offset fields reach further up than down.
+        let (most_below, most_above, width) = match base.kind().serves_any(base.offset) {
+            Some(most) => (most, most, u128::MAX),
+            None => (NEIGHBOURS, 2 * NEIGHBOURS, WIDEST_GROUP),
         };
         let is_near =
             |term: &&Term| term.root == base.root && term.offset.abs_diff(base.offset) <= width;
         let below = (self.run(target, base, lower.iter().rev()))
-            .unwrap_or_else(|| lower.iter().rev().take(most).take_while(is_near).count());
-        // Offset fields reach further up than down.
-        let above = (self.run(target, base, higher.iter())).unwrap_or_else(|| {
-            higher.iter().take(most.saturating_mul(2)).take_while(is_near).count()
-        });
+            .unwrap_or_else(|| lower.iter().rev().take(most_below).take_while(is_near).count());
+        let above = (self.run(target, base, higher.iter()))
+            .unwrap_or_else(|| higher.iter().take(most_above).take_while(is_near).count());
         middle - below..middle + above
     }
 

@@ -24,6 +24,7 @@ use typed_index_collections::{TiVec, ti_vec};
 use crate::backend::{self, BackendModel};
 use crate::collect::DataCosts;
 use crate::estimate::Estimate;
+use crate::kind::Term;
 use crate::shape::Shape;
 use crate::{Base, Plan, Problem, ProblemError, Settings};
 
@@ -92,8 +93,10 @@ pub(crate) fn run(cx: Context<'_>, data_costs: &DataCosts) -> Plan {
     let (baseline, plan) = Baseline::simulate(cx, &mut pressure);
     let constants = Constants::new(cx.target, &baseline);
     let candidates = constants.candidates(cx.target);
-    let data_costs =
-        constants.all.iter().map(|it| data_costs.get(&it.term).copied().unwrap_or(0.0)).collect();
+    let data_cost = |term: Term| {
+        f64::from(term.kind().data_bytes(term.offset)) + data_costs.get(&term).unwrap_or(&0.0)
+    };
+    let data_costs = constants.all.iter().map(|it| data_cost(it.term)).collect();
     let (tries, served) = (ti_vec![0; constants.all.len()], ti_vec![None; baseline.webs.len()]);
     let mut planner =
         Planner { cx, pressure, baseline, constants, tries, data_costs, served, plan };

@@ -147,7 +147,9 @@ impl Simulation<'_, '_> {
             dominating
                 .extend((!self.is_built_in_place(request)).then_some(Met { lifted, filling }));
         }
-        self.reserve(spans);
+        if requests[0].need.key.kind().takes_general_register() {
+            self.reserve(spans);
+        }
     }
 
     /// Whether the value is built straight into the register where it is wanted, and shared with nothing.
@@ -162,7 +164,7 @@ impl Simulation<'_, '_> {
         let may_leave = self.cx.backend.lifts() && !self.is_built_in_place(request);
         for _ in (0..limits::LIFTS).take_while(|_| may_leave) {
             let Some((at, header)) = flow.before_loop(lifted.at) else { break };
-            if !flow.has_root(request.need.key, at) || !self.has_register(at, lifted.at) {
+            if !flow.has_root(request.need.key, at) || !self.has_register(request, at, lifted.at) {
                 break;
             }
             let is_on_edge = flow.branches(at.block) && flow.dominates(header, lifted.at);
@@ -188,12 +190,13 @@ impl Simulation<'_, '_> {
         match backend.keeps(request.need.build, request.is_copied, distance) {
             Keeps::Never => false,
             Keeps::Always => true,
-            Keeps::WhileFree => is_soon || self.has_register(used_at, at),
+            Keeps::WhileFree => is_soon || self.has_register(request, used_at, at),
         }
     }
 
-    fn has_register(&mut self, from: Point, to: Point) -> bool {
-        self.pressure.holding(from, to, 1) != Holding::Spilled
+    fn has_register(&mut self, request: &Request, from: Point, to: Point) -> bool {
+        !request.need.key.kind().takes_general_register()
+            || self.pressure.holding(from, to, 1) != Holding::Spilled
     }
 
     /// Notes that a request is met by a register that was filled elsewhere.

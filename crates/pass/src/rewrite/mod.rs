@@ -11,7 +11,7 @@ use emit::{Emitter, Typed};
 pub(crate) use emit::{Named, Offset, Spot};
 
 use crate::kind::symbol::Address;
-use crate::kind::{Root, Term, string};
+use crate::kind::{Root, Term, float, string};
 use crate::origin::Origin;
 use crate::{Barrier, Decision, Plan, Point, Site, Use};
 
@@ -98,7 +98,8 @@ pub(crate) fn rewrite(
     }
     let mut emit = Emitter::new(module.edit(function));
     let strings = string::Anchors::lay_out(&mut emit.editor, job);
-    let mut rewriter = Rewriter { emit, strings, replaced: Vec::new() };
+    let table = float::Table::lay_out(&mut emit.editor, job);
+    let mut rewriter = Rewriter { emit, strings, table, replaced: Vec::new() };
     let bases = rewriter.build_bases(job);
     rewriter.serve_uses(job, &bases);
     rewriter.remove_dead();
@@ -108,6 +109,7 @@ pub(crate) fn rewrite(
 pub(crate) struct Rewriter<'m> {
     pub(crate) emit: Emitter<'m>,
     pub(crate) strings: string::Anchors,
+    pub(crate) table: Option<float::Table>,
     /// The instructions that have lost a user.
     replaced: Vec<InstId>,
 }

@@ -95,6 +95,7 @@ impl Llc<'_> {
             // would cost as much as it saves.
             Root::Field(_) => self.assembly(base).filter(|_| !is_spilled),
             Root::Symbol(_) if base.term.offset != 0 => self.assembly(base),
+            Root::Float(_) => self.assembly(base),
             _ if self.folds_casts() => self.assembly(base),
             _ => {
                 let assembly = prefers_assembly.then(|| self.assembly(base)).flatten();
@@ -135,7 +136,8 @@ impl Llc<'_> {
                 && (class.len() == 1 || version >= Some(LONG_CONSTRAINTS))
         };
         // Only a base in a short register makes its loads and stores short.
-        let wants_short = base.is_address && self.tuning.short_registers;
+        let wants_short = (base.is_address || matches!(base.term.root, Root::Float(_)))
+            && self.tuning.short_registers;
         let class = short_constraint(self.target).filter(|_| wants_short).filter(is_known);
         (fits && self.hazards().allows_assembly).then_some(Barrier::Assembly(class.unwrap_or("r")))
     }

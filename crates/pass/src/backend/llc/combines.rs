@@ -40,6 +40,8 @@ pub(super) fn mark(
             Role::Other if target.saturates() && context.is_saturation(site, constant) => {
                 Role::Absorbed
             }
+            // It does without some factors, and works out a product of literals: `simple_factors.ll`.
+            _ if context.is_simplified(site, constant) => Role::Absorbed,
             // `store_merging.ll`.
             Role::Stored if context.is_half_of_a_store(site.inst, at) => Role::Absorbed,
             // A comparison that is wanted as a number is a subtraction: `compare_as_number.ll`.
@@ -172,6 +174,33 @@ impl Context<'_> {
         let name = self.module.intrinsic(self.function, bound.inst).unwrap_or_default();
         name.starts_with(b"smin.") && value.wrapping_add(1).count_ones() == 1
             || name.starts_with(b"smax.") && value.wrapping_neg().count_ones() == 1
+    }
+
+    /// Whether floating-point arithmetic has a factor of 1 or 2 of either sign, or two literal factors.
+    /// With fast-math flags, a term of 1 may be multiplied out too.
+    fn is_simplified(&self, site: Site, constant: Constant) -> bool {
+        let Constant::Float { bits, value } = constant else { return false };
+        let (inst, operands) = (&self.function[site.inst], self.function.operands(site.inst));
+        let factors = match inst.opcode {
+            Opcode::FMul => 0..2,
+            _ if self.module.intrinsic(self.function, site.inst).is_some() => 1..3,
+            _ => 0..0,
+        };
+        let size =
+            if bits == 32 { f32::from_bits(value as u32).into() } else { f64::from_bits(value) }
+                .abs();
+        match factors.contains(&site.operand) {
+            true => {
+                size == 1.0
+                    || size == 2.0
+                    || operands[factors].iter().all(|it| matches!(it.value, Value::Const(_)))
+            }
+            false => {
+                size == 1.0
+                    && matches!(inst.opcode, Opcode::FAdd | Opcode::FSub)
+                    && inst.flags != Flags::NONE
+            }
+        }
     }
 
     /// Whether a factor ends in so many zeros that some bytes of an unaligned load do not matter.

@@ -1,0 +1,142 @@
+//! Floating-point constants. Those that move go into one private table, whose address is the base, and
+//! each use loads its own from there. That is shorter than building its bits, or an address in a pool.
+
+use consthoist_ir::{Editor, GlobalId, Opcode, Type, Value};
+use consthoist_target::{Build, Cost, Derivation, Float, Imm, Role, Target};
+use rustc_hash::FxHashMap;
+
+use super::{Kind, LiteralCost, Need, Neighbourhood, Root, Term, Ways};
+use crate::collect::{Collected, Finder, Found};
+use crate::rewrite::{Hoist, Job, Named, NewBase, Rewriter};
+use crate::{Constant, Site, Use, fitted, limits};
+
+/// The order of the table is open, so an offset only names an entry, by its width and its bits.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct Floats;
+
+/// The offset of the table itself.
+const TABLE: i128 = 0;
+
+pub(super) fn term(bits: u32, value: u64) -> Term {
+    Root::Float(Floats).plus(i128::from(bits) << 64 | i128::from(value))
+}
+
+fn entry(offset: i128) -> Imm {
+    Imm::new(offset as i64, (offset >> 64) as u32)
+}
+
+pub(super) fn find(finder: &Finder<'_>, Found { origin, .. }: &Found) -> Option<Constant> {
+    let (Finder { module, function, .. }, Type::Float(bits)) = (finder, origin.start.ty) else {
+        return None;
+    };
+    let may_have_table =
+        || finder.tuning.tables && finder.backend.moves_data() && module.may_add_table(function);
+    finder.may_have_table.get_or_init(may_have_table).then_some(())?;
+    Some(Constant::Float { bits, value: module.float_bits(function, &origin.start)? })
+}
+
+/// Another object may keep an entry of a pool, so that an image loses none: `merged_pools.ll`.
+pub(crate) fn charge_for_merging(
+    finder: &Finder<'_>,
+    Collected { uses, data_costs, .. }: &mut Collected,
+) {
+    for item in uses.iter().filter(|item| matches!(item.constant, Constant::Float { .. })) {
+        if let Some(bytes @ 1..) = prices(finder.target, item).map(|it| it.literal.pool) {
+            data_costs.insert(item.term(), f64::from(bytes) * finder.tuning.unmerged_byte.min(1.0));
+        }
+    }
+}
+
+fn prices(target: &dyn Target, item: &Use) -> Option<Float> {
+    target.float(item.role?, entry(item.term().offset))
+}
+
+/// The table that a plan has made.
+pub(crate) struct Table {
+    symbol: GlobalId,
+    offsets: FxHashMap<Site, i64>,
+}
+
+impl Table {
+    /// Entries stand in the order of the code, so that neighbours can be loaded in pairs.
+    pub(crate) fn lay_out(editor: &mut Editor<'_>, job: &Job<'_>) -> Option<Table> {
+        let mut sites: Vec<Site> =
+            job.served_by(Root::Float(Floats)).map(|(user, _)| job.sites[user]).collect();
+        sites.sort_unstable_by_key(|site| (site.inst, site.operand));
+        let literals: Vec<_> =
+            sites.iter().map(|it| editor.function().operands(it.inst)[it.operand]).collect();
+        let (symbol, offsets) = (!literals.is_empty()).then(|| editor.add_table(&literals))?;
+        Some(Table { symbol, offsets: sites.into_iter().zip(offsets).collect() })
+    }
+}
+
+impl Kind for Floats {
+    fn bits(&self) -> u32 {
+        128
+    }
+
+    fn constant(&self, offset: i128) -> Constant {
+        match offset {
+            TABLE => Constant::Table,
+            _ => Constant::Float { bits: entry(offset).bits(), value: entry(offset).unsigned() },
+        }
+    }
+
+    fn spell(&self, offset: i128) -> String {
+        match entry(offset) {
+            _ if offset == TABLE => "the table".to_owned(),
+            float if float.bits() == 32 => format!("{:?}", f32::from_bits(float.unsigned() as u32)),
+            double => format!("{:?}", f64::from_bits(double.unsigned())),
+        }
+    }
+
+    fn literal(&self, target: &dyn Target, role: Role, offset: i128) -> Option<LiteralCost> {
+        let build = target.float(role, entry(offset)).filter(|_| offset != TABLE)?.literal;
+        Some(LiteralCost::new(
+            Cost::FREE,
+            Some(Need { key: Root::Float(Floats).plus(offset), build }),
+        ))
+    }
+
+    fn build(&self, target: &dyn Target, base: i128) -> Option<Build> {
+        target.table_address().filter(|_| base == TABLE)
+    }
+
+    fn takes_general_register(&self) -> bool {
+        false
+    }
+
+    fn data_bytes(&self, offset: i128) -> u32 {
+        entry(offset).bits() / 8
+    }
+
+    fn propose(&self, _: &dyn Target, _: &Neighbourhood<'_>, bases: &mut Vec<i128>) {
+        bases.push(TABLE);
+    }
+
+    fn serves_any(&self, _: i128) -> Option<usize> {
+        Some(limits::TABLE_ENTRIES)
+    }
+
+    fn derivations(&self, _: i128, _: i128, _: &[Use]) -> Ways {
+        [Some(Derivation::Same), None, None, None]
+    }
+
+    /// A load is slower than the arithmetic that it replaces, unless the literal was loaded too.
+    fn derive(&self, target: &dyn Target, _: i128, _: Derivation, uses: &[Use]) -> Option<Cost> {
+        let Float { literal, load } = prices(target, uses.first()?)?;
+        Some(load + Cost::new(0, if literal.pool == 0 { fitted::LOAD_DELAY } else { 0 }))
+    }
+
+    fn emit_base(&self, rewriter: &mut Rewriter<'_>, base: &NewBase) -> Option<Named> {
+        Some(rewriter.hide((Type::Ptr, Value::Global(rewriter.table.as_ref()?.symbol)), base))
+    }
+
+    fn emit_use(&self, rewriter: &mut Rewriter<'_>, hoist: &Hoist<'_>) -> Option<Value> {
+        let offset = *rewriter.table.as_ref()?.offsets.get(&hoist.site)?;
+        let address = (Type::Ptr, rewriter.address_from_base(rewriter.plain_offset(offset), hoist));
+        let name = format!("{}.value", hoist.base.after(Derivation::Add(offset)));
+        let ty = rewriter.origin(hoist.site).start.ty;
+        Some(rewriter.emit.unary(name, Opcode::Load, address, ty, hoist.spot).value)
+    }
+}
