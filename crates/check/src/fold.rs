@@ -47,7 +47,8 @@ pub(crate) enum Folded<'m> {
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Root<'m> {
-    /// `inttoptr` of an integer of this width, which is the offset.
+    /// `inttoptr` of the offset, as an integer of this width, or of 64 bits if that is more. The cast
+    /// extends by zeros, so a narrower one gives the same pointer.
     Absolute(u32),
     Symbol(&'m [u8]),
     Local(Local<'m>),
@@ -315,9 +316,11 @@ fn cast(opcode: Opcode, from: Folded<'_>, to: Type) -> Option<Folded<'_>> {
         (Opcode::BitCast, Folded::Pointer { .. }, Type::Ptr | Type::TypedPtr(_)) => Some(from),
         (_, Folded::Int { bits, value }, _) => Some(match (opcode, to) {
             (Opcode::BitCast, Type::Int(same)) if bits == same => from,
-            (Opcode::IntToPtr, Type::Ptr | Type::TypedPtr(_)) => {
-                Folded::Pointer { root: Root::Absolute(bits), offset: value as i128, path: None }
-            }
+            (Opcode::IntToPtr, Type::Ptr | Type::TypedPtr(_)) => Folded::Pointer {
+                root: Root::Absolute(bits.max(64)),
+                offset: value as i128,
+                path: None,
+            },
             (Opcode::Trunc, Type::Int(fewer)) if fewer < bits => int(fewer, value),
             (Opcode::ZExt, Type::Int(more @ ..=128)) if more > bits => int(more, value),
             (Opcode::SExt, Type::Int(more @ ..=128)) if more > bits => {

@@ -6,7 +6,7 @@ use consthoist_ir::{Constant, InstId, Name, Opcode, Span, Value};
 use crate::fold::{Folded, Folder, Root};
 
 /// The intrinsics that mean the same with a variable as with a literal.
-const ARITHMETIC: [&str; 16] = [
+const ARITHMETIC: [&str; 24] = [
     "umin.",
     "umax.",
     "smin.",
@@ -23,6 +23,14 @@ const ARITHMETIC: [&str; 16] = [
     "scmp.",
     "fma.",
     "fmuladd.",
+    "aarch64.crc32",
+    "aarch64.neon.pmull64",
+    "arm.crc32",
+    "loongarch.crc",
+    "riscv.clmul",
+    "x86.bmi.pdep",
+    "x86.bmi.pext",
+    "x86.sse42.crc32",
 ];
 
 #[derive(Clone, Copy)]

@@ -64,6 +64,22 @@ impl Intrinsic {
     }
 }
 
+/// Whether a target's own intrinsic reads all its operands from registers. Many others need literals
+/// without saying `immarg`.
+pub(crate) fn is_register_instruction(name: &[u8]) -> bool {
+    const STARTS: [&str; 8] = [
+        "aarch64.crc32",
+        "aarch64.neon.pmull64",
+        "arm.crc32",
+        "loongarch.crc",
+        "riscv.clmul",
+        "x86.bmi.pdep",
+        "x86.bmi.pext",
+        "x86.sse42.crc32",
+    ];
+    STARTS.iter().any(|start| name.starts_with(start.as_bytes()))
+}
+
 fn operation(name: &[u8]) -> Option<Opcode<'static>> {
     Some(match name {
         b"abs" => Abs,

@@ -6,7 +6,7 @@ mod operation;
 
 use consthoist_ir::{self as ir, Flags, Function, InstId, Module, Opcode, Predicate, Type, Value};
 use consthoist_target::{self as target, Access, Arithmetic, Consumer, Order, Role, Target};
-pub(crate) use intrinsic::Intrinsic;
+pub(crate) use intrinsic::{Intrinsic, is_register_instruction};
 pub(crate) use operation::{arithmetic, is_symmetric, predicate};
 
 use crate::{Site, fitted};

@@ -66,6 +66,9 @@ impl<'a> AllowList<'a> {
     fn takes_variables(&self, call: InstId) -> bool {
         let Self { module, function, .. } = self;
         match (Intrinsic::of(module, function, call), function.operands(call)[0].value) {
+            (Some(Intrinsic::Unknown), _) => {
+                module.intrinsic(function, call).is_some_and(classify::is_register_instruction)
+            }
             (Some(intrinsic), _) => matches!(
                 intrinsic,
                 Intrinsic::Single(MinMax(_) | FMulAdd)

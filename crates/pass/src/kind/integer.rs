@@ -26,18 +26,18 @@ struct Spelled {
 pub(super) fn find(finder: &Finder<'_>, Found { origin, .. }: &Found) -> Option<Constant> {
     let Spelled { bits, value, cast } = spelled(finder.function, &origin.start)?;
     let register_bits = finder.target.registers().bits;
-    match origin.offset {
-        // While the sum does not wrap, the width of a pointer does not matter.
-        Some(offset) => {
-            let sum = (bits <= 64).then(|| unsigned(value, bits) as i128 + i128::from(offset))?;
-            (sum >> bits == 0).then(|| Constant::int(sum, bits))
-        }
+    // While the sum does not wrap, the width of a pointer does not matter.
+    let sum = (unsigned(value, bits) as i128).wrapping_add(origin.bytes().into());
+    (origin.offset.is_none() || bits <= 64 && sum >> bits == 0).then_some(())?;
+    Some(match cast {
+        // A narrow address is extended, and it is the wide one that has to be built.
+        Some(Opcode::IntToPtr) => Constant::int(sum, bits.max(finder.target.pointer_bits())),
         // If the upper part is zero, one register is enough, and the back end should go on knowing that.
-        None if cast.is_none() && bits > register_bits && value >> register_bits.min(64) == 0 => {
-            Some(Constant::int(value, register_bits))
+        None if bits > register_bits && value >> register_bits.min(64) == 0 => {
+            Constant::int(value, register_bits)
         }
-        None => Some(Constant::int(value, bits)),
-    }
+        _ => Constant::int(sum, bits),
+    })
 }
 
 fn spelled(function: &Function, operand: &Operand) -> Option<Spelled> {

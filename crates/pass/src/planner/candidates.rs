@@ -83,6 +83,13 @@ impl Constants {
     /// The constants that may be derivable from `base`, in order.
     pub(super) fn around(&self, target: &dyn Target, base: Term) -> Vec<ConstantId> {
         let mut found = self.derivable_ids[self.neighbours(target, base)].to_vec();
+        // Offsets wrap, so the highest are neighbours of the lowest.
+        if let bits @ ..=64 = base.kind().bits()
+            && base.offset.unsigned_abs() + WIDEST_GROUP >= 1 << (bits - 1)
+        {
+            let twin = Term { offset: base.offset - (base.offset.signum() << bits), ..base };
+            found.extend(&self.derivable_ids[self.neighbours(target, twin)]);
+        }
         found.extend(self.all.binary_search_by_key(&base, |it| it.term));
         for offset in base.kind().related_patterns(base.offset) {
             found.extend(self.with_pattern(Term { offset, ..base }));

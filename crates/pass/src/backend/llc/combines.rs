@@ -1,9 +1,10 @@
 //! Finds the literals that llc combines with neighbouring code. Hiding them would undo that.
 
+use std::cell::OnceCell;
 use std::hash::{BuildHasher, Hash, Hasher};
 
 use consthoist_ir::{
-    Addend, BlockId, Flags, Function, GlobalId, InstId, Module, Opcode, Type, Value,
+    self as ir, Addend, BlockId, Flags, Function, GlobalId, InstId, Module, Opcode, Type, Value,
 };
 use consthoist_target::{Access, Arithmetic, Family, Role, Target};
 
@@ -21,7 +22,13 @@ pub(super) fn mark(
     uses: &mut [Use],
     sites: &[Site],
 ) {
-    let context = Context { module, function, register_bits: target.registers().bits };
+    let context = Context {
+        module,
+        function,
+        register_bits: target.registers().bits,
+        is_read: OnceCell::new(),
+    };
+    let is_risc_v = target.family() == Some(Family::RiscV);
     let (mut tails, mut tabled) = (Vec::new(), (None, Vec::new()));
     for (index, (item, &site)) in uses.iter_mut().zip(sites).enumerate() {
         let (Use { at, constant, .. }, Some(role)) = (*item, item.role) else { continue };
@@ -73,6 +80,20 @@ pub(super) fn mark(
             {
                 Role::Absorbed
             }
+            // RISC-V has no short store of the zero register: `stored_zeros.ll`.
+            Role::Address(access)
+                if is_risc_v
+                    && context.stores_zero(site.inst)
+                    && matches!(constant, Constant::Relative { offset, .. } if target.offset(access, offset).is_some()) =>
+            {
+                Role::Absorbed
+            }
+            // OptimizePHIs: `dead_phi.ll`.
+            Role::Assigned
+                if function[site.inst].opcode == Opcode::Phi && !context.is_read(site.inst) =>
+            {
+                Role::Absorbed
+            }
             // DAGCombiner scales an index first, which may wrap the literal away: `wrapping_index.ll`.
             Role::Add if context.wraps_as_index(site, at, constant) => Role::Absorbed,
             role => role,
@@ -81,7 +102,8 @@ pub(super) fn mark(
             tails.extend(context.tail(site, at).map(|tail| (constant, tail, at.block, index)));
         }
     }
-    // GlobalMerge gives a module's variables one base under `minsize`: `merged_globals_minsize.ll`.
+    // GlobalMerge gives a module's variables one base under `minsize`, and always on RISC-V:
+    // `merged_globals_minsize.ll`, `merged_globals_riscv.ll`.
     // What another object may define comes from the GOT, whose entry MachineCSE shares: `got.ll`.
     let global = |item: &Use| match item.constant {
         Constant::Symbol { id, .. } => Some((id, &module[GlobalId::new(id)])),
@@ -89,8 +111,8 @@ pub(super) fn mark(
     };
     let mut data =
         uses.iter().filter_map(global).filter(|(_, it)| it.is_own_data).map(|(id, _)| id);
-    let is_merged =
-        function.attributes.min_size && data.next().is_some_and(|first| data.any(|id| id != first));
+    let is_merged = (function.attributes.min_size || is_risc_v)
+        && data.next().is_some_and(|first| data.any(|id| id != first));
     for item in uses.iter_mut().filter(|item| item.role.is_some()) {
         if global(item).is_some_and(|(_, it)| {
             is_merged && it.is_own_data || module.is_position_independent() && !it.is_local
@@ -117,12 +139,36 @@ struct Context<'a> {
     module: &'a Module,
     function: &'a Function,
     register_bits: u32,
+    /// Whether another instruction reads each one.
+    is_read: OnceCell<Vec<bool>>,
 }
 
 impl Context<'_> {
     /// The instructions of the block from `at` on.
     fn rest(&self, at: Point) -> &[InstId] {
         &self.function.body(BlockId::new(at.block))[at.step..]
+    }
+
+    fn is_read(&self, inst: InstId) -> bool {
+        let function = self.function;
+        let find = || {
+            let mut is_read = vec![false; function.inst_bound()];
+            for user in function.insts() {
+                let inputs =
+                    function.operands(user).iter().filter_map(|it| function.definition(it.value));
+                inputs.for_each(|(input, _)| is_read[input.index()] |= input != user);
+            }
+            is_read
+        };
+        self.is_read.get_or_init(find)[inst.index()]
+    }
+
+    fn stores_zero(&self, inst: InstId) -> bool {
+        self.function[inst].opcode == Opcode::Store
+            && match self.function.operands(inst)[0].value {
+                Value::Const(id) => self.function[id] == ir::Constant::Zero,
+                value => value == Value::Int(0),
+            }
     }
 
     /// What a binary instruction has besides its literal.
