@@ -186,6 +186,18 @@ pub struct Build {
 }
 
 impl Build {
+    /// Building each word of `bits` in a register of its own.
+    pub(crate) fn of_words(bits: Imm, build: impl Fn(Imm) -> Build) -> Build {
+        let words = (0..bits.bits().div_ceil(32))
+            .map(|index| build(Imm::new(bits.signed() >> (32 * index), 32)));
+        words.fold(Build::reused(Cost::FREE, Reuse::Repeat), |all, word| Build {
+            cost: all.cost + word.cost,
+            pool: all.pool + word.pool,
+            via: None,
+            reuse: all.reuse.max(word.reuse),
+        })
+    }
+
     /// Loading these `bits` from a pool by this `sequence`.
     pub(crate) fn pooled(bits: Imm, sequence: Cost, reuse: Reuse) -> Build {
         Build { pool: bits.bits() / 8, ..Build::reused(sequence, reuse) }

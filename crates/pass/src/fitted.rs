@@ -16,15 +16,17 @@ pub(crate) const CHEAP_DOUBTS: f64 = 2.0;
 /// So is a number below this that takes one instruction.
 pub(crate) const SMALL_NUMBER: i128 = 256;
 /// What a slowdown must save under `Goal::Speed`, in units of `INSTRUCTION_BYTES`: outside loops, and inside one.
-pub(crate) const SLOWDOWN: [f64; 2] = [5.0, 25.0];
+pub(crate) const SLOWDOWN: [f64; 2] = [4.0, 18.0];
 /// The instructions that a callee is taken to execute, against which a slowdown is judged.
 pub(crate) const CALL_INSTRUCTIONS: f64 = 50.0;
 /// The instructions that waiting for a load from a table counts for.
 pub(crate) const LOAD_DELAY: u32 = 1;
 /// A block that runs less often than this is known to be cold, and not merely guessed to be rare.
 pub(crate) const COLD: f64 = 1e-3;
+/// The share of the doubt that holds where it is low, usual and high.
+pub(crate) const DOUBT_SHARES: [f64; 3] = [0.5, 1.0, 2.0];
 /// The share of accesses to fields that merge with another, and so save nothing.
-pub(crate) const FIELDS_MERGED: f64 = 0.1;
+pub(crate) const FIELDS_MERGED: f64 = 0.15;
 /// The share of the inputs of phis and selects that take a copy, in the shortest function and in a long one.
 pub(crate) const ASSIGNMENTS_COPIED: [f64; 2] = [0.25, 0.75];
 
@@ -40,7 +42,7 @@ pub(crate) const REPEATS_AFTER: usize = 256;
 // What back ends do.
 
 /// A value that is needed again within this many steps keeps its register, and another is spilled.
-pub(crate) const SOON: usize = 8;
+pub(crate) const SOON: usize = 4;
 /// How many instructions apart two can be and still be expected to combine.
 pub(crate) const NEARBY: usize = 8;
 /// A mask with up to this many low zeros rounds a count down, since loops unroll at most 64 times.

@@ -32,9 +32,7 @@ pub(super) fn float(target: &RiscV, role: Role, bits: Imm) -> Float {
     // A store needs only the bits, and so does a machine without such registers.
     let is_integer = role == Role::Stored || width > target.float_bits;
     if is_integer && width > target.xlen {
-        let halves =
-            [bits.signed(), bits.signed() >> 32].map(|half| build(target, Imm::new(half, 32)).cost);
-        let literal = Build::reused(halves.into_iter().sum(), Reuse::Spill);
+        let literal = Build::of_words(bits, |word| build(target, word));
         return Float { literal, load: target.instruction(true) * 2 };
     }
     // RV64 has no short `flw`.

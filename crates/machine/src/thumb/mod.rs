@@ -7,8 +7,8 @@ mod scalar;
 use crate::arm::Processor;
 use crate::subtarget::Subtarget;
 use crate::{
-    Access, Address, Arithmetic, Build, Cost, Derivation, Family, Imm, Literal, Mode, Operation,
-    Price, Registers, Role, Symbol, Target,
+    Access, Address, Arithmetic, Build, Cost, Derivation, Family, Float, Imm, Literal, Mode,
+    Operation, Price, Registers, Role, Symbol, Target,
 };
 
 const NARROW: Cost = Cost::one(2);
@@ -91,6 +91,14 @@ impl Target for Thumb {
             _ => self.derive(Derivation::Add(distance), 32),
         };
         Some(Symbol { extra: extra.unwrap_or(NARROW * 2), build: build::address(self), folded: 0 })
+    }
+
+    /// Only pairs of `movw` and `movt` are longer than a load. Other constants lie beside the code.
+    fn float(&self, role: Role, bits: Imm) -> Option<Float> {
+        let is_integer = role == Role::Stored || bits.bits() > self.float_bits;
+        let literal = Build::of_words(bits, |word| self.build(word));
+        (is_integer && literal.pool == 0 && bits.signed() != 0)
+            .then(|| Float { literal, load: NARROW * (bits.bits() / 32) })
     }
 
     fn splits_unaligned_loads(&self) -> bool {

@@ -123,8 +123,9 @@ pub(crate) trait BackendModel {
         false
     }
 
-    /// The bytes to take off the saving wherever a base stands in for a materialization.
-    fn doubt(&self, _: Root, _is_address: bool, _own_bytes: f64) -> f64 {
+    /// The bytes to take off the saving wherever a base stands in for a materialization, whose
+    /// first use has this role.
+    fn doubt(&self, _: Root, _: Role, _own_bytes: f64) -> f64 {
         0.0
     }
 

@@ -131,7 +131,7 @@ impl Planner<'_> {
         let rewritten =
             |item: &Use| backend.rewritten_derivation(group.base, derivation, item.role?);
         let step = base.kind().derive(target, base.offset, derivation, uses);
-        let mut total = Estimate::bytes(backend.doubt(base.root, web.is_address, web.own.bytes));
+        let mut total = Estimate::bytes(backend.doubt(base.root, uses[0].role?, web.own.bytes));
         let mut is_computed = step == Some(Cost::FREE);
         for item in uses {
             let (role, frequency) = (item.role?, flow.frequency(item.at));

@@ -91,11 +91,8 @@ impl BackendModel for Llc<'_> {
             _ if f64::from(bytes) <= fitted::CHEAP_DOUBTS * self.tuning.doubt.max(0.0) => true,
             // DAGCombiner's shifts and adds beat a multiplication: `mul_power_of_two.ll`.
             (_, Role::Mul) if literal.is_inline() => true,
-            // It simplifies the users of a small number, which pays more than sharing it unless the
-            // number keeps them from short encodings: `small_numbers.ll`.
-            (1, _) if literal.needs().any(is_small) && self.target.short_registers().is_none() => {
-                true
-            }
+            // It simplifies the users of a small number, which pays more than sharing it: `small_numbers.ll`.
+            (1, _) if literal.needs().any(is_small) => true,
             // It also moves a small minuend into the offsets that follow: `small_minuend.ll`.
             (1, _) => (role == Role::Minuend || self.target.copies(role)) && is_rematerialized(),
             _ => false,
@@ -166,12 +163,17 @@ impl BackendModel for Llc<'_> {
             && !matches!(root, Root::Case(_))
     }
 
-    /// DAGCombiner may have found a way to do without a value, and may merge two fields' accesses.
-    fn doubt(&self, root: Root, is_address: bool, own_bytes: f64) -> f64 {
-        let share = match (root, is_address) {
-            (Root::Field(_), true) => own_bytes * fitted::FIELDS_MERGED,
-            (Root::String(_), _) | (_, true) => 0.0,
-            _ => self.uncertainty(),
+    fn doubt(&self, root: Root, role: Role, own_bytes: f64) -> f64 {
+        let [low, usual, high] = fitted::DOUBT_SHARES.map(|share| share * self.uncertainty());
+        let share = match (root, role) {
+            // DAGCombiner may merge two fields' accesses.
+            (Root::Field(_), Role::Address(_)) => own_bytes * fitted::FIELDS_MERGED,
+            (Root::String(_), _) | (_, Role::Address(_)) => 0.0,
+            // It has many ways to do without a mask, and BranchFolding merges calls that pass one symbol.
+            (_, Role::And | Role::Or | Role::Xor | Role::Field) | (Root::Symbol(_), _) => high,
+            (Root::Integer(_), Role::Add | Role::Minuend | Role::Mul | Role::Argument)
+            | (Root::Float(_), _) => low,
+            _ => usual,
         };
         self.tuning.doubt * share
     }
