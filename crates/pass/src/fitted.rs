@@ -35,6 +35,8 @@ pub(crate) const ASSIGNMENTS_COPIED: [f64; 2] = [0.25, 0.75];
 /// For a base of a variable, times the square root of the steps that it lives through. The second is
 /// for machines whose short encodings name only some registers.
 pub(crate) const DISPLACEMENT: [f64; 2] = [0.3, 0.7];
+/// For a derived integer that is kept for another block, on Thumb-1.
+pub(crate) const DERIVED_SPILL: f64 = 4.0;
 /// For a symbol under `minsize`, in each step that it lives through after so many.
 pub(crate) const OUTLINING_LOST: f64 = 0.5;
 pub(crate) const REPEATS_AFTER: usize = 256;

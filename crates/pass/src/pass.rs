@@ -7,11 +7,11 @@ use consthoist_ir::{Attributes, BlockId, EditedText, Function, FunctionId, Modul
 use consthoist_target::{Mode, Target, UnknownTarget, for_triple};
 
 use crate::backend::{self, Code};
-use crate::collect::{self, Collected, Finder};
+use crate::collect::{self, Collected, Finder, Memo};
 use crate::planner::{self, Context, Flow};
 use crate::rewrite::{Job, rewrite};
 use crate::shape::Shape;
-use crate::{Decision, Options, Plan, Problem, Settings, Survey};
+use crate::{Decision, Options, Plan, Problem, Survey};
 
 /// Why the pass cannot run on a module.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -98,50 +98,47 @@ fn hoist_function(
     targets: &mut Targets<'_>,
     options: &Options<'_>,
 ) -> Result<Summary, Error> {
-    let (code, target) = (Code { module, function: &module[id] }, targets.of(module, &module[id])?);
-    let settings = options.settings(module, code.function);
-    let backend = backend::model(target, &settings, code.function.insts().len(), Some(code));
-    let mut finder = Finder::new(code, target, &*backend, &settings.tuning);
-    let mut collected = finder.collect();
-    if !collected.uses.iter().any(|item| finder.is_costly(item)) {
-        return Ok(Summary::default());
-    }
-    let (_, plan) = plan_collected(&finder, &mut collected);
-    drop(finder);
-    drop(backend);
+    let Planned { collected, plan, .. } = plan_function(module, id, targets, options, false)?;
     rewrite(module, id, &Job { uses: &collected.uses, sites: &collected.sites, plan: &plan });
     Ok(Summary::of(&plan))
 }
 
-fn survey_with(module: &Module, id: FunctionId, target: &dyn Target, settings: Settings) -> Survey {
-    let code @ Code { function, .. } = Code { module, function: &module[id] };
-    let backend = backend::model(target, &settings, function.insts().len(), Some(code));
-    let mut finder = Finder::new(code, target, &*backend, &settings.tuning);
-    let mut collected = finder.collect();
-    let (shape, plan) = plan_collected(&finder, &mut collected);
-    let successors = |block| function.successors(block).map(BlockId::index).collect();
-    let problem =
-        Problem { blocks: shape.blocks(function.blocks().map(successors)), uses: collected.uses };
-    Survey { function: id, settings, problem, sites: collected.sites, plan }
+#[derive(Default)]
+struct Planned {
+    collected: Collected,
+    shape: Shape,
+    plan: Plan,
 }
 
-fn plan_collected(
-    finder: &Finder<'_>,
-    Collected { uses, data_costs, .. }: &mut Collected,
-) -> (Shape, Plan) {
-    let Finder { module, function, target, backend, .. } = *finder;
+/// Unless it `explains`, this gives nothing for a function that has no costly constant.
+fn plan_function(
+    module: &Module,
+    id: FunctionId,
+    targets: &mut Targets<'_>,
+    options: &Options<'_>,
+    explains: bool,
+) -> Result<Planned, Error> {
+    let (function, tuning) = (&module[id], &options.tuning);
+    let (target, settings) = (targets.of(module, function)?, options.settings(module, function));
+    let code = Some(Code { module, function });
+    let backend = &*backend::model(target, &settings, function.insts().len(), code);
+    let mut finder = Finder { module, function, target, tuning, backend, memo: Memo::default() };
+    let mut collected = finder.collect();
+    if !explains && !collected.uses.iter().any(|item| finder.is_costly(item)) {
+        return Ok(Planned::default());
+    }
     let veto = collect::veto(module, function);
     if veto.is_some() {
-        uses.iter_mut().for_each(|item| item.role = None);
+        collected.uses.iter_mut().for_each(|item| item.role = None);
     }
     let loops = &Loops::new(function.cfg());
     let shape = collect::shape(module, function, loops, target);
-    let flow = &Flow::new(&shape, uses, function.cfg(), function.dominators(), loops);
-    let mut plan = planner::run(Context { target, backend, flow }, data_costs);
+    let flow = &Flow::new(&shape, &collected.uses, function.cfg(), function.dominators(), loops);
+    let mut plan = planner::run(Context { target, backend, flow }, &collected.data_costs);
     if let Some(reason) = veto {
         plan.decisions.fill(Decision::Left(reason));
     }
-    (shape, plan)
+    Ok(Planned { collected, shape, plan })
 }
 
 /// What [`hoist`] would do to each function, and why, without doing it.
@@ -155,16 +152,7 @@ fn plan_collected(
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub fn survey(module: &Module, options: &Options<'_>) -> Result<Vec<Survey>, Error> {
-    let mut targets = Targets::new(options);
-    let survey = |(id, function)| {
-        Ok(survey_with(
-            module,
-            id,
-            targets.of(module, function)?,
-            options.settings(module, function),
-        ))
-    };
-    module.functions().map(survey).collect()
+    module.functions().map(|(id, _)| survey_function(module, id, options)).collect()
 }
 
 /// [`survey`], for one function.
@@ -173,13 +161,12 @@ pub fn survey_function(
     function: FunctionId,
     options: &Options<'_>,
 ) -> Result<Survey, Error> {
-    let settings = options.settings(module, &module[function]);
-    Ok(survey_with(
-        module,
-        function,
-        Targets::new(options).of(module, &module[function])?,
-        settings,
-    ))
+    let Planned { collected: Collected { uses, sites, .. }, shape, plan } =
+        plan_function(module, function, &mut Targets::new(options), options, true)?;
+    let (body, settings) = (&module[function], options.settings(module, &module[function]));
+    let successors = |block| body.successors(block).map(BlockId::index).collect();
+    let problem = Problem { blocks: shape.blocks(body.blocks().map(successors)), uses };
+    Ok(Survey { function, settings, problem, sites, plan })
 }
 
 /// Finds each function's target.

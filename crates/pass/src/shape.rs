@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use crate::{Block, Problem, Step};
 
+#[derive(Default)]
 pub(crate) struct Shape {
     /// The steps of all blocks, end to end.
     pub(crate) steps: Vec<Step>,

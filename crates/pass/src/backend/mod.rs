@@ -135,6 +135,11 @@ pub(crate) trait BackendModel {
         0.0
     }
 
+    /// The bytes to add to the `step` that derives a value, for a first use that may be in a later block.
+    fn step_error(&self, _: Root, _step: Cost, _: Role, _is_later: bool) -> f64 {
+        0.0
+    }
+
     /// Registers to leave alone.
     fn spare_registers(&self) -> i32 {
         0

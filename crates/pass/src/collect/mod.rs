@@ -12,7 +12,7 @@ use consthoist_target::{Role, Target};
 use rustc_hash::FxHashMap;
 pub(crate) use shape::{is_sealed, shape};
 
-use crate::backend::{BackendModel, Code};
+use crate::backend::BackendModel;
 use crate::kind::integer::is_cast_literal;
 use crate::kind::{self, Term};
 use crate::origin::{Origin, offset_of};
@@ -38,6 +38,12 @@ pub(crate) struct Finder<'a> {
     pub(crate) target: &'a dyn Target,
     pub(crate) tuning: &'a Tuning,
     pub(crate) backend: &'a dyn BackendModel,
+    pub(crate) memo: Memo,
+}
+
+/// What is worked out once, when it is first needed.
+#[derive(Default)]
+pub(crate) struct Memo {
     /// Where each instruction stands in its block.
     steps: OnceCell<Vec<u32>>,
     pub(crate) may_have_table: OnceCell<bool>,
@@ -53,25 +59,7 @@ pub(crate) struct Found {
     pub(crate) at: Point,
 }
 
-impl<'a> Finder<'a> {
-    pub(crate) fn new(
-        Code { module, function }: Code<'a>,
-        target: &'a dyn Target,
-        backend: &'a dyn BackendModel,
-        tuning: &'a Tuning,
-    ) -> Finder<'a> {
-        Finder {
-            module,
-            function,
-            target,
-            backend,
-            tuning,
-            steps: OnceCell::new(),
-            may_have_table: OnceCell::new(),
-            last_switch: None,
-        }
-    }
-
+impl Finder<'_> {
     pub(crate) fn collect(&mut self) -> Collected {
         let Finder { module, function, .. } = *self;
         let (allowed, mut collected) = (AllowList::new(module, function), Collected::default());
@@ -140,18 +128,11 @@ impl<'a> Finder<'a> {
             return Some(Variable::new(id, bits, Point { block: 0, step: 0 }));
         }
         let (id, inst) = function.definition(value)?;
-        if inst.opcode == Opcode::Alloca
-            || inst.opcode.is_terminator()
-            || is_cast_literal(function, id)
-        {
-            return None;
-        }
-        let step = self.steps.get_or_init(|| steps_in_blocks(function))[id.index()] as usize;
-        Some(Variable::new(
-            id.index() as u32,
-            bits,
-            Point { block: inst.block.index(), step: step + 1 },
-        ))
+        let is_variable = inst.opcode != Opcode::Alloca && !is_cast_literal(function, id);
+        (is_variable && !inst.opcode.is_terminator()).then_some(())?;
+        let step = self.memo.steps.get_or_init(|| steps_in_blocks(function))[id.index()] as usize;
+        let since = Point { block: inst.block.index(), step: step + 1 };
+        Some(Variable::new(id.index() as u32, bits, since))
     }
 }
 

@@ -5,10 +5,10 @@ use consthoist_ir::{Function, InstId, Opcode, Type, Value};
 use consthoist_target::{self as target, Build, Cost, Derivation, Imm, Operation, Role, Target};
 
 use super::integer::Integer;
-use super::{Kind, LiteralCost, Root, Ways, field};
+use super::{Demand, Kind, LiteralCost, Root, Ways, field};
 use crate::collect::{Finder, Found};
 use crate::rewrite::{BASE_NAME, Hoist, Named, NewBase, Rewriter};
-use crate::{Constant, Point, Use, Variable};
+use crate::{Constant, Variable};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Case(pub(super) Variable);
@@ -18,10 +18,10 @@ pub(super) fn find(finder: &mut Finder<'_>, found: &Found) -> Option<Constant> {
         return None;
     };
     let switch = found.site.inst;
-    if finder.last_switch.is_none_or(|(last, _)| last != switch) {
-        finder.last_switch = Some((switch, tested(finder, switch)));
+    if finder.memo.last_switch.is_none_or(|(last, _)| last != switch) {
+        finder.memo.last_switch = Some((switch, tested(finder, switch)));
     }
-    Some(Root::Case(Case(finder.last_switch?.1?)).plus(-i128::from(case)).constant())
+    Some(Root::Case(Case(finder.memo.last_switch?.1?)).plus(-i128::from(case)).constant())
 }
 
 /// The variable that a switch tests, if it fits one register and some case is more than a byte.
@@ -50,18 +50,14 @@ impl Case {
         Imm::new((sum >> by | sum.unbounded_shl(self.bits() - by)) as i64, self.bits())
     }
 
-    fn all_rebased(self, uses: &[Use], base: i128, by: u32) -> impl Iterator<Item = Imm> {
-        uses.iter().map(move |item| self.rebased(-item.term().offset, base, by))
+    fn all_rebased(self, demand: &Demand<'_>, by: u32) -> impl Iterator<Item = Imm> {
+        demand.uses.iter().map(move |item| self.rebased(-item.term().offset, demand.base, by))
     }
 }
 
 impl Kind for Case {
-    fn bits(&self) -> u32 {
-        self.0.bits()
-    }
-
-    fn since(&self) -> Option<Point> {
-        Some(self.0.since())
+    fn variable(&self) -> Option<Variable> {
+        Some(self.0)
     }
 
     fn constant(&self, offset: i128) -> Constant {
@@ -85,26 +81,15 @@ impl Kind for Case {
     }
 
     /// A switch may test the base as it is, or without the low zeros that all cases then have.
-    fn derivations(&self, base: i128, _: i128, uses: &[Use]) -> Ways {
-        let ones = self.all_rebased(uses, base, 0).fold(0, |all, case| all | case.unsigned());
-        let zeros = ones.trailing_zeros();
-        [
-            Some(Derivation::Same),
-            (1..64).contains(&zeros).then_some(Derivation::Lshr(zeros)),
-            None,
-            None,
-        ]
+    fn derivations(&self, demand: &Demand<'_>) -> Ways {
+        let ones = self.all_rebased(demand, 0).fold(0, |all, case| all | case.unsigned());
+        let zeros = Some(ones.trailing_zeros()).filter(|zeros| (1..64).contains(zeros));
+        [Some(Derivation::Same), zeros.map(Derivation::Lshr), None, None]
     }
 
-    fn derive(
-        &self,
-        target: &dyn Target,
-        base: i128,
-        way: Derivation,
-        uses: &[Use],
-    ) -> Option<Cost> {
+    fn derive(&self, target: &dyn Target, demand: &Demand<'_>, way: Derivation) -> Option<Cost> {
         let (by, mut cost) = (rotation(way), Cost::FREE);
-        for case in self.all_rebased(uses, base, by) {
+        for case in self.all_rebased(demand, by) {
             cost += self.literal(target, Role::Case, -i128::from(case.signed()))?.total();
         }
         if by > 0 {
@@ -117,8 +102,8 @@ impl Kind for Case {
     fn emit_base(&self, rewriter: &mut Rewriter<'_>, base: &NewBase) -> Option<Named> {
         let tested = rewriter.emit.editor.function().operands(base.first.inst)[0];
         let lowest = rewriter.emit.editor.integer(-base.offset, self.bits());
-        let operands = [(tested.ty, tested.value), (tested.ty, lowest)];
-        Some(rewriter.emit.binary(BASE_NAME.to_owned(), Opcode::Sub, operands, base.spot))
+        let operands = &[(tested.ty, tested.value), (tested.ty, lowest)];
+        Some(rewriter.emit.insert(BASE_NAME.into(), Opcode::Sub, tested.ty, operands, base.spot))
     }
 
     /// The first case changes the whole switch.
@@ -135,11 +120,11 @@ impl Kind for Case {
             let halves = [Derivation::Lshr(by), Derivation::Shl(self.bits() - by)];
             let halves = halves.map(|way| emit.derive(hoist.base, way, hoist.spot).typed());
             let name = format!("{}.rotated", hoist.base.name);
-            tested = emit.binary(name, Opcode::Or, halves, hoist.spot).value;
+            tested = emit.insert(name, Opcode::Or, hoist.base.ty, &halves, hoist.spot).value;
         }
         emit.editor.replace(switch, 0, tested);
         for (index, case) in old.into_iter().enumerate() {
-            let new = self.rebased(case, hoist.base_offset, by);
+            let new = self.rebased(case, hoist.new_base.offset, by);
             emit.editor.replace(switch, 2 + 2 * index, Value::Int(new.signed()));
         }
         None

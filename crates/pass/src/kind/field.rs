@@ -8,16 +8,14 @@ use consthoist_target::{
 
 use super::{Kind, LiteralCost, Need, Neighbourhood, Root};
 use crate::collect::{Finder, Found};
-use crate::rewrite::{BASE_NAME, Hoist, Named, NewBase, Rewriter};
-use crate::{Barrier, Constant, Point, Use, Variable, fitted};
+use crate::rewrite::{BASE_NAME, Hoist, Named, NewBase, Offset, Rewriter};
+use crate::{Barrier, Constant, Use, Variable, fitted};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Field(pub(super) Variable);
 
-pub(super) fn find(
-    finder: &Finder<'_>,
-    &Found { origin, role, at, .. }: &Found,
-) -> Option<Constant> {
+pub(super) fn find(finder: &Finder<'_>, found: &Found) -> Option<Constant> {
+    let Found { origin, role, at, .. } = *found;
     let (offset, bits) = (origin.offset?, finder.target.pointer_bits());
     matches!(role?, Role::Address(_) | Role::Argument).then_some(())?;
     // The price does not depend on where the pointer is defined, which takes longer to find.
@@ -80,12 +78,8 @@ impl Field {
 }
 
 impl Kind for Field {
-    fn bits(&self) -> u32 {
-        self.0.bits()
-    }
-
-    fn since(&self) -> Option<Point> {
-        Some(self.0.since())
+    fn variable(&self) -> Option<Variable> {
+        Some(self.0)
     }
 
     fn constant(&self, offset: i128) -> Constant {
@@ -117,21 +111,22 @@ impl Kind for Field {
 
     fn emit_base(&self, rewriter: &mut Rewriter<'_>, base: &NewBase) -> Option<Named> {
         let start = rewriter.origin(base.first).start;
-        let mut pointer =
-            Named { ty: start.ty, value: start.value, name: format!("{BASE_NAME}.root") };
+        let mut pointer = (start.ty, start.value);
         if let Type::TypedPtr(_) = start.ty {
-            let bytes = rewriter.emit.editor.byte_pointer();
-            pointer = rewriter.emit.cast(&pointer, Opcode::BitCast, bytes, base.spot);
+            let (name, bytes) =
+                (format!("{BASE_NAME}.root.cast"), rewriter.emit.editor.byte_pointer());
+            pointer =
+                rewriter.emit.insert(name, Opcode::BitCast, bytes, &[pointer], base.spot).typed();
         }
-        if base.barrier != Barrier::Plain {
-            return Some(rewriter.hide_address(pointer.typed(), base.offset as i64, base));
-        }
-        // The sum is an instruction of its own already.
-        let offset = rewriter.plain_offset(base.offset as i64);
-        Some(rewriter.emit.offset(BASE_NAME.to_owned(), pointer.typed(), offset, base.spot))
+        let offset = Offset::plain(base.offset as i64);
+        Some(match base.barrier {
+            // The sum is an instruction of its own already.
+            Barrier::Plain => rewriter.emit.offset(BASE_NAME.into(), pointer, offset, base.spot),
+            _ => rewriter.hide_address(pointer, offset, base),
+        })
     }
 
     fn emit_use(&self, rewriter: &mut Rewriter<'_>, hoist: &Hoist<'_>) -> Option<Value> {
-        Some(rewriter.address_from_base(rewriter.plain_offset(hoist.distance()), hoist))
+        Some(rewriter.address_from_base(Offset::plain(hoist.distance()), hoist))
     }
 }

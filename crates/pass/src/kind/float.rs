@@ -5,9 +5,9 @@ use consthoist_ir::{Editor, GlobalId, Opcode, Type, Value};
 use consthoist_target::{Build, Cost, Derivation, Float, Imm, Role, Target};
 use rustc_hash::FxHashMap;
 
-use super::{Kind, LiteralCost, Need, Neighbourhood, Root, Term, Ways};
+use super::{Demand, Kind, LiteralCost, Need, Neighbourhood, Root, Ways};
 use crate::collect::{Collected, Finder, Found};
-use crate::rewrite::{Hoist, Job, Named, NewBase, Rewriter};
+use crate::rewrite::{Hoist, Job, Named, NewBase, Offset, Rewriter};
 use crate::{Constant, Site, Use, fitted, limits};
 
 /// The order of the table is open, so an offset only names an entry, by its width and its bits.
@@ -15,10 +15,10 @@ use crate::{Constant, Site, Use, fitted, limits};
 pub(crate) struct Floats;
 
 /// The offset of the table itself.
-const TABLE: i128 = 0;
+pub(super) const TABLE: i128 = 0;
 
-pub(super) fn term(bits: u32, value: u64) -> Term {
-    Root::Float(Floats).plus(i128::from(bits) << 64 | i128::from(value))
+pub(super) fn offset(bits: u32, value: u64) -> i128 {
+    i128::from(bits) << 64 | i128::from(value)
 }
 
 fn entry(offset: i128) -> Imm {
@@ -26,23 +26,19 @@ fn entry(offset: i128) -> Imm {
 }
 
 pub(super) fn find(finder: &Finder<'_>, Found { origin, .. }: &Found) -> Option<Constant> {
-    let (Finder { module, function, .. }, Type::Float(bits)) = (finder, origin.start.ty) else {
-        return None;
-    };
-    let may_have_table =
-        || finder.tuning.tables && finder.backend.moves_data() && module.may_add_table(function);
-    finder.may_have_table.get_or_init(may_have_table).then_some(())?;
+    let Type::Float(bits) = origin.start.ty else { return None };
+    let Finder { module, function, tuning, backend, .. } = finder;
+    let may_have_table = || tuning.tables && backend.moves_data() && module.may_add_table(function);
+    finder.memo.may_have_table.get_or_init(may_have_table).then_some(())?;
     Some(Constant::Float { bits, value: module.float_bits(function, &origin.start)? })
 }
 
 /// Another object may keep an entry of a pool, so that an image loses none: `merged_pools.ll`.
-pub(crate) fn charge_for_merging(
-    finder: &Finder<'_>,
-    Collected { uses, data_costs, .. }: &mut Collected,
-) {
-    for item in uses.iter().filter(|item| matches!(item.constant, Constant::Float { .. })) {
+pub(crate) fn charge_for_merging(finder: &Finder<'_>, collected: &mut Collected) {
+    let price = finder.tuning.unmerged_byte.min(1.0);
+    for item in collected.uses.iter().filter(|it| matches!(it.constant, Constant::Float { .. })) {
         if let Some(bytes @ 1..) = prices(finder.target, item).map(|it| it.literal.pool) {
-            data_costs.insert(item.term(), f64::from(bytes) * finder.tuning.unmerged_byte.min(1.0));
+            collected.data_costs.insert(item.term(), f64::from(bytes) * price);
         }
     }
 }
@@ -92,10 +88,8 @@ impl Kind for Floats {
 
     fn literal(&self, target: &dyn Target, role: Role, offset: i128) -> Option<LiteralCost> {
         let build = target.float(role, entry(offset)).filter(|_| offset != TABLE)?.literal;
-        Some(LiteralCost::new(
-            Cost::FREE,
-            Some(Need { key: Root::Float(Floats).plus(offset), build }),
-        ))
+        let key = Root::Float(Floats).plus(offset);
+        Some(LiteralCost::new(Cost::FREE, Some(Need { key, build })))
     }
 
     fn build(&self, target: &dyn Target, base: i128) -> Option<Build> {
@@ -118,13 +112,13 @@ impl Kind for Floats {
         Some(limits::TABLE_ENTRIES)
     }
 
-    fn derivations(&self, _: i128, _: i128, _: &[Use]) -> Ways {
+    fn derivations(&self, _: &Demand<'_>) -> Ways {
         [Some(Derivation::Same), None, None, None]
     }
 
     /// A load is slower than the arithmetic that it replaces, unless the literal was loaded too.
-    fn derive(&self, target: &dyn Target, _: i128, _: Derivation, uses: &[Use]) -> Option<Cost> {
-        let Float { literal, load } = prices(target, uses.first()?)?;
+    fn derive(&self, target: &dyn Target, demand: &Demand<'_>, _: Derivation) -> Option<Cost> {
+        let Float { literal, load } = prices(target, demand.uses.first()?)?;
         Some(load + Cost::new(0, if literal.pool == 0 { fitted::LOAD_DELAY } else { 0 }))
     }
 
@@ -134,9 +128,9 @@ impl Kind for Floats {
 
     fn emit_use(&self, rewriter: &mut Rewriter<'_>, hoist: &Hoist<'_>) -> Option<Value> {
         let offset = *rewriter.table.as_ref()?.offsets.get(&hoist.site)?;
-        let address = (Type::Ptr, rewriter.address_from_base(rewriter.plain_offset(offset), hoist));
+        let address = (Type::Ptr, rewriter.address_from_base(Offset::plain(offset), hoist));
         let name = format!("{}.value", hoist.base.after(Derivation::Add(offset)));
         let ty = rewriter.origin(hoist.site).start.ty;
-        Some(rewriter.emit.unary(name, Opcode::Load, address, ty, hoist.spot).value)
+        Some(rewriter.emit.insert(name, Opcode::Load, ty, &[address], hoist.spot).value)
     }
 }

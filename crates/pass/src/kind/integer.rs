@@ -4,12 +4,12 @@
 use consthoist_ir::{self as ir, Flags, Function, InstId, Opcode, Operand, Type, Value};
 use consthoist_target::{Build, Cost, Derivation, Imm, Literal, Order, Role, Target};
 
-use super::{Kind, LiteralCost, Need, Neighbourhood, Root, Ways, by_adding};
+use super::{Demand, Kind, LiteralCost, Need, Neighbourhood, Root, Ways, by_adding};
 use crate::collect::{Finder, Found};
 use crate::constant::sign_extended;
 use crate::limits::{NEIGHBOURS, WIDEST_GROUP};
 use crate::rewrite::{Hoist, Named, NewBase, Rewriter};
-use crate::{Constant, Use, fitted};
+use crate::{Constant, fitted};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Integer {
@@ -196,7 +196,7 @@ impl Kind for Integer {
         relatives.into_iter().filter_map(|it| self.pattern(it)).collect()
     }
 
-    fn derivations(&self, base: i128, wanted: i128, _: &[Use]) -> Ways {
+    fn derivations(&self, &Demand { base, wanted, .. }: &Demand<'_>) -> Ways {
         let bits = self.bits;
         if base == wanted || bits > 64 {
             return [(base == wanted).then_some(Derivation::Same), None, None, None];
@@ -205,18 +205,17 @@ impl Kind for Integer {
         let gives = |value: i64, way| (Imm::new(value, bits) == to).then_some(way);
         let left = to.signed().trailing_zeros().wrapping_sub(from.signed().trailing_zeros());
         let right = to.unsigned().leading_zeros().wrapping_sub(from.unsigned().leading_zeros());
+        let [left, right] = [left, right].map(|by| Some(by).filter(|&by| by < bits));
+        let negation = gives(from.signed().wrapping_neg(), Derivation::Negate);
         [
             by_adding(sign_extended(wanted - base, bits)),
-            gives(!from.signed(), Derivation::Not)
-                .or(gives(from.signed().wrapping_neg(), Derivation::Negate)),
-            (left < bits).then(|| gives(from.signed() << left, Derivation::Shl(left))).flatten(),
-            (right < bits)
-                .then(|| gives((from.unsigned() >> right) as i64, Derivation::Lshr(right)))
-                .flatten(),
+            gives(!from.signed(), Derivation::Not).or(negation),
+            left.and_then(|by| gives(from.signed() << by, Derivation::Shl(by))),
+            right.and_then(|by| gives((from.unsigned() >> by) as i64, Derivation::Lshr(by))),
         ]
     }
 
-    fn derive(&self, target: &dyn Target, _: i128, way: Derivation, _: &[Use]) -> Option<Cost> {
+    fn derive(&self, target: &dyn Target, _: &Demand<'_>, way: Derivation) -> Option<Cost> {
         let step = |way| target.derive(way, self.bits.min(target.registers().bits));
         match (way, self.registers(target)) {
             (Derivation::Same, _) => Some(Cost::FREE),

@@ -13,20 +13,22 @@ use std::fmt;
 use consthoist_ir::Value;
 use consthoist_target::{Build, Cost, Derivation, Role, Target};
 
+use self::{case::Case, field::Field, float::Floats};
+use self::{integer::Integer, string::Strings, symbol::Symbol};
 use crate::collect::{Finder, Found};
 use crate::constant::sign_extended;
 use crate::rewrite::{Hoist, Named, NewBase, Rewriter};
-use crate::{Constant, Point, Use};
+use crate::{Constant, Use, Variable};
 
 /// What a constant is an offset from. Only constants with one root can share a base.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Root {
-    Integer(integer::Integer),
-    Symbol(symbol::Symbol),
-    Field(field::Field),
-    Case(case::Case),
-    String(string::Strings),
-    Float(float::Floats),
+    Integer(Integer),
+    Symbol(Symbol),
+    Field(Field),
+    Case(Case),
+    String(Strings),
+    Float(Floats),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -55,21 +57,18 @@ impl Root {
 impl Term {
     /// `role` is that of a use of the constant, or of a use that it serves as a base.
     pub(crate) fn new(constant: Constant, role: Option<Role>) -> Term {
-        match constant {
-            Constant::Int { bits, value } => Root::Integer(integer::Integer { bits }).plus(value),
-            Constant::Symbol { id, offset } => {
-                Root::Symbol(symbol::Symbol { id }).plus(offset.into())
-            }
-            Constant::Relative { root, offset } if role == Some(Role::Case) => {
-                Root::Case(case::Case(root)).plus(offset.into())
-            }
-            Constant::Relative { root, offset } => {
-                Root::Field(field::Field(root)).plus(offset.into())
-            }
-            Constant::Private { offset } => Root::String(string::Strings).plus(offset.into()),
-            Constant::Float { bits, value } => float::term(bits, value),
-            Constant::Table => float::term(0, 0),
-        }
+        let (root, offset) = match constant {
+            Constant::Int { bits, value } => (Root::Integer(Integer { bits }), value),
+            Constant::Symbol { id, offset } => (Root::Symbol(Symbol { id }), offset.into()),
+            Constant::Relative { root, offset } => match role {
+                Some(Role::Case) => (Root::Case(Case(root)), offset.into()),
+                _ => (Root::Field(Field(root)), offset.into()),
+            },
+            Constant::Private { offset } => (Root::String(Strings), offset.into()),
+            Constant::Float { bits, value } => (Root::Float(Floats), float::offset(bits, value)),
+            Constant::Table => (Root::Float(Floats), float::TABLE),
+        };
+        root.plus(offset)
     }
 
     pub(crate) fn kind(&self) -> &dyn Kind {
@@ -105,16 +104,16 @@ pub(crate) fn find(finder: &mut Finder<'_>, found: &Found) -> Option<Constant> {
         .or_else(|| float::find(finder, found))
 }
 
-/// A root, and all that depends on its kind. Each `offset`, `base` and `wanted` is an offset from it.
+/// A root, and all that depends on its kind. Each `offset` and `base` is an offset from it.
 pub(crate) trait Kind {
-    /// The width at which offsets wrap.
-    fn bits(&self) -> u32 {
-        64
+    /// The root, if it is a value of the function and so does not exist everywhere.
+    fn variable(&self) -> Option<Variable> {
+        None
     }
 
-    /// The first point at which the root exists, unless it always does.
-    fn since(&self) -> Option<Point> {
-        None
+    /// The width at which offsets wrap.
+    fn bits(&self) -> u32 {
+        self.variable().map_or(64, Variable::bits)
     }
 
     fn constant(&self, offset: i128) -> Constant;
@@ -177,19 +176,13 @@ pub(crate) trait Kind {
         Vec::new()
     }
 
-    /// The ways to serve `uses` of `wanted` from `base`, whether or not a target has instructions for them.
-    fn derivations(&self, base: i128, wanted: i128, _uses: &[Use]) -> Ways {
-        [by_adding(wanted - base), None, None, None]
+    /// The ways to serve a demand, whether or not a target has instructions for them.
+    fn derivations(&self, demand: &Demand<'_>) -> Ways {
+        [by_adding(demand.wanted - demand.base), None, None, None]
     }
 
-    /// What it takes to compute from `base` what `uses` need, if it can be done.
-    fn derive(
-        &self,
-        target: &dyn Target,
-        _base: i128,
-        way: Derivation,
-        _uses: &[Use],
-    ) -> Option<Cost> {
+    /// What it takes to serve a demand in one of those ways, if it can be done.
+    fn derive(&self, target: &dyn Target, _: &Demand<'_>, way: Derivation) -> Option<Cost> {
         match way {
             Derivation::Same => Some(Cost::FREE),
             _ => target.derive(way, target.registers().bits),
@@ -201,6 +194,13 @@ pub(crate) trait Kind {
 
     /// Inserts the code that serves one use, and returns what to put for its operand, if anything.
     fn emit_use(&self, rewriter: &mut Rewriter<'_>, hoist: &Hoist<'_>) -> Option<Value>;
+}
+
+/// Some uses that want a constant from a base.
+pub(crate) struct Demand<'a> {
+    pub(crate) base: i128,
+    pub(crate) wanted: i128,
+    pub(crate) uses: &'a [Use],
 }
 
 pub(crate) type Ways = [Option<Derivation>; 4];

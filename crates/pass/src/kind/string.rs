@@ -1,15 +1,17 @@
 //! The private strings that only this function uses. Those that one base serves are laid end to end
 //! behind an anchor, since an add is shorter than an address.
 
+use std::collections::BTreeMap;
+
 use consthoist_ir::{Editor, GlobalId, Type, Value};
 use consthoist_target::{Build, Derivation, Role, Target};
 use indexmap::IndexMap;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::symbol::{Address, Symbol};
-use super::{Kind, LiteralCost, Root, Ways, by_adding};
+use super::{Demand, Kind, LiteralCost, Root, Ways, by_adding};
 use crate::collect::{Collected, Finder, is_sealed};
-use crate::rewrite::{BASE_NAME, Hoist, Job, Named, NewBase, Rewriter, Spot};
+use crate::rewrite::{BASE_NAME, Hoist, Job, Named, NewBase, Offset, Rewriter, Spot};
 use crate::{Constant, Point, Site, Use};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -78,19 +80,18 @@ pub(crate) struct Anchors {
 impl Anchors {
     /// A string goes to the first base that serves it.
     pub(crate) fn lay_out(editor: &mut Editor<'_>, job: &Job<'_>) -> Anchors {
-        let mut first_users = IndexMap::new();
+        let (mut seen, mut by_base) = (FxHashSet::default(), BTreeMap::<_, BTreeMap<_, _>>::new());
         for (user, base) in job.served_by(Root::String(Strings)) {
             let Site { inst, operand } = job.sites[user];
-            if let Value::Global(string) = editor.function().operands(inst)[operand].value {
-                first_users.entry(string).or_insert((base, job.uses[user].constant));
+            if let Value::Global(string) = editor.function().operands(inst)[operand].value
+                && seen.insert(string)
+            {
+                by_base.entry(base).or_default().insert(job.uses[user].constant, string);
             }
         }
-        first_users.sort_by(|_, a, _, b| a.cmp(b));
-        let bases: Vec<_> =
-            first_users.iter().map(|(&string, &(base, _))| (base, string)).collect();
         let mut anchors = Anchors::default();
-        for served in bases.chunk_by(|a, b| a.0 == b.0) {
-            let (base, strings) = (served[0].0, served.iter().map(|it| it.1).collect::<Vec<_>>());
+        for (base, strings) in by_base {
+            let strings: Vec<GlobalId> = strings.into_values().collect();
             let (anchor, offsets) = editor.concatenate(&strings);
             anchors.by_base.insert(base, anchor);
             let positions = offsets.into_iter().map(|offset| Position { base, anchor, offset });
@@ -112,7 +113,7 @@ pub(crate) fn redirect(rewriter: &mut Rewriter<'_>, site: Site, at: Point) -> Op
     let position = *rewriter.strings.by_string.get(&symbol)?;
     let (name, anchor) =
         (format!("{BASE_NAME}.string"), (Type::Ptr, Value::Global(position.anchor)));
-    let offset = rewriter.plain_offset(position.offset + offset);
+    let offset = Offset::plain(position.offset + offset);
     Some(rewriter.emit.offset(name, anchor, offset, Spot { at, user: Some(site.inst) }).value)
 }
 
@@ -128,10 +129,8 @@ impl Kind for Strings {
     /// Until it moves, each is a symbol of its own.
     fn literal(&self, target: &dyn Target, role: Role, offset: i128) -> Option<LiteralCost> {
         let mut cost = Symbol { id: 0 }.literal(target, role, 0)?;
-        cost.needs
-            .iter_mut()
-            .flatten()
-            .for_each(|need| need.key = Root::String(Strings).plus(offset));
+        let key = Root::String(Strings).plus(offset);
+        cost.needs.iter_mut().flatten().for_each(|need| need.key = key);
         Some(cost)
     }
 
@@ -140,7 +139,7 @@ impl Kind for Strings {
     }
 
     /// A base is the start of what is laid end to end.
-    fn derivations(&self, base: i128, wanted: i128, _: &[Use]) -> Ways {
+    fn derivations(&self, &Demand { base, wanted, .. }: &Demand<'_>) -> Ways {
         [by_adding(wanted - base).filter(|_| wanted >= base), None, None, None]
     }
 
@@ -151,8 +150,8 @@ impl Kind for Strings {
 
     fn emit_use(&self, rewriter: &mut Rewriter<'_>, hoist: &Hoist<'_>) -> Option<Value> {
         let string = rewriter.address(hoist.site)?.symbol;
-        match rewriter.strings.by_string.get(&string).filter(|it| it.base == hoist.base_index) {
-            Some(it) => Some(rewriter.address_from_base(rewriter.plain_offset(it.offset), hoist)),
+        match rewriter.strings.by_string.get(&string).filter(|it| it.base == hoist.new_base.index) {
+            Some(it) => Some(rewriter.address_from_base(Offset::plain(it.offset), hoist)),
             None => redirect(rewriter, hoist.site, hoist.needed_at),
         }
     }

@@ -79,21 +79,14 @@ impl Kind for Symbol {
 
     fn emit_base(&self, rewriter: &mut Rewriter<'_>, base: &NewBase) -> Option<Named> {
         let (symbol, start) = rewriter.strings.whereabouts(GlobalId::new(self.id));
-        Some(rewriter.hide_address(
-            (Type::Ptr, Value::Global(symbol)),
-            start + base.offset as i64,
-            base,
-        ))
+        let offset = Offset::plain(start + base.offset as i64);
+        Some(rewriter.hide_address((Type::Ptr, Value::Global(symbol)), offset, base))
     }
 
     fn emit_use(&self, rewriter: &mut Rewriter<'_>, hoist: &Hoist<'_>) -> Option<Value> {
-        let mut offset = rewriter.plain_offset(hoist.distance());
         // Flags hold only of an offset from the symbol itself.
-        if let (Some((flags, bits)), 0) =
-            (rewriter.address(hoist.site)?.spelling, hoist.base_offset)
-        {
-            offset = Offset { flags, bits, ..offset };
-        }
-        Some(rewriter.address_from_base(offset, hoist))
+        let spelling =
+            rewriter.address(hoist.site)?.spelling.filter(|_| hoist.new_base.offset == 0);
+        Some(rewriter.address_from_base(Offset { bytes: hoist.distance(), spelling }, hoist))
     }
 }

@@ -7,7 +7,7 @@ use typed_index_collections::TiVec;
 
 use super::baseline::Baseline;
 use super::ids::{ConstantId, WebId};
-use crate::kind::{Neighbourhood, Term};
+use crate::kind::{Demand, Neighbourhood, Term};
 use crate::limits::{LONGEST_RUN, MANY_CONSTANTS, NEIGHBOURS, WIDEST_GROUP};
 
 /// A constant that some webs use.
@@ -135,7 +135,9 @@ impl Constants {
     ) -> Option<usize> {
         let kind = base.kind();
         let is_reached = |other: &&Term| {
-            let add = || kind.derivations(base.offset, other.offset, &[])[0];
+            let add = || {
+                kind.derivations(&Demand { base: base.offset, wanted: other.offset, uses: &[] })[0]
+            };
             other.root == base.root
                 && add().is_some_and(|add| target.derive(add, kind.bits()).is_some())
         };

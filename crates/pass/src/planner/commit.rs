@@ -9,17 +9,14 @@ use super::place::Placement;
 use super::pressure::LiveRange;
 use super::{Context, Planner};
 use crate::estimate::Estimate;
+use crate::kind::Term;
 use crate::{Base, Decision, Point};
 
 impl Planner<'_> {
-    /// Frees the registers of the materializations that the whole group would do away with, since its
-    /// base may have them. Returns those.
-    pub(super) fn vacate(&mut self, group: &Group) -> Vec<MaterializationId> {
-        let vacated = self.released(group.members.iter()).1;
-        vacated
-            .iter()
-            .for_each(|&id| self.pressure.reserve(&self.baseline.materializations[id].range, -1));
-        vacated
+    fn reserve(&mut self, materializations: &[MaterializationId], count: i16) {
+        for &id in materializations {
+            self.pressure.reserve(&self.baseline.materializations[id].range, count);
+        }
     }
 
     /// The materializations that these members need, once for each, and those that no other web needs.
@@ -40,12 +37,12 @@ impl Planner<'_> {
         (needs, gone)
     }
 
-    pub(super) fn commit(
-        &mut self,
-        group: &Group,
-        placements: Vec<Placement>,
-        vacated: &[MaterializationId],
-    ) {
+    /// Places the base of a group, and adds the placements that pay to the plan.
+    pub(super) fn commit(&mut self, group: &Group) {
+        // The base may have the registers of all that the whole group would do away with.
+        let mut vacated = self.released(group.members.iter()).1;
+        self.reserve(&vacated, -1);
+        let placements = self.place(group);
         for members in group.members.chunk_by(|a, b| a.constant == b.constant) {
             let tries = &mut self.tries[members[0].constant];
             *tries = tries.saturating_add(1);
@@ -59,18 +56,15 @@ impl Planner<'_> {
                 ranges.push(range);
             }
         }
-        for stays in
-            vacated.iter().map(|&id| &self.baseline.materializations[id]).filter(|it| it.webs > 0)
-        {
-            self.pressure.reserve(&stays.range, 1);
-        }
+        vacated.retain(|&id| self.baseline.materializations[id].webs > 0);
+        self.reserve(&vacated, 1);
         self.pressure.reserve(&LiveRange::union(ranges), group.registers as i16);
     }
 
     /// Adds a placement to the plan if it pays, and returns the steps that its base lives through.
     fn accept(&mut self, group: &Group, placement: &Placement, fee: Estimate) -> Option<LiveRange> {
-        let (Context { backend, flow, .. }, root, at) =
-            (self.cx, group.base.term.root, placement.at);
+        let Context { backend, flow, .. } = self.cx;
+        let (term @ Term { root, .. }, at) = (group.base.term, placement.at);
         let (barrier, build) = self.cx.hide(group, !placement.reloads.is_empty())?;
         let members = || placement.members.iter().map(|&index| &group.members[index]);
         let mut constants: Vec<_> = members().map(|member| member.constant).collect();
@@ -81,10 +75,8 @@ impl Planner<'_> {
 
         let gains = |member: &&Member| {
             let web = &self.baseline.webs[member.web];
-            let is_inline = self.baseline.needs_of(web).is_empty();
-            !(is_inline
-                && web.at.block == at.block
-                && backend.sees_through(root, barrier, member.derivation))
+            let is_beside = self.baseline.needs_of(web).is_empty() && web.at.block == at.block;
+            !(is_beside && backend.sees_through(root, barrier, member.derivation))
         };
         let own = |member: &Member| {
             self.served[member.web].unwrap_or(self.baseline.webs[member.web].own) - member.cost
@@ -104,14 +96,9 @@ impl Planner<'_> {
         needs.into_iter().for_each(|id| self.baseline.materializations[id].webs -= 1);
         constants.into_iter().for_each(|id| self.data_costs[id] = 0.0);
         members().for_each(|member| self.serve(member, self.plan.bases.len()));
-        let (constant, Estimate { bytes, executed }) = (group.base.term.constant(), saved);
-        self.plan.bases.push(Base {
-            constant,
-            at,
-            barrier,
-            bytes_saved: bytes,
-            instructions_saved: executed,
-        });
+        let (constant, bytes_saved, instructions_saved) =
+            (term.constant(), saved.bytes, saved.executed);
+        self.plan.bases.push(Base { constant, at, barrier, bytes_saved, instructions_saved });
         Some(range)
     }
 

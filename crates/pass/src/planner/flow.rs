@@ -81,7 +81,7 @@ impl<'p> Flow<'p> {
 
     /// Whether the root of `term` exists at `point`.
     pub(super) fn has_root(&self, term: Term, point: Point) -> bool {
-        term.kind().since().is_none_or(|since| self.dominates(since, point))
+        term.kind().variable().is_none_or(|root| self.dominates(root.since(), point))
     }
 
     /// Whether code can be inserted at `point`.

@@ -13,7 +13,7 @@ use super::ids::{ConstantId, UseId, WebId};
 use super::{Context, Planner};
 use crate::backend::BaseValue;
 use crate::estimate::Estimate;
-use crate::kind::Term;
+use crate::kind::{Demand, Term};
 use crate::{Use, limits};
 
 /// A candidate base, and the webs that would cost less with it.
@@ -72,19 +72,13 @@ impl Planner<'_> {
         backend.hide(group.base, false)?;
         let gain = group.members.iter().map(|member| member.gain).sum::<f64>()
             - backend.weigh(Estimate::of_build(group.base.build, frequency));
-        (gain > 0.0).then(|| Rank {
-            gain: gain.to_bits(),
-            first_use: group
-                .members
-                .iter()
-                .filter(|it| it.derivation == Derivation::Same)
-                .filter_map(|member| {
-                    let web = &self.baseline.webs[member.web];
-                    Some((Reverse(flow.order(web.at)), *self.baseline.users_of(web).last()?))
-                })
-                .max(),
-            base: Reverse(group.base.term),
-        })
+        let own_use = |member: &Member| {
+            let web = Some(&self.baseline.webs[member.web])
+                .filter(|_| member.derivation == Derivation::Same)?;
+            Some((Reverse(flow.order(web.at)), *self.baseline.users_of(web).last()?))
+        };
+        let first_use = (gain > 0.0).then(|| group.members.iter().filter_map(own_use).max())?;
+        Some(Rank { gain: gain.to_bits(), first_use, base: Reverse(group.base.term) })
     }
 
     fn group(&self, term: Term) -> Option<Group> {
@@ -110,11 +104,12 @@ impl Planner<'_> {
     /// The web as a member of the group, by the best derivation. `None` if it would gain nothing.
     fn member(&self, group: &Group, constant: ConstantId, id: WebId) -> Option<Member> {
         let (web, base) = (&self.baseline.webs[id], group.base.term);
-        let ways =
-            base.kind().derivations(base.offset, web.term.offset, self.baseline.uses_of(web));
+        let uses = self.baseline.uses_of(web);
+        let demand = Demand { base: base.offset, wanted: web.term.offset, uses };
         let mut best: Option<Member> = None;
-        for derivation in ways.into_iter().flatten() {
-            let Some(cost) = self.derived_cost(group, web, derivation) else { continue };
+        for derivation in base.kind().derivations(&demand).into_iter().flatten() {
+            let step = base.kind().derive(self.cx.target, &demand, derivation);
+            let Some(cost) = self.derived_cost(group, web, derivation, step) else { continue };
             let now = self.served[id].unwrap_or_else(|| self.baseline.share(web));
             let gain = self.cx.backend.weigh(now - cost);
             if gain > best.as_ref().map_or(0.0, |best| best.gain) {
@@ -124,20 +119,23 @@ impl Planner<'_> {
         best
     }
 
-    /// What a web costs when it is derived from the group's base.
-    fn derived_cost(&self, group: &Group, web: &Web, derivation: Derivation) -> Option<Estimate> {
-        let (Context { target, backend, flow }, base) = (self.cx, group.base.term);
+    /// What a web costs when it is derived from the group's base, in a `step` unless its users can do that.
+    fn derived_cost(
+        &self,
+        group: &Group,
+        web: &Web,
+        way: Derivation,
+        step: Option<Cost>,
+    ) -> Option<Estimate> {
+        let (Context { target, backend, flow }, root) = (self.cx, group.base.term.root);
         let uses = self.baseline.uses_of(web);
-        let rewritten =
-            |item: &Use| backend.rewritten_derivation(group.base, derivation, item.role?);
-        let step = base.kind().derive(target, base.offset, derivation, uses);
-        let mut total = Estimate::bytes(backend.doubt(base.root, uses[0].role?, web.own.bytes));
+        let rewritten = |item: &Use| backend.rewritten_derivation(group.base, way, item.role?);
+        let mut total = Estimate::bytes(backend.doubt(root, uses[0].role?, web.own.bytes));
         let mut is_computed = step == Some(Cost::FREE);
         for item in uses {
             let (role, frequency) = (item.role?, flow.frequency(item.at));
-            let folded = self.cx.folded(role, derivation);
-            if let Some(cost) = folded.filter(|_| group.registers == 1 && rewritten(item).is_none())
-            {
+            let folded = self.cx.folded(role, way).filter(|_| group.registers == 1);
+            if let Some(cost) = folded.filter(|_| rewritten(item).is_none()) {
                 total += Estimate::of(cost, frequency);
                 continue;
             }
@@ -145,6 +143,7 @@ impl Planner<'_> {
                 // One user that makes the back end rewrite the derivation spoils it for all.
                 let step = uses.iter().filter_map(rewritten).fold(step?, Cost::max);
                 total += Estimate::of(step, flow.frequency(web.at));
+                total.bytes += backend.step_error(root, step, role, item.at.block != web.at.block);
                 // It can be computed straight into the register where it is wanted.
                 if item.at == web.at {
                     continue;
@@ -152,7 +151,7 @@ impl Planner<'_> {
             }
             if target.copies(role) {
                 let share = if role == Role::Assigned { backend.assignments_copied() } else { 1.0 };
-                total += Estimate::of(self.cx.copy(group, derivation)?, frequency) * share;
+                total += Estimate::of(self.cx.copy(group, way)?, frequency) * share;
             }
         }
         Some(total)

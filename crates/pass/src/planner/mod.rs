@@ -103,9 +103,7 @@ pub(crate) fn run(cx: Context<'_>, data_costs: &DataCosts) -> Plan {
 
     let mut queue = planner.rank(candidates);
     while let Some(group) = planner.next_group(&mut queue) {
-        let vacated = planner.vacate(&group);
-        let placements = planner.place(&group);
-        planner.commit(&group, placements, &vacated);
+        planner.commit(&group);
     }
 
     let mut plan = planner.plan;

@@ -106,7 +106,7 @@ impl Tree {
         group: &Group,
     ) -> Tree {
         // A colder place gains nothing if time is free, or if the back end would move the base there.
-        let climb = (!backend.lifts() || group.base.term.kind().since().is_some())
+        let climb = (!backend.lifts() || group.base.term.kind().variable().is_some())
             && backend.weigh(Estimate { bytes: 0.0, executed: 1.0 }) > 0.0;
         let mut points: TiVec<NodeId, Point> = points(flow, members, climb).into();
         points.retain(|&point| flow.has_root(group.base.term, point));

@@ -24,22 +24,23 @@ pub(crate) struct Spot {
     pub(crate) user: Option<InstId>,
 }
 
-/// What a `getelementptr` adds, with its flags and the least width of its index.
+/// What a `getelementptr` adds.
 #[derive(Clone, Copy)]
 pub(crate) struct Offset {
     pub(crate) bytes: i64,
-    pub(crate) flags: Flags,
-    pub(crate) bits: u32,
+    /// Its flags and the width of its index, if the input has them.
+    pub(crate) spelling: Option<(Flags, u32)>,
 }
 
-#[derive(PartialEq, Eq, Hash)]
-struct Computation {
-    at: Point,
-    opcode: Opcode,
-    flags: Flags,
-    ty: Type,
-    operands: Vec<Typed>,
+impl Offset {
+    /// One without flags, which may wrap.
+    pub(crate) fn plain(bytes: i64) -> Offset {
+        Offset { bytes, spelling: None }
+    }
 }
+
+/// An instruction's place, opcode, flags, type and operands.
+type Computation = (Point, Opcode, Flags, Type, Vec<Typed>);
 
 pub(crate) struct Emitter<'m> {
     pub(crate) editor: Editor<'m>,
@@ -62,71 +63,35 @@ impl<'m> Emitter<'m> {
         self.editor.function().body(BlockId::new(at.block))[at.step]
     }
 
-    fn insert(
-        &mut self,
-        name: String,
-        computation: Computation,
-        location: Option<InstId>,
-    ) -> Named {
-        let (anchor, ty) = (self.anchor(computation.at), computation.ty);
-        let value = *self.made.entry(computation).or_insert_with_key(|computation| {
-            let Computation { opcode, flags, ref operands, .. } = *computation;
-            self.editor
-                .insert(anchor, NewInst { name: &name, opcode, flags, ty, operands, location })
-        });
-        Named { ty, value, name }
+    fn place(&mut self, new: NewInst<'_>, at: Point) -> Named {
+        let (anchor, key) =
+            (self.anchor(at), (at, new.opcode, new.flags, new.ty, new.operands.into()));
+        let value = *self.made.entry(key).or_insert_with(|| self.editor.insert(anchor, new));
+        Named { ty: new.ty, value, name: new.name.to_owned() }
     }
 
-    pub(crate) fn unary(
+    pub(crate) fn insert(
         &mut self,
         name: String,
         opcode: Opcode,
-        operand: Typed,
         ty: Type,
+        operands: &[Typed],
         spot: Spot,
     ) -> Named {
-        let operands = vec![operand];
-        self.insert(
-            name,
-            Computation { at: spot.at, opcode, flags: Flags::NONE, ty, operands },
-            spot.user,
-        )
+        let (name, flags, location) = (&*name, Flags::NONE, spot.user);
+        self.place(NewInst { name, opcode, flags, ty, operands, location }, spot.at)
     }
 
-    pub(crate) fn binary(
-        &mut self,
-        name: String,
-        opcode: Opcode,
-        operands: [Typed; 2],
-        spot: Spot,
-    ) -> Named {
-        let (ty, operands) = (operands[0].0, operands.into());
-        self.insert(
-            name,
-            Computation { at: spot.at, opcode, flags: Flags::NONE, ty, operands },
-            spot.user,
-        )
-    }
-
-    pub(crate) fn cast(&mut self, from: &Named, opcode: Opcode, to: Type, spot: Spot) -> Named {
-        self.unary(format!("{}.cast", from.name), opcode, from.typed(), to, spot)
-    }
-
-    pub(crate) fn offset(
-        &mut self,
-        name: String,
-        pointer: Typed,
-        offset: Offset,
-        spot: Spot,
-    ) -> Named {
-        let ((ty, value), Offset { bytes, flags, bits }) = (pointer, offset);
-        if bytes == 0 {
-            return Named { ty, value, name };
+    pub(crate) fn offset(&mut self, name: String, from: Typed, by: Offset, spot: Spot) -> Named {
+        if by.bytes == 0 {
+            return Named { ty: from.0, value: from.1, name };
         }
-        let bits = if i32::try_from(bytes).is_ok() { bits.max(32) } else { 64 };
-        let (opcode, operands) =
-            (Opcode::GetElementPtr, vec![pointer, (Type::Int(bits), Value::Int(bytes))]);
-        self.insert(name, Computation { at: spot.at, opcode, flags, ty, operands }, spot.user)
+        let plain = || (Flags::NONE, self.editor.module().pointer_bits().unwrap_or(64));
+        let (flags, bits) = by.spelling.unwrap_or_else(plain);
+        let bits = if i32::try_from(by.bytes).is_ok() { bits.max(32) } else { 64 };
+        let operands = &[from, (Type::Int(bits), Value::Int(by.bytes))];
+        let (name, opcode, location) = (&*name, Opcode::GetElementPtr, spot.user);
+        self.place(NewInst { name, opcode, flags, ty: from.0, operands, location }, spot.at)
     }
 
     /// The integer that `derivation` makes of `base`.
@@ -140,7 +105,7 @@ impl<'m> Emitter<'m> {
             Derivation::Shl(by) => (Opcode::Shl, [value, literal(by.into())]),
             Derivation::Lshr(by) => (Opcode::LShr, [value, literal(by.into())]),
         };
-        self.binary(base.after(derivation), opcode, operands, spot)
+        self.insert(base.after(derivation), opcode, base.ty, &operands, spot)
     }
 }
 

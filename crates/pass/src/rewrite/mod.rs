@@ -13,7 +13,7 @@ pub(crate) use emit::{Named, Offset, Spot};
 use crate::kind::symbol::Address;
 use crate::kind::{Root, Term, float, string};
 use crate::origin::Origin;
-use crate::{Barrier, Decision, Plan, Point, Site, Use};
+use crate::{Barrier, Base, Decision, Plan, Point, Site, Use};
 
 /// What every base's name starts with.
 pub(crate) const BASE_NAME: &str = "const";
@@ -49,17 +49,21 @@ impl Job<'_> {
 
     /// The same for the bases that have this `root`.
     pub(crate) fn served_by(&self, root: Root) -> impl Iterator<Item = (usize, usize)> {
-        self.served().filter(move |&(user, base)| self.base_term(user, base).root == root)
+        self.served().filter(move |&(user, base)| self.new_base(user, base).root == root)
     }
 
-    fn base_term(&self, user: usize, base: usize) -> Term {
-        Term::new(self.plan.bases[base].constant, self.uses[user].role)
+    fn new_base(&self, first: usize, index: usize) -> NewBase {
+        let Base { constant, at, barrier, .. } = self.plan.bases[index];
+        let Term { root, offset } = Term::new(constant, self.uses[first].role);
+        let (spot, first) = (Spot { at, user: None }, self.sites[first]);
+        NewBase { index, root, offset, spot, barrier, first }
     }
 }
 
 /// A base that is to be built.
 pub(crate) struct NewBase {
     pub(crate) index: usize,
+    root: Root,
     pub(crate) offset: i128,
     /// It serves many lines of the source, and so takes none.
     pub(crate) spot: Spot,
@@ -73,8 +77,7 @@ pub(crate) struct Hoist<'a> {
     pub(crate) site: Site,
     pub(crate) needed_at: Point,
     pub(crate) base: &'a Named,
-    pub(crate) base_index: usize,
-    pub(crate) base_offset: i128,
+    pub(crate) new_base: &'a NewBase,
     pub(crate) derivation: Derivation,
     /// Where to compute that.
     pub(crate) spot: Spot,
@@ -88,22 +91,18 @@ impl Hoist<'_> {
 }
 
 /// Returns the value that holds each base.
-pub(crate) fn rewrite(
-    module: &mut Module,
-    function: FunctionId,
-    job: &Job<'_>,
-) -> Vec<Option<Value>> {
+pub(crate) fn rewrite(module: &mut Module, id: FunctionId, job: &Job<'_>) -> Vec<Option<Value>> {
     if job.plan.bases.is_empty() {
         return Vec::new();
     }
-    let mut emit = Emitter::new(module.edit(function));
+    let mut emit = Emitter::new(module.edit(id));
     let strings = string::Anchors::lay_out(&mut emit.editor, job);
     let table = float::Table::lay_out(&mut emit.editor, job);
     let mut rewriter = Rewriter { emit, strings, table, replaced: Vec::new() };
     let bases = rewriter.build_bases(job);
     rewriter.serve_uses(job, &bases);
     rewriter.remove_dead();
-    bases.into_iter().map(|base| Some(base?.value)).collect()
+    bases.into_iter().map(|base| Some(base?.1.value)).collect()
 }
 
 pub(crate) struct Rewriter<'m> {
@@ -115,31 +114,25 @@ pub(crate) struct Rewriter<'m> {
 }
 
 impl Rewriter<'_> {
-    fn build_bases(&mut self, job: &Job<'_>) -> Vec<Option<Named>> {
+    fn build_bases(&mut self, job: &Job<'_>) -> Vec<Option<(NewBase, Named)>> {
         let mut first_users = vec![None; job.plan.bases.len()];
         job.served().rev().for_each(|(user, base)| first_users[base] = Some(user));
         let build = |(index, first): (usize, Option<usize>)| {
-            let (base, term) = (job.plan.bases[index], job.base_term(first?, index));
-            let (spot, first) = (Spot { at: base.at, user: None }, job.sites[first?]);
-            let new = NewBase { index, offset: term.offset, spot, barrier: base.barrier, first };
-            let built = term.kind().emit_base(self, &new)?;
-            Some(Named { name: self.emit.editor.name(built.value), ..built })
+            let base = job.new_base(first?, index);
+            let built = base.root.kind().emit_base(self, &base)?;
+            Some((base, Named { name: self.emit.editor.name(built.value), ..built }))
         };
         first_users.into_iter().enumerate().map(build).collect()
     }
 
-    fn serve_uses(&mut self, job: &Job<'_>, bases: &[Option<Named>]) {
-        for (user, (&site, item)) in job.sites.iter().zip(job.uses).enumerate() {
-            let new = if let Decision::Hoisted { base: base_index, derivation, at } =
-                job.plan.decisions[user]
-                && let Some(base) = &bases[base_index]
+    fn serve_uses(&mut self, job: &Job<'_>, bases: &[Option<(NewBase, Named)>]) {
+        for ((&site, item), &decision) in job.sites.iter().zip(job.uses).zip(&job.plan.decisions) {
+            let new = if let Decision::Hoisted { base, derivation, at } = decision
+                && let Some((new_base, base)) = &bases[base]
             {
-                let (term, spot) =
-                    (job.base_term(user, base_index), Spot { at, user: Some(site.inst) });
-                let (needed_at, base_offset) = (item.at, term.offset);
-                let hoist =
-                    Hoist { site, needed_at, base, base_index, base_offset, derivation, spot };
-                term.kind().emit_use(self, &hoist)
+                let spot = Spot { at, user: Some(site.inst) };
+                let hoist = Hoist { site, needed_at: item.at, base, new_base, derivation, spot };
+                new_base.root.kind().emit_use(self, &hoist)
             } else {
                 string::redirect(self, site, item.at)
             };
@@ -161,40 +154,22 @@ impl Rewriter<'_> {
         Address::of(self.emit.editor.module(), self.emit.editor.function(), &self.origin(site))
     }
 
-    /// An offset without flags, which may wrap.
-    pub(crate) fn plain_offset(&self, bytes: i64) -> Offset {
-        Offset {
-            bytes,
-            flags: Flags::NONE,
-            bits: self.emit.editor.module().pointer_bits().unwrap_or(64),
-        }
-    }
-
     /// Passes the value of a base through its barrier.
     pub(crate) fn hide(&mut self, operand: Typed, base: &NewBase) -> Named {
         let (anchor, name, ty) = (self.emit.anchor(base.spot.at), BASE_NAME, operand.0);
+        let (opcode, flags, operands) = (Opcode::BitCast, Flags::NONE, &[operand]);
+        let cast = NewInst { name, opcode, flags, ty, operands, location: None };
+        let editor = &mut self.emit.editor;
         let value = match base.barrier {
-            Barrier::Plain => {
-                let (opcode, flags, operands) = (Opcode::BitCast, Flags::NONE, &[operand]);
-                self.emit
-                    .editor
-                    .insert(anchor, NewInst { name, opcode, flags, ty, operands, location: None })
-            }
-            Barrier::Assembly(class) => {
-                self.emit.editor.insert_barrier(anchor, name, operand, class)
-            }
+            Barrier::Plain => editor.insert(anchor, cast),
+            Barrier::Assembly(class) => editor.insert_barrier(anchor, name, operand, class),
         };
         Named { ty, value, name: name.to_owned() }
     }
 
-    /// The same for the address so many `bytes` past `pointer`.
-    pub(crate) fn hide_address(&mut self, pointer: Typed, bytes: i64, base: &NewBase) -> Named {
-        let sum = self.emit.offset(
-            format!("{BASE_NAME}.at"),
-            pointer,
-            self.plain_offset(bytes),
-            base.spot,
-        );
+    /// The same for an address past `pointer`.
+    pub(crate) fn hide_address(&mut self, pointer: Typed, offset: Offset, base: &NewBase) -> Named {
+        let sum = self.emit.offset(format!("{BASE_NAME}.at"), pointer, offset, base.spot);
         self.hide(sum.typed(), base)
     }
 
@@ -214,7 +189,8 @@ impl Rewriter<'_> {
         let Hoist { site, needed_at, spot, .. } = *hoist;
         let ty = self.emit.editor.function().operands(site.inst)[site.operand].ty;
         let at = if spot.at.block == needed_at.block { spot.at } else { needed_at };
-        self.emit.cast(value, cast, ty, Spot { at, ..spot })
+        let name = format!("{}.cast", value.name);
+        self.emit.insert(name, cast, ty, &[value.typed()], Spot { at, ..spot })
     }
 
     /// Removes the casts and offsets that have lost their last user. A numbered one stays, because
@@ -235,11 +211,8 @@ impl Rewriter<'_> {
         while let Some(inst) = self.replaced.pop() {
             let it = &function[inst];
             let is_pure = it.opcode.is_cast() || it.opcode == Opcode::GetElementPtr;
-            if users[inst.index()] == 0
-                && is_pure
-                && matches!(it.name, Name::Text(_))
-                && !it.described
-            {
+            let is_named = matches!(it.name, Name::Text(_));
+            if users[inst.index()] == 0 && is_pure && is_named && !it.described {
                 users[inst.index()] = u32::MAX;
                 inputs(inst).for_each(|input| users[input.index()] -= 1);
                 self.replaced.extend(inputs(inst));

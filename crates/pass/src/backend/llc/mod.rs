@@ -194,6 +194,19 @@ impl BackendModel for Llc<'_> {
         self.tuning.doubt.max(0.0) * bytes
     }
 
+    fn step_error(&self, root: Root, step: Cost, role: Role, is_later: bool) -> f64 {
+        match (root, role) {
+            _ if self.target.family() != Some(Family::Thumb1) => 0.0,
+            // With eight registers, RegAllocGreedy soon spills what it cannot build again.
+            (Root::Integer(_), _) if is_later => self.tuning.doubt * fitted::DERIVED_SPILL,
+            // A far add is a copy and an add in place, and the copy may be saved: `second_base.ll`.
+            (Root::Integer(_), Role::Assigned) if step.instructions == 2 => {
+                2.0 * (self.assignments_copied() - 1.0)
+            }
+            _ => 0.0,
+        }
+    }
+
     /// Taking the last register risks a spill in a loop, which costs few bytes but much time.
     fn spare_registers(&self) -> i32 {
         self.tuning.spare_registers.saturating_add((self.goal == Goal::Speed).into())
