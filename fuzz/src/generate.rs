@@ -131,7 +131,7 @@ impl Generator<'_, '_> {
     fn instruction(&mut self) -> Result<String> {
         let (ty, a, b) = (format!("i{}", self.bits), self.operand()?, self.operand()?);
         let (temporary, wide) = (format!("%t{}", self.names), self.literal(128)?);
-        let (first, last) = match self.input.int_in_range(0..=11)? {
+        let (first, last) = match self.input.int_in_range(0..=12)? {
             0 => return Ok(format!("store {ty} {a}, ptr {}", self.address()?)),
             1 => (String::new(), format!("load {ty}, ptr {}", self.address()?)),
             2 => (
@@ -165,6 +165,13 @@ impl Generator<'_, '_> {
             9 => {
                 let [x, y, z] = [self.address()?, self.address()?, self.address()?];
                 return Ok(format!("call void (...) @callee(ptr {x}, ptr {y}, ptr {z})"));
+            }
+            10 => {
+                let [x, y, z] = [self.float()?, self.float()?, self.float()?];
+                let double = self.literal(64)? as u64;
+                let sum = format!("{temporary} = fadd float {x}, {y}\n");
+                let arguments = format!("float {temporary}, float {z}, double 0x{double:016X}");
+                (sum, format!("call {ty} (...) @callee({arguments})"))
             }
             _ => (String::new(), format!("{} {ty} {a}, {b}", self.input.choose(&BINARY)?)),
         };
@@ -222,6 +229,10 @@ impl Generator<'_, '_> {
         } else {
             self.literal(self.bits).map(|literal| literal.to_string())
         }
+    }
+
+    fn float(&mut self) -> Result<String> {
+        Ok(format!("0x{:016X}", f64::from(f32::from_bits(self.literal(32)? as u32)).to_bits()))
     }
 
     fn address(&mut self) -> Result<String> {

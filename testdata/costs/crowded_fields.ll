@@ -20,11 +20,26 @@ define void @apart(ptr %p, i32 %x) nounwind optsize {
   %f600 = getelementptr inbounds i8, ptr %p, i32 600
   store volatile i32 %x, ptr %f600
   call void @work()
+  call void @work()
+  call void @work()
+  call void @work()
+  call void @work()
+  call void @work()
   %f608 = getelementptr inbounds i8, ptr %p, i32 608
   store volatile i32 %x, ptr %f608
   call void @work()
+  call void @work()
+  call void @work()
+  call void @work()
+  call void @work()
+  call void @work()
   %f616 = getelementptr inbounds i8, ptr %p, i32 616
   store volatile i32 %x, ptr %f616
+  call void @work()
+  call void @work()
+  call void @work()
+  call void @work()
+  call void @work()
   call void @work()
   %f624 = getelementptr inbounds i8, ptr %p, i32 624
   store volatile i32 %x, ptr %f624

@@ -1,5 +1,5 @@
-//! The checker accepts real results with fields, barriers, switches and strings, and rejects each way
-//! of corrupting them.
+//! The checker accepts real results with fields, barriers, switches, strings and tables, and rejects
+//! each way of corrupting them.
 
 use consthoist::{CheckError, Options, check, hoist_text};
 
@@ -10,6 +10,8 @@ const WEIGHTED: &str = include_str!("../../../testdata/rules/weighted_switch.ll"
 const ROTATED: &str = include_str!("../../../testdata/rules/rotated_switch.ll");
 const CONSTANT: &str = include_str!("../../../testdata/rules/switch_on_constant.ll");
 const STRINGS: &str = include_str!("../../../testdata/rules/strings_that_stay.ll");
+const FLOATS: &str = include_str!("../../../testdata/rules/float_bits.ll");
+const GROUPED: &str = include_str!("../../../testdata/rules/tables_that_stay.ll");
 
 fn hoisted(before: &str) -> String {
     let after = hoist_text(before.to_owned(), &Options::default()).unwrap().0.to_string();
@@ -159,4 +161,46 @@ fn rejects_moving_a_string_that_something_else_still_names() {
         let after = after.replace("declare void @say", &format!("{copy}\ndeclare void @say"));
         assert!(check(&before, format!("{after}{other}")).is_err(), "{other}");
     }
+}
+
+#[test]
+fn a_load_gives_the_very_literal() {
+    assert_differ(
+        FLOATS,
+        &[
+            ("float 0x7FF4DEAD20000000", "float 0x7FFCDEAD20000000"),
+            ("float -0.000000e+00", "float 0.000000e+00"),
+            ("%const, i64 12", "%const, i64 16"),
+            ("%const, i64 12", "%const, i64 14"),
+            ("%const, i64 12", "%const, i64 400"),
+            (
+                "getelementptr i8, ptr %const, i64 12",
+                "getelementptr inbounds i8, ptr %const, i64 12",
+            ),
+        ],
+    );
+}
+
+#[test]
+fn a_table_is_private_constant_and_aligned_and_its_loads_are_plain() {
+    assert_differ(
+        FLOATS,
+        &[
+            ("private constant", "private global"),
+            ("private constant", "weak constant"),
+            ("private constant", "private thread_local constant"),
+            ("}>, align 8", "}>, align 4"),
+            ("}>, align 8", "}>, section \"ram\", align 8"),
+            ("load float", "load volatile float"),
+            ("%const.12, align 4", "%const.12, align 8"),
+            ("%const.12, align 4", "%const.12, align 4, !nofpclass !{i32 3}"),
+        ],
+    );
+    let renamed = hoisted(FLOATS).replace("@const.table.f", "@memcpy");
+    assert!(matches!(check(FLOATS, renamed), Err(CheckError::Differ { .. })));
+}
+
+#[test]
+fn a_table_is_in_the_comdat_of_its_function() {
+    assert_differ(GROUPED, &[("comdat($inline), align", "comdat($group), align")]);
 }

@@ -203,3 +203,28 @@ fn a_value_out_of_place_or_defined_twice_is_an_error() {
     assert_eq!(error(|it| it.parameter(8, 3, 1)), ProblemError::MisplacedValue(8));
     assert_eq!(error(|it| it.define(7, at(1, 0), 1)), ProblemError::RedefinedValue(7));
 }
+
+#[test]
+fn floats_are_served_by_the_table_and_by_nothing_else() {
+    let mut problem = problem(&[0, 1, 2].map(|step| (at(1, step), 0)));
+    for (item, value) in problem.uses.iter_mut().zip([1.1_f32, 2.3, 4.7]) {
+        (item.constant, item.role) =
+            (Constant::Float { bits: 32, value: value.to_bits().into() }, Some(Role::Other));
+    }
+    let settings = Settings { goal: Goal::Size, ..Settings::default() };
+    let mut plan = plan(&problem, &*by_name("riscv32imafc").unwrap(), &settings).unwrap();
+    assert_eq!(plan.check(&problem), Ok(()));
+    assert_eq!(
+        plan.explain(&problem),
+        "\
+base 0 at block 1, step 0: the table, saves 10 bytes and 8.0 instructions a call
+  use 0 at block 1, step 0: 1.1: loaded from base
+  use 1 at block 1, step 1: 2.3: loaded from base
+  use 2 at block 1, step 2: 4.7: loaded from base
+"
+    );
+    plan.bases[0].constant = problem.uses[0].constant;
+    assert_eq!(plan.check(&problem), Err(PlanError::WrongValue(0)));
+    problem.uses[1].constant = Constant::Float { bits: 16, value: 1 };
+    assert_eq!(plan.check(&problem), Err(ProblemError::BadWidth(1).into()));
+}

@@ -71,11 +71,11 @@ fn label(function: &Function<'_>, index: usize, block: &Block<'_>) -> Markup {
                 (row(colour(index), "white", format!("{} = {}", base.name, base.constant)))
             }
             @for item in uses.iter().take(MOST_ROWS) {
-                @let (ink, fate) = match item.outcome() {
+                @let (ink, words) = match item.outcome() {
                     Outcome::Hoisted { base, derivation } => (colour(base), format!("{} → {derivation}", item.constant())),
                     Outcome::Left { reason } => (GREY, format!("{} is left: {reason}", item.constant())),
                 };
-                (row("white", ink, format!("line {}: {fate}", item.line())))
+                (row("white", ink, format!("line {}: {words}", item.line())))
             }
             @if hidden > 0 { (row("white", GREY, format!("and {hidden} more"))) }
         }

@@ -26,7 +26,7 @@ pub(super) struct Row<'a> {
 }
 
 /// What becomes of some uses of a constant.
-pub(super) struct Fate {
+pub(super) struct PlacedOutcome {
     pub(super) outcome: Outcome,
     /// Where they are, as in `lines 4, 9`.
     pub(super) place: String,
@@ -63,16 +63,16 @@ impl Row<'_> {
         self.uses.iter().map(|item| item.cost()).sum()
     }
 
-    /// Its first few fates, hoists first, and how many uses meet others.
-    pub(super) fn fates(&self) -> (Vec<Fate>, usize) {
+    /// Its first few outcomes, hoists first, and how many uses meet others.
+    pub(super) fn outcomes(&self) -> (Vec<PlacedOutcome>, usize) {
         let mut lines: IndexMap<Outcome, Vec<usize>> = IndexMap::new();
         for item in &self.uses {
             lines.entry(item.outcome()).or_default().push(item.line());
         }
         lines.sort_by_key(|outcome, _| matches!(outcome, Outcome::Left { .. }));
         let others = lines.values().skip(MOST_NAMED).map(Vec::len).sum();
-        let fates = lines.into_iter().take(MOST_NAMED);
-        (fates.map(|(outcome, lines)| Fate { outcome, place: place(lines) }).collect(), others)
+        let placed = |(outcome, lines)| PlacedOutcome { outcome, place: place(lines) };
+        (lines.into_iter().take(MOST_NAMED).map(placed).collect(), others)
     }
 }
 

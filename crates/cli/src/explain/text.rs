@@ -106,11 +106,11 @@ impl Text {
     ) -> io::Result<()> {
         let ([constant, uses, cost], [first, second, third]) = (cells(row), widths);
         write!(out, "    {style}{constant:first$}  {uses:second$}  {cost:>third$}{style:#}")?;
-        let (fates, others) = row.fates();
-        for (index, fate) in fates.iter().enumerate() {
-            let (style, words) = self.outcome(&fate.outcome);
+        let (outcomes, others) = row.outcomes();
+        for (index, placed) in outcomes.iter().enumerate() {
+            let (style, words) = self.outcome(&placed.outcome);
             let gap = if index == 0 { " " } else { ";" };
-            write!(out, "{gap} {style}{words} ({}){style:#}", fate.place)?;
+            write!(out, "{gap} {style}{words} ({}){style:#}", placed.place)?;
         }
         if others > 0 {
             write!(out, "; and {}", count(others, "more use"))?;

@@ -94,3 +94,23 @@ fn a_string_is_shown_with_its_text_and_its_place_behind_the_anchor() {
     assert_contains(&pipe("", &input).text(), "getelementptr i8, ptr %const, i64 21");
     assert_contains(&pipe("explain --format html", &input).text(), r"&lt;b&gt;3!\1B\0A");
 }
+
+#[test]
+fn a_float_is_loaded_from_its_table() {
+    let calls = lines(6, |n| format!("call void @g(float {}.0)", 16_000_001 + 2 * n));
+    let input = format!(
+        "target triple = \"riscv32\"\ndeclare void @g(float)
+         define void @f() optsize \"target-features\"=\"+f,+c\" {{\n{calls}ret void }}"
+    );
+    let function = explained(&input, &["float 16000003.0 (0x4b742403)", "@const.table.f"]);
+    let second = &function["uses"][1];
+    assert_eq!(
+        second["constant"],
+        json!({ "bits": 32, "float": "16000003.0", "hex": "0x4b742403" })
+    );
+    assert_eq!(second["derivation"], "loaded from %const + 4");
+    assert_eq!(
+        function["bases"][0]["constant"],
+        json!({ "symbol": "@const.table.f", "offset": 0 })
+    );
+}

@@ -42,7 +42,7 @@ pub(super) fn float(target: &RiscV, role: Role, bits: Imm) -> Float {
     } else if width <= target.xlen && integer.pool == 0 && integer.cost.instructions <= 2 {
         Float { literal: Build::reused(integer.cost + LONG, Reuse::Spill), load }
     } else {
-        Float { literal: Build::pooled(bits, LONG * 2, Reuse::Spill), load }
+        Float { literal: Build::pooled(bits, LONG * 2, Reuse::Rebuild), load }
     }
 }
 

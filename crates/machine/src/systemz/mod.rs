@@ -105,7 +105,7 @@ impl Target for SystemZ {
         let is_pooled =
             bits.signed() != 0 && role != Role::Stored && !(self.vectors && bits.is_run());
         is_pooled.then(|| Float {
-            literal: Build::pooled(bits, code("larl ld").cost(), Reuse::Spill),
+            literal: Build::pooled(bits, code("larl ld").cost(), Reuse::Rebuild),
             load: code("ld").cost(),
         })
     }

@@ -110,8 +110,8 @@ fn most_random_functions_have_something_to_hoist() {
 #[test]
 fn each_kind_is_hoisted_in_some_random_functions() {
     let (mut runner, mut outputs) = (TestRunner::new(seeded()), String::new());
-    // Short encodings pay for fields, and narrow immediates for rotations.
-    for target in ["x86_64", "aarch64"].map(|name| by_name(name).unwrap()) {
+    // Short encodings pay for fields, and narrow immediates for rotations, and soft floats for tables.
+    for target in ["x86_64", "aarch64", "riscv32"].map(|name| by_name(name).unwrap()) {
         let (backend, goal) = (Some(Backend::Llc), Some(Goal::Size));
         let options = Options { target: Some(&*target), backend, goal, ..Options::default() };
         for _ in 0..200 {
@@ -127,6 +127,7 @@ fn each_kind_is_hoisted_in_some_random_functions() {
         " %const, label",
         ".rotated, label",
         "@const.strings.f",
+        "@const.table.f",
     ];
     for sign in signs {
         assert!(outputs.contains(sign), "no output has `{sign}`");

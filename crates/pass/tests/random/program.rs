@@ -57,6 +57,7 @@ enum Change {
 
 /// `$v` is a fresh name. `$t` is an integer type and `$x` a parameter of it. `$a` and `$b` are
 /// literals of it, and `$p` is a constant address. `$f` is a far offset, and each `$s` the next string.
+/// `$g` and `$h` are a `float`, and `$d` a `double`, with any bits.
 const STATEMENTS: &[&str] = &[
     "$v = xor $t $x, $a",
     "$v = add nsw $t $x, $a",
@@ -86,6 +87,9 @@ const STATEMENTS: &[&str] = &[
     "$v.root = load ptr, ptr %field\n  $v = getelementptr nuw i8, ptr $v.root, i64 $f\n  $w",
     "call void (...) @sink(ptr $s, ptr $s, ptr $s)",
     "$v = select i1 %c, ptr $s, ptr $s",
+    "call void (...) @sink(float $g, double $d, float $h, double $d)",
+    "$v = load float, ptr %p\n  $v.1 = fmul float $v, $g\n  $v.2 = fcmp olt float $v.1, $h",
+    "$v = select i1 %c, float $g, float $h\n  store volatile double $d, ptr %p",
 ];
 
 /// What `$w` stands for: enough accesses near `$v` to earn it a base.
@@ -151,6 +155,11 @@ impl Program {
 
     fn string(&self, constant: Constant, turn: usize) -> String {
         format!("@s{}", (constant.root.index(STRINGS.len()) + turn) % STRINGS.len())
+    }
+
+    fn float(&self, constant: Constant) -> String {
+        let value = f32::from_bits(self.integer(constant, 32) as u32);
+        format!("0x{:016X}", f64::from(value).to_bits())
     }
 
     fn far_offset(&self, constant: Constant) -> i128 {
@@ -281,6 +290,9 @@ entry:
                     .replace("$a", &self.integer(a, a.bits).to_string())
                     .replace("$b", &self.integer(b, a.bits).to_string())
                     .replace("$f", &self.far_offset(a).to_string())
+                    .replace("$g", &self.float(a))
+                    .replace("$h", &self.float(b))
+                    .replace("$d", &format!("0x{:016X}", self.integer(a, 64) as u64))
                     .replace("$p", &self.address(b));
                 let statement = (0..3)
                     .fold(statement, |text, turn| text.replacen("$s", &self.string(a, turn), 1));

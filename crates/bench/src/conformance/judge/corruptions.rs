@@ -30,6 +30,10 @@ const CORRUPTIONS: &[[&str; 3]] = &[
     ["rules/strings_that_stay", "onetwo", "onetwi"],
     ["rules/strings_that_stay", "align 4", "align 2"],
     ["rules/strings_that_stay", r#"c"shared"#, r#"c"shaped"#],
+    ["rules/float_bits", "float 0x7FF4DEAD20000000", "float 0x7FFCDEAD20000000"],
+    ["rules/float_bits", "float -0.000000e+00", "float 0.000000e+00"],
+    ["rules/float_bits", "%const, i64 12", "%const, i64 16"],
+    ["rules/float_bits", "private constant", "private global"],
 ];
 
 pub(crate) fn run(_: &Args) -> Result<String> {

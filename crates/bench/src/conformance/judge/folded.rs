@@ -63,7 +63,11 @@ impl Folded {
         let lines = text.lines().filter(|line| {
             // A string that only debug information names has become an alias.
             let is_remnant = line.contains(" alias ") && line.contains("const.strings.");
-            !line.is_empty() && !is_remnant && string(line).is_none()
+            // Each load from a table has become its literal.
+            let is_table = line.starts_with('@')
+                && line.contains("const.table.")
+                && line.contains(" = private constant <{");
+            !line.is_empty() && !is_table && !is_remnant && string(line).is_none()
         });
         let lines =
             lines.map(|line| ADDRESS.replace_all(line, &mut describe).into_owned()).collect();

@@ -55,7 +55,7 @@ pub(super) fn write(
 }
 
 fn constant(row: &Row<'_>) -> Markup {
-    let (fates, others) = row.fates();
+    let (outcomes, others) = row.outcomes();
     html! {
         details.constant {
             summary {
@@ -63,9 +63,9 @@ fn constant(row: &Row<'_>) -> Markup {
                 span.number { (count(row.uses.len(), "use")) }
                 span.number { (row.cost()) }
                 span {
-                    @for (index, fate) in fates.iter().enumerate() {
+                    @for (index, placed) in outcomes.iter().enumerate() {
                         @if index > 0 { "; " }
-                        (outcome(&fate.outcome)) " " span.note { "(" (fate.place) ")" }
+                        (outcome(&placed.outcome)) " " span.note { "(" (placed.place) ")" }
                     }
                     @if others > 0 { "; and " (count(others, "more use")) }
                 }

@@ -49,6 +49,13 @@ pub(super) fn mark(
             }
             // It does without some factors, and works out a product of literals: `simple_factors.ll`.
             _ if context.is_simplified(site, constant) => Role::Absorbed,
+            // The legalizer makes two calls of a soft `fmuladd`, and a load would come before both: `soft_addend.ll`.
+            Role::Other
+                if site.operand == 3
+                    && matches!(constant, Constant::Float { bits, .. } if target.calls_library(Arithmetic::Float, bits)) =>
+            {
+                Role::Absorbed
+            }
             // `store_merging.ll`.
             Role::Stored if context.is_half_of_a_store(site.inst, at) => Role::Absorbed,
             // A comparison that is wanted as a number is a subtraction: `compare_as_number.ll`.
@@ -102,8 +109,7 @@ pub(super) fn mark(
             tails.extend(context.tail(site, at).map(|tail| (constant, tail, at.block, index)));
         }
     }
-    // GlobalMerge gives a module's variables one base under `minsize`, and always on RISC-V:
-    // `merged_globals_minsize.ll`, `merged_globals_riscv.ll`.
+    // GlobalMerge gives a module's variables one base under `minsize`: `merged_globals_minsize.ll`.
     // What another object may define comes from the GOT, whose entry MachineCSE shares: `got.ll`.
     let global = |item: &Use| match item.constant {
         Constant::Symbol { id, .. } => Some((id, &module[GlobalId::new(id)])),
@@ -111,8 +117,8 @@ pub(super) fn mark(
     };
     let mut data =
         uses.iter().filter_map(global).filter(|(_, it)| it.is_own_data).map(|(id, _)| id);
-    let is_merged = (function.attributes.min_size || is_risc_v)
-        && data.next().is_some_and(|first| data.any(|id| id != first));
+    let is_merged =
+        function.attributes.min_size && data.next().is_some_and(|first| data.any(|id| id != first));
     for item in uses.iter_mut().filter(|item| item.role.is_some()) {
         if global(item).is_some_and(|(_, it)| {
             is_merged && it.is_own_data || module.is_position_independent() && !it.is_local
