@@ -1,5 +1,6 @@
 //! What LLVM makes of a module when it folds the constants, and how two such results compare.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 use std::sync::LazyLock;
 
@@ -69,8 +70,8 @@ impl Folded {
                 && line.contains(" = private constant <{");
             !line.is_empty() && !is_table && !is_remnant && string(line).is_none()
         });
-        let lines =
-            lines.map(|line| ADDRESS.replace_all(line, &mut describe).into_owned()).collect();
+        let spell = |line| ADDRESS.replace_all(&widen_addresses(line), &mut describe).into_owned();
+        let lines = lines.map(spell).collect();
         Folded { lines, strings }
     }
 
@@ -93,6 +94,16 @@ impl Data {
         let align = 1 << (self.align | offset as u64).trailing_zeros();
         Some(Data { bytes: self.bytes.get(offset..)?.to_vec(), align })
     }
+}
+
+/// `inttoptr` extends with zeros, so a 32-bit address is the same as the 64-bit one of its unsigned value.
+fn widen_addresses(line: &str) -> Cow<'_, str> {
+    static NARROW: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"inttoptr \(i32 (-?\d+) to").expect("it is valid"));
+    NARROW.replace_all(line, |parts: &Captures<'_>| {
+        let address: i32 = parts[1].parse().expect("LLVM has printed an i32");
+        format!("inttoptr (i64 {} to", address.cast_unsigned())
+    })
 }
 
 /// The name and contents of the string that `line` defines, if its address means nothing.
