@@ -241,18 +241,12 @@ impl Context<'_> {
         let size =
             if bits == 32 { f32::from_bits(value as u32).into() } else { f64::from_bits(value) }
                 .abs();
-        match factors.contains(&site.operand) {
-            true => {
-                size == 1.0
-                    || size == 2.0
-                    || operands[factors].iter().all(|it| matches!(it.value, Value::Const(_)))
-            }
-            false => {
-                size == 1.0
-                    && matches!(inst.opcode, Opcode::FAdd | Opcode::FSub)
-                    && inst.flags != Flags::NONE
-            }
+        if !factors.contains(&site.operand) {
+            let is_term = matches!(inst.opcode, Opcode::FAdd | Opcode::FSub);
+            return size == 1.0 && is_term && inst.flags != Flags::NONE;
         }
+        let mut factors = operands.get(factors).into_iter().flatten();
+        size == 1.0 || size == 2.0 || factors.all(|it| matches!(it.value, Value::Const(_)))
     }
 
     /// Whether a factor ends in so many zeros that some bytes of an unaligned load do not matter.

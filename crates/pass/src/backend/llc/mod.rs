@@ -92,7 +92,7 @@ impl BackendModel for Llc<'_> {
             // DAGCombiner's shifts and adds beat a multiplication: `mul_power_of_two.ll`.
             (_, Role::Mul) if literal.is_inline() => true,
             // It simplifies the users of a small number, which pays more than sharing it: `small_numbers.ll`.
-            (1, _) if literal.needs().any(is_small) => true,
+            (1, _) if self.tuning.doubt > 0.0 && literal.needs().any(is_small) => true,
             // It also moves a small minuend into the offsets that follow: `small_minuend.ll`.
             (1, _) => (role == Role::Minuend || self.target.copies(role)) && is_rematerialized(),
             _ => false,
