@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use consthoist_target::Target;
+use consthoist_target::{Role, Target};
 use typed_index_collections::TiVec;
 
 use super::baseline::Baseline;
@@ -14,7 +14,7 @@ use crate::limits::{LONGEST_RUN, MANY_CONSTANTS, NEIGHBOURS, WIDEST_GROUP};
 pub(super) struct Distinct {
     pub(super) term: Term,
     webs: Range<usize>,
-    /// Whether any of them is the address of loads and stores.
+    /// Whether any of its uses is the address of a load or store.
     is_address: bool,
 }
 
@@ -42,7 +42,8 @@ impl Constants {
         for equal in baseline.webs.raw.chunk_by(|a, b| a.term == b.term) {
             let (term, webs) = (equal[0].term, start..start + equal.len());
             start = webs.end;
-            let is_address = equal.iter().any(|web| web.is_address);
+            let mut uses = equal.iter().flat_map(|web| baseline.uses_of(web));
+            let is_address = uses.any(|item| matches!(item.role, Some(Role::Address(_))));
             let id = constants.all.push_and_get_key(Distinct { term, webs, is_address });
             if !term.kind().is_trivial(target, term.offset) {
                 constants.derivable.push(term);

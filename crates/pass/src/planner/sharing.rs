@@ -116,12 +116,13 @@ impl Simulation<'_, '_> {
 
     /// Meets the requests for one value, from the top of the dominator tree down.
     fn meet(&mut self, requests: &[Request], stages: &mut Vec<Request>) {
-        let (Context { target, flow, .. }, build) = (self.cx, requests[0].need.build);
-        let stage = build.via.map(|via| Need::integer(target, via));
+        let Context { target, flow, .. } = self.cx;
         let mut all: Vec<Lifted<'_>> = requests.iter().map(|request| self.lift(request)).collect();
         all.sort_by_key(|lifted| (flow.order(lifted.scope), flow.order(lifted.at)));
         let (mut dominating, mut spans) = (Vec::<Met<'_>>::new(), Vec::new());
         for lifted @ Lifted { request, at, scope } in all {
+            let build = request.need.build;
+            let stage = build.via.map(|via| Need::integer(target, via));
             while dominating.pop_if(|it| !flow.dominates(it.lifted.scope, scope)).is_some() {}
             let shared = dominating.last().copied().filter(|last| self.shares(last, &lifted));
             let filling = shared.map(|last| last.filling).unwrap_or_else(|| {
