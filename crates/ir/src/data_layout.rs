@@ -12,7 +12,8 @@ pub(crate) struct DataLayout {
     pub(crate) aggregate_align: u64,
     /// Whether it declines to guess the size of a pointer into another address space.
     pub(crate) is_cautious: bool,
-    integers: BTreeMap<u64, u64>,
+    /// In increasing order of width.
+    integers: Vec<(u64, u64)>,
     floats: BTreeMap<u64, u64>,
     vectors: BTreeMap<u64, u64>,
     aligns_vectors_as_lanes: bool,
@@ -31,8 +32,8 @@ impl DataLayout {
             None => [ROOMIEST, TIGHTEST].map(|text| DataLayout::parse(text).expect("it is valid")),
         };
         // LLVM has since aligned `i128` to its size on some targets, and does so for old modules too.
-        if !own.integers.contains_key(&128) {
-            other.integers.insert(128, 16);
+        if own.integers.iter().all(|&(bits, _)| bits != 128) {
+            other.set_integer(128, 16);
         }
         other.is_cautious = true;
         [own, other]
@@ -61,7 +62,7 @@ impl DataLayout {
                     layout.index_bits = number(4).unwrap_or(layout.pointer_bits);
                 }
                 ("a", _) => layout.aggregate_align = align(1)?,
-                ("i", bits) => _ = layout.integers.insert(bits.parse().ok()?, align(1)?),
+                ("i", bits) => layout.set_integer(bits.parse().ok()?, align(1)?),
                 ("f", bits) => _ = layout.floats.insert(bits.parse().ok()?, align(1)?),
                 ("v", bits) => _ = layout.vectors.insert(bits.parse().ok()?, align(1)?),
                 _ => {}
@@ -72,8 +73,15 @@ impl DataLayout {
 
     /// An integer that is not listed is aligned as the next wider one, or else as the widest.
     pub(crate) fn integer_align(&self, bits: u64) -> u64 {
-        let listed = self.integers.range(bits..).next().or(self.integers.last_key_value());
-        listed.map_or(1, |(_, &align)| align)
+        let index = self.integers.partition_point(|&(listed, _)| listed < bits);
+        self.integers.get(index).or(self.integers.last()).map_or(1, |&(_, align)| align)
+    }
+
+    fn set_integer(&mut self, bits: u64, align: u64) {
+        match self.integers.binary_search_by_key(&bits, |&(listed, _)| listed) {
+            Ok(index) => self.integers[index].1 = align,
+            Err(index) => self.integers.insert(index, (bits, align)),
+        }
     }
 
     pub(crate) fn float_align(&self, bits: u64) -> u64 {

@@ -196,6 +196,7 @@ impl Drop for Editor<'_> {
             }
         }
         function.set_order(order);
+        function.calls.retain(|call| !self.removals.contains(call));
         function.drop_use_orders(|_| true);
         function.edited = true;
     }

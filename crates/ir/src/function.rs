@@ -31,6 +31,7 @@ pub struct Function {
     pub(crate) order: Vec<InstId>,
     pub(crate) operands: Vec<Operand>,
     pub(crate) constants: Vec<Constant>,
+    pub(crate) calls: Vec<InstId>,
     /// Where the text's attributes end, and what it has between its braces.
     pub(crate) attributes_end: u32,
     pub(crate) body: Span,
@@ -163,6 +164,7 @@ impl Function {
             order: Vec::new(),
             operands: Vec::new(),
             constants: Vec::new(),
+            calls: Vec::new(),
             attributes_end: 0,
             body: Span::default(),
             use_orders: Vec::new(),
@@ -188,6 +190,7 @@ impl Function {
         self.order.clear();
         self.operands.clear();
         self.constants.clear();
+        self.calls.clear();
         self.use_orders.clear();
         self.definitions.clear();
         (self.added_group, self.is_stub) = (None, false);
@@ -224,12 +227,18 @@ impl Function {
         self.order.iter().copied()
     }
 
+    /// The instructions that [are calls](Opcode::is_call), in the order of their ids.
+    pub fn calls(&self) -> impl Iterator<Item = InstId> {
+        self.calls.iter().copied()
+    }
+
     /// The length that a side table needs to be indexed by any of this function's instructions.
     pub fn inst_bound(&self) -> usize {
         self.insts.len()
     }
 
     /// The operands of `inst`, in the order that [`Opcode`] describes.
+    #[inline]
     pub fn operands(&self, inst: InstId) -> &[Operand] {
         let range = &self[inst].operands;
         &self.operands[range.start as usize..range.end as usize]
@@ -295,8 +304,9 @@ impl Function {
 
     /// Makes an instruction without giving it a place in `order`.
     pub(crate) fn add_inst(&mut self, inst: Inst, operands: &[(Type, Value)]) -> InstId {
+        let id = InstId::new(self.insts.len());
+        self.calls.extend(inst.opcode.is_call().then_some(id));
         self.insts.push(inst);
-        let id = InstId::new(self.insts.len() - 1);
         self.set_operands(id, operands);
         id
     }

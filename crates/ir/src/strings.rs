@@ -1,6 +1,6 @@
 //! Constant strings, and their concatenation.
 
-use memchr::memrchr;
+use memchr::{memchr_iter, memrchr};
 
 use crate::scanner::{Scanner, number};
 use crate::symbol::Declaration;
@@ -46,7 +46,7 @@ impl Module {
     /// ```
     pub fn string(&self, symbol: GlobalId) -> Option<StringData> {
         let Declaration::Data(definition) = self[symbol].declaration else { return None };
-        if definition.end as usize > self.source().len() || self.is_extended {
+        if !self[symbol].is_private_data || self.is_extended {
             return None;
         }
         let mentions = || self.mentions(symbol).in_code.saturating_sub(1);
@@ -106,21 +106,26 @@ impl Module {
     }
 
     fn count_mentions(&self) -> Vec<Mentions> {
-        let mut all = vec![Mentions::default(); self.globals.len()];
-        let mut scanner = Scanner::new(self.source(), 0);
-        loop {
-            scanner.skip_to(b'@', b'@');
-            let Some(name) = scanner.next() else { return all };
-            let Some(symbol) = self.symbol(self.text(name.after_sigil())) else { continue };
-            match self[symbol].declaration {
-                Declaration::Data(_)
-                    if is_in_debug_record(&self.source()[..name.start as usize]) =>
-                {
-                    all[symbol.index()].in_debug_records += 1
-                }
-                _ => all[symbol.index()].in_code += 1,
+        let (source, mut all) = (self.source(), vec![Mentions::default(); self.globals.len()]);
+        // Only private data is asked about, and the first byte of a name rules out nearly all else.
+        let mut may_start = [false; 256];
+        for global in self.globals.iter().filter(|it| it.is_private_data) {
+            may_start
+                [usize::from(unquote(self.text(global.name)).first().copied().unwrap_or(b'"'))] =
+                true;
+        }
+        may_start[usize::from(b'"')] = true;
+        let mut scanner = Scanner::new(source, 0);
+        for at in memchr_iter(b'@', source) {
+            if source.get(at + 1).is_some_and(|&first| may_start[usize::from(first)])
+                && scanner.reach(at as u32)
+                && let Some(symbol) = self.symbol(self.text(scanner.advance().after_sigil()))
+            {
+                let Mentions { in_code, in_debug_records } = &mut all[symbol.index()];
+                *(if is_in_debug_record(&source[..at]) { in_debug_records } else { in_code }) += 1;
             }
         }
+        all
     }
 }
 

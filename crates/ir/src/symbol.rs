@@ -17,6 +17,8 @@ pub struct Global {
     pub is_local: bool,
     /// Whether it is a parsed `global` with an initializer, and so writable data of this module.
     pub is_own_data: bool,
+    /// Whether it is a parsed `private` variable or alias.
+    pub(crate) is_private_data: bool,
     pub(crate) declaration: Declaration,
 }
 
@@ -77,6 +79,7 @@ impl Module {
             is_intrinsic,
             is_local: false,
             is_own_data: false,
+            is_private_data: false,
             declaration,
         });
         self.symbols.insert(&self.text, name, id);

@@ -84,13 +84,19 @@ impl Module {
     /// Whether [`Editor::add_table`] suits `function`: a linker keeps and drops the two together, and
     /// the module can say `ptr`. Code that names its section may run where data cannot be read.
     pub fn may_add_table(&self, function: &Function) -> bool {
-        const REPLACEABLE: [&[u8]; 4] = [b"linkonce", b"linkonce_odr", b"weak", b"weak_odr"];
-        let has = |words: &[&[u8]]| self.header(function).any(|it| words.contains(&self.text(it)));
-        let is_replaceable =
-            has(&REPLACEABLE) || matches!(function.linkage, Linkage::Weak | Linkage::LinkOnceOdr);
-        (!is_replaceable || self.comdat(function).is_some())
-            && !has(&[b"section", b"available_externally", br#""implicit-section-name""#])
-            && self.has_opaque_pointers()
+        let mut is_replaceable = matches!(function.linkage, Linkage::Weak | Linkage::LinkOnceOdr);
+        let mut has_comdat = false;
+        for token in self.header(function) {
+            match self.text(token) {
+                b"linkonce" | b"linkonce_odr" | b"weak" | b"weak_odr" => is_replaceable = true,
+                b"comdat" => has_comdat = true,
+                b"section" | b"available_externally" | br#""implicit-section-name""# => {
+                    return false;
+                }
+                _ => {}
+            }
+        }
+        (!is_replaceable || has_comdat) && self.has_opaque_pointers()
     }
 
     /// The tokens of a parsed function, up to its body.

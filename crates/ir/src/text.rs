@@ -1,6 +1,7 @@
 //! References into a module's text.
 
 use std::borrow::Cow;
+use std::fmt::Write;
 use std::ops::Range;
 
 use bytes::Bytes;
@@ -105,11 +106,16 @@ pub(crate) fn quote(name: &str) -> String {
 
 /// Spells any bytes as a string.
 pub(crate) fn escape(bytes: &[u8]) -> String {
-    let spell = |&byte: &u8| match byte {
-        b' '..=b'~' if byte != b'"' && byte != b'\\' => char::from(byte).to_string(),
-        _ => format!("\\{byte:02X}"),
-    };
-    format!("\"{}\"", bytes.iter().map(spell).collect::<String>())
+    let mut text = String::with_capacity(bytes.len() + 8);
+    text.push('"');
+    for &byte in bytes {
+        match byte {
+            b' '..=b'~' if byte != b'"' && byte != b'\\' => text.push(byte.into()),
+            // Writing to a string cannot fail.
+            _ => _ = write!(text, "\\{byte:02X}"),
+        }
+    }
+    text + "\""
 }
 
 /// A piece of the input for an error message, cut short if it is long.

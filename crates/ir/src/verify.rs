@@ -56,10 +56,11 @@ impl Verifier<'_> {
             {
                 self.placement(id, index == 0, &body[phis + index + 1..])?;
             }
-            for operand in self.function.operands(id) {
+            let operands = self.function.operands(id);
+            for operand in operands {
                 self.operand(operand, block, Some(id)).map_err(|error| error.in_inst(id))?;
             }
-            self.types(id).map_err(|error| error.in_inst(id))?;
+            types(inst, operands).map_err(|error| error.in_inst(id))?;
         }
         self.signature(terminator).map_err(|error| error.in_inst(terminator))
     }
@@ -83,23 +84,6 @@ impl Verifier<'_> {
             _ => return Ok(()),
         };
         Err(ErrorKind::Misplaced(fault).at(inst.span))
-    }
-
-    #[inline(always)]
-    fn types(&self, id: InstId) -> Result<(), Error> {
-        let (&Inst { opcode, ty, span, .. }, operands) =
-            (&self.function[id], self.function.operands(id));
-        match (operands, typing::misfit(opcode, operands)) {
-            (_, Some((operand, wanted))) => {
-                let (expected, found) = (wanted.to_owned(), operand.ty.describe());
-                Err(ErrorKind::WrongType { expected, found }.at(operand.span))
-            }
-            ([from], _) if opcode.is_cast() && !typing::converts(opcode, from.ty, ty) => {
-                let (from, to) = (from.ty.describe(), ty.describe());
-                Err(ErrorKind::WrongCast { opcode: opcode.keyword(), from, to }.at(span))
-            }
-            _ => Ok(()),
-        }
     }
 
     /// Each case of a switch is another literal of the type that is tested.
@@ -239,6 +223,21 @@ impl Verifier<'_> {
             (Value::Const(a), Value::Const(b)) => self.function[a] == self.function[b],
             _ => a == b,
         }
+    }
+}
+
+#[inline(always)]
+fn types(&Inst { opcode, ty, span, .. }: &Inst, operands: &[Operand]) -> Result<(), Error> {
+    match (operands, typing::misfit(opcode, operands)) {
+        (_, Some((operand, wanted))) => {
+            let (expected, found) = (wanted.to_owned(), operand.ty.describe());
+            Err(ErrorKind::WrongType { expected, found }.at(operand.span))
+        }
+        ([from], _) if opcode.is_cast() && !typing::converts(opcode, from.ty, ty) => {
+            let (from, to) = (from.ty.describe(), ty.describe());
+            Err(ErrorKind::WrongCast { opcode: opcode.keyword(), from, to }.at(span))
+        }
+        _ => Ok(()),
     }
 }
 

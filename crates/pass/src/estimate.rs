@@ -23,6 +23,11 @@ impl Estimate {
         Estimate { bytes: cost.bytes.into(), executed: f64::from(cost.instructions) * frequency }
     }
 
+    /// As one number, given what an instruction for each call of the function is worth.
+    pub(crate) fn weigh(self, instruction_bytes: f64) -> f64 {
+        self.bytes + self.executed * instruction_bytes
+    }
+
     pub(crate) fn of_build(build: Build, frequency: f64) -> Estimate {
         Estimate::of(build.cost + Cost::longer(build.pool), frequency)
     }

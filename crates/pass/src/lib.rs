@@ -46,6 +46,7 @@ mod rewrite;
 mod search;
 mod shape;
 mod survey;
+mod targets;
 
 pub use constant::{Constant, Variable};
 pub use consthoist_check::{CheckError, check, check_owned, check_with_features};
@@ -55,7 +56,7 @@ pub use cost::{FunctionCost, InstCost, cost};
 pub use embed::{Liveness, PlanError};
 pub use options::{Backend, Barriers, Goal, Options, Settings, Sharing, Tuning};
 pub use pass::{Error, Summary, hoist, hoist_text, survey, survey_function};
-pub use plan::{Barrier, Base, Decision, Plan, Reason};
+pub use plan::{Barrier, Base, Decision, Plan, Reason, Shortfall};
 pub use planner::plan;
 pub use problem::{Block, Point, Problem, ProblemError, Step, Use};
 pub use search::{Effort, Search, Size};

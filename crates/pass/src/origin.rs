@@ -14,11 +14,20 @@ pub(crate) struct Origin {
 
 impl Origin {
     pub(crate) fn of(module: &Module, function: &Function, operand: &Operand) -> Origin {
+        Origin::by(function, operand, |inst| offset_of(module, function, inst))
+    }
+
+    /// The same for a caller that knows the [`offset_of`] each instruction.
+    #[inline]
+    pub(crate) fn by(
+        function: &Function,
+        operand: &Operand,
+        offset_of: impl Fn(InstId) -> Option<i64>,
+    ) -> Origin {
         let mut origin = Origin { start: *operand, offset: None };
         for _ in 0..limits::OFFSET_CHAIN {
             let Value::Inst(inst) = origin.start.value else { break };
-            let sum =
-                offset_of(module, function, inst).and_then(|it| origin.bytes().checked_add(it));
+            let sum = offset_of(inst).and_then(|it| origin.bytes().checked_add(it));
             // Within 32 bits, the sum is the same at any width of index.
             let Some(sum) = sum.filter(|&sum| i32::try_from(sum).is_ok()) else { break };
             origin = Origin { start: function.operands(inst)[0], offset: Some(sum) };

@@ -2,16 +2,16 @@
 
 use std::ops::AddAssign;
 
-use consthoist_ir::analysis::Loops;
-use consthoist_ir::{Attributes, BlockId, EditedText, Function, FunctionId, Module, Span};
-use consthoist_target::{Mode, Target, UnknownTarget, for_triple};
+use consthoist_ir::{BlockId, EditedText, FunctionId, Module};
+use consthoist_target::UnknownTarget;
 
-use crate::backend::{self, Code};
-use crate::collect::{self, Collected, Finder, Memo};
-use crate::planner::{self, Context, Flow};
+use crate::backend::{self, Code, ModuleMemo};
+use crate::collect::{self, Collected, Collector, Finder, Memo};
+use crate::planner::{Graph, Prospect};
 use crate::rewrite::{Job, rewrite};
 use crate::shape::Shape;
-use crate::{Decision, Options, Plan, Problem, Survey};
+use crate::targets::Targets;
+use crate::{Block, Decision, Options, Plan, Problem, Survey};
 
 /// Why the pass cannot run on a module.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -60,11 +60,10 @@ impl AddAssign for Summary {
 
 /// Hoists the constants of every function in `module`. A second run changes nothing.
 pub fn hoist(module: &mut Module, options: &Options<'_>) -> Result<Summary, Error> {
-    let mut targets = Targets::new(options);
-    let mut summary = Summary::default();
+    let (mut pass, mut summary) = (Pass::new(options), Summary::default());
     let count = module.functions().len();
     for id in (0..count).map(FunctionId::new) {
-        summary += hoist_function(module, id, &mut targets, options)?;
+        summary += pass.hoist(module, id)?;
     }
     Ok(summary)
 }
@@ -82,63 +81,14 @@ pub fn hoist_text(
     text: impl AsRef<[u8]> + Send + 'static,
     options: &Options<'_>,
 ) -> Result<(EditedText, Summary), Error> {
-    let mut targets = Targets::new(options);
+    let mut pass = Pass::new(options);
     let (mut summary, mut outcome) = (Summary::default(), Ok(()));
     let module = Module::parse_editing(text, |module, id| {
         if outcome.is_ok() {
-            outcome = hoist_function(module, id, &mut targets, options).map(|more| summary += more);
+            outcome = pass.hoist(module, id).map(|more| summary += more);
         }
     })?;
     outcome.map(|()| (module, summary))
-}
-
-fn hoist_function(
-    module: &mut Module,
-    id: FunctionId,
-    targets: &mut Targets<'_>,
-    options: &Options<'_>,
-) -> Result<Summary, Error> {
-    let Planned { collected, plan, .. } = plan_function(module, id, targets, options, false)?;
-    rewrite(module, id, &Job { uses: &collected.uses, sites: &collected.sites, plan: &plan });
-    Ok(Summary::of(&plan))
-}
-
-#[derive(Default)]
-struct Planned {
-    collected: Collected,
-    shape: Shape,
-    plan: Plan,
-}
-
-/// Unless it `explains`, this gives nothing for a function that has no costly constant.
-fn plan_function(
-    module: &Module,
-    id: FunctionId,
-    targets: &mut Targets<'_>,
-    options: &Options<'_>,
-    explains: bool,
-) -> Result<Planned, Error> {
-    let (function, tuning) = (&module[id], &options.tuning);
-    let (target, settings) = (targets.of(module, function)?, options.settings(module, function));
-    let code = Some(Code { module, function });
-    let backend = &*backend::model(target, &settings, function.insts().len(), code);
-    let mut finder = Finder { module, function, target, tuning, backend, memo: Memo::default() };
-    let mut collected = finder.collect();
-    if !explains && !collected.uses.iter().any(|item| finder.is_costly(item)) {
-        return Ok(Planned::default());
-    }
-    let veto = collect::veto(module, function);
-    if veto.is_some() {
-        collected.uses.iter_mut().for_each(|item| item.role = None);
-    }
-    let loops = &Loops::new(function.cfg());
-    let shape = collect::shape(module, function, loops, target);
-    let flow = &Flow::new(&shape, &collected.uses, function.cfg(), function.dominators(), loops);
-    let mut plan = planner::run(Context { target, backend, flow }, &collected.data_costs);
-    if let Some(reason) = veto {
-        plan.decisions.fill(Decision::Left(reason));
-    }
-    Ok(Planned { collected, shape, plan })
 }
 
 /// What [`hoist`] would do to each function, and why, without doing it.
@@ -152,7 +102,8 @@ fn plan_function(
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub fn survey(module: &Module, options: &Options<'_>) -> Result<Vec<Survey>, Error> {
-    module.functions().map(|(id, _)| survey_function(module, id, options)).collect()
+    let mut pass = Pass::new(options);
+    module.functions().map(|(id, _)| pass.survey(module, id)).collect()
 }
 
 /// [`survey`], for one function.
@@ -161,51 +112,88 @@ pub fn survey_function(
     function: FunctionId,
     options: &Options<'_>,
 ) -> Result<Survey, Error> {
-    let Planned { collected: Collected { uses, sites, .. }, shape, plan } =
-        plan_function(module, function, &mut Targets::new(options), options, true)?;
-    let (body, settings) = (&module[function], options.settings(module, &module[function]));
-    let successors = |block| body.successors(block).map(BlockId::index).collect();
-    let problem = Problem { blocks: shape.blocks(body.blocks().map(successors)), uses };
-    Ok(Survey { function, settings, problem, sites, plan })
+    Pass::new(options).survey(module, function)
 }
 
-/// Finds each function's target.
-pub(crate) struct Targets<'a> {
-    chosen: Option<&'a dyn Target>,
-    /// The last that was looked up. Most modules have one.
-    last: Option<Lookup>,
+/// The pass on one module, with what serves one function after another.
+struct Pass<'a> {
+    options: Options<'a>,
+    targets: Targets<'a>,
+    memo: ModuleMemo,
+    collector: Collector,
+    collected: Collected,
+    shape: Shape,
 }
 
-/// A function's `target-cpu` and `target-features`, its mode, and its target unless that is the chosen one.
-type Lookup = ([Span; 2], Mode, Option<Box<dyn Target>>);
-
-impl<'a> Targets<'a> {
-    pub(crate) fn new(options: &Options<'a>) -> Targets<'a> {
-        Targets { chosen: options.target, last: None }
+impl<'a> Pass<'a> {
+    fn new(options: &Options<'a>) -> Pass<'a> {
+        let (memo, collector, collected, shape) = Default::default();
+        Pass {
+            options: *options,
+            targets: Targets::new(options),
+            memo,
+            collector,
+            collected,
+            shape,
+        }
     }
 
-    pub(crate) fn of(
-        &mut self,
-        module: &Module,
-        function: &Function,
-    ) -> Result<&dyn Target, Error> {
-        let Attributes { cpu, features, min_size, .. } = function.attributes;
-        let mode = Mode { min_size, position_independent: module.is_position_independent() };
-        let (spans, texts) =
-            ([cpu, features], |spans: [Span; 2]| spans.map(|span| module.text(span)));
-        let target = match (self.last.take(), self.chosen) {
-            (Some((last, same, target)), _)
-                if same == mode && (last == spans || texts(last) == texts(spans)) =>
-            {
-                target
-            }
-            (_, Some(chosen)) => chosen.in_mode(mode),
-            (_, None) => {
-                let [cpu, features] = texts(spans).map(String::from_utf8_lossy);
-                let target = for_triple(&module.triple().ok_or(Error::NoTarget)?, &cpu, &features)?;
-                target.in_mode(mode).or(Some(target))
-            }
+    fn hoist(&mut self, module: &mut Module, id: FunctionId) -> Result<Summary, Error> {
+        let plan = self.plan(module, id, false)?;
+        let Collected { uses, sites, .. } = &self.collected;
+        rewrite(module, id, &Job { uses, sites, plan: &plan });
+        Ok(Summary::of(&plan))
+    }
+
+    fn survey(&mut self, module: &Module, function: FunctionId) -> Result<Survey, Error> {
+        let plan = self.plan(module, function, true)?;
+        let Collected { uses, sites, .. } = std::mem::take(&mut self.collected);
+        let (body, shape) = (&module[function], &self.shape);
+        let block = |block: BlockId| Block {
+            successors: body.successors(block).map(BlockId::index).collect(),
+            steps: shape.range(block.index()).map(|step| shape.step(step)).collect(),
+            frequency: Some(shape.frequencies[block.index()]),
+            sealed: collect::is_sealed(body, block.index()),
         };
-        self.last.insert((spans, mode, target)).2.as_deref().or(self.chosen).ok_or(Error::NoTarget)
+        let problem = Problem { blocks: body.blocks().map(block).collect(), uses };
+        Ok(Survey { function, settings: self.options.settings(module, body), problem, sites, plan })
+    }
+
+    /// Unless it `explains`, this gives an empty plan as soon as it is clear that nothing will change.
+    fn plan(&mut self, module: &Module, id: FunctionId, explains: bool) -> Result<Plan, Error> {
+        let Pass { options, targets, memo, collector, collected, shape } = self;
+        let (function, tuning) = (&module[id], &options.tuning);
+        if !targets.is_last(module, function) {
+            *collector = Collector::default();
+        }
+        let (target, settings) =
+            (targets.of(module, function)?, options.settings(module, function));
+        let code = Some(Code { module, function, memo });
+        let backend = &*backend::model(target, &settings, function.insts().len(), code);
+
+        let mut finder =
+            Finder { module, function, target, tuning, backend, memo: Memo::default() };
+        finder.collect(collector, collected);
+        if !explains && collected.uses.is_empty() {
+            return Ok(Plan::default());
+        }
+        let veto = collect::veto(module, function);
+        if veto.is_some() {
+            collected.uses.iter_mut().for_each(|item| item.role = None);
+        }
+
+        let sealed = function.blocks().map(|it| collect::is_sealed(function, it.index())).collect();
+        let graph = &Graph::new(function.cfg(), function.dominators(), sealed);
+        let prospect =
+            Prospect::new(target, backend, graph, &collected.uses, &collected.data_costs);
+        if !explains && prospect.is_hopeless() {
+            return Ok(Plan::default());
+        }
+        collect::shape(module, function, &graph.loops, target, shape);
+        let mut plan = prospect.plan(shape, explains);
+        if let Some(reason) = veto {
+            plan.decisions.fill(Decision::Left(reason));
+        }
+        Ok(plan)
     }
 }

@@ -19,6 +19,54 @@ pub struct Plan {
     pub decisions: Vec<Decision>,
     /// For each use, what its literal costs beyond a register operand when nothing is shared.
     pub costs: Vec<Cost>,
+    /// For each use that is left for [`Reason::NoGain`], what its best base fell short by.
+    pub shortfalls: Vec<Option<Shortfall>>,
+}
+
+/// The figures behind a [`Reason::NoGain`]. It displays as a few words.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Shortfall {
+    /// The base itself would not pay.
+    Base {
+        /// What all the uses that it could serve would save.
+        bytes_saved: f64,
+        /// What building it and keeping it in a register would take.
+        bytes_added: f64,
+        /// The instructions that it would add to each call of the function, less those that it would save.
+        instructions_added: f64,
+    },
+    /// It would, but all bases together save too little to change the function for.
+    Plan {
+        /// What they would save.
+        bytes_saved: f64,
+        /// What they have to exceed. See [`Tuning::margin`](crate::Tuning::margin).
+        margin: f64,
+    },
+}
+
+/// Reads `saves 6 B, costs 8 B`.
+impl fmt::Display for Shortfall {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let round = |number: f64| (number * 10.0).round() / 10.0 + 0.0;
+        match *self {
+            Shortfall::Plan { bytes_saved, margin } => {
+                write!(
+                    f,
+                    "the function gains {} B, its margin is {} B",
+                    round(bytes_saved),
+                    round(margin)
+                )
+            }
+            Shortfall::Base { bytes_saved, bytes_added, instructions_added } => {
+                write!(f, "saves {} B, costs {} B", round(bytes_saved), round(bytes_added))?;
+                match bytes_saved > bytes_added && round(instructions_added) > 0.0 {
+                    true => write!(f, " and {} instr", round(instructions_added)),
+                    false => Ok(()),
+                }
+            }
+        }
+    }
 }
 
 /// A constant that is built once and kept in a register.

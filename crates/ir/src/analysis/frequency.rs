@@ -22,43 +22,47 @@ const MOST: f64 = 1e12;
 
 /// The frequency of each block of a function, from its `!prof` weights and else by estimate.
 pub fn frequencies_of(module: &Module, function: &Function, cfg: &Cfg, loops: &Loops) -> Vec<f64> {
-    let mut is_cold = vec![false; cfg.block_count()];
-    let mut reaches_loop = vec![false; cfg.block_count()];
+    let mut outlooks = vec![Outlook::default(); cfg.block_count()];
     for &block in &cfg.postorder {
-        reaches_loop[block.index()] = loops.depth(block) > 0
-            || function.successors(block).any(|next| reaches_loop[next.index()]);
+        let mut outlook = Outlook { is_cold: true, reaches_loop: loops.depth(block) > 0 };
+        for next in cfg.edges_out(block).map(|(_, next)| outlooks[next.index()]) {
+            outlook.is_cold &= next.is_cold;
+            outlook.reaches_loop |= next.reaches_loop;
+        }
         let mut opcodes = function.body(block).iter().map(|&inst| function[inst].opcode);
-        is_cold[block.index()] = match opcodes.next_back() {
-            Some(Opcode::Ret) => false,
-            _ => {
-                opcodes.any(Opcode::is_pad)
-                    || function.successors(block).all(|next| is_cold[next.index()])
-            }
-        };
+        outlook.is_cold = opcodes.next_back() != Some(Opcode::Ret)
+            && (outlook.is_cold
+                || opcodes.find(|&it| it != Opcode::Phi).is_some_and(Opcode::is_pad));
+        outlooks[block.index()] = outlook;
     }
-    let mut weights = Vec::new();
+    let mut weights = Vec::with_capacity(cfg.graph().edge_count());
     for block in function.blocks() {
-        match module.branch_weights(function, block) {
-            Some(profile) => {
-                weights.extend(profile.iter().map(|&weight| Some(f64::from(weight).max(COLD))))
-            }
-            None => {
-                let is_exiting =
-                    function.successors(block).any(|next| loops.depth(next) < loops.depth(block));
-                let guess = guess(function, block).filter(|_| !is_exiting);
-                let is_guard = loops.depth(block) == 0 && reaches_loop[block.index()];
-                weights.extend(function.successors(block).enumerate().map(
-                    |(edge, next)| match edge {
-                        _ if is_cold[next.index()] => Some(COLD),
-                        _ if is_guard && !reaches_loop[next.index()] => Some(GUARD),
-                        0 => guess,
-                        _ => None,
-                    },
-                ));
-            }
+        if let Some(profile) = module.branch_weights(function, block) {
+            weights.extend(profile.iter().map(|&weight| Some(f64::from(weight).max(COLD))));
+            continue;
+        }
+        let (first, depth, mut is_exiting) = (weights.len(), loops.depth(block), false);
+        let is_guard = depth == 0 && outlooks[block.index()].reaches_loop;
+        for next in function.successors(block) {
+            is_exiting |= loops.depth(next) < depth;
+            weights.push(match outlooks[next.index()] {
+                Outlook { is_cold: true, .. } => Some(COLD),
+                Outlook { reaches_loop, .. } => (is_guard && !reaches_loop).then_some(GUARD),
+            });
+        }
+        if let Some(weight @ None) = weights.get_mut(first).filter(|_| !is_exiting) {
+            *weight = guess(function, block);
         }
     }
     frequencies(cfg, loops, |edge| weights[edge])
+}
+
+/// What lies ahead of a block.
+#[derive(Clone, Copy, Default)]
+struct Outlook {
+    /// Only `unreachable` or an exception handler.
+    is_cold: bool,
+    reaches_loop: bool,
 }
 
 /// The weight of a branch's first edge against its second, going by what it tests: few values equal a
@@ -87,22 +91,19 @@ pub fn frequencies(cfg: &Cfg, loops: &Loops, weight: impl Fn(usize) -> Option<f6
         std::cmp::Reverse(loops.enclosing(block).map(|header| cfg.visits[header.index()].number))
     });
     let mut ratios = Ratios { links: (0..=root).map(|own| (own, 1.0)).collect(), path: Vec::new() };
-    let inflow = |edges: &mut dyn Iterator<Item = (usize, BlockId)>,
-                  scope: usize,
-                  ratios: &mut Ratios|
-     -> f64 {
-        edges
-            .map(|(edge, from)| ratios.relative_to(scope, from.index()) * probabilities[edge])
-            .sum()
-    };
     for block in order {
-        let mut back_edges = cfg.edges_in(block).filter(|&(_, from)| cfg.is_ancestor(block, from));
-        let trips =
-            1.0 / (1.0 - inflow(&mut back_edges, block.index(), &mut ratios)).max(1.0 / MOST_TRIPS);
-        let entered = if block == BlockId::ENTRY {
-            1.0
-        } else {
-            inflow(&mut loops.entries(cfg, block), scope(block), &mut ratios)
+        let mut inflow = |scope: usize, (edge, from): (usize, BlockId)| {
+            ratios.relative_to(scope, from.index()) * probabilities[edge]
+        };
+        let mut trips = 1.0;
+        if loops.innermost(block) == Some(block) {
+            let back_edges = cfg.edges_in(block).filter(|&(_, from)| cfg.is_ancestor(block, from));
+            let returns: f64 = back_edges.map(|edge| inflow(block.index(), edge)).sum();
+            trips /= (1.0 - returns).max(1.0 / MOST_TRIPS);
+        }
+        let entered = match block {
+            BlockId::ENTRY => 1.0,
+            _ => loops.entries(cfg, block).map(|edge| inflow(scope(block), edge)).sum(),
         };
         ratios.links[block.index()] = (scope(block), bounded(entered * trips));
     }
@@ -112,15 +113,16 @@ pub fn frequencies(cfg: &Cfg, loops: &Loops, weight: impl Fn(usize) -> Option<f6
 fn probabilities(cfg: &Cfg, loops: &Loops, weight: impl Fn(usize) -> Option<f64>) -> Vec<f64> {
     let mut shares = vec![0.0; cfg.graph().edge_count()];
     for &block in &cfg.preorder {
-        let is_latch = cfg.edges_out(block).any(|(_, to)| cfg.is_ancestor(to, block));
-        let exit = if is_latch { LOOP_END } else { EARLY_EXIT };
+        let (depth, mut total) = (loops.depth(block), 0.0);
+        let is_latch = || cfg.edges_out(block).any(|(_, to)| cfg.is_ancestor(to, block));
+        let exit = if depth > 0 && is_latch() { LOOP_END } else { EARLY_EXIT };
         for (edge, to) in cfg.edges_out(block) {
-            let enters_loop = loops.innermost(to) == Some(to) && !cfg.is_ancestor(to, block);
-            let leaves_loop = loops.depth(to) - u32::from(enters_loop) < loops.depth(block);
+            let enters_loop = || loops.innermost(to) == Some(to) && !cfg.is_ancestor(to, block);
+            let leaves_loop = depth > 0 && loops.depth(to) - u32::from(enters_loop()) < depth;
             let given = weight(edge).filter(|weight| weight.is_finite() && *weight > 0.0);
             shares[edge] = given.unwrap_or(if leaves_loop { exit } else { 1.0 });
+            total += shares[edge];
         }
-        let total: f64 = cfg.edges_out(block).map(|(edge, _)| shares[edge]).sum();
         cfg.edges_out(block).for_each(|(edge, _)| shares[edge] /= total);
     }
     shares
@@ -139,6 +141,13 @@ struct Ratios {
 impl Ratios {
     /// The frequency of `block` as a multiple of `header`'s, or 0 if it is outside that loop.
     fn relative_to(&mut self, header: usize, block: usize) -> f64 {
+        // Most blocks are asked about in their own loop.
+        if let (above, ratio) = self.links[block]
+            && above == header
+            && self.links[above].0 == above
+        {
+            return ratio;
+        }
         let mut top = block;
         while self.links[top].0 != top {
             self.path.push(top);

@@ -1,9 +1,12 @@
 //! The live ranges of SSA values, summed to register pressure.
 
+use std::collections::BinaryHeap;
+
 use super::{Cfg, Loops};
 use crate::{BlockId, InstId};
 
-/// No machine has more registers. Not tracking more into one block keeps the analysis linear.
+/// No machine has more registers. Following no further batch into a block that has as many
+/// keeps the analysis linear.
 const MOST_TRACKED: u32 = 64;
 /// How many loops outwards a mention counts, for the same reason.
 const MOST_LOOPS: usize = 8;
@@ -84,6 +87,7 @@ impl LiveRanges {
     }
 
     /// The pressure at each instruction, given the `body` of each block.
+    #[inline(never)]
     pub fn pressure<B: IntoIterator<Item = InstId>>(
         &self,
         cfg: &Cfg,
@@ -92,26 +96,38 @@ impl LiveRanges {
     ) -> Vec<Live> {
         let mut totals = Totals {
             blocks: vec![BlockTotal::default(); cfg.block_count()],
-            taken: vec![0; self.inst_bound],
-            freed: vec![0; self.inst_bound],
-            work: Vec::new(),
+            insts: vec![InstTotal::default(); self.inst_bound],
         };
-        for (number, variable) in (1..).zip(&self.variables) {
-            totals.add(number, variable, &self.reads, cfg, loops);
+        let mut travellers = Vec::with_capacity(self.reads.len());
+        for variable in self.variables.iter().filter(|it| it.size > 0) {
+            match (variable.reads, variable.last_at_home) {
+                (None, None) => continue,
+                (None, Some(last)) => totals.insts[last.index()].freed += variable.size,
+                (Some(_), _) => travellers.push(variable),
+            }
+            match variable.definition {
+                Some(inst) => totals.insts[inst.index()].taken += variable.size,
+                None => totals.blocks[variable.home.index()].live_in += variable.size,
+            }
         }
+        let mut walk =
+            Walk { ranges: self, cfg, loops, totals, touched: Vec::new(), work: BinaryHeap::new() };
+        travellers.chunks(Batch::BITS as usize).for_each(|batch| walk.add(batch));
+        let totals = walk.totals;
+
         let mut pressure = vec![Live::default(); self.inst_bound];
         for block in (0..cfg.block_count()).map(BlockId::new) {
             let (mut before, mut last) = (totals.blocks[block.index()].live_in, None);
             for inst in body(block).into_iter().map(InstId::index) {
-                let across = before.saturating_sub(totals.freed[inst]);
+                let InstTotal { taken, freed } = totals.insts[inst];
+                let across = before.saturating_sub(freed);
                 pressure[inst] = Live { before, across };
-                (before, last) = (across + totals.taken[inst], Some(inst));
+                (before, last) = (across + taken, Some(inst));
             }
             // What a loop does not mention is put away before the branch into it.
             let Some(branch) = last.map(|inst| &mut pressure[inst]) else { continue };
-            for (_, next) in
-                cfg.edges_out(block).filter(|&(_, next)| loops.depth(next) > loops.depth(block))
-            {
+            let depth = loops.depth(block);
+            for (_, next) in cfg.edges_out(block).filter(|&(_, next)| loops.depth(next) > depth) {
                 branch.before = branch.before.min(totals.blocks[next.index()].live_in);
             }
         }
@@ -122,76 +138,144 @@ impl LiveRanges {
 /// The live ranges of all variables, added up.
 struct Totals {
     blocks: Vec<BlockTotal>,
-    /// The registers that each instruction's results take, and that it is the last to read.
-    taken: Vec<u32>,
-    freed: Vec<u32>,
-    work: Vec<BlockId>,
+    insts: Vec<InstTotal>,
+}
+
+/// The registers that an instruction's results take, and that it is the last to read.
+#[derive(Clone, Copy, Default)]
+struct InstTotal {
+    taken: u32,
+    freed: u32,
 }
 
 #[derive(Clone, Copy, Default)]
 struct BlockTotal {
     /// The registers that are taken at its start.
     live_in: u32,
-    /// How many variables have been followed into it.
+    /// How many variables of earlier batches have been followed into it.
     tracked: u32,
-    /// If it heads a loop, the number of the last variable that the loop mentions.
-    last_mentioned: u32,
-    /// The number of the last variable found live at its start, and at its end.
-    last_in: u32,
-    last_out: u32,
+    sets: Sets,
 }
 
-impl Totals {
-    /// Walks back from each read of a variable to its definition.
-    fn add(&mut self, number: u32, variable: &Variable, reads: &[Read], cfg: &Cfg, loops: &Loops) {
-        if variable.size == 0 || variable.last_at_home.is_none() && variable.reads.is_none() {
-            return;
-        }
-        match variable.definition {
-            Some(inst) => self.taken[inst.index()] += variable.size,
-            None => self.blocks[variable.home.index()].live_in += variable.size,
-        }
-        let read = |index: Option<u32>| reads.get(index? as usize);
-        let own_reads =
-            || std::iter::successors(read(variable.reads), |earlier| read(earlier.next));
-        for read in own_reads() {
-            if read.last.is_none() {
-                self.blocks[read.block.index()].last_out = number;
-            }
-            self.work.push(read.block);
-        }
-        if variable.reads.is_some() {
-            for block in own_reads().map(|read| read.block).chain([variable.home]) {
-                let headers =
-                    std::iter::successors(loops.innermost(block), |&inner| loops.enclosing(inner));
-                headers
-                    .take(MOST_LOOPS)
-                    .for_each(|header| self.blocks[header.index()].last_mentioned = number);
+/// Some variables of one batch, a bit for each.
+type Batch = u64;
+
+/// What a block has of the current batch.
+#[derive(Clone, Copy, Default)]
+struct Sets {
+    defined: Batch,
+    live_in: Batch,
+    live_out: Batch,
+    /// The part of `live_in` that its predecessors have yet to hear of.
+    pending: Batch,
+    /// If it heads a loop, what that mentions.
+    mentioned: Batch,
+    is_touched: bool,
+}
+
+/// Walks back from the reads of variables to their definitions, for a batch of them at a time.
+struct Walk<'a> {
+    ranges: &'a LiveRanges,
+    cfg: &'a Cfg,
+    loops: &'a Loops,
+    totals: Totals,
+    /// The blocks whose sets are not empty.
+    touched: Vec<BlockId>,
+    /// Those with pending variables. Later blocks go first, so that variables mostly travel together.
+    work: BinaryHeap<BlockId>,
+}
+
+impl<'a> Walk<'a> {
+    #[inline(never)]
+    fn add(&mut self, batch: &[&Variable]) {
+        let members = || (0..Batch::BITS).map(|index| 1 << index).zip(batch);
+        for (bit, variable) in members() {
+            self.sets(variable.home).defined |= bit;
+            self.mention(variable.home, bit);
+            for read in self.reads_of(variable) {
+                self.sets(read.block).live_out |= if read.last.is_none() { bit } else { 0 };
+                self.mention(read.block, bit);
+                self.enter(read.block, bit);
             }
         }
         while let Some(block) = self.work.pop() {
-            let header = loops.innermost(block);
-            let is_idle =
-                header.is_some_and(|header| self.blocks[header.index()].last_mentioned != number);
-            let total = &mut self.blocks[block.index()];
-            if block == variable.home || total.last_in == number || total.tracked == MOST_TRACKED {
-                continue;
-            }
-            (total.last_in, total.tracked) = (number, total.tracked + 1);
-            total.live_in += if is_idle { 0 } else { variable.size };
-            for (_, from) in cfg.edges_in(block) {
-                if std::mem::replace(&mut self.blocks[from.index()].last_out, number) != number {
-                    self.work.push(from);
-                }
+            let pending = std::mem::take(&mut self.totals.blocks[block.index()].sets.pending);
+            for (_, from) in self.cfg.edges_in(block) {
+                self.sets(from).live_out |= pending;
+                self.enter(from, pending);
             }
         }
-        let elsewhere =
-            own_reads().filter(|read| self.blocks[read.block.index()].last_in == number);
-        let at_home = [(variable.home, variable.last_at_home)];
-        for (block, last) in elsewhere.map(|read| (read.block, read.last)).chain(at_home) {
-            if let Some(last) = last.filter(|_| self.blocks[block.index()].last_out != number) {
-                self.freed[last.index()] += variable.size;
+        members().for_each(|(bit, variable)| self.free(variable, bit));
+        self.count(batch);
+    }
+
+    fn reads_of(&self, variable: &Variable) -> impl Iterator<Item = &'a Read> + use<'a> {
+        let reads = &self.ranges.reads;
+        let read = |index: Option<u32>| reads.get(index? as usize);
+        std::iter::successors(read(variable.reads), move |later| read(later.next))
+    }
+
+    fn sets(&mut self, block: BlockId) -> &mut Sets {
+        let sets = &mut self.totals.blocks[block.index()].sets;
+        if !std::mem::replace(&mut sets.is_touched, true) {
+            self.touched.push(block);
+        }
+        sets
+    }
+
+    fn mention(&mut self, block: BlockId, variables: Batch) {
+        let loops = self.loops;
+        let headers =
+            std::iter::successors(loops.innermost(block), |&inner| loops.enclosing(inner));
+        for header in headers.take(MOST_LOOPS) {
+            let mentioned = &mut self.sets(header).mentioned;
+            if std::mem::replace(mentioned, *mentioned | variables) & variables == variables {
+                break;
             }
         }
+    }
+
+    /// Makes `variables` live at the start of a touched block, unless it defines them.
+    fn enter(&mut self, block: BlockId, variables: Batch) {
+        let BlockTotal { tracked, sets, .. } = &mut self.totals.blocks[block.index()];
+        let new = variables & !sets.live_in & !sets.defined;
+        if new != 0 && *tracked < MOST_TRACKED {
+            if sets.pending == 0 {
+                self.work.push(block);
+            }
+            (sets.live_in, sets.pending) = (sets.live_in | new, sets.pending | new);
+        }
+    }
+
+    /// Frees a variable's registers at its last read in each block that it does not outlive.
+    fn free(&mut self, variable: &Variable, bit: Batch) {
+        let elsewhere = self.reads_of(variable).map(|read| (read.block, read.last));
+        for (block, last) in elsewhere.chain([(variable.home, variable.last_at_home)]) {
+            let sets = &self.totals.blocks[block.index()].sets;
+            let dies = (sets.live_in | sets.defined) & !sets.live_out & bit != 0;
+            if let Some(last) = last.filter(|_| dies) {
+                self.totals.insts[last.index()].freed += variable.size;
+            }
+        }
+    }
+
+    /// Adds the batch to each block's total, and empties its sets.
+    fn count(&mut self, batch: &[&Variable]) {
+        let is_wide = |(index, it): (u32, &&Variable)| Batch::from(it.size > 1) << index;
+        let (wide, blocks): (Batch, _) =
+            ((0..).zip(batch).map(is_wide).sum(), &mut self.totals.blocks);
+        for &block in &self.touched {
+            let header = self.loops.innermost(block);
+            let busy = header.map_or(Batch::MAX, |header| blocks[header.index()].sets.mentioned);
+            let total = &mut blocks[block.index()];
+            total.tracked += total.sets.live_in.count_ones();
+            total.live_in += (total.sets.live_in & busy).count_ones();
+            let mut rest = total.sets.live_in & busy & wide;
+            while rest != 0 {
+                total.live_in += batch[rest.trailing_zeros() as usize].size - 1;
+                rest &= rest - 1;
+            }
+        }
+        self.touched.drain(..).for_each(|block| blocks[block.index()].sets = Sets::default());
     }
 }

@@ -8,6 +8,7 @@ use crate::{BlockId, Function, InstId, Opcode, Value};
 /// `holder` names the value whose register is read when a value is used. That is the value itself,
 /// unless the back end recomputes it, as it does a field's address. `registers` tells how many
 /// registers a parameter or result takes.
+#[inline(never)]
 pub fn pressure(
     function: &Function,
     cfg: &Cfg,
@@ -15,27 +16,28 @@ pub fn pressure(
     holder: impl Fn(Value) -> Value,
     registers: impl Fn(Value) -> u32,
 ) -> Vec<Live> {
+    const NOBODY: u32 = u32::MAX;
     // Instructions and then parameters, numbered together.
     let first_param = function.inst_bound();
     let number = |value| match value {
-        Value::Inst(inst) => Some(inst.index()),
-        Value::Param(index) => Some(first_param + index as usize),
-        _ => None,
+        Value::Inst(inst) => inst.index() as u32,
+        Value::Param(index) => first_param as u32 + index,
+        _ => NOBODY,
     };
     let is_phi = |inst: InstId| function[inst].opcode == Opcode::Phi;
-    let params = (0..function.params().len() as u32).map(Value::Param);
-    let values = (0..first_param).map(InstId::new).map(Value::Inst).chain(params);
-    let holders: Vec<_> = values.clone().map(|value| number(holder(value))).collect();
-    let definitions = values.map(|value| match value {
-        Value::Inst(inst) => {
-            (function[inst].block, (!is_phi(inst)).then_some(inst), registers(value))
-        }
-        _ => (BlockId::ENTRY, None, registers(value)),
+    let insts = || (0..first_param).map(InstId::new);
+    let params = || (0..function.params().len() as u32).map(Value::Param);
+    let mut holders = Vec::with_capacity(first_param + params().len());
+    holders.extend(insts().map(|inst| number(holder(inst.into()))));
+    holders.extend(params().map(|param| number(holder(param))));
+    let results = insts().map(|inst| {
+        (function[inst].block, (!is_phi(inst)).then_some(inst), registers(inst.into()))
     });
-    let mut ranges = LiveRanges::new(first_param, definitions);
+    let params = params().map(|param| (BlockId::ENTRY, None, registers(param)));
+    let mut ranges = LiveRanges::new(first_param, results.chain(params));
     let mut read = |value, block, by| {
-        if let Some(holder) = number(value).and_then(|number| holders[number]) {
-            ranges.read(holder, block, by);
+        if let Some(&holder) = holders.get(number(value) as usize).filter(|&&it| it != NOBODY) {
+            ranges.read(holder as usize, block, by);
         }
     };
     for block in function.blocks().filter(|&block| cfg.is_reachable(block)) {

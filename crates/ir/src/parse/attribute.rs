@@ -1,7 +1,7 @@
 //! Parses the attributes of values and functions.
 
 use super::constant::starts_value;
-use super::{Kind, Parser, Result, number};
+use super::{Kind, Parser, Result, Scanner, number};
 use crate::Attributes;
 
 impl Parser<'_> {
@@ -65,9 +65,12 @@ impl Parser<'_> {
 
     /// The 0 of `#0`.
     pub(super) fn group_number(&mut self) -> Option<u64> {
-        let digits = self.at(b'#').then(|| &self.next.token().1[1..])?;
-        let group = number(digits)?;
-        self.next.step(1 + digits.len());
+        let long = |next: &mut Scanner<'_>| {
+            let digits = (next.first() == b'#').then(|| &next.token().1[1..])?;
+            number(digits).inspect(|_| next.step(1 + digits.len()))
+        };
+        let group =
+            self.next.eat_number("#", "").map(u64::from).or_else(|| long(&mut self.next))?;
         self.module.group_bound = self.module.group_bound.max(group.saturating_add(1));
         Some(group)
     }

@@ -215,6 +215,7 @@ impl Parser<'_> {
             (Type::Void, None) if opcode == Opcode::Call && self.is_debug_intrinsic(id) => {
                 self.function.operands.truncate(first as usize);
                 self.function.insts.pop();
+                self.function.calls.pop();
             }
             (Type::Void, None) => {}
             _ => self.inst().name = self.define(name, Named::Inst(id))?,

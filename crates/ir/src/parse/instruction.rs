@@ -1,7 +1,7 @@
 //! Parses one instruction.
 
 use super::{Kind, Parser, Result, Scanner};
-use crate::{Flags, Inst, Opcode, Predicate, Span, Type};
+use crate::{Flags, Inst, InstId, Opcode, Predicate, Span, Type};
 
 fn tail_marker(word: &[u8]) -> Option<Flags> {
     match word {
@@ -60,7 +60,8 @@ impl Parser<'_> {
     pub(super) fn flags(&mut self, opcode: Opcode) -> Flags {
         let mut flags = Flags::NONE;
         if opcode == Opcode::GetElementPtr && self.next.eat("inbounds") {
-            flags = Flags::INBOUNDS;
+            flags =
+                if self.next.eat("nuw") { Flags::INBOUNDS | Flags::NUW } else { Flags::INBOUNDS };
         }
         // Most words here are types, labels and predicates.
         while match self.next.rest() {
@@ -197,6 +198,7 @@ impl Parser<'_> {
     }
 
     fn call(&mut self, opcode: Opcode) -> Result<Type> {
+        self.function.calls.push(InstId::new(self.function.insts.len() - 1));
         self.attributes_before_type()?;
         let ty = self.ty()?;
         self.operand(Type::Ptr)?;
@@ -225,8 +227,8 @@ impl Parser<'_> {
     /// Skips the attributes after a call's arguments, up to whatever starts the next statement.
     fn call_attributes(&mut self) -> Result {
         loop {
+            while self.group_number().is_some() {}
             let is_attribute = match self.next.word() {
-                _ if self.group_number().is_some() => continue,
                 b"" => self.at_attribute(),
                 word => {
                     word != b"to"
@@ -347,6 +349,9 @@ impl Parser<'_> {
     /// Consumes a comma, unless `align`, `addrspace` or metadata follows it.
     #[inline(always)]
     fn eat_comma_in_list(&mut self) -> bool {
+        if matches!(self.next.rest(), [b',', b' ', b'a' | b'!', ..]) {
+            return false;
+        }
         let (start, is_comma) = (self.next.since(0).end, self.next.eat(","));
         if is_comma && matches!(self.next.first(), b'a' | b'!') {
             self.next = Scanner::new(self.text, start);

@@ -144,7 +144,9 @@ impl Parser<'_> {
                 b"external" | b"extern_weak" => has_initializer = false,
                 b"thread_local" => self.module.globals[id.index()].is_thread_local = true,
                 b"dso_local" | b"internal" | b"private" | b"hidden" | b"protected" => {
-                    self.module.globals[id.index()].is_local = true
+                    let global = &mut self.module.globals[id.index()];
+                    global.is_local = true;
+                    global.is_private_data |= word == b"private";
                 }
                 b"" => return Err(self.unexpected("`global` or `constant`")),
                 _ => {}

@@ -2,16 +2,19 @@
 
 mod built;
 mod inst;
+mod sink;
 
 use std::fmt;
 use std::io::{self, Write};
+
+use sink::{Edits, Sink, Whole};
 
 use crate::{Function, FunctionId, InstId, Module, Span};
 
 impl Module {
     /// Writes the module as `.ll` text.
     pub fn write_to(&self, out: &mut dyn Write) -> io::Result<()> {
-        let mut printer = Printer { module: self, out, copied: 0 };
+        let mut printer = Printer { module: self, out: &mut Whole(out), copied: 0 };
         printer.put(&self.settings)?;
         let mut replacements = self.replacements.iter().peekable();
         for function in
@@ -39,12 +42,13 @@ impl Module {
     pub(crate) fn keep_as_text(&mut self, id: FunctionId) {
         let function = &self[id];
         if function.edited {
-            let old = Span::new(self.heading(function)..function.span.end as usize);
-            let mut new = Vec::with_capacity(2 * old.range().len());
-            let mut printer = Printer { module: self, out: &mut new, copied: old.start as usize };
-            let printed = printer.patch(function).and_then(|()| printer.copy_to(old.end as usize));
-            printed.expect("writing to memory cannot fail");
-            self.replacements.insert(old, new.into());
+            let copied = self.heading(function);
+            let mut edits = Edits { done: Vec::new(), start: copied, new: Vec::new() };
+            let mut printer = Printer { module: self, out: &mut edits, copied };
+            printer.patch(function).expect("writing to memory cannot fail");
+            let end = printer.copied;
+            edits.close(end);
+            self.replacements.extend(edits.done);
         }
     }
 
@@ -67,7 +71,8 @@ impl Module {
     /// [concatenated](crate::Editor::concatenate) for it.
     pub fn write_function(&self, id: FunctionId, out: &mut dyn Write) -> io::Result<()> {
         let function = &self[id];
-        let mut printer = Printer { module: self, out, copied: function.span.start as usize };
+        let mut printer =
+            Printer { module: self, out: &mut Whole(out), copied: function.span.start as usize };
         if function.span.is_empty() {
             return printer.function(function);
         }
@@ -83,7 +88,8 @@ impl Module {
         out: &mut dyn Write,
     ) -> io::Result<()> {
         let span = function[id].span;
-        let mut printer = Printer { module: self, out, copied: span.start as usize };
+        let mut printer =
+            Printer { module: self, out: &mut Whole(out), copied: span.start as usize };
         if span.is_empty() {
             return printer.inst(function, id);
         }
@@ -100,7 +106,7 @@ impl fmt::Display for Module {
 
 struct Printer<'a> {
     module: &'a Module,
-    out: &'a mut dyn Write,
+    out: &'a mut dyn Sink,
     /// How much of the source has been written or dropped.
     copied: usize,
 }
@@ -126,7 +132,7 @@ impl Printer<'_> {
     }
 
     fn copy_to(&mut self, end: usize) -> io::Result<()> {
-        self.out.write_all(&self.module.source()[std::mem::replace(&mut self.copied, end)..end])
+        self.out.keep(self.module.source(), std::mem::replace(&mut self.copied, end)..end)
     }
 
     /// Skips to `at`. A word there must not run into the name that may have been written last.

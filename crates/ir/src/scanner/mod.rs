@@ -240,20 +240,37 @@ impl<'t> Scanner<'t> {
         self.step(run_length(self.rest, is_plain));
     }
 
-    /// Skips to the next token that starts with `a` or `b`, and reads nothing before it but what could
-    /// hide one: strings and comments.
+    /// Skips to the next token that starts with `a` or `b`.
     pub(crate) fn skip_to(&mut self, a: u8, b: u8) {
         while !self.rest.is_empty() && self.first() != a && self.first() != b {
-            // Many comments before a distant token must not each cost a search for it.
-            let ahead = &self.rest[..self.rest.len().min(4096)];
-            let ahead = &ahead[..memchr3(a, b, b'"', ahead).unwrap_or(ahead.len())];
-            let ahead = &ahead[..memchr(b'/', ahead).unwrap_or(ahead.len())];
-            let line = memrchr2(b'\n', b'\r', ahead).unwrap_or(0);
-            match memchr(b';', &ahead[line..]).map_or(ahead.len(), |comment| line + comment) {
-                0 if self.kind() == Kind::Invalid => self.step(self.rest.len()),
-                0 => _ = self.advance(),
-                length => self.step(length),
-            }
+            let ahead = self.ahead(usize::MAX);
+            self.skip(memchr3(a, b, b'"', ahead).unwrap_or(ahead.len()));
+        }
+    }
+
+    /// Skips all that starts before `position`. Tells whether that lies outside strings and comments.
+    pub(crate) fn reach(&mut self, position: u32) -> bool {
+        while self.start() < position && !self.rest.is_empty() {
+            let ahead = self.ahead((position - self.start()) as usize);
+            self.skip(memchr(b'"', ahead).unwrap_or(ahead.len()));
+        }
+        self.start() == position
+    }
+
+    /// Many comments before a distant token must not each cost a search for it.
+    fn ahead(&self, most: usize) -> &'t [u8] {
+        &self.rest[..self.rest.len().min(most).min(4096)]
+    }
+
+    /// Skips up to `length` bytes that hold no quote, or else one token. It reads nothing but what could
+    /// hide a token: strings and comments.
+    fn skip(&mut self, length: usize) {
+        let ahead = &self.rest[..memchr(b'/', &self.rest[..length]).unwrap_or(length)];
+        let line = memrchr2(b'\n', b'\r', ahead).unwrap_or(0);
+        match memchr(b';', &ahead[line..]).map_or(ahead.len(), |comment| line + comment) {
+            0 if self.kind() == Kind::Invalid => self.step(self.rest.len()),
+            0 => _ = self.advance(),
+            length => self.step(length),
         }
     }
 }

@@ -4,6 +4,8 @@
 mod llc;
 mod plain;
 
+use std::cell::OnceCell;
+
 use consthoist_ir::{Function, Module};
 use consthoist_target::{Build, Cost, Derivation, Role, Target};
 
@@ -16,6 +18,13 @@ use crate::{Backend, Barrier, Settings, Site, Use};
 pub(crate) struct Code<'t> {
     pub(crate) module: &'t Module,
     pub(crate) function: &'t Function,
+    pub(crate) memo: &'t ModuleMemo,
+}
+
+/// What the models work out once for a whole module.
+#[derive(Default)]
+pub(crate) struct ModuleMemo {
+    own_registers: OnceCell<Option<llc::OwnRegisters>>,
 }
 
 /// The model for a function of so many `steps`, and for its `code` if that is in our IR.
@@ -111,12 +120,12 @@ pub(crate) trait BackendModel {
     }
 
     /// What a derivation costs if a user in this role makes the back end turn it into something else.
-    fn rewritten_derivation(&self, _: BaseValue, _: Derivation, _: Role) -> Option<Cost> {
+    fn rewritten_derivation(&self, _: &BaseValue, _: Derivation, _: Role) -> Option<Cost> {
         None
     }
 
     /// `None` if the base cannot be hidden, or must not wait on the stack when it `is_spilled`.
-    fn hide(&self, base: BaseValue, is_spilled: bool) -> Option<Barrier>;
+    fn hide(&self, base: &BaseValue, is_spilled: bool) -> Option<Barrier>;
 
     /// Whether a use in the base's own block gets its literal back, if its instruction can hold that.
     fn sees_through(&self, _: Root, _: Barrier, _: Derivation) -> bool {
@@ -145,16 +154,20 @@ pub(crate) trait BackendModel {
         0
     }
 
-    /// An estimate as one number, of which less is better.
-    fn weigh(&self, estimate: Estimate) -> f64;
+    /// The bytes that one instruction for each call of the function is worth.
+    fn instruction_bytes(&self) -> f64;
 
     /// Whether a base that saves this much is worth having.
     fn base_pays(&self, _: Root, saving: Estimate, _: Odds) -> bool {
-        self.weigh(saving) > 0.0
+        saving.weigh(self.instruction_bytes()) > 0.0
     }
 
-    /// Whether a function is worth changing for all that its bases save.
-    fn plan_pays(&self, _saving: Estimate) -> bool {
-        true
+    /// What all bases count for together, and the margin, if that is too little to change a function for.
+    fn misses_margin(&self, saving: Estimate) -> Option<(f64, f64)>;
+
+    /// No plan pays that saves fewer bytes than this. `None` if time can make up for bytes, or if any
+    /// of the model's charges can be negative.
+    fn least_bytes(&self) -> Option<f64> {
+        None
     }
 }

@@ -56,7 +56,7 @@ impl BackendModel for Plain {
     }
 
     /// It is not made to spill, unless the constant comes from memory anyway.
-    fn hide(&self, BaseValue { build, .. }: BaseValue, is_spilled: bool) -> Option<Barrier> {
+    fn hide(&self, BaseValue { build, .. }: &BaseValue, is_spilled: bool) -> Option<Barrier> {
         let is_loaded = build.pool > 0 && build.reuse == Reuse::Spill;
         (!is_spilled || is_loaded).then_some(Barrier::Plain)
     }
@@ -65,11 +65,12 @@ impl BackendModel for Plain {
         self.spare_registers
     }
 
-    fn weigh(&self, Estimate { bytes, executed }: Estimate) -> f64 {
-        bytes + executed * self.instruction_bytes
+    fn instruction_bytes(&self) -> f64 {
+        self.instruction_bytes
     }
 
-    fn plan_pays(&self, saving: Estimate) -> bool {
-        self.least_saving.is_none_or(|least| self.weigh(saving) > least)
+    fn misses_margin(&self, saving: Estimate) -> Option<(f64, f64)> {
+        Some((saving.weigh(self.instruction_bytes), self.least_saving?))
+            .filter(|(saved, least)| saved <= least)
     }
 }

@@ -12,6 +12,7 @@ pub(crate) use operation::{arithmetic, is_symmetric, predicate};
 use crate::{Site, fitted};
 
 /// `None` for an operand that is never in a register, such as a callee or an index of a field.
+#[inline]
 pub(crate) fn role(module: &Module, function: &Function, site: Site) -> Option<Role> {
     let (inst, operands) = (&function[site.inst], function.operands(site.inst));
     let address = |ty| {
@@ -74,12 +75,20 @@ pub(crate) fn inline_length(function: &Function, call: InstId, bits: u32) -> Opt
 }
 
 /// Whether the instruction becomes a call, to a function or to the run-time library.
+#[inline]
 pub(crate) fn is_call(
     module: &Module,
     function: &Function,
     id: InstId,
     target: &dyn Target,
 ) -> bool {
+    use Opcode::*;
+    let is_plain =
+        matches!(function[id].opcode, Load | Store | GetElementPtr | Br | ICmp | Phi | Add);
+    !is_plain && becomes_call(module, function, id, target)
+}
+
+fn becomes_call(module: &Module, function: &Function, id: InstId, target: &dyn Target) -> bool {
     use Opcode::*;
     let (inst, operands) = (&function[id], function.operands(id));
     let is_soft_float = || {

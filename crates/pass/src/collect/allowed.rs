@@ -18,14 +18,12 @@ impl<'a> AllowList<'a> {
     pub(super) fn new(module: &'a Module, function: &'a Function) -> AllowList<'a> {
         // An `"i"` operand must fold however it is computed, and `llvm.is.constant` tells if it does.
         let watches = |&inst: &InstId| {
-            function[inst].opcode.is_call()
-                && (classify::is_assembly(function, inst)
-                    && !takes_registers(module, function, inst)
-                    || module.intrinsic(function, inst).is_some_and(|name| {
-                        name.starts_with(b"is.constant") || name.starts_with(b"objectsize")
-                    }))
+            classify::is_assembly(function, inst) && !takes_registers(module, function, inst)
+                || module.intrinsic(function, inst).is_some_and(|name| {
+                    name.starts_with(b"is.constant") || name.starts_with(b"objectsize")
+                })
         };
-        let mut work: Vec<InstId> = function.insts().filter(watches).collect();
+        let mut work: Vec<InstId> = function.calls().filter(watches).collect();
         let mut watched = FxHashSet::default();
         while let Some(user) = work.pop() {
             let inputs =

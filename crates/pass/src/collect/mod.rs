@@ -5,11 +5,12 @@ mod allowed;
 mod shape;
 
 use std::cell::OnceCell;
+use std::mem::{Discriminant, discriminant};
 
 use allowed::AllowList;
-use consthoist_ir::{Function, InstId, Module, Opcode, Value};
+use consthoist_ir::{Function, InstId, Module, Opcode, Type, Value};
 use consthoist_target::{Role, Target};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 pub(crate) use shape::{is_sealed, shape};
 
 use crate::backend::BackendModel;
@@ -31,6 +32,33 @@ pub(crate) struct Collected {
     pub(crate) data_costs: DataCosts,
 }
 
+/// What one function's collection leaves to the next, as long as the target is the same.
+#[derive(Default)]
+pub(crate) struct Collector {
+    passages: Vec<Passage>,
+    /// Most operands are small numbers and near fields, and each is priced once.
+    cheap: FxHashSet<Likeness>,
+}
+
+/// How an instruction hands on a constant or a pointer. Unless it is opaque, its users stand for it.
+#[derive(Clone, Copy, PartialEq)]
+enum Passage {
+    Opaque,
+    CastLiteral,
+    Offset(i64),
+}
+
+/// All that the price of a small integer or of a field depends on.
+#[derive(PartialEq, Eq, Hash)]
+struct Likeness {
+    role: Discriminant<Role>,
+    /// What else the role says.
+    detail: u32,
+    /// 0 for a field.
+    bits: u32,
+    value: i64,
+}
+
 /// What each kind of constant has at hand to find its own.
 pub(crate) struct Finder<'a> {
     pub(crate) module: &'a Module,
@@ -38,12 +66,13 @@ pub(crate) struct Finder<'a> {
     pub(crate) target: &'a dyn Target,
     pub(crate) tuning: &'a Tuning,
     pub(crate) backend: &'a dyn BackendModel,
-    pub(crate) memo: Memo,
+    pub(crate) memo: Memo<'a>,
 }
 
 /// What is worked out once, when it is first needed.
 #[derive(Default)]
-pub(crate) struct Memo {
+pub(crate) struct Memo<'a> {
+    allowed: OnceCell<AllowList<'a>>,
     /// Where each instruction stands in its block.
     steps: OnceCell<Vec<u32>>,
     pub(crate) may_have_table: OnceCell<bool>,
@@ -60,22 +89,29 @@ pub(crate) struct Found {
 }
 
 impl Finder<'_> {
-    pub(crate) fn collect(&mut self) -> Collected {
+    #[inline(never)]
+    pub(crate) fn collect(&mut self, collector: &mut Collector, collected: &mut Collected) {
         let Finder { module, function, .. } = *self;
-        let (allowed, mut collected) = (AllowList::new(module, function), Collected::default());
-        // The instructions that only adjust a constant or a pointer. Their users stand for them.
-        let mut is_seen_through = vec![false; function.inst_bound()];
-        for inst in function.insts() {
-            is_seen_through[inst.index()] =
-                is_cast_literal(function, inst) || offset_of(module, function, inst).is_some();
-        }
+        collected.uses.clear();
+        collected.sites.clear();
+        collected.data_costs = DataCosts::default();
+        let passage = |inst| match offset_of(module, function, inst) {
+            Some(offset) => Passage::Offset(offset),
+            None if is_cast_literal(function, inst) => Passage::CastLiteral,
+            None => Passage::Opaque,
+        };
+        let Collector { passages, cheap } = collector;
+        passages.clear();
+        passages.extend((0..function.inst_bound()).map(InstId::new).map(passage));
+        let is_opaque = |inst: InstId| matches!(passages[inst.index()], Passage::Opaque);
+
         for block in function.blocks() {
             let steps = function.body(block).iter().enumerate();
-            for (step, &inst) in steps.filter(|(_, inst)| !is_seen_through[inst.index()]) {
+            for (step, &inst) in steps.filter(|&(_, &inst)| is_opaque(inst)) {
                 let (opcode, at) = (function[inst].opcode, Point { block: block.index(), step });
                 for (index, operand) in function.operands(inst).iter().enumerate() {
                     let may_count = match operand.value {
-                        Value::Inst(input) => is_seen_through[input.index()],
+                        Value::Inst(input) => !is_opaque(input),
                         Value::Param(_) | Value::Block(_) => false,
                         Value::Int(value) => {
                             opcode != Opcode::GetElementPtr || is_large(value.into())
@@ -83,41 +119,57 @@ impl Finder<'_> {
                         Value::Global(_) => !(index == 0 && opcode.is_call()),
                         Value::Const(_) => true,
                     };
+                    if !may_count {
+                        continue;
+                    }
                     let site = Site { inst, operand: index };
-                    if may_count && let Some(item) = self.use_at(site, at, &allowed) {
-                        collected.uses.push(item);
-                        collected.sites.push(site);
+                    let origin =
+                        Origin::by(function, operand, |inst| passages[inst.index()].offset());
+                    let found =
+                        Found { site, origin, role: classify::role(module, function, site), at };
+                    let likeness = found.likeness(function);
+                    if likeness.as_ref().is_none_or(|it| !cheap.contains(it))
+                        && !self.add(&found, collected)
+                    {
+                        cheap.extend(likeness);
                     }
                 }
             }
         }
         if self.backend.moves_data() {
-            kind::string::claim(self, &mut collected);
-            kind::float::charge_for_merging(self, &mut collected);
+            kind::string::claim(self, collected);
+            kind::float::charge_for_merging(self, collected);
         }
         self.backend.combine(&mut collected.uses, &collected.sites);
-        collected
     }
 
-    fn use_at(&mut self, site: Site, at: Point, allowed: &AllowList<'_>) -> Option<Use> {
+    /// Adds the use that an operand is, unless it must stay and nobody would wonder why. Tells whether
+    /// its constant is worth a look.
+    #[inline(never)]
+    fn add(&mut self, found: &Found, collected: &mut Collected) -> bool {
         let Finder { module, function, .. } = *self;
-        let origin = Origin::of(module, function, &function.operands(site.inst)[site.operand]);
-        let role = classify::role(module, function, site);
-        let constant = kind::find(self, &Found { site, origin, role, at })?;
+        let Found { site, role, at, .. } = *found;
+        let Some(constant) = kind::find(self, found) else { return false };
         let item = Use { at: needed_at(function, site).unwrap_or(at), constant, role };
         let is_large = matches!(constant, Constant::Int { value, .. } if is_large(value));
-        (is_large || item.term().kind().moves_as_one() || self.is_costly(&item)).then_some(())?;
-        match allowed.allows(site) {
-            true => Some(item),
-            false => is_large.then_some(Use { role: None, ..item }),
+        let term = item.term();
+        if !is_large && !term.kind().moves_as_one() && !self.is_costly(&term, item.movable_role()) {
+            return false;
         }
+        let may_move =
+            self.memo.allowed.get_or_init(|| AllowList::new(module, function)).allows(site);
+        if may_move || is_large {
+            collected.uses.push(Use { role: role.filter(|_| may_move), ..item });
+            collected.sites.push(site);
+        }
+        true
     }
 
-    /// Whether the use may move, and a base could do better.
-    pub(crate) fn is_costly(&self, item: &Use) -> bool {
-        let (term, Some(role)) = (item.term(), item.movable_role()) else { return false };
-        term.literal(self.target, role)
-            .is_some_and(|it| !self.backend.is_cheap(term.root, role, &it))
+    /// Whether a base could do better than the literal, in a role in which it may move.
+    fn is_costly(&self, term: &Term, role: Option<Role>) -> bool {
+        let Some(role) = role else { return false };
+        let literal = term.literal(self.target, role);
+        literal.is_some_and(|it| !self.backend.is_cheap(term.root, role, &it))
     }
 
     /// `None` for a stack slot, which is an offset itself, and for what is no variable.
@@ -128,12 +180,43 @@ impl Finder<'_> {
             return Some(Variable::new(id, bits, Point { block: 0, step: 0 }));
         }
         let (id, inst) = function.definition(value)?;
-        let is_variable = inst.opcode != Opcode::Alloca && !is_cast_literal(function, id);
-        (is_variable && !inst.opcode.is_terminator()).then_some(())?;
+        is_variable(function, id).then_some(())?;
         let step = self.memo.steps.get_or_init(|| steps_in_blocks(function))[id.index()] as usize;
         let since = Point { block: inst.block.index(), step: step + 1 };
         Some(Variable::new(id.index() as u32, bits, since))
     }
+}
+
+impl Found {
+    #[inline]
+    fn likeness(&self, function: &Function) -> Option<Likeness> {
+        let (Origin { start, offset }, role) =
+            (self.origin, self.role.filter(|&it| it != Role::Case)?);
+        let (bits, value) = match (start.value, start.ty) {
+            (Value::Int(value), Type::Int(bits)) => (bits, value),
+            (Value::Param(_), _) => (0, offset?),
+            (Value::Inst(inst), _) if is_variable(function, inst) => (0, offset?),
+            _ => return None,
+        };
+        let detail = match role {
+            Role::Address(access) => access.bytes,
+            Role::Compare(order) => order as u32,
+            _ => 0,
+        };
+        Some(Likeness { role: discriminant(&role), detail, bits, value })
+    }
+}
+
+impl Passage {
+    fn offset(self) -> Option<i64> {
+        if let Passage::Offset(offset) = self { Some(offset) } else { None }
+    }
+}
+
+#[inline]
+fn is_variable(function: &Function, inst: InstId) -> bool {
+    let opcode = function[inst].opcode;
+    opcode != Opcode::Alloca && !opcode.is_terminator() && !is_cast_literal(function, inst)
 }
 
 fn steps_in_blocks(function: &Function) -> Vec<u32> {

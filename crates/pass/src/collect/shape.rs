@@ -9,12 +9,14 @@ use crate::classify::is_call;
 use crate::fitted::RARELY;
 use crate::shape::Shape;
 
+#[inline(never)]
 pub(crate) fn shape(
     module: &Module,
     function: &Function,
     loops: &Loops,
     target: &dyn Target,
-) -> Shape {
+    shape: &mut Shape,
+) {
     let cfg = function.cfg();
     let frequencies = frequencies_of(module, function, cfg, loops);
     let register_bits = target.registers().bits;
@@ -27,6 +29,8 @@ pub(crate) fn shape(
             _ => Type::Void,
         };
         match ty {
+            Type::Void => 0,
+            Type::Int(bits) if bits <= register_bits => 1,
             Type::Int(bits) => bits.min(256).div_ceil(register_bits),
             Type::Float(bits) if target.calls_library(Arithmetic::Float, bits) => {
                 bits.div_ceil(register_bits)
@@ -40,7 +44,7 @@ pub(crate) fn shape(
         header
             .is_some_and(|header| frequencies[block.index()] < frequencies[header.index()] * RARELY)
     };
-    let mut shape = Shape::with_capacity(function.blocks().len(), function.insts().len());
+    shape.clear();
     for block in function.blocks() {
         let is_rare = is_rare(block);
         let steps = function.body(block).iter().map(|&inst| {
@@ -48,12 +52,12 @@ pub(crate) fn shape(
             let live = if is_rare { Live::default() } else { live[inst.index()] };
             Step { is_call, live: if is_call { live.across } else { live.before } }
         });
-        shape.push(steps, frequencies[block.index()], is_sealed(function, block.index()));
+        shape.push(steps, frequencies[block.index()]);
     }
-    shape
 }
 
 /// A constant offset from a pointer goes into each user's addressing mode, so the pointer is what lives.
+#[inline]
 fn holder(function: &Function, value: Value) -> Value {
     match function.definition(value) {
         Some((gep, inst)) if inst.opcode == Opcode::GetElementPtr => match function.operands(gep) {

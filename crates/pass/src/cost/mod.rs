@@ -15,7 +15,7 @@ use consthoist_ir::analysis::{Cfg, Loops};
 use consthoist_ir::{BlockId, Function, FunctionId, InstId, Module, Opcode};
 use consthoist_target::{Cost, Operation, Price, Target, price, unroll_limit};
 
-use crate::pass::Targets;
+use crate::targets::Targets;
 use crate::{Error, Options};
 use users::Users;
 

@@ -9,18 +9,15 @@ use consthoist_target::{
 use super::{Kind, LiteralCost, Need, Neighbourhood, Root};
 use crate::collect::{Finder, Found};
 use crate::rewrite::{BASE_NAME, Hoist, Named, NewBase, Offset, Rewriter};
-use crate::{Barrier, Constant, Use, Variable, fitted};
+use crate::{Barrier, Constant, Variable, fitted};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Field(pub(super) Variable);
 
 pub(super) fn find(finder: &Finder<'_>, found: &Found) -> Option<Constant> {
-    let Found { origin, role, at, .. } = *found;
+    let Found { origin, role, .. } = *found;
     let (offset, bits) = (origin.offset?, finder.target.pointer_bits());
     matches!(role?, Role::Address(_) | Role::Argument).then_some(())?;
-    // The price does not depend on where the pointer is defined, which takes longer to find.
-    let alike = Constant::Relative { root: Variable::new(0, bits, at), offset };
-    finder.is_costly(&Use { at, constant: alike, role }).then_some(())?;
     Some(Constant::Relative { root: finder.variable(origin.start.value, bits)?, offset })
 }
 
@@ -103,6 +100,10 @@ impl Kind for Field {
 
     fn build(&self, target: &dyn Target, base: i128) -> Option<Build> {
         Some(sum(target, self.0, base as i64))
+    }
+
+    fn is_pointer(&self) -> bool {
+        true
     }
 
     fn propose(&self, target: &dyn Target, near: &Neighbourhood<'_>, bases: &mut Vec<i128>) {

@@ -57,11 +57,12 @@ fn spelled(function: &Function, operand: &Operand) -> Option<Spelled> {
 #[inline(always)]
 fn cast_literal(function: &Function, id: InstId) -> Option<Spelled> {
     let inst = &function[id];
-    (is_transparent(inst.opcode, inst.ty) && inst.flags == Flags::NONE).then_some(())?;
+    inst.opcode.is_cast().then_some(())?;
     let [Operand { ty: Type::Int(bits @ ..=128), value, .. }] = *function.operands(id) else {
         return None;
     };
-    Some(Spelled { bits, value: function.integer(value)?, cast: Some(inst.opcode) })
+    let spelled = Spelled { bits, value: function.integer(value)?, cast: Some(inst.opcode) };
+    (is_transparent(inst.opcode, inst.ty) && inst.flags == Flags::NONE).then_some(spelled)
 }
 
 /// Whether `inst` only converts a literal, so that its users stand for it.
@@ -162,7 +163,7 @@ impl Kind for Integer {
             distance.unsigned_abs() <= WIDEST_GROUP
                 && target.derive(Derivation::Add(distance as i64), self.bits).is_some()
         };
-        let higher = near.higher.iter().take(NEIGHBOURS).map(|it| it.offset);
+        let higher = near.higher.iter().take(NEIGHBOURS).copied();
         let highest = higher.take_while(|high| is_reached((high - low) / 2)).last();
         // Round numbers are cheap to materialize, and leave the rest to an add or an offset field.
         if highest.is_some() || near.is_address {
@@ -187,13 +188,12 @@ impl Kind for Integer {
         (self.bits <= 64).then(|| (value >> value.trailing_zeros().min(127)).abs())
     }
 
-    fn related_patterns(&self, base: i128) -> Vec<i128> {
+    fn related_patterns(&self, base: i128) -> [Option<i128>; 4] {
         let unsigned = unsigned(base, self.bits);
         // Shifting into or out of the sign bit changes the magnitude.
         let at_top = unsigned << (unsigned.leading_zeros() - (128 - self.bits)).min(127);
         let at_bottom = unsigned >> unsigned.trailing_zeros().min(127);
-        let relatives = [base, !base, at_top as i128, at_bottom as i128];
-        relatives.into_iter().filter_map(|it| self.pattern(it)).collect()
+        [base, !base, at_top as i128, at_bottom as i128].map(|it| self.pattern(it))
     }
 
     fn derivations(&self, &Demand { base, wanted, .. }: &Demand<'_>) -> Ways {

@@ -141,6 +141,11 @@ pub(crate) trait Kind {
         0
     }
 
+    /// Whether it is an address, whose one derivation is an add that a load or store can do.
+    fn is_pointer(&self) -> bool {
+        false
+    }
+
     /// Whether all uses at one point move together or not at all, the cheap ones too.
     fn moves_as_one(&self) -> bool {
         false
@@ -172,8 +177,8 @@ pub(crate) trait Kind {
     }
 
     /// The patterns of all that follows from `base` by such means.
-    fn related_patterns(&self, _base: i128) -> Vec<i128> {
-        Vec::new()
+    fn related_patterns(&self, _base: i128) -> [Option<i128>; 4] {
+        [None; 4]
     }
 
     /// The ways to serve a demand, whether or not a target has instructions for them.
@@ -218,7 +223,7 @@ pub(crate) struct Neighbourhood<'a> {
     /// Whether loads or stores have it for their address.
     pub(crate) is_address: bool,
     /// The next constants with its root, in increasing order.
-    pub(crate) higher: &'a [Term],
+    pub(crate) higher: &'a [i128],
 }
 
 /// What a use takes while it is a literal.

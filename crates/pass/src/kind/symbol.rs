@@ -68,6 +68,10 @@ impl Kind for Symbol {
         Some(Build { cost: reach.build.cost + reach.extra, ..reach.build })
     }
 
+    fn is_pointer(&self) -> bool {
+        true
+    }
+
     fn propose(&self, target: &dyn Target, near: &Neighbourhood<'_>, bases: &mut Vec<i128>) {
         bases.push(0);
         field::propose_for_offset_fields(self, target, near, bases);

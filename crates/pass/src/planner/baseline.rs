@@ -1,111 +1,127 @@
 //! The baseline: what the back end pays for a function's constants when the pass does nothing. Only
 //! what a plan takes off this bill is a saving.
 //!
-//! It prices each use alone, simulates how the back end shares what they need, and sorts them into webs.
+//! It simulates how the back end shares what the uses need, and sorts them into webs.
 
 use std::ops::Range;
 
 use consthoist_target::{Cost, Role};
-use rustc_hash::FxHashMap;
 use typed_index_collections::TiVec;
 
-use super::ids::{MaterializationId, UseId, WebId};
+use super::Context;
+use super::constants::{Constants, PricedUse};
+use super::ids::{ConstantId, MaterializationId, UseId, WebId};
 use super::pressure::RegisterPressure;
-use super::sharing::{Materialization, Request, Sharing};
-use super::{Context, Flow};
+use super::sharing::{Materialization, Sharing};
 use crate::estimate::Estimate;
-use crate::kind::Term;
-use crate::{Decision, Plan, Point, Reason, Use};
+use crate::{Point, Use};
 
 /// The uses of a constant that one register serves in the baseline. They move together or not at all.
 pub(super) struct Web {
-    pub(super) term: Term,
-    /// Where that register is filled.
+    /// Where that register is filled, and how often.
     pub(super) at: Point,
+    pub(super) frequency: f64,
+    /// How many uses it has, and how often they run together.
+    pub(super) weight: Estimate,
+    /// What it costs now, if a base serves it. A later base may still do better.
+    pub(super) served: Option<Estimate>,
     /// Whether all are the addresses of loads and stores.
     pub(super) is_address: bool,
     /// What its instructions pay for their literals, each on its own.
     pub(super) own: Estimate,
+    /// The bytes to take off whatever a base saves here.
+    pub(super) doubt: f64,
     /// Its part of [`Baseline::users`] and [`Baseline::uses`].
     uses: Range<usize>,
     /// Its part of [`Baseline::needs`].
     needs: Range<usize>,
 }
 
-#[derive(Default)]
 pub(super) struct Baseline {
-    /// Sorted by term.
+    /// Sorted by constant.
     pub(super) webs: TiVec<WebId, Web>,
     pub(super) materializations: TiVec<MaterializationId, Materialization>,
+    /// Where the webs of each constant start, and then their total.
+    starts: Vec<usize>,
     needs: Vec<MaterializationId>,
     users: Vec<UseId>,
     uses: Vec<Use>,
 }
 
-/// What is known of one use.
-pub(super) struct PricedUse {
-    term: Term,
-    /// What its literal costs when nothing is shared.
-    cost: Cost,
-    /// The part of that which its own instruction pays.
-    pub(super) own: Estimate,
-    /// Where its first register is filled.
-    pub(super) filled_at: Option<Point>,
-    /// Why it stays if no base serves it.
-    pub(super) reason: Reason,
-    is_movable: bool,
-}
-
 /// What the uses of one web have in common.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct WebKey {
-    term: Term,
+    constant: ConstantId,
     at: Point,
 }
 
 impl Baseline {
-    /// The baseline, and the plan that leaves it as it is.
     pub(super) fn simulate<'f>(
         cx: Context<'f>,
         pressure: &mut RegisterPressure<'f>,
-    ) -> (Baseline, Plan) {
-        let mut requests = Vec::new();
-        let uses = cx.flow.uses().iter_enumerated();
-        let mut priced = uses.map(|(user, item)| price(cx, user, item, &mut requests)).collect();
-        let sharing = Sharing::simulate(cx, pressure, &mut priced, requests);
-        let plan = Plan {
-            bases: Vec::new(),
-            decisions: priced.iter().map(|it| Decision::Left(it.reason)).collect(),
-            costs: priced.iter().map(|it| it.cost).collect(),
+        constants: &mut Constants,
+    ) -> Baseline {
+        let mut sharing = Sharing::simulate(cx, pressure, constants);
+        let sorted = sorted_by_web(cx, constants);
+        let mut baseline = Baseline {
+            webs: TiVec::with_capacity(sorted.len()),
+            materializations: std::mem::take(&mut sharing.materializations),
+            starts: Vec::with_capacity(constants.distinct.len() + 1),
+            needs: Vec::with_capacity(sorted.len()),
+            users: sorted.iter().map(|&(_, user)| user).collect(),
+            uses: sorted.iter().map(|&(_, user)| cx.uses[user]).collect(),
         };
-        (Baseline::of_webs(cx.flow, &priced, sharing), plan)
+        for members in sorted.chunk_by(|(a, _), (b, _)| a == b) {
+            baseline.add_web(cx, constants, &sharing, members[0].0, members.len());
+        }
+        baseline.starts.push(baseline.webs.len());
+        // A use that cannot move keeps what it needs for good.
+        let fixed = constants.uses.iter_enumerated().filter(|(_, it)| it.constant.is_none());
+        let kept = fixed.flat_map(|(user, _)| sharing.needs_of(user));
+        for id in kept.chain(baseline.needs.iter().copied()) {
+            baseline.materializations[id].webs += 1;
+        }
+        baseline
     }
 
-    fn of_webs(flow: &Flow<'_>, priced: &TiVec<UseId, PricedUse>, sharing: Sharing) -> Baseline {
-        let (mut baseline, mut needs) = (Baseline::default(), Vec::new());
-        for members in sorted_by_web(flow, priced).chunk_by(|(a, _), (b, _)| a == b) {
-            let (WebKey { term, at }, users) =
-                (members[0].0, members.iter().map(|&(_, user)| user));
-            needs.extend(users.clone().flat_map(|user| sharing.needs_of(user)));
-            needs.sort_unstable();
-            needs.dedup();
-            let uses = users.clone().map(|user| flow.uses()[user]);
-            baseline.webs.push(Web {
-                term,
-                at,
-                is_address: uses.clone().all(|item| matches!(item.role, Some(Role::Address(_)))),
-                own: users.clone().map(|user| priced[user].own).sum(),
-                uses: append(&mut baseline.uses, uses),
-                needs: append(&mut baseline.needs, needs.drain(..)),
-            });
-            baseline.users.extend(users);
-        }
-        // A use that cannot move keeps what it needs for good.
-        let fixed = priced.keys().filter(|&user| !priced[user].is_movable);
-        let kept: Vec<_> = fixed.flat_map(|user| sharing.needs_of(user)).collect();
-        baseline.materializations = sharing.materializations;
-        kept.iter().chain(&baseline.needs).for_each(|&id| baseline.materializations[id].webs += 1);
-        baseline
+    /// Makes a web of the next `count` uses.
+    fn add_web(
+        &mut self,
+        Context { backend, flow, .. }: Context<'_>,
+        constants: &Constants,
+        sharing: &Sharing,
+        WebKey { constant, at }: WebKey,
+        count: usize,
+    ) {
+        self.starts.resize(usize::from(constant) + 1, self.webs.len());
+        let first = self.webs.last().map_or(0, |last| last.uses.end);
+        let (users, uses) = (&self.users[first..][..count], &self.uses[first..][..count]);
+        let own = |(&user, item): (&UseId, &Use)| {
+            Estimate::of(constants.uses[user].own, flow.frequency(item.at))
+        };
+        let own: Estimate = users.iter().zip(uses).map(own).sum();
+        let (root, role) = (constants.distinct[constant].term.root, uses[0].role);
+        let needs = users.iter().flat_map(|&user| sharing.needs_of(user));
+        self.webs.push(Web {
+            at,
+            frequency: flow.frequency(at),
+            weight: uses
+                .iter()
+                .map(|item| Estimate::of(Cost::one(1), flow.frequency(item.at)))
+                .sum(),
+            served: None,
+            is_address: uses.iter().all(|item| matches!(item.role, Some(Role::Address(_)))),
+            own,
+            doubt: backend.doubt(root, role.unwrap_or(Role::Other), own.bytes),
+            uses: first..first + count,
+            needs: append_distinct(&mut self.needs, needs),
+        });
+    }
+
+    pub(super) fn webs_of(&self, constant: ConstantId) -> impl Iterator<Item = (WebId, &Web)> {
+        let index = usize::from(constant);
+        let range = self.starts[index]..self.starts[index + 1];
+        range.clone().map(WebId::from).zip(&self.webs.raw[range])
     }
 
     pub(super) fn users_of(&self, web: &Web) -> &[UseId] {
@@ -120,70 +136,58 @@ impl Baseline {
         &self.needs[web.needs.clone()]
     }
 
-    /// What a web costs, with a fair share of what it has in common with others.
-    pub(super) fn share(&self, web: &Web) -> Estimate {
+    /// What a web costs as the plan stands.
+    #[inline]
+    pub(super) fn cost_now(&self, web: &Web) -> Estimate {
+        web.served.unwrap_or_else(|| if web.needs.is_empty() { web.own } else { self.share(web) })
+    }
+
+    /// What a web costs with a fair share of what it has in common with others.
+    fn share(&self, web: &Web) -> Estimate {
         let needs = self.needs_of(web).iter().map(|&id| &self.materializations[id]);
         web.own + needs.map(|need| need.cost * (1.0 / need.webs as f64)).sum()
     }
 }
 
-/// Prices a use on its own, and adds the registers that it asks for to `requests`.
-fn price(cx: Context<'_>, user: UseId, item: &Use, requests: &mut Vec<Request>) -> PricedUse {
-    let (Context { target, backend, flow }, term) = (cx, item.term());
-    let literal = term.literal(target, item.role.unwrap_or(Role::Other));
-    let mut priced = PricedUse {
-        term,
-        cost: literal.map_or(Cost::FREE, |literal| literal.total()),
-        own: Estimate::ZERO,
-        filled_at: None,
-        reason: Reason::MustStayLiteral,
-        is_movable: false,
-    };
-    let can_be_served = flow.is_open(item.at) && flow.has_root(term, item.at);
-    let (Some(literal), Some(role), true) = (literal, item.role, can_be_served) else {
-        return priced;
-    };
-    if item.movable_role().is_some() {
-        let is_cheap = backend.is_cheap(term.root, role, &literal);
-        priced.reason =
-            if is_cheap || literal.is_inline() { Reason::CheapInPlace } else { Reason::NoGain };
-        if is_cheap && !term.kind().moves_as_one() {
-            return priced;
+impl Web {
+    /// What it costs if each of its users does the derivation itself, at this `cost`.
+    pub(super) fn folded(&self, cost: Cost) -> Estimate {
+        Estimate {
+            bytes: self.doubt + f64::from(cost.bytes) * self.weight.bytes,
+            executed: f64::from(cost.instructions) * self.weight.executed,
         }
-        (priced.own, priced.is_movable) =
-            (Estimate::of(literal.extra, flow.frequency(item.at)), true);
     }
-    let is_copied = target.copies(role);
-    requests.extend(literal.needs().map(|&need| Request { need, user, at: item.at, is_copied }));
-    priced
 }
 
 /// The movable uses, each with its web.
-fn sorted_by_web(flow: &Flow<'_>, priced: &TiVec<UseId, PricedUse>) -> Vec<(WebKey, UseId)> {
-    let movable = || priced.iter_enumerated().filter(|(_, it)| it.is_movable);
-    let place = |user: UseId| flow.uses()[user].at;
-    // The uses that move as one go under the highest term that costs anything.
-    let mut leaders = FxHashMap::default();
-    for (user, it) in movable().filter(|(_, it)| it.term.kind().moves_as_one()) {
-        let rank = |it: &&PricedUse| (it.cost != Cost::FREE, it.term);
-        let leader = leaders.entry((place(user), it.term.root)).or_insert(it);
-        *leader = std::cmp::max_by_key(*leader, it, rank);
-    }
-    let key = |user: UseId, it: &PricedUse| match leaders.get(&(place(user), it.term.root)) {
-        Some(leader) => WebKey { term: leader.term, at: place(user) },
-        None => {
-            let filled_at = it.filled_at.filter(|&at| flow.has_root(it.term, at));
-            WebKey { term: it.term, at: filled_at.unwrap_or(place(user)) }
-        }
+fn sorted_by_web(cx: Context<'_>, constants: &Constants) -> Vec<(WebKey, UseId)> {
+    let key = |(user, priced): (UseId, &PricedUse)| {
+        let constant = priced.constant?;
+        let term = &constants.distinct[constant].term;
+        let filled_at = (priced.filled_at)
+            .filter(|&at| !term.kind().moves_as_one() && cx.graph.has_root(term, at));
+        Some((WebKey { constant, at: filled_at.unwrap_or(cx.uses[user].at) }, user))
     };
-    let mut sorted: Vec<_> = movable().map(|(user, it)| (key(user, it), user)).collect();
+    let mut sorted = Vec::with_capacity(constants.uses.len());
+    sorted.extend(constants.uses.iter_enumerated().filter_map(key));
     sorted.sort_unstable();
     sorted
 }
 
-/// Adds `items` to a flat table, and returns their part of it.
-fn append<T>(table: &mut Vec<T>, items: impl Iterator<Item = T>) -> Range<usize> {
-    let start = table.len();
+/// Adds each of the `items` once to a flat table, and returns their part of it.
+fn append_distinct<T: Ord + Copy>(
+    table: &mut Vec<T>,
+    items: impl Iterator<Item = T>,
+) -> Range<usize> {
+    let (start, mut end) = (table.len(), table.len());
     table.extend(items);
-    start..table.len()
+    table[start..].sort_unstable();
+    for index in start..table.len() {
+        if index == start || table[index] != table[end - 1] {
+            table[end] = table[index];
+            end += 1;
+        }
+    }
+    table.truncate(end);
+    start..end
 }

@@ -19,33 +19,34 @@ impl Planner<'_> {
         }
     }
 
-    /// The materializations that these members need, once for each, and those that no other web needs.
-    fn released<'m>(
-        &self,
-        members: impl Iterator<Item = &'m Member>,
-    ) -> (Vec<MaterializationId>, Vec<MaterializationId>) {
-        let unserved = members.filter(|member| self.served[member.web].is_none());
-        let mut needs: Vec<_> = unserved
-            .flat_map(|it| self.baseline.needs_of(&self.baseline.webs[it.web]))
-            .copied()
-            .collect();
+    /// The materializations that these members need, sorted and once for each member.
+    fn needs_of<'m>(&self, members: impl Iterator<Item = &'m Member>) -> Vec<MaterializationId> {
+        let mut needs = Vec::new();
+        for web in members.map(|it| &self.baseline.webs[it.web]).filter(|it| it.served.is_none()) {
+            needs.extend(self.baseline.needs_of(web));
+        }
         needs.sort_unstable();
-        let gone = needs
-            .chunk_by(PartialEq::eq)
-            .filter(|ids| self.baseline.materializations[ids[0]].webs == ids.len());
-        let gone = gone.map(|ids| ids[0]).collect();
-        (needs, gone)
+        needs
+    }
+
+    /// Those of some members' `needs` that no other web has.
+    fn released(&self, needs: &[MaterializationId]) -> impl Iterator<Item = MaterializationId> {
+        let all = &self.baseline.materializations;
+        needs.chunk_by(PartialEq::eq).filter(|ids| all[ids[0]].webs == ids.len()).map(|ids| ids[0])
     }
 
     /// Places the base of a group, and adds the placements that pay to the plan.
-    pub(super) fn commit(&mut self, group: &Group) {
+    pub(super) fn commit(&mut self, group: &Group<'_>) {
         // The base may have the registers of all that the whole group would do away with.
-        let mut vacated = self.released(group.members.iter()).1;
+        let mut vacated: Vec<_> = self.released(&self.needs_of(group.members.iter())).collect();
         self.reserve(&vacated, -1);
         let placements = self.place(group);
         for members in group.members.chunk_by(|a, b| a.constant == b.constant) {
-            let tries = &mut self.tries[members[0].constant];
+            let tries = &mut self.constants[members[0].constant].tries;
             *tries = tries.saturating_add(1);
+        }
+        if placements.is_empty() {
+            self.note_shortfall(group.members.iter(), group.least_build + self.cx.save(group));
         }
         // One callee-saved register serves all placements.
         let (mut save, mut ranges) = (self.cx.save(group), Vec::new());
@@ -62,14 +63,19 @@ impl Planner<'_> {
     }
 
     /// Adds a placement to the plan if it pays, and returns the steps that its base lives through.
-    fn accept(&mut self, group: &Group, placement: &Placement, fee: Estimate) -> Option<LiveRange> {
+    fn accept(
+        &mut self,
+        group: &Group<'_>,
+        placement: &Placement,
+        fee: Estimate,
+    ) -> Option<LiveRange> {
         let Context { backend, flow, .. } = self.cx;
         let (term @ Term { root, .. }, at) = (group.base.term, placement.at);
         let (barrier, build) = self.cx.hide(group, !placement.reloads.is_empty())?;
         let members = || placement.members.iter().map(|&index| &group.members[index]);
         let mut constants: Vec<_> = members().map(|member| member.constant).collect();
         constants.dedup();
-        let data = Estimate::bytes(constants.iter().map(|&id| self.data_costs[id]).sum());
+        let data = Estimate::bytes(constants.iter().map(|&id| self.constants[id].data_cost).sum());
         let reloads = placement.reloads.iter().map(|&at| self.cx.reload(group, at)).sum();
         let cost = Estimate::of_build(build, flow.frequency(at)) + fee + reloads + data;
 
@@ -79,31 +85,36 @@ impl Planner<'_> {
             !(is_beside && backend.sees_through(root, barrier, member.derivation))
         };
         let own = |member: &Member| {
-            self.served[member.web].unwrap_or(self.baseline.webs[member.web].own) - member.cost
+            let web = &self.baseline.webs[member.web];
+            web.served.unwrap_or(web.own) - member.cost
         };
-        let (needs, gone) = self.released(members().filter(gains));
-        let gone = || gone.iter().map(|&id| &self.baseline.materializations[id]);
-        let mut saved =
-            members().filter(gains).map(own).chain(gone().map(|it| it.cost)).sum::<Estimate>()
-                - cost;
-        // Crowding only takes from the saving, and finding it takes a walk.
-        backend.base_pays(root, saved, flow.odds(at)).then_some(())?;
-        let range = self.pressure.live_range(placement.spans.iter().copied());
-        let steps = range.steps().saturating_sub(gone().map(|it| it.range.steps()).sum());
-        saved.bytes -= backend.crowding(root, steps);
-        backend.base_pays(root, saved, flow.odds(at)).then_some(())?;
+        let needs = self.needs_of(members().filter(gains));
+        let gone = || self.released(&needs).map(|id| &self.baseline.materializations[id]);
+        let gain: Estimate = members().filter(gains).map(own).chain(gone().map(|it| it.cost)).sum();
+        let freed: usize = gone().map(|it| it.range.steps()).sum();
+        let pays = |saved| backend.base_pays(root, saved, flow.odds(at));
+        // Crowding only adds to the cost, and finding it takes a walk.
+        let range =
+            pays(gain - cost).then(|| self.pressure.live_range(placement.spans.iter().copied()));
+        let steps = range.as_ref().map_or(0, |range| range.steps().saturating_sub(freed));
+        let crowding = Estimate::bytes(backend.crowding(root, steps));
+        let saved = gain - cost - crowding;
+        if range.is_none() || !pays(saved) {
+            self.note_refusal(members(), gain, cost + crowding);
+            return None;
+        }
 
         needs.into_iter().for_each(|id| self.baseline.materializations[id].webs -= 1);
-        constants.into_iter().for_each(|id| self.data_costs[id] = 0.0);
+        constants.into_iter().for_each(|id| self.constants[id].data_cost = 0.0);
         members().for_each(|member| self.serve(member, self.plan.bases.len()));
         let (constant, bytes_saved, instructions_saved) =
             (term.constant(), saved.bytes, saved.executed);
         self.plan.bases.push(Base { constant, at, barrier, bytes_saved, instructions_saved });
-        Some(range)
+        range
     }
 
     fn serve(&mut self, member: &Member, base: usize) {
-        self.served[member.web] = Some(member.cost);
+        self.baseline.webs[member.web].served = Some(member.cost);
         let (web, derivation) = (&self.baseline.webs[member.web], member.derivation);
         let mut last: Option<Point> = None;
         for (&user, item) in self.baseline.users_of(web).iter().zip(self.baseline.uses_of(web)) {

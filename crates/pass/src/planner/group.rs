@@ -4,23 +4,26 @@
 //! ones cannot have, and its gain is worked out again when its turn comes.
 
 use std::cmp::Reverse;
-use std::collections::BinaryHeap;
 
-use consthoist_target::{Cost, Derivation, Role};
+use consthoist_target::{Build, Cost, Derivation, Role};
 
 use super::baseline::Web;
-use super::ids::{ConstantId, UseId, WebId};
+use super::candidates::Candidate;
+use super::ids::{CandidateId, ConstantId, UseId, WebId};
 use super::{Context, Planner};
 use crate::backend::BaseValue;
 use crate::estimate::Estimate;
-use crate::kind::{Demand, Term};
+use crate::kind::Demand;
 use crate::{Use, limits};
 
 /// A candidate base, and the webs that would cost less with it.
-pub(super) struct Group {
+pub(super) struct Group<'r> {
+    candidate: CandidateId,
     pub(super) base: BaseValue,
     pub(super) registers: u32,
-    pub(super) members: Vec<Member>,
+    pub(super) members: &'r [Member],
+    /// What building the base takes where that is cheapest.
+    pub(super) least_build: Estimate,
 }
 
 pub(super) struct Member {
@@ -32,6 +35,13 @@ pub(super) struct Member {
     pub(super) gain: f64,
 }
 
+/// The buffers that serve one group after another.
+#[derive(Default)]
+pub(super) struct Room {
+    constants: Vec<ConstantId>,
+    members: Vec<Member>,
+}
+
 /// A candidate's place in the queue. On a tie, the one that is used itself soonest goes first, since it
 /// can be materialized where it is wanted. In a select, that is the later arm.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -39,111 +49,138 @@ pub(super) struct Rank {
     /// The bits of a positive float, which sort as it does.
     gain: u64,
     first_use: Option<(Reverse<u64>, UseId)>,
-    base: Reverse<Term>,
+    pub(super) candidate: Reverse<CandidateId>,
 }
 
 impl Planner<'_> {
-    pub(super) fn rank(&self, candidates: Vec<Term>) -> BinaryHeap<Rank> {
-        candidates.into_iter().filter_map(|base| self.rank_of(&self.group(base)?)).collect()
-    }
-
-    /// The group that could gain most, now that earlier ones have taken some of its webs.
-    pub(super) fn next_group(&self, queue: &mut BinaryHeap<Rank>) -> Option<Group> {
-        loop {
-            let last_rank = queue.pop()?;
-            let Some(group) = self.group(last_rank.base.0) else { continue };
-            match self.rank_of(&group) {
-                Some(rank) if rank < last_rank => queue.push(rank),
-                Some(_) => return Some(group),
-                None => {}
+    /// The group that a candidate has, now that earlier ones have taken some of its webs.
+    pub(super) fn group<'r>(&self, id: CandidateId, room: &'r mut Room) -> Group<'r> {
+        let (&Candidate { term, build, .. }, members) =
+            (&self.candidates.all[id], &mut room.members);
+        let (base, kind) = (BaseValue { term, build, is_address: true }, term.kind());
+        let (registers, least_build) = (kind.registers(self.cx.target), Estimate::ZERO);
+        let mut group = Group { candidate: id, base, registers, members: &[], least_build };
+        let is_by_offset = kind.is_pointer() && !self.cx.has_narrow_pointers;
+        members.clear();
+        for &constant in self.candidates.around(id, &mut room.constants) {
+            let (wanted, first) = (&self.constants[constant], members.len());
+            let distance = wanted.term.offset - term.offset;
+            if wanted.tries >= limits::TRIES && distance != 0 {
+                continue;
+            }
+            // Most constants are fields, and for most of those one answer of the target settles all webs.
+            if let Some(access) = wanted.only_access.filter(|_| is_by_offset && distance != 0)
+                && let Ok(distance) = i64::try_from(distance)
+                && let Some(cost) = self.cx.target.offset(access, distance)
+            {
+                for (id, web) in self.baseline.webs_of(constant) {
+                    let way = (Derivation::Add(distance), web.folded(cost));
+                    members.extend(self.member(constant, (id, web), way));
+                }
+            } else {
+                self.add_members(&group, constant, members);
+            }
+            if wanted.data_cost != 0.0 {
+                pay_for_data(members, first, wanted.data_cost);
+            }
+            if wanted.only_access.is_none() {
+                let is_address = |member: &Member| self.baseline.webs[member.web].is_address;
+                group.base.is_address &= members[first..].iter().all(is_address);
             }
         }
+        Group { members, least_build: self.least_build(build, members), ..group }
     }
 
     /// `None` if the group cannot gain, even where its base is cheapest.
-    fn rank_of(&self, group: &Group) -> Option<Rank> {
-        let Context { backend, flow, .. } = self.cx;
-        let frequency = |member: &Member| flow.frequency(self.baseline.webs[member.web].at);
-        // If whatever can leave a loop has left it, the base runs about as often as any member.
-        let frequency = match backend.lifts() {
-            true => group.members.iter().map(frequency).fold(0.0, f64::max).min(1.0),
-            false => 0.0,
-        };
-        backend.hide(group.base, false)?;
-        let gain = group.members.iter().map(|member| member.gain).sum::<f64>()
-            - backend.weigh(Estimate::of_build(group.base.build, frequency));
+    pub(super) fn rank(&mut self, group: &Group<'_>) -> Option<Rank> {
+        let Context { backend, graph, .. } = self.cx;
+        let gain =
+            group.members.iter().map(|it| it.gain).sum::<f64>() - self.cx.weigh(group.least_build);
+        if gain <= 0.0 {
+            self.note_shortfall(group.members.iter(), group.least_build);
+            return None;
+        }
+        backend.hide(&group.base, false)?;
         let own_use = |member: &Member| {
-            let web = Some(&self.baseline.webs[member.web])
-                .filter(|_| member.derivation == Derivation::Same)?;
-            Some((Reverse(flow.order(web.at)), *self.baseline.users_of(web).last()?))
+            let web = &self.baseline.webs[member.web];
+            Some((Reverse(graph.order(web.at)), *self.baseline.users_of(web).last()?))
         };
-        let first_use = (gain > 0.0).then(|| group.members.iter().filter_map(own_use).max())?;
-        Some(Rank { gain: gain.to_bits(), first_use, base: Reverse(group.base.term) })
+        let own = group.members.iter().filter(|it| matches!(it.derivation, Derivation::Same));
+        let first_use = own.filter_map(own_use).max();
+        Some(Rank { gain: gain.to_bits(), first_use, candidate: Reverse(group.candidate) })
     }
 
-    fn group(&self, term: Term) -> Option<Group> {
-        let (target, kind) = (self.cx.target, term.kind());
-        let base = BaseValue { term, build: kind.build(target, term.offset)?, is_address: true };
-        let around = self.constants.around(target, term);
-        let members = Vec::with_capacity(around.len());
-        let mut group = Group { base, registers: kind.registers(target), members };
-        for id in around {
-            let (wanted, first) = (&self.constants.all[id], group.members.len());
-            if wanted.term == term || self.tries[id] < limits::TRIES {
-                for web in wanted.webs() {
-                    group.members.extend(self.member(&group, id, web));
+    /// If whatever can leave a loop has left it, the base runs about as often as any member, or once.
+    fn least_build(&self, build: Build, members: &[Member]) -> Estimate {
+        let mut frequency = 0.0;
+        if self.cx.backend.lifts() {
+            let frequencies = members.iter().map(|it| self.baseline.webs[it.web].frequency);
+            for next in frequencies {
+                frequency = if next > frequency { next } else { frequency };
+            }
+        }
+        Estimate::of_build(build, f64::min(frequency, 1.0))
+    }
+
+    /// Adds each web of a constant that would gain, by its best derivation.
+    #[inline(never)]
+    fn add_members(&self, group: &Group<'_>, constant: ConstantId, members: &mut Vec<Member>) {
+        let (base, wanted) = (&group.base.term, self.constants[constant].term.offset);
+        for (id, web) in self.baseline.webs_of(constant) {
+            let demand = Demand { base: base.offset, wanted, uses: self.baseline.uses_of(web) };
+            let mut best: Option<Member> = None;
+            for way in &base.kind().derivations(&demand) {
+                if let Some(way) = *way
+                    && let Some(cost) = self.derived_cost(group, web, &demand, way)
+                    && let Some(member) = self.member(constant, (id, web), (way, cost))
+                    && best.as_ref().is_none_or(|best| member.gain > best.gain)
+                {
+                    best = Some(member);
                 }
-                pay_for_data(&mut group.members, first, self.data_costs[id]);
-                let is_address = |member: &Member| self.baseline.webs[member.web].is_address;
-                group.base.is_address &= group.members[first..].iter().all(is_address);
             }
+            members.extend(best);
         }
-        Some(group)
     }
 
-    /// The web as a member of the group, by the best derivation. `None` if it would gain nothing.
-    fn member(&self, group: &Group, constant: ConstantId, id: WebId) -> Option<Member> {
-        let (web, base) = (&self.baseline.webs[id], group.base.term);
-        let uses = self.baseline.uses_of(web);
-        let demand = Demand { base: base.offset, wanted: web.term.offset, uses };
-        let mut best: Option<Member> = None;
-        for derivation in base.kind().derivations(&demand).into_iter().flatten() {
-            let step = base.kind().derive(self.cx.target, &demand, derivation);
-            let Some(cost) = self.derived_cost(group, web, derivation, step) else { continue };
-            let now = self.served[id].unwrap_or_else(|| self.baseline.share(web));
-            let gain = self.cx.backend.weigh(now - cost);
-            if gain > best.as_ref().map_or(0.0, |best| best.gain) {
-                best = Some(Member { constant, web: id, derivation, cost, gain });
-            }
-        }
-        best
+    /// The web as a member, if it gains by a derivation that makes it cost this much.
+    #[inline]
+    fn member(
+        &self,
+        constant: ConstantId,
+        (id, web): (WebId, &Web),
+        (derivation, cost): (Derivation, Estimate),
+    ) -> Option<Member> {
+        let gain = self.cx.weigh(self.baseline.cost_now(web) - cost);
+        (gain > 0.0).then_some(Member { constant, web: id, derivation, cost, gain })
     }
 
-    /// What a web costs when it is derived from the group's base, in a `step` unless its users can do that.
+    /// What a web costs when it is derived from the group's base, in a step unless its users can do that.
     fn derived_cost(
         &self,
-        group: &Group,
+        group: &Group<'_>,
         web: &Web,
+        demand: &Demand<'_>,
         way: Derivation,
-        step: Option<Cost>,
     ) -> Option<Estimate> {
-        let (Context { target, backend, flow }, root) = (self.cx, group.base.term.root);
-        let uses = self.baseline.uses_of(web);
-        let rewritten = |item: &Use| backend.rewritten_derivation(group.base, way, item.role?);
-        let mut total = Estimate::bytes(backend.doubt(root, uses[0].role?, web.own.bytes));
-        let mut is_computed = step == Some(Cost::FREE);
-        for item in uses {
+        let (Context { target, backend, flow, .. }, base) = (&self.cx, &group.base);
+        let rewritten = |item: &Use| backend.rewritten_derivation(base, way, item.role?);
+        let (mut total, mut is_computed) = (Estimate::bytes(web.doubt), false);
+        for item in demand.uses {
             let (role, frequency) = (item.role?, flow.frequency(item.at));
             let folded = self.cx.folded(role, way).filter(|_| group.registers == 1);
             if let Some(cost) = folded.filter(|_| rewritten(item).is_none()) {
                 total += Estimate::of(cost, frequency);
                 continue;
             }
-            if !std::mem::replace(&mut is_computed, true) {
+            if !std::mem::replace(&mut is_computed, true)
+                && let step = base.term.kind().derive(*target, demand, way)?
+                && step != Cost::FREE
+            {
                 // One user that makes the back end rewrite the derivation spoils it for all.
-                let step = uses.iter().filter_map(rewritten).fold(step?, Cost::max);
-                total += Estimate::of(step, flow.frequency(web.at));
-                total.bytes += backend.step_error(root, step, role, item.at.block != web.at.block);
+                let step = demand.uses.iter().filter_map(rewritten).fold(step, Cost::max);
+                let is_later = item.at.block != web.at.block;
+                total += Estimate::of(step, web.frequency);
+                total.bytes += backend.step_error(base.term.root, step, role, is_later);
                 // It can be computed straight into the register where it is wanted.
                 if item.at == web.at {
                     continue;
@@ -170,7 +207,11 @@ fn pay_for_data(members: &mut Vec<Member>, first: usize, cost: f64) {
 
 impl Context<'_> {
     /// Moving a value that is derived from the group's base into the register where it is wanted.
-    fn copy(&self, Group { base, registers, .. }: &Group, derivation: Derivation) -> Option<Cost> {
+    fn copy(
+        &self,
+        Group { base, registers, .. }: &Group<'_>,
+        derivation: Derivation,
+    ) -> Option<Cost> {
         if derivation == Derivation::Same && self.backend.rematerializes_copies(base.build) {
             return Some(base.build.cost);
         }
@@ -182,9 +223,7 @@ impl Context<'_> {
     pub(super) fn folded(&self, role: Role, derivation: Derivation) -> Option<Cost> {
         match (role, derivation) {
             // A narrow pointer is extended after the sum, which no addressing mode does.
-            (Role::Address(_), _) if self.target.pointer_bits() < self.target.registers().bits => {
-                None
-            }
+            (Role::Address(_), _) if self.has_narrow_pointers => None,
             (Role::Address(access), Derivation::Add(offset)) => self.target.offset(access, offset),
             _ => self.backend.folds(role, derivation).then_some(Cost::FREE),
         }

@@ -19,4 +19,4 @@ macro_rules! ids {
     )*};
 }
 
-ids!(UseId, WebId, MaterializationId, ConstantId, NodeId);
+ids!(UseId, WebId, MaterializationId, ConstantId, CandidateId, NodeId);

@@ -3,30 +3,37 @@
 mod baseline;
 mod candidates;
 mod commit;
+mod constants;
 mod flow;
+mod graph;
 mod group;
 mod ids;
 mod place;
 mod pressure;
 mod sharing;
+mod shortfall;
 
 use std::cell::LazyCell;
+use std::collections::BinaryHeap;
 
 use baseline::Baseline;
-use candidates::Constants;
-use consthoist_ir::analysis::{DomTree, Loops, frequencies};
+use candidates::Candidates;
+use constants::{Constants, Distinct};
+use consthoist_ir::analysis::{DomTree, frequencies};
 use consthoist_target::Target;
-pub(crate) use flow::Flow;
-use ids::{ConstantId, WebId};
+use flow::Flow;
+pub(crate) use graph::Graph;
+use group::Room;
+use ids::{ConstantId, UseId};
+use place::Tree;
 use pressure::RegisterPressure;
-use typed_index_collections::{TiVec, ti_vec};
+use typed_index_collections::{TiSlice, TiVec};
 
 use crate::backend::{self, BackendModel};
 use crate::collect::DataCosts;
 use crate::estimate::Estimate;
-use crate::kind::Term;
 use crate::shape::Shape;
-use crate::{Base, Plan, Problem, ProblemError, Settings};
+use crate::{Decision, Plan, Problem, ProblemError, Settings, Use};
 
 /// Decides which constants of one function to hoist, and where.
 ///
@@ -56,61 +63,129 @@ pub fn plan(
 ) -> Result<Plan, ProblemError> {
     problem.validate()?;
     let cfg = problem.cfg();
-    let (tree, loops) = (DomTree::new(&cfg), Loops::new(&cfg));
-    let estimates = LazyCell::new(|| frequencies(&cfg, &loops, |_| None));
+    let tree = DomTree::new(&cfg);
+    let graph = &Graph::new(&cfg, &tree, problem.blocks.iter().map(|it| it.sealed).collect());
+    let estimates = LazyCell::new(|| frequencies(&cfg, &graph.loops, |_| None));
     let shape = Shape::of(problem, |block| estimates[block]);
-    let flow = &Flow::new(&shape, &problem.uses, &cfg, &tree, &loops);
     let backend = &*backend::model(target, settings, problem.steps(), None);
-    Ok(run(Context { target, backend, flow }, &DataCosts::default()))
+    let data_costs = &DataCosts::default();
+    Ok(Prospect::new(target, backend, graph, &problem.uses, data_costs).plan(&shape, true))
 }
 
-/// What every phase reads.
+/// What is known of a function before its liveness and frequencies.
 #[derive(Clone, Copy)]
-pub(crate) struct Context<'a> {
-    pub(crate) target: &'a dyn Target,
-    pub(crate) backend: &'a dyn BackendModel,
-    pub(crate) flow: &'a Flow<'a>,
+struct Subject<'a> {
+    target: &'a dyn Target,
+    backend: &'a dyn BackendModel,
+    graph: &'a Graph<'a>,
+    uses: &'a TiSlice<UseId, Use>,
+    data_costs: &'a DataCosts,
 }
 
-/// What the phases have decided so far.
+/// The first phases, which read only a function's constants and its edges.
+pub(crate) struct Prospect<'a> {
+    subject: Subject<'a>,
+    constants: Constants,
+    candidates: Candidates,
+}
+
+/// What every later phase reads.
+#[derive(Clone, Copy)]
+struct Context<'a> {
+    target: &'a dyn Target,
+    backend: &'a dyn BackendModel,
+    graph: &'a Graph<'a>,
+    uses: &'a TiSlice<UseId, Use>,
+    flow: &'a Flow<'a>,
+    instruction_bytes: f64,
+    has_narrow_pointers: bool,
+}
+
+/// What those phases have decided so far.
 struct Planner<'a> {
     cx: Context<'a>,
+    constants: TiVec<ConstantId, Distinct>,
+    candidates: Candidates,
     pressure: RegisterPressure<'a>,
     baseline: Baseline,
-    constants: Constants,
-    /// For each constant, how many candidates have tried to serve it.
-    tries: TiVec<ConstantId, u8>,
-    /// For each constant, the bytes of data that the first base to serve it has yet to pay for.
-    data_costs: TiVec<ConstantId, f64>,
-    /// What each web costs now, if a base serves it. A later base may still do better.
-    served: TiVec<WebId, Option<Estimate>>,
+    tree: Tree,
     plan: Plan,
 }
 
-/// The phases, for a problem that is known to be valid.
-pub(crate) fn run(cx: Context<'_>, data_costs: &DataCosts) -> Plan {
-    let mut pressure = RegisterPressure::new(cx);
-    let (baseline, plan) = Baseline::simulate(cx, &mut pressure);
-    let constants = Constants::new(cx.target, &baseline);
-    let candidates = constants.candidates(cx.target);
-    let data_cost = |term: Term| {
-        f64::from(term.kind().data_bytes(term.offset)) + data_costs.get(&term).unwrap_or(&0.0)
-    };
-    let data_costs = constants.all.iter().map(|it| data_cost(it.term)).collect();
-    let (tries, served) = (ti_vec![0; constants.all.len()], ti_vec![None; baseline.webs.len()]);
-    let mut planner =
-        Planner { cx, pressure, baseline, constants, tries, data_costs, served, plan };
-
-    let mut queue = planner.rank(candidates);
-    while let Some(group) = planner.next_group(&mut queue) {
-        planner.commit(&group);
+impl<'a> Prospect<'a> {
+    /// Prices the `uses` of a function that is known to be valid, and proposes bases for them.
+    pub(crate) fn new(
+        target: &'a dyn Target,
+        backend: &'a dyn BackendModel,
+        graph: &'a Graph<'a>,
+        uses: &'a [Use],
+        data_costs: &'a DataCosts,
+    ) -> Prospect<'a> {
+        let subject = Subject { target, backend, graph, uses: TiSlice::from_ref(uses), data_costs };
+        let constants = Constants::new(&subject);
+        let candidates = Candidates::new(target, &constants.distinct);
+        Prospect { subject, constants, candidates }
     }
 
-    let mut plan = planner.plan;
-    let saved =
-        |base: &Base| Estimate { bytes: base.bytes_saved, executed: base.instructions_saved };
-    let pays = cx.backend.plan_pays(plan.bases.iter().map(saved).sum());
-    plan.retain(|_| pays);
-    plan.drop_unused_bases();
-    plan
+    /// Whether no plan could pay, whatever the liveness and the frequencies.
+    pub(crate) fn is_hopeless(&self) -> bool {
+        self.candidates.all.is_empty()
+            || self.subject.backend.least_bytes().is_some_and(|it| self.candidates.most_saved < it)
+    }
+
+    /// The later phases. If the plan `explains`, it has its shortfalls.
+    pub(crate) fn plan(self, shape: &Shape, explains: bool) -> Plan {
+        let flow = Flow::new(shape, self.subject.graph);
+        let (mut planner, room) = (Planner::new(self, &flow, explains), &mut Room::default());
+
+        let mut queue = BinaryHeap::with_capacity(planner.candidates.all.len());
+        for candidate in planner.candidates.all.keys() {
+            let group = planner.group(candidate, room);
+            queue.extend(planner.rank(&group));
+        }
+        while let Some(last_rank) = queue.pop() {
+            let group = planner.group(last_rank.candidate.0, room);
+            match planner.rank(&group) {
+                Some(rank) if rank < last_rank => queue.push(rank),
+                Some(_) => planner.commit(&group),
+                None => {}
+            }
+        }
+        planner.settle();
+        planner.plan
+    }
+}
+
+impl<'a> Planner<'a> {
+    /// Simulates the baseline, and starts from the plan that leaves it as it is.
+    fn new(prospect: Prospect<'a>, flow: &'a Flow<'a>, explains: bool) -> Planner<'a> {
+        let Prospect { subject, mut constants, candidates } = prospect;
+        let Subject { target, backend, graph, uses, .. } = subject;
+        let instruction_bytes = backend.instruction_bytes();
+        let has_narrow_pointers = target.pointer_bits() < target.registers().bits;
+        let cx =
+            Context { target, backend, graph, uses, flow, instruction_bytes, has_narrow_pointers };
+        let mut pressure = RegisterPressure::new(cx);
+        let baseline = Baseline::simulate(cx, &mut pressure, &mut constants);
+        Planner {
+            plan: Plan {
+                bases: Vec::new(),
+                decisions: constants.uses.iter().map(|it| Decision::Left(it.reason)).collect(),
+                costs: constants.uses.iter().map(|it| it.cost).collect(),
+                shortfalls: vec![None; if explains { uses.len() } else { 0 }],
+            },
+            constants: constants.distinct,
+            tree: Tree::default(),
+            cx,
+            candidates,
+            pressure,
+            baseline,
+        }
+    }
+}
+
+impl Context<'_> {
+    fn weigh(&self, estimate: Estimate) -> f64 {
+        estimate.weigh(self.instruction_bytes)
+    }
 }

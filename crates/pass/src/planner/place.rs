@@ -5,12 +5,12 @@
 //! best, so the tree is cut down to them, and k uses take O(k log k) time.
 
 use consthoist_target::{Build, Cost};
-use typed_index_collections::{TiVec, ti_vec};
+use typed_index_collections::TiVec;
 
 use super::group::Group;
 use super::ids::NodeId;
 use super::pressure::{Holding, RegisterPressure};
-use super::{Context, Flow, Planner};
+use super::{Context, Planner};
 use crate::estimate::Estimate;
 use crate::{Barrier, Decision, Point, Reason, limits};
 
@@ -29,121 +29,188 @@ pub(super) struct Placement {
 
 impl Planner<'_> {
     /// The best of keeping the base in free registers, in a callee-saved one, and on the stack.
-    pub(super) fn place(&mut self, group: &Group) -> Vec<Placement> {
-        let cx @ Context { backend, flow, .. } = self.cx;
-        let members: Vec<_> =
-            group.members.iter().map(|it| (self.baseline.webs[it.web].at, it.gain)).collect();
-        let tree = Tree::new(cx, &mut self.pressure, &members, group);
-        for (member, obstacle) in group.members.iter().zip(tree.obstacles()) {
-            for &user in self.baseline.users_of(&self.baseline.webs[member.web]) {
+    pub(super) fn place(&mut self, group: &Group<'_>) -> Vec<Placement> {
+        let (cx, tree, webs) = (self.cx, &mut self.tree, &self.baseline.webs);
+        let members = group.members.iter().map(|it| (webs[it.web].at, it.gain));
+        tree.grow(cx, &mut self.pressure, members, group);
+        for (member, &home) in group.members.iter().zip(&tree.homes) {
+            let Some(obstacle) = tree.nodes[home].obstacle else { continue };
+            for &user in self.baseline.users_of(&webs[member.web]) {
                 if let Decision::Left(reason @ Reason::NoGain) =
                     &mut self.plan.decisions[usize::from(user)]
                 {
-                    *reason = obstacle.unwrap_or(Reason::NoGain);
+                    *reason = obstacle;
                 }
             }
         }
-        let solve = |worst| {
-            let (_, build) = cx.hide(group, worst == Holding::Spilled)?;
-            let (placements, gain) = tree.solve(
-                |at| backend.weigh(Estimate::of_build(build, flow.frequency(at))),
-                |at| backend.weigh(cx.reload(group, at)),
+        let mut best = (Vec::new(), f64::NEG_INFINITY);
+        for worst in [Holding::Free, Holding::CalleeSaved, Holding::Spilled] {
+            let is_option = worst == Holding::Free || tree.has(worst);
+            let hidden = is_option.then(|| cx.hide(group, worst == Holding::Spilled));
+            let Some((_, build)) = hidden.flatten() else { continue };
+            let fee = if worst == Holding::Free { 0.0 } else { cx.weigh(cx.save(group)) };
+            let gain = tree.solve(
+                |at| cx.weigh(Estimate::of_build(build, cx.flow.frequency(at))),
+                |at| cx.weigh(cx.reload(group, at)),
                 worst,
             );
-            let fee = if worst == Holding::Free { 0.0 } else { backend.weigh(cx.save(group)) };
-            Some((placements, gain - fee))
-        };
-        let ways = [Holding::Free, Holding::CalleeSaved, Holding::Spilled].into_iter();
-        let best =
-            ways.filter(|&worst| worst == Holding::Free || tree.has(worst)).filter_map(solve);
-        best.reduce(|best, next| if next.1 > best.1 { next } else { best }).unwrap_or_default().0
+            if gain - fee > best.1 {
+                best = (tree.placements(worst), gain - fee);
+            }
+        }
+        best.0
     }
 }
 
 impl Context<'_> {
     /// How the base is hidden, with all that it takes to materialize it and perhaps to store it.
-    pub(super) fn hide(&self, group: &Group, is_spilled: bool) -> Option<(Barrier, Build)> {
-        let (barrier, build) = (self.backend.hide(group.base, is_spilled)?, group.base.build);
+    pub(super) fn hide(&self, group: &Group<'_>, is_spilled: bool) -> Option<(Barrier, Build)> {
+        let (barrier, build) = (self.backend.hide(&group.base, is_spilled)?, group.base.build);
         let store = if is_spilled { self.target.spill() * group.registers } else { Cost::FREE };
         Some((barrier, Build { cost: build.cost + store, ..build }))
     }
 
-    pub(super) fn reload(&self, group: &Group, at: Point) -> Estimate {
+    pub(super) fn reload(&self, group: &Group<'_>, at: Point) -> Estimate {
         Estimate::of(self.target.spill() * group.registers, self.flow.frequency(at))
     }
 
     /// Saving and restoring callee-saved registers for the base.
-    pub(super) fn save(&self, group: &Group) -> Estimate {
+    pub(super) fn save(&self, group: &Group<'_>) -> Estimate {
         Estimate::of(self.target.registers().save * group.registers, 1.0)
     }
 }
 
-/// The dominator tree, cut down to the points that matter. Parents come before their children.
-struct Tree {
+/// The dominator tree, cut down to the points that matter to one group. Parents come before their children.
+#[derive(Default)]
+pub(super) struct Tree {
     nodes: TiVec<NodeId, Node>,
     /// The node of each member.
     homes: Vec<NodeId>,
+    /// The point of each node, after its place in dominator order.
+    points: Vec<(u64, Point)>,
 }
 
 struct Node {
     at: Point,
     /// The parent, and what it takes to hold the base from there to here.
     edge: Option<(NodeId, Holding)>,
-    /// What is in the way on that stretch, if it is not free.
+    /// What is in the way on that stretch, or else on one to a child.
     obstacle: Option<Reason>,
-    /// Whether members here find the base on the stack, if it is held this far.
-    reloads: bool,
+    /// Whether the base arrives on the stack, if it is held this far. It stays there until a member fetches it.
+    is_on_stack: bool,
     /// What the members here gain.
     gain: f64,
+    solution: Solution,
+}
+
+/// What the dynamic programme knows of a subtree.
+#[derive(Clone, Copy, Default)]
+struct Solution {
+    /// The most that it can gain if the base is in a register at its root, and if it is not.
+    held: f64,
+    bare: f64,
+    builds_here: bool,
+    /// The index of the placement that reaches it.
+    placement: Option<usize>,
+}
+
+impl Node {
+    fn reloads(&self, worst: Holding) -> bool {
+        worst == Holding::Spilled && self.is_on_stack && self.gain > 0.0
+    }
 }
 
 impl Tree {
-    /// The tree for a group, given the place and gain of each member.
-    fn new(
-        Context { backend, flow, .. }: Context<'_>,
+    /// Makes it the tree for a group, given the place and gain of each member.
+    fn grow(
+        &mut self,
+        cx @ Context { graph, .. }: Context<'_>,
         pressure: &mut RegisterPressure<'_>,
-        members: &[(Point, f64)],
-        group: &Group,
-    ) -> Tree {
-        // A colder place gains nothing if time is free, or if the back end would move the base there.
-        let climb = (!backend.lifts() || group.base.term.kind().variable().is_some())
-            && backend.weigh(Estimate { bytes: 0.0, executed: 1.0 }) > 0.0;
-        let mut points: TiVec<NodeId, Point> = points(flow, members, climb).into();
-        points.retain(|&point| flow.has_root(group.base.term, point));
-        let mut nodes: TiVec<NodeId, Node> = TiVec::with_capacity(points.len());
-        let mut path: Vec<NodeId> = Vec::new();
-        for &at in &points {
-            while path.pop_if(|&mut above| !flow.dominates(points[above], at)).is_some() {}
-            let edge = path
-                .last()
-                .map(|&parent| (parent, pressure.holding(points[parent], at, group.registers)));
-            let obstacle = edge.filter(|&(_, holding)| holding != Holding::Free).map(|_| {
-                if pressure.crossed_call() { Reason::CallInTheWay } else { Reason::NoRegister }
-            });
-            path.push(nodes.push_and_get_key(Node {
-                at,
-                edge,
-                obstacle,
-                reloads: false,
-                gain: 0.0,
-            }));
+        members: impl Iterator<Item = (Point, f64)> + Clone,
+        group: &Group<'_>,
+    ) {
+        self.choose_points(cx, members.clone().map(|(at, _)| at), group);
+        self.nodes.clear();
+        for index in 0..self.points.len() {
+            self.add_node(cx, pressure, self.points[index].1, group.registers);
         }
-        let home = |&(at, gain): &(Point, f64)| {
-            let home = points.raw.partition_point(|&point| flow.order(point) < flow.order(at));
-            nodes.raw[home].gain += gain;
-            NodeId::from(home)
+        self.homes.clear();
+        for (at, gain) in members {
+            let order = graph.order(at);
+            let home = self.points.partition_point(|&(other, _)| other < order).into();
+            self.homes.push(home);
+            self.nodes[home].gain += gain;
+        }
+        for index in self.nodes.keys() {
+            let stays = |parent: &Node| parent.is_on_stack && parent.gain <= 0.0;
+            self.nodes[index].is_on_stack =
+                (self.nodes[index].edge).is_some_and(|(parent, holding)| {
+                    holding == Holding::Spilled || stays(&self.nodes[parent])
+                });
+        }
+    }
+
+    fn choose_points(
+        &mut self,
+        cx @ Context { backend, graph, flow, .. }: Context<'_>,
+        members: impl Iterator<Item = Point>,
+        Group { base, .. }: &Group<'_>,
+    ) {
+        let (points, ordered) = (&mut self.points, |point| (graph.order(point), point));
+        let sort = |points: &mut Vec<(u64, Point)>| {
+            points.sort_unstable_by_key(|&(order, _)| order);
+            points.dedup_by_key(|&mut (order, _)| order);
         };
-        let homes = members.iter().map(home).collect();
-        // A base on the stack stays there until a member fetches it.
-        let mut on_stack: TiVec<NodeId, bool> = ti_vec![false; nodes.len()];
-        for (index, node) in nodes.iter_mut_enumerated() {
-            let arrives_on_stack = node
-                .edge
-                .is_some_and(|(parent, holding)| holding == Holding::Spilled || on_stack[parent]);
-            node.reloads = arrives_on_stack && node.gain > 0.0;
-            on_stack[index] = arrives_on_stack && !node.reloads;
+        points.clear();
+        points.extend(members.map(ordered));
+        sort(points);
+        for next in 1..points.len() {
+            let (first, second) = (points[next - 1].1, points[next].1);
+            let fork = flow.common_dominator(first, second).filter(|&fork| fork != first);
+            points.extend(fork.map(ordered));
         }
-        Tree { nodes, homes }
+        // A colder place gains nothing if time is free, or if the back end would move the base there.
+        let variable = base.term.kind().variable();
+        let exists = |&point: &Point| variable.is_none_or(|it| graph.dominates(it.since(), point));
+        if cx.instruction_bytes > 0.0 && (variable.is_some() || !backend.lifts()) {
+            let colder = |&point: &Point| flow.colder_dominator(point).filter(exists);
+            for index in 0..points.len() {
+                if index == 0 || points[index].1.block != points[index - 1].1.block {
+                    let above = std::iter::successors(colder(&points[index].1), colder);
+                    points.extend(above.take(limits::CLIMBS).map(ordered));
+                }
+            }
+        }
+        points.retain(|(_, point)| exists(point));
+        sort(points);
+    }
+
+    /// Adds a point that follows all others in dominator order.
+    fn add_node(
+        &mut self,
+        cx: Context<'_>,
+        pressure: &mut RegisterPressure<'_>,
+        at: Point,
+        registers: u32,
+    ) {
+        let nodes = &mut self.nodes;
+        let mut path = std::iter::successors(nodes.last_key(), |&id| Some(nodes[id].edge?.0));
+        let parent = path.find(|&id| cx.graph.dominates(nodes[id].at, at));
+        let edge = parent.map(|id| (id, pressure.holding(nodes[id].at, at, registers)));
+        let obstacle = edge.filter(|&(_, holding)| holding != Holding::Free).map(|(parent, _)| {
+            let reason =
+                if pressure.crossed_call() { Reason::CallInTheWay } else { Reason::NoRegister };
+            nodes[parent].obstacle.get_or_insert(reason);
+            reason
+        });
+        nodes.push(Node {
+            at,
+            edge,
+            obstacle,
+            is_on_stack: false,
+            gain: 0.0,
+            solution: Solution::default(),
+        });
     }
 
     /// Whether any stretch is of this kind.
@@ -151,106 +218,70 @@ impl Tree {
         self.nodes.iter().any(|node| node.edge.is_some_and(|edge| edge.1 == holding))
     }
 
-    /// The placements with the greatest total gain, and that gain. `build` is what building the base
-    /// at a point costs, `reload` what fetching it from the stack does, and no stretch worse than `worst` is used.
+    /// The greatest total gain. `build` is what building the base at a point costs, `reload` what
+    /// fetching it from the stack does, and no stretch worse than `worst` is used.
     fn solve(
-        &self,
+        &mut self,
         build: impl Fn(Point) -> f64,
         reload: impl Fn(Point) -> f64,
         worst: Holding,
-    ) -> (Vec<Placement>, f64) {
-        // The most that each subtree can gain if the base is in a register at its root, and if it is not.
-        let mut held: TiVec<NodeId, f64> = self.nodes.iter().map(|node| node.gain).collect();
-        let mut bare: TiVec<NodeId, f64> = ti_vec![0.0; self.nodes.len()];
-        let mut builds_here: TiVec<NodeId, bool> = ti_vec![false; self.nodes.len()];
+    ) -> f64 {
+        /// A relative difference that is only rounding. On a tie the base is built further down, or not at all.
+        const TIE: f64 = 1e-12;
+        for node in &mut self.nodes {
+            node.solution = Solution { held: node.gain, ..Solution::default() };
+        }
         let mut total = 0.0;
-        for (index, node) in self.nodes.iter_enumerated().rev() {
-            let built = held[index] - build(node.at);
-            builds_here[index] = built > bare[index] + TIE * built.abs();
-            bare[index] = bare[index].max(built);
-            if node.reloads && worst == Holding::Spilled {
-                held[index] -= reload(node.at);
+        for index in self.nodes.keys().rev() {
+            let node = &mut self.nodes[index];
+            let Solution { mut held, mut bare, .. } = node.solution;
+            let built = held - build(node.at);
+            let builds_here = built > bare + TIE * built.abs();
+            bare = bare.max(built);
+            if node.reloads(worst) {
+                held -= reload(node.at);
             }
+            node.solution = Solution { held, bare, builds_here, placement: None };
             match node.edge {
                 Some((parent, holding)) => {
-                    bare[parent] += bare[index];
-                    held[parent] +=
-                        if holding <= worst { held[index].max(bare[index]) } else { bare[index] };
+                    let parent = &mut self.nodes[parent].solution;
+                    parent.bare += bare;
+                    parent.held += if holding <= worst { held.max(bare) } else { bare };
                 }
-                None => total += bare[index],
+                None => total += bare,
             }
         }
+        total
+    }
+
+    /// The placements that give the gain of the last [`solve`](Self::solve).
+    fn placements(&mut self, worst: Holding) -> Vec<Placement> {
         let mut placements: Vec<Placement> = Vec::new();
-        let mut served_by: TiVec<NodeId, Option<usize>> = ti_vec![None; self.nodes.len()];
-        for (index, node) in self.nodes.iter_enumerated() {
-            if let Some((parent, holding)) = node.edge
-                && let Some(placement) = served_by[parent]
-                && holding <= worst
-                && held[index] > bare[index]
+        for index in self.nodes.keys() {
+            let node @ &Node { at, edge, solution, .. } = &self.nodes[index];
+            let mut served_by = None;
+            if let Some((parent, holding)) = edge.filter(|&(_, holding)| holding <= worst)
+                && let Some(number) = self.nodes[parent].solution.placement
+                && solution.held > solution.bare
             {
-                served_by[index] = Some(placement);
-                let placement = &mut placements[placement];
+                let placement = &mut placements[*served_by.insert(number)];
                 if holding != Holding::Spilled {
-                    placement.spans.push((self.nodes[parent].at, node.at));
+                    placement.spans.push((self.nodes[parent].at, at));
                 }
                 placement.is_callee_saved |= holding == Holding::CalleeSaved;
-                placement
-                    .reloads
-                    .extend((node.reloads && worst == Holding::Spilled).then_some(node.at));
-            } else if builds_here[index] {
-                served_by[index] = Some(placements.len());
-                placements.push(Placement {
-                    at: node.at,
-                    members: Vec::new(),
-                    spans: Vec::new(),
-                    is_callee_saved: false,
-                    reloads: Vec::new(),
-                });
+                placement.reloads.extend(node.reloads(worst).then_some(at));
+            } else if solution.builds_here {
+                served_by = Some(placements.len());
+                let (members, spans, reloads) = Default::default();
+                placements.push(Placement { at, members, spans, is_callee_saved: false, reloads });
             }
+            self.nodes[index].solution.placement = served_by;
         }
         for (member, &home) in self.homes.iter().enumerate() {
-            if let Some(placement) = served_by[home] {
+            if let Some(placement) = self.nodes[home].solution.placement {
                 placements[placement].members.push(member);
             }
         }
-        (placements, total)
+        placements
     }
-
-    /// For each member, what is in the way between it and its nearest relatives in the tree.
-    fn obstacles(&self) -> impl Iterator<Item = Option<Reason>> {
-        let mut obstacles: TiVec<NodeId, _> = ti_vec![None; self.nodes.len()];
-        for (index, node) in self.nodes.iter_enumerated() {
-            if let (Some((parent, _)), Some(obstacle)) = (node.edge, node.obstacle) {
-                obstacles[index] = Some(obstacle);
-                obstacles[parent].get_or_insert(obstacle);
-            }
-        }
-        self.homes.iter().map(move |&home| obstacles[home])
-    }
-}
-
-/// A relative difference that is only rounding. On a tie the base is built further down, or not at all.
-const TIE: f64 = 1e-12;
-
-/// The points of the tree, in dominator order.
-fn points(flow: &Flow<'_>, members: &[(Point, f64)], climb: bool) -> Vec<Point> {
-    let sort = |points: &mut Vec<Point>| {
-        points.sort_by_key(|&point| flow.order(point));
-        points.dedup();
-    };
-    let mut points: Vec<Point> = members.iter().map(|&(at, _)| at).collect();
-    sort(&mut points);
-    let forks: Vec<Point> =
-        points.windows(2).filter_map(|pair| flow.common_dominator(pair[0], pair[1])).collect();
-    points.extend(forks);
-    if climb {
-        let colder = |&point: &Point| flow.colder_dominator(point);
-        let above: Vec<Point> = points
-            .iter()
-            .flat_map(|point| std::iter::successors(colder(point), colder).take(limits::CLIMBS))
-            .collect();
-        points.extend(above);
-    }
-    sort(&mut points);
-    points
 }

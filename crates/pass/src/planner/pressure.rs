@@ -2,10 +2,10 @@
 
 use std::ops::Range;
 
-use super::{Context, Flow};
+use super::{Context, Graph};
+use crate::Point;
 use crate::limits::{FIRST_ALLOWANCE, WALK};
 use crate::shape::Shape;
-use crate::{Point, Step};
 
 /// Where a value can be held from one point to another.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -43,13 +43,10 @@ impl LiveRange {
 }
 
 pub(super) struct RegisterPressure<'f> {
-    flow: &'f Flow<'f>,
-    /// Where each block's steps start in `free`, and then their total.
-    starts: &'f [usize],
+    graph: &'f Graph<'f>,
+    shape: &'f Shape,
     /// The registers that could hold one more value through each step.
     free: Vec<i16>,
-    /// How many calls come before each step.
-    calls: Vec<u32>,
     /// With no more than this free, one more register means one more to save.
     tightest: i16,
     spare: i16,
@@ -63,27 +60,21 @@ pub(super) struct RegisterPressure<'f> {
 }
 
 impl<'f> RegisterPressure<'f> {
-    pub(super) fn new(Context { target, backend, flow }: Context<'f>) -> RegisterPressure<'f> {
-        let registers = target.registers();
+    pub(super) fn new(cx: Context<'f>) -> RegisterPressure<'f> {
+        let (registers, shape) = (cx.target.registers(), cx.flow.shape);
         let narrow = |count: i64| count.clamp(-1000, 1000) as i16;
-        let Shape { steps, starts, .. } = flow.shape;
-        let free = |step: &Step| {
-            let count = if step.is_call { registers.saved } else { registers.usable };
-            narrow(i64::from(count) - i64::from(step.live))
+        let free = |(&live, calls): (&u32, &[u32])| {
+            let count = if calls[0] == calls[1] { registers.usable } else { registers.saved };
+            narrow(i64::from(count) - i64::from(live))
         };
-        let free: Vec<i16> = steps.iter().map(free).collect();
-        let mut calls = vec![0; steps.len() + 1];
-        for (index, step) in steps.iter().enumerate() {
-            calls[index + 1] = calls[index] + u32::from(step.is_call);
-        }
+        let free: Vec<i16> = shape.live.iter().zip(shape.calls.windows(2)).map(free).collect();
         RegisterPressure {
-            calls,
-            flow,
+            graph: cx.graph,
+            shape,
             tightest: free.iter().copied().fold(narrow(registers.saved.into()), i16::min),
-            spare: narrow(backend.spare_registers().into()),
+            spare: narrow(cx.backend.spare_registers().into()),
             allowance: FIRST_ALLOWANCE + WALK * free.len(),
-            visited: vec![0; starts.len()],
-            starts,
+            visited: vec![0; shape.starts.len()],
             free,
             covered: Vec::new(),
             walks: 0,
@@ -106,7 +97,7 @@ impl<'f> RegisterPressure<'f> {
 
     /// Whether the range of the last [`holding`](Self::holding) has a call in it.
     pub(super) fn crossed_call(&self) -> bool {
-        self.covered.iter().any(|range| self.calls[range.start] != self.calls[range.end])
+        self.covered.iter().any(|range| self.shape.calls_in(range.clone()) > 0)
     }
 
     /// The steps that any of the `spans` covers.
@@ -141,12 +132,13 @@ impl<'f> RegisterPressure<'f> {
         self.covered.clear();
         self.work.clear();
         self.walks += 1;
-        let index = |point: Point| self.starts[point.block] + point.step;
+        let starts = &self.shape.starts;
+        let index = |point: Point| starts[point.block] + point.step;
         let (top, bottom) = (index(above), index(below));
         let mut range =
-            if above.block == below.block { top..bottom } else { self.starts[below.block]..bottom };
+            if above.block == below.block { top..bottom } else { starts[below.block]..bottom };
         if above.block != below.block {
-            self.work.extend(self.flow.predecessors(below.block));
+            self.work.extend(self.graph.predecessors(below.block));
         }
         let (mut least, mut budget) = (i16::MAX, WALK + self.allowance);
         loop {
@@ -170,10 +162,9 @@ impl<'f> RegisterPressure<'f> {
                     break block;
                 }
             };
-            range =
-                if block == above.block { top } else { self.starts[block] }..self.starts[block + 1];
+            range = if block == above.block { top } else { starts[block] }..starts[block + 1];
             if block != above.block {
-                self.work.extend(self.flow.predecessors(block));
+                self.work.extend(self.graph.predecessors(block));
             }
         }
     }

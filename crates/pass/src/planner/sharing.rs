@@ -5,7 +5,7 @@ use consthoist_target::{Cost, Derivation};
 use typed_index_collections::TiVec;
 
 use super::Context;
-use super::baseline::PricedUse;
+use super::constants::{Constants, PricedUse};
 use super::ids::{MaterializationId, UseId};
 use super::pressure::{Holding, LiveRange, RegisterPressure};
 use crate::backend::{Distance, Keeps};
@@ -61,33 +61,39 @@ pub(super) struct Sharing {
     pub(super) materializations: TiVec<MaterializationId, Materialization>,
     /// Sorted, once the simulation is over.
     needs: Vec<(UseId, MaterializationId)>,
+    /// Where the needs of each use start, and then their total.
+    starts: Vec<usize>,
 }
 
 impl Sharing {
     pub(super) fn simulate<'f>(
         cx: Context<'f>,
         pressure: &mut RegisterPressure<'f>,
-        uses: &mut TiVec<UseId, PricedUse>,
-        requests: Vec<Request>,
+        Constants { uses, requests, .. }: &mut Constants,
     ) -> Sharing {
-        let mut simulation = Simulation { cx, pressure, uses, sharing: Sharing::default() };
+        let mut sharing = Sharing::default();
+        sharing.materializations.reserve(requests.len());
+        sharing.needs.reserve(requests.len());
+        let mut simulation = Simulation { cx, pressure, uses, sharing, spans: Vec::new() };
         let stages = simulation.meet_all(requests);
-        simulation.meet_all(stages);
-        simulation.sharing.needs.sort_unstable();
-        simulation.sharing
+        simulation.meet_all(&stages);
+
+        let mut sharing = simulation.sharing;
+        sharing.needs.sort_unstable();
+        sharing.starts = vec![0; uses.len() + 1];
+        sharing.needs.iter().for_each(|&(user, _)| sharing.starts[usize::from(user) + 1] += 1);
+        (0..uses.len()).for_each(|user| sharing.starts[user + 1] += sharing.starts[user]);
+        sharing
     }
 
     pub(super) fn needs_of(&self, user: UseId) -> impl Iterator<Item = MaterializationId> {
-        let rest = &self.needs[self.needs.partition_point(|&(other, _)| other < user)..];
-        rest.iter().take_while(move |&&(other, _)| other == user).map(|&(_, id)| id)
+        let user = usize::from(user);
+        self.needs[self.starts[user]..self.starts[user + 1]].iter().map(|&(_, id)| id)
     }
 
     fn add(&mut self, cost: Estimate) -> MaterializationId {
-        self.materializations.push_and_get_key(Materialization {
-            cost,
-            webs: 0,
-            range: LiveRange::default(),
-        })
+        let range = LiveRange::default();
+        self.materializations.push_and_get_key(Materialization { cost, webs: 0, range })
     }
 }
 
@@ -96,60 +102,68 @@ struct Simulation<'a, 'f> {
     pressure: &'a mut RegisterPressure<'f>,
     uses: &'a mut TiVec<UseId, PricedUse>,
     sharing: Sharing,
+    /// The stretches through which the current value is kept.
+    spans: Vec<(MaterializationId, (Point, Point))>,
 }
 
 impl Simulation<'_, '_> {
     /// Fills the registers that are asked for. A sequence may pass through a stage, which others can
     /// share. Returns the requests for those.
-    fn meet_all(&mut self, mut requests: Vec<Request>) -> Vec<Request> {
-        requests.sort_by_key(|request| (request.need.key, self.cx.flow.order(request.at)));
-        let mut stages = Vec::new();
-        for equal in requests.chunk_by(|a, b| a.need.key == b.need.key) {
-            if let bytes @ 1.. = equal[0].need.build.pool {
-                let entry = self.sharing.add(Estimate::bytes(bytes.into()));
-                self.sharing.needs.extend(equal.iter().map(|request| (request.user, entry)));
+    fn meet_all(&mut self, requests: &[Request]) -> Vec<Request> {
+        let graph = self.cx.graph;
+        let mut sorted: Vec<_> = requests.iter().map(|it| (it, graph.order(it.at))).collect();
+        sorted.sort_by(|a, b| a.0.need.key.cmp(&b.0.need.key).then(a.1.cmp(&b.1)));
+        let (mut stages, mut lifted, mut dominating) = (Vec::new(), Vec::new(), Vec::new());
+        for equal in sorted.chunk_by(|a, b| a.0.need.key == b.0.need.key) {
+            let need = &equal[0].0.need;
+            if need.build.pool > 0 {
+                let entry = self.sharing.add(Estimate::bytes(need.build.pool.into()));
+                self.sharing.needs.extend(equal.iter().map(|(request, _)| (request.user, entry)));
             }
-            self.meet(equal, &mut stages);
+            // One value is met from the top of the dominator tree down.
+            lifted.extend(equal.iter().map(|(request, _)| self.lift(request)));
+            lifted.sort_by_key(|it| (graph.order(it.scope), graph.order(it.at)));
+            lifted.drain(..).for_each(|it| self.meet(it, &mut dominating, &mut stages));
+            dominating.clear();
+            if need.key.kind().takes_general_register() {
+                self.reserve();
+            }
+            self.spans.clear();
         }
         stages
     }
 
-    /// Meets the requests for one value, from the top of the dominator tree down.
-    fn meet(&mut self, requests: &[Request], stages: &mut Vec<Request>) {
-        let Context { target, flow, .. } = self.cx;
-        let mut all: Vec<Lifted<'_>> = requests.iter().map(|request| self.lift(request)).collect();
-        all.sort_by_key(|lifted| (flow.order(lifted.scope), flow.order(lifted.at)));
-        let (mut dominating, mut spans) = (Vec::<Met<'_>>::new(), Vec::new());
-        for lifted @ Lifted { request, at, scope } in all {
-            let build = request.need.build;
-            let stage = build.via.map(|via| Need::integer(target, via));
-            while dominating.pop_if(|it| !flow.dominates(it.lifted.scope, scope)).is_some() {}
-            let shared = dominating.last().copied().filter(|last| self.shares(last, &lifted));
-            let filling = shared.map(|last| last.filling).unwrap_or_else(|| {
-                let cost = |cost| Estimate::of(cost, flow.frequency(at));
-                let id = self
-                    .sharing
-                    .add(cost(build.cost) - cost(stage.map_or(Cost::FREE, |it| it.build.cost)));
-                Filling { id, at, first_user: request.user }
-            });
-            self.sharing.needs.push((request.user, filling.id));
-            self.uses[request.user].filled_at.get_or_insert(filling.at);
-            stages.extend(stage.map(|need| Request {
-                need,
-                at: filling.at,
-                is_copied: false,
-                ..*request
-            }));
-            spans.extend(shared.map(|last| (filling.id, (last.lifted.at, at))));
-            spans.extend((at != request.at).then_some((filling.id, (at, request.at))));
-            if shared.is_some() || at != request.at {
-                self.note_shared(request, filling);
-            }
-            dominating
-                .extend((!self.is_built_in_place(request)).then_some(Met { lifted, filling }));
+    /// Meets a request from the last of those `dominating` it, or else with a new materialization.
+    fn meet<'r>(
+        &mut self,
+        lifted: Lifted<'r>,
+        dominating: &mut Vec<Met<'r>>,
+        stages: &mut Vec<Request>,
+    ) {
+        let (Context { target, graph, flow, .. }, Lifted { request, at, scope }) =
+            (self.cx, lifted);
+        let build = request.need.build;
+        let stage = build.via.map(|via| Need::integer(target, via));
+        while dominating.pop_if(|it| !graph.dominates(it.lifted.scope, scope)).is_some() {}
+        let shared = dominating.last().copied().filter(|last| self.shares(last, &lifted));
+        let filling = shared.map(|last| last.filling).unwrap_or_else(|| {
+            let cost = |cost| Estimate::of(cost, flow.frequency(at));
+            let before = stage.map_or(Cost::FREE, |it| it.build.cost);
+            let id = self.sharing.add(cost(build.cost) - cost(before));
+            Filling { id, at, first_user: request.user }
+        });
+        self.sharing.needs.push((request.user, filling.id));
+        self.uses[request.user].filled_at.get_or_insert(filling.at);
+        if let Some(need) = stage {
+            stages.push(Request { need, at: filling.at, is_copied: false, ..*request });
         }
-        if requests[0].need.key.kind().takes_general_register() {
-            self.reserve(spans);
+        self.spans.extend(shared.map(|last| (filling.id, (last.lifted.at, at))));
+        self.spans.extend((at != request.at).then_some((filling.id, (at, request.at))));
+        if shared.is_some() || at != request.at {
+            self.note_shared(request, filling);
+        }
+        if !self.is_built_in_place(request) {
+            dominating.push(Met { lifted, filling });
         }
     }
 
@@ -160,15 +174,16 @@ impl Simulation<'_, '_> {
 
     /// Moves a request out of as many loops as have a register for it.
     fn lift<'r>(&mut self, request: &'r Request) -> Lifted<'r> {
-        let (flow, mut lifted) =
-            (self.cx.flow, Lifted { request, at: request.at, scope: request.at });
+        let Context { graph, flow, .. } = self.cx;
+        let mut lifted = Lifted { request, at: request.at, scope: request.at };
         let may_leave = self.cx.backend.lifts() && !self.is_built_in_place(request);
         for _ in (0..limits::LIFTS).take_while(|_| may_leave) {
             let Some((at, header)) = flow.before_loop(lifted.at) else { break };
-            if !flow.has_root(request.need.key, at) || !self.has_register(request, at, lifted.at) {
+            if !graph.has_root(&request.need.key, at) || !self.has_register(request, at, lifted.at)
+            {
                 break;
             }
-            let is_on_edge = flow.branches(at.block) && flow.dominates(header, lifted.at);
+            let is_on_edge = graph.branches(at.block) && graph.dominates(header, lifted.at);
             lifted = Lifted { request, at, scope: if is_on_edge { header } else { at } };
         }
         lifted
@@ -176,12 +191,12 @@ impl Simulation<'_, '_> {
 
     /// Whether the value that the `last` request got is still there for the `next`.
     fn shares(&mut self, last: &Met<'_>, next: &Lifted<'_>) -> bool {
-        let (Context { backend, flow, .. }, used_at) = (self.cx, last.lifted.at);
+        let (Context { backend, graph, .. }, used_at) = (self.cx, last.lifted.at);
         let Lifted { request, at, .. } = *next;
-        if self.is_built_in_place(request) || !flow.dominates(used_at, at) {
+        if self.is_built_in_place(request) || !graph.dominates(used_at, at) {
             return false;
         }
-        let mut predecessors = flow.predecessors(at.block).take(limits::PREDECESSORS);
+        let mut predecessors = graph.predecessors(at.block).take(limits::PREDECESSORS);
         let distance = match last.filling.at.block {
             block if block == at.block => Distance::SameBlock,
             block if predecessors.any(|from| from == block) => Distance::NextBlock,
@@ -208,15 +223,15 @@ impl Simulation<'_, '_> {
             }
         }
         if request.is_copied {
-            let copy = self.cx.target.derive(Derivation::Same, 32).unwrap_or_default();
-            self.uses[request.user].own += Estimate::of(copy, self.cx.flow.frequency(request.at));
+            self.uses[request.user].own +=
+                self.cx.target.derive(Derivation::Same, 32).unwrap_or_default();
         }
     }
 
     /// Takes a register for each materialization, over the stretches that its value is kept through.
-    fn reserve(&mut self, mut spans: Vec<(MaterializationId, (Point, Point))>) {
-        spans.sort_by_key(|&(id, _)| id);
-        for spans in spans.chunk_by(|(a, _), (b, _)| a == b) {
+    fn reserve(&mut self) {
+        self.spans.sort_by_key(|&(id, _)| id);
+        for spans in self.spans.chunk_by(|(a, _), (b, _)| a == b) {
             let range = self.pressure.live_range(spans.iter().map(|&(_, span)| span));
             self.pressure.reserve(&range, 1);
             self.sharing.materializations[spans[0].0].range = range;

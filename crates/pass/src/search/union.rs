@@ -59,7 +59,8 @@ impl Union {
     pub(super) fn survey(&self, any: &Survey, decisions: &[Decision]) -> Survey {
         let (uses, costs) = self.uses.values().copied().unzip();
         let bases = self.bases.values().copied().collect();
-        let mut plan = Plan { bases, decisions: decisions.to_vec(), costs };
+        let shortfalls = vec![None; decisions.len()];
+        let mut plan = Plan { bases, decisions: decisions.to_vec(), costs, shortfalls };
         plan.drop_unused_bases();
         Survey {
             problem: Problem { blocks: any.problem.blocks.clone(), uses },

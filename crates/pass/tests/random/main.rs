@@ -6,7 +6,7 @@ mod support;
 
 use consthoist::ir::{Module, Span};
 use consthoist::target::by_name;
-use consthoist::{Backend, Goal, Options, check, hoist};
+use consthoist::{Backend, Goal, Options, check, hoist, survey_function};
 use program::programs;
 use proptest::collection::vec;
 use proptest::prelude::*;
@@ -45,6 +45,33 @@ proptest! {
             let before = program.to_string();
             prop_assert_eq!(run_checked(&before, &options), run(&before, &options), "runs differ");
         }
+    }
+
+    /// `hoist` gives up on a function whose constants cannot reach the margin, and `survey` never does.
+    #[test]
+    fn the_bound_on_a_functions_gain_is_a_true_one(
+        program in programs(),
+        target in select(targets()),
+        goal in select(&[Goal::Size, Goal::Speed][..]),
+        doubt in select(&[0.0, 1.0][..]),
+    ) {
+        let (target, module) = (by_name(target).unwrap(), Module::parse(program.to_string()).unwrap());
+        let mut options = Options { target: Some(&*target), backend: Some(Backend::Llc), goal: Some(goal), ..Options::default() };
+        options.tuning.doubt = doubt;
+        let id = module.functions().next().unwrap().0;
+        let root_of_length = (module[id].insts().len() as f64).sqrt();
+        let mut plan_with = |margin: f64| {
+            options.tuning.margin = margin;
+            let survey = survey_function(&module, id, &options).unwrap();
+            let [mut surveyed, mut hoisted] = [module.clone(), module.clone()];
+            survey.apply(&mut surveyed);
+            hoist(&mut hoisted, &options).unwrap();
+            assert_eq!(surveyed.to_string(), hoisted.to_string());
+            survey.plan
+        };
+        // The highest margin that the plan still passes leaves the bound no slack.
+        let saved: f64 = plan_with(0.0).bases.iter().map(|base| base.bytes_saved).sum();
+        plan_with((saved + 0.99) / root_of_length);
     }
 
     #[test]

@@ -3,11 +3,11 @@
 //! A `bitcast` holds only against instruction selection, but lets llc know the base's bits and
 //! rematerialize it. Empty assembly holds against everything.
 
-use consthoist_ir::{Function, Module, Opcode, Value};
+use consthoist_ir::{InstId, Module, Opcode, Value};
 use consthoist_target::{Family, Reuse, Target, for_triple};
 
 use super::Llc;
-use crate::backend::BaseValue;
+use crate::backend::{BaseValue, Code};
 use crate::kind::Root;
 use crate::{Barrier, Barriers, classify, fitted};
 
@@ -25,7 +25,7 @@ pub(super) struct Hazards {
 }
 
 #[derive(Clone, Copy)]
-struct OwnRegisters {
+pub(in crate::backend) struct OwnRegisters {
     bits: u32,
     short_constraint: Option<&'static str>,
 }
@@ -51,35 +51,31 @@ fn short_constraint(target: &dyn Target) -> Option<&'static str> {
 }
 
 impl Hazards {
-    pub(super) fn of(module: &Module, function: &Function) -> Hazards {
-        let mut hazards = Hazards {
-            expands_memcmp: false,
-            allows_assembly: !function.attributes.has_collector,
-            registers: OwnRegisters::of(module),
-        };
-        for inst in function.insts() {
-            match (function[inst].opcode, function.operands(inst)) {
-                (Opcode::CatchPad | Opcode::CleanupPad, _) => hazards.allows_assembly = false,
-                (Opcode::Call, [callee, _, _, length]) if !function.attributes.min_size => {
-                    hazards.expands_memcmp |=
-                        matches!(length.value, Value::Int(1..=fitted::LONGEST_INLINE_COMPARE))
-                            && classify::compares_memory(module, callee.value);
-                }
-                _ => {}
+    fn of(Code { module, function, memo }: Code<'_>) -> Hazards {
+        let is_expanded = |call| match function.operands(call) {
+            [callee, _, _, length] if function[call].opcode == Opcode::Call => {
+                matches!(length.value, Value::Int(1..=fitted::LONGEST_INLINE_COMPARE))
+                    && classify::compares_memory(module, callee.value)
             }
+            _ => false,
+        };
+        let is_funclet =
+            |inst: InstId| matches!(function[inst].opcode, Opcode::CatchPad | Opcode::CleanupPad);
+        Hazards {
+            expands_memcmp: !function.attributes.min_size && function.calls().any(is_expanded),
+            allows_assembly: !function.attributes.has_collector
+                && !function.insts().any(is_funclet),
+            registers: *memo.own_registers.get_or_init(|| OwnRegisters::of(module)),
         }
-        hazards
     }
 }
 
 impl Llc<'_> {
     fn hazards(&self) -> Hazards {
-        *self.hazards.get_or_init(|| {
-            self.code.map(|code| Hazards::of(code.module, code.function)).unwrap_or_default()
-        })
+        *self.hazards.get_or_init(|| self.code.map(Hazards::of).unwrap_or_default())
     }
 
-    pub(super) fn choose_barrier(&self, base: BaseValue, is_spilled: bool) -> Option<Barrier> {
+    pub(super) fn choose_barrier(&self, base: &BaseValue, is_spilled: bool) -> Option<Barrier> {
         // RegAllocGreedy rematerializes a constant where it would spill a value: `kept_on_the_stack.ll`.
         let is_rebuilt = is_spilled && base.build.reuse != Reuse::Spill;
         // RISCVISelDAGToDAG moves a final `addi` into the users' offsets: `mmio_mid_page.ll`.
@@ -113,12 +109,12 @@ impl Llc<'_> {
 
     /// Whether RegAllocGreedy is likely to rematerialize the base at more cost than keeping it has. On
     /// 32-bit machines an integer is cheap enough for that to help: `symbol_siblings.ll`.
-    fn is_long_lived(&self, base: BaseValue) -> bool {
+    fn is_long_lived(&self, base: &BaseValue) -> bool {
         let is_long = base.is_address || self.steps >= fitted::SHORT_FUNCTION;
         !matches!(base.term.root, Root::Integer(_)) || self.target.registers().bits == 64 && is_long
     }
 
-    fn assembly(&self, base: BaseValue) -> Option<Barrier> {
+    fn assembly(&self, base: &BaseValue) -> Option<Barrier> {
         /// The first version of LLVM that has RISC-V's `^cr`.
         const LONG_CONSTRAINTS: u32 = 20;
         let (register_bits, own) = (self.target.registers().bits, self.hazards().registers);

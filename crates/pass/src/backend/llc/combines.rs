@@ -166,7 +166,12 @@ impl Context<'_> {
             }
             is_read
         };
-        self.is_read.get_or_init(find)[inst.index()]
+        // Most phis are read in their own block.
+        let reads = |&user: &InstId| {
+            user != inst && function.operands(user).iter().any(|it| it.value == inst.into())
+        };
+        function.body(function[inst].block).iter().take(2 * NEARBY).any(reads)
+            || self.is_read.get_or_init(find)[inst.index()]
     }
 
     fn stores_zero(&self, inst: InstId) -> bool {

@@ -8,6 +8,7 @@ mod switches;
 use std::cell::OnceCell;
 
 use barrier::Hazards;
+pub(super) use barrier::OwnRegisters;
 use consthoist_target::{Build, Cost, Derivation, Family, Reuse, Role, Target};
 
 use super::{BackendModel, BaseValue, Code, Distance, Keeps, Odds};
@@ -41,6 +42,16 @@ impl<'t> Llc<'t> {
         (self.steps / fitted::SHORT_FUNCTION).min(1.0)
     }
 
+    /// Estimated frequencies are too rough for speed to make up for bytes.
+    fn credit(&self, saving: Estimate) -> f64 {
+        saving.weigh(self.instruction_bytes()).min(saving.bytes)
+    }
+
+    /// Any change makes RegAllocGreedy decide anew, which moves the size by chance.
+    fn margin(&self) -> f64 {
+        self.tuning.margin * self.steps.sqrt() - fitted::MARGIN_WAIVED
+    }
+
     /// A share of the time must buy a far greater share of the bytes, and a branch that was guessed to
     /// be rare may be the usual one. The one add for a variable rests on no such guess.
     fn is_too_slow(
@@ -61,7 +72,7 @@ impl<'t> Llc<'t> {
 
 impl BackendModel for Llc<'_> {
     fn combine(&self, uses: &mut [Use], sites: &[Site]) {
-        if let Some(Code { module, function }) = self.code {
+        if let Some(Code { module, function, .. }) = self.code {
             combines::mark(module, function, self.target, uses, sites);
         }
     }
@@ -133,7 +144,7 @@ impl BackendModel for Llc<'_> {
         (role, derivation) == (Role::Add, Derivation::Negate)
     }
 
-    fn rewritten_derivation(&self, base: BaseValue, way: Derivation, role: Role) -> Option<Cost> {
+    fn rewritten_derivation(&self, base: &BaseValue, way: Derivation, role: Role) -> Option<Cost> {
         let Term { root: root @ Root::Integer(_), offset: value } = base.term else { return None };
         let literal = |role, value| Some(root.plus(value).literal(self.target, role)?.total());
         let keeps_or = || match self.target.family() {
@@ -153,7 +164,7 @@ impl BackendModel for Llc<'_> {
         (self.hide(base, false)? == Barrier::Plain).then_some(cost)
     }
 
-    fn hide(&self, base: BaseValue, is_spilled: bool) -> Option<Barrier> {
+    fn hide(&self, base: &BaseValue, is_spilled: bool) -> Option<Barrier> {
         self.choose_barrier(base, is_spilled)
     }
 
@@ -212,23 +223,20 @@ impl BackendModel for Llc<'_> {
         self.tuning.spare_registers.saturating_add((self.goal == Goal::Speed).into())
     }
 
-    fn weigh(&self, Estimate { bytes, executed }: Estimate) -> f64 {
-        if self.goal == Goal::Speed {
-            bytes + executed * self.tuning.instruction_bytes
-        } else {
-            bytes
-        }
+    fn instruction_bytes(&self) -> f64 {
+        if self.goal == Goal::Speed { self.tuning.instruction_bytes } else { 0.0 }
     }
 
     /// There is too little speed to gain to pay for it in bytes.
     fn base_pays(&self, root: Root, saving: Estimate, odds: Odds) -> bool {
-        saving.bytes > 0.0 && self.weigh(saving) > 0.0 && !self.is_too_slow(root, saving, odds)
+        self.credit(saving) > 0.0 && !self.is_too_slow(root, saving, odds)
     }
 
-    /// Any change makes RegAllocGreedy decide anew, which moves the size by chance. Estimated
-    /// frequencies are too rough for speed to make up for doubtful bytes.
-    fn plan_pays(&self, saving: Estimate) -> bool {
-        let margin = self.tuning.margin * self.steps.sqrt() - fitted::MARGIN_WAIVED;
-        self.weigh(saving).min(saving.bytes) > margin
+    fn misses_margin(&self, saving: Estimate) -> Option<(f64, f64)> {
+        Some((self.credit(saving), self.margin())).filter(|(saved, margin)| saved <= margin)
+    }
+
+    fn least_bytes(&self) -> Option<f64> {
+        (self.tuning.doubt >= 0.0).then(|| self.margin())
     }
 }

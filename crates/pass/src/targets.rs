@@ -1,0 +1,68 @@
+//! Finds each function's target.
+
+use consthoist_ir::{Attributes, Function, Module, Span};
+use consthoist_target::{Mode, Target, for_triple};
+
+use crate::{Error, Options};
+
+pub(crate) struct Targets<'a> {
+    chosen: Option<&'a dyn Target>,
+    /// The last that was looked up. Most modules have one.
+    last: Option<Lookup>,
+}
+
+struct Lookup {
+    /// A function's `target-cpu` and `target-features`.
+    settings: [Span; 2],
+    mode: Mode,
+    /// `None` for the chosen one.
+    target: Option<Box<dyn Target>>,
+}
+
+fn mode(module: &Module, function: &Function) -> Mode {
+    Mode {
+        min_size: function.attributes.min_size,
+        position_independent: module.is_position_independent(),
+    }
+}
+
+impl<'a> Targets<'a> {
+    pub(crate) fn new(options: &Options<'a>) -> Targets<'a> {
+        Targets { chosen: options.target, last: None }
+    }
+
+    /// Whether `function` has the target that was last asked for.
+    pub(crate) fn is_last(&self, module: &Module, function: &Function) -> bool {
+        let Attributes { cpu, features, .. } = function.attributes;
+        let texts = |spans: [Span; 2]| spans.map(|span| module.text(span));
+        self.last.as_ref().is_some_and(|last| {
+            last.mode == mode(module, function)
+                && (last.settings == [cpu, features]
+                    || texts(last.settings) == texts([cpu, features]))
+        })
+    }
+
+    pub(crate) fn of(
+        &mut self,
+        module: &Module,
+        function: &Function,
+    ) -> Result<&dyn Target, Error> {
+        if !self.is_last(module, function) {
+            let settings = [function.attributes.cpu, function.attributes.features];
+            let mode = mode(module, function);
+            let target = match self.chosen {
+                Some(chosen) => chosen.in_mode(mode),
+                None => {
+                    let [cpu, features] =
+                        settings.map(|it| String::from_utf8_lossy(module.text(it)));
+                    let target =
+                        for_triple(&module.triple().ok_or(Error::NoTarget)?, &cpu, &features)?;
+                    target.in_mode(mode).or(Some(target))
+                }
+            };
+            self.last = Some(Lookup { settings, mode, target });
+        }
+        let own = self.last.as_ref().and_then(|last| last.target.as_deref());
+        own.or(self.chosen).ok_or(Error::NoTarget)
+    }
+}
