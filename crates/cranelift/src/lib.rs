@@ -1,18 +1,23 @@
 #![doc = include_str!("../README.md")]
 
 mod apply;
+mod compiler;
 mod describe;
 mod isa;
+mod module;
 mod operand;
 mod values;
 
 use std::fmt;
 
-use consthoist::{Backend, Goal, Plan, Problem, ProblemError, Settings, Sharing};
+pub use compiler::Compiler;
+pub use consthoist::Goal;
+use consthoist::{Backend, Plan, Problem, ProblemError, Settings, Sharing};
 use cranelift_codegen::CodegenResult;
 use cranelift_codegen::ir::Function;
 use cranelift_codegen::isa::{Builder, OwnedTargetIsa, TargetIsa};
 use cranelift_codegen::settings::{self, Configurable};
+pub use module::Hoisting;
 
 // How far to trust a prediction, as `consthoist::Tuning` explains. Both are fitted to the benchmark.
 const MARGIN: f64 = 0.75;
@@ -56,13 +61,18 @@ impl fmt::Display for Report {
 /// Builds each costly integer constant of `function` once, outside its loops, and derives its
 /// neighbours from it.
 ///
-/// Call it after `Context::optimize`, and compile the result with a [`lowering_isa`].
+/// This is the middle step of [`Compiler::compile`], for [`Goal::Speed`]. Call it after
+/// `Context::optimize`, and compile the result with a [`lowering_isa`].
 pub fn hoist(function: &mut Function, isa: &dyn TargetIsa) -> Result<Report, Error> {
+    hoist_for(function, isa, Goal::Speed)
+}
+
+fn hoist_for(function: &mut Function, isa: &dyn TargetIsa, goal: Goal) -> Result<Report, Error> {
     let target = isa::describe(isa).ok_or(Error::UnsupportedIsa(isa.name()))?;
     let (problem, sites) = describe::describe(function, &*target)?;
     // Cranelift's optimizer gives each block its own copy of every constant that it needs.
     let backend = Backend::Plain(Sharing { within_block: true, ..Sharing::default() });
-    let mut settings = Settings { backend, goal: Goal::Speed, ..Settings::default() };
+    let mut settings = Settings { backend, goal, ..Settings::default() };
     (settings.tuning.margin, settings.tuning.instruction_bytes) = (MARGIN, INSTRUCTION_BYTES);
     let plan = consthoist::plan(&problem, &*target, &settings)?;
     apply::apply(function, &problem, &plan, &sites);

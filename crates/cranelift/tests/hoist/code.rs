@@ -1,9 +1,11 @@
 //! The machine code that Cranelift makes of a hoisted function.
 
-use consthoist_cranelift::{Error, hoist, lowering_isa};
+use consthoist_cranelift::{Compiler, Error, Goal, Hoisting, hoist, lowering_isa};
 use cranelift_codegen::Context;
 use cranelift_codegen::ir::Function;
 use cranelift_codegen::isa::OwnedTargetIsa;
+use cranelift_module::{Linkage, Module, default_libcall_names};
+use cranelift_object::{ObjectBuilder, ObjectModule};
 
 use crate::{TRIPLES, hoisted, isa_for, optimized, parse};
 
@@ -43,6 +45,36 @@ fn a_constant_leaves_its_loop_and_no_optimization_puts_it_back() {
         assert!(is_in_loop(lower(before, &isa)), "{triple}");
         assert!(!is_in_loop(lower(after.clone(), &isa)), "{triple}");
         assert!(!is_in_loop(compile(after, &isa)), "{triple}");
+    }
+}
+
+#[test]
+fn one_call_optimizes_hoists_and_compiles_with_or_without_a_module() {
+    let function =
+        parse(&LOOP.replace("return v5", "v7 = iconst.i64 1\n v8 = imul v5, v7\n return v8"));
+    let isa = isa_for("aarch64-linux-gnu");
+    let (_, by_steps) = lower(hoisted(optimized(function.clone(), &isa), &isa).0, &isa);
+    assert!(lower(function.clone(), &isa).1.contains("madd") && !by_steps.contains("madd"));
+
+    let compiler = Compiler::new(isa, Goal::Speed).unwrap();
+    let make = |isa| ObjectBuilder::new(isa, "", default_libcall_names()).map(ObjectModule::new);
+    let mut module = Hoisting::new(compiler.clone(), make).unwrap();
+    let id = module.declare_function("sum", Linkage::Export, &function.signature).unwrap();
+    let mut contexts = [function.clone(), function].map(Context::for_function);
+    contexts.iter_mut().for_each(|context| context.set_disasm(true));
+    compiler.compile(&mut contexts[0]).unwrap();
+    module.define_function(id, &mut contexts[1]).unwrap();
+    for context in contexts {
+        assert_eq!(context.compiled_code().unwrap().vcode.as_ref(), Some(&by_steps));
+    }
+}
+
+#[test]
+fn a_lone_constant_leaves_its_loop_only_for_speed() {
+    for (goal, bases) in [(Goal::Speed, 1), (Goal::Size, 0)] {
+        let compiler = Compiler::new(isa_for("aarch64"), goal).unwrap();
+        let report = compiler.compile(&mut Context::for_function(parse(LOOP))).unwrap();
+        assert_eq!(report.plan.bases.len(), bases, "{report}");
     }
 }
 
