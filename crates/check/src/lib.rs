@@ -57,6 +57,7 @@ mod table;
 
 use consthoist_ir::{self as ir, FunctionId, Module, Position, Reader, Span};
 use fold::{Folded, Folder, Root};
+use memchr::memchr_iter;
 use normal_form::Piece;
 use poison::Paths;
 use strings::Moves;
@@ -165,20 +166,15 @@ impl Comparison<'_> {
                 strings::surplus(both).map_or(Ok(()), |it| Err([spans[0], it]))
             }
             [None, None] => Ok(()),
-            [Some(_), Some(_)] if self.is_same_text(both, spans) => Ok(()),
+            [Some(_), Some(_)] if is_same_text(both, spans) => Ok(()),
             [Some(old), Some(new)] => self.functions(both, old, new),
             _ => Err(spans),
         }
     }
 
-    /// Once a string may be gone, even equal text has to be searched for its name.
-    fn is_same_text(&self, both: Both<'_>, spans: [Span; 2]) -> bool {
-        !self.has_differed && both[0].text(spans[0]) == both[1].text(spans[1])
-    }
-
     /// Text outside functions must agree but for the strings that have moved, new tables and new groups of features.
     fn outside(&mut self, both: Both<'_>, spans: [Span; 2]) -> Verdict {
-        if self.is_same_text(both, spans) {
+        if is_same_text(both, spans) {
             return Ok(());
         }
         self.has_differed = true;
@@ -236,10 +232,7 @@ impl Comparison<'_> {
                 [None, None] => return Ok(()),
                 [Some(Piece::Text), Some(Piece::Text)] => {
                     let token = both[0].text(places[0]);
-                    let is_lost =
-                        |name| both[0].symbol(name).is_some() && both[1].symbol(name).is_none();
-                    token == both[1].text(places[1])
-                        && !token.strip_prefix(b"@").is_some_and(is_lost)
+                    token == both[1].text(places[1]) && !is_lost(both, token)
                 }
                 [Some(Piece::Number(old)), Some(Piece::Number(new))] => old == new,
                 [Some(Piece::Value(old)), Some(Piece::Value(new))] => {
@@ -269,6 +262,21 @@ impl Comparison<'_> {
             _ => false,
         }
     }
+}
+
+/// Whether `token` names a symbol that only the original has.
+fn is_lost([before, after]: Both<'_>, token: &[u8]) -> bool {
+    token
+        .strip_prefix(b"@")
+        .is_some_and(|it| after.symbol(it).is_none() && before.symbol(it).is_some())
+}
+
+/// A string may be gone, so even equal text has to be searched for its name. What only looks like a name,
+/// in a comment or a string, leaves the verdict to a closer look.
+fn is_same_text(both @ [before, after]: Both<'_>, [old, new]: [Span; 2]) -> bool {
+    let mut names = memchr_iter(b'@', before.text(old))
+        .filter_map(|at| before.tokens(Span { start: old.start + at as u32, ..old }).next());
+    before.text(old) == after.text(new) && !names.any(|name| is_lost(both, before.text(name)))
 }
 
 /// The `pieces` less each stretch of text whose first token `end_of` gives an end for.

@@ -16,11 +16,19 @@ pub(crate) struct CheckArgs {
     before: PathBuf,
     /// The rewritten file, or - for standard input
     after: PathBuf,
+    /// What the back end gives a function that names no features, if such a one has got literal pools
+    #[arg(long, value_name = "LIST", allow_hyphen_values = true)]
+    features: Option<String>,
 }
 
 pub(crate) fn run(args: &CheckArgs) -> Result<()> {
     let (old, new) = (files::name(&args.before), files::name(&args.after));
-    match consthoist::check_owned(files::read(&args.before)?, files::read_result(&args.after)?) {
+    let (before, after) = (files::read(&args.before)?, files::read_result(&args.after)?);
+    let proof = match &args.features {
+        Some(features) => consthoist::check_with_features(before, after, features),
+        None => consthoist::check_owned(before, after),
+    };
+    match proof {
         Ok(()) if io::stderr().is_terminal() => failure::say(&format!("{new} folds back to {old}")),
         Ok(()) => {}
         Err(CheckError::Before(error)) => return Err(failure::invalid(&old, &error)),

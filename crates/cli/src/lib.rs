@@ -11,6 +11,7 @@ mod explain;
 mod failure;
 mod files;
 mod hoist;
+mod keep;
 mod launch;
 mod link;
 mod llvm;
@@ -18,6 +19,7 @@ mod measure;
 mod printable;
 mod process;
 mod response_file;
+mod spelling;
 mod stats;
 mod tune;
 

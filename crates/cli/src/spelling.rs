@@ -16,7 +16,7 @@ const LONGEST_STRING: usize = 24;
 
 #[derive(Clone, Serialize)]
 #[serde(untagged)]
-pub(super) enum Constant {
+pub(crate) enum Constant {
     Int(Integer),
     Symbol {
         symbol: String,
@@ -52,7 +52,7 @@ pub(super) enum Constant {
 
 /// The digits are strings, since many readers of JSON round integers beyond 53 bits.
 #[derive(Clone, Serialize)]
-pub(super) struct Integer {
+pub(crate) struct Integer {
     bits: u32,
     value: String,
     hex: String,
@@ -68,7 +68,7 @@ impl Integer {
 
 /// Spells a function's constants. The planner knows their roots only by number.
 #[derive(Default)]
-pub(super) struct Speller {
+pub(crate) struct Speller {
     /// Each variable's name, and whether it is a pointer.
     variables: HashMap<Variable, (String, bool)>,
     strings: HashMap<i64, Constant>,
@@ -76,7 +76,7 @@ pub(super) struct Speller {
 
 impl Speller {
     /// `module` must be as it was surveyed.
-    pub(super) fn new(module: &Module, survey: &Survey) -> Speller {
+    pub(crate) fn new(module: &Module, survey: &Survey) -> Speller {
         let mut speller = Speller::default();
         for (item, &site) in survey.problem.uses.iter().zip(&survey.sites) {
             let root = || survey.root(module, site);
@@ -97,7 +97,7 @@ impl Speller {
     }
 
     /// The constant of a use.
-    pub(super) fn spell(&self, module: &Module, constant: consthoist::Constant) -> Constant {
+    pub(crate) fn spell(&self, module: &Module, constant: consthoist::Constant) -> Constant {
         match constant {
             consthoist::Constant::Int { bits, value } => Constant::Int(Integer::new(value, bits)),
             consthoist::Constant::Symbol { id, offset } => {
@@ -123,7 +123,7 @@ impl Speller {
     }
 
     /// The constant of a base that is not the address of new data.
-    pub(super) fn spell_base(&self, module: &Module, constant: consthoist::Constant) -> Constant {
+    pub(crate) fn spell_base(&self, module: &Module, constant: consthoist::Constant) -> Constant {
         match self.spell(module, constant) {
             Constant::Case { value, case_of } => {
                 Constant::Difference { value, subtracted_from: case_of }
@@ -133,7 +133,7 @@ impl Speller {
     }
 }
 
-pub(super) fn symbol(module: &Module, id: GlobalId) -> String {
+pub(crate) fn symbol(module: &Module, id: GlobalId) -> String {
     format!("@{}", shorten(module.text(module[id].name)))
 }
 
@@ -174,11 +174,11 @@ fn head(text: &[u8]) -> &[u8] {
     &text[..text.len().min(4 * LONGEST + 4)]
 }
 
-pub(super) fn shorten(text: &[u8]) -> String {
+pub(crate) fn shorten(text: &[u8]) -> String {
     clip(&printable(head(text)), LONGEST)
 }
 
-pub(super) fn one_line(text: &[u8]) -> String {
+pub(crate) fn one_line(text: &[u8]) -> String {
     let words = head(text).split(u8::is_ascii_whitespace).filter(|word| !word.is_empty());
     shorten(&words.collect::<Vec<_>>().join(&b' '))
 }

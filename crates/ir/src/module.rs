@@ -8,6 +8,7 @@ use std::sync::{Arc, OnceLock};
 use rustc_hash::FxHashMap;
 
 use crate::layout::LayoutRange;
+use crate::location::NodeIndex;
 use crate::names::NameMap;
 use crate::scanner::Scanner;
 use crate::strings::Mentions;
@@ -37,6 +38,8 @@ pub struct Module {
     /// The values of `"target-features"` that got a group, with numbers from `group_bound` on.
     pub(crate) added_features: Vec<String>,
     pub(crate) is_position_independent: bool,
+    /// The number of the metadata node that is to say so, unless the text does.
+    pub(crate) pic_node: Option<u64>,
     pub(crate) writer_version: Option<u32>,
     pub(crate) globals: Vec<Global>,
     /// The globals by name.
@@ -45,6 +48,8 @@ pub struct Module {
     pub(crate) mentions: Arc<OnceLock<Vec<Mentions>>>,
     /// Found when first asked for, once for all copies.
     pub(crate) has_typed_pointers: Arc<OnceLock<bool>>,
+    /// The same.
+    pub(crate) nodes: Arc<OnceLock<NodeIndex>>,
     pub(crate) functions: Vec<Function>,
     pub(crate) extensions: BTreeMap<GlobalId, Extensions>,
     /// What to print in place of parts of the source.

@@ -12,13 +12,15 @@ pub struct Global {
     pub is_thread_local: bool,
     /// Whether its name starts with `llvm.`.
     pub(crate) is_intrinsic: bool,
-    /// Whether a parsed variable is `dso_local`, `internal` or `private`, so that no other object can
+    /// Whether it is a variable that is `dso_local`, `internal` or `private`, so that no other object can
     /// stand in for it.
     pub is_local: bool,
     /// Whether it is a parsed `global` with an initializer, and so writable data of this module.
     pub is_own_data: bool,
     /// Whether it is a parsed `private` variable or alias.
     pub(crate) is_private_data: bool,
+    /// Whether it is to be printed with that word.
+    pub(crate) is_dso_local: bool,
     pub(crate) declaration: Declaration,
 }
 
@@ -80,6 +82,7 @@ impl Module {
             is_local: false,
             is_own_data: false,
             is_private_data: false,
+            is_dso_local: false,
             declaration,
         });
         self.symbols.insert(&self.text, name, id);

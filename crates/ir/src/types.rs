@@ -59,14 +59,20 @@ impl From<Lane> for Type {
 impl Type {
     /// `i1`, the result of a comparison.
     pub const BOOL: Type = Type::Int(1);
+    /// `i8`.
+    pub const I8: Type = Type::Int(8);
+    /// `i16`.
+    pub const I16: Type = Type::Int(16);
     /// `i32`.
     pub const I32: Type = Type::Int(32);
+    /// `i64`.
+    pub const I64: Type = Type::Int(64);
+    /// `i128`.
+    pub const I128: Type = Type::Int(128);
     /// `float`.
     pub const F32: Type = Type::Float(32);
     /// `double`.
     pub const F64: Type = Type::Float(64);
-    /// `i64`.
-    pub const I64: Type = Type::Int(64);
 
     /// Whether this is a pointer of any kind.
     pub fn is_pointer(self) -> bool {

@@ -80,7 +80,7 @@ fn settings_data_and_attributes_are_printed_and_read_back() {
     b.branch(b.param(0), rare, usual);
     b.branch_weights(&[1, 99]);
     b.switch_to(rare);
-    let (slot, wide) = (b.stack_slot(Type::Int(72)), b.integer(0x1ff << 64));
+    let (slot, wide) = (b.stack_slot(Type::Int(72)), b.integer(0xff << 64));
     b.store(Type::Int(72), wide, slot);
     let text = b.string("\"\n");
     b.ret(text);
@@ -163,5 +163,58 @@ entry.0:
     for index in [0, 2] {
         let error = module.set_extensions(declared, Extensions::default().param(index, Zero));
         assert!(error.unwrap_err().to_string().contains("only an integer"));
+    }
+}
+
+#[test]
+fn a_literal_must_fit_its_type_as_a_signed_or_unsigned_number() {
+    let returning = |ty, literal: i128| {
+        let mut module = Module::new();
+        let mut b = module.build("f", &[], ty);
+        let value = b.integer(literal);
+        b.ret(value);
+        let function = b.finish().map(drop).map_err(|error| error.to_string());
+        let variable = module.add_variable("v", Variable::new(ty, Initializer::Int(literal)));
+        assert_eq!(function.is_ok(), variable.is_ok(), "{ty:?} {literal}");
+        function
+    };
+    for (ty, lowest, highest) in
+        [(Type::BOOL, -1, 1), (Type::I8, -128, 255), (Type::I64, i64::MIN.into(), u64::MAX.into())]
+    {
+        assert_eq!([lowest, highest].map(|it| returning(ty, it)), [Ok(()), Ok(())]);
+        for literal in [lowest - 1, highest + 1] {
+            assert!(returning(ty, literal).unwrap_err().contains("too large for its type"));
+        }
+    }
+    assert_eq!(returning(Type::I128, i128::MIN), Ok(()));
+}
+
+#[test]
+fn position_independence_and_local_symbols_survive_printing() {
+    let mut module = Module::parse("@parsed = global i8 0\n!3 = !{}\n").unwrap();
+    module.set_position_independent().unwrap();
+    let near = module.add_variable("near", Variable::new(Type::I16, None)).unwrap();
+    let far = module.add_variable("far", Variable::new(Type::I16, None)).unwrap();
+    let callee = module.declare("callee", &Signature::new(&[], Type::Void)).unwrap();
+    [near, callee].into_iter().for_each(|symbol| module.set_dso_local(symbol).unwrap());
+    let mut b = module.build("f", &[], Type::Void);
+    b.set_dso_local();
+    b.ret_void();
+    b.finish().unwrap();
+
+    let text = module.to_string();
+    for line in [
+        "@near = external dso_local global i16",
+        "@far = external global i16",
+        "declare dso_local void @callee()",
+        "define dso_local void @f() {",
+        "!llvm.module.flags = !{!4}",
+    ] {
+        assert!(text.lines().any(|it| it == line), "{line}:\n{text}");
+    }
+    for mut module in [Module::parse(text).unwrap(), module] {
+        assert!(module.is_position_independent() && module[near].is_local && !module[far].is_local);
+        assert!(module.set_position_independent().is_err());
+        assert!(module.set_dso_local(module.symbol(b"parsed").unwrap()).is_err());
     }
 }

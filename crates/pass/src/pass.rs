@@ -116,7 +116,7 @@ pub fn survey_function(
 }
 
 /// The pass on one module, with what serves one function after another.
-struct Pass<'a> {
+pub(crate) struct Pass<'a> {
     options: Options<'a>,
     targets: Targets<'a>,
     memo: ModuleMemo,
@@ -126,7 +126,7 @@ struct Pass<'a> {
 }
 
 impl<'a> Pass<'a> {
-    fn new(options: &Options<'a>) -> Pass<'a> {
+    pub(crate) fn new(options: &Options<'a>) -> Pass<'a> {
         let (memo, collector, collected, shape) = Default::default();
         Pass {
             options: *options,
@@ -147,6 +147,24 @@ impl<'a> Pass<'a> {
 
     fn survey(&mut self, module: &Module, function: FunctionId) -> Result<Survey, Error> {
         let plan = self.plan(module, function, true)?;
+        Ok(self.describe(module, function, plan))
+    }
+
+    /// The survey under other `options`, which name the same target. `None` if it has no base.
+    pub(crate) fn survey_if_gainful(
+        &mut self,
+        module: &Module,
+        function: FunctionId,
+        options: Options<'a>,
+    ) -> Result<Option<Survey>, Error> {
+        (self.options, self.collector) = (options, Collector::default());
+        let mut plan = self.plan(module, function, false)?;
+        plan.shortfalls.resize(plan.decisions.len(), None);
+        Ok((!plan.bases.is_empty()).then(|| self.describe(module, function, plan)))
+    }
+
+    /// Puts the last plan with the problem that it answers.
+    fn describe(&mut self, module: &Module, function: FunctionId, plan: Plan) -> Survey {
         let Collected { uses, sites, .. } = std::mem::take(&mut self.collected);
         let (body, shape) = (&module[function], &self.shape);
         let block = |block: BlockId| Block {
@@ -156,7 +174,7 @@ impl<'a> Pass<'a> {
             sealed: collect::is_sealed(body, block.index()),
         };
         let problem = Problem { blocks: body.blocks().map(block).collect(), uses };
-        Ok(Survey { function, settings: self.options.settings(module, body), problem, sites, plan })
+        Survey { function, settings: self.options.settings(module, body), problem, sites, plan }
     }
 
     /// Unless it `explains`, this gives an empty plan as soon as it is clear that nothing will change.

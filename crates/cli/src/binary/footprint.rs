@@ -43,9 +43,14 @@ pub(crate) struct Footprint {
 }
 
 impl Footprint {
+    /// What it takes in its object file.
+    pub(crate) fn own(&self) -> u64 {
+        self.code + self.pool + self.table + self.outlined
+    }
+
     /// What it is expected to add to an image.
     pub(crate) fn linked(&self) -> u64 {
-        (self.code + self.pool + self.table + self.outlined).saturating_add_signed(self.by_linker)
+        self.own().saturating_add_signed(self.by_linker)
     }
 
     /// What it counts for against `plain` in the link that is worst for it. There, other code keeps

@@ -13,7 +13,7 @@ use crate::binary::Product;
 use crate::launch::LaunchArgs;
 use crate::measure::{Budget, Capture, Toolchain, Winner};
 use crate::process;
-use crate::stats::Step;
+use crate::stats::{Saving, Step};
 
 /// `job` has run, printed `stdout`, and perhaps left its `ir`. Returns whether its output has changed.
 pub(super) fn improve(
@@ -37,13 +37,14 @@ pub(super) fn improve(
     let capture =
         fast_math::restate(job, ir).and_then(Capture::from_llvm).context("cannot read the IR")?;
 
-    let winner = launch.measure(&capture, &back_end, Budget::COMPILE)?;
+    let name = job.logged_name(scratch);
+    let (winner, details) = launch.measure(name, &capture, &back_end, Budget::COMPILE)?;
     if let Some(winner) = &winner {
         replace_output(job, output, winner, stdout)?;
     }
     let ours = winner.as_ref().map_or(back_end.plain(), |winner| &winner.product);
-    let name = if output.starts_with(scratch) || job.prints() { job.source() } else { output };
-    launch.report(Step::Compile, name, back_end.plain().layout.flash(), ours.layout.flash());
+    let bytes = Saving { plain: back_end.plain().layout.flash(), ours: ours.layout.flash() };
+    launch.report(Step::Compile, name, Some(bytes), details);
     Ok(winner.is_some())
 }
 

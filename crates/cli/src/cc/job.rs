@@ -112,6 +112,21 @@ impl Job {
         self.value("-o").map(Path::new)
     }
 
+    /// Its output, or its source where that is a stream or lies in `scratch`.
+    pub(super) fn logged_name(&self, scratch: &Path) -> &Path {
+        let output = self.output().filter(|it| !it.starts_with(scratch) && !self.prints());
+        output.unwrap_or(self.source())
+    }
+
+    /// Why there is nothing for us in this job, if it compiles a file for a link.
+    pub(super) fn reason_to_pass(&self) -> Option<&'static str> {
+        match self.position(&CODE_ACTIONS) {
+            _ if self.is_for_lto() && !self.preprocesses() => Some("left to the link by -flto"),
+            Some(_) if self.is_compiler() && !self.optimizes() => Some("not optimized"),
+            _ => None,
+        }
+    }
+
     /// Whether its output is standard output.
     pub(super) fn prints(&self) -> bool {
         self.output().is_some_and(is_stream)

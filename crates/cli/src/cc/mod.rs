@@ -23,8 +23,9 @@ use dump::Dump;
 use invocation::Invocation;
 use job::Job;
 
-use crate::launch::{self, LaunchArgs};
+use crate::launch::{self, LaunchArgs, Subject};
 use crate::link::{self, Link};
+use crate::stats::{Details, Step};
 use crate::{files, process};
 
 const EXAMPLES: &str = "\
@@ -70,13 +71,13 @@ impl Build<'_> {
             fs::write(log, "")?;
             return launch::attempt(&mut invocation.watched(log, None));
         }
-        match output.status.success() && logged_jobs(log).iter().any(Job::records_command_line) {
-            true => process::capture(&mut invocation.watched(&log.with_extension("new"), None))
-                .and_then(
-                    |output| Ok(fs::rename(log.with_extension("new"), log).map(|()| output)?),
-                ),
-            false => Ok(output),
+        if !output.status.success() || !logged_jobs(log).iter().any(Job::records_command_line) {
+            return Ok(output);
         }
+        let new_log = log.with_extension("new");
+        let output = process::capture(&mut invocation.watched(&new_log, None))?;
+        fs::rename(new_log, log)?;
+        Ok(output)
     }
 
     /// The jobs of a command that has run. Most commands have one, which is in the `log`. Where there
@@ -100,7 +101,9 @@ impl Build<'_> {
             ensure!(jobs.is_some() || source.is_none(), "the compiler is not clang");
             Ok(jobs.unwrap_or_default())
         };
-        ask().with_context(|| files::name(name))
+        let subject =
+            || Subject { step: Step::Compile, output: name.into(), name: files::name(name) };
+        ask().with_context(subject)
     }
 
     /// The jobs that the command would have with `more` flags. `None` if the compiler is neither clang nor
@@ -120,10 +123,33 @@ impl Build<'_> {
     }
 
     fn improve(&self, jobs: &[Job], stdout: &mut Vec<u8>) -> Result<()> {
-        let link = jobs.last().filter(|job| job.may_link() && may_gain(job, jobs));
-        if link.is_none() && !jobs.iter().any(Job::makes_optimized_code) {
+        let Build { launch, scratch, .. } = *self;
+        for (job, reason) in jobs.iter().filter_map(|job| Some((job, job.reason_to_pass()?))) {
+            launch.report(
+                Step::Compile,
+                job.logged_name(scratch),
+                None,
+                Details::unchanged(reason),
+            );
+        }
+        let last = jobs.last().filter(|job| job.may_link()).map(|job| Link::new(&job.command()));
+        let link = last.filter(|link| !link.is_by_stand_in());
+        let may_gain = link.as_ref().is_some_and(|link| may_gain(link, jobs));
+        if may_gain || jobs.iter().any(Job::makes_optimized_code) {
+            self.improve_compiles(jobs, stdout)?;
+        }
+        // Only now are all its inputs there.
+        let Some(link) = link else { return Ok(()) };
+        if !may_gain {
+            link.report_untouched(launch);
             return Ok(());
         }
+        link.require_lld_for_bitcode()?;
+        link.improve(&link::Context { launch, may_merge: &|| self.may_merge(), scratch }, stdout)
+    }
+
+    /// Improves each job that compiles, and repeats those whose inputs have changed or are gone.
+    fn improve_compiles(&self, jobs: &[Job], stdout: &mut Vec<u8>) -> Result<()> {
         let mut changed: Vec<&Path> = Vec::new();
         for job in jobs {
             let is_stale = changed.iter().any(|file| job.mentions(file));
@@ -133,15 +159,14 @@ impl Build<'_> {
             let is_smaller = job.makes_optimized_code() && {
                 let ir = self.dump.as_ref().filter(|_| jobs.len() == 1).and_then(Dump::read);
                 let outcome = compile::improve(job, ir, self.launch, self.scratch, stdout);
-                self.launch.excuse(outcome.with_context(|| files::name(job.source()))) == Some(true)
+                let (output, name) =
+                    (job.logged_name(self.scratch).into(), files::name(job.source()));
+                self.launch.excuse(outcome.context(Subject { step: Step::Compile, output, name }))
+                    == Some(true)
             };
             changed.extend(job.output().filter(|_| is_stale || is_smaller));
         }
-        // Only now are all its inputs there.
-        let Some(link) = link.map(|job| Link::new(&job.command())) else { return Ok(()) };
-        link.require_lld_for_bitcode()?;
-        let Build { launch, scratch, .. } = *self;
-        link.improve(&link::Context { launch, may_merge: &|| self.may_merge(), scratch }, stdout)
+        Ok(())
     }
 
     /// The driver tells no linker of `-mno-global-merge`, which may come from a configuration file. So it
@@ -164,9 +189,7 @@ fn logged_jobs(log: &Path) -> Vec<Job> {
     listing::jobs(&fs::read(log).unwrap_or_default()).unwrap_or_default()
 }
 
-/// Whether the last of the `jobs` is a link that generates code or has pools to share.
-fn may_gain(last: &Job, jobs: &[Job]) -> bool {
-    let link = Link::new(&last.command());
-    !link.is_by_stand_in()
-        && (jobs.iter().any(Job::is_for_lto) || link.is_for_cortex_m() || link.has_bitcode())
+/// Whether the `link` that ends these `jobs` generates code or has pools to share.
+fn may_gain(link: &Link, jobs: &[Job]) -> bool {
+    jobs.iter().any(Job::is_for_lto) || link.is_for_cortex_m() || link.has_bitcode()
 }

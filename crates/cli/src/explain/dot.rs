@@ -73,9 +73,9 @@ fn label(function: &Function<'_>, index: usize, block: &Block<'_>) -> Markup {
             @for item in uses.iter().take(MOST_ROWS) {
                 @let (ink, words) = match item.outcome() {
                     Outcome::Hoisted { base, derivation } => (colour(base), format!("{} → {derivation}", item.constant())),
-                    Outcome::Left { reason } => (GREY, format!("{} is left: {reason}", item.constant())),
+                    Outcome::Left { words, .. } => (GREY, format!("{} is left: {words}", item.constant())),
                 };
-                (row("white", ink, format!("line {}: {words}", item.line())))
+                (row("white", ink, format!("{}: {words}", item.place())))
             }
             @if hidden > 0 { (row("white", GREY, format!("and {hidden} more"))) }
         }

@@ -9,9 +9,9 @@ use serde::Serialize;
 use super::amount::{Amount, Tally};
 use super::lines::Lines;
 use super::report::Assumptions;
-use super::spelling::{Constant, Speller, shorten, symbol};
 use super::uses::Use;
 use crate::printable::printable;
+use crate::spelling::{Constant, Speller, shorten, symbol};
 
 /// A function whose plan has been carried out. Its old instructions still have their ids and text.
 pub(super) struct Function<'a> {

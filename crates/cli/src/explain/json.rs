@@ -2,16 +2,18 @@
 
 use std::io::{self, Write};
 
+use consthoist::Shortfall;
 use serde::{Serialize, Serializer};
 use serde_json::ser::{Formatter, PrettyFormatter};
+use serde_json::{Value, json};
 
 use super::View;
-use super::amount::Amount;
+use super::amount::{Amount, round};
 use super::function::{Base, Function};
-use super::report::{Assumptions, Report};
-use super::spelling::Constant;
-use super::uses::Outcome;
+use super::report::{Assumptions, BASELINE, Report};
+use super::uses::{Outcome, Source};
 use crate::files::Spool;
+use crate::spelling::Constant;
 
 pub(super) struct Json;
 
@@ -30,21 +32,41 @@ struct FunctionJson<'a> {
 struct UseJson {
     constant: Constant,
     line: usize,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    source: Option<Source>,
     block: String,
     instruction: String,
     cost: Amount,
     #[serde(flatten)]
     outcome: Outcome,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    shortfall: Option<Value>,
+}
+
+fn figures(shortfall: Shortfall) -> Option<Value> {
+    Some(match shortfall {
+        Shortfall::Base { bytes_saved, bytes_added, instructions_added } => json!({
+            "bytes_saved": round(bytes_saved),
+            "bytes_added": round(bytes_added),
+            "instructions_added": round(instructions_added),
+        }),
+        Shortfall::Plan { bytes_saved, margin } => {
+            json!({ "bytes_saved": round(bytes_saved), "margin": round(margin) })
+        }
+        _ => return None,
+    })
 }
 
 fn uses<S: Serializer>(function: &Function<'_>, serializer: S) -> Result<S::Ok, S::Error> {
     serializer.collect_seq(function.uses().map(|item| UseJson {
         constant: item.constant(),
         line: item.line(),
+        source: item.source(),
         block: item.block(),
         instruction: item.instruction(),
         cost: item.cost(),
         outcome: item.outcome(),
+        shortfall: item.shortfall().and_then(figures),
     }))
 }
 
@@ -65,7 +87,11 @@ impl View for Json {
     }
 
     fn report(&self, report: &Report, spool: &mut Spool, out: &mut dyn Write) -> io::Result<()> {
-        write!(out, "{{\n  \"file\": {},\n  \"functions\": [", serde_json::json!(report.file))?;
+        let file = json!(report.file);
+        write!(
+            out,
+            "{{\n  \"file\": {file},\n  \"baseline\": \"{BASELINE}\",\n  \"functions\": ["
+        )?;
         for (index, entry) in report.entries.iter().enumerate() {
             write!(out, "{}\n    ", if index == 0 { "" } else { "," })?;
             spool.copy(&entry.body, out)?;

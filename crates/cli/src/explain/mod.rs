@@ -11,7 +11,6 @@ mod json;
 mod lines;
 mod report;
 mod rows;
-mod spelling;
 mod text;
 mod uses;
 

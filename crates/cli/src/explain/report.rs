@@ -9,9 +9,12 @@ use indexmap::IndexMap;
 use serde::Serialize;
 
 use super::amount::Tally;
-use super::spelling::shorten;
 use crate::files::Piece;
 use crate::printable::count;
+use crate::spelling::shorten;
+
+/// What every saving is counted from.
+pub(super) const BASELINE: &str = "no hoisting";
 
 pub(super) struct Report {
     pub(super) file: String,
@@ -69,11 +72,18 @@ impl Report {
         Ranking { gaining, unchanged, folded }
     }
 
-    /// A sentence for each set of assumptions.
+    /// A sentence for each set of assumptions, and one on what the savings are.
     pub(super) fn premises(&self) -> impl Iterator<Item = String> {
-        self.assumptions.iter().map(|(assumptions, &functions)| {
+        let planned = |(assumptions, &functions): (&Assumptions, &usize)| {
             format!("{} planned for {assumptions}", count(functions, "function"))
-        })
+        };
+        let baseline = format!(
+            "savings are predicted, against {BASELINE}; `cc` measures against your compiler, and may choose otherwise"
+        );
+        self.assumptions
+            .iter()
+            .map(planned)
+            .chain((!self.assumptions.is_empty()).then_some(baseline))
     }
 
     /// What sets an entry's assumptions apart, if the file has others.

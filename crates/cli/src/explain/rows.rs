@@ -1,12 +1,14 @@
 //! A function's constants, one to a row, for the formats that people read.
 
+use std::collections::BTreeSet;
+
 use indexmap::IndexMap;
 
 use super::amount::Amount;
 use super::function::Function;
-use super::spelling::Constant;
 use super::uses::{Outcome, Use};
 use crate::printable::count;
+use crate::spelling::Constant;
 
 /// The most outcomes that a row names, and the most lines that it gives for each.
 const MOST_NAMED: usize = 3;
@@ -28,7 +30,7 @@ pub(super) struct Row<'a> {
 /// What becomes of some uses of a constant.
 pub(super) struct PlacedOutcome {
     pub(super) outcome: Outcome,
-    /// Where they are, as in `lines 4, 9`.
+    /// Where they are, as in `lines 4, 9` or `uart.c:41`.
     pub(super) place: String,
 }
 
@@ -65,25 +67,33 @@ impl Row<'_> {
 
     /// Its first few outcomes, hoists first, and how many uses meet others.
     pub(super) fn outcomes(&self) -> (Vec<PlacedOutcome>, usize) {
-        let mut lines: IndexMap<Outcome, Vec<usize>> = IndexMap::new();
-        for item in &self.uses {
-            lines.entry(item.outcome()).or_default().push(item.line());
+        let mut uses: IndexMap<Outcome, Vec<Use<'_>>> = IndexMap::new();
+        for &item in &self.uses {
+            uses.entry(item.outcome()).or_default().push(item);
         }
-        lines.sort_by_key(|outcome, _| matches!(outcome, Outcome::Left { .. }));
-        let others = lines.values().skip(MOST_NAMED).map(Vec::len).sum();
-        let placed = |(outcome, lines)| PlacedOutcome { outcome, place: place(lines) };
-        (lines.into_iter().take(MOST_NAMED).map(placed).collect(), others)
+        uses.sort_by_key(|outcome, _| matches!(outcome, Outcome::Left { .. }));
+        let others = uses.values().skip(MOST_NAMED).map(Vec::len).sum();
+        let placed = |(outcome, uses): (_, Vec<_>)| PlacedOutcome { outcome, place: place(&uses) };
+        (uses.into_iter().take(MOST_NAMED).map(placed).collect(), others)
     }
 }
 
-fn place(mut lines: Vec<usize>) -> String {
-    lines.sort_unstable();
-    lines.dedup();
-    let named: Vec<_> = lines.iter().take(MOST_NAMED).map(usize::to_string).collect();
-    match (lines.len(), named.join(", ")) {
-        (1, line) => format!("line {line}"),
-        (..=MOST_NAMED, named) => format!("lines {named}"),
-        (all, named) => format!("lines {named} and {} more", all - MOST_NAMED),
+/// Lines of the source program if any of the `uses` has one, and else those of the input.
+fn place(uses: &[Use<'_>]) -> String {
+    let sources: BTreeSet<_> = uses.iter().filter_map(|item| item.source()).collect();
+    let lines: BTreeSet<_> = uses.iter().map(|item| item.line()).collect();
+    match (sources.len(), lines.len()) {
+        (1.., _) => first_few(&sources),
+        (0, 1) => format!("line {}", first_few(&lines)),
+        (0, _) => format!("lines {}", first_few(&lines)),
+    }
+}
+
+fn first_few(items: &BTreeSet<impl ToString>) -> String {
+    let named: Vec<_> = items.iter().take(MOST_NAMED).map(ToString::to_string).collect();
+    match items.len() - named.len() {
+        0 => named.join(", "),
+        more => format!("{} and {more} more", named.join(", ")),
     }
 }
 

@@ -117,11 +117,11 @@ impl Text {
         }
         writeln!(out)?;
         for item in row.uses.iter().filter(|_| self.lists_uses) {
-            let (line, block, cost) =
-                (item.line(), clip(&item.block(), LONGEST_BLOCK), item.cost());
+            let (place, block, cost) =
+                (item.place(), clip(&item.block(), LONGEST_BLOCK), item.cost());
             let (style, words) = self.outcome(&item.outcome());
             let instruction = clip(&item.instruction(), LONGEST_INSTRUCTION);
-            write!(out, "      line {line} in {block}  costs {cost}  ")?;
+            write!(out, "      {place} in {block}  costs {cost}  ")?;
             writeln!(out, "{style}{words}{style:#}  | {instruction}")?;
         }
         Ok(())
@@ -132,7 +132,7 @@ impl Text {
             Outcome::Hoisted { derivation, .. } => {
                 (self.style(HOISTED), format!("-> {derivation}"))
             }
-            Outcome::Left { reason } => (self.style(LEFT), reason.clone()),
+            Outcome::Left { words, .. } => (self.style(LEFT), words.clone()),
         }
     }
 }

@@ -1,13 +1,15 @@
 //! One use of a constant. A function may have a million, so each is spelled only when asked for.
 
+use std::fmt;
+
 use consthoist::ir::{self, InstId, Opcode, Span, Value};
 use consthoist::target::Derivation;
-use consthoist::{Decision, Reason};
+use consthoist::{Decision, Reason, Shortfall};
 use serde::Serialize;
 
 use super::amount::Amount;
 use super::function::{Function, value_name};
-use super::spelling::{Constant, one_line};
+use crate::spelling::{Constant, one_line, shorten};
 
 #[derive(Clone, Copy)]
 pub(super) struct Use<'a> {
@@ -18,8 +20,29 @@ pub(super) struct Use<'a> {
 #[derive(PartialEq, Eq, Hash, Serialize)]
 #[serde(tag = "decision", rename_all = "lowercase")]
 pub(super) enum Outcome {
-    Hoisted { base: usize, derivation: String },
-    Left { reason: String },
+    Hoisted {
+        base: usize,
+        derivation: String,
+    },
+    Left {
+        reason: String,
+        /// The same, with figures if there are any.
+        #[serde(skip)]
+        words: String,
+    },
+}
+
+/// A line of the program that the input was compiled from.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub(super) struct Source {
+    file: String,
+    line: u64,
+}
+
+impl fmt::Display for Source {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}", self.file.rsplit('/').next().unwrap_or_default(), self.line)
+    }
 }
 
 impl Use<'_> {
@@ -65,6 +88,21 @@ impl Use<'_> {
         self.function.lines.of(self.span())
     }
 
+    pub(super) fn source(self) -> Option<Source> {
+        let place = self.function.module.source_line(&self.function.body[self.inst()])?;
+        Some(Source { file: shorten(&place.file), line: place.line })
+    }
+
+    /// Reads `line 17`, or `line 17, uart.c:41`.
+    pub(super) fn place(self) -> String {
+        let source = self.source().map(|source| format!(", {source}")).unwrap_or_default();
+        format!("line {}{source}", self.line())
+    }
+
+    pub(super) fn shortfall(self) -> Option<Shortfall> {
+        self.function.survey.plan.shortfalls[self.index]
+    }
+
     pub(super) fn block(self) -> String {
         self.function.block_name(self.posed().at.block)
     }
@@ -84,7 +122,10 @@ impl Use<'_> {
 
     pub(super) fn outcome(self) -> Outcome {
         match self.decision() {
-            Decision::Left(reason) => Outcome::Left { reason: reason.to_string() },
+            Decision::Left(reason) => {
+                let figures = self.shortfall().map(|it| format!(": {it}")).unwrap_or_default();
+                Outcome::Left { reason: reason.to_string(), words: format!("{reason}{figures}") }
+            }
             Decision::Hoisted { base, derivation, .. } => {
                 Outcome::Hoisted { base, derivation: self.derivation(base, derivation) }
             }
@@ -139,7 +180,7 @@ impl Use<'_> {
 impl Outcome {
     /// The derivation, or the reason.
     pub(super) fn words(&self) -> &str {
-        let (Outcome::Hoisted { derivation: words, .. } | Outcome::Left { reason: words }) = self;
+        let (Outcome::Hoisted { derivation: words, .. } | Outcome::Left { words, .. }) = self;
         words
     }
 }

@@ -20,17 +20,20 @@ use super::tools::Tools;
 use super::{Context, Link, pools, reports};
 use crate::binary::{Footprint, Product};
 use crate::measure::{Budget, Capture, Latitude, Switches, Toolchain};
+use crate::stats::Details;
 
 /// Options that have no bearing on code, and need the inputs.
 const OF_LAYOUT: [&str; 7] =
     ["", "library", "script", "default-script", "start-lib", "end-lib", "format"];
 
 /// The link with constants hoisted in the module that the `rehearsal` has saved, if that is smaller.
+/// `details` gets what there is to tell of it.
 pub(super) fn hoist(
     tools: &Tools,
     rehearsal: &Rehearsal,
     relink: &Relink<'_>,
     context: &Context<'_>,
+    details: &mut Details,
 ) -> Result<Option<Linked>> {
     let Some(module) = rehearsal.module() else { return Ok(None) };
     let link = relink.link;
@@ -49,10 +52,15 @@ pub(super) fn hoist(
         shares_pools: consthoist_pools::is_cortex_m(&rehearsal.image.bytes),
         objection: RefCell::new(None),
     };
-    match context.launch.measure(&tools.capture(&module)?, &lto, Budget::LINK)? {
-        Some(winner) => relink.link(relink.objects(&[winner.product.bytes])?).map(Some),
-        None => lto.objection.into_inner().map_or(Ok(None), Err),
-    }
+    let (winner, found) =
+        context.launch.measure(&link.line.output, &tools.capture(&module)?, &lto, Budget::LINK)?;
+    let Some(winner) = winner else {
+        *details = found;
+        return lto.objection.into_inner().map_or(Ok(None), Err);
+    };
+    let linked = relink.link(relink.objects(&[winner.product.bytes])?)?;
+    *details = found;
+    Ok(Some(linked))
 }
 
 struct Lto<'a> {

@@ -30,19 +30,22 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 
-use anyhow::{Context as _, Result, bail, ensure};
+use anyhow::{Context as _, Result, anyhow, bail, ensure};
 use contents::Kind;
 use line::Line;
 use linker::{Family, Linker};
+use object::File;
 use rehearsal::{Bitcode, Rehearsal};
 use relink::{Linked, Relink};
 pub use stand_in::main;
 use tools::Tools;
 
-use crate::launch::LaunchArgs;
-use crate::stats::Step;
+use crate::binary::Layout;
+use crate::launch::{LaunchArgs, Subject};
+use crate::stats::{Details, Saving, Step};
 use crate::{files, llvm, response_file};
 
+const NEEDS_LLD: &str = "with LTO, the linker has to be ld.lld";
 /// Options under which LTO cannot be repeated, and what to say.
 const OBSTACLES: [(&str, &str); 4] = [
     ("lto-partitions", "the code is generated in partitions"),
@@ -96,12 +99,31 @@ impl Link {
 
     /// Fails if it has bitcode, and a linker whose LTO we cannot follow.
     pub(crate) fn require_lld_for_bitcode(&self) -> Result<()> {
-        ensure!(
-            self.linker.is_lld() || !self.has_bitcode(),
-            "{}: with LTO, the linker has to be ld.lld",
-            files::name(&self.line.output)
-        );
-        Ok(())
+        match self.linker.is_lld() || !self.has_bitcode() {
+            true => Ok(()),
+            false => Err(anyhow!(NEEDS_LLD).context(self.subject())),
+        }
+    }
+
+    fn subject(&self) -> Subject {
+        Subject {
+            step: Step::Link,
+            output: self.line.output.clone(),
+            name: files::name(&self.line.output),
+        }
+    }
+
+    /// Logs the size of an image that neither step applies to.
+    pub(crate) fn report_untouched(&self, launch: &LaunchArgs) {
+        let output = &self.line.output;
+        let flash = || {
+            let bytes = fs::read(output).ok().filter(|it| Kind::of(it) == Kind::Other)?;
+            Some(Layout::read(&File::parse(&*bytes).ok()?).ok()?.flash())
+        };
+        if let Some(flash) = (launch.has_log() && output.is_file()).then(flash).flatten() {
+            let details = Details::unchanged("no LTO, and not for Cortex-M");
+            launch.report(Step::Link, output, Some(Saving { plain: flash, ours: flash }), details);
+        }
     }
 
     /// The link has run, and printed `stdout`. Replaces its output by a smaller one if it can.
@@ -110,13 +132,14 @@ impl Link {
         if !output.is_file() || self.line.options(&WITHOUT_IMAGE).next().is_some() {
             return Ok(());
         }
-        self.shrink(context, stdout).with_context(|| files::name(output))
+        self.shrink(context, stdout).with_context(|| self.subject())
     }
 
     fn shrink(&self, context: &Context<'_>, stdout: &mut Vec<u8>) -> Result<()> {
         let (Context { launch, scratch, .. }, output) = (*context, &self.line.output);
         let (has_bitcode, may_share) = (self.has_bitcode(), self.is_for_cortex_m());
         if !has_bitcode && !may_share {
+            self.report_untouched(launch);
             return Ok(());
         }
         self.refuse_obstacles()?;
@@ -134,15 +157,19 @@ impl Link {
 
         let rehearsal = Rehearsal::new(self, family, bitcode, scratch)?;
         let relink = Relink::new(self, &rehearsal, family, scratch)?;
-        let hoisted =
-            tools.map_or(Ok(None), |tools| lto::hoist(&tools?, &rehearsal, &relink, context));
-        let shared = match &hoisted {
-            _ if !may_share => Ok(None),
-            Ok(Some(Linked { natives, image })) => pools::share(&relink, natives, image),
-            _ => pools::share_plain(&relink, &rehearsal),
+        let mut details = Details::default();
+        let hoist = |tools| lto::hoist(&tools, &rehearsal, &relink, context, &mut details);
+        let hoisted = tools.transpose().and_then(|tools| tools.map_or(Ok(None), hoist));
+        let (shared, unshared) = match &hoisted {
+            _ if !may_share => (Ok(None), &rehearsal.image),
+            Ok(Some(Linked { natives, image })) => (pools::share(&relink, natives, image), image),
+            _ => (pools::share_plain(&relink, &rehearsal), &rehearsal.image),
         };
+        if let Ok(Some(shared)) = &shared {
+            details.shared_pools = unshared.layout.flash() - shared.image.layout.flash();
+        }
 
-        let before = rehearsal.image.layout.flash();
+        let plain = rehearsal.image.layout.flash();
         let (best, failure) = match (hoisted, shared) {
             (hoisted, Ok(Some(shared))) => {
                 (shared, hoisted.err().map(|it| (it, "only the pools are shared")))
@@ -151,15 +178,18 @@ impl Link {
                 (hoisted, shared.err().map(|it| (it, "the pools are not shared")))
             }
             (hoisted, shared) => {
-                launch.report(Step::Link, output, before, before);
-                return hoisted.and(shared).map(drop);
+                hoisted.and(shared)?;
+                details.unchanged.get_or_insert("no pool could be shared".to_owned());
+                launch.report(Step::Link, output, Some(Saving { plain, ours: plain }), details);
+                return Ok(());
             }
         };
         relink.deliver(&best, stdout)?;
         if let Some((reason, consequence)) = failure {
             launch.say_why(&reason.context(files::name(output)), consequence);
         }
-        launch.report(Step::Link, output, before, best.image.layout.flash());
+        let bytes = Saving { plain, ours: best.image.layout.flash() };
+        launch.report(Step::Link, output, Some(bytes), Details { unchanged: None, ..details });
         Ok(())
     }
 

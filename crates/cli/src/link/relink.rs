@@ -138,11 +138,11 @@ impl<'a> Relink<'a> {
         let line = &self.link.line;
         let strips = line.arguments.iter().any(|(it, _)| reports::strips(it));
         let stripped = strips.then(|| self.run(natives, reports::is_for_delivery)).transpose()?;
+        if let Some(stripped) = &stripped {
+            let is_same = binary::loads_the_same(&stripped.bytes, &image.bytes)?;
+            ensure!(is_same, "the link gives another image when it is repeated");
+        }
         let output = stripped.as_ref().unwrap_or(image);
-        ensure!(
-            binary::loads_the_same(&output.bytes, &image.bytes)?,
-            "the link gives another image when it is repeated"
-        );
         process::write(&line.output, &output.bytes)?;
         reports::deliver(line, output, self.scratch, stdout)
     }

@@ -54,9 +54,10 @@ pub fn main() -> ExitCode {
         command
     };
     let first_object = line.inputs().into_iter().find(|it| it.kind == Kind::Object);
-    let may_gain =
-        bitcode.is_some() || first_object.is_none_or(|it| contents::is_for_arm(&it.path));
-    let Some(scratch) = may_gain.then(|| launch.excuse(process::scratch())).flatten() else {
+    let is_of_interest = bitcode.is_some()
+        || launch.has_log()
+        || first_object.is_none_or(|it| contents::is_for_arm(&it.path));
+    let Some(scratch) = is_of_interest.then(|| launch.excuse(process::scratch())).flatten() else {
         return launch::pass_through(&mut original());
     };
     let context = link::Context { launch: &launch, may_merge: &|| merge, scratch: scratch.path() };

@@ -74,6 +74,13 @@ impl Capture {
         &self.unchanged
     }
 
+    /// The same without the order of its uses, which would keep the pass from changing it.
+    pub(crate) fn editable(&self) -> Vec<u8> {
+        let mut module = self.module.clone();
+        self.module.functions().for_each(|(id, _)| drop(module.edit(id)));
+        module.to_bytes()
+    }
+
     pub(super) fn module(&self) -> &Module {
         &self.module
     }
@@ -97,7 +104,7 @@ impl Capture {
         }
     }
 
-    fn symbol_name(&self, id: FunctionId) -> String {
+    pub(super) fn symbol_name(&self, id: FunctionId) -> String {
         // This mark tells LLVM not to mangle a name.
         self.module.symbol_name(self.module[id].symbol).trim_start_matches('\x01').to_owned()
     }

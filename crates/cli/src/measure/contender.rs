@@ -26,18 +26,22 @@ impl Contender {
         features: Option<String>,
         options: &Options<'_>,
         effort: Effort,
-        price: f64,
     ) -> Result<Option<Contender>> {
         let (most, length) = (effort.tries, module[function].insts().len());
         let tries = (most * LARGE_FUNCTION / length).clamp((most / 4).max(2), most);
-        let mut search = Search::new(module, function, options, Effort { tries, ..effort })?;
-        if let Some(search) = search.as_mut().filter(|_| price > 0.0) {
-            let saving = |it: &Survey| it.plan.bases.iter().map(|base| base.bytes_saved).sum();
-            let best = search.plans().iter().map(saving).fold(0.0, f64::max);
-            search.limit(2 + (best / length as f64 / price) as usize);
-        }
+        let search = Search::new(module, function, options, Effort { tries, ..effort })?;
         let has_variants = features.is_some() || search.is_some();
         Ok(has_variants.then_some(Contender { function, features, search, unhoisted: None }))
+    }
+
+    /// By the most hopeful of its plans.
+    pub(super) fn predicted_saving(&self) -> f64 {
+        let saving = |it: &Survey| it.plan.bases.iter().map(|base| base.bytes_saved).sum();
+        self.search.iter().flat_map(Search::plans).map(saving).fold(0.0, f64::max)
+    }
+
+    pub(super) fn limit(&mut self, tries: usize) {
+        self.search.iter_mut().for_each(|search| search.limit(tries));
     }
 
     /// The most variants that it may still propose.

@@ -4,6 +4,7 @@
 //! A measurement rewards whatever loses something. So it decides only among programs that are proved
 //! the same: by the toolchain, that its route changes nothing, and by the checker, that we do not.
 
+mod account;
 mod capture;
 mod contender;
 mod switches;
@@ -11,8 +12,12 @@ mod switches;
 mod tests;
 mod trials;
 
+use std::fmt;
+use std::rc::Rc;
+
 use anyhow::Result;
 pub(crate) use capture::Capture;
+use capture::Variant;
 use consthoist::target::Target;
 use consthoist::{Effort, Options, Size};
 use contender::Contender;
@@ -66,7 +71,7 @@ pub(crate) struct Latitude<'a> {
 pub(crate) struct Budget {
     /// The most variants of one function. All other work is in proportion.
     tries: usize,
-    /// What each plan costs a function, in the bytes that it is predicted to save per instruction.
+    /// What each plan beyond the first costs a function, in the bytes that it is predicted to save per instruction.
     price: f64,
 }
 
@@ -79,6 +84,15 @@ impl Budget {
 
     pub(crate) const fn of(tries: usize) -> Budget {
         Budget { tries, price: 0.0 }
+    }
+
+    /// The tries that are worth their price for code of this `length` that is predicted to save so much.
+    fn tries_for(self, saving: f64, length: usize) -> usize {
+        if self.price == 0.0 {
+            self.tries
+        } else {
+            2 + (saving / length as f64 / self.price) as usize
+        }
     }
 
     /// How often a search may learn from its results. In the first round it has only the planner's plans.
@@ -97,8 +111,38 @@ pub(crate) struct Winner {
     pub(crate) ir: Vec<u8>,
     pub(crate) switches: Switches,
     pub(crate) product: Product,
+    variants: Vec<Variant>,
+    /// The plain product, as our route measures it.
+    plain: Rc<Product>,
+}
+
+impl Winner {
     /// How many functions were changed.
-    pub(crate) functions: usize,
+    pub(crate) fn functions(&self) -> usize {
+        self.variants.iter().filter(|it| it.is_change()).count()
+    }
+
+    /// Whether it gives literal pools to a function that named no features of its own.
+    pub(crate) fn needs_default_features(&self, capture: &Capture) -> bool {
+        let mut pooled = self.variants.iter().filter(|it| it.features.is_some());
+        pooled.any(|it| !capture.module()[it.function].attributes.has_features())
+    }
+}
+
+/// Why there is no winner.
+#[derive(Debug)]
+pub(crate) enum NoGain {
+    NothingToTry,
+    NothingSmaller,
+}
+
+impl fmt::Display for NoGain {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            NoGain::NothingToTry => "no constant is worth hoisting",
+            NoGain::NothingSmaller => "no variant measured smaller",
+        })
+    }
 }
 
 /// The smallest form of the captured module, if that beats the plain product.
@@ -107,13 +151,13 @@ pub(crate) fn smallest(
     toolchain: &dyn Toolchain,
     budget: Budget,
     progress: &ProgressBar,
-) -> Result<Option<Winner>> {
+) -> Result<Result<Winner, NoGain>> {
     let latitude = toolchain.latitude();
 
     let mut contenders = propose(capture, toolchain.plain(), latitude, budget)?;
     let merging = Switches::merging(capture.module(), toolchain.plain(), latitude);
     if contenders.is_empty() && merging.is_none() {
-        return Ok(None);
+        return Ok(Err(NoGain::NothingToTry));
     }
 
     let mut trials = Trials::new(capture, toolchain, toolchain.reproduce(capture)?);
@@ -126,9 +170,9 @@ pub(crate) fn smallest(
         trials.mix_behind_llvm(switches, &contenders)?;
     }
 
-    let Some(winner) = trials.into_leader() else { return Ok(None) };
+    let Some(winner) = trials.into_leader() else { return Ok(Err(NoGain::NothingSmaller)) };
     capture.check(&winner.ir, latitude.default_features)?;
-    Ok(Some(winner))
+    Ok(Ok(winner))
 }
 
 /// The functions that might be smaller.
@@ -152,7 +196,15 @@ fn propose(
         let defaults = latitude.default_features.filter(|_| footprint.has_movt);
         let pools = defaults.and_then(|defaults| capture.features_with_pools(id, defaults));
         pools.iter().for_each(|features| module.edit(id).set_features(features));
-        contenders.extend(Contender::new(&module, id, pools, &options, effort, budget.price)?);
+        contenders.extend(Contender::new(&module, id, pools, &options, effort)?);
+    }
+    // Each try also reads the whole module, which takes a third as long as compiling it would.
+    let saving = contenders.iter().map(Contender::predicted_saving).sum();
+    let length: usize = module.functions().map(|(_, it)| it.insts().len()).sum();
+    let most = budget.tries_for(saving, length.div_ceil(3));
+    for contender in &mut contenders {
+        let length = module[contender.function].insts().len();
+        contender.limit(budget.tries_for(contender.predicted_saving(), length).min(most));
     }
     Ok(contenders)
 }

@@ -123,10 +123,10 @@ fn measure(functions: &str, is_cc: bool, size: Sizer<'_>) -> (String, u64) {
     let toolchain = MadeUp { is_cc, size, plain: compile(text.as_bytes(), is_cc, size) };
     let capture = Capture::of_file(Module::parse(&*text).unwrap());
     match smallest(&capture, &toolchain, Budget::of(TRIES), &ProgressBar::hidden()).unwrap() {
-        Some(winner) => {
+        Ok(winner) => {
             (String::from_utf8(winner.ir).unwrap(), toolchain.plain.code - winner.product.code)
         }
-        None => (text, 0),
+        Err(_) => (text, 0),
     }
 }
 

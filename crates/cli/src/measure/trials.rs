@@ -17,7 +17,7 @@ use crate::binary::Product;
 pub(super) struct Trials<'a> {
     capture: &'a Capture,
     toolchain: &'a dyn Toolchain,
-    plain: Product,
+    plain: Rc<Product>,
     /// What each text gave, by a hash of it and of how it was compiled.
     outcomes: BTreeMap<u64, Rc<Outcome>>,
     leader: Option<(u64, Winner)>,
@@ -42,7 +42,7 @@ impl<'a> Trials<'a> {
         toolchain: &'a dyn Toolchain,
         plain: Product,
     ) -> Trials<'a> {
-        Trials { capture, toolchain, plain, outcomes: BTreeMap::new(), leader: None }
+        Trials { capture, toolchain, plain: plain.into(), outcomes: BTreeMap::new(), leader: None }
     }
 
     /// Turns LLVM's pass off, and `merging` on if that alone is a gain.
@@ -198,8 +198,8 @@ impl<'a> Trials<'a> {
             if let Some(weight) =
                 weight.filter(|new| self.leader.as_ref().is_none_or(|(old, _)| new < old))
             {
-                let functions = variants.iter().filter(|it| it.is_change()).count();
-                self.leader = Some((weight, Winner { ir, switches, product, functions }));
+                let (variants, plain) = (variants.clone(), Rc::clone(&self.plain));
+                self.leader = Some((weight, Winner { ir, switches, product, variants, plain }));
             }
         }
         Ok(keys.iter().map(|key| Rc::clone(&self.outcomes[key])).collect())

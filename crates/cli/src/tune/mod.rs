@@ -72,8 +72,8 @@ pub(crate) fn run(args: &TuneArgs) -> Result<()> {
     drop(progress);
 
     let (ir, product, changed) = match &winner {
-        Some(winner) => (&winner.ir[..], &winner.product, winner.functions),
-        None => (capture.unchanged(), llc.plain(), 0),
+        Ok(winner) => (&winner.ir[..], &winner.product, winner.functions()),
+        Err(_) => (capture.unchanged(), llc.plain(), 0),
     };
     files::write(args.output.as_deref(), |out| out.write_all(ir))?;
     let (before, after) = (llc.plain().code, product.code);

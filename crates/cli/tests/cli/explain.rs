@@ -62,6 +62,34 @@ fn text_lists_each_use_on_request() {
 }
 
 #[test]
+fn every_format_gives_its_baseline_and_the_lines_of_the_source() {
+    let input = COSTLY.replace("2246800662264969616", "2246800662264969616, !dbg !0")
+        + "!0 = !DILocation(line: 41, column: 3, scope: !1)\n\
+           !1 = distinct !DILexicalBlock(scope: !3, file: !2, line: 40)\n\
+           !2 = !DIFile(filename: \"src/uart.c\", directory: \"\")\n";
+    for format in ["text", "dot", "html"] {
+        assert_in_order(&explain(format, &input), &["against no hoisting", "uart.c:41"]);
+    }
+    assert_contains(&explain("json", &input), r#""baseline": "no hoisting""#);
+    let uses = &functions("", &input)[0]["uses"];
+    assert_eq!(uses[2]["source"], serde_json::json!({"file": "src/uart.c", "line": 41}));
+    assert!(uses[0].get("source").is_none());
+}
+
+#[test]
+fn a_base_that_would_not_pay_has_its_figures() {
+    let lone = PLAIN.replace("%x, 1", "%x, 2246800662264969608").replace("%x) {", "%x) optsize {");
+    assert_contains(
+        &explain("text", &lone),
+        "a base would not pay: saves 16 B, costs 16 B (line 3)",
+    );
+    assert_eq!(functions("", &lone)[0]["uses"][0]["shortfall"]["bytes_added"], 16.0);
+
+    let long = COSTLY.replace("entry:\n", &format!("entry:\n{}", "fence acquire\n".repeat(10_000)));
+    assert_contains(&explain("text", &long), "the function gains 23.5 B, its margin is 39 B");
+}
+
+#[test]
 fn a_constant_with_two_fates_has_one_row() {
     let input = COSTLY.replace("ret i64 %rb", "%q = udiv i64 %rb, 2246800662264969608 ret i64 %q");
     let text = explain("text", &input);

@@ -10,6 +10,7 @@ use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 use object::write::{Object, StandardSection, Symbol, SymbolSection};
 use object::{Architecture, BinaryFormat, Endianness, SymbolFlags, SymbolKind, SymbolScope};
+use serde_json::json;
 
 use crate::{COSTLY, Folder, PLAIN, Run, assert_contains};
 
@@ -121,13 +122,81 @@ fn cc_reports_each_object_and_stats_counts_the_latest_of_each() {
     folder.write("log", folder.read("log") + "20\t20\t/b.o\n");
     folder.write("small.o", object(40));
     folder.launch(folder.command(COMMAND).env("CONSTHOIST_LOG", "log"));
-    let total = "1 of 2 files smaller: 100 bytes without consthoist, 60 with it (-40.00%)\n";
-    assert_eq!(folder.run("stats log").text(), total);
+    let report = "\
+1 of 2 files smaller: 100 bytes without consthoist, 60 with it (-40.00%)
+
+Saved  Of  File  What won
+   40  80  a.o   bases in 1 function
+
+Saved  Of  Frame  Function  File  What won
+   40  80      0  pick      a.o   0x1f2e3d4c5b6a7988
+";
+    assert_eq!(folder.run("stats log").text(), report);
     folder.write("log", folder.read("log") + "link\t50\t45\t/image\n");
-    let link = "then 1 of 1 link smaller: 50 bytes without consthoist, 45 with it (-10.00%)\n";
-    assert_eq!(folder.run("stats log").text(), format!("{total}{link}"));
+    let first = "/image: 45 bytes, 5 fewer than the objects below give\n1 of 2 files";
+    assert!(folder.run("stats log").text().starts_with(first));
+
+    let json: serde_json::Value =
+        serde_json::from_str(&folder.run("stats --json log").text()).unwrap();
+    assert_eq!(json["links"]["total"], json!({"plain": 50, "ours": 45}));
+    let function = json!({
+        "name": "pick", "bytes": {"plain": 80, "ours": 40}, "frame": 0,
+        "bases": ["0x1f2e3d4c5b6a7988"], "literal_pools": false,
+    });
+    assert_eq!(json["files"]["outputs"][0]["functions"], json!([function]));
     folder.write("log", "1\t1\ta.o\nother\n");
     assert_contains(&folder.run("stats log").error(1), "log:2: this is not a line");
+}
+
+#[test]
+fn stats_says_why_a_file_is_unchanged() {
+    let cases = [
+        ("-triple aarch64 -emit-obj -O0", COSTLY, "not optimized"),
+        ("-triple aarch64 -emit-llvm-bc -flto=full -O2", COSTLY, "left to the link by -flto"),
+        ("-triple mips -emit-obj -O2", COSTLY, "the target mips is not supported"),
+        ("-triple aarch64 -emit-obj -O2", PLAIN, "no constant is worth hoisting"),
+        ("-triple aarch64 -emit-obj -O2", COSTLY, "no variant measured smaller"),
+    ];
+    for (flags, source, reason) in cases {
+        let folder = Folder::with_job(flags);
+        folder.write("a.c", source);
+        folder.write("small.o", object(80));
+        folder.launch(folder.command(COMMAND).env("CONSTHOIST_LOG", "log"));
+        let report = folder.run("stats log").text();
+        assert!(report.ends_with(&format!("\nUnchanged\n  1 file, {reason}: a.o\n")), "{report}");
+    }
+}
+
+#[test]
+fn stats_shows_names_as_text() {
+    let function = r#"{"name":"\u001b[2J","bytes":{"plain":9,"ours":1},"frame":8,"bases":["\u001b"],"literal_pools":true}"#;
+    let log = format!(
+        "link\t9\t1\t\x1b\t{{\"functions\":[{function}]}}\n-\t-\tb\t{{\"unchanged\":\"\\u001b\"}}\n"
+    );
+    let report = Folder::with(&[("log", &log)]).run("stats log").text();
+    assert!(!report.contains('\x1b'), "{report}");
+    assert_contains(&report, "+8  \\1B[2J");
+}
+
+#[test]
+fn the_kept_ir_can_be_explained_and_checked() {
+    let folder = Folder::with_usual_job();
+    // The order of uses, which clang writes down, would keep the pass from a module.
+    folder.write("a.c", COSTLY.replace("%rc\n}", "%rc\n  uselistorder i64 %x, { 2, 1, 0 }\n}"));
+    let kept = || {
+        folder.launch(&mut folder.command("cc --keep ir --log log ./clang"));
+        let json: serde_json::Value =
+            serde_json::from_str(&folder.run("stats --json log").text()).unwrap();
+        serde_json::from_value::<Vec<String>>(json["files"]["outputs"][0]["kept"].clone()).unwrap()
+    };
+    let [before, after] = &kept()[..] else { panic!("two files are kept") };
+    folder.run(&format!("check {before} {after}")).text();
+    assert_contains(&folder.read(after), "%const");
+    assert_contains(&folder.run(&format!("explain {before}")).text(), "3 of 3 uses hoisted");
+
+    folder.write("small.o", object(80));
+    assert_eq!(kept(), [before.as_str()]);
+    assert!(!folder.path(after).exists());
 }
 
 #[test]

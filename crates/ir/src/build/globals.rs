@@ -1,7 +1,11 @@
 //! Adds types, variables and declarations to a module.
 
+use memchr::memmem;
+
+use super::operands::holds;
 use super::{NOT_A_TYPE, RESERVED, misuse};
 use crate::layout::LayoutRange;
+use crate::scanner::{Scanner, number};
 use crate::symbol::{Declaration, Source};
 use crate::text::{escape, quote};
 use crate::types::Compound;
@@ -85,7 +89,7 @@ impl Variable {
 pub enum Initializer {
     /// All zeros, of any type.
     Zero,
-    /// An integer, which wraps to its type.
+    /// An integer that its type holds, signed or unsigned.
     Int(i128),
     /// A floating-point number, which is rounded to its type.
     Float(f64),
@@ -112,6 +116,34 @@ impl Module {
         self.add_setting("datalayout", layout, self.pointer_bits().is_some())?;
         self.layouts = LayoutRange::of(layout);
         self.lay_out();
+        Ok(())
+    }
+
+    /// Asks for position-independent code, by the flag `PIC Level`. It is an error if the module has that.
+    pub fn set_position_independent(&mut self) -> Result<(), Error> {
+        if self.is_position_independent || memmem::find(self.source(), b"\"PIC Level\"").is_some() {
+            return Err(ErrorKind::Redefined("PIC Level".to_owned()).into());
+        }
+        let nodes = Scanner::words(self.source()).filter_map(|it| number(it.strip_prefix(b"!")?));
+        self.pic_node = Some(nodes.max().map_or(0, |last| last.saturating_add(1)));
+        self.is_position_independent = true;
+        Ok(())
+    }
+
+    /// Marks a symbol that was added or built `dso_local`: no other object can stand in for it, so that
+    /// position-independent code reaches it without a table.
+    pub fn set_dso_local(&mut self, symbol: GlobalId) -> Result<(), Error> {
+        let global = self.globals.get_mut(symbol.index()).filter(|it| {
+            let is_parsed = matches!(
+                it.declaration,
+                Declaration::Data(_) | Declaration::Function(_, Source::Parsed(_))
+            );
+            !is_parsed && !it.is_intrinsic
+        });
+        let global = global
+            .ok_or(ErrorKind::Misuse("only a symbol that was added or built can be made local"))?;
+        global.is_dso_local = true;
+        global.is_local = matches!(global.declaration, Declaration::Variable(_));
         Ok(())
     }
 
@@ -215,11 +247,16 @@ impl Module {
         }
         let symbol = self.named_symbol(name)?;
         self.is_extended = true;
-        match &mut self.globals[symbol.index()].declaration {
+        let (global, is_hidden) = (
+            &mut self.globals[symbol.index()],
+            matches!(variable.linkage, Linkage::Internal | Linkage::Private),
+        );
+        match &mut global.declaration {
             Declaration::Variable(known) if known.initializer.is_none() => **known = variable,
             new @ Declaration::Missing => *new = Declaration::Variable(Box::new(variable)),
             _ => return Err(ErrorKind::Redefined(format!("@{name}")).into()),
         }
+        global.is_local |= is_hidden;
         Ok(symbol)
     }
 
@@ -232,7 +269,9 @@ impl Module {
             Variable { linkage: Linkage::Private, is_constant: true, align: 1, ..contents };
         let name = self.fresh_symbol_name(&format!(".str.{}", self.globals.len()));
         let name = self.text.add(name);
-        self.add_symbol(name, Declaration::Variable(Box::new(string)))
+        let symbol = self.add_symbol(name, Declaration::Variable(Box::new(string)));
+        self.globals[symbol.index()].is_local = true;
+        symbol
     }
 
     /// The variables and strings that were added, for a back end to lay out.
@@ -258,7 +297,8 @@ impl Module {
     fn fits(&self, initializer: &Initializer, ty: Type) -> bool {
         let count = self.compound(ty).and_then(Compound::member_count);
         match (initializer, ty) {
-            (Initializer::Zero, _) | (Initializer::Int(_), Type::Int(_)) => true,
+            (Initializer::Zero, _) => true,
+            (&Initializer::Int(literal), Type::Int(_)) => holds(ty, literal),
             (Initializer::Float(_), Type::Float(32 | 64)) => true,
             (&Initializer::Address(symbol, _), Type::Ptr) => self.has_address(symbol),
             (Initializer::Bytes(bytes), _) => {

@@ -23,7 +23,7 @@ use crate::{
 /// Builds one function. Instructions go to the end of the current block, at first the entry.
 ///
 /// No method panics or fails. The first mistake is kept, and [`finish`](Self::finish) returns it.
-/// An `i64` serves wherever a value is wanted, as a literal that wraps to the type given beside it, and a
+/// An `i64` serves wherever a value is wanted, as a literal that the type beside it must hold, signed or unsigned. A
 /// [`GlobalId`] serves as its symbol's address.
 /// Values and blocks are indices, and mean nothing in another function.
 ///
@@ -52,6 +52,7 @@ pub struct Builder<'m> {
     /// The operands that phis get when the function is finished.
     incoming: BTreeMap<InstId, Vec<(Type, Value)>>,
     extensions: Option<Extensions>,
+    is_dso_local: bool,
     mistake: Option<Error>,
     /// How many symbols the module had before this function added its own.
     known_globals: usize,
@@ -85,6 +86,7 @@ impl Module {
             leaders: Vec::new(),
             incoming: BTreeMap::new(),
             extensions: None,
+            is_dso_local: false,
             mistake: None,
         };
         builder.block("entry");
@@ -124,6 +126,11 @@ impl Builder<'_> {
         self.function.linkage = linkage;
     }
 
+    /// [`Module::set_dso_local`], for the function itself.
+    pub fn set_dso_local(&mut self) {
+        self.is_dso_local = true;
+    }
+
     /// Marks the function `optsize`, as `-Os` does.
     pub fn optimize_for_size(&mut self) {
         self.function.attributes.for_size = true;
@@ -148,7 +155,7 @@ impl Builder<'_> {
         Value::Param(index)
     }
 
-    /// An integer literal of up to 128 bits, which wraps to the type that it is used as.
+    /// An integer literal of up to 128 bits, which the type that it is used as must hold.
     pub fn integer(&mut self, value: i128) -> Value {
         self.function.add_integer(value, 128)
     }
@@ -200,6 +207,7 @@ impl Builder<'_> {
             return Err(error.with_origin(Origin { function: self.name, instruction }));
         }
         self.module.is_extended = true;
+        self.module.globals[self.function.symbol.index()].is_dso_local |= self.is_dso_local;
         self.module.extensions.extend(self.extensions.map(|it| (self.function.symbol, it)));
         self.module.functions.push(self.function);
         Ok(FunctionId::new(self.module.functions.len() - 1))

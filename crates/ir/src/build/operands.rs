@@ -29,6 +29,7 @@ impl Builder<'_> {
             _ => false,
         };
         misuse(self.module.is_value_type(ty) || takes_label && ty == Type::Label, NOT_A_TYPE)?;
+        misuse(self.function.integer(value).is_none_or(|literal| holds(ty, literal)), UNFIT)?;
         let found = match value {
             Value::Inst(inst) => self.function[inst].ty,
             Value::Param(index) => self.function.params[index as usize].0,
@@ -88,6 +89,16 @@ impl Builder<'_> {
             };
         }
         self.function.set_operands(inst, &operands);
+    }
+}
+
+const UNFIT: &str = "a literal is too large for its type";
+
+/// Whether `literal` is a signed or an unsigned number of an integer type. Other types have no say.
+pub(super) fn holds(ty: Type, literal: i128) -> bool {
+    match ty {
+        Type::Int(bits @ 1..128) => literal >> bits == 0 || literal >> (bits - 1) == -1,
+        _ => true,
     }
 }
 

@@ -45,7 +45,10 @@ impl Printer<'_> {
             self.function(function)?;
             self.put("\n")?;
         }
-        Ok(())
+        // Every version reads a 7, which takes the highest level of the modules that are linked.
+        module.pic_node.map_or(Ok(()), |node| {
+            write!(self.out, "{gap}!llvm.module.flags = !{{!{node}}}\n!{node} = !{{i32 7, !\"PIC Level\", i32 2}}\n")
+        })
     }
 
     fn variable(&mut self, symbol: GlobalId, variable: &Variable) -> io::Result<()> {
@@ -54,7 +57,8 @@ impl Printer<'_> {
             if variable.initializer.is_some() { linkage(variable.linkage) } else { "external " };
         write!(
             self.out,
-            " = {linkage}{} ",
+            " = {linkage}{}{} ",
+            if self.module[symbol].is_dso_local { "dso_local " } else { "" },
             if variable.is_constant { "constant" } else { "global" }
         )?;
         match &variable.initializer {
@@ -103,6 +107,7 @@ impl Printer<'_> {
         extensions: &Extensions,
         symbol: GlobalId,
     ) -> io::Result<()> {
+        self.put(if self.module[symbol].is_dso_local { " dso_local" } else { "" })?;
         self.extension(extensions.result)?;
         self.put(" ")?;
         self.ty(ty)?;

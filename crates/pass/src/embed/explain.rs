@@ -34,7 +34,10 @@ impl Plan {
                 Decision::Hoisted { base, .. } => {
                     writeln!(left, "  {subject}: there is no base {base}")
                 }
-                Decision::Left(reason) => writeln!(left, "  {subject}: {reason}"),
+                Decision::Left(reason) => match self.shortfalls.get(index) {
+                    Some(Some(figures)) => writeln!(left, "  {subject}: {reason}: {figures}"),
+                    _ => writeln!(left, "  {subject}: {reason}"),
+                },
             };
         }
         let bases = self.bases.iter().zip(served).enumerate().map(|(index, (base, uses))| {

@@ -68,7 +68,7 @@ impl Constants {
         constants.choose_leaders(subject, &mut movable);
 
         let mut sorted: Vec<&Movable> = movable.iter().collect();
-        sorted.sort_unstable_by(|a, b| a.term.cmp(&b.term));
+        sorted.sort_unstable_by_key(|&it| &it.term);
         for equal in sorted.chunk_by(|a, b| a.term == b.term) {
             let id = constants.distinct.push_and_get_key(Distinct::new(subject, equal));
             equal.iter().for_each(|it| constants.uses[it.user].constant = Some(id));

@@ -12,7 +12,8 @@ use consthoist_ir::{FunctionId, Module};
 use consthoist_target::Role;
 use union::{Adoption, Move, Union};
 
-use crate::{Decision, Error, Options, Reason, Survey, Use, survey_function};
+use crate::pass::Pass;
+use crate::{Decision, Error, Options, Reason, Survey, Use};
 
 /// How many moves are tried side by side. Each that helps, except the best, must be tried again.
 const WIDTH: usize = 4;
@@ -102,12 +103,14 @@ impl Search {
     ) -> Result<Option<Search>, Error> {
         let keeps_speed = effort.keeps_speed && !module[function].attributes.for_size;
         let (mut union, mut plans, mut adoptions) = (Union::default(), Vec::new(), Vec::new());
-        let mut moves = VecDeque::from([Move::new()]);
+        let (mut pass, mut moves) = (Pass::new(options), VecDeque::from([Move::new()]));
         for options in candidates::ranked(options, keeps_speed) {
             if moves.len() >= effort.tries.max(2) {
                 break;
             }
-            let mut survey = survey_function(module, function, &options)?;
+            let Some(mut survey) = pass.survey_if_gainful(module, function, options)? else {
+                continue;
+            };
             if keeps_speed {
                 let saved: Vec<f64> =
                     survey.plan.bases.iter().map(|it| it.instructions_saved).collect();

@@ -39,6 +39,9 @@ pub(super) fn module(seed: u64, attempts: usize) -> Result<Module> {
         types.push(module.array_type(pick(&mut rng, &types), rng.u64(..3)));
         types.push(module.struct_type(&members));
     }
+    if rng.bool() {
+        module.set_position_independent()?;
+    }
     types = types.repeat(8);
     types.extend([module.array_type(Type::Void, 1), Type::Void, Type::Label, Type::Int(0)]);
     for attempt in 0..attempts {
@@ -47,6 +50,7 @@ pub(super) fn module(seed: u64, attempts: usize) -> Result<Module> {
         let (linkage, is_constant, align) = (pick(&mut rng, &LINKAGES), rng.bool(), rng.u32(..5));
         let variable = Variable { linkage, is_constant, align, ..Variable::new(ty, contents) };
         _ = module.add_variable(&format!("v{}", rng.usize(..attempts)), variable);
+        _ = module.set_dso_local(GlobalId::new(rng.usize(..4 * attempts)));
 
         let params = [Type::BOOL, Type::Ptr, pick(&mut rng, &types), pick(&mut rng, &types)];
         let b = module.build(&format!("f{attempt}"), &params, params[2]);
@@ -67,7 +71,7 @@ fn pick<T: Copy>(rng: &mut Rng, choices: &[T]) -> T {
 fn initializer(rng: &mut Rng) -> Initializer {
     match rng.u8(..6) {
         0 => Initializer::Zero,
-        1 => Initializer::Int(rng.i128(..)),
+        1 => Initializer::Int(rng.i128(..) >> rng.u8(..128)),
         2 => Initializer::Float(f64::from_bits(rng.u64(..))),
         3 => Initializer::Address(GlobalId::new(rng.usize(..50)), rng.i64(-1..2)),
         4 => Initializer::Bytes(vec![rng.u8(..); rng.usize(..3)]),
@@ -93,8 +97,9 @@ impl Maker<'_> {
             (2, _) => self.b.poison(),
             (3, _) | (..15, Type::Ptr) => GlobalId::new(self.rng.usize(..50)).into(),
             (4, _) | (..15, Type::Float(_)) => self.b.float(f64::from_bits(self.rng.u64(..))),
-            (5, _) | (..15, Type::Int(_)) => {
-                self.b.integer(self.rng.i128(..) >> self.rng.u8(..128))
+            (5, _) => self.b.integer(self.rng.i128(..) >> self.rng.u8(..128)),
+            (..15, Type::Int(bits)) => {
+                self.b.integer(self.rng.i128(..) >> (128 - bits.clamp(1, 128)))
             }
             _ => known.unwrap_or_else(|| self.b.null()),
         }
@@ -134,6 +139,7 @@ impl Maker<'_> {
             }
             16 => {
                 b.set_linkage(pick(self.rng, &LINKAGES));
+                b.set_dso_local();
                 b.set_cpu(
                     pick(self.rng, &NAMES),
                     pick(self.rng, &["", "+m,-c", "+\"", "m", "+m,"]),

@@ -55,7 +55,6 @@ impl View for Html {
                     p.lead { (report.summary()) }
                     p.note {
                         @for premise in report.premises() { (premise) "." br; }
-                        "All figures are the cost model's predictions."
                     }
                     @if ranking.gaining.len() > 1 { (contents(&ranking.gaining)) }
                     (HOLE)

@@ -79,7 +79,7 @@ fn one_use(function: &Function<'_>, item: Use<'_>, has_code: bool) -> Markup {
     let link = has_code.then(|| format!("#{}", anchor(function.number, 'i', item.inst().index())));
     html! {
         tr {
-            td { a href=[link] { "line " (item.line()) } }
+            td { a href=[link] { (item.place()) } }
             td { code { (item.block()) } }
             td { "costs " (item.cost()) }
             td { (outcome(&item.outcome())) }
@@ -93,6 +93,6 @@ fn outcome(outcome: &Outcome) -> Markup {
         Outcome::Hoisted { base, derivation } => {
             html! { mark style=[tint(Some(*base))] { code { (derivation) } } }
         }
-        Outcome::Left { reason } => html! { (reason) },
+        Outcome::Left { words, .. } => html! { (words) },
     }
 }

@@ -1,0 +1,128 @@
+//! The log of a build. Each line is `[link] PLAIN OURS NAME [DETAILS]` with tabs between, where the
+//! sizes are `-` if nothing was measured, and the details are JSON.
+
+use std::fmt;
+use std::fs::File;
+use std::io::Write;
+use std::path::{self, Path};
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+
+use crate::files;
+use crate::printable::count;
+
+/// What made an output. The bytes of a link include those of its objects, so the two do not add up.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Step {
+    Link,
+    Compile,
+}
+
+/// Bytes of flash.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub(crate) struct Saving {
+    pub(crate) plain: u64,
+    pub(crate) ours: u64,
+}
+
+/// What became of one output.
+#[derive(Serialize)]
+pub(crate) struct Record {
+    #[serde(skip)]
+    pub(crate) step: Step,
+    pub(crate) name: String,
+    pub(crate) bytes: Option<Saving>,
+    #[serde(flatten)]
+    pub(crate) details: Details,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Details {
+    /// Why it is as it would be without us.
+    pub(crate) unchanged: Option<String>,
+    /// Those whose size or frame has changed.
+    pub(crate) functions: Vec<FunctionChange>,
+    pub(crate) merged_variables: bool,
+    /// The bytes that sharing literal pools has saved, on top of the rest.
+    pub(crate) shared_pools: u64,
+    /// The files that hold its IR before, and after if that was changed.
+    pub(crate) kept: Vec<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct FunctionChange {
+    pub(crate) name: String,
+    /// Its code, with the pools, table and outlined code that it uses.
+    pub(crate) bytes: Saving,
+    /// The bytes that its stack frame has grown by.
+    pub(crate) frame: i64,
+    pub(crate) bases: Vec<String>,
+    pub(crate) literal_pools: bool,
+}
+
+const LINK: &str = "link\t";
+
+impl Record {
+    pub(crate) fn new(
+        step: Step,
+        output: &Path,
+        bytes: Option<Saving>,
+        details: Details,
+    ) -> Record {
+        let name = files::name(path::absolute(output).as_deref().unwrap_or(output));
+        Record { step, name, bytes, details }
+    }
+
+    /// It is one write, so that parallel jobs do not mix their lines.
+    pub(crate) fn append_to(&self, log: &Path) -> Result<()> {
+        let mark = if self.step == Step::Link { LINK } else { "" };
+        let sizes = self.bytes.map_or("-\t-".to_owned(), |it| format!("{}\t{}", it.plain, it.ours));
+        let line =
+            format!("{mark}{sizes}\t{}\t{}\n", self.name, serde_json::to_string(&self.details)?);
+        let append =
+            || File::options().create(true).append(true).open(log)?.write_all(line.as_bytes());
+        append().with_context(|| format!("cannot write {}", files::name(log)))
+    }
+
+    pub(super) fn read(line: &str) -> Option<Record> {
+        let (step, line) =
+            line.strip_prefix(LINK).map_or((Step::Compile, line), |rest| (Step::Link, rest));
+        let mut fields = line.splitn(4, '\t');
+        let bytes = match [fields.next()?, fields.next()?] {
+            ["-", "-"] => None,
+            [plain, ours] => Some(Saving { plain: plain.parse().ok()?, ours: ours.parse().ok()? }),
+        };
+        let name = fields.next()?.to_owned();
+        let details = serde_json::from_str(fields.next().unwrap_or("{}")).ok()?;
+        Some(Record { step, name, bytes, details })
+    }
+
+    pub(super) fn saved(&self) -> i128 {
+        self.bytes.unwrap_or_default().saved()
+    }
+}
+
+impl Details {
+    pub(crate) fn unchanged(reason: impl ToString) -> Details {
+        Details { unchanged: Some(reason.to_string()), ..Details::default() }
+    }
+}
+
+impl Saving {
+    pub(crate) fn saved(self) -> i128 {
+        i128::from(self.plain) - i128::from(self.ours)
+    }
+}
+
+impl fmt::Display for Saving {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Saving { plain, ours } = *self;
+        write!(f, "{} without consthoist, {ours} with it", count(plain, "byte"))?;
+        if ours == plain {
+            return Ok(());
+        }
+        write!(f, " ({:+.2}%)", 100.0 * (ours as f64 / plain as f64 - 1.0))
+    }
+}
