@@ -40,6 +40,10 @@ impl Contender {
         self.search.iter().flat_map(Search::plans).map(saving).fold(0.0, f64::max)
     }
 
+    pub(super) fn has_pools(&self) -> bool {
+        self.features.is_some()
+    }
+
     pub(super) fn limit(&mut self, tries: usize) {
         self.search.iter_mut().for_each(|search| search.limit(tries));
     }

@@ -5,6 +5,7 @@
 //! the same: by the toolchain, that its route changes nothing, and by the checker, that we do not.
 
 mod account;
+mod budget;
 mod capture;
 mod contender;
 mod switches;
@@ -16,6 +17,7 @@ use std::fmt;
 use std::rc::Rc;
 
 use anyhow::Result;
+pub(crate) use budget::Budget;
 pub(crate) use capture::Capture;
 use capture::Variant;
 use consthoist::target::Target;
@@ -64,46 +66,6 @@ pub(crate) struct Latitude<'a> {
     pub(crate) may_slow_down: bool,
     /// Whether the product is weighed once it is linked, so that what a linker merges is known.
     pub(crate) is_whole_program: bool,
-}
-
-/// How much to compile.
-#[derive(Clone, Copy)]
-pub(crate) struct Budget {
-    /// The most variants of one function. All other work is in proportion.
-    tries: usize,
-    /// What each plan beyond the first costs a function, in the bytes that it is predicted to save per instruction.
-    price: f64,
-}
-
-impl Budget {
-    /// For a compile in an everyday build.
-    pub(crate) const COMPILE: Budget = Budget::of(4);
-    /// A link runs alone, and generates all the code for each try.
-    pub(crate) const LINK: Budget = Budget { price: 0.075, ..Budget::COMPILE };
-    pub(crate) const TUNE: Budget = Budget::of(28);
-
-    pub(crate) const fn of(tries: usize) -> Budget {
-        Budget { tries, price: 0.0 }
-    }
-
-    /// The tries that are worth their price for code of this `length` that is predicted to save so much.
-    fn tries_for(self, saving: f64, length: usize) -> usize {
-        if self.price == 0.0 {
-            self.tries
-        } else {
-            2 + (saving / length as f64 / self.price) as usize
-        }
-    }
-
-    /// How often a search may learn from its results. In the first round it has only the planner's plans.
-    fn rounds(self) -> usize {
-        (self.tries / 5).max(1)
-    }
-
-    /// The most mixtures of the functions' best variants.
-    fn mixtures(self) -> usize {
-        (self.tries / 2).max(1)
-    }
 }
 
 /// A module that compiles to less than the plain product, and how.
@@ -155,6 +117,7 @@ pub(crate) fn smallest(
     let latitude = toolchain.latitude();
 
     let mut contenders = propose(capture, toolchain.plain(), latitude, budget)?;
+    let budget = budget.spend_on(&mut contenders, capture.module());
     let merging = Switches::merging(capture.module(), toolchain.plain(), latitude);
     if contenders.is_empty() && merging.is_none() {
         return Ok(Err(NoGain::NothingToTry));
@@ -197,14 +160,6 @@ fn propose(
         let pools = defaults.and_then(|defaults| capture.features_with_pools(id, defaults));
         pools.iter().for_each(|features| module.edit(id).set_features(features));
         contenders.extend(Contender::new(&module, id, pools, &options, effort)?);
-    }
-    // Each try also reads the whole module, which takes a third as long as compiling it would.
-    let saving = contenders.iter().map(Contender::predicted_saving).sum();
-    let length: usize = module.functions().map(|(_, it)| it.insts().len()).sum();
-    let most = budget.tries_for(saving, length.div_ceil(3));
-    for contender in &mut contenders {
-        let length = module[contender.function].insts().len();
-        contender.limit(budget.tries_for(contender.predicted_saving(), length).min(most));
     }
     Ok(contenders)
 }

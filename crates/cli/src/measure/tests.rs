@@ -250,3 +250,25 @@ fn a_byte_of_stack_counts_as_a_byte_of_flash() {
         assert_eq!(saved, expected, "{frame}");
     }
 }
+
+#[test]
+fn a_large_module_with_little_to_gain_gets_one_try_and_one_mixture() {
+    for (length, compiles) in [(100, 3), (30_000, 2)] {
+        let filler =
+            format!("define void @filler() {{ {} ret void }}", "fence acquire\n".repeat(length));
+        let text = format!("target triple = \"aarch64\"\n{}{filler}", function("f", 0..1));
+        let count = AtomicUsize::new(0);
+        let size = |_: bool, name: &str, body: &str, _: &str| {
+            count.fetch_add(usize::from(name == "f"), Ordering::Relaxed);
+            code(if is_hoisted(body, 0) { 40 } else { 50 })
+        };
+        let toolchain =
+            MadeUp { is_cc: false, size: &size, plain: compile(text.as_bytes(), true, &size) };
+        let capture = Capture::of_file(Module::parse(text).unwrap());
+        count.store(0, Ordering::Relaxed);
+        let winner =
+            smallest(&capture, &toolchain, Budget::LINK, &ProgressBar::hidden()).unwrap().unwrap();
+        assert_eq!(winner.functions(), 1);
+        assert_eq!(count.into_inner().min(3), compiles, "{length}");
+    }
+}

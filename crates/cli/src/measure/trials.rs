@@ -68,7 +68,7 @@ impl<'a> Trials<'a> {
         let is_outlined = self.plain.functions.values().any(|it| it.outlined > 0);
         let others =
             if is_outlined || switches.merges() { Others::Stay } else { Others::BecomeStubs };
-        for _ in 0..budget.rounds() {
+        for round in 0..budget.rounds() {
             let tries_left = contenders.iter().map(Contender::tries_left).max().unwrap_or_default();
             progress.set_length(progress.position() + tries_left as u64);
             let proposals: Vec<_> = contenders.iter_mut().map(Contender::propose).collect();
@@ -80,7 +80,14 @@ impl<'a> Trials<'a> {
                 contenders.iter().zip(&proposals).filter_map(variant).collect()
             };
             let ranks = proposals.iter().map(Vec::len).max().unwrap_or_default();
-            let outcomes = self.compile(switches, (0..ranks).map(module).collect(), others)?;
+            let is_known = round == 0 && budget.trusts_plain && !switches.merges();
+            let mut outcomes =
+                Vec::from_iter(is_known.then(|| self.outcome(&self.plain, None).into()));
+            outcomes.extend(self.compile(
+                switches,
+                (outcomes.len()..ranks).map(module).collect(),
+                others,
+            )?);
             for (contender, proposed) in contenders.iter_mut().zip(&proposals) {
                 let sizes = outcomes[..proposed.len()].iter().map(|it| it.size(contender.function));
                 contender

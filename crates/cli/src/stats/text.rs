@@ -5,13 +5,15 @@ use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
+use cpp_demangle::DemangleOptions;
+
 use super::{Build, FunctionChange, Outputs, Record, Saving, Step};
 use crate::printable::{clip, count, printable};
 
 /// The most rows of a table, and the most items of a list within a row, unless all are asked for.
 const MOST_ROWS: usize = 10;
 const MOST_ITEMS: usize = 3;
-const LONGEST_NAME: usize = 48;
+const LONGEST_NAME: usize = 64;
 
 pub(super) fn write(build: &Build, is_full: bool, out: &mut dyn Write) -> io::Result<()> {
     let mut report =
@@ -81,7 +83,10 @@ impl<'a> Report<'a> {
         let row = |(record, function): (&Record, &FunctionChange)| {
             let ([saved, plain], frame) = (sizes(function.bytes), function.frame);
             let frame = if frame == 0 { "0".to_owned() } else { format!("{frame:+}") };
-            let name = clip(&function.name, if self.is_full { usize::MAX } else { LONGEST_NAME });
+            let name = clip(
+                &demangled(&function.name),
+                if self.is_full { usize::MAX } else { LONGEST_NAME },
+            );
             [saved, plain, frame, name, self.name(record), self.means(record, function)]
         };
         let rows = all.into_iter().map(row).collect();
@@ -163,6 +168,16 @@ impl<'a> Report<'a> {
 fn total(Outputs { total, outputs }: &Outputs, noun: &str) -> String {
     let smaller = outputs.iter().filter(|record| record.saved() > 0).count();
     format!("{smaller} of {} smaller: {total}", count(outputs.len(), noun))
+}
+
+/// The name in Rust or C++, without hashes and parameters.
+fn demangled(symbol: &str) -> String {
+    let rust = rustc_demangle::try_demangle(symbol).ok().map(|name| format!("{name:#}"));
+    let cpp = || {
+        let name = cpp_demangle::Symbol::new(symbol).ok().filter(|_| symbol.starts_with("_Z"))?;
+        name.demangle_with_options(&DemangleOptions::new().no_params().no_return_type()).ok()
+    };
+    rust.or_else(cpp).unwrap_or_else(|| symbol.to_owned())
 }
 
 fn sizes(bytes: Saving) -> [String; 2] {

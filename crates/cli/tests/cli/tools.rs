@@ -168,6 +168,20 @@ fn stats_says_why_a_file_is_unchanged() {
 }
 
 #[test]
+fn stats_demangles_names() {
+    for (symbol, name) in [
+        ("_ZN4uart5start17h8da7fa642d137fc6E", "uart::start"),
+        ("_ZN4Uart5startEi", "Uart::start"),
+        ("i", "i"),
+    ] {
+        let function = json!({"name": symbol, "bytes": {"plain": 9, "ours": 1}, "frame": 0, "bases": [], "literal_pools": true});
+        let log = format!("9\t1\ta.o\t{}\n", json!({"functions": [function]}));
+        let report = Folder::with(&[("log", &log)]).run("stats log").text();
+        assert_eq!(report.lines().last().unwrap().split_whitespace().nth(3), Some(name));
+    }
+}
+
+#[test]
 fn stats_shows_names_as_text() {
     let function = r#"{"name":"\u001b[2J","bytes":{"plain":9,"ours":1},"frame":8,"bases":["\u001b"],"literal_pools":true}"#;
     let log = format!(
