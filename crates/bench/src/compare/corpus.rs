@@ -37,7 +37,7 @@ pub(super) enum Kind {
     Firmware,
 }
 
-const LIBOPENCM3: Origin = Origin::Crate("libopencm3_sys", "0.0.3");
+pub(super) const LIBOPENCM3: Origin = Origin::Crate("libopencm3_sys", "0.0.3");
 
 pub(super) static LIBRARIES: [Library; 9] = [
     Library {

@@ -14,6 +14,7 @@ use nix::sys::time::TimeValLike;
 
 use super::corpus::Sources;
 use super::table::Table;
+use super::unfitted::UNFITTED;
 use super::vendors::{CPUS, Cpu, VENDORS};
 use super::{Args, Measure, is_chosen};
 use crate::memory::Memory;
@@ -48,7 +49,12 @@ impl AddAssign for Cost {
 }
 
 pub(super) fn report(args: &Args, measure: Measure) -> Result<()> {
-    let chosen: Vec<_> = VENDORS.iter().filter(|it| is_chosen(&args.only, it.0.name)).collect();
+    let unnamed = if args.fitted { &VENDORS } else { &UNFITTED };
+    let is_named = |name: &str| args.only.iter().any(|it| it == name);
+    let chosen: Vec<_> = match args.only.is_empty() {
+        true => unnamed.iter().collect(),
+        false => VENDORS.iter().chain(&UNFITTED).filter(|it| is_named(it.0.name)).collect(),
+    };
     let libraries = progress::each("fetching", &chosen, |(library, cpus)| {
         Ok((library.fetch(&workspace::path("target/bench").join(library.name))?, cpus))
     })?;

@@ -10,6 +10,7 @@ mod firmware;
 mod size;
 mod speed;
 mod table;
+mod unfitted;
 mod vendors;
 
 use anyhow::{Result, ensure};
@@ -18,6 +19,7 @@ use clap::builder::PossibleValuesParser;
 
 use self::build::Builder;
 use self::corpus::LIBRARIES;
+use self::unfitted::UNFITTED;
 use self::vendors::VENDORS;
 use crate::machine;
 
@@ -39,8 +41,11 @@ pub(crate) struct Args {
     #[arg(long, value_delimiter = ',', value_parser = PossibleValuesParser::new(machine::all().map(|it| it.name)))]
     targets: Vec<String>,
     /// The libraries to compile [default: all]
-    #[arg(long, value_name = "LIBRARIES", value_delimiter = ',', value_parser = PossibleValuesParser::new(LIBRARIES.iter().chain(VENDORS.iter().map(|it| &it.0)).map(|it| it.name)))]
+    #[arg(long, value_name = "LIBRARIES", value_delimiter = ',', value_parser = PossibleValuesParser::new(LIBRARIES.iter().chain(VENDORS.iter().chain(&UNFITTED).map(|it| &it.0)).map(|it| it.name)))]
     only: Vec<String>,
+    /// Build the firmware that the search was fitted to, in place of firmware that it was not
+    #[arg(long)]
+    fitted: bool,
     /// The back end that consthoist plans for, and that llc stands in for
     #[arg(long, value_enum, default_value_t)]
     backend: Backend,

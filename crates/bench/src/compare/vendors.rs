@@ -1,4 +1,4 @@
-//! The firmware that is measured, and the processors that it is built for. Its code comes from crates.
+//! The firmware that the search was fitted to, and the processors that firmware is built for.
 
 use super::corpus::{Kind, Library, Origin};
 
@@ -19,11 +19,11 @@ pub(super) const CPUS: [Cpu; 3] = [
     Cpu { name: "RV32IMAC", target: RV32, gcc: None, flags: "--target=riscv32-none-elf -march=rv32imac", link_flags: "-Wl,--relax-gp" },
 ];
 const ARM_GCC: Option<&str> = Some("arm-none-eabi-gcc");
-const M4: &str = "thumbv7m";
-const M0: &str = "thumbv6m";
-const RV32: &str = "riscv32";
+pub(super) const M4: &str = "thumbv7m";
+pub(super) const M0: &str = "thumbv6m";
+pub(super) const RV32: &str = "riscv32";
 
-const AMBIQ: Origin = Origin::Crate("ambiq-hal-sys", "0.1.0");
+pub(super) const AMBIQ: Origin = Origin::Crate("ambiq-hal-sys", "0.1.0");
 
 /// Each library, and the processors that it suits.
 #[rustfmt::skip]
