@@ -132,13 +132,17 @@ impl Build<'_> {
                 Details::unchanged(reason),
             );
         }
-        let last = jobs.last().filter(|job| job.may_link()).map(|job| Link::new(&job.command()));
-        let link = last.filter(|link| !link.is_by_stand_in());
+        let read_link = || {
+            let link = Link::new(&jobs.last().filter(|job| job.may_link())?.command());
+            (!link.is_by_stand_in()).then_some(link)
+        };
+        let mut link = read_link();
         let may_gain = link.as_ref().is_some_and(|link| may_gain(link, jobs));
-        if may_gain || jobs.iter().any(Job::makes_optimized_code) {
+        if may_gain && jobs.len() > 1 || jobs.iter().any(Job::makes_optimized_code) {
             self.improve_compiles(jobs, stdout)?;
+            // Only now are all its inputs there.
+            link = read_link();
         }
-        // Only now are all its inputs there.
         let Some(link) = link else { return Ok(()) };
         if !may_gain {
             link.report_untouched(launch);
