@@ -41,7 +41,7 @@ enum Command {
     Tune(tune::TuneArgs),
     /// Run a command of clang or of GCC for Arm, and make its output smaller
     Cc(cc::CcArgs),
-    /// Add up what `cc` and consthoist-ld have saved in a build
+    /// Say what `cc` and consthoist-ld did in a build
     Stats(stats::StatsArgs),
     /// Print a completion script for a shell
     #[command(after_help = "Example:\n  source <(consthoist completions bash)")]

@@ -2,6 +2,7 @@
 //! user's options and its optimizer off, so that nothing of the user's command has to be imitated.
 
 use std::cell::{OnceCell, RefCell};
+use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::fs;
 use std::path::Path;
@@ -26,6 +27,13 @@ use crate::stats::Details;
 const OF_LAYOUT: [&str; 7] =
     ["", "library", "script", "default-script", "start-lib", "end-lib", "format"];
 
+/// The link of one variant of the module.
+pub(super) struct Hoisted {
+    pub(super) linked: Linked,
+    /// The same with its pools shared, for Cortex-M.
+    pub(super) shared: Result<Option<Linked>>,
+}
+
 /// The link with constants hoisted in the module that the `rehearsal` has saved, if that is smaller.
 /// `details` gets what there is to tell of it.
 pub(super) fn hoist(
@@ -34,7 +42,7 @@ pub(super) fn hoist(
     relink: &Relink<'_>,
     context: &Context<'_>,
     details: &mut Details,
-) -> Result<Option<Linked>> {
+) -> Result<Option<Hoisted>> {
     let Some(module) = rehearsal.module() else { return Ok(None) };
     let link = relink.link;
     let features: Vec<_> =
@@ -49,18 +57,15 @@ pub(super) fn hoist(
         plain: rehearsal::generated(rehearsal.image.folder.path())?,
         plain_image: &rehearsal.image,
         reproduced: OnceCell::new(),
-        shares_pools: consthoist_pools::is_cortex_m(&rehearsal.image.bytes),
+        fit_links: RefCell::default(),
         objection: RefCell::new(None),
     };
     let (winner, found) =
         context.launch.measure(&link.line.output, &tools.capture(&module)?, &lto, Budget::LINK)?;
-    let Some(winner) = winner else {
-        *details = found;
-        return lto.objection.into_inner().map_or(Ok(None), Err);
-    };
-    let linked = relink.link(relink.objects(&[winner.product.bytes])?)?;
     *details = found;
-    Ok(Some(linked))
+    let Some(winner) = winner else { return lto.objection.into_inner().map_or(Ok(None), Err) };
+    let hoisted = lto.fit_links.into_inner().remove(&winner.product.bytes);
+    hoisted.context("the winner has not been linked").map(Some)
 }
 
 struct Lto<'a> {
@@ -75,8 +80,8 @@ struct Lto<'a> {
     plain_image: &'a Image,
     /// The same by our route, which may order a table of addresses in another way, and its final flash.
     reproduced: OnceCell<(Image, u64)>,
-    /// Whether that is the next step.
-    shares_pools: bool,
+    /// The links that could take its place, by the object that was generated for each.
+    fit_links: RefCell<BTreeMap<Vec<u8>, Hoisted>>,
     /// What was wrong with the last image that was smaller and not fit.
     objection: RefCell<Option<Error>>,
 }
@@ -106,7 +111,7 @@ impl Toolchain for Lto<'_> {
         )?;
         let natives = self.relink.objects(&[&again.bytes])?;
         let image = self.relink.reproduce(&natives, self.plain_image)?;
-        let flash = self.final_flash(&natives, &image);
+        let flash = final_flash(&image, &self.share(&natives, &image));
         _ = self.reproduced.set((image, flash));
         Ok(again)
     }
@@ -127,28 +132,32 @@ impl Toolchain for Lto<'_> {
         let relaxations =
             if self.link.line.has("relax-gp") { variant.relaxations_lost(plain) } else { 0 };
         let code = variant.linked() + variant.stack_added(plain) + relaxations;
-        Size {
-            code: code - if self.shares_pools { pools::expected_saving(variant) } else { 0 },
-            pool: 0,
-        }
+        let shared = if self.link.is_for_cortex_m() { pools::expected_saving(variant) } else { 0 };
+        Size { code: code - shared, pool: 0 }
     }
 
     fn weigh(&self, product: &Product, plain: &Product) -> Result<Option<u64>> {
         // A link that fails has found something wrong with the variant.
-        let Ok(new) = self.relink.link(self.relink.objects(&[&product.bytes])?) else {
+        let Ok(linked) = self.relink.link(self.relink.objects(&[&product.bytes])?) else {
             return Ok(None);
         };
         let (old, record) = self.reproduced.get().context("the link has not been reproduced")?;
         let stack: u64 = product.beside(plain).map(|(_, new, old)| new.stack_added(old)).sum();
+        if !self.is_partial() && linked.image.layout.flash() + stack >= old.layout.flash() {
+            return Ok(None);
+        }
+        let shared = self.share(&linked.natives, &linked.image);
         let weight = match self.is_partial() {
             true => product.weight_as_object(plain),
-            false if new.image.layout.flash() + stack >= old.layout.flash() => None,
-            false => {
-                Some(self.final_flash(&new.natives, &new.image) + stack).filter(|it| it < record)
-            }
+            false => Some(final_flash(&linked.image, &shared) + stack).filter(|it| it < record),
         };
-        let objection = weight.and_then(|_| self.fits(product, plain, &new.image, old).err());
-        Ok(objection.map_or(weight, |it| self.objection.replace(Some(it)).and(None)))
+        let Some(weight) = weight else { return Ok(None) };
+        if let Err(objection) = self.fits(product, plain, &linked.image, old) {
+            self.objection.replace(Some(objection));
+            return Ok(None);
+        }
+        self.fit_links.borrow_mut().insert(product.bytes.clone(), Hoisted { linked, shared });
+        Ok(Some(weight))
     }
 }
 
@@ -158,11 +167,12 @@ impl Lto<'_> {
         self.link.line.has("relocatable")
     }
 
-    /// What the user would get from a link: with shared pools, if it has them.
-    fn final_flash(&self, natives: &[Native], image: &Image) -> u64 {
-        let shared =
-            self.shares_pools.then(|| pools::share(self.relink, natives, image).ok()?).flatten();
-        shared.as_ref().map_or(image, |it| &it.image).layout.flash()
+    fn share(&self, natives: &[Native], image: &Image) -> Result<Option<Linked>> {
+        if self.link.is_for_cortex_m() {
+            pools::share(self.relink, natives, image)
+        } else {
+            Ok(None)
+        }
     }
 
     fn fits(
@@ -191,6 +201,11 @@ impl Lto<'_> {
         }
         image.layout.fits_image(&plain_image.layout, &old)
     }
+}
+
+/// What the user would get from a link: its `image`, or that with `shared` pools if there is one.
+fn final_flash(image: &Image, shared: &Result<Option<Linked>>) -> u64 {
+    shared.iter().flatten().next().map_or(image, |it| &it.image).layout.flash()
 }
 
 /// Makes the object of the module `ir`, and stops before linking it. The plain object is there only so

@@ -29,14 +29,16 @@ use std::ffi::OsString;
 use std::fs;
 use std::path::Path;
 use std::process::Command;
+use std::sync::OnceLock;
 
 use anyhow::{Context as _, Result, anyhow, bail, ensure};
 use contents::Kind;
 use line::Line;
 use linker::{Family, Linker};
+use lto::Hoisted;
 use object::File;
 use rehearsal::{Bitcode, Rehearsal};
-use relink::{Linked, Relink};
+use relink::Relink;
 pub use stand_in::main;
 use tools::Tools;
 
@@ -61,6 +63,7 @@ const WITHOUT_IMAGE: [&str; 5] =
 pub(crate) struct Link {
     linker: Linker,
     line: Line,
+    is_for_cortex_m: OnceLock<bool>,
 }
 
 /// What the caller knows besides the link.
@@ -76,7 +79,8 @@ impl Link {
     pub(crate) fn new(command: &Command) -> Link {
         let args: Vec<OsString> = command.get_args().map(OsString::from).collect();
         let (flavor, args) = arguments::split_flavor(&args);
-        Link { linker: Linker::new(command, flavor), line: Line::new(args) }
+        let (linker, line) = (Linker::new(command, flavor), Line::new(args));
+        Link { linker, line, is_for_cortex_m: OnceLock::new() }
     }
 
     /// Whether the linker is `consthoist-ld`, which has done all that can be done.
@@ -93,8 +97,10 @@ impl Link {
     /// Whether it has run, and made a program whose pools might be shared.
     pub(crate) fn is_for_cortex_m(&self) -> bool {
         let output = &self.line.output;
-        contents::is_for_arm(output)
-            && fs::read(output).is_ok_and(|it| consthoist_pools::is_cortex_m(&it))
+        *self.is_for_cortex_m.get_or_init(|| {
+            contents::is_for_arm(output)
+                && fs::read(output).is_ok_and(|it| consthoist_pools::is_cortex_m(&it))
+        })
     }
 
     /// Fails if it has bitcode, and a linker whose LTO we cannot follow.
@@ -160,12 +166,13 @@ impl Link {
         let mut details = Details::default();
         let hoist = |tools| lto::hoist(&tools, &rehearsal, &relink, context, &mut details);
         let hoisted = tools.transpose().and_then(|tools| tools.map_or(Ok(None), hoist));
-        let (shared, unshared) = match &hoisted {
-            _ if !may_share => (Ok(None), &rehearsal.image),
-            Ok(Some(Linked { natives, image })) => (pools::share(&relink, natives, image), image),
-            _ => (pools::share_plain(&relink, &rehearsal), &rehearsal.image),
+        let (hoisted, shared) = match hoisted {
+            Ok(Some(Hoisted { linked, shared })) => (Ok(Some(linked)), shared),
+            none if may_share => (none.map(|_| None), pools::share_plain(&relink, &rehearsal)),
+            none => (none.map(|_| None), Ok(None)),
         };
         if let Ok(Some(shared)) = &shared {
+            let unshared = hoisted.iter().flatten().next().map_or(&rehearsal.image, |it| &it.image);
             details.shared_pools = unshared.layout.flash() - shared.image.layout.flash();
         }
 

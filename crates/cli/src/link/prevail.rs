@@ -17,6 +17,17 @@ pub(super) type Names = BTreeSet<Vec<u8>>;
 /// Bytes to write, and where.
 type Patches = Vec<(usize, Vec<u8>)>;
 
+/// Works out `$answer` from the `$parts` of an object, whose type depends on its width.
+macro_rules! of_elf {
+    ($object:expr, |$parts:ident| $answer:expr) => {
+        match File::parse(&**$object)? {
+            File::Elf32(file) => Parts::new(&file).and_then(|$parts| $answer)?,
+            File::Elf64(file) => Parts::new(&file).and_then(|$parts| $answer)?,
+            _ => Default::default(),
+        }
+    };
+}
+
 /// The symbols whose definition in bitcode prevailed, from the linker's record: the name of each file,
 /// followed by lines `-r=FILE,SYMBOL,FLAGS`.
 pub(super) fn of_bitcode(resolutions: &[u8]) -> Names {
@@ -37,22 +48,14 @@ pub(super) fn of_bitcode(resolutions: &[u8]) -> Names {
 /// Takes from an `object` its definitions of the `lost` symbols, and their comdat groups. Returns the
 /// signatures of its other groups.
 pub(super) fn give_up(object: &mut Bytes, lost: &Names) -> Result<Names> {
-    let (patches, kept) = match File::parse(&**object)? {
-        File::Elf32(file) => Parts::new(&file)?.give_up(lost)?,
-        File::Elf64(file) => Parts::new(&file)?.give_up(lost)?,
-        _ => Default::default(),
-    };
+    let (patches, kept) = of_elf!(object, |parts| parts.give_up(lost));
     apply(patches, object);
     Ok(kept)
 }
 
 /// A linker keeps all groups of the `object` that LTO made, even those with a signature that is `taken`.
 pub(super) fn keep_groups(object: &mut Bytes, taken: &Names) -> Result<()> {
-    let groups = match File::parse(&**object)? {
-        File::Elf32(file) => Parts::new(&file)?.groups,
-        File::Elf64(file) => Parts::new(&file)?.groups,
-        _ => Vec::new(),
-    };
+    let groups = of_elf!(object, |parts| Ok(parts.groups));
     apply(
         groups.iter().filter(|it| taken.contains(&it.signature)).map(Group::dissolve).collect(),
         object,
@@ -63,12 +66,7 @@ pub(super) fn keep_groups(object: &mut Bytes, taken: &Names) -> Result<()> {
 /// LTO makes a wrapped function weak. Read from an object, it would get the binding of the references to
 /// its `__real_` name. So this makes those `references` in an `object` weak too.
 pub(super) fn weaken(object: &mut Bytes, references: &Names) -> Result<()> {
-    let patches = match File::parse(&**object)? {
-        File::Elf32(file) => Parts::new(&file)?.weaken(references),
-        File::Elf64(file) => Parts::new(&file)?.weaken(references),
-        _ => Vec::new(),
-    };
-    apply(patches, object);
+    apply(of_elf!(object, |parts| Ok(parts.weaken(references))), object);
     Ok(())
 }
 

@@ -1,5 +1,6 @@
 //! The checks of `consthoist cc`, `consthoist-ld` and `consthoist tune`.
 
+mod compiled;
 mod effects;
 pub(super) mod launcher;
 pub(super) mod link;

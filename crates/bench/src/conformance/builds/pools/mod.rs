@@ -9,7 +9,7 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use cases::{CASES, Expect};
 
-use super::effects::Effects;
+use super::compiled::Compiled;
 use crate::conformance::Args;
 use crate::memory::Memory;
 use crate::tool::Tool;
@@ -109,25 +109,12 @@ impl Job {
 
 /// Returns the bytes saved.
 fn compare(job: &Job) -> Result<u64> {
-    let root = tempfile::tempdir()?;
-    let [compiled, folder, plain, ours] =
-        ["compiled", "work", "plain", "ours"].map(|it| root.path().join(it));
     let prelude =
         format!("T='{}'; {}{PRELUDE}", workspace::path("testdata").display(), job.settings());
-    fs::create_dir(&compiled)?;
-    Tool::new("sh")
-        .arg("-ec")
-        .arg(format!("{prelude}\n{}", job.compile))
-        .within(&compiled)
-        .run()?;
-
-    let link = |launcher: &str, image: &Path| -> Result<Effects> {
-        Tool::new("cp").arg("-R").arg(&compiled).arg(&folder).run()?;
-        let effects = Effects::of(&format!("{prelude}\n{}", job.link), &folder, 22, launcher)?;
-        fs::write(image, effects.file("out").with_context(|| format!("{:#?}", effects.messages))?)?;
-        Ok(effects)
-    };
-    let (direct, mut launched) = (link("", &plain)?, link("\"$CONSTHOIST\" cc", &ours)?);
+    let compiled = Compiled::new(&[], &format!("{prelude}\n{}", job.compile), 22)?;
+    let script = format!("{prelude}\n{}", job.link);
+    let (direct, plain) = compiled.link(&script, "", "plain")?;
+    let (mut launched, ours) = compiled.link(&script, "\"$CONSTHOIST\" cc", "ours")?;
     ensure!(direct.status == Some(0), "the program fails without us: {:#?}", direct.messages);
     if let Expect::Says(words) = job.expect {
         launched.take_note(words)?;

@@ -4,16 +4,12 @@ mod judge;
 mod project;
 mod sources;
 
-use std::fs;
-use std::path::Path;
-
 use anyhow::{Context, Result, ensure};
 use project::Project;
 
-use super::effects::Effects;
+use super::compiled::Compiled;
 use crate::conformance::Args;
 use crate::progress;
-use crate::tool::Tool;
 
 pub(in crate::conformance) fn run(args: &Args) -> Result<String> {
     let seeds: Vec<u64> = (0..args.links).collect();
@@ -29,24 +25,13 @@ pub(in crate::conformance) fn run(args: &Args) -> Result<String> {
 
 /// The inner error holds what consthoist said of a link that it left unchanged.
 fn compare(project: &Project) -> Result<Result<(), Vec<String>>> {
-    let root = tempfile::tempdir()?;
-    let [compiled, folder, plain, ours] =
-        ["compiled", "work", "plain", "ours"].map(|it| root.path().join(it));
-    fs::create_dir(&compiled)?;
-    project.files.iter().try_for_each(|(name, text)| fs::write(compiled.join(name), text))?;
-    Tool::new("sh").arg("-ec").arg(&project.compile).within(&compiled).run()?;
-
-    let link = |linker: &str, image: &Path| -> Result<Effects> {
-        Tool::new("cp").arg("-R").arg(&compiled).arg(&folder).run()?;
-        let script =
-            format!("export CONSTHOIST_MERGE=1; {linker} {} && {}", project.link, project.run);
-        let effects = Effects::of(&script, &folder, project.version, "")?;
-        fs::write(image, effects.file("out").with_context(|| format!("{:#?}", effects.messages))?)?;
-        Ok(effects)
-    };
-    let direct = link(&format!("ld.lld-{}", project.version), &plain)?;
+    let compiled = Compiled::new(&project.files, &project.compile, project.version)?;
+    let script =
+        |linker| format!("export CONSTHOIST_MERGE=1; {linker} {} && {}", project.link, project.run);
+    let (direct, plain) =
+        compiled.link(&script(format!("ld.lld-{}", project.version)), "", "plain")?;
     ensure!(direct.status == Some(0), "the program fails without us: {:#?}", direct.messages);
-    let mut launched = link("$CONSTHOIST-ld", &ours)?;
+    let (mut launched, ours) = compiled.link(&script("$CONSTHOIST-ld".into()), "", "ours")?;
     let notes = launched.messages.extract_if(.., |line| line.starts_with("consthoist: ")).collect();
     launched.matches(&direct, |name| name.file_stem() != Some("out".as_ref()))?;
     if direct.file("out") == launched.file("out") {
