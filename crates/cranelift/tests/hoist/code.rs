@@ -57,7 +57,11 @@ fn one_call_optimizes_hoists_and_compiles_with_or_without_a_module() {
     assert!(lower(function.clone(), &isa).1.contains("madd") && !by_steps.contains("madd"));
 
     let compiler = Compiler::new(isa, Goal::Speed).unwrap();
-    let make = |isa| ObjectBuilder::new(isa, "", default_libcall_names()).map(ObjectModule::new);
+    let make = |isa| {
+        ObjectBuilder::new(isa, "", default_libcall_names())
+            .map(ObjectModule::new)
+            .map_err(Box::new)
+    };
     let mut module = Hoisting::new(compiler.clone(), make).unwrap();
     let id = module.declare_function("sum", Linkage::Export, &function.signature).unwrap();
     let mut contexts = [function.clone(), function].map(Context::for_function);
