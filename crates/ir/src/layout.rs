@@ -196,8 +196,12 @@ impl Module {
     /// The bytes that `gep` adds to its pointer, if it is a scalar `getelementptr` in the default
     /// address space whose indices are all constant.
     ///
-    /// The answer is exact. There is none if the module leaves it open, as one without a
-    /// `target datalayout` does for all that lies behind a pointer.
+    /// The answer is exact: types are laid out at both ends of what the module leaves open, and there is
+    /// none unless the two agree. So there is none past these members:
+    ///
+    /// - without a `target datalayout`, a pointer, a vector or a scalar wider than 32 bits;
+    /// - an `i128` that the layout does not list, which newer versions of LLVM align differently;
+    /// - a pointer into another address space, or one of LLVM 23's byte types.
     ///
     /// ```
     /// use consthoist_ir::{FunctionId, InstId, Module};

@@ -21,6 +21,9 @@ pub enum Constant {
     },
     /// A value of the function plus an offset: the address of a field, or what a case of a switch
     /// compares with zero, which is the operand less the case.
+    ///
+    /// Give a use for every case of a switch. It is then to test its base instead, rotated right if the
+    /// derivation is `Lshr`, with each case changed to match.
     Relative {
         /// The pointer, or the operand of the switch.
         root: Variable,
@@ -55,7 +58,7 @@ pub struct Variable {
 
 impl Variable {
     /// `id` is any number that tells it from others. It has from 1 to 64 `bits`, and exists wherever
-    /// the point `since` dominates.
+    /// the point `since` dominates, which must include its uses.
     pub fn new(id: u32, bits: u32, since: Point) -> Variable {
         let since = [since.block, since.step].map(|index| index.try_into().unwrap_or(u32::MAX));
         Variable { id, bits: bits.clamp(1, 64), since }

@@ -12,7 +12,7 @@ use crate::kind::Term;
 /// One function, with no instructions in it.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Problem {
-    /// The blocks. The first is the entry.
+    /// The blocks. The first is the entry. The uses of an unreachable one stay as they are.
     pub blocks: Vec<Block>,
     /// The constant operands. Cheap ones may be left out.
     pub uses: Vec<Use>,
@@ -21,23 +21,28 @@ pub struct Problem {
 /// A basic block.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Block {
-    /// The indices of the blocks that it may branch to. Critical and repeated edges are fine.
+    /// The indices of all blocks that it may branch to, exception handlers included. A missing edge can
+    /// put a base where it does not reach its use. Critical and repeated edges are fine, and none is split.
     pub successors: Vec<usize>,
     /// One for each instruction. The last stands for the terminator.
+    ///
+    /// Code may be inserted before any step, so leave out phis and whatever else must start its block.
+    /// Instructions that must stay together, such as a comparison and the branch on its flags, are one step.
     pub steps: Vec<Step>,
     /// How often it runs for each call of the function. By default this is estimated from the loops.
     pub frequency: Option<f64>,
-    /// Whether nothing may be inserted into it.
+    /// Whether nothing may be inserted into it. Its uses then stay as they are.
     pub sealed: bool,
 }
 
 /// What one instruction does to the registers.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Step {
-    /// The most registers that the function's own values take during it. For a call, those that
-    /// must survive it.
+    /// The general-purpose registers that the function's own values take just before it, or across it
+    /// if it is a call. The constants of [`Problem::uses`] do not count. With 0, all registers seem free
+    /// and you may have to spill. [`Liveness`](crate::Liveness) works it out.
     pub live: u32,
-    /// Whether it is a call, which only saved registers survive.
+    /// Whether only callee-saved registers survive it, as they do a call, if only of a run-time library.
     pub is_call: bool,
 }
 
@@ -50,7 +55,7 @@ pub struct Point {
     pub step: usize,
 }
 
-/// A constant operand.
+/// A constant operand. Each operand is a use of its own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Use {
     /// Where it is needed. For a phi's input or a block argument, that is at the terminator of the
@@ -58,7 +63,8 @@ pub struct Use {
     pub at: Point,
     /// Its value.
     pub constant: Constant,
-    /// What it is to its instruction, or `None` if it must stay a literal.
+    /// What it is to its instruction, which decides what the literal costs. `None` if it must stay a
+    /// literal, as a divisor that becomes a factor must. Any other may become a register.
     pub role: Option<Role>,
 }
 

@@ -25,6 +25,22 @@ use crate::{Arithmetic, Imm, Legalization, Opcode, Operand, Operation, Price, Ro
 
 /// What `operation` costs on `target`. Copies between registers are not counted.
 ///
+/// It is simplified first: an unsigned division by 16 is a shift. Where the target has no
+/// [`rule`](Target::rule) for it, it is rewritten, and the pieces are priced.
+///
+/// | Without a rule | Becomes |
+/// |---|---|
+/// | A narrow integer | The wider operation, with extensions only where the upper bits matter |
+/// | An integer or vector wider than a register | The operation on each part, with carries and funnel shifts |
+/// | A vector operation that the machine lacks | Lane extracts, scalar operations and lane inserts |
+/// | A constant operand | [`literal`](Target::literal), [`build`](Target::build) and the register form |
+/// | Division by a constant | Shifts and an add, or a multiplication by the real magic number |
+/// | A reduction | A tree of permutes and steps, or a step for each lane if rounding fixes the order |
+/// | A conversion between vectors | Steps that double or halve the lanes' width |
+/// | An address | The cheapest split between an addressing mode and arithmetic |
+/// | Floating point without hardware | A library call, as an estimate |
+/// | Anything else | One instruction for each register, as an estimate |
+///
 /// ```
 /// use consthoist_target::{Opcode, Operand, Operation, Sign, Type, by_name, price};
 ///

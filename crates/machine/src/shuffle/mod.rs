@@ -79,6 +79,9 @@ impl fmt::Display for Sequence<'_> {
 
 /// A shortest sequence for each of the 6,561 masks over two four-lane inputs.
 ///
+/// It tries all programs of one step, then two, then three. With NEON's operators 31 masks are free, 756
+/// take one instruction, 3,690 two and 2,084 three. Other shuffles are priced by their pattern.
+///
 /// ```
 /// use consthoist_target::{Operator, ShuffleTable};
 ///
