@@ -44,7 +44,7 @@ fn programs_print_what_rust_computes() {
     }
 }
 
-/// With `--nocapture` this prints the table in `docs/toy.md`.
+/// With `--nocapture` this prints the figures in `docs/toy.md`.
 #[test]
 fn the_pass_saves_a_quarter_and_never_costs() {
     let (runs, mut product) = (runs(), 1.0);

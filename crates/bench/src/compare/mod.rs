@@ -1,5 +1,5 @@
 //! Measures consthoist against plain clang on firmware, and against LLVM's pass on C libraries.
-//! `docs/testing.md` gives the method.
+//! `docs/benchmarks.md` gives the method.
 
 mod build;
 mod cache;
