@@ -87,7 +87,6 @@ impl LiveRanges {
     }
 
     /// The pressure at each instruction, given the `body` of each block.
-    #[inline(never)]
     pub fn pressure<B: IntoIterator<Item = InstId>>(
         &self,
         cfg: &Cfg,
@@ -186,7 +185,6 @@ struct Walk<'a> {
 }
 
 impl<'a> Walk<'a> {
-    #[inline(never)]
     fn add(&mut self, batch: &[&Variable]) {
         let members = || (0..Batch::BITS).map(|index| 1 << index).zip(batch);
         for (bit, variable) in members() {

@@ -89,7 +89,6 @@ pub(crate) struct Found {
 }
 
 impl Finder<'_> {
-    #[inline(never)]
     pub(crate) fn collect(&mut self, collector: &mut Collector, collected: &mut Collected) {
         let Finder { module, function, .. } = *self;
         collected.uses.clear();
@@ -145,7 +144,6 @@ impl Finder<'_> {
 
     /// Adds the use that an operand is, unless it must stay and nobody would wonder why. Tells whether
     /// its constant is worth a look.
-    #[inline(never)]
     fn add(&mut self, found: &Found, collected: &mut Collected) -> bool {
         let Finder { module, function, .. } = *self;
         let Found { site, role, at, .. } = *found;

@@ -9,7 +9,6 @@ use crate::classify::is_call;
 use crate::fitted::RARELY;
 use crate::shape::Shape;
 
-#[inline(never)]
 pub(crate) fn shape(
     module: &Module,
     function: &Function,

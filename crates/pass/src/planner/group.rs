@@ -123,7 +123,6 @@ impl Planner<'_> {
     }
 
     /// Adds each web of a constant that would gain, by its best derivation.
-    #[inline(never)]
     fn add_members(&self, group: &Group<'_>, constant: ConstantId, members: &mut Vec<Member>) {
         let (base, wanted) = (&group.base.term, self.constants[constant].term.offset);
         for (id, web) in self.baseline.webs_of(constant) {
