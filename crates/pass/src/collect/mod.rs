@@ -5,7 +5,6 @@ mod allowed;
 mod shape;
 
 use std::cell::OnceCell;
-use std::mem::{Discriminant, discriminant};
 
 use allowed::AllowList;
 use consthoist_ir::{Function, InstId, Module, Opcode, Type, Value};
@@ -51,9 +50,7 @@ enum Passage {
 /// All that the price of a small integer or of a field depends on.
 #[derive(PartialEq, Eq, Hash)]
 struct Likeness {
-    role: Discriminant<Role>,
-    /// What else the role says.
-    detail: u32,
+    role: Role,
     /// 0 for a field.
     bits: u32,
     value: i64,
@@ -196,12 +193,7 @@ impl Found {
             (Value::Inst(inst), _) if is_variable(function, inst) => (0, offset?),
             _ => return None,
         };
-        let detail = match role {
-            Role::Address(access) => access.bytes,
-            Role::Compare(order) => order as u32,
-            _ => 0,
-        };
-        Some(Likeness { role: discriminant(&role), detail, bits, value })
+        Some(Likeness { role, bits, value })
     }
 }
 

@@ -112,14 +112,9 @@ impl Planner<'_> {
 
     /// If whatever can leave a loop has left it, the base runs about as often as any member, or once.
     fn least_build(&self, build: Build, members: &[Member]) -> Estimate {
-        let mut frequency = 0.0;
-        if self.cx.backend.lifts() {
-            let frequencies = members.iter().map(|it| self.baseline.webs[it.web].frequency);
-            for next in frequencies {
-                frequency = if next > frequency { next } else { frequency };
-            }
-        }
-        Estimate::of_build(build, f64::min(frequency, 1.0))
+        let frequencies = members.iter().map(|it| self.baseline.webs[it.web].frequency);
+        let frequency = if self.cx.backend.lifts() { frequencies.fold(0.0, f64::max) } else { 0.0 };
+        Estimate::of_build(build, frequency.min(1.0))
     }
 
     /// Adds each web of a constant that would gain, by its best derivation.
