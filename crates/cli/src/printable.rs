@@ -40,3 +40,10 @@ pub(crate) fn count(number: impl ToString, noun: &str) -> String {
     let number = number.to_string();
     format!("{number} {noun}{}", if number == "1" { "" } else { "s" })
 }
+
+/// At `most` so many of the `items`, and the number of the rest.
+pub(crate) fn first_few(items: impl ExactSizeIterator<Item: ToString>, most: usize) -> String {
+    let more = items.len().saturating_sub(most);
+    let named = items.take(most).map(|item| item.to_string()).collect::<Vec<_>>().join(", ");
+    if more == 0 { named } else { format!("{named} and {more} more") }
+}

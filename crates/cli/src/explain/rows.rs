@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 use super::amount::Amount;
 use super::function::Function;
 use super::uses::{Outcome, Use};
-use crate::printable::count;
+use crate::printable::{count, first_few};
 use crate::spelling::Constant;
 
 /// The most outcomes that a row names, and the most lines that it gives for each.
@@ -83,17 +83,9 @@ fn place(uses: &[Use<'_>]) -> String {
     let sources: BTreeSet<_> = uses.iter().filter_map(|item| item.source()).collect();
     let lines: BTreeSet<_> = uses.iter().map(|item| item.line()).collect();
     match (sources.len(), lines.len()) {
-        (1.., _) => first_few(&sources),
-        (0, 1) => format!("line {}", first_few(&lines)),
-        (0, _) => format!("lines {}", first_few(&lines)),
-    }
-}
-
-fn first_few(items: &BTreeSet<impl ToString>) -> String {
-    let named: Vec<_> = items.iter().take(MOST_NAMED).map(ToString::to_string).collect();
-    match items.len() - named.len() {
-        0 => named.join(", "),
-        more => format!("{} and {more} more", named.join(", ")),
+        (1.., _) => first_few(sources.iter(), MOST_NAMED),
+        (0, 1) => format!("line {}", first_few(lines.iter(), MOST_NAMED)),
+        (0, _) => format!("lines {}", first_few(lines.iter(), MOST_NAMED)),
     }
 }
 

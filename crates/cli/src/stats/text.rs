@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use cpp_demangle::DemangleOptions;
 
 use super::{Build, FunctionChange, Outputs, Record, Saving, Step};
-use crate::printable::{clip, count, printable};
+use crate::printable::{clip, count, first_few, printable};
 
 /// The most rows of a table, and the most items of a list within a row, unless all are asked for.
 const MOST_ROWS: usize = 10;
@@ -127,11 +127,7 @@ impl<'a> Report<'a> {
     }
 
     fn list(&self, items: &[String]) -> String {
-        let shown = self.first(items, MOST_ITEMS);
-        match items.len() - shown.len() {
-            0 => shown.join(", "),
-            more => format!("{} and {more} more", shown.join(", ")),
-        }
+        first_few(items.iter(), if self.is_full { usize::MAX } else { MOST_ITEMS })
     }
 
     /// The first columns hold so many `numbers`.
