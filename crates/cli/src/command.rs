@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use clap::error::ErrorKind;
 use clap::{CommandFactory, Parser, Subcommand};
 
-use crate::{cc, check, cost, explain, failure, files, hoist, stats, tune};
+use crate::{check, cost, explain, failure, files, hoist, launch, stats, tune};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -40,7 +40,7 @@ enum Command {
     /// Compile several plans for each function with llc, and keep the smallest
     Tune(tune::TuneArgs),
     /// Run a command of clang or of GCC for Arm, and make its output smaller
-    Cc(cc::CcArgs),
+    Cc(launch::CcArgs),
     /// Say what `cc` and consthoist-ld did in a build
     Stats(stats::StatsArgs),
     /// Print a completion script for a shell
@@ -61,7 +61,7 @@ pub fn main() -> ExitCode {
         Some(Command::Cost(args)) => cost::run(&args),
         Some(Command::Explain(args)) => explain::run(&args),
         Some(Command::Tune(args)) => tune::run(&args),
-        Some(Command::Cc(args)) => return cc::run(&args),
+        Some(Command::Cc(args)) => return launch::cc(&args),
         Some(Command::Stats(args)) => stats::run(&args),
         Some(Command::Completions { shell }) => files::print(|out| {
             let mut script = Vec::new();

@@ -124,7 +124,7 @@ fn replace(changes: &[Change<'_>]) -> Result<()> {
     let written = changes
         .par_iter()
         .map(|change| Replacement::new(change.path, |out| out.write_all(&change.text)));
-    written.collect::<Result<Vec<_>>>()?.into_iter().try_for_each(Replacement::commit)
+    Ok(written.collect::<Result<Vec<_>, _>>()?.into_iter().try_for_each(Replacement::commit)?)
 }
 
 fn show(args: &HoistArgs, path: &Path, text: &EditedText, out: &mut dyn Write) -> io::Result<()> {

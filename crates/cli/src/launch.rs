@@ -1,26 +1,57 @@
-//! What `consthoist cc` and `consthoist-ld` have in common. Each runs the user's own command first,
-//! so that its messages, files and exit status are what they would be without us, and then tries to
-//! make its output smaller. Whatever goes wrong after that, the build goes on with what it has.
+//! `consthoist cc` and `consthoist-ld`: their options, and what they print.
 
-use std::panic::{self, AssertUnwindSafe};
-use std::path::{Path, PathBuf};
-use std::process::{Command, ExitCode, Output, Stdio};
-use std::{fmt, io};
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::process::{Command, ExitCode, ExitStatus};
+use std::{env, io, panic};
 
-use anyhow::{Error, Result, anyhow};
+use clap::Parser;
 use clap::builder::FalseyValueParser;
-use indicatif::ProgressBar;
+use consthoist_launcher::{
+    Launched, Launcher, LinkerSettings, Observer, Report, Settings, StartError,
+};
 
-use crate::measure::{self, Budget, Capture, Toolchain, Winner};
-use crate::stats::{Details, Record, Saving, Step};
-use crate::{failure, files, keep, process};
+use crate::stats::{self, Record};
+use crate::{failure, files};
+
+const EXAMPLES: &str = "\
+Examples:
+  make CC=\"consthoist cc clang\"
+  cmake -B build -DCMAKE_C_COMPILER_LAUNCHER=\"consthoist;cc\" -DCMAKE_CXX_COMPILER_LAUNCHER=\"consthoist;cc\"";
+
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub(crate) struct CcArgs {
+    #[command(flatten)]
+    launch: LaunchArgs,
+    /// The compiler and its arguments
+    #[arg(value_name = "COMPILER", required = true, trailing_var_arg = true)]
+    command: Vec<OsString>,
+}
+
+/// All arguments of `consthoist-ld` are the linker's, so these come from the environment.
+#[derive(Parser)]
+struct LinkerArgs {
+    #[command(flatten)]
+    launch: LaunchArgs,
+    #[arg(long, env = "CONSTHOIST_LINKER")]
+    linker: Option<PathBuf>,
+    #[arg(long, env = "CONSTHOIST_MERGE", value_parser = FalseyValueParser::new())]
+    merge: bool,
+}
 
 /// Each is an environment variable too, which is the only way to tell a linker.
 #[derive(clap::Args)]
-pub(crate) struct LaunchArgs {
+struct LaunchArgs {
     /// Search for smaller plans than the planner's own, in about twice the time
     #[arg(long, env = "CONSTHOIST_TUNE", value_parser = FalseyValueParser::new())]
     tune: bool,
+    /// Promise that all code runs where it was linked, and that constant data can always be read
+    #[arg(long, env = "CONSTHOIST_NO_RAM_CODE", value_parser = FalseyValueParser::new())]
+    no_ram_code: bool,
+    /// Leave each function of a Cortex-M program its own literal pool
+    #[arg(long, env = "CONSTHOIST_NO_SHARED_POOLS", value_parser = FalseyValueParser::new())]
+    no_shared_pools: bool,
     /// Do not say when consthoist cannot help
     #[arg(short, long, env = "CONSTHOIST_QUIET", value_parser = FalseyValueParser::new())]
     quiet: bool,
@@ -35,141 +66,96 @@ pub(crate) struct LaunchArgs {
     keep: Option<PathBuf>,
     /// The folder of llvm-dis and llvm-as, for a link with LTO [default: those of the linker's version]
     #[arg(long, value_name = "FOLDER", env = "CONSTHOIST_LLVM_BIN")]
-    pub(crate) llvm_bin: Option<PathBuf>,
+    llvm_bin: Option<PathBuf>,
 }
 
-/// As the context of an error, says which output stays as it is.
-#[derive(Debug)]
-pub(crate) struct Subject {
-    pub(crate) step: Step,
-    pub(crate) output: PathBuf,
-    /// What a message calls it.
-    pub(crate) name: String,
+pub(crate) fn cc(CcArgs { launch, command }: &CcArgs) -> ExitCode {
+    launch.run(|launcher| launcher.compile(&command[0], &command[1..]))
 }
 
-impl fmt::Display for Subject {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.name)
-    }
+/// Runs `consthoist-ld` with the arguments of this process.
+pub fn linker_main() -> ExitCode {
+    let LinkerArgs { launch, linker: program, merge } = LinkerArgs::parse_from(["consthoist-ld"]);
+    let mut linker = LinkerSettings::default();
+    (linker.program, linker.may_merge) = (program, merge);
+    let arguments: Vec<OsString> = env::args_os().skip(1).collect();
+    launch.run(|launcher| launcher.link(&linker, &arguments))
 }
 
 impl LaunchArgs {
-    /// Runs the `original` command, and after it `improve`, which may change what it printed.
-    pub(crate) fn run(
-        &self,
-        original: impl FnOnce() -> Result<Output>,
-        improve: impl FnOnce(&mut Vec<u8>) -> Result<()>,
-    ) -> ExitCode {
-        let mut output = match original() {
-            Ok(output) => output,
-            Err(error) => return not_started(&error),
+    fn run(&self, launch: impl FnOnce(&Launcher<'_>) -> Result<Launched, StartError>) -> ExitCode {
+        // The launcher catches a panic, and says in one line that the output is unchanged.
+        panic::set_hook(Box::new(|_| {}));
+        let output = match launch(&Launcher { settings: self.settings(), observer: self }) {
+            Ok(Launched::Finished(output)) => output,
+            Ok(Launched::Skipped(command)) => return pass_through(command),
+            Err(error) => return not_started(error),
         };
-        if output.status.success() {
-            self.excuse(without_panic(|| improve(&mut output.stdout)));
-        }
         match files::print(|out| out.write_all(&output.stdout)) {
             Err(error) if output.status.success() => failure::report(&error),
-            _ => process::exit_code(output.status),
+            _ => exit_code(output.status),
         }
     }
 
-    /// Says in one line why an output stays as it is, if `outcome` is an error.
-    pub(crate) fn excuse<T>(&self, outcome: Result<T>) -> Option<T> {
-        let error = match outcome {
-            Ok(value) => return Some(value),
-            Err(error) => error,
-        };
-        self.say_why(&error, "the output is unchanged");
-        if let Some(Subject { step, output, name }) = error.downcast_ref() {
-            let reason = first_line(&error);
-            let reason = reason.strip_prefix(&format!("{name}: ")).unwrap_or(&reason);
-            self.report(*step, output, None, Details::unchanged(reason));
+    fn settings(&self) -> Settings {
+        let mut settings = Settings::default();
+        settings.tune = self.tune;
+        settings.no_ram_code = self.no_ram_code;
+        settings.no_shared_pools = self.no_shared_pools;
+        settings.keep = self.keep.clone();
+        settings.llvm_bin = self.llvm_bin.clone();
+        settings
+    }
+}
+
+impl Observer for LaunchArgs {
+    fn report(&self, report: Report) {
+        if let Some(bytes) = report.bytes.filter(|_| self.verbose) {
+            let name = files::name(&report.output);
+            failure::say(&format!("consthoist: {name}: {}", stats::with_and_without(bytes)));
         }
-        None
+        // A log that cannot be written is no reason for a build to fail.
+        if let Some(Err(error)) = self.log.as_ref().map(|log| Record::new(report).append_to(log)) {
+            self.complain(&format!("{error:#}"));
+        }
     }
 
-    pub(crate) fn say_why(&self, reason: &Error, consequence: &str) {
+    fn note(&self, line: &str) {
         if !self.quiet {
-            failure::say(&format!("consthoist: {}; {consequence}", first_line(reason)));
+            self.complain(line);
         }
     }
 
-    pub(crate) fn has_log(&self) -> bool {
+    fn complain(&self, line: &str) {
+        failure::say(&format!("consthoist: {line}"));
+    }
+
+    fn wants_details(&self) -> bool {
         self.log.is_some()
     }
-
-    /// The smallest form of the module that was captured for `output`, if that beats the plain product,
-    /// and what there is to tell of it.
-    pub(crate) fn measure(
-        &self,
-        output: &Path,
-        capture: &Capture,
-        toolchain: &dyn Toolchain,
-        usual: Budget,
-    ) -> Result<(Option<Winner>, Details)> {
-        let budget = if self.tune { Budget::TUNE } else { usual };
-        let found = measure::smallest(capture, toolchain, budget, &ProgressBar::hidden())?;
-        let mut details = match &found {
-            Ok(winner) if self.has_log() => winner.account(capture),
-            Ok(_) => Details::default(),
-            Err(reason) => Details::unchanged(reason),
-        };
-        let winner = found.ok();
-        if let Some(folder) = &self.keep {
-            let features = toolchain.latitude().default_features;
-            details.kept =
-                complain(keep::write(folder, output, capture, winner.as_ref(), features));
-        }
-        Ok((winner, details))
-    }
-
-    /// Tells the user who asked what has become of `output`.
-    pub(crate) fn report(
-        &self,
-        step: Step,
-        output: &Path,
-        bytes: Option<Saving>,
-        details: Details,
-    ) {
-        if let Some(bytes) = bytes.filter(|_| self.verbose) {
-            failure::say(&format!("consthoist: {}: {bytes}", files::name(output)));
-        }
-        if let Some(log) = &self.log {
-            complain(Record::new(step, output, bytes, details).append_to(log));
-        }
-    }
 }
 
-/// A report that cannot be written is no reason for a build to fail.
-fn complain<T: Default>(outcome: Result<T>) -> T {
-    outcome.inspect_err(|error| failure::say(&format!("consthoist: {error:#}"))).unwrap_or_default()
-}
-
-fn first_line(error: &Error) -> String {
-    format!("{error:#}").lines().next().unwrap_or_default().to_owned()
-}
-
-/// Runs the user's command. Its standard output is held back, since that may describe the code.
-pub(crate) fn attempt(original: &mut Command) -> Result<Output> {
-    process::run(original.stdout(Stdio::piped()))
-}
-
-/// Makes the `original` command take the place of this process.
-pub(crate) fn pass_through(original: &mut Command) -> ExitCode {
-    process::replace_with(original).unwrap_or_else(|error| not_started(&error))
+/// Makes `command` take the place of this process, where the system can do that.
+fn pass_through(mut command: Command) -> ExitCode {
+    #[cfg(unix)]
+    let status = Err(std::os::unix::process::CommandExt::exec(&mut command));
+    #[cfg(not(unix))]
+    let status = command.status();
+    let program = command.get_program().into();
+    status.map_or_else(|source| not_started(StartError::Spawn { program, source }), exit_code)
 }
 
 /// Reports a program that cannot be run, with the exit status that a shell would give.
-pub(crate) fn not_started(error: &Error) -> ExitCode {
-    failure::show(error);
-    let kind = error.downcast_ref().map_or(io::ErrorKind::NotFound, io::Error::kind);
-    ExitCode::from(if kind == io::ErrorKind::NotFound { 127 } else { 126 })
+fn not_started(error: StartError) -> ExitCode {
+    let exists = matches!(&error, StartError::Spawn { source, .. } if source.kind() != io::ErrorKind::NotFound);
+    failure::show(&error.into());
+    ExitCode::from(if exists { 126 } else { 127 })
 }
 
-/// A bug of ours is no reason for a build to fail.
-fn without_panic(work: impl FnOnce() -> Result<()>) -> Result<()> {
-    panic::set_hook(Box::new(|_| {}));
-    let result = panic::catch_unwind(AssertUnwindSafe(work));
-    drop(panic::take_hook());
-    result.unwrap_or_else(|_| Err(anyhow!("the pass failed, which is a bug in consthoist")))
+/// The exit code that a shell would make of `status`.
+fn exit_code(status: ExitStatus) -> ExitCode {
+    let code = status.code();
+    #[cfg(unix)]
+    let code = code.or(std::os::unix::process::ExitStatusExt::signal(&status).map(|it| 128 + it));
+    code.and_then(|code| u8::try_from(code).ok()).map_or(ExitCode::FAILURE, ExitCode::from)
 }

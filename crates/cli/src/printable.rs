@@ -1,31 +1,6 @@
 //! Makes bytes from the input safe to show.
 
-use std::fmt::Write;
-
-/// `bytes` as text that no terminal or browser acts on. Whatever could move the cursor, reorder the
-/// line or is not UTF-8 is spelled as LLVM spells it in a name: `\1B`.
-pub(crate) fn printable(bytes: &[u8]) -> String {
-    let escape = |text: &mut String, bytes: &[u8]| {
-        bytes.iter().for_each(|byte| _ = write!(text, "\\{byte:02X}"));
-    };
-    let mut text = String::with_capacity(bytes.len());
-    for chunk in bytes.utf8_chunks() {
-        for c in chunk.valid().chars() {
-            match c {
-                '\0'..='\x1f'
-                | '\x7f'..='\u{9f}'
-                | '\u{2028}'..='\u{202e}'
-                | '\u{2066}'..='\u{2069}'
-                | '\u{fffe}'..='\u{ffff}' => {
-                    escape(&mut text, c.encode_utf8(&mut [0; 4]).as_bytes())
-                }
-                _ => text.push(c),
-            }
-        }
-        escape(&mut text, chunk.invalid());
-    }
-    text
-}
+pub(crate) use consthoist_launcher::files::printable;
 
 /// At most `limit` characters of `text`. The last is `…` if there were more.
 pub(crate) fn clip(text: &str, limit: usize) -> String {

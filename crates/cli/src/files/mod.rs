@@ -10,12 +10,12 @@ use std::path::Path;
 use anyhow::{Context, Result, anyhow, ensure};
 use bytes::Bytes;
 use consthoist::ir::{FunctionId, MAX_BYTES, Module, Reader};
-use encoding_rs::{Encoding, UTF_8};
+use consthoist_launcher::files::decode;
+pub(crate) use consthoist_launcher::files::{Replacement, name};
 use memmap2::MmapMut;
 
 use crate::failure;
-use crate::printable::printable;
-pub(crate) use output::{Replacement, print, spare_input, write};
+pub(crate) use output::{print, spare_input, write};
 pub(crate) use spool::{Piece, Spool};
 
 /// Half of what the parser can read, which leaves a result room to grow.
@@ -24,15 +24,6 @@ const MAX_INPUT_BYTES: usize = MAX_BYTES / 2;
 /// Whether `path` stands for standard input or output.
 pub(crate) fn is_standard(path: &Path) -> bool {
     path == Path::new("-")
-}
-
-/// What messages call a file.
-pub(crate) fn name(path: &Path) -> String {
-    if is_standard(path) {
-        "<stdin>".to_owned()
-    } else {
-        printable(path.as_os_str().as_encoded_bytes())
-    }
 }
 
 /// The text of a file or of standard input, as LLVM can read it.
@@ -48,18 +39,6 @@ pub(crate) fn read_result(path: &Path) -> Result<Bytes> {
 fn read_up_to(path: &Path, limit: usize) -> Result<Bytes> {
     let bytes = read_bytes(path, limit).with_context(|| format!("cannot read {}", name(path)))?;
     decode(bytes).with_context(|| name(path))
-}
-
-/// Without a byte-order mark nothing is decoded, since comments and strings may hold any bytes.
-pub(crate) fn decode(bytes: Bytes) -> Result<Bytes> {
-    match Encoding::for_bom(&bytes) {
-        None => Ok(bytes),
-        Some((encoding, mark)) if encoding == UTF_8 => Ok(bytes.slice(mark..)),
-        Some((encoding, mark)) => encoding
-            .decode_without_bom_handling_and_without_replacement(&bytes[mark..])
-            .map(|text| text.into_owned().into())
-            .with_context(|| format!("this is damaged {}", encoding.name())),
-    }
 }
 
 fn read_bytes(path: &Path, limit: usize) -> Result<Bytes> {

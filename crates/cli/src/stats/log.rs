@@ -1,30 +1,20 @@
 //! The log of a build. Each line is `[link] PLAIN OURS NAME [DETAILS]` with tabs between, where the
 //! sizes are `-` if nothing was measured, and the details are JSON.
 
-use std::fmt;
 use std::fs::File;
 use std::io::Write;
 use std::path::{self, Path};
 
 use anyhow::{Context, Result};
+use consthoist::ir::Module;
+use consthoist::{Base, Constant, Survey};
+use consthoist_launcher::{Report, Saving, Step};
+use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
 
 use crate::files;
-use crate::printable::count;
-
-/// What made an output. The bytes of a link include those of its objects, so the two do not add up.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Step {
-    Link,
-    Compile,
-}
-
-/// Bytes of flash.
-#[derive(Clone, Copy, Default, Serialize, Deserialize)]
-pub(crate) struct Saving {
-    pub(crate) plain: u64,
-    pub(crate) ours: u64,
-}
+use crate::printable::printable;
+use crate::spelling::Speller;
 
 /// What became of one output.
 #[derive(Serialize)]
@@ -65,13 +55,27 @@ pub(crate) struct FunctionChange {
 const LINK: &str = "link\t";
 
 impl Record {
-    pub(crate) fn new(
-        step: Step,
-        output: &Path,
-        bytes: Option<Saving>,
-        details: Details,
-    ) -> Record {
-        let name = files::name(path::absolute(output).as_deref().unwrap_or(output));
+    pub(crate) fn new(Report { step, output, bytes, details }: Report) -> Record {
+        let change = |it: consthoist_launcher::FunctionChange| FunctionChange {
+            name: printable(it.name.as_bytes()),
+            bytes: it.bytes,
+            frame: it.frame,
+            bases: details
+                .module
+                .iter()
+                .zip(&it.plan)
+                .flat_map(|(ir, plan)| bases(ir, plan))
+                .collect(),
+            literal_pools: it.literal_pools,
+        };
+        let details = Details {
+            unchanged: details.unchanged,
+            functions: details.functions.into_iter().map(change).collect(),
+            merged_variables: details.merged_variables,
+            shared_pools: details.shared_pools,
+            kept: details.kept.iter().map(|file| files::name(file)).collect(),
+        };
+        let name = files::name(path::absolute(&output).as_deref().unwrap_or(&output));
         Record { step, name, bytes, details }
     }
 
@@ -104,25 +108,15 @@ impl Record {
     }
 }
 
-impl Details {
-    pub(crate) fn unchanged(reason: impl ToString) -> Details {
-        Details { unchanged: Some(reason.to_string()), ..Details::default() }
-    }
-}
-
-impl Saving {
-    pub(crate) fn saved(self) -> i128 {
-        i128::from(self.plain) - i128::from(self.ours)
-    }
-}
-
-impl fmt::Display for Saving {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Saving { plain, ours } = *self;
-        write!(f, "{} without consthoist, {ours} with it", count(plain, "byte"))?;
-        if ours == plain {
-            return Ok(());
-        }
-        write!(f, " ({:+.2}%)", 100.0 * (ours as f64 / plain as f64 - 1.0))
-    }
+/// Each base once, those first that were predicted to save most.
+fn bases(module: &Module, survey: &Survey) -> Vec<String> {
+    let (speller, mut bases) = (Speller::new(module, survey), survey.plan.bases.clone());
+    bases.sort_by(|a, b| b.bytes_saved.total_cmp(&a.bytes_saved));
+    let spell = |base: &Base| match base.constant {
+        Constant::Private { .. } => "its strings".to_owned(),
+        Constant::Table => "a table of its floats".to_owned(),
+        Constant::Int { .. } => base.constant.to_string(),
+        constant => speller.spell_base(module, constant).to_string(),
+    };
+    bases.iter().map(spell).collect::<IndexSet<_>>().into_iter().collect()
 }

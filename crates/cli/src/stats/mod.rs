@@ -9,8 +9,11 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use bstr::ByteSlice;
-pub(crate) use log::{Details, FunctionChange, Record, Saving, Step};
+use consthoist_launcher::{Saving, Step};
+use log::FunctionChange;
+pub(crate) use log::Record;
 use serde::Serialize;
+pub(crate) use text::with_and_without;
 
 use crate::files;
 

@@ -50,7 +50,7 @@ impl<'a> Report<'a> {
             let (name, ours) = (printable(self.name(image).as_bytes()), count(bytes.ours, "byte"));
             // Such a link starts from objects that are smaller already, so its plain size is not the user's own.
             match (objects_gained, bytes.saved()) {
-                (false, _) => writeln!(self.out, "{name}: {bytes}")?,
+                (false, _) => writeln!(self.out, "{name}: {}", with_and_without(bytes))?,
                 (true, 0) => writeln!(self.out, "{name}: {ours}, from the objects below")?,
                 (true, saved) => {
                     writeln!(self.out, "{name}: {ours}, {saved} fewer than the objects below give")?
@@ -163,7 +163,16 @@ impl<'a> Report<'a> {
 
 fn total(Outputs { total, outputs }: &Outputs, noun: &str) -> String {
     let smaller = outputs.iter().filter(|record| record.saved() > 0).count();
-    format!("{smaller} of {} smaller: {total}", count(outputs.len(), noun))
+    format!("{smaller} of {} smaller: {}", count(outputs.len(), noun), with_and_without(*total))
+}
+
+/// As in `80 bytes without consthoist, 60 with it (-25.00%)`.
+pub(crate) fn with_and_without(Saving { plain, ours }: Saving) -> String {
+    let sizes = format!("{} without consthoist, {ours} with it", count(plain, "byte"));
+    match ours == plain {
+        true => sizes,
+        false => format!("{sizes} ({:+.2}%)", 100.0 * (ours as f64 / plain as f64 - 1.0)),
+    }
 }
 
 /// The name in Rust or C++, without hashes and parameters.

@@ -1,0 +1,195 @@
+//! The compiler launcher, which is `consthoist cc`.
+//!
+//! Only clang knows what a clang command line means, so its driver tells us the jobs that it ran,
+//! with every name and default worked out. The IR of each job that made optimized code then goes to
+//! the measurer, and a link goes to [`crate::link`]. Of GCC's jobs, only the link concerns us.
+
+mod back_end;
+mod compile;
+mod dump;
+mod fast_math;
+mod invocation;
+mod job;
+mod listing;
+mod worker;
+
+use std::ffi::{OsStr, OsString};
+use std::fs;
+use std::path::Path;
+use std::process::{Output, Stdio};
+
+use anyhow::{Context, Result, ensure};
+use dump::Dump;
+use invocation::Invocation;
+use job::Job;
+
+use crate::launch::{self, Subject};
+use crate::link::{self, Link};
+use crate::{Details, Launched, Launcher, StartError, Step, files, process};
+
+impl Launcher<'_> {
+    /// Runs a `compiler`, which may be clang or GCC for Arm, and makes its objects and images smaller.
+    pub fn compile(
+        &self,
+        compiler: &OsStr,
+        arguments: &[OsString],
+    ) -> Result<Launched, StartError> {
+        let command = [&[compiler.to_owned()], arguments].concat();
+        let invocation = Invocation::new(&command);
+        let scratch = (!invocation.runs_no_job()).then(|| self.excuse(process::scratch()));
+        let Some(scratch) = scratch.flatten() else {
+            return Ok(Launched::Skipped(invocation.original()));
+        };
+        let (scratch, dump) = (scratch.path(), invocation.dump(scratch.path()));
+        let build = Build { invocation: &invocation, launch: self, scratch, dump };
+        let (output, logged) = build.run_original()?;
+        Ok(self.finish(output, |stdout| build.improve(&build.jobs(&logged)?, stdout)))
+    }
+}
+
+struct Build<'a> {
+    invocation: &'a Invocation<'a>,
+    launch: &'a Launcher<'a>,
+    scratch: &'a Path,
+    dump: Option<Dump>,
+}
+
+impl Build<'_> {
+    /// Runs the user's command, and returns the jobs that it logged. It runs again without the flags of the
+    /// dump if the compiler has refused those, or has recorded them in its output.
+    fn run_original(&self) -> Result<(Output, Vec<Job>), StartError> {
+        let Build { invocation, dump, .. } = self;
+        let [first_log, second_log] = ["jobs", "jobs-again"].map(|name| self.scratch.join(name));
+        let output = launch::attempt(&mut invocation.watched(&first_log, dump.as_ref()))?;
+        let (jobs, has_failed) = (logged_jobs(&first_log), !output.status.success());
+        let mut again = invocation.watched(&second_log, None);
+        let output = match dump {
+            Some(dump) if has_failed && !dump.is_understood_by(invocation.compiler()) => {
+                launch::attempt(&mut again)?
+            }
+            // The first run has shown the messages.
+            Some(_) if !has_failed && jobs.iter().any(Job::records_command_line) => {
+                process::capture(&mut again)?
+            }
+            _ => return Ok((output, jobs)),
+        };
+        Ok((output, logged_jobs(&second_log)))
+    }
+
+    /// The jobs of a command that has run. Most commands have one, which it has `logged`. Where there
+    /// are more, the files between them are gone, so the driver is asked to name them anew.
+    fn jobs(&self, logged: &[Job]) -> Result<Vec<Job>> {
+        let invocation = self.invocation;
+        // A cache may run the preprocessor, and then take the object file from its store.
+        if let [job] = logged
+            && !job.is_abridged()
+            && (!job.preprocesses() || invocation.seems_to_preprocess())
+        {
+            return Ok(vec![
+                self.dump.iter().fold(job.clone(), |job, it| job.without_flags(&it.flags)),
+            ]);
+        }
+        let source = invocation.apparent_source();
+        let name = source.unwrap_or(invocation.compiler().as_ref());
+        let ask = || {
+            ensure!(!invocation.reads_arguments_from_pipe(), "a response file is a pipe");
+            let jobs = self.ask(&[])?;
+            ensure!(jobs.is_some() || source.is_none(), "the compiler is not clang");
+            Ok(jobs.unwrap_or_default())
+        };
+        let subject =
+            || Subject { step: Step::Compile, output: name.into(), name: files::name(name) };
+        ask().with_context(subject)
+    }
+
+    /// The jobs that the command would have with `more` flags. `None` if the compiler is neither clang nor
+    /// a GCC for Arm.
+    fn ask(&self, more: &[&str]) -> Result<Option<Vec<Job>>> {
+        let mut answer = process::capture(&mut self.invocation.question(self.scratch, more))?;
+        if listing::is_from_clang(&answer) {
+            return Ok(Some(listing::jobs(&answer.stderr).unwrap_or_default()));
+        }
+        if !listing::is_from_gcc_for_arm(&answer) {
+            return Ok(None);
+        }
+        if let Some(command) = self.invocation.with_files_named() {
+            answer = process::capture(&mut Invocation::new(&command).question(self.scratch, more))?;
+        }
+        Ok(Some(listing::jobs_of_gcc(&answer.stderr)))
+    }
+
+    fn improve(&self, jobs: &[Job], stdout: &mut Vec<u8>) -> Result<()> {
+        let Build { launch, scratch, .. } = *self;
+        for (job, reason) in jobs.iter().filter_map(|job| Some((job, job.reason_to_pass()?))) {
+            launch.report(
+                Step::Compile,
+                job.logged_name(scratch),
+                None,
+                Details::unchanged(reason),
+            );
+        }
+        let read_link = || {
+            let link = Link::new(&jobs.last().filter(|job| job.may_link())?.command());
+            (!link.is_by_stand_in()).then_some(link)
+        };
+        let mut link = read_link();
+        let may_gain = link.as_ref().is_some_and(|link| may_gain(link, jobs));
+        if may_gain && jobs.len() > 1 || jobs.iter().any(Job::makes_optimized_code) {
+            self.improve_compiles(jobs, stdout)?;
+            // Only now are all its inputs there.
+            link = read_link();
+        }
+        let Some(link) = link else { return Ok(()) };
+        if !may_gain {
+            link.report_untouched(launch);
+            return Ok(());
+        }
+        link.require_lld_for_bitcode()?;
+        link.improve(&link::Context { launch, may_merge: &|| self.may_merge(), scratch }, stdout)
+    }
+
+    /// Improves each job that compiles, and repeats those whose inputs have changed or are gone.
+    fn improve_compiles(&self, jobs: &[Job], stdout: &mut Vec<u8>) -> Result<()> {
+        let mut changed: Vec<&Path> = Vec::new();
+        for job in jobs {
+            let is_stale = changed.iter().any(|file| job.mentions(file));
+            if is_stale || job.output().is_some_and(|file| file.starts_with(self.scratch)) {
+                self.repeat(job).with_context(|| files::name(job.source()))?;
+            }
+            let is_smaller = job.makes_optimized_code() && {
+                let ir = self.dump.as_ref().filter(|_| jobs.len() == 1).and_then(Dump::read);
+                let outcome = compile::improve(job, ir, self.launch, self.scratch, stdout);
+                let (output, name) =
+                    (job.logged_name(self.scratch).into(), files::name(job.source()));
+                self.launch.excuse(outcome.context(Subject { step: Step::Compile, output, name }))
+                    == Some(true)
+            };
+            changed.extend(job.output().filter(|_| is_stale || is_smaller));
+        }
+        Ok(())
+    }
+
+    /// The driver tells no linker of `-mno-global-merge`, which may come from a configuration file. So it
+    /// is asked how it would compile.
+    fn may_merge(&self) -> bool {
+        let jobs = self.ask(&["-c", "-x", "c", "-", "-x", "none"]).ok().flatten();
+        jobs.is_some_and(|jobs| !jobs.is_empty() && !jobs.iter().any(Job::forbids_merging))
+    }
+
+    /// Runs a job again. What it has to say was said the first time.
+    fn repeat(&self, job: &Job) -> Result<()> {
+        process::succeed(job.command().stdin(Stdio::null())).map(drop).inspect_err(|_| {
+            // A job that fails may take its earlier output with it.
+            _ = process::capture(&mut self.invocation.original());
+        })
+    }
+}
+
+fn logged_jobs(log: &Path) -> Vec<Job> {
+    listing::jobs(&fs::read(log).unwrap_or_default()).unwrap_or_default()
+}
+
+/// Whether the `link` that ends these `jobs` generates code or has pools to share.
+fn may_gain(link: &Link, jobs: &[Job]) -> bool {
+    jobs.iter().any(Job::is_for_lto) || link.is_for_cortex_m() || link.has_bitcode()
+}

@@ -1,0 +1,162 @@
+//! What a compile and a link have in common: the settings, and how a failure of ours becomes a note.
+
+use std::panic::{self, AssertUnwindSafe};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output, Stdio};
+use std::{fmt, io};
+
+use anyhow::{Error, Result, anyhow};
+
+use crate::measure::{self, Budget, Capture, Toolchain, Winner};
+use crate::{Details, Observer, Report, Saving, Step, keep, process};
+
+/// Runs [compilers](Launcher::compile) and [linkers](Launcher::link).
+pub struct Launcher<'a> {
+    /// What it may do.
+    pub settings: Settings,
+    /// Whom it tells.
+    pub observer: &'a dyn Observer,
+}
+
+/// What the user has chosen. The defaults are safe for any program.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Settings {
+    /// Searches for smaller plans than the planner's own, in about twice the time.
+    pub tune: bool,
+    /// The user's word that all code runs where it was linked, and that constant data can always be read.
+    pub no_ram_code: bool,
+    /// Leaves each function its own literal pool.
+    pub no_shared_pools: bool,
+    /// A folder in which to keep the IR of each output, before and after.
+    pub keep: Option<PathBuf>,
+    /// The folder of llvm-dis and llvm-as. By default, those of the linker's version are looked for.
+    pub llvm_bin: Option<PathBuf>,
+}
+
+/// How far the launcher has taken a command.
+pub enum Launched {
+    /// It has run. Its messages have gone to standard error. Its standard output may describe the code, so
+    /// that was held back, and is for the caller to print.
+    Finished(Output),
+    /// There is nothing to gain, so it is for the caller to run, best in the place of this process.
+    Skipped(Command),
+}
+
+/// Why the user's command could not be run.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum StartError {
+    /// The system would not start the `program`.
+    #[error("cannot run {}", program.display())]
+    Spawn {
+        /// As the user named it.
+        program: PathBuf,
+        /// What the system said.
+        source: io::Error,
+    },
+    /// No linker was named, and none is installed.
+    #[error(
+        "there is no ld.lld or ld.lld-NN on the PATH; install it (`apt install lld`, \
+        `dnf install lld`, `brew install lld`), or name one in CONSTHOIST_LINKER"
+    )]
+    NoLinker,
+}
+
+/// As the context of an error, says which output stays as it is.
+#[derive(Debug)]
+pub(crate) struct Subject {
+    pub(crate) step: Step,
+    pub(crate) output: PathBuf,
+    /// What a message calls it.
+    pub(crate) name: String,
+}
+
+impl fmt::Display for Subject {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.name)
+    }
+}
+
+impl Launcher<'_> {
+    /// Ends a command that has given this `output`. If it succeeded, `improve` may change its files and
+    /// what it printed.
+    pub(crate) fn finish(
+        &self,
+        mut output: Output,
+        improve: impl FnOnce(&mut Vec<u8>) -> Result<()>,
+    ) -> Launched {
+        if output.status.success() {
+            // A bug of ours is no reason for a build to fail.
+            let outcome = panic::catch_unwind(AssertUnwindSafe(|| improve(&mut output.stdout)));
+            let bug = |_| Err(anyhow!("the pass failed, which is a bug in consthoist"));
+            self.excuse(outcome.unwrap_or_else(bug));
+        }
+        Launched::Finished(output)
+    }
+
+    /// Says in one line why an output stays as it is, if `outcome` is an error.
+    pub(crate) fn excuse<T>(&self, outcome: Result<T>) -> Option<T> {
+        let error = match outcome {
+            Ok(value) => return Some(value),
+            Err(error) => error,
+        };
+        self.say_why(&error, "the output is unchanged");
+        if let Some(Subject { step, output, name }) = error.downcast_ref() {
+            let reason = first_line(&error);
+            let reason = reason.strip_prefix(&format!("{name}: ")).unwrap_or(&reason);
+            self.report(*step, output, None, Details::unchanged(reason));
+        }
+        None
+    }
+
+    pub(crate) fn say_why(&self, reason: &Error, consequence: &str) {
+        self.observer.note(&format!("{}; {consequence}", first_line(reason)));
+    }
+
+    /// The smallest form of the module that was captured for `output`, if that beats the plain product,
+    /// and what there is to tell of it.
+    pub(crate) fn measure(
+        &self,
+        output: &Path,
+        capture: &Capture,
+        toolchain: &dyn Toolchain,
+        usual: Budget,
+    ) -> Result<(Option<Winner>, Details)> {
+        let budget = if self.settings.tune { Budget::TUNE } else { usual };
+        let found = measure::smallest(capture, toolchain, budget, &|_| {})?;
+        let mut details = match &found {
+            Ok(winner) if self.observer.wants_details() => winner.account(capture),
+            Ok(_) => Details::default(),
+            Err(reason) => Details::unchanged(reason),
+        };
+        let winner = found.ok();
+        if let Some(folder) = &self.settings.keep {
+            let features = toolchain.permissions().default_features;
+            match keep::write(folder, output, capture, winner.as_ref(), features) {
+                Ok(files) => details.kept = files,
+                Err(error) => self.observer.complain(&format!("{error:#}")),
+            }
+        }
+        Ok((winner, details))
+    }
+
+    pub(crate) fn report(
+        &self,
+        step: Step,
+        output: &Path,
+        bytes: Option<Saving>,
+        details: Details,
+    ) {
+        self.observer.report(Report { step, output: output.to_owned(), bytes, details });
+    }
+}
+
+fn first_line(error: &Error) -> String {
+    format!("{error:#}").lines().next().unwrap_or_default().to_owned()
+}
+
+/// Runs the user's command. Its standard output is held back, since that may describe the code.
+pub(crate) fn attempt(original: &mut Command) -> Result<Output, StartError> {
+    process::run(original.stdout(Stdio::piped()))
+}

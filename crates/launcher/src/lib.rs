@@ -1,0 +1,49 @@
+//! Runs a compiler or a linker, and replaces its output by a smaller one.
+//!
+//! The user's command runs first and as it is, so that its messages, files and exit status are what they
+//! would be without us. Whatever goes wrong after that, the build goes on with what it has, and the
+//! [`Observer`] is told why.
+//!
+//! ```no_run
+//! use consthoist_launcher::{Launched, Launcher, Observer, Report, Settings};
+//!
+//! struct Print;
+//!
+//! impl Observer for Print {
+//!     fn report(&self, report: Report) {
+//!         println!("{}: {:?}", report.output.display(), report.bytes);
+//!     }
+//!
+//!     fn note(&self, line: &str) {
+//!         eprintln!("{line}");
+//!     }
+//! }
+//!
+//! let launcher = Launcher { settings: Settings::default(), observer: &Print };
+//! let status = match launcher.compile("clang".as_ref(), &["-Os".into(), "-c".into(), "main.c".into()])? {
+//!     Launched::Finished(output) => output.status,
+//!     Launched::Skipped(mut command) => command.status()?,
+//! };
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! Each entry point that needs temporary files also catches `SIGINT` and `SIGTERM` for the rest of the
+//! process. It then stops its children, removes those files, and lets the signal take its course.
+
+mod cc;
+pub mod files;
+mod keep;
+mod launch;
+mod link;
+mod llvm;
+mod measure;
+mod process;
+mod report;
+mod response_file;
+mod tune;
+
+pub use launch::{Launched, Launcher, Settings, StartError};
+pub use link::LinkerSettings;
+pub use measure::Progress;
+pub use report::{Details, FunctionChange, Observer, Report, Saving, Step};
+pub use tune::{TuneError, TuneSettings, Tuned, tune};

@@ -1,0 +1,116 @@
+//! Runs the user's linker, with all that it writes in a folder of ours.
+
+use std::ffi::OsString;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result};
+use bstr::ByteSlice;
+use tempfile::TempDir;
+
+use super::line::Line;
+use super::{gnu, reports};
+use crate::{llvm, process, response_file};
+use consthoist_objects::Layout;
+
+pub(super) struct Linker {
+    pub(super) program: PathBuf,
+    /// What says which linker the program is to be, and has to come first.
+    flavor: Vec<OsString>,
+    /// What GCC's driver tells it.
+    environment: Vec<(OsString, OsString)>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Family {
+    /// With its major version.
+    Lld(u32),
+    Gnu,
+}
+
+/// What a link has written.
+pub(super) struct Image {
+    pub(super) bytes: Vec<u8>,
+    pub(super) layout: Layout,
+    pub(super) stdout: Vec<u8>,
+    /// With all its other files.
+    pub(super) folder: TempDir,
+}
+
+impl Linker {
+    pub(super) fn new(command: &Command, flavor: &[OsString]) -> Linker {
+        // GCC's collect2 takes this for the name of the linker.
+        let choice =
+            command.get_args().filter(|it| it.as_encoded_bytes().starts_with(b"-fuse-ld="));
+        let environment =
+            command.get_envs().filter_map(|(name, value)| Some((name.into(), value?.into())));
+        Linker {
+            program: command.get_program().into(),
+            flavor: flavor.iter().cloned().chain(choice.map(OsString::from)).collect(),
+            environment: environment.collect(),
+        }
+    }
+
+    pub(super) fn family(&self) -> Result<Family> {
+        let answer = process::capture(self.command().arg("--version"))?.stdout;
+        let gnu = answer.contains_str("GNU ld").then_some(Family::Gnu);
+        llvm::version_after("LLD ", &answer)
+            .map(Family::Lld)
+            .or(gnu)
+            .context("the linker is neither ld.lld nor GNU ld")
+    }
+
+    /// Whether it is ld.lld, under that name or as the system's `ld`.
+    pub(super) fn is_lld(&self) -> bool {
+        let name =
+            |path: &Path| path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        let (given, real) = (name(&self.program), name(&llvm::real_path(&self.program)));
+        given.contains("ld.lld")
+            || real == "lld" && (given == "ld" || given.ends_with("-ld") && given != "wasm-ld")
+    }
+
+    fn command(&self) -> Command {
+        let mut command = Command::new(&self.program);
+        command
+            .args(&self.flavor)
+            .envs(self.environment.iter().cloned())
+            .env_remove("LLD_REPRODUCE");
+        command
+    }
+
+    /// Runs it with `words`, which name no output, and returns what it has printed.
+    pub(super) fn run(
+        &self,
+        line: &Line,
+        mut words: Vec<OsString>,
+        folder: &Path,
+    ) -> Result<Vec<u8>> {
+        process::create_folders(&folder.join("out"))?;
+        words.extend(reports::import_library(line, folder));
+        words.extend(["-o".into(), output_in(folder, line).into()]);
+        let mut command = self.command();
+        gnu::keep_files_in(folder, &mut command);
+        Ok(process::succeed(command.args(response_file::abridge(&words, folder)?))?.stdout)
+    }
+
+    /// The same, for a run that makes an image.
+    pub(super) fn link(&self, line: &Line, words: Vec<OsString>, folder: TempDir) -> Result<Image> {
+        let stdout = self.run(line, words, folder.path())?;
+        let mut bytes = fs::read(output_in(folder.path(), line))?;
+        if consthoist_pools::is_cortex_m(&bytes) {
+            consthoist_pools::remove_aliases(&mut bytes)?;
+        }
+        Ok(Image {
+            layout: Layout::read(&bytes).context("cannot read the linked image")?,
+            bytes,
+            stdout,
+            folder,
+        })
+    }
+}
+
+/// It has the name of the user's output, since a shared library may record that.
+pub(super) fn output_in(folder: &Path, line: &Line) -> PathBuf {
+    folder.join("out").join(line.output.file_name().unwrap_or_default())
+}

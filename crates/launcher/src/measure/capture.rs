@@ -1,0 +1,152 @@
+//! The module under measurement, and the texts that are made of it.
+
+use std::collections::BTreeSet;
+
+use anyhow::{Context, Result};
+use bytes::Bytes;
+use consthoist::ir::{FunctionId, Module};
+use consthoist::{Constant, Decision, Survey, Use};
+
+use consthoist_objects::{Footprint, MeasuredObject};
+
+/// A module as it was just before code generation.
+pub(crate) struct Capture {
+    /// The text that the plain product comes from.
+    unchanged: Bytes,
+    /// The same, fit to be edited.
+    module: Module,
+}
+
+/// Another form of one function.
+#[derive(Clone)]
+pub(super) struct Variant {
+    pub(super) function: FunctionId,
+    /// The features that make it use literal pools.
+    pub(super) features: Option<String>,
+    pub(super) plan: Option<Survey>,
+}
+
+impl Variant {
+    /// The first plan of a search hoists nothing.
+    pub(super) fn is_change(&self) -> bool {
+        self.features.is_some() || self.plan.as_ref().is_some_and(|it| !it.plan.bases.is_empty())
+    }
+
+    /// See [`Footprint::table`].
+    fn table_bytes(&self) -> u64 {
+        let uses = self.plan.iter().flat_map(|it| it.problem.uses.iter().zip(&it.plan.decisions));
+        let entry = |(item, decision): (&Use, &Decision)| match item.constant {
+            Constant::Float { bits, value } => {
+                decision.base().map(|_| (u64::from(bits / 8), value))
+            }
+            _ => None,
+        };
+        let entries: BTreeSet<_> = uses.filter_map(entry).collect();
+        let padding = entries.last().map_or(0, |&(align, _)| align / 2);
+        entries.iter().map(|&(size, _)| size).sum::<u64>() + padding
+    }
+}
+
+/// What becomes of the functions that have no variant in a text.
+#[derive(Clone, Copy, PartialEq, Hash)]
+pub(super) enum Others {
+    Stay,
+    /// They compile fast, and keep the linkage and attributes that decide how they are called.
+    BecomeStubs,
+}
+
+impl Capture {
+    /// A user's file, in which nothing may change but what the pass changes.
+    pub(crate) fn of_file(module: Module) -> Capture {
+        Capture { unchanged: module.to_bytes().into(), module }
+    }
+
+    /// A module that LLVM has just printed, with the order of its uses, and that only LLVM will read.
+    pub(crate) fn from_llvm(text: Vec<u8>) -> Result<Capture> {
+        let mut module = Module::parse(text)?;
+        module.drop_use_order_of_constants();
+        let unchanged = module.to_bytes().into();
+        module.release_use_order();
+        Ok(Capture { unchanged, module })
+    }
+
+    pub(crate) fn unchanged(&self) -> &[u8] {
+        &self.unchanged
+    }
+
+    /// The same without the order of its uses, which would keep the pass from changing it.
+    pub(crate) fn editable(&self) -> Vec<u8> {
+        let mut module = self.module.clone();
+        self.module.functions().for_each(|(id, _)| drop(module.edit(id)));
+        module.to_bytes()
+    }
+
+    pub(super) fn module(&self) -> &Module {
+        &self.module
+    }
+
+    /// `None` for a function that leaves no symbol.
+    pub(super) fn footprint<'p>(
+        &self,
+        id: FunctionId,
+        product: &'p MeasuredObject,
+    ) -> Option<&'p Footprint> {
+        product.functions.get(&self.symbol_name(id))
+    }
+
+    /// Charges each of the `variants` for its table, which has no symbol in their `product`.
+    pub(super) fn add_tables(&self, variants: &[Variant], product: &mut MeasuredObject) {
+        for variant in variants {
+            if let Some(footprint) = product.functions.get_mut(&self.symbol_name(variant.function))
+            {
+                footprint.table = variant.table_bytes();
+            }
+        }
+    }
+
+    pub(super) fn symbol_name(&self, id: FunctionId) -> String {
+        // This mark tells LLVM not to mangle a name.
+        self.module.symbol_name(self.module[id].symbol).trim_start_matches('\x01').to_owned()
+    }
+
+    /// The features of a function with literal pools turned on, if it asks for small code and allows
+    /// them. Under `minsize` the back end uses pools already.
+    pub(super) fn features_with_pools(&self, id: FunctionId, defaults: &str) -> Option<String> {
+        let attributes = self.module[id].attributes;
+        let own = str::from_utf8(self.module.text(attributes.features)).ok()?;
+        let features = if attributes.has_features() { own } else { defaults };
+        let objects = |it| matches!(it, "+execute-only" | "+no-movt" | "-no-movt" | "-thumb-mode");
+        let is_allowed = self.module.triple()?.starts_with("thumb")
+            && (attributes.for_size && !attributes.min_size && !attributes.frozen)
+            && !features.split(',').chain(defaults.split(',')).any(objects);
+        is_allowed.then(|| format!("{features},+no-movt").trim_start_matches(',').to_owned())
+    }
+
+    /// The module with these `variants` in the place of their functions.
+    pub(super) fn text(&self, variants: &[Variant], others: Others) -> Vec<u8> {
+        let mut module = self.module.clone();
+        for Variant { function, features, plan } in variants {
+            features.iter().for_each(|it| module.edit(*function).set_features(it));
+            plan.iter().for_each(|plan| _ = plan.apply(&mut module));
+        }
+        if others == Others::BecomeStubs {
+            let varied = variants.iter().map(|it| self.module[it.function].symbol);
+            let whole: BTreeSet<_> =
+                varied.chain(self.module.functions_with_block_addresses()).collect();
+            for (id, _) in self.module.functions().filter(|(_, it)| !whole.contains(&it.symbol)) {
+                module.edit(id).make_stub();
+            }
+        }
+        module.to_bytes()
+    }
+
+    /// Proves that `text` computes what was captured. The planner never saw some of its plans.
+    pub(super) fn check(&self, text: &[u8], default_features: Option<&str>) -> Result<()> {
+        let (before, after) = (self.unchanged.clone(), text.to_vec());
+        let proof = match default_features {
+            Some(features) => consthoist::check_with_features(before, after, features),
+            None => consthoist::check_owned(before, after),
+        };
+        proof.context("a bug in consthoist")
+    }
+}

@@ -1,0 +1,187 @@
+//! Runs compilers, and takes them along when a signal ends this process.
+
+use std::fs;
+use std::io::{self, Seek, Write};
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Output, Stdio};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use anyhow::{Context, Result, ensure};
+use tempfile::TempDir;
+
+use crate::StartError;
+use crate::files::Replacement;
+
+/// The process ids of the children that are running. Whoever cleans up after a signal holds the lock to the end.
+static CHILDREN: Mutex<Vec<u32>> = Mutex::new(Vec::new());
+
+fn children() -> MutexGuard<'static, Vec<u32>> {
+    CHILDREN.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn spawn(command: &mut Command) -> Result<Child, StartError> {
+    let mut children = children();
+    command.spawn().inspect(|child| children.push(child.id())).map_err(|it| cannot_run(command, it))
+}
+
+fn forget(id: u32) {
+    children().retain(|&other| other != id);
+    system::stop_if_signalled();
+}
+
+/// Runs `command` to its end, with the streams that it was given or else our own.
+pub(crate) fn run(command: &mut Command) -> Result<Output, StartError> {
+    let child = spawn(command)?;
+    let (id, output) = (child.id(), child.wait_with_output());
+    forget(id);
+    output.map_err(|it| cannot_run(command, it))
+}
+
+/// A child that runs beside us until it is dropped.
+pub(crate) struct Background(Child);
+
+impl Background {
+    pub(crate) fn start(command: &mut Command) -> Result<Background> {
+        Ok(Background(spawn(command)?))
+    }
+
+    pub(crate) fn has_ended(&mut self) -> bool {
+        !matches!(self.0.try_wait(), Ok(None))
+    }
+}
+
+impl Drop for Background {
+    fn drop(&mut self) {
+        _ = self.0.kill();
+        _ = self.0.wait();
+        forget(self.0.id());
+    }
+}
+
+/// Runs `command` and collects what it prints.
+pub(crate) fn capture(command: &mut Command) -> Result<Output, StartError> {
+    run(command.stdout(Stdio::piped()).stderr(Stdio::piped()))
+}
+
+/// As [`capture`], where any exit status but 0 is an error that holds the first messages.
+pub(crate) fn succeed(command: &mut Command) -> Result<Output> {
+    let output = capture(command)?;
+    ensure!(
+        output.status.success(),
+        "{} failed ({}): {}",
+        command.get_program().display(),
+        output.status,
+        String::from_utf8_lossy(&output.stderr).lines().take(5).collect::<Vec<_>>().join("\n")
+    );
+    Ok(output)
+}
+
+/// As [`succeed`], with `input` as standard input. That is a file without a name and not a pipe, so
+/// that the command cannot take half a module for a whole one if we are killed.
+pub(crate) fn filter(command: &mut Command, input: &[u8]) -> Result<Output> {
+    let spool = || {
+        let mut file = tempfile::tempfile()?;
+        file.write_all(input)?;
+        file.rewind().map(|()| file)
+    };
+    succeed(command.stdin(spool().context("cannot write a temporary file")?))
+}
+
+/// A temporary folder, which a signal to stop removes too.
+pub(crate) fn scratch() -> Result<TempDir> {
+    let signals = system::catch_signals()?;
+    let folder = tempfile::Builder::new().prefix("consthoist-").tempdir();
+    system::clean_up_on(signals, folder.as_ref().ok().map(|it| it.path().to_owned()))?;
+    folder.context("there is no temporary folder")
+}
+
+/// Makes a folder and its parents within the scratch folder, unless a signal is removing that.
+pub(crate) fn create_folders(path: &Path) -> io::Result<()> {
+    let _no_clean_up = children();
+    fs::create_dir_all(path)
+}
+
+/// Replaces one of the user's files. A signal waits, and so leaves no temporary file beside it.
+pub(crate) fn write(file: &Path, content: &[u8]) -> Result<()> {
+    let _no_clean_up = children();
+    Ok(Replacement::new(file, |out| out.write_all(content))?.commit()?)
+}
+
+fn cannot_run(command: &Command, source: io::Error) -> StartError {
+    StartError::Spawn { program: command.get_program().into(), source }
+}
+
+#[cfg(unix)]
+mod system {
+    use std::sync::atomic::{AtomicBool, Ordering};
+    use std::sync::{Arc, LazyLock};
+    use std::thread;
+    use std::time::Duration;
+
+    use nix::sys::signal::{Signal, kill};
+    use nix::unistd::Pid;
+    use signal_hook::consts::{SIGINT, SIGTERM};
+    use signal_hook::iterator::Signals;
+
+    use super::*;
+
+    static IS_SIGNALLED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
+
+    pub(super) fn catch_signals() -> io::Result<Signals> {
+        let signals = Signals::new([SIGINT, SIGTERM])?;
+        for signal in [SIGINT, SIGTERM] {
+            signal_hook::flag::register(signal, Arc::clone(&IS_SIGNALLED))?;
+        }
+        Ok(signals)
+    }
+
+    /// From now on, one of the `signals` also stops the children and removes `folder`.
+    pub(super) fn clean_up_on(mut signals: Signals, folder: Option<PathBuf>) -> io::Result<()> {
+        let watch = move || {
+            let Some(signal) = signals.forever().next() else { return };
+            let children = children();
+            let send = |signal: Option<Signal>| {
+                children
+                    .iter()
+                    .filter(|&&id| kill(Pid::from_raw(id as i32), signal).is_ok())
+                    .count()
+            };
+            send(Some(Signal::SIGTERM));
+            // Children and other threads write on for a moment, and may fill what was just emptied.
+            for _ in 0..200 {
+                let are_gone = send(None) == 0;
+                folder.iter().for_each(|it| _ = fs::remove_dir_all(it));
+                if are_gone && !folder.as_deref().is_some_and(Path::exists) {
+                    break;
+                }
+                thread::sleep(Duration::from_millis(5));
+            }
+            _ = signal_hook::low_level::emulate_default_handler(signal);
+        };
+        thread::Builder::new().spawn(watch).map(drop)
+    }
+
+    /// Waits for the end if it is coming: a child that the same signal killed has not failed.
+    pub(super) fn stop_if_signalled() {
+        while IS_SIGNALLED.load(Ordering::SeqCst) {
+            thread::park();
+        }
+    }
+}
+
+#[cfg(not(unix))]
+mod system {
+    use super::*;
+
+    pub(super) struct Signals;
+
+    pub(super) fn catch_signals() -> io::Result<Signals> {
+        Ok(Signals)
+    }
+
+    pub(super) fn clean_up_on(_: Signals, _: Option<PathBuf>) -> io::Result<()> {
+        Ok(())
+    }
+
+    pub(super) fn stop_if_signalled() {}
+}

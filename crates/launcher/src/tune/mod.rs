@@ -1,0 +1,70 @@
+//! Chooses each function's plan by measuring it with llc, which is `consthoist tune`.
+
+mod llc;
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use consthoist::ir::Module;
+use consthoist::target::Target;
+use llc::Llc;
+
+use crate::measure::{self, Budget, Capture, Toolchain};
+use crate::{Progress, Saving};
+
+/// How to [`tune`].
+#[derive(Clone, Copy)]
+pub struct TuneSettings<'a> {
+    /// By default, the first llc on the `PATH` that compiles the module.
+    pub llc: Option<&'a Path>,
+    /// More arguments for llc.
+    pub llc_arguments: &'a [OsString],
+    /// What to plan for, in place of the module's own target. The arguments have to name it too.
+    pub target: Option<&'a dyn Target>,
+    /// The most plans to compile for one function. Fewer than two count as two.
+    pub tries: usize,
+}
+
+/// The smallest form of a module.
+#[non_exhaustive]
+pub struct Tuned {
+    /// Its text, which is the input's if nothing measured smaller.
+    pub ir: Vec<u8>,
+    /// The bytes of code and constant pools, with no hoisting and now.
+    pub bytes: Saving,
+    /// How many functions were changed.
+    pub changed_functions: usize,
+    /// The llc that measured.
+    pub llc: PathBuf,
+}
+
+/// Why a module could not be tuned. Each variant holds the first messages of llc, or the cause.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum TuneError {
+    /// No llc compiles the module as it is.
+    #[error("{0}")]
+    NoCompiler(String),
+    /// A variant of it could not be compiled or proved.
+    #[error("{0}")]
+    Search(String),
+}
+
+/// Compiles several plans for each function of `module`, and keeps the smallest.
+pub fn tune(
+    module: Module,
+    settings: &TuneSettings<'_>,
+    progress: &dyn Fn(Progress),
+) -> Result<Tuned, TuneError> {
+    let llc = Llc::find(settings.llc, settings.llc_arguments, settings.target, module.source())
+        .map_err(|error| TuneError::NoCompiler(format!("{error:#}")))?;
+    let capture = Capture::of_file(module);
+    let found = measure::smallest(&capture, &llc, Budget::of(settings.tries.max(2)), progress)
+        .map_err(|error| TuneError::Search(format!("{error:#}")))?;
+    let plain = llc.plain().code;
+    let (changed_functions, ours, ir) = match found {
+        Ok(winner) => (winner.functions(), winner.product.code, winner.ir),
+        Err(_) => (0, plain, capture.unchanged().to_vec()),
+    };
+    Ok(Tuned { ir, bytes: Saving { plain, ours }, changed_functions, llc: llc.program })
+}

@@ -1,0 +1,18 @@
+//! What can be wrong with a file.
+
+/// Why a file cannot be read.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// It is cut short, or of no known format.
+    #[error(transparent)]
+    Format(#[from] object::Error),
+    /// Its tables contradict each other, or it is of a kind that is not supported.
+    #[error("{0}")]
+    Invalid(&'static str),
+    /// A link map lists this input section, which none of the objects holds.
+    #[error("the map of the link names {0}, which is not among its inputs")]
+    UnknownInput(String),
+}
+
+pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;

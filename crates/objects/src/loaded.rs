@@ -1,0 +1,97 @@
+//! Tells whether two files hold the same program, byte for byte.
+
+use object::{
+    File, FileFlags, Object, ObjectKind, ObjectSection, ObjectSymbol, RelocationFlags,
+    RelocationTarget, Section, SectionFlags,
+};
+
+use crate::error::Result;
+use crate::layout::load_addresses;
+use crate::sections::is_loaded;
+
+/// A hash of the whole file, with its symbols and debug information.
+const BUILD_ID: &[u8] = b".note.gnu.build-id";
+
+#[derive(PartialEq)]
+struct Contents<'data> {
+    name: &'data [u8],
+    address: u64,
+    size: u64,
+    align: u64,
+    flags: SectionFlags,
+    data: &'data [u8],
+    relocations: Vec<Relocation<'data>>,
+}
+
+#[derive(PartialEq)]
+struct Relocation<'data> {
+    offset: u64,
+    flags: RelocationFlags,
+    addend: i64,
+    /// The name and address of its symbol or section.
+    target: Option<(&'data [u8], u64)>,
+}
+
+/// Whether two images load the same bytes to the same places. Two object files must agree in all
+/// sections but those of DWARF, whose locations depend on an order that LLVM's text does not keep.
+pub fn loads_the_same(a: &[u8], b: &[u8]) -> Result<bool> {
+    let (a, b) = (File::parse(a)?, File::parse(b)?);
+    Ok(header(&a) == header(&b) && contents(&a)? == contents(&b)?)
+}
+
+fn header(file: &File<'_>) -> (ObjectKind, FileFlags, u64, Vec<(std::ops::Range<u64>, u64)>) {
+    (file.kind(), file.flags(), file.entry(), load_addresses(file))
+}
+
+fn contents<'data>(file: &File<'data>) -> Result<Vec<Contents<'data>>> {
+    let is_object = file.kind() == ObjectKind::Relocatable;
+    let sections =
+        file.sections().filter(|it| if is_object { !is_derived(it) } else { is_loaded(it) });
+    let read = |section: Section<'data, '_>| {
+        let name = section.name_bytes()?;
+        let relocations = section.relocations().filter(|_| is_object).map(|(offset, it)| {
+            Ok(Relocation {
+                offset,
+                flags: it.flags(),
+                addend: it.addend(),
+                target: target(file, it.target())?,
+            })
+        });
+        Ok(Contents {
+            name,
+            address: section.address(),
+            size: section.size(),
+            align: section.align(),
+            flags: section.flags(),
+            data: if name == BUILD_ID { &[] } else { section.data()? },
+            relocations: relocations.collect::<Result<_>>()?,
+        })
+    };
+    sections.map(read).collect()
+}
+
+/// DWARF, and the tables whose numbering follows from it.
+fn is_derived(section: &Section<'_, '_>) -> bool {
+    const STARTS: [&str; 6] = [".debug_", ".rel", ".crel", ".symtab", ".strtab", ".llvm_addrsig"];
+    let is_listed = section.name().is_ok_and(|name| STARTS.iter().any(|it| name.starts_with(it)));
+    is_listed && !is_loaded(section) || section.segment_name() == Ok(Some("__DWARF"))
+}
+
+fn target<'data>(
+    file: &File<'data>,
+    target: RelocationTarget,
+) -> Result<Option<(&'data [u8], u64)>> {
+    Ok(match target {
+        RelocationTarget::Symbol(index) => {
+            let symbol = file.symbol_by_index(index)?;
+            let home = symbol.section_index().filter(|_| symbol.is_local());
+            let name = match home {
+                Some(section) => file.section_by_index(section)?.name_bytes()?,
+                None => symbol.name_bytes()?,
+            };
+            Some((name, symbol.address()))
+        }
+        RelocationTarget::Section(index) => Some((file.section_by_index(index)?.name_bytes()?, 0)),
+        _ => None,
+    })
+}
