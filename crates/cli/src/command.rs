@@ -50,6 +50,9 @@ enum Command {
 
 /// Runs `consthoist` with the arguments of this process.
 pub fn main() -> ExitCode {
+    if let Some(status) = launch::as_lto_wrapper() {
+        return status;
+    }
     let cli = Cli::parse();
     failure::fail_instead_of_aborting();
     let outcome = match cli.command {

@@ -75,11 +75,21 @@ pub(crate) fn cc(CcArgs { launch, command }: &CcArgs) -> ExitCode {
 
 /// Runs `consthoist-ld` with the arguments of this process.
 pub fn linker_main() -> ExitCode {
+    if let Some(status) = as_lto_wrapper() {
+        return status;
+    }
     let LinkerArgs { launch, linker: program, merge } = LinkerArgs::parse_from(["consthoist-ld"]);
     let mut linker = LinkerSettings::default();
     (linker.program, linker.may_merge) = (program, merge);
     let arguments: Vec<OsString> = env::args_os().skip(1).collect();
     launch.run(|launcher| launcher.link(&linker, &arguments))
+}
+
+/// `None` unless one of our own links has started this process, in the place of GCC's lto-wrapper.
+pub(crate) fn as_lto_wrapper() -> Option<ExitCode> {
+    let print = |names: Vec<u8>| files::print(|out| out.write_all(&names));
+    let outcome = consthoist_launcher::answer_as_lto_wrapper()?.map_err(Into::into).and_then(print);
+    Some(outcome.map_or_else(|error| failure::report(&error), |()| ExitCode::SUCCESS))
 }
 
 impl LaunchArgs {
@@ -104,6 +114,7 @@ impl LaunchArgs {
         settings.no_shared_pools = self.no_shared_pools;
         settings.keep = self.keep.clone();
         settings.llvm_bin = self.llvm_bin.clone();
+        settings.lto_wrapper_host = env::current_exe().ok();
         settings
     }
 }

@@ -32,6 +32,9 @@ pub struct Settings {
     pub keep: Option<PathBuf>,
     /// The folder of llvm-dis and llvm-as. By default, those of the linker's version are looked for.
     pub llvm_bin: Option<PathBuf>,
+    /// The absolute path of a program that starts by calling [`answer_as_lto_wrapper`](crate::answer_as_lto_wrapper),
+    /// such as the caller's own. Without one, a link with GCC's LTO stays as it is.
+    pub lto_wrapper_host: Option<PathBuf>,
 }
 
 /// How far the launcher has taken a command.

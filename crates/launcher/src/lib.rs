@@ -43,7 +43,7 @@ mod response_file;
 mod tune;
 
 pub use launch::{Launched, Launcher, Settings, StartError};
-pub use link::LinkerSettings;
+pub use link::{LinkerSettings, answer_as_lto_wrapper};
 pub use measure::Progress;
 pub use report::{Details, FunctionChange, Observer, Report, Saving, Step};
 pub use tune::{TuneError, TuneSettings, Tuned, tune};

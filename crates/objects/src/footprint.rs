@@ -9,15 +9,16 @@ use object::{
     RelocationFlags, RelocationTarget, Section, SectionIndex, SectionKind, SymbolKind, elf,
 };
 
+use crate::elf::Mapping;
 use crate::error::Result;
 use crate::sections::is_writable;
+use crate::thumb::{self, Operation};
 
 const OUTLINED: &str = "OUTLINED_FUNCTION_";
 /// A linker shortens a RISC-V call from two instructions to one.
 const RELAXED_CALL: i64 = -4;
 /// It drops the instruction that loads the upper part of an address which is near `gp`.
 const RELAXED_ADDRESS: u64 = 4;
-const THUMB_NOPS: [[u8; 2]; 2] = [[0x00, 0xbf], [0xc0, 0x46]];
 
 /// The bytes that one function answers for.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -144,7 +145,8 @@ pub(crate) fn read(file: &File<'_>) -> Result<Code> {
             last_mapping.filter(|(_, is_data)| is_arm_elf && **is_data).map(|(at, _)| at.1);
         let literals = pool_start.map_or(0, |start| range.end - start);
         let instructions = bytes.get(..(size - literals) as usize).unwrap_or_default();
-        let is_padded = literals > 0 && THUMB_NOPS.iter().any(|nop| instructions.ends_with(nop));
+        let is_padded = literals > 0
+            && instructions.last_chunk::<2>().is_some_and(|it| starts_with(it, Operation::Nop));
         let mut footprint = Footprint {
             literals,
             literal_padding: if is_padded { 2 } else { 0 },
@@ -152,7 +154,7 @@ pub(crate) fn read(file: &File<'_>) -> Result<Code> {
             pool: entries.values().sum(),
             outlined: outlined.ceil() as u64,
             by_linker: padding,
-            has_movt: is_arm_elf && has_movt(bytes),
+            has_movt: is_arm_elf && has_movt(bytes, file.is_little_endian()),
             ..Footprint::default()
         };
         for (_, relaxable) in relaxable.range(places) {
@@ -231,10 +233,8 @@ impl<'a, 'data> Symbols<'a, 'data> {
                 if is_pool_label(name) && entry_size(&section).is_none() {
                     symbols.labelled_entries.insert((index.0, start), end - start);
                 }
-            } else if let [b'$', mode, ..] = name
-                && symbol.kind() != SymbolKind::Text
-            {
-                symbols.mapping.insert((index.0, start), *mode == b'd');
+            } else if let Some(mapping) = Mapping::of(name) {
+                symbols.mapping.insert((index.0, start), mapping == Mapping::Data);
             } else if symbol.kind() == SymbolKind::Text
                 && let Some(name) = name.strip_prefix(prefix)
             {
@@ -291,8 +291,13 @@ fn riscv_kind(file: &File<'_>, relocation: &Relocation) -> Option<elf::Relocatio
 }
 
 /// Data may look like the instruction, which costs one trial.
-fn has_movt(code: &[u8]) -> bool {
-    let is_movt = |halfword: u16| halfword & 0xfbf0 == 0xf2c0;
-    let (halfwords, _) = code.as_chunks();
-    halfwords.iter().any(|&it| is_movt(u16::from_le_bytes(it)) || is_movt(u16::from_be_bytes(it)))
+fn has_movt(code: &[u8], is_little_endian: bool) -> bool {
+    let halfwords = code.as_chunks::<2>().0.iter();
+    let code: Vec<u8> =
+        halfwords.flat_map(|&[a, b]| if is_little_endian { [a, b] } else { [b, a] }).collect();
+    (0..code.len()).step_by(2).any(|offset| starts_with(&code[offset..], Operation::MoveTop))
+}
+
+fn starts_with(code: &[u8], operation: Operation) -> bool {
+    thumb::decode(code).is_some_and(|it| it.operation == operation)
 }

@@ -2,7 +2,7 @@
 
 use object::{
     File, FileFlags, Object, ObjectKind, ObjectSection, ObjectSymbol, RelocationFlags,
-    RelocationTarget, Section, SectionFlags,
+    RelocationTarget, Section, SectionFlags, elf,
 };
 
 use crate::error::Result;
@@ -40,7 +40,14 @@ pub fn loads_the_same(a: &[u8], b: &[u8]) -> Result<bool> {
 }
 
 fn header(file: &File<'_>) -> (ObjectKind, FileFlags, u64, Vec<(std::ops::Range<u64>, u64)>) {
-    (file.kind(), file.flags(), file.entry(), load_addresses(file))
+    let flags = match file.flags() {
+        // A linker takes the OS/ABI from its first object. No program can tell.
+        FileFlags::Elf { e_flags, .. } => {
+            FileFlags::Elf { os_abi: elf::ELFOSABI_NONE, abi_version: 0, e_flags }
+        }
+        other => other,
+    };
+    (file.kind(), flags, file.entry(), load_addresses(file))
 }
 
 fn contents<'data>(file: &File<'data>) -> Result<Vec<Contents<'data>>> {

@@ -1,121 +1,179 @@
 //! Shares literal pools between the functions of a Cortex-M program.
 //!
 //! A compiler ends each function with the words that it loads, since it cannot know what will lie
-//! beside it. A link knows. [`share`] takes the objects of a link and the image that they gave, and
-//! returns objects in which neighbours load from the same words. [`check`] proves the image of those.
+//! beside it. A link knows. [`share`] takes the objects of a link, the image that they gave and where
+//! each section lies in that. It returns objects in which neighbours load from the same words.
+//! [`check`] proves the image of those.
 //!
 //! ```no_run
-//! use consthoist_pools::{Options, check, remove_aliases, share};
+//! use consthoist_objects::{LinkMap, elf::Elf};
+//! use consthoist_pools::{AddressMap, Link, Options, check, remove_aliases, share};
 //!
-//! # fn link(_: &[Vec<u8>]) -> Vec<u8> { Vec::new() }
-//! let objects = vec![std::fs::read("start.o")?, std::fs::read("main.o")?];
-//! let plain = link(&objects);
-//! if let Some(objects) = share(&objects, &plain, &Options::default())? {
-//!     let mut image = link(&objects);
-//!     remove_aliases(&mut image)?;
-//!     check(&plain, &image)?;
+//! /// Runs a linker with `-Map`, and returns the image and the map.
+//! fn link(names: &[&str], objects: &[Vec<u8>]) -> (Vec<u8>, Vec<u8>) {
+//!     # unimplemented!()
+//!     // ...
 //! }
+//! fn parse(files: &[Vec<u8>]) -> Result<Vec<Elf<'_>>, consthoist_objects::Error> {
+//!     files.iter().map(|file| Elf::parse(file)).collect()
+//! }
+//!
+//! let names = ["start.o", "main.o"];
+//! let files = [std::fs::read(names[0])?, std::fs::read(names[1])?];
+//! let (plain, map) = link(&names, &files);
+//! let (objects, image) = (parse(&files)?, Elf::parse(&plain)?);
+//! let before = LinkMap(&map).placements(&image, &objects, &names)?;
+//!
+//! let sharing = share(&Link { objects: &objects, image: &image, placements: &before }, &Options::default())?;
+//!
+//! let (shared, map) = link(&names, &sharing.objects);
+//! let shared = remove_aliases(shared)?;
+//! let after = LinkMap(&map).placements(&Elf::parse(&shared)?, &parse(&sharing.objects)?, &names)?;
+//! check(&files, &plain, &shared, &AddressMap { before: &before, after: &after, cuts: &sharing.cuts })?;
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod aliases;
 mod check;
+mod code;
 mod dwarf;
-mod edit;
-mod elf;
-mod image;
 mod literal;
-mod order;
 mod place;
 mod pool;
-mod references;
+mod program;
+mod restrict;
 mod rewrite;
-mod thumb;
 
-pub use check::{Difference, check};
-use elf::Elf;
-pub use image::{is_cortex_m, remove_aliases};
+use std::collections::BTreeMap;
+
+pub use aliases::{ALIAS_PREFIX, remove_aliases};
+pub use check::{AddressMap, Difference, check};
+use consthoist_objects::elf::Elf;
+use consthoist_objects::{InputSection, Placement};
 use literal::Literals;
-use order::Order;
+use pool::Pools;
+use program::Program;
+use restrict::Restrictions;
 use rewrite::Rewriter;
 
-/// How the name of each symbol starts that [`share`] adds. A map of the link will list them.
-pub const ALIAS_PREFIX: &str = "__consthoist_alias.";
+/// A link that has been run.
+#[derive(Clone, Copy)]
+pub struct Link<'a> {
+    /// All that it loaded.
+    pub objects: &'a [Elf<'a>],
+    /// What it wrote, with symbols.
+    pub image: &'a Elf<'a>,
+    /// Where the sections of the objects lie in the image.
+    pub placements: &'a [Placement],
+}
 
 /// What [`share`] cannot tell from the files.
 #[derive(Clone, Copy)]
 pub struct Options<'a> {
     /// How closely functions follow each other.
     pub packing: Packing,
+    /// The user's word that all code runs where it was linked. Otherwise a function keeps its pool if the
+    /// program might copy it elsewhere.
+    pub no_ram_code: bool,
     /// Whether the link picks out an input section by this name. Such a section is left as it is.
     pub is_named: &'a dyn Fn(&[u8]) -> bool,
+    /// Whether to leave this section as it is, say because the [`check`] of an earlier attempt suspects it.
+    pub is_excluded: &'a dyn Fn(InputSection) -> bool,
 }
 
 impl Default for Options<'_> {
     fn default() -> Self {
-        Options { packing: Packing::Tight, is_named: &|_| false }
+        Options {
+            packing: Packing::Tight,
+            no_ram_code: false,
+            is_named: &|_| false,
+            is_excluded: &|_| false,
+        }
     }
 }
 
 /// Each load gets the distance to its word, so [`share`] has to foresee where the linker puts sections.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Packing {
-    /// A function without data also loses its padding and its alignment.
+    /// A function also loses the padding before its pool.
     Tight,
     /// All code moves by whole words, and no two functions become alike. This is for a link whose tight
-    /// image fails the [`check`], because it aligns sections, sorts them by alignment or folds them.
+    /// image fails the [`check`], because it aligns sections or folds them.
     Loose,
+}
+
+/// What [`share`] has made.
+#[non_exhaustive]
+pub struct Sharing {
+    /// In the order of the link's own. They are right only for that same link.
+    pub objects: Vec<Vec<u8>>,
+    /// For each section that has changed, how many of its first bytes it keeps. Empty if nothing is gained.
+    pub cuts: BTreeMap<InputSection, usize>,
+    /// The bytes of literals that could not take part, by cause.
+    pub left_out: BTreeMap<Obstacle, usize>,
+}
+
+/// Why a literal stays where the compiler put it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, thiserror::Error)]
+#[non_exhaustive]
+pub enum Obstacle {
+    /// Code follows it within its section.
+    #[error(
+        "the pools lie between the functions of a section, so compile with -ffunction-sections"
+    )]
+    CodeFollows,
+    /// Its section has a name of the user's, or a script picks that out.
+    #[error("the code is in sections that are named, or that the script picks out")]
+    NamedSection,
+    /// Its section is an orphan, which the linker makes an output section of its own.
+    #[error("each function is an output section of its own, so have the script collect `.text.*`")]
+    Orphan,
+    /// The program may copy its function.
+    #[error("the functions might be copied to RAM, which --no-ram-code rules out")]
+    MayBeCopied,
+    /// Something else than a load of a whole literal may depend on its place.
+    #[error("the pools are reached in other ways than by loads")]
+    NotOnlyLoaded,
+    /// The size of its function is recorded where that cannot be changed.
+    #[error("the debug or unwind information cannot be changed")]
+    SizeRecorded,
+    /// [`Options::is_excluded`] says so, or a linker has folded its section with another.
+    #[error("the linker does not treat the functions as foreseen")]
+    Excluded,
 }
 
 /// Why the pools of a link cannot be shared.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
-    /// One of the objects is damaged, or of a kind that is not known.
-    #[error("an object file cannot be read: {reason}")]
-    Object {
-        /// Its place among the objects.
-        index: usize,
-        /// What is wrong with it.
-        reason: String,
-    },
-    /// The same, of the image.
-    #[error("the image cannot be read: {0}")]
-    Image(String),
-    /// A later tool may move the image's functions apart.
-    #[error("the image keeps its relocations")]
-    KeepsRelocations,
+    /// One of the files is for another processor, or is big-endian.
+    #[error("a file is not for little-endian Arm")]
+    NotForArm,
+    /// A placement is at odds with the objects or the image.
+    #[error("the map of the link does not match its files")]
+    WrongPlacement,
+    /// A file cannot be read or patched.
+    #[error(transparent)]
+    File(#[from] consthoist_objects::Error),
 }
 
-/// Rewrites the `objects`, which gave `image` when they were linked in this order. The image needs its
-/// symbols. Returns `None` if no function has a pool that may move.
-///
-/// The new objects are right only for the same link. [`check`] its image before anyone uses that.
-pub fn share(
-    objects: &[impl AsRef<[u8]>],
-    image: &[u8],
-    options: &Options<'_>,
-) -> Result<Option<Vec<Vec<u8>>>, Error> {
-    let image = Elf::parse(image).map_err(|it| Error::Image(it.0))?;
-    if image.sections.iter().any(|section| !section.relocations.is_empty()) {
-        return Err(Error::KeepsRelocations);
-    }
-    let objects = objects.iter().enumerate().map(|(index, object)| {
-        Elf::parse(object.as_ref()).map_err(|it| Error::Object { index, reason: it.0 })
-    });
-    let objects = objects.collect::<Result<Vec<_>, _>>()?;
+/// Rewrites the objects of a `link`. [`check`] their image before anyone uses that.
+pub fn share(link: &Link<'_>, options: &Options<'_>) -> Result<Sharing, Error> {
+    let program = Program::new(link)?;
+    let restrictions = Restrictions::new(&program, options);
+    let mut literals = Literals::new(&program);
+    let mut pools = Pools::find(&program, &restrictions, &mut literals, options.packing);
+    let (runs, debug_sections) = loop {
+        let runs = place::runs_that_shrink(&program, &restrictions, &pools);
+        match dwarf::trim_all(link.objects, &pools.function_ends(&program, &runs)) {
+            Ok(sections) => break (runs, sections),
+            Err(objects) => pools.leave_out(&program, &objects),
+        }
+    };
 
-    let order = Order::new(&objects, &image, options.is_named);
-    let mut literals = Literals::new(&objects, &image);
-    let mut pools = pool::find_all(&objects, &order, &mut literals, options.packing);
-    references::spare(&objects, &order, &mut pools);
-
-    let mut rewriter = Rewriter::new(&objects, &order, &literals, options.packing);
-    rewriter.trim_debug_information(&mut pools);
-    if pools.iter().all(Option::is_none) {
-        return Ok(None);
-    }
-    for run in place::runs(&order, &pools) {
-        rewriter.apply(&run, &place::lay_out(&run.units), &pools);
-    }
-    Ok(Some(rewriter.finish()))
+    let mut rewriter = Rewriter::new(&program, &literals, options.packing);
+    rewriter.replace_sections(debug_sections);
+    runs.iter().for_each(|run| rewriter.apply(run, &pools));
+    let (objects, cuts) = rewriter.finish()?;
+    Ok(Sharing { objects, cuts, left_out: pools.left_out(&program) })
 }

@@ -1,11 +1,11 @@
 //! Tells which literals of a link are the same, wherever things come to lie.
 
-use object::read::elf::Sym;
-use object::{LittleEndian, elf};
-use rustc_hash::{FxHashMap, FxHashSet};
+use consthoist_objects::InputSection;
+use consthoist_objects::elf::Rel;
+use object::elf;
+use rustc_hash::FxHashMap;
 
-use crate::elf::{Elf, LE, word_at};
-use crate::order::Placed;
+use crate::program::{Placed, Program};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct LiteralId(pub(crate) usize);
@@ -25,8 +25,7 @@ enum Identity<'a> {
         addend: u32,
     },
     Local {
-        object: usize,
-        section: usize,
+        section: InputSection,
         offset: u32,
     },
     /// A string or constant of which the linker has kept one copy, by its address in the image.
@@ -34,19 +33,14 @@ enum Identity<'a> {
 }
 
 pub(crate) struct Literals<'a> {
-    objects: &'a [Elf<'a>],
-    image: &'a Elf<'a>,
-    /// What `--wrap` may have redirected. Such a name means different things in different objects.
-    wrapped: FxHashSet<&'a [u8]>,
+    program: &'a Program<'a>,
     ids: FxHashMap<Identity<'a>, LiteralId>,
     literals: Vec<Literal<'a>>,
 }
 
 impl<'a> Literals<'a> {
-    pub(crate) fn new(objects: &'a [Elf<'a>], image: &'a Elf<'a>) -> Literals<'a> {
-        let symbols = objects.iter().flat_map(|object| &object.symbols);
-        let wrapped = symbols.filter_map(|it| it.name.strip_prefix(b"__wrap_")).collect();
-        Literals { objects, image, wrapped, ids: FxHashMap::default(), literals: Vec::new() }
+    pub(crate) fn new(program: &'a Program<'a>) -> Literals<'a> {
+        Literals { program, ids: FxHashMap::default(), literals: Vec::new() }
     }
 
     pub(crate) fn get(&self, id: LiteralId) -> &Literal<'a> {
@@ -60,44 +54,37 @@ impl<'a> Literals<'a> {
         home: &Placed,
         offset: usize,
         size: usize,
-        relocation: Option<&elf::Rel32<LittleEndian>>,
+        relocation: Option<&Rel>,
     ) -> Option<LiteralId> {
-        let bytes =
-            self.objects[home.object].sections[home.section].data.get(offset..offset + size)?;
+        let bytes = self.program.section(home.id).data.get(offset..offset + size)?;
         let identity = match relocation {
             None => Identity::Value(bytes),
-            Some(it) if it.r_type(LE) == elf::R_ARM_ABS32 && size == 4 => {
+            Some(it) if it.r_type == elf::R_ARM_ABS32 && size == 4 => {
                 self.address(home, offset, it)?
             }
             Some(_) => return None,
         };
         Some(*self.ids.entry(identity).or_insert_with(|| {
-            let symbol = relocation.map(|it| (home.object, it.r_sym(LE) as usize));
+            let symbol = relocation.map(|it| (home.id.object, it.r_sym as usize));
             self.literals.push(Literal { bytes, symbol });
             LiteralId(self.literals.len() - 1)
         }))
     }
 
-    fn address(
-        &self,
-        home: &Placed,
-        offset: usize,
-        relocation: &elf::Rel32<LittleEndian>,
-    ) -> Option<Identity<'a>> {
-        let object = &self.objects[home.object];
-        let (symbol, addend) =
-            (object.target(relocation), word_at(object.sections[home.section].data, offset)?);
-        if !symbol.entry.is_local() {
-            return (!self.wrapped.contains(symbol.name))
+    fn address(&self, home: &Placed, offset: usize, relocation: &Rel) -> Option<Identity<'a>> {
+        let (program, object) = (self.program, home.id.object);
+        let symbol = &program.objects[object].symbols[relocation.r_sym as usize];
+        let addend = program.section(home.id).word(offset)?;
+        if !symbol.is_local() {
+            return (!program.is_wrapped(symbol.name))
                 .then_some(Identity::Global { name: symbol.name, addend });
         }
-        let section = symbol.section?;
-        if !object.is_merged(symbol) {
-            let offset = symbol.entry.st_value(LE).wrapping_add(addend);
-            return Some(Identity::Local { object: home.object, section, offset });
+        let section = InputSection { object, section: symbol.section()? };
+        if !program.section(section).has(elf::SHF_MERGE) {
+            let offset = (symbol.entry.st_value as u32).wrapping_add(addend);
+            return Some(Identity::Local { section, offset });
         }
-        let output = &self.image.sections[home.output];
-        word_at(output.data, (home.address + offset).checked_sub(output.address())?)
-            .map(Identity::Merged)
+        let output = &program.image.sections[home.output];
+        output.word((home.address + offset).checked_sub(output.address())?).map(Identity::Merged)
     }
 }

@@ -6,17 +6,18 @@
 
 use std::ops::Range;
 
+use consthoist_objects::thumb::{self, LoadForm};
 use rustc_hash::FxHashMap;
 
 use crate::literal::LiteralId;
-use crate::order::Order;
-use crate::pool::Pool;
-use crate::thumb::{self, Form};
+use crate::pool::Pools;
+use crate::program::Program;
+use crate::restrict::Restrictions;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Load {
     pub(crate) offset: usize,
-    pub(crate) form: Form,
+    pub(crate) form: LoadForm,
     pub(crate) literal: LiteralId,
 }
 
@@ -26,51 +27,71 @@ pub(crate) struct Unit<'a> {
     pub(crate) size: usize,
     pub(crate) align: usize,
     pub(crate) loads: &'a [Load],
+    /// Whether it has to take at least one literal. Its size is then a multiple of four.
+    pub(crate) needs_word: bool,
 }
 
 /// Neighbours whose distances are known, since none is aligned more strictly than the first.
-pub(crate) struct Run<'a> {
-    /// Their indices in the order.
-    pub(crate) sections: Range<usize>,
-    pub(crate) units: Vec<Unit<'a>>,
+pub(crate) struct Run {
+    /// The index of the first in [`Program::placed`].
+    first: usize,
+    /// One for each.
+    pub(crate) layouts: Vec<Layout>,
 }
 
 /// What becomes of one unit. Addresses count from the start of the run.
 #[derive(Debug, Default)]
-pub(crate) struct Placement {
+pub(crate) struct Layout {
     pub(crate) start: usize,
+    /// Where its literals end.
+    end: usize,
     /// The address of the literal for each load.
     pub(crate) targets: Vec<usize>,
     /// They follow the code, from the next multiple of four.
     pub(crate) literals: Vec<LiteralId>,
 }
 
-pub(crate) fn runs<'a>(order: &Order<'_>, pools: &'a [Option<Pool>]) -> Vec<Run<'a>> {
-    let mut runs: Vec<Run<'a>> = Vec::new();
-    for (index, (section, pool)) in order.sections.iter().zip(pools).enumerate() {
-        let mut unit = match pool {
-            Some(pool) => Unit { size: pool.cut, align: pool.align, loads: &pool.loads },
-            None => Unit { size: section.size, align: section.align, loads: &[] },
+impl Run {
+    pub(crate) fn sections(&self) -> Range<usize> {
+        self.first..self.first + self.layouts.len()
+    }
+}
+
+/// Lays out each run of neighbours, and keeps those that save a word or more.
+pub(crate) fn runs_that_shrink(
+    program: &Program<'_>,
+    restrictions: &Restrictions,
+    pools: &Pools,
+) -> Vec<Run> {
+    let unit = |index: usize| {
+        let (size, align) = (program.placed[index].size, program.placed[index].align);
+        pools
+            .get(index)
+            .map_or(Unit { size, align, loads: &[], needs_word: false }, |it| it.unit(align))
+    };
+    let (mut runs, mut next, count) = (Vec::new(), 0, program.placed.len());
+    while let Some(first) = (next..count).find(|&index| pools.get(index).is_some()) {
+        let continues = |&index: &usize| {
+            let section = &program.placed[index];
+            section.adjoins
+                && section.align <= program.placed[first].align
+                && !restrictions.has_boundary_before(index)
         };
-        unit.align = unit.align.max(if section.is_pushed { 4 } else { 1 });
-        match runs.last_mut().filter(|run| run.sections.end == index) {
-            Some(run) if section.adjoins && unit.align <= run.units[0].align => {
-                run.units.push(unit);
-                run.sections.end += 1;
-            }
-            _ if pool.is_some() => {
-                unit.align = unit.align.max(4);
-                runs.push(Run { sections: index..index + 1, units: vec![unit] });
-            }
-            _ => {}
+        next = (first + 1..count).find(|index| !continues(index)).unwrap_or(count);
+        let layouts = lay_out(&(first..next).map(unit).collect::<Vec<_>>());
+
+        let last = &program.placed[next - 1];
+        let old_size = last.address + last.size - program.placed[first].address;
+        if layouts.last().is_some_and(|it| it.end.div_ceil(4) < old_size.div_ceil(4)) {
+            runs.push(Run { first, layouts });
         }
     }
     runs
 }
 
-/// Whether code of this `size` can reach all its literals behind itself, wherever it starts.
-pub(crate) fn stands_alone(size: usize, align: usize, loads: &[Load]) -> bool {
-    [0, 2].into_iter().all(|address| can_wait(&[], address, &[Unit { size, align, loads }]))
+/// Whether a `unit` can reach all its literals behind itself.
+pub(crate) fn stands_alone(unit: &Unit<'_>) -> bool {
+    can_wait(&[], 0, &[*unit])
 }
 
 /// A literal that has readers and no place yet.
@@ -85,9 +106,9 @@ struct Pending {
 }
 
 /// Each unit must [stand alone](stands_alone).
-pub(crate) fn lay_out(units: &[Unit<'_>]) -> Vec<Placement> {
+fn lay_out(units: &[Unit<'_>]) -> Vec<Layout> {
     let (next_readers, ends) = (next_readers(units), ends_without_pools(units));
-    let mut placements: Vec<Placement> = Vec::new();
+    let mut layouts: Vec<Layout> = Vec::new();
     let (mut address, mut pending) = (0_usize, Vec::new());
     // The address of each literal's latest copy, and the unit and load of each reader that waits for one.
     let mut latest: FxHashMap<LiteralId, usize> = FxHashMap::default();
@@ -95,8 +116,9 @@ pub(crate) fn lay_out(units: &[Unit<'_>]) -> Vec<Placement> {
 
     for (index, unit) in units.iter().enumerate() {
         let start = address.next_multiple_of(unit.align);
-        placements.push(Placement {
+        layouts.push(Layout {
             start,
+            end: start + unit.size,
             targets: vec![0; unit.loads.len()],
             literals: Vec::new(),
         });
@@ -105,7 +127,7 @@ pub(crate) fn lay_out(units: &[Unit<'_>]) -> Vec<Placement> {
             let is_in_reach =
                 |&&copy: &&usize| thumb::base(start + load.offset) - copy <= load.form.reach_back();
             if let Some(&copy) = latest.get(&load.literal).filter(is_in_reach) {
-                placements[index].targets[number] = copy;
+                layouts[index].targets[number] = copy;
             } else {
                 waiting.entry(load.literal).or_default().push((index, number));
                 pending.push(Pending::new(start, load, next_readers[index][number]));
@@ -119,19 +141,25 @@ pub(crate) fn lay_out(units: &[Unit<'_>]) -> Vec<Placement> {
         let is_worth_waiting = |it: &Pending| {
             it.next_reader.is_some_and(|reader| address + ends[reader] - ends[index] <= it.deadline)
         };
+        // Even if all its loads reach earlier words.
+        if unit.needs_word && pending.is_empty() {
+            pending.push(Pending::new(start, &unit.loads[0], None));
+        }
+        let rest = &units[index + 1..];
         for Pending { literal, size, .. } in
-            take_pool(&mut pending, address, &units[index + 1..], is_worth_waiting)
+            take_pool(&mut pending, address, unit.needs_word, rest, is_worth_waiting)
         {
             address = address.next_multiple_of(4);
             for (reader, number) in waiting.remove(&literal).unwrap_or_default() {
-                placements[reader].targets[number] = address;
+                layouts[reader].targets[number] = address;
             }
-            placements[index].literals.push(literal);
+            layouts[index].literals.push(literal);
             latest.insert(literal, address);
             address += size;
         }
+        layouts[index].end = address;
     }
-    placements
+    layouts
 }
 
 impl Pending {
@@ -162,6 +190,7 @@ fn merge(pending: &mut Vec<Pending>) {
 fn take_pool(
     pending: &mut Vec<Pending>,
     address: usize,
+    needs_word: bool,
     rest: &[Unit<'_>],
     is_worth_waiting: impl Fn(&Pending) -> bool,
 ) -> Vec<Pending> {
@@ -174,7 +203,7 @@ fn take_pool(
         address.next_multiple_of(4) + pool.iter().map(|it| it.size).sum::<usize>()
     };
     while !pending.is_empty()
-        && (!is_free && pool.is_empty() || !can_wait(pending, end(&pool), rest))
+        && ((needs_word || !is_free) && pool.is_empty() || !can_wait(pending, end(&pool), rest))
     {
         pool.push(pending.remove(0));
     }
@@ -234,17 +263,18 @@ mod tests {
                 let load = |(at, literal, kind): (prop::sample::Index, usize, usize)| Load {
                     offset: 2 * at.index(halfwords - 1),
                     form: if literal < 4 {
-                        Form::Vldr(8)
+                        LoadForm::Vldr(8)
                     } else {
-                        [Form::Ldr, Form::LdrWide, Form::Vldr(4)][kind]
+                        [LoadForm::Ldr, LoadForm::LdrWide, LoadForm::Vldr(4)][kind]
                     },
                     literal: LiteralId(literal),
                 };
                 let loads: Vec<_> = loads.into_iter().map(load).collect();
+                let unit = Unit { size: 2 * halfwords, align, loads: &loads, needs_word: false };
                 (
-                    2 * halfwords,
+                    unit.size,
                     align,
-                    if stands_alone(2 * halfwords, align, &loads) { loads } else { Vec::new() },
+                    if align == 4 && stands_alone(&unit) { loads } else { Vec::new() },
                 )
             },
         )
@@ -255,20 +285,21 @@ mod tests {
 
         #[test]
         fn each_load_reaches_its_literal(functions in prop::collection::vec(function(), 1..60)) {
-            let units: Vec<_> = functions.iter().map(|(size, align, loads)| Unit { size: *size, align: *align, loads }).collect();
-            let (placements, mut memory, mut end) = (lay_out(&units), FxHashMap::default(), 0_usize);
-            for (unit, placement) in units.iter().zip(&placements) {
-                prop_assert_eq!(placement.start, end.next_multiple_of(unit.align));
-                prop_assert!(!unit.loads.is_empty() || placement.literals.is_empty());
-                end = placement.start + unit.size;
-                for &literal in &placement.literals {
+            let units: Vec<_> = functions.iter().map(|(size, align, loads)| Unit { size: *size, align: *align, loads, needs_word: size % 20 == 0 && !loads.is_empty() }).collect();
+            let (layouts, mut memory, mut end) = (lay_out(&units), FxHashMap::default(), 0_usize);
+            for (unit, layout) in units.iter().zip(&layouts) {
+                prop_assert_eq!(layout.start, end.next_multiple_of(unit.align));
+                prop_assert!(!unit.loads.is_empty() || layout.literals.is_empty());
+                prop_assert!(!unit.needs_word || !layout.literals.is_empty());
+                end = layout.start + unit.size;
+                for &literal in &layout.literals {
                     memory.insert(end.next_multiple_of(4), literal);
                     end = end.next_multiple_of(4) + if literal.0 < 4 { 8 } else { 4 };
                 }
             }
-            for (unit, placement) in units.iter().zip(&placements) {
-                for (load, &target) in unit.loads.iter().zip(&placement.targets) {
-                    let base = thumb::base(placement.start + load.offset);
+            for (unit, layout) in units.iter().zip(&layouts) {
+                for (load, &target) in unit.loads.iter().zip(&layout.targets) {
+                    let base = thumb::base(layout.start + load.offset);
                     prop_assert_eq!(memory.get(&target), Some(&load.literal));
                     prop_assert!(target <= base + load.form.reach_forward() && base <= target + load.form.reach_back());
                 }
@@ -278,9 +309,9 @@ mod tests {
 
     #[test]
     fn a_literal_waits_for_its_last_reader_in_reach() {
-        let loads = [Load { offset: 0, form: Form::Ldr, literal: LiteralId(0) }];
-        let placements = lay_out(&[Unit { size: 400, align: 2, loads: &loads }; 5]);
-        let copies: Vec<_> = placements.iter().map(|it| it.literals.len()).collect();
+        let loads = [Load { offset: 0, form: LoadForm::Ldr, literal: LiteralId(0) }];
+        let layouts = lay_out(&[Unit { size: 400, align: 4, loads: &loads, needs_word: false }; 5]);
+        let copies: Vec<_> = layouts.iter().map(|it| it.literals.len()).collect();
         assert_eq!(copies, [0, 1, 0, 1, 1]);
     }
 }

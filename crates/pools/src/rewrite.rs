@@ -1,164 +1,174 @@
-//! Carries out the placements in the objects.
+//! Carries out the layouts in the objects.
 
 use std::collections::BTreeMap;
 
-use object::elf::{self, Rel32, Sym32};
-use object::read::elf::Sym;
-use object::{LittleEndian, U32};
+use consthoist_objects::InputSection;
+use consthoist_objects::elf::{Editor, Elf, Mapping, Rel, Sym};
+use consthoist_objects::thumb::{self, LoadForm, NOP};
+use object::elf;
 use rustc_hash::FxHashMap;
 
-use crate::edit::Editor;
-use crate::elf::{Elf, LE, Mapping, offset_of, word_at};
 use crate::literal::{Literal, Literals};
-use crate::order::{Order, Placed};
-use crate::place::{Placement, Run, Unit};
-use crate::{ALIAS_PREFIX, Packing, dwarf, pool::Pool, thumb};
+use crate::place::{Layout, Run};
+use crate::pool::{Pool, Pools};
+use crate::program::Program;
+use crate::{Error, Packing, aliases};
 
-const NOP: [u8; 2] = [0x00, 0xbf];
+/// How many of its first bytes each section keeps that has changed.
+type Cuts = BTreeMap<InputSection, usize>;
 
 pub(crate) struct Rewriter<'a> {
-    objects: &'a [Elf<'a>],
-    order: &'a Order<'a>,
+    program: &'a Program<'a>,
     literals: &'a Literals<'a>,
     packing: Packing,
     /// For the objects that have changed.
     editors: BTreeMap<usize, Editor<'a>>,
-    /// The index of each symbol that has been added, by its object and name.
-    added: FxHashMap<(usize, Vec<u8>), u32>,
+    /// For the same objects, the index of each global symbol by its name.
+    globals: FxHashMap<usize, FxHashMap<Vec<u8>, u32>>,
+    cuts: Cuts,
+}
+
+/// A section that is being written anew.
+struct Draft {
+    id: InputSection,
+    data: Vec<u8>,
+    relocations: Vec<Rel>,
 }
 
 impl<'a> Rewriter<'a> {
     pub(crate) fn new(
-        objects: &'a [Elf<'a>],
-        order: &'a Order<'a>,
+        program: &'a Program<'a>,
         literals: &'a Literals<'a>,
         packing: Packing,
     ) -> Self {
-        Rewriter {
-            objects,
-            order,
-            literals,
-            packing,
-            editors: BTreeMap::new(),
-            added: FxHashMap::default(),
+        let (editors, globals, cuts) = Default::default();
+        Rewriter { program, literals, packing, editors, globals, cuts }
+    }
+
+    pub(crate) fn replace_sections(&mut self, sections: BTreeMap<InputSection, Vec<u8>>) {
+        for (id, data) in sections {
+            self.editor(id.object).set_data(id.section, data);
         }
     }
 
-    /// Ends each function where it will be cut. An object whose debug information cannot follow keeps its `pools`.
-    pub(crate) fn trim_debug_information(&mut self, pools: &mut [Option<Pool>]) {
-        let mut cuts: BTreeMap<usize, BTreeMap<usize, usize>> = BTreeMap::new();
-        for (home, pool) in self.order.sections.iter().zip(&*pools) {
-            pool.iter().for_each(|pool| {
-                _ = cuts.entry(home.object).or_default().insert(home.section, pool.cut)
-            });
-        }
-        cuts.retain(|&object, cuts| {
-            let Some(sections) = dwarf::trim(&self.objects[object], cuts) else { return false };
-            sections
-                .into_iter()
-                .for_each(|(section, data)| self.editor(object).set_data(section, data));
-            true
-        });
-        for (home, pool) in self.order.sections.iter().zip(pools) {
-            pool.take_if(|_| !cuts.contains_key(&home.object));
+    pub(crate) fn apply(&mut self, run: &Run, pools: &Pools) {
+        for (index, layout) in run.sections().zip(&run.layouts) {
+            let Some(pool) = pools.get(index) else { continue };
+            let mut draft = self.cut_off(self.program.placed[index].id, pool);
+            self.aim_loads(&mut draft, pool, layout, run);
+            let new_pool = self.append_literals(&mut draft, layout);
+            self.move_symbols(draft.id, pool, new_pool);
+
+            let Draft { id, data, mut relocations } = draft;
+            relocations.sort_by_key(|it| it.r_offset);
+            self.editor(id.object).set_data(id.section, data);
+            self.editor(id.object).set_relocations(id.section, &relocations);
+            self.cuts.insert(id, pool.cut);
         }
     }
 
-    pub(crate) fn apply(
-        &mut self,
-        run: &Run<'_>,
-        placements: &[Placement],
-        pools: &[Option<Pool>],
-    ) {
-        for ((index, unit), placement) in run.sections.clone().zip(&run.units).zip(placements) {
-            if let Some(pool) = &pools[index] {
-                self.rewrite_section(&self.order.sections[index], pool, unit, placement);
-            }
-        }
-    }
-
-    pub(crate) fn finish(mut self) -> Vec<Vec<u8>> {
+    pub(crate) fn finish(mut self) -> Result<(Vec<Vec<u8>>, Cuts), Error> {
         let finish = |(index, object): (usize, &Elf<'_>)| {
-            self.editors.remove(&index).map_or_else(|| object.bytes.to_vec(), Editor::finish)
+            self.editors.remove(&index).map_or_else(|| Ok(object.bytes.to_vec()), Editor::finish)
         };
-        self.objects.iter().enumerate().map(finish).collect()
+        let objects =
+            self.program.objects.iter().enumerate().map(finish).collect::<Result<_, _>>()?;
+        Ok((objects, self.cuts))
     }
 
-    fn rewrite_section(
-        &mut self,
-        home: &Placed,
-        pool: &Pool,
-        unit: &Unit<'_>,
-        placement: &Placement,
-    ) {
-        let object = &self.objects[home.object];
-        let section = &object.sections[home.section];
-        let mut data = section.data[..unit.size].to_vec();
-        for (load, &target) in unit.loads.iter().zip(&placement.targets) {
-            let distance = target as isize - thumb::base(placement.start + load.offset) as isize;
-            load.form.set_distance(&mut data[load.offset..], distance);
-        }
+    /// The section without its `pool`.
+    fn cut_off(&mut self, id: InputSection, pool: &Pool) -> Draft {
+        let section = self.program.section(id);
         let (kept, of_pool): (Vec<_>, Vec<_>) =
-            section.relocations.iter().copied().partition(|it| offset_of(it) < unit.size);
+            section.relocations.iter().cloned().partition(|it| it.r_offset < pool.cut as u64);
+        let mut relocations = Vec::new();
+        if self.packing == Packing::Loose {
+            // Two functions may now have the same bytes and load different things. No linker must fold them.
+            let name = aliases::name(format_args!("{}.{}", id.object, id.section));
+            relocations.push(relocation(
+                0,
+                self.import(id.object, name.as_bytes()),
+                elf::R_ARM_NONE,
+            ));
+        }
         // A word may go behind a function that is alive only through that word, or give way to the same
         // string of another object. So its reader still refers to what it names.
-        let mut relocations = Vec::new();
         for word in of_pool {
-            let (symbol, addend) =
-                (word.r_sym(LE) as usize, word_at(section.data, offset_of(&word)));
-            let symbol = match self.merged_offset(home.object, symbol, addend.unwrap_or_default()) {
-                0 => symbol as u32,
-                offset => self.alias(home.object, symbol, offset).1,
+            let addend = section.word(word.r_offset as usize).unwrap_or_default();
+            let symbol = match self.merged_offset(id.object, word.r_sym as usize, addend) {
+                0 => word.r_sym,
+                offset => self.alias_of_symbol(id.object, id.object, word.r_sym as usize, offset),
             };
             relocations.push(relocation(0, symbol, elf::R_ARM_NONE));
         }
         relocations.extend(kept);
-        if self.packing == Packing::Loose {
-            // Two functions may now have the same bytes and load different things. No linker must fold them.
-            let name = format!("{ALIAS_PREFIX}{}.section.{}", home.object, home.section);
-            let unique =
-                self.import(home.object, name.as_bytes(), global(elf::STB_WEAK, elf::STT_NOTYPE));
-            relocations.insert(0, relocation(0, unique, elf::R_ARM_NONE));
-        }
+        Draft { id, data: section.data[..pool.cut].to_vec(), relocations }
+    }
 
-        if !placement.literals.is_empty() && !(placement.start + data.len()).is_multiple_of(4) {
+    /// Gives each load the distance to its word. An image that keeps its relocations needs one for each
+    /// load that leaves its section.
+    fn aim_loads(&mut self, draft: &mut Draft, pool: &Pool, layout: &Layout, run: &Run) {
+        /// What makes up for `pc` being four bytes ahead.
+        const ADDEND: isize = -4;
+        for (load, &target) in pool.loads.iter().zip(&layout.targets) {
+            let mut distance = target as isize - thumb::base(layout.start + load.offset) as isize;
+            let host = run.layouts.partition_point(|it| it.start <= target) - 1;
+            let section = self.program.placed[run.sections().start + host].id;
+            if self.program.keeps_relocations && section != draft.id {
+                let offset = (target - run.layouts[host].start) as u32;
+                let word = self.alias(draft.id.object, section, offset, elf::STT_NOTYPE);
+                let kind = if load.form == LoadForm::Ldr {
+                    elf::R_ARM_THM_PC8
+                } else {
+                    elf::R_ARM_THM_PC12
+                };
+                draft.relocations.push(relocation(load.offset, word, kind));
+                distance = ADDEND;
+            }
+            load.form.set_distance(&mut draft.data[load.offset..], distance);
+        }
+    }
+
+    /// Returns where the new pool starts, if there is one.
+    fn append_literals(
+        &mut self,
+        Draft { id, data, relocations }: &mut Draft,
+        layout: &Layout,
+    ) -> Option<usize> {
+        layout.literals.first()?;
+        if !data.len().is_multiple_of(4) {
             data.extend(NOP);
         }
-        let pool_start = (!placement.literals.is_empty()).then_some(data.len());
-        for &literal in &placement.literals {
+        let start = data.len();
+        for &literal in &layout.literals {
             let Literal { bytes, symbol } = *self.literals.get(literal);
-            match symbol.zip(word_at(bytes, 0)) {
+            match symbol.zip(bytes.first_chunk()) {
                 Some(((source, symbol), addend)) => {
-                    let (symbol, addend) = self.reach(home.object, source, symbol, addend);
+                    let (symbol, addend) =
+                        self.reach(id.object, source, symbol, u32::from_le_bytes(*addend));
                     relocations.push(relocation(data.len(), symbol, elf::R_ARM_ABS32));
                     data.extend(addend.to_le_bytes());
                 }
                 None => data.extend(bytes),
             }
         }
-
-        self.move_symbols(home, pool, pool_start);
-        let editor = self.editor(home.object);
-        editor.headers[home.section].sh_addralign.set(LE, unit.align as u32);
-        editor.set_data(home.section, data);
-        editor.set_relocations(home.section, &relocations);
+        Some(start)
     }
 
-    /// Ends the function at the cut, and marks the new pool as data.
-    fn move_symbols(&mut self, home: &Placed, pool: &Pool, pool_start: Option<usize>) {
-        let object = &self.objects[home.object];
-        let entry =
-            object.symbols_in(home.section).find(|it| it.mapping().is_some() && it.start() == 0);
-        let editor = self.editor(home.object);
-        for &index in &object.sections[home.section].symbols {
+    /// Ends the function before its old `pool`, and marks the new one as data.
+    fn move_symbols(&mut self, id: InputSection, pool: &Pool, new_pool: Option<usize>) {
+        let (object, section) = (&self.program.objects[id.object], self.program.section(id));
+        let first = object.symbols_in(section).find(|it| it.mapping().is_some() && it.start() == 0);
+        let editor = self.editor(id.object);
+        for &index in &section.symbols {
             let (old, new) = (&object.symbols[index], &mut editor.symbols[index]);
-            let is_of_pool = old.mapping() == Some(Mapping::Data) && old.start() >= pool.data;
-            match (is_of_pool, pool_start, entry) {
-                (true, Some(start), _) => new.st_value.set(LE, start as u32),
+            let is_of_pool = old.mapping() == Some(Mapping::Data) && old.start() >= pool.start;
+            match (is_of_pool, new_pool, first) {
+                (true, Some(start), _) => new.st_value = start as u64,
                 // A symbol cannot go without renumbering, so it repeats the first.
-                (true, None, Some(entry)) => *new = *entry.entry,
-                _ if old.end() > pool.cut => {
-                    new.st_size.set(LE, pool.cut.saturating_sub(old.start()) as u32)
+                (true, None, Some(first)) => *new = first.entry.clone(),
+                _ if old.end() > pool.function_end() => {
+                    new.st_size = pool.function_end().saturating_sub(old.start()) as u64
                 }
                 _ => {}
             }
@@ -167,77 +177,94 @@ impl<'a> Rewriter<'a> {
 
     /// The symbol and addend by which `object` reaches what these are in the object `source`.
     fn reach(&mut self, object: usize, source: usize, index: usize, addend: u32) -> (u32, u32) {
-        let symbol = &self.objects[source].symbols[index];
+        let symbol = &self.program.objects[source].symbols[index];
         if object == source {
-            return (index as u32, addend);
+            (index as u32, addend)
+        } else if !symbol.is_local() {
+            (self.import(object, symbol.name), addend)
+        } else {
+            let offset = self.merged_offset(source, index, addend);
+            (self.alias_of_symbol(object, source, index, offset), addend - offset)
         }
-        if !symbol.entry.is_local() {
-            // A reference may be weak only if the symbol may be missing.
-            let is_weak = symbol.entry.is_weak() && symbol.entry.is_undefined(LE);
-            let binding = if is_weak { elf::STB_WEAK } else { elf::STB_GLOBAL };
-            return (self.import(object, symbol.name, global(binding, elf::STT_NOTYPE)), addend);
-        }
-        let offset = self.merged_offset(source, index, addend);
-        let (name, _) = self.alias(source, index, offset);
-        (
-            self.import(object, name.as_bytes(), global(elf::STB_GLOBAL, elf::STT_NOTYPE)),
-            addend - offset,
-        )
     }
 
     /// In a section of strings, the addend to the section's own symbol says which string is meant.
     fn merged_offset(&self, object: usize, index: usize, addend: u32) -> u32 {
-        let (object, symbol) = (&self.objects[object], &self.objects[object].symbols[index]);
-        if object.is_merged(symbol) && symbol.entry.st_type() == elf::STT_SECTION {
-            addend
-        } else {
-            0
-        }
+        let object = &self.program.objects[object];
+        let symbol = &object.symbols[index];
+        let is_merged = symbol.section().is_some_and(|it| object.sections[it].has(elf::SHF_MERGE));
+        if is_merged && symbol.is_section() { addend } else { 0 }
     }
 
-    /// The name and index of a global symbol at `offset` from a local one.
-    fn alias(&mut self, object: usize, index: usize, offset: u32) -> (String, u32) {
-        let (symbol, name) = (
-            &self.objects[object].symbols[index],
-            format!("{ALIAS_PREFIX}{object}.{index}.{offset}"),
-        );
-        let mut alias = global(
-            elf::STB_GLOBAL,
-            if symbol.is_function() { elf::STT_FUNC } else { elf::STT_NOTYPE },
-        );
-        alias.st_value.set(LE, symbol.entry.st_value(LE).wrapping_add(offset));
-        let index = self.add_symbol(object, name.as_bytes(), alias, index);
-        (name, index)
+    /// The index in `user` of an alias for what lies at `offset` from a local symbol of the object `source`.
+    fn alias_of_symbol(&mut self, user: usize, source: usize, index: usize, offset: u32) -> u32 {
+        let symbol = &self.program.objects[source].symbols[index];
+        let section =
+            InputSection { object: source, section: symbol.section().unwrap_or_default() };
+        let kind = if symbol.is_function() { elf::STT_FUNC } else { elf::STT_NOTYPE };
+        self.alias(user, section, (symbol.entry.st_value as u32).wrapping_add(offset), kind)
     }
 
-    fn import(&mut self, object: usize, name: &[u8], symbol: Sym32<LittleEndian>) -> u32 {
-        // The first symbol of every object is undefined.
-        self.add_symbol(object, name, symbol, 0)
-    }
-
-    fn add_symbol(
+    /// Defines a global symbol with this `value` in a `section`, and returns its index in the object `user`.
+    fn alias(
         &mut self,
-        object: usize,
-        name: &[u8],
-        symbol: Sym32<LittleEndian>,
-        beside: usize,
+        user: usize,
+        section: InputSection,
+        value: u32,
+        kind: elf::SymbolType,
     ) -> u32 {
-        let key = (object, name.to_vec());
-        let index = self.added.get(&key).copied();
-        let index = index.unwrap_or_else(|| self.editor(object).add_symbol(name, symbol, beside));
-        self.added.insert(key, index);
-        index
+        let name = aliases::name(format_args!(
+            "{}.{}.{value}.{}",
+            section.object, section.section, kind.0
+        ));
+        let symbol = Sym {
+            section: Some(section.section as u32),
+            st_value: value.into(),
+            ..undefined(elf::SymbolInfo::new(elf::STB_GLOBAL, kind))
+        };
+        self.add_symbol(section.object, name.as_bytes(), symbol);
+        self.import(user, name.as_bytes())
+    }
+
+    /// The reference is weak, so that the linker loads the members of archives in the same order.
+    fn import(&mut self, object: usize, name: &[u8]) -> u32 {
+        self.add_symbol(
+            object,
+            name,
+            undefined(elf::SymbolInfo::new(elf::STB_WEAK, elf::STT_NOTYPE)),
+        )
+    }
+
+    /// Returns the index of the global symbol with this `name`, which is added unless the object has one.
+    fn add_symbol(&mut self, object: usize, name: &[u8], symbol: Sym) -> u32 {
+        let file = &self.program.objects[object];
+        let own = file.symbols.iter().zip(0..).filter(|(it, _)| !it.is_local());
+        let globals = self
+            .globals
+            .entry(object)
+            .or_insert_with(|| own.map(|(it, index)| (it.name.to_vec(), index)).collect());
+        let editor = self.editors.entry(object).or_insert_with(|| Editor::new(file));
+        *globals.entry(name.to_vec()).or_insert_with(|| editor.add_symbol(name, symbol))
     }
 
     fn editor(&mut self, object: usize) -> &mut Editor<'a> {
-        self.editors.entry(object).or_insert_with(|| Editor::new(&self.objects[object]))
+        self.editors.entry(object).or_insert_with(|| Editor::new(&self.program.objects[object]))
     }
 }
 
-fn global(binding: elf::SymbolBind, kind: elf::SymbolType) -> Sym32<LittleEndian> {
-    Sym32 { st_info: elf::SymbolInfo::new(binding, kind), ..Sym32::default() }
+fn undefined(st_info: elf::SymbolInfo) -> Sym {
+    let st_other = elf::STV_DEFAULT.into();
+    Sym {
+        section: None,
+        st_name: 0,
+        st_info,
+        st_other,
+        st_shndx: elf::SHN_UNDEF,
+        st_value: 0,
+        st_size: 0,
+    }
 }
 
-fn relocation(offset: usize, symbol: u32, kind: elf::RelocationType) -> Rel32<LittleEndian> {
-    Rel32 { r_offset: U32::new(LE, offset as u32), r_info: Rel32::r_info(LE, symbol, kind) }
+fn relocation(offset: usize, r_sym: u32, r_type: elf::RelocationType) -> Rel {
+    Rel { r_offset: offset as u64, r_sym, r_type, r_addend: 0 }
 }

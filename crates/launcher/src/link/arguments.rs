@@ -17,7 +17,8 @@ const WITH_VALUE_AFTER_TWO_DASHES: &str = "android-memtag-mode compress-sections
     dependency-file error-handling-script error-limit export-dynamic-symbol export-dynamic-symbol-list \
     image-base in-implib irpgo-profile load-pass-plugin lto-known-safe-vtables oformat \
     opt-remarks-filename opt-remarks-format opt-remarks-hotness-threshold opt-remarks-passes out-implib \
-    output pack-dyn-relocs remap-inputs reproduce rsp-quoting shuffle-sections symbol-ordering-file \
+    output pack-dyn-relocs remap-inputs reproduce rsp-quoting section-ordering-file shuffle-sections \
+    symbol-ordering-file \
     thinlto-cache-policy thinlto-distributor-arg thinlto-remote-compiler-arg \
     thinlto-remote-compiler-prepend-arg threads time-trace-granularity undefined-glob \
     warn-backrefs-exclude why-live";

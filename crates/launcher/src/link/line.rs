@@ -6,9 +6,10 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
+use consthoist_objects::elf::arm_profile;
+use consthoist_objects::{Archive, FileKind};
 
 use super::arguments::{self, Argument};
-use super::contents::{self, Kind};
 use super::script::{self, Role};
 use crate::response_file;
 
@@ -23,7 +24,7 @@ pub(super) struct Line {
 
 pub(super) struct Input {
     pub(super) path: PathBuf,
-    pub(super) kind: Kind,
+    pub(super) kind: FileKind,
     pub(super) script: Option<Script>,
 }
 
@@ -84,7 +85,8 @@ impl Line {
         fn add<'a>(input: &'a Input, all: &mut Vec<&'a Input>) {
             all.push(input);
             let words = input.script.iter().flat_map(|script| &script.words);
-            words.filter_map(|word| word.input.as_ref()).for_each(|input| add(input, all));
+            let loading = words.filter(|word| word.role != Role::FilePattern);
+            loading.filter_map(|word| word.input.as_ref()).for_each(|input| add(input, all));
         }
         let mut all = Vec::new();
         self.arguments
@@ -104,7 +106,31 @@ impl Line {
 
     /// The content of an input that is bitcode.
     pub(super) fn first_bitcode(&self) -> Option<Vec<u8>> {
-        self.inputs().into_iter().find_map(|input| contents::bitcode_in(&input.path, input.kind))
+        self.files_of_kind(FileKind::Bitcode).next()
+    }
+
+    /// The kind of Arm processor that the first input to say so is for: `b'M'` for a microcontroller.
+    pub(super) fn arm_profile(&self) -> Option<u8> {
+        const TRIPLES: [&str; 4] = ["thumbv6m", "thumbv7m", "thumbv7em", "thumbv8"];
+        let of_bitcode = || {
+            let bitcode = self.first_bitcode()?;
+            TRIPLES.iter().any(|triple| bitcode.contains_str(triple)).then_some(b'M')
+        };
+        self.files_of_kind(FileKind::Object).find_map(|it| arm_profile(&it)).or_else(of_bitcode)
+    }
+
+    /// The contents of the inputs of this `kind`, and of the first such member of each archive.
+    fn files_of_kind(&self, kind: FileKind) -> impl Iterator<Item = Vec<u8>> {
+        self.inputs().into_iter().filter_map(move |input| match input.kind {
+            FileKind::Archive => Archive::first_member(&input.path, kind),
+            _ => (input.kind == kind).then(|| fs::read(&input.path).ok())?,
+        })
+    }
+
+    /// The objects and archives that a script's patterns name without wildcards. GNU ld loads those too.
+    pub(super) fn named_by_patterns(&self) -> impl Iterator<Item = &Input> {
+        let words = self.inputs().into_iter().flat_map(|it| &it.script).flat_map(|it| &it.words);
+        words.filter(|word| word.role == Role::FilePattern).filter_map(|word| word.input.as_ref())
     }
 }
 
@@ -129,6 +155,12 @@ impl Search {
             "" => return self.input(argument.path()?.to_owned()),
             "library" => return self.input(self.library(argument.value.as_ref()?)?),
             "script" | "default-script" => return self.script(self.find(argument.path()?)?),
+            "section-ordering-file" => {
+                // Its patterns put sections in order, and send none to another place.
+                let mut order = self.script(self.find(argument.path()?)?)?;
+                order.script.as_mut()?.words.retain(|word| word.role != Role::SectionPattern);
+                return Some(order);
+            }
             "Bstatic" | "Bdynamic" => self.is_static = argument.name == "Bstatic",
             "push-state" => self.were_static.push(self.is_static),
             "pop-state" => self.is_static = self.were_static.pop()?,
@@ -139,20 +171,20 @@ impl Search {
     }
 
     fn input(&mut self, path: PathBuf) -> Option<Input> {
-        match contents::kind(&path)? {
-            Kind::Text if !self.is_binary => self.script(path),
-            kind @ Kind::Stream => Some(Input { path, kind, script: None }),
+        match FileKind::of_file(&path)? {
+            FileKind::Text if !self.is_binary => self.script(path),
+            kind @ FileKind::Stream => Some(Input { path, kind, script: None }),
             kind => Some(Input {
                 path,
-                kind: if self.is_binary { Kind::Other } else { kind },
+                kind: if self.is_binary { FileKind::Other } else { kind },
                 script: None,
             }),
         }
     }
 
     fn script(&mut self, path: PathBuf) -> Option<Input> {
-        let kind = contents::kind(&path).filter(|_| self.depth < DEEPEST)?;
-        let text = if kind == Kind::Stream { Vec::new() } else { fs::read(&path).ok()? };
+        let kind = FileKind::of_file(&path).filter(|_| self.depth < DEEPEST)?;
+        let text = if kind == FileKind::Stream { Vec::new() } else { fs::read(&path).ok()? };
         self.depth += 1;
         let follow = |(range, role): (Range<usize>, Role)| {
             let name = script::unquoted(&text[range.clone()]).to_path().ok();
@@ -169,6 +201,12 @@ impl Search {
             Role::Include => return self.script(self.find(name)?),
             Role::SearchFolder => self.folders.push(self.in_sysroot(name)),
             Role::Output => _ = self.output.get_or_insert_with(|| name.to_owned()),
+            Role::FilePattern
+                if name.extension().is_some_and(|it| it == "o" || it == "obj" || it == "a") =>
+            {
+                let path = self.find(name)?;
+                return Some(Input { kind: FileKind::of_file(&path)?, path, script: None });
+            }
             Role::FilePattern | Role::SectionPattern => {}
         }
         None

@@ -1,18 +1,18 @@
 //! Runs the user's linker, with all that it writes in a folder of ours.
 
 use std::ffi::OsString;
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::{env, fs};
 
 use anyhow::{Context, Result};
 use bstr::ByteSlice;
+use consthoist_objects::{Layout, LinkMap};
 use tempfile::TempDir;
 
 use super::line::Line;
-use super::{gnu, reports};
+use super::{gcc_lto, reports};
 use crate::{llvm, process, response_file};
-use consthoist_objects::Layout;
 
 pub(super) struct Linker {
     pub(super) program: PathBuf,
@@ -33,6 +33,10 @@ pub(super) enum Family {
 pub(super) struct Image {
     pub(super) bytes: Vec<u8>,
     pub(super) layout: Layout,
+    /// Its bytes of flash, less those that only fill up to an address. A script may make that fixed.
+    pub(super) used: u64,
+    /// Empty if none was asked for.
+    pub(super) map: Vec<u8>,
     pub(super) stdout: Vec<u8>,
     /// With all its other files.
     pub(super) folder: TempDir,
@@ -90,23 +94,29 @@ impl Linker {
         words.extend(reports::import_library(line, folder));
         words.extend(["-o".into(), output_in(folder, line).into()]);
         let mut command = self.command();
-        gnu::keep_files_in(folder, &mut command);
+        gcc_lto::redirect(self, folder, &mut words, &mut command);
         Ok(process::succeed(command.args(response_file::abridge(&words, folder)?))?.stdout)
     }
 
     /// The same, for a run that makes an image.
     pub(super) fn link(&self, line: &Line, words: Vec<OsString>, folder: TempDir) -> Result<Image> {
         let stdout = self.run(line, words, folder.path())?;
-        let mut bytes = fs::read(output_in(folder.path(), line))?;
-        if consthoist_pools::is_cortex_m(&bytes) {
-            consthoist_pools::remove_aliases(&mut bytes)?;
-        }
-        Ok(Image {
-            layout: Layout::read(&bytes).context("cannot read the linked image")?,
-            bytes,
-            stdout,
-            folder,
-        })
+        let read = || -> Result<_> {
+            let bytes =
+                consthoist_pools::remove_aliases(fs::read(output_in(folder.path(), line))?)?;
+            Ok((Layout::read(&bytes)?, bytes))
+        };
+        let (layout, bytes) = read().context("cannot read the linked image")?;
+        let map = fs::read(folder.path().join(reports::MAP)).unwrap_or_default();
+        let fill =
+            LinkMap(&map).fill(|name| layout.sections.get(name).is_some_and(|it| it.is_stored));
+        Ok(Image { used: layout.flash().saturating_sub(fill), layout, bytes, map, stdout, folder })
+    }
+
+    /// The value that a variable has when it runs.
+    pub(super) fn variable(&self, name: &str) -> Option<OsString> {
+        let set = self.environment.iter().rfind(|(it, _)| it == name);
+        set.map(|(_, value)| value.clone()).or_else(|| env::var_os(name))
     }
 }
 

@@ -1,7 +1,7 @@
 //! The toolchain of a link with LTO. The linker itself generates the code of each variant, with the
 //! user's options and its optimizer off, so that nothing of the user's command has to be imitated.
 
-use std::cell::{OnceCell, RefCell};
+use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::fs;
@@ -9,79 +9,79 @@ use std::path::Path;
 
 use anyhow::{Context as _, Error, Result, ensure};
 use consthoist::Size;
+use consthoist_objects::{Footprint, MeasuredObject};
 use glob::Pattern;
 use rayon::prelude::*;
 
 use super::linker::Image;
-use super::natives::Native;
+use super::pools::{self, Candidate};
 use super::rehearsal::{self, NO_OPTIMIZING, Rehearsal};
-use super::relink::{Linked, Relink};
+use super::relink::Relink;
+use super::reports::Purpose;
 use super::script::{self, Role};
 use super::tools::Tools;
-use super::{Context, Link, pools, reports};
+use super::{Context, Link};
 use crate::Details;
 use crate::measure::{Budget, Capture, Permissions, Switches, Toolchain};
-use consthoist_objects::{Footprint, MeasuredObject};
 
 /// Options that have no bearing on code, and need the inputs.
 const OF_LAYOUT: [&str; 7] =
     ["", "library", "script", "default-script", "start-lib", "end-lib", "format"];
 
-/// The link of one variant of the module.
+/// What hoisting constants has achieved.
+#[derive(Default)]
 pub(super) struct Hoisted {
-    pub(super) linked: Linked,
-    /// The same with its pools shared, for Cortex-M.
-    pub(super) shared: Result<Option<Linked>>,
+    /// `None` if no variant of the module gives a smaller image.
+    pub(super) winner: Option<Candidate>,
+    pub(super) details: Details,
 }
 
-/// The link with constants hoisted in the module that the `rehearsal` has saved, if that is smaller.
-/// `details` gets what there is to tell of it.
+/// Hoists constants in the module that the `rehearsal` has saved, to beat the `plain` link. There are no
+/// `tools` unless the link has full LTO.
 pub(super) fn hoist(
-    tools: &Tools,
+    tools: Option<Tools>,
     rehearsal: &Rehearsal,
     relink: &Relink<'_>,
-    context: &Context<'_>,
-    details: &mut Details,
-) -> Result<Option<Hoisted>> {
-    let Some(module) = rehearsal.module() else { return Ok(None) };
-    let link = relink.link;
+    plain: &Candidate,
+) -> Result<Hoisted> {
+    let Some((tools, module)) = tools.zip(rehearsal.module()) else {
+        return Ok(Hoisted::default());
+    };
+    let Relink { link, context, .. } = *relink;
     let features: Vec<_> =
         link.line.llvm_options().filter_map(|it| it.strip_prefix("mattr=")).collect();
     let lto = Lto {
         link,
-        tools,
+        context,
+        tools: &tools,
         relink,
-        scratch: context.scratch,
-        may_merge: context.may_merge,
         features: features.join(","),
-        plain: rehearsal::generated(rehearsal.image.folder.path())?,
-        plain_image: &rehearsal.image,
-        reproduced: OnceCell::new(),
+        plain_object: rehearsal::generated(rehearsal.image.folder.path())?,
+        plain,
         fit_links: RefCell::default(),
         objection: RefCell::new(None),
     };
-    let (winner, found) =
+    let (winner, details) =
         context.launch.measure(&link.line.output, &tools.capture(&module)?, &lto, Budget::LINK)?;
-    *details = found;
-    let Some(winner) = winner else { return lto.objection.into_inner().map_or(Ok(None), Err) };
-    let hoisted = lto.fit_links.into_inner().remove(&winner.product.bytes);
-    hoisted.context("the winner has not been linked").map(Some)
+    let Some(winner) = winner else {
+        return lto.objection.into_inner().map_or(Ok(Hoisted { winner: None, details }), Err);
+    };
+    let winner = lto.fit_links.into_inner().remove(&winner.product.bytes);
+    Ok(Hoisted { winner: Some(winner.context("the winner has not been linked")?), details })
 }
 
 struct Lto<'a> {
     link: &'a Link,
+    context: &'a Context<'a>,
     tools: &'a Tools,
     relink: &'a Relink<'a>,
-    scratch: &'a Path,
-    may_merge: &'a dyn Fn() -> bool,
     /// What the linker gives a function that names no features of its own.
     features: String,
-    plain: MeasuredObject,
-    plain_image: &'a Image,
-    /// The same by our route, which may order a table of addresses in another way, and its final flash.
-    reproduced: OnceCell<(Image, u64)>,
+    plain_object: MeasuredObject,
+    /// The link of that by our route, which may order a table of addresses in another way than the user's.
+    plain: &'a Candidate,
     /// The links that could take its place, by the object that was generated for each.
-    fit_links: RefCell<BTreeMap<Vec<u8>, Hoisted>>,
+    fit_links: RefCell<BTreeMap<Vec<u8>, Candidate>>,
     /// What was wrong with the last image that was smaller and not fit.
     objection: RefCell<Option<Error>>,
 }
@@ -90,34 +90,27 @@ impl Toolchain for Lto<'_> {
     fn permissions(&self) -> Permissions<'_> {
         Permissions {
             default_features: Some(&*self.features).filter(|_| !self.link.line.has("execute-only")),
-            may_merge_variables: Some(self.may_merge),
+            may_merge_variables: Some(self.context.may_merge),
             is_whole_program: !self.is_partial(),
             ..Permissions::default()
         }
     }
 
     fn plain(&self) -> &MeasuredObject {
-        &self.plain
+        &self.plain_object
     }
 
     fn reproduce(&self, capture: &Capture) -> Result<MeasuredObject> {
-        fs::write(self.scratch.join("plain.o"), &self.plain.bytes)?;
-        let again = generate(
-            self.link,
-            self.tools,
-            self.scratch,
-            Switches::default(),
-            capture.unchanged(),
-        )?;
-        let natives = self.relink.objects(&[&again.bytes])?;
-        let image = self.relink.reproduce(&natives, self.plain_image)?;
-        let flash = final_flash(&image, &self.share(&natives, &image));
-        _ = self.reproduced.set((image, flash));
+        fs::write(self.context.scratch.join("plain.o"), &self.plain_object.bytes)?;
+        let again = self.compile(Switches::default(), &[capture.unchanged().to_vec()])?.remove(0);
+        if again.bytes != self.plain_object.bytes {
+            self.relink.reproduce(&[&again.bytes], &self.plain.unshared.image)?;
+        }
         Ok(again)
     }
 
     fn compile(&self, switches: Switches, modules: &[Vec<u8>]) -> Result<Vec<MeasuredObject>> {
-        let Lto { link, tools, scratch, .. } = *self;
+        let Lto { link, tools, context: &Context { scratch, .. }, .. } = *self;
         modules
             .par_iter()
             .with_max_len(1)
@@ -132,32 +125,34 @@ impl Toolchain for Lto<'_> {
         let relaxations =
             if self.link.line.has("relax-gp") { variant.relaxations_lost(plain) } else { 0 };
         let code = variant.linked() + variant.stack_added(plain) + relaxations;
-        let shared = if self.link.is_for_cortex_m() { pools::expected_saving(variant) } else { 0 };
+        let shared =
+            if self.link.shares_pools(self.context) { pools::expected_saving(variant) } else { 0 };
         Size { code: code - shared, pool: 0 }
     }
 
     fn weigh(&self, product: &MeasuredObject, plain: &MeasuredObject) -> Result<Option<u64>> {
         // A link that fails has found something wrong with the variant.
-        let Ok(linked) = self.relink.link(self.relink.objects(&[&product.bytes])?) else {
+        let Ok(linked) = self.relink.propose(self.relink.objects_with(&[&product.bytes])?) else {
             return Ok(None);
         };
-        let (old, record) = self.reproduced.get().context("the link has not been reproduced")?;
+        let (old, record) = (&self.plain.unshared.image, self.plain.image());
         let stack: u64 = product.beside(plain).map(|(_, new, old)| new.stack_added(old)).sum();
-        if !self.is_partial() && linked.image.layout.flash() + stack >= old.layout.flash() {
+        if !self.is_partial() && linked.image.used + stack >= old.used {
             return Ok(None);
         }
-        let shared = self.share(&linked.natives, &linked.image);
-        let weight = match self.is_partial() {
-            true => product.weight_as_object(plain),
-            false => Some(final_flash(&linked.image, &shared) + stack).filter(|it| it < record),
-        };
-        let Some(weight) = weight else { return Ok(None) };
         if let Err(objection) = self.fits(product, plain, &linked.image, old) {
             self.objection.replace(Some(objection));
             return Ok(None);
         }
-        self.fit_links.borrow_mut().insert(product.bytes.clone(), Hoisted { linked, shared });
-        Ok(Some(weight))
+        let candidate = Candidate::new(self.relink, linked);
+        let image = candidate.image();
+        let weight = match self.is_partial() {
+            true => product.weight_as_object(plain),
+            false => Some(image.used + stack)
+                .filter(|&it| it < record.used && image.layout.flash() <= record.layout.flash()),
+        };
+        self.fit_links.borrow_mut().extend(weight.map(|_| (product.bytes.clone(), candidate)));
+        Ok(weight)
     }
 }
 
@@ -165,14 +160,6 @@ impl Lto<'_> {
     /// Whether the output is an object file, for a later link.
     fn is_partial(&self) -> bool {
         self.link.line.has("relocatable")
-    }
-
-    fn share(&self, natives: &[Native], image: &Image) -> Result<Option<Linked>> {
-        if self.link.is_for_cortex_m() {
-            pools::share(self.relink, natives, image)
-        } else {
-            Ok(None)
-        }
     }
 
     fn fits(
@@ -203,11 +190,6 @@ impl Lto<'_> {
     }
 }
 
-/// What the user would get from a link: its `image`, or that with `shared` pools if there is one.
-fn final_flash(image: &Image, shared: &Result<Option<Linked>>) -> u64 {
-    shared.iter().flatten().next().map_or(image, |it| &it.image).layout.flash()
-}
-
 /// Makes the object of the module `ir`, and stops before linking it. The plain object is there only so
 /// that the same symbols stay global, and comes second so that its definitions do not count.
 fn generate(
@@ -221,7 +203,7 @@ fn generate(
     let mut words: Vec<OsString> =
         vec![tools.assemble(ir, folder.path())?.into(), scratch.join("plain.o").into()];
     let arguments = line.arguments.iter().map(|(it, _)| it);
-    let options = arguments.filter(|it| reports::is_for_rehearsal(it) && !it.is_one_of(&OF_LAYOUT));
+    let options = arguments.filter(|it| Purpose::Inspect.needs(it) && !it.is_one_of(&OF_LAYOUT));
     words.extend(options.flat_map(|it| it.words.clone()));
     let ours = [
         "--allow-multiple-definition",

@@ -19,7 +19,7 @@ const MARK: &str = "/_._/";
 pub(super) const ANY_PREFIX: &str = "*/_._/";
 
 /// Where the copy of `path` goes, if so many `earlier` ones have the same.
-pub(super) fn path_in(folder: &Path, earlier: usize, path: &Path) -> PathBuf {
+fn path_in(folder: &Path, earlier: usize, path: &Path) -> PathBuf {
     let ups = "/up".repeat(path.components().filter(|it| *it == Component::ParentDir).count());
     let middle = OsString::from(format!("/{earlier}{ups}{MARK}"));
     [folder.as_os_str(), &middle, path.as_os_str()].into_iter().collect::<OsString>().into()

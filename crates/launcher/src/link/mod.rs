@@ -2,19 +2,21 @@
 //!
 //! The link is rehearsed, to learn which objects it loads and makes. Two steps may then change those:
 //! with full LTO, constants are hoisted in the whole program, and for Cortex-M, literal pools are shared.
-//! Two proofs come before the user's output changes:
+//! The user's command is then repeated on the new objects. Before the user's output changes:
 //!
-//! 1. With nothing changed, our route gives the plain image, in its loaded bytes and its symbols.
-//! 2. The new image has the same symbols, in the same order and ranges, and needs no more RAM.
+//! 1. With LTO, our route with nothing changed gives the plain image, in its loaded bytes and its symbols.
+//! 2. Each step's own checker accepts what the step has made.
+//! 3. The new image has the same symbols, in the same order and ranges, and needs no more RAM.
 
 mod arguments;
-mod contents;
-mod gnu;
+mod bitcode_link;
+mod gcc_lto;
 mod line;
 mod linker;
+mod loaded;
 mod lto;
 mod mirror;
-mod natives;
+mod outcome;
 mod pools;
 mod prevail;
 mod rehearsal;
@@ -23,6 +25,7 @@ mod reports;
 mod route;
 mod script;
 mod stand_in;
+mod symbol_order;
 mod tools;
 
 use std::ffi::OsString;
@@ -32,10 +35,14 @@ use std::process::Command;
 use std::sync::OnceLock;
 
 use anyhow::{Context as _, Result, anyhow, bail, ensure};
-use contents::Kind;
+use consthoist_objects::elf::{Elf, arm_profile};
+use consthoist_objects::{FileKind, Layout, is_file_for_arm};
+pub use gcc_lto::answer_as_lto_wrapper;
 use line::Line;
 use linker::{Family, Linker};
-use lto::Hoisted;
+use object::elf;
+use outcome::Outcome;
+use pools::Candidate;
 use rehearsal::{Bitcode, Rehearsal};
 use relink::Relink;
 pub use stand_in::LinkerSettings;
@@ -43,7 +50,6 @@ use tools::Tools;
 
 use crate::launch::Subject;
 use crate::{Details, Launcher, Saving, Step, files, llvm, response_file};
-use consthoist_objects::Layout;
 
 const NEEDS_LLD: &str = "with LTO, the linker has to be ld.lld";
 /// Options under which LTO cannot be repeated, and what to say.
@@ -92,13 +98,18 @@ impl Link {
         self.line.first_bitcode().is_some()
     }
 
-    /// Whether it has run, and made a program whose pools might be shared.
+    /// Whether it has run, and made a static program for an M-profile processor.
     pub(crate) fn is_for_cortex_m(&self) -> bool {
         let output = &self.line.output;
-        *self.is_for_cortex_m.get_or_init(|| {
-            contents::is_for_arm(output)
-                && fs::read(output).is_ok_and(|it| consthoist_pools::is_cortex_m(&it))
-        })
+        let read = || {
+            let bytes = fs::read(output).ok()?;
+            let image = Elf::parse(&bytes).ok()?;
+            let is_static = image.header.e_type == elf::ET_EXEC
+                && !image.sections.iter().any(|it| it.header.sh_type == elf::SHT_DYNAMIC);
+            // A script may discard the image's attributes.
+            Some(is_static && arm_profile(&bytes).or_else(|| self.line.arm_profile())? == b'M')
+        };
+        *self.is_for_cortex_m.get_or_init(|| is_file_for_arm(output) && read() == Some(true))
     }
 
     /// Fails if it has bitcode, and a linker whose LTO we cannot follow.
@@ -121,13 +132,16 @@ impl Link {
     pub(crate) fn report_untouched(&self, launch: &Launcher<'_>) {
         let output = &self.line.output;
         let flash = || {
-            let bytes = fs::read(output).ok().filter(|it| Kind::of(it) == Kind::Other)?;
+            let bytes = fs::read(output).ok().filter(|it| FileKind::of(it) == FileKind::Other)?;
             Some(Layout::read(&bytes).ok()?.flash())
         };
         if let Some(flash) =
             (launch.observer.wants_details() && output.is_file()).then(flash).flatten()
         {
-            let details = Details::unchanged("no LTO, and not for Cortex-M");
+            let details = Details::unchanged(match launch.settings.no_shared_pools {
+                true => "no LTO, and shared pools are turned off",
+                false => "no LTO, and not for Cortex-M",
+            });
             launch.report(Step::Link, output, Some(Saving { plain: flash, ours: flash }), details);
         }
     }
@@ -138,66 +152,53 @@ impl Link {
         if !output.is_file() || self.line.options(&WITHOUT_IMAGE).next().is_some() {
             return Ok(());
         }
+        if !self.has_bitcode() && !self.shares_pools(context) {
+            self.report_untouched(context.launch);
+            return Ok(());
+        }
         self.shrink(context, stdout).with_context(|| self.subject())
     }
 
+    fn shares_pools(&self, context: &Context<'_>) -> bool {
+        !context.launch.settings.no_shared_pools && self.is_for_cortex_m()
+    }
+
     fn shrink(&self, context: &Context<'_>, stdout: &mut Vec<u8>) -> Result<()> {
-        let (Context { launch, scratch, .. }, output) = (*context, &self.line.output);
-        let (has_bitcode, may_share) = (self.has_bitcode(), self.is_for_cortex_m());
-        if !has_bitcode && !may_share {
-            self.report_untouched(launch);
-            return Ok(());
-        }
         self.refuse_obstacles()?;
         let family = self.linker.family()?;
-        let bitcode = if has_bitcode { Bitcode::of(self, family, scratch)? } else { Bitcode::None };
-        ensure!(may_share || bitcode != Bitcode::Thin, "ThinLTO is not supported, only full LTO");
-        let tools = match family {
-            Family::Lld(version) if bitcode == Bitcode::Full => {
-                Some(Tools::find(&self.linker, version, launch.settings.llvm_bin.as_deref()))
-            }
-            _ => None,
-        };
-        // Without them, the rest is of use only where there are pools to share.
-        let tools = if may_share { tools } else { tools.transpose()?.map(Ok) };
+        let bitcode = Bitcode::of(self, family, context.scratch)?;
+        let tools = self.tools_for_hoisting(family, bitcode, context)?;
 
-        let rehearsal = Rehearsal::new(self, family, bitcode, scratch)?;
-        let relink = Relink::new(self, &rehearsal, family, scratch)?;
-        let mut details = Details::default();
-        let hoist = |tools| lto::hoist(&tools, &rehearsal, &relink, context, &mut details);
-        let hoisted = tools.transpose().and_then(|tools| tools.map_or(Ok(None), hoist));
-        let (hoisted, shared) = match hoisted {
-            Ok(Some(Hoisted { linked, shared })) => (Ok(Some(linked)), shared),
-            none if may_share => (none.map(|_| None), pools::share_plain(&relink, &rehearsal)),
-            none => (none.map(|_| None), Ok(None)),
-        };
-        if let Ok(Some(shared)) = &shared {
-            let unshared = hoisted.iter().flatten().next().map_or(&rehearsal.image, |it| &it.image);
-            details.shared_pools = unshared.layout.flash() - shared.image.layout.flash();
-        }
+        let rehearsal = Rehearsal::run(self, family, bitcode, context)?;
+        let relink = Relink::new(self, &rehearsal, family, context)?;
+        let plain = Candidate::new(&relink, relink.plain(&rehearsal)?);
+        let hoisted = tools.and_then(|tools| lto::hoist(tools, &rehearsal, &relink, &plain));
 
-        let plain = rehearsal.image.layout.flash();
-        let (best, failure) = match (hoisted, shared) {
-            (hoisted, Ok(Some(shared))) => {
-                (shared, hoisted.err().map(|it| (it, "only the pools are shared")))
-            }
-            (Ok(Some(hoisted)), shared) => {
-                (hoisted, shared.err().map(|it| (it, "the pools are not shared")))
-            }
-            (hoisted, shared) => {
-                hoisted.and(shared)?;
-                details.unchanged.get_or_insert("no pool could be shared".to_owned());
-                launch.report(Step::Link, output, Some(Saving { plain, ours: plain }), details);
-                return Ok(());
-            }
-        };
-        relink.deliver(&best, stdout)?;
-        if let Some((reason, consequence)) = failure {
-            launch.say_why(&reason.context(files::name(output)), consequence);
-        }
-        let bytes = Saving { plain, ours: best.image.layout.flash() };
-        launch.report(Step::Link, output, Some(bytes), Details { unchanged: None, ..details });
+        let outcome = Outcome::choose(plain, hoisted)?;
+        outcome.best.iter().try_for_each(|best| relink.deliver(best, stdout))?;
+        outcome.report(context.launch, &self.line.output, rehearsal.image.layout.flash());
         Ok(())
+    }
+
+    /// What hoisting constants needs, if the link has full LTO. The inner error is why that step is left out
+    /// of a link that still has pools to share.
+    fn tools_for_hoisting(
+        &self,
+        family: Family,
+        bitcode: Bitcode,
+        context: &Context<'_>,
+    ) -> Result<Result<Option<Tools>>> {
+        let tools = match (family, bitcode) {
+            (Family::Lld(version), Bitcode::Full) => {
+                Tools::find(&self.linker, version, context.launch.settings.llvm_bin.as_deref())
+                    .map(Some)
+            }
+            (_, Bitcode::Thin) if !self.shares_pools(context) => {
+                bail!("ThinLTO is not supported, only full LTO")
+            }
+            _ => Ok(None),
+        };
+        if self.shares_pools(context) { Ok(tools) } else { tools.map(Ok) }
     }
 
     fn refuse_obstacles(&self) -> Result<()> {
@@ -216,7 +217,7 @@ impl Link {
         );
         for input in line.inputs() {
             ensure!(
-                input.kind != Kind::Stream,
+                input.kind != FileKind::Stream,
                 "{} is not a regular file",
                 files::name(&input.path)
             );

@@ -1,81 +1,204 @@
 //! The step of a Cortex-M link that shares literal pools between its functions.
+//!
+//! An attempt may fail for one odd function. That costs the function's own saving: it is left out, and the
+//! rest is tried again.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use anyhow::{Context, Error, Result};
+use anyhow::{Context, Error, Result, ensure};
 use bstr::ByteSlice;
-use consthoist_pools::{Options, Packing};
+use consthoist_objects::elf::Elf;
+use consthoist_objects::{DEFAULT_CODE_SECTIONS, Footprint, InputSection, LinkMap, Placement};
+use consthoist_pools::{AddressMap, Difference, Options, Packing, Sharing};
 use glob::Pattern;
 
+use super::line::Line;
 use super::linker::Image;
-use super::natives::Native;
-use super::rehearsal::Rehearsal;
+use super::loaded::LoadedObject;
 use super::relink::{Linked, Relink};
 use super::script::{self, Role};
-use consthoist_objects::Footprint;
 
-/// The same as [`share`] for the user's own objects, of which the route has yet to be proved.
-pub(super) fn share_plain(relink: &Relink<'_>, rehearsal: &Rehearsal) -> Result<Option<Linked>> {
-    let (natives, image) = (relink.objects(&rehearsal.generated)?, &rehearsal.image);
-    let (proof, shared) =
-        rayon::join(|| relink.reproduce(&natives, image), || share(relink, &natives, image));
-    proof.and(shared)
+/// The most attempts that leave out the functions which the checker suspects.
+const MOST_RETRIES: usize = 4;
+
+/// A link, and the same with its pools shared.
+pub(super) struct Candidate {
+    pub(super) unshared: Linked,
+    /// `None` if the step does not apply, or there is no literal to share.
+    pub(super) shared: Result<Option<Linked>>,
 }
 
-/// The link of the `natives` with their pools shared, if that is smaller than their `image`.
-pub(super) fn share(
-    relink: &Relink<'_>,
-    natives: &[Native],
-    image: &Image,
-) -> Result<Option<Linked>> {
-    let patterns = named_sections(relink);
-    let is_named = |name: &[u8]| patterns.iter().any(|it| it.matches(&name.to_str_lossy()));
-    let attempt = |packing| {
-        let objects = consthoist_pools::share(
-            natives,
-            &image.bytes,
-            &Options { packing, is_named: &is_named },
-        );
-        let Some(objects) = objects.map_err(|error| with_file(error, natives))? else {
-            return Ok(None);
+impl Candidate {
+    pub(super) fn new(relink: &Relink<'_>, unshared: Linked) -> Candidate {
+        let shared = if relink.link.shares_pools(relink.context) {
+            share(relink, &unshared)
+        } else {
+            Ok(None)
         };
-        let renew =
-            |(old, content): (&Native, Vec<u8>)| Native { content: content.into(), ..old.clone() };
-        let shared = relink.link(natives.iter().zip(objects).map(renew).collect())?;
+        Candidate { unshared, shared }
+    }
 
-        let (fit, proof) = rayon::join(
-            || shared.image.layout.fits_image(&image.layout, &BTreeMap::new()),
-            || consthoist_pools::check(&image.bytes, &shared.image.bytes),
-        );
-        fit.map_err(Error::from).and(proof.map_err(Error::from)).context("with shared pools")?;
-        Ok(Some(shared).filter(|it| it.image.layout.flash() < image.layout.flash()))
+    /// What the user would get.
+    pub(super) fn image(&self) -> &Image {
+        &self.shared.iter().flatten().next().unwrap_or(&self.unshared).image
+    }
+}
+
+fn share(relink: &Relink<'_>, plain: &Linked) -> Result<Option<Linked>> {
+    let (objects, image) = (parse_all(&plain.objects)?, Elf::parse(&plain.image.bytes)?);
+    let placements = LinkMap(&plain.image.map).placements(&image, &objects, &plain.names)?;
+    let sharer = Sharer {
+        relink,
+        plain,
+        link: consthoist_pools::Link { objects: &objects, image: &image, placements: &placements },
+        named: named_sections(&relink.link.line),
+        replaceable: plain.objects.iter().map(|it| relink.route.can_replace(it)).collect(),
     };
-    attempt(Packing::Tight).or_else(|_: Error| attempt(Packing::Loose))
+
+    let sharing = sharer.share(Packing::Tight, &BTreeSet::new())?;
+    if sharing.cuts.is_empty() {
+        let obstacle = sharing.left_out.into_iter().max_by_key(|&(_, bytes)| bytes);
+        return obstacle
+            .map_or(Ok(None), |(it, _)| Err(Error::from(it).context("no pool can be shared")));
+    }
+    let changed: Vec<_> = sharing.cuts.keys().copied().collect();
+    let shared = sharer
+        .link_and_check(sharing)
+        .or_else(|error| sharer.try_again(&error, &changed).ok_or(error));
+    shared.map(Some).context("with shared pools")
+}
+
+struct Sharer<'a> {
+    relink: &'a Relink<'a>,
+    plain: &'a Linked,
+    link: consthoist_pools::Link<'a>,
+    /// The patterns by which scripts pick out some code from the rest.
+    named: Vec<Pattern>,
+    /// For each object, whether a copy can take its place.
+    replaceable: Vec<bool>,
+}
+
+impl Sharer<'_> {
+    fn share(&self, packing: Packing, excluded: &BTreeSet<InputSection>) -> Result<Sharing> {
+        let options = Options {
+            packing,
+            no_ram_code: self.relink.context.launch.settings.no_ram_code,
+            is_named: &|name| self.named.iter().any(|it| it.matches(&name.to_str_lossy())),
+            is_excluded: &|section| {
+                !self.replaceable[section.object] || excluded.contains(&section)
+            },
+        };
+        Ok(consthoist_pools::share(&self.link, &options)?)
+    }
+
+    fn link_and_check(&self, Sharing { objects, cuts, .. }: Sharing) -> Result<Linked> {
+        let Linked { objects: originals, image: plain, .. } = self.plain;
+        let renew = |(old, content): (&LoadedObject, Vec<u8>)| LoadedObject {
+            content: content.into(),
+            ..old.clone()
+        };
+        let shared = self.relink.propose(originals.iter().zip(objects).map(renew).collect())?;
+
+        let map =
+            AddressMap { before: self.link.placements, after: &placements(&shared)?, cuts: &cuts };
+        let (old, new): (&Image, &Image) = (plain, &shared.image);
+        let (proof, fit) = rayon::join(
+            || consthoist_pools::check(originals, &old.bytes, &new.bytes, &map),
+            || new.layout.fits_image(&old.layout, &BTreeMap::new()),
+        );
+        proof?;
+        fit?;
+        // The image need not be smaller. Whether padding takes up the saving depends on its data, and a second
+        // link with other data must lay out the same code.
+        ensure!(new.layout.flash() <= old.layout.flash(), "the image would grow");
+        Ok(shared)
+    }
+
+    /// After a first attempt, in which these sections `changed`, has failed with this `error`.
+    fn try_again(&self, error: &Error, changed: &[InputSection]) -> Option<Linked> {
+        // If much is wrong, the linker lays sections out otherwise than was foreseen.
+        let few = suspects(error).filter(|it| it.len() * 10 <= changed.len());
+        let tight =
+            few.and_then(|suspects| self.without_suspects(Packing::Tight, suspects.clone()));
+        tight
+            .or_else(|| self.without_suspects(Packing::Loose, BTreeSet::new()))
+            .or_else(|| self.bisect(changed))
+    }
+
+    fn without_suspects(
+        &self,
+        packing: Packing,
+        mut excluded: BTreeSet<InputSection>,
+    ) -> Option<Linked> {
+        for _ in 0..MOST_RETRIES {
+            match self.attempt(packing, &excluded) {
+                Ok(shared) => return shared,
+                Err(error) => excluded.extend(suspects(&error)?),
+            }
+        }
+        None
+    }
+
+    /// Finds the odd function where nothing names it, as when an `ASSERT` of the script fails. It halves the
+    /// sections that are left out for as long as one half is enough.
+    fn bisect(&self, mut excluded: &[InputSection]) -> Option<Linked> {
+        let mut best = None;
+        while excluded.len() > 1 {
+            let (first, second) = excluded.split_at(excluded.len() / 2);
+            let passes = |half: &[InputSection]| {
+                self.attempt(Packing::Loose, &half.iter().copied().collect()).ok()
+            };
+            let Some((half, shared)) =
+                [first, second].into_iter().find_map(|it| Some((it, passes(it)?)))
+            else {
+                break;
+            };
+            (excluded, best) = (half, shared);
+        }
+        best
+    }
+
+    /// `None` if nothing is left to gain.
+    fn attempt(
+        &self,
+        packing: Packing,
+        excluded: &BTreeSet<InputSection>,
+    ) -> Result<Option<Linked>> {
+        let sharing = self.share(packing, excluded)?;
+        (!sharing.cuts.is_empty()).then(|| self.link_and_check(sharing)).transpose()
+    }
+}
+
+/// The sections to which the checker has traced an `error`.
+fn suspects(error: &Error) -> Option<&BTreeSet<InputSection>> {
+    match error.downcast_ref()? {
+        Difference::Content { suspects, .. } if !suspects.is_empty() => Some(suspects),
+        _ => None,
+    }
+}
+
+fn parse_all(objects: &[LoadedObject]) -> Result<Vec<Elf<'_>>> {
+    let unreadable =
+        |object: &LoadedObject| format!("cannot read {}", object.name_at(&object.path).as_bstr());
+    objects.iter().map(|it| Elf::parse(&it.content).with_context(|| unreadable(it))).collect()
+}
+
+fn placements(Linked { objects, names, image }: &Linked) -> Result<Vec<Placement>> {
+    Ok(LinkMap(&image.map).placements(&Elf::parse(&image.bytes)?, &parse_all(objects)?, names)?)
 }
 
 /// What this step takes off a function, on average.
 pub(super) fn expected_saving(function: &Footprint) -> u64 {
-    // It also needs less alignment.
-    let padding = function.literal_padding + u64::from(function.literals > 0);
-    function.literals / 3 + padding
+    function.literals / 3
 }
 
 /// The patterns by which scripts pick out some code from the rest.
-fn named_sections(relink: &Relink<'_>) -> Vec<Pattern> {
-    const OF_COMPILERS: [&str; 5] =
-        [".text", ".text.unlikely", ".text.startup", ".text.exit", ".text.hot"];
+pub(super) fn named_sections(line: &Line) -> Vec<Pattern> {
     let takes_all = |it: &Pattern| {
-        OF_COMPILERS.iter().any(|name| it.matches(name) || it.matches(&format!("{name}.\0")))
+        DEFAULT_CODE_SECTIONS
+            .iter()
+            .any(|name| it.matches(name) || it.matches(&format!("{name}.\0")))
     };
-    let patterns = relink.link.line.script_words(Role::SectionPattern).filter_map(script::pattern);
+    let patterns = line.script_words(Role::SectionPattern).filter_map(script::pattern);
     patterns.filter(|it| it.as_str().contains("text") && !takes_all(it)).collect()
-}
-
-fn with_file(error: consthoist_pools::Error, natives: &[Native]) -> Error {
-    match error {
-        consthoist_pools::Error::Object { index, .. } => {
-            Error::from(error).context(natives[index].path.display().to_string())
-        }
-        _ => error.into(),
-    }
 }

@@ -3,15 +3,17 @@
 use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context as _, Result, ensure};
 use bstr::ByteSlice;
+use consthoist_objects::{Frames, MeasuredObject, loads_the_same};
 
 use super::arguments::joined;
 use super::linker::{self, Family, Image};
-use super::natives::{self, Native};
-use super::{Link, gnu, reports};
-use consthoist_objects::{Frames, MeasuredObject, loads_the_same};
+use super::loaded::{self, Archives, LoadedObject};
+use super::reports::Purpose;
+use super::{Context, Link, gcc_lto, reports};
 
 /// Only verifies a module. It leaves that as it is, and the level of code generation as the user set it.
 pub(super) const NO_OPTIMIZING: &str = "--lto-newpm-passes=verify";
@@ -32,9 +34,11 @@ pub(super) enum Bitcode {
 }
 
 pub(super) struct Rehearsal {
-    pub(super) image: Image,
-    pub(super) natives: Vec<Native>,
-    /// What ld.lld has made of bitcode, and linked after the natives.
+    pub(super) image: Rc<Image>,
+    /// With those that GCC's LTO has made.
+    pub(super) objects: Vec<LoadedObject>,
+    pub(super) archives: Archives,
+    /// What ld.lld has made of bitcode, and linked after all other objects.
     pub(super) generated: Vec<Vec<u8>>,
     /// The names of the files that `--save-temps` leaves start with this.
     stem: PathBuf,
@@ -42,32 +46,48 @@ pub(super) struct Rehearsal {
 
 impl Rehearsal {
     /// Fails unless that gives what the user's own run has written.
-    pub(super) fn new(
+    pub(super) fn run(
         link: &Link,
         family: Family,
         bitcode: Bitcode,
-        scratch: &Path,
+        context: &Context<'_>,
     ) -> Result<Rehearsal> {
-        let (line, folder) = (&link.line, tempfile::tempdir_in(scratch)?);
-        let recording = match family {
-            Family::Lld(version) => recording(version, bitcode, folder.path()),
-            Family::Gnu => gnu::recording(line, folder.path()),
-        };
-        let image = link.linker.link(line, [own_words(link), recording].concat(), folder)?;
+        let (line, folder) = (&link.line, tempfile::tempdir_in(context.scratch)?);
+        let mut words = own_words(link);
+        words.push(reports::map(folder.path()));
+        match family {
+            Family::Lld(version) => words.extend(recording(version, bitcode, folder.path())),
+            // Given twice, it also lists the members of archives.
+            Family::Gnu => words.extend(["-t".into(), "-t".into()]),
+        }
+        if let Some(host) = &context.launch.settings.lto_wrapper_host {
+            gcc_lto::record(host, &link.linker, line, folder.path())?;
+        }
+        let image = link.linker.link(line, words, folder)?;
         ensure!(
             loads_the_same(&image.bytes, &fs::read(&line.output)?)?,
             "the link gives another image when it is repeated"
         );
 
         let folder = image.folder.path();
-        let mut natives =
-            natives::read(line, &image, &fs::read(folder.join("extractions")).unwrap_or_default())?;
-        gnu::follow_lto(&mut natives, &image)?;
+        let extractions = fs::read(folder.join("extractions")).unwrap_or_default();
+        let (mut objects, archives) = loaded::read(line, family, &image.stdout, &extractions)?;
+        for (path, content) in gcc_lto::recorded(folder)? {
+            // With `-save-temps` it is still there, and so was read for the trace.
+            objects.retain(|it| it.path != path);
+            objects.push(LoadedObject::generated(path, content.into()));
+        }
         let names =
             (0..).map(|task| if task == 0 { OBJECT.to_owned() } else { format!("{OBJECT}{task}") });
         let generated = names.map_while(|name| fs::read(folder.join(name)).ok());
         let generated = generated.filter(|object| !object.is_empty()).collect();
-        Ok(Rehearsal { natives, generated, stem: linker::output_in(folder, line), image })
+        Ok(Rehearsal {
+            objects,
+            archives,
+            generated,
+            stem: linker::output_in(folder, line),
+            image: image.into(),
+        })
     }
 
     /// The whole program as it was just before code generation. `None` if the linker took no bitcode.
@@ -117,13 +137,16 @@ fn recording(version: u32, bitcode: Bitcode, folder: &Path) -> Vec<OsString> {
 /// The user's arguments, without those that write or print.
 pub(super) fn own_words(link: &Link) -> Vec<OsString> {
     let arguments =
-        link.line.arguments.iter().map(|(it, _)| it).filter(|it| reports::is_for_rehearsal(it));
+        link.line.arguments.iter().map(|(it, _)| it).filter(|it| Purpose::Inspect.needs(it));
     arguments.flat_map(|it| it.words.clone()).collect()
 }
 
 impl Bitcode {
     /// Asks the linker for a list of the thin modules, and to stop before it optimizes anything.
     pub(super) fn of(link: &Link, family: Family, scratch: &Path) -> Result<Bitcode> {
+        if !link.has_bitcode() {
+            return Ok(Bitcode::None);
+        }
         ensure!(family != Family::Gnu, super::NEEDS_LLD);
         let folder = tempfile::tempdir_in(scratch)?;
         let (folder, list) = (folder.path(), folder.path().join("thin"));

@@ -2,11 +2,11 @@
 
 use std::ffi::OsString;
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use bstr::ByteSlice;
-use consthoist_pools::ALIAS_PREFIX;
+use bstr::{ByteSlice, ByteVec};
+use consthoist_pools::{ALIAS_PREFIX, remove_aliases};
 
 use super::arguments::{Argument, joined};
 use super::line::Line;
@@ -37,26 +37,70 @@ const OF_INPUTS: [&str; 20] = [
     "why-extract",
     "why-live",
 ];
-/// Options that describe the image, on standard output unless a map has a file.
-const OF_IMAGE: [&str; 4] = ["Map", "cref", "print-map", "print-memory-usage"];
+/// Options that make a map, or add to it.
+const OF_MAP: [&str; 3] = ["Map", "cref", "print-map"];
 /// Options that take away the symbols by which we compare images.
 const STRIPPING: [&str; 3] = ["strip-all", "discard-all", "retain-symbols-file"];
 const IMPORT_LIBRARY: &str = "out-implib";
+/// What the map is called in the folder of a link.
+pub(super) const MAP: &str = "Map";
 /// Where a map of GNU ld turns from the inputs to the image.
 const GNU_LAYOUT: &str = "\nMemory Configuration\n";
 
-/// Whether an option belongs in a link whose image may become the user's.
-pub(super) fn is_for_delivery(argument: &Argument) -> bool {
-    !argument.is_one_of(&OF_INPUTS) && !argument.is_one_of(&["output", IMPORT_LIBRARY])
+/// What one of our links is for.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Purpose {
+    /// We only look at it.
+    Inspect,
+    /// We look at it, and may deliver it as it is. It has symbols and a map in a file.
+    Propose,
+    /// It is delivered, with just the symbols and the map that the user asked for.
+    Deliver,
 }
 
-/// Whether an option belongs in a link that we only look at.
-pub(super) fn is_for_rehearsal(argument: &Argument) -> bool {
-    is_for_delivery(argument) && !argument.is_one_of(&OF_IMAGE) && !strips(argument)
+impl Purpose {
+    /// Whether one of the user's options belongs in such a link.
+    pub(super) fn needs(self, argument: &Argument) -> bool {
+        let is_ours =
+            argument.is_one_of(&OF_INPUTS) || argument.is_one_of(&["output", IMPORT_LIBRARY]);
+        let is_in_the_way =
+            argument.is_one_of(&STRIPPING) || argument.is_one_of(&["Map", "print-map"]);
+        let is_report = argument.is_one_of(&["cref", "print-memory-usage"]);
+        match self {
+            Purpose::Inspect => !is_ours && !is_in_the_way && !is_report,
+            Purpose::Propose => !is_ours && !is_in_the_way,
+            Purpose::Deliver => !is_ours,
+        }
+    }
 }
 
-pub(super) fn strips(argument: &Argument) -> bool {
-    argument.is_one_of(&STRIPPING)
+/// Whether a link that is proposed lacks something that the user asked for: that it strips its image, or
+/// prints its map.
+pub(super) fn needs_own_delivery(line: &Line) -> bool {
+    let has_any = |names| line.options(names).next().is_some();
+    has_any(&STRIPPING) || line.has("print-map") || has_any(&OF_MAP) && map_file(line).is_none()
+}
+
+/// The file that the user's link has written its map to.
+pub(super) fn map_file(line: &Line) -> Option<PathBuf> {
+    let (given, output) = (line.value("Map")?, line.output.as_os_str().as_encoded_bytes());
+    let with_extension = |path: PathBuf| {
+        [path.as_os_str(), ".map".as_ref()].into_iter().collect::<OsString>().into()
+    };
+    // GNU ld puts the output's path in the place of a `%`, and its name into a folder.
+    let derived = match given.as_os_str().as_encoded_bytes() {
+        [] => Some(with_extension(line.output.clone())),
+        name if name.contains(&b'%') => {
+            let path = name.replacen("%", output, 1).into_path_buf().ok()?;
+            Some(if name.ends_with(b"%") { with_extension(path) } else { path })
+        }
+        _ => line
+            .output
+            .file_name()
+            .filter(|_| given.is_dir())
+            .map(|name| with_extension(given.join(name))),
+    };
+    derived.into_iter().chain([given.to_owned()]).find(|it| is_kept(it))
 }
 
 /// The option that sends an import library into `folder`. Without one, the linker would warn.
@@ -64,9 +108,9 @@ pub(super) fn import_library(line: &Line, folder: &Path) -> Option<OsString> {
     line.has(IMPORT_LIBRARY).then(|| joined("--out-implib=", folder.join(IMPORT_LIBRARY)))
 }
 
-/// The option that sends a map into `folder`, if the user's goes to a file.
-pub(super) fn map(line: &Line, folder: &Path) -> Option<OsString> {
-    line.value("Map").filter(|it| is_kept(it)).map(|_| joined("--Map=", folder.join("Map")))
+/// The option that sends the map into `folder`.
+pub(super) fn map(folder: &Path) -> OsString {
+    joined("--Map=", folder.join(MAP))
 }
 
 /// Replaces the user's reports by those on `image`, in their files and in `stdout`.
@@ -76,25 +120,17 @@ pub(super) fn deliver(
     scratch: &Path,
     stdout: &mut Vec<u8>,
 ) -> Result<()> {
-    let file = |name| line.value(name).filter(|it| is_kept(it));
-    let output = linker::output_in(image.folder.path(), line);
+    let folder = image.folder.path();
+    let output = linker::output_in(folder, line);
     let [ours, users] = [&output, &line.output].map(|it| it.as_os_str().as_encoded_bytes());
     let as_of_user = |report: &[u8]| {
         mirror::with_own_paths(&without_our_symbols(report).replace(ours, users), scratch)
     };
-    let read = |name| fs::read(image.folder.path().join(name));
-    if let Some(map) = file("Map") {
-        let new = as_of_user(&read("Map")?);
-        // GNU ld starts with why it took each member of an archive, which only the user's own link knew.
-        let old = fs::read(map)?;
-        let parts = old.find(GNU_LAYOUT).zip(new.find(GNU_LAYOUT));
-        process::write(
-            map,
-            &parts.map_or(new.clone(), |(end, start)| [&old[..end], &new[start..]].concat()),
-        )?;
+    if let Some(map) = map_file(line).filter(|_| !image.map.is_empty()) {
+        process::write(&map, &as_of_user(&image.map))?;
     }
-    if let Some(library) = file(IMPORT_LIBRARY) {
-        process::write(library, &read(IMPORT_LIBRARY)?)?;
+    if let Some(library) = line.value(IMPORT_LIBRARY).filter(|it| is_kept(it)) {
+        process::write(library, &remove_aliases(fs::read(folder.join(IMPORT_LIBRARY))?)?)?;
     }
     // A linker says these things last, each time with the same first line.
     let printed = as_of_user(&image.stdout);

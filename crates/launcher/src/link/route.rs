@@ -1,76 +1,221 @@
-//! The user's link again, from native objects that we may have changed.
+//! The user's command, with copies of objects that we may have changed.
 //!
-//! Which members a linker takes from an archive, and in which order, depends on what the bitcode
-//! referred to before it was optimized. So the route names each object that the user's link loaded, in
-//! that order and ahead of all else. The archives stay on the line, with nothing left to supply.
+//! Each copy stands where its original did, and an archive stays an archive with the same index. So the
+//! linker loads the same members in the same order.
+//!
+//! ld.lld's LTO is the exception. Which members that takes, and when, depends on what the bitcode referred
+//! to before it was optimized, and no object can stand for that. There the copies go ahead of all else,
+//! in the order in which the originals were loaded. The archives stay on the line, with nothing left to supply.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
+use std::env;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use consthoist_objects::{Archive, FileKind, Member};
 
-use super::arguments::{Argument, joined};
-use super::contents::{self, Kind};
+use super::arguments::joined;
 use super::line::{Input, Line, Script, Word};
+use super::linker::Family;
+use super::loaded::{Archives, LoadedObject, Origin, identity};
 use super::mirror;
-use super::natives::Native;
+use super::reports::{self, Purpose};
 use super::script::{self, Role};
 
-/// The arguments that link copies of the `natives` in the place of all objects and bitcode. The copies
-/// and scripts go into `folder`. Only the options that are `wanted` stay.
-pub(super) fn arguments(
-    line: &Line,
-    natives: &[Native],
-    folder: &Path,
-    is_wanted: impl Fn(&Argument) -> bool,
-) -> Result<Vec<OsString>> {
-    let mut words = vec!["--whole-archive".into()];
-    for run in natives.chunk_by(|a, b| a.member.is_some() && a.path == b.path) {
-        let members = run.iter().filter_map(|it| Some((it.member.as_deref()?, &*it.content)));
-        let archive = run[0].member.is_some().then(|| contents::archive_of(members));
-        words.push(
-            mirror::write(folder, &run[0].path, archive.as_deref().unwrap_or(&run[0].content))?
-                .into(),
-        );
-    }
-    words.push("--no-whole-archive".into());
-
-    let scripts = Scripts { misled: misled_patterns(line, natives, folder), folder };
-    for (argument, input) in
-        line.arguments.iter().filter(|(it, _)| is_wanted(it) && it.name != "whole-archive")
-    {
-        match input.as_ref().map(|input| scripts.substitute(input)).transpose()? {
-            None | Some(Substitute::Itself) => words.extend_from_slice(&argument.words),
-            Some(Substitute::Nothing) => {}
-            Some(Substitute::File(file)) if argument.is_one_of(&["", "library"]) => {
-                words.push(file.into())
-            }
-            Some(Substitute::File(file)) => {
-                words.push(joined(&format!("--{}=", argument.name), file))
-            }
-        }
-    }
-    Ok(words)
+pub(super) struct Route<'a> {
+    line: &'a Line,
+    family: Family,
+    archives: &'a Archives,
+    /// Whether the copies go first, in the order of loading.
+    replaces_bitcode: bool,
+    /// The files that the line or a script names, by their identities.
+    named: BTreeSet<PathBuf>,
+    /// The thin archives among those, each with the files of its members. GNU ld lists these as files.
+    thin: Vec<(&'a Path, Archive, Vec<PathBuf>)>,
 }
 
-/// The patterns in scripts that match the path of some file but not that of its copy, or the reverse.
-fn misled_patterns<'a>(line: &'a Line, natives: &[Native], folder: &Path) -> BTreeSet<&'a [u8]> {
-    let names = |native: &Native, path: &Path| {
+/// One link's copies, and the arguments that name them.
+pub(super) struct Copies {
+    pub(super) arguments: Vec<OsString>,
+    /// What the map will call each object.
+    pub(super) names: Vec<Vec<u8>>,
+    /// Those that GCC's LTO is to hand the linker.
+    pub(super) generated: Vec<PathBuf>,
+}
+
+impl<'a> Route<'a> {
+    pub(super) fn new(
+        line: &'a Line,
+        family: Family,
+        archives: &'a Archives,
+        replaces_bitcode: bool,
+    ) -> Result<Route<'a>> {
+        let mut inputs = line.inputs();
+        let mut thin = Vec::new();
+        if family == Family::Gnu {
+            inputs.extend(line.named_by_patterns());
+            for Input { path, .. } in inputs.iter().filter(|it| Archive::is_thin_file(&it.path)) {
+                let archive = Archive::read(path, |_, _| true)?;
+                let files = archive
+                    .members
+                    .iter()
+                    .map(|it| identity(&Archive::path_of_thin_member(path, &it.name)));
+                thin.push((&**path, archive.clone(), files.collect::<Vec<_>>()));
+            }
+        }
+        let members = thin.iter().flat_map(|(_, _, files)| files.clone());
+        let named = inputs.iter().map(|it| identity(&it.path)).chain(members).collect();
+        Ok(Route { line, family, archives, replaces_bitcode, named, thin })
+    }
+
+    /// Whether a copy can take the place of this `object`. A linker also finds files in ways that we do not
+    /// follow, such as its built-in search path.
+    pub(super) fn can_replace(&self, object: &LoadedObject) -> bool {
+        self.replaces_bitcode
+            || object.origin == Origin::Generated
+            || self.named.contains(&identity(&object.path))
+    }
+
+    /// Writes copies of the `objects` into `folder`, and of the scripts that have to name them.
+    pub(super) fn write(
+        &self,
+        objects: &[LoadedObject],
+        folder: &Path,
+        purpose: Purpose,
+    ) -> Result<Copies> {
+        let mut copies = Copies { arguments: Vec::new(), names: Vec::new(), generated: Vec::new() };
+        let mut substitutes =
+            Substitutes { route: self, folder, files: BTreeMap::new(), misled: BTreeSet::new() };
+        let paths = match self.replaces_bitcode {
+            true => write_in_order(objects, folder, &mut copies.arguments)?,
+            false => self.write_in_place(objects, folder, &mut substitutes.files)?,
+        };
+        substitutes.misled = misled_patterns(self.line, objects, &paths);
+        for (object, path) in objects.iter().zip(paths) {
+            copies.names.push(object.name_at(&path));
+            copies.generated.extend(
+                (object.origin == Origin::Generated && !self.replaces_bitcode).then_some(path),
+            );
+        }
+
+        for (argument, input) in self.line.arguments.iter().filter(|(it, _)| purpose.needs(it)) {
+            let words = &mut copies.arguments;
+            match input.as_ref().map(|input| substitutes.of(input)).transpose()? {
+                _ if argument.name == "whole-archive" && self.replaces_bitcode => {}
+                _ if argument.name == "Map" && reports::map_file(self.line).is_some() => {
+                    words.push(reports::map(folder))
+                }
+                None | Some(Substitute::Itself) => words.extend_from_slice(&argument.words),
+                Some(Substitute::Nothing) => {}
+                Some(Substitute::File(file)) if argument.is_one_of(&["", "library"]) => {
+                    words.push(file.into())
+                }
+                Some(Substitute::File(file)) => {
+                    words.push(joined(&format!("--{}=", argument.name), file))
+                }
+            }
+        }
+        copies.arguments.extend((purpose != Purpose::Deliver).then(|| reports::map(folder)));
+        Ok(copies)
+    }
+
+    /// Returns the path of each object's file or archive, and adds each copy to `files` by its original.
+    fn write_in_place(
+        &self,
+        objects: &[LoadedObject],
+        folder: &Path,
+        files: &mut BTreeMap<PathBuf, PathBuf>,
+    ) -> Result<Vec<PathBuf>> {
+        let mut by_file: BTreeMap<PathBuf, Vec<usize>> = BTreeMap::new();
+        for (index, object) in objects.iter().enumerate().filter(|(_, it)| self.can_replace(it)) {
+            by_file.entry(identity(&object.path)).or_default().push(index);
+        }
+        let mut paths: Vec<_> = objects.iter().map(|it| it.path.clone()).collect();
+        for (file, indices) in by_file {
+            let first = &objects[indices[0]];
+            let copy = match first.origin {
+                Origin::File => mirror::write(folder, &first.path, &first.content)?,
+                // The map is to name it as one of GCC's temporary files, and not as one of the rehearsal's.
+                Origin::Generated => mirror::write(
+                    folder,
+                    &env::temp_dir().join(first.path.file_name().unwrap_or_default()),
+                    &first.content,
+                )?,
+                Origin::Member { .. } => {
+                    let mut archive =
+                        Archive { is_thin: false, ..self.archives[&first.path].clone() };
+                    for object in indices.iter().map(|&index| &objects[index]) {
+                        if let Origin::Member { index, .. } = object.origin {
+                            archive.members[index].content = object.content.to_vec();
+                        }
+                    }
+                    mirror::write(folder, &first.path, &archive.to_bytes())?
+                }
+            };
+            indices.iter().for_each(|&index| paths[index] = copy.clone());
+            files.insert(file, copy);
+        }
+        for (path, archive, originals) in &self.thin {
+            let mut archive = archive.clone();
+            for (member, original) in archive.members.iter_mut().zip(originals) {
+                member.name =
+                    files.get(original).unwrap_or(original).as_os_str().as_encoded_bytes().to_vec();
+            }
+            files.insert(identity(path), mirror::write(folder, path, &archive.to_bytes())?);
+        }
+        Ok(paths)
+    }
+}
+
+/// Returns the path of each object's file or archive, and adds those to the `arguments`.
+fn write_in_order(
+    objects: &[LoadedObject],
+    folder: &Path,
+    arguments: &mut Vec<OsString>,
+) -> Result<Vec<PathBuf>> {
+    let member = |object: &LoadedObject| match &object.origin {
+        Origin::Member { name, .. } => {
+            Some(Member { name: name.clone(), content: object.content.to_vec() })
+        }
+        _ => None,
+    };
+    let mut paths = Vec::new();
+    arguments.push("--whole-archive".into());
+    for run in
+        objects.chunk_by(|a, b| matches!(a.origin, Origin::Member { .. }) && a.path == b.path)
+    {
+        let members: Vec<_> = run.iter().filter_map(member).collect();
+        let archive =
+            (!members.is_empty()).then(|| Archive { members, ..Archive::default() }.to_bytes());
+        let copy =
+            mirror::write(folder, &run[0].path, archive.as_deref().unwrap_or(&run[0].content))?;
+        paths.extend(run.iter().map(|_| copy.clone()));
+        arguments.push(copy.into());
+    }
+    arguments.push("--no-whole-archive".into());
+    Ok(paths)
+}
+
+/// The patterns in scripts that match the path of one of the `objects` but not that of its copy, or the reverse.
+fn misled_patterns<'a>(
+    line: &'a Line,
+    objects: &[LoadedObject],
+    copies: &[PathBuf],
+) -> BTreeSet<&'a [u8]> {
+    let names = |object: &LoadedObject, path: &Path| {
         let path = path.display().to_string();
-        match &native.member {
-            Some(member) => vec![
-                format!("{path}:{}", String::from_utf8_lossy(member)),
-                format!("{path}:"),
-                path,
-            ],
-            None => vec![format!(":{path}"), path],
+        match &object.origin {
+            Origin::Member { name, .. } => {
+                vec![format!("{path}:{}", String::from_utf8_lossy(name)), format!("{path}:"), path]
+            }
+            _ => vec![format!(":{path}"), path],
         }
     };
-    let both = |it: &Native| {
-        names(it, &it.path).into_iter().zip(names(it, &mirror::path_in(folder, 0, &it.path)))
+    let both = |(it, copy): (&LoadedObject, &PathBuf)| {
+        names(it, &it.path).into_iter().zip(names(it, copy))
     };
-    let pairs: BTreeSet<_> = natives.iter().flat_map(both).collect();
+    let pairs: BTreeSet<_> = objects.iter().zip(copies).flat_map(both).collect();
     let mut patterns: BTreeSet<_> = line.script_words(Role::FilePattern).collect();
     patterns.retain(|word| {
         script::pattern(word)
@@ -86,21 +231,30 @@ enum Substitute {
     File(PathBuf),
 }
 
-struct Scripts<'a> {
-    misled: BTreeSet<&'a [u8]>,
+struct Substitutes<'a> {
+    route: &'a Route<'a>,
     folder: &'a Path,
+    /// The copy of each object or archive, by its identity.
+    files: BTreeMap<PathBuf, PathBuf>,
+    misled: BTreeSet<&'a [u8]>,
 }
 
-impl Scripts<'_> {
-    fn substitute(&self, input: &Input) -> Result<Substitute> {
-        Ok(match (input.kind, &input.script) {
-            (_, Some(script)) => match self.rewrite(script)? {
-                Some(text) => Substitute::File(mirror::write(self.folder, &input.path, &text)?),
-                None => Substitute::Itself,
-            },
-            (Kind::Object | Kind::Bitcode, _) => Substitute::Nothing,
-            _ => Substitute::Itself,
-        })
+impl Substitutes<'_> {
+    fn of(&self, input: &Input) -> Result<Substitute> {
+        let file = match (input.kind, &input.script) {
+            (_, Some(script)) => self
+                .rewrite(script)?
+                .map(|text| mirror::write(self.folder, &input.path, &text))
+                .transpose()?,
+            (FileKind::Object | FileKind::Bitcode, _) if self.route.replaces_bitcode => {
+                return Ok(Substitute::Nothing);
+            }
+            (FileKind::Object | FileKind::Archive, _) => {
+                self.files.get(&identity(&input.path)).cloned()
+            }
+            _ => None,
+        };
+        Ok(file.map_or(Substitute::Itself, Substitute::File))
     }
 
     /// `None` if the script serves as it is.
@@ -108,7 +262,11 @@ impl Scripts<'_> {
         let (mut text, mut end, mut is_needed) = (Vec::new(), 0, false);
         for Word { range, role, input } in &script.words {
             let word = &script.text[range.clone()];
-            let substitute = input.as_ref().map(|it| self.substitute(it)).transpose()?;
+            // Only GNU ld takes a pattern for the name of an input.
+            let input = input
+                .as_ref()
+                .filter(|_| *role != Role::FilePattern || self.route.family == Family::Gnu);
+            let substitute = input.map(|it| self.of(it)).transpose()?;
             let is_misled = *role == Role::FilePattern && self.misled.contains(word);
             is_needed |= is_misled || !matches!(substitute, None | Some(Substitute::Itself));
             let new = match (substitute, input) {
@@ -116,11 +274,13 @@ impl Scripts<'_> {
                 (Some(Substitute::Nothing), _) => quoted(&mirror::write(
                     self.folder,
                     "empty.a".as_ref(),
-                    &contents::archive_of([]),
+                    &Archive::default().to_bytes(),
                 )?),
                 (Some(Substitute::File(file)), _) => quoted(&file),
                 // The linker looks for it beside the script, which has moved.
-                (_, Some(input)) if !word.starts_with(b"-l") => quoted(&input.path),
+                (_, Some(input)) if !word.starts_with(b"-l") && *role != Role::FilePattern => {
+                    quoted(&input.path)
+                }
                 _ if is_misled => script::with_prefix(mirror::ANY_PREFIX, word),
                 _ => continue,
             };

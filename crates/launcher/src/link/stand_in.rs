@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use bstr::ByteSlice;
+use consthoist_objects::{FileKind, is_file_for_arm};
 
 use super::arguments::split_flavor;
-use super::contents::{self, Kind};
 use super::line::Line;
 use super::{Context, Link};
 use crate::{Launched, Launcher, StartError, launch, llvm, process};
@@ -42,10 +42,10 @@ impl Launcher<'_> {
         }
         original.args(arguments);
 
-        let first_object = line.inputs().into_iter().find(|it| it.kind == Kind::Object);
+        let first_object = line.inputs().into_iter().find(|it| it.kind == FileKind::Object);
         let is_of_interest = bitcode.is_some()
             || self.observer.wants_details()
-            || first_object.is_none_or(|it| contents::is_for_arm(&it.path));
+            || first_object.is_none_or(|it| is_file_for_arm(&it.path));
         let Some(scratch) = is_of_interest.then(|| self.excuse(process::scratch())).flatten()
         else {
             return Ok(Launched::Skipped(original));

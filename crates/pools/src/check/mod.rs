@@ -2,42 +2,62 @@
 //!
 //! # Why this is sound
 //!
-//! The checker reads the two images and nothing else, and shares no code with the rest of this crate.
-//! It has another decoder, too.
+//! The checker reads the two images, and the original objects for their relocations. It shares no code
+//! with the rest of this crate, and has its own reader and decoders. It is told where each input section
+//! lies in both images, and believes none of that until it has compared the bytes.
 //!
-//! Both images have the same symbols. So each function and variable has an old and a new address, and
-//! an old address within it *corresponds* to one new address (`moves.rs`). Two words *agree* if they
-//! are equal, or are corresponding addresses, or are the distances between such.
+//! 1. **The map is true** (`map.rs`, `symbols.rs`). Both images have the same input sections, in the same
+//!    order and without overlap. Nothing but padding is left over, and each symbol has moved with its
+//!    section. So an old address *corresponds* to one new address.
+//! 2. **Each section has the same bytes** as in its object, in both images (`sections.rs`), apart from
+//!    relocated fields and from the distances of loads.
+//! 3. **Each relocated field leads to the same thing** (`references.rs`). Relocations say which bytes are
+//!    addresses, so one that has not followed its target is found, and no number is taken for one.
+//! 4. **A section that was cut** (`code.rs`) has lost only padding and what its own loads read. Each of
+//!    those loads finds the same number as before, or by step 3 the same address.
+//! 5. **What the linker made itself** (`linker_made.rs`, `veneers.rs`) leads to corresponding places.
 //!
-//! 1. **A function has the same instructions** (`code.rs`). A branch leads to the corresponding place,
-//!    the values of `movw` and `movt` agree, and so do the values that a load finds. No symbol of a script
-//!    stands between a load and a literal that has moved.
-//! 2. **A function has lost only its end**, and there only padding and what its own loads have read.
-//! 3. **All other bytes are there, and agree** (`data.rs`). Where no symbol covers them, they may have
-//!    more or less filler between them, and a pool may come first.
+//! So if each register and word is equal or corresponds before an instruction, it does so after it. That
+//! fails only for a program that takes an address for a number, as any change of its code would show.
 //!
-//! So if each register and word agrees before an instruction, it does so after it. That fails only for a
-//! program that takes an address for a number, as any change of its code would show.
-//!
-//! An image does not say which words are addresses. So one that is equal in both is taken for a number,
-//! and that the linker has applied each relocation remains on trust.
+//! What a script computes is taken on trust: its symbols, and data such as `LONG(SIZEOF(.data))`. The
+//! linker has worked those out anew, and no relocation says how.
 
 mod code;
-mod data;
-mod image;
-mod moves;
-mod parts;
+mod fields;
+mod files;
+mod linker_made;
+mod map;
+mod references;
+mod sections;
+mod symbols;
+mod veneers;
 
-use image::Image;
-use moves::Moves;
-use parts::Parts;
+use std::collections::{BTreeMap, BTreeSet};
+
+use consthoist_objects::{InputSection, Placement};
+use files::{Image, Object};
+use map::Map;
+use references::References;
+use symbols::Symbols;
+
+/// Where each byte of the plain image is claimed to have gone.
+#[derive(Clone, Copy)]
+pub struct AddressMap<'a> {
+    /// What lies where in the plain image.
+    pub before: &'a [Placement],
+    /// What lies where in the new one.
+    pub after: &'a [Placement],
+    /// For each section that has changed, how many of its first bytes it keeps.
+    pub cuts: &'a BTreeMap<InputSection, usize>,
+}
 
 /// Why [`check`] could not prove two images the same.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Difference {
-    /// One of them is no ELF file.
-    #[error("an image cannot be read: {0}")]
+    /// One of the files is no ELF file for little-endian Arm.
+    #[error("a file cannot be read: {0}")]
     Unreadable(#[from] object::Error),
     /// They have other sections or symbols, or have them in another order.
     #[error("{0} is not as it was")]
@@ -45,42 +65,71 @@ pub enum Difference {
     /// They load something else.
     #[error("{what} at {address:#x} is not as it was")]
     Content {
-        /// Such as "the instruction".
+        /// Such as "the instruction". This is the first difference.
         what: &'static str,
         /// In the plain image.
-        address: u64,
+        address: u32,
+        /// The sections that were cut and have a difference. The rest might pass without them.
+        suspects: BTreeSet<InputSection>,
     },
 }
 
-/// Proves that the `shared` image does what the `plain` one does. Both need their symbols.
-pub fn check(plain: &[u8], shared: &[u8]) -> Result<(), Difference> {
-    let (plain, shared) = (Image::read(plain)?, Image::read(shared)?);
-    let parts = Parts::pair(&plain, &shared)?;
-
-    // What no symbol covers holds addresses and is their target. So it is first matched on a rough
-    // idea of where it has gone, and then proved on what that has shown.
-    let match_gaps = |moves: &Moves<'_>| {
-        let pieces = parts.gaps.iter().map(|gap| data::match_gap(gap, moves));
-        Ok::<_, Difference>(pieces.collect::<Result<Vec<_>, _>>()?.concat())
-    };
-    let pieces = match_gaps(&Moves::new(&parts, &[], &parts.gaps))?;
-    let moves = Moves::new(&parts, &pieces, &[]);
-    match_gaps(&moves)?;
-
-    let mut unremarkable = code::Unremarkable::default();
-    for thing in &parts.things {
-        match thing.is_function {
-            true => code::compare_function(&thing.bytes, &moves, &mut unremarkable)?,
-            false => data::compare(&thing.bytes, thing.bytes.old.clone(), &moves, &[])?,
-        }
-    }
-    differs_unless(
-        moves.agree(plain.entry as u32, shared.entry as u32, &[]),
-        "the entry point",
-        plain.entry,
-    )
+/// A value in the plain image, and its counterpart in the new one.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+struct Both<T> {
+    old: T,
+    new: T,
 }
 
-fn differs_unless(is_same: bool, what: &'static str, address: u64) -> Result<(), Difference> {
-    if is_same { Ok(()) } else { Err(Difference::Content { what, address }) }
+/// Proves that the `shared` image does what the `plain` one does, which was linked from these `objects`.
+/// Both need their symbols.
+pub fn check(
+    objects: &[impl AsRef<[u8]>],
+    plain: &[u8],
+    shared: &[u8],
+    claimed: &AddressMap<'_>,
+) -> Result<(), Difference> {
+    let objects =
+        objects.iter().map(|it| Object::read(it.as_ref())).collect::<Result<Vec<_>, _>>()?;
+    let images = Both { old: Image::read(plain)?, new: Image::read(shared)? };
+    let map = Map::verify(&objects, &images, claimed)?;
+    let symbols = Symbols::pair(&objects, &images, &map)?;
+
+    let mut references = References::new(&objects, &images, &map, &symbols);
+    sections::compare_all(&objects, &images, &map, &mut references)?;
+    references.finish()?;
+    linker_made::compare(&images, &map, &symbols)
+}
+
+impl<T> Both<T> {
+    fn map<U>(self, change: impl Fn(T) -> U) -> Both<U> {
+        Both { old: change(self.old), new: change(self.new) }
+    }
+
+    fn zip<U>(self, other: Both<U>) -> Both<(T, U)> {
+        Both { old: (self.old, other.old), new: (self.new, other.new) }
+    }
+
+    fn as_ref(&self) -> Both<&T> {
+        Both { old: &self.old, new: &self.new }
+    }
+
+    /// `None` unless `change` gives something for both.
+    fn try_map<U>(self, change: impl Fn(T) -> Option<U>) -> Option<Both<U>> {
+        Some(Both { old: change(self.old)?, new: change(self.new)? })
+    }
+}
+
+impl Both<u32> {
+    fn plus(self, offset: u32) -> Both<u32> {
+        self.map(|it| it.wrapping_add(offset))
+    }
+}
+
+fn differs(what: &'static str, address: u32) -> Difference {
+    Difference::Content { what, address, suspects: BTreeSet::new() }
+}
+
+fn differs_unless(is_same: bool, what: &'static str, address: u32) -> Result<(), Difference> {
+    if is_same { Ok(()) } else { Err(differs(what, address)) }
 }

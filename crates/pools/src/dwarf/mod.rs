@@ -8,14 +8,14 @@ mod lists;
 mod tables;
 mod units;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
+use consthoist_objects::InputSection;
+use consthoist_objects::elf::Elf;
 use gimli::{EndianSlice, LittleEndian, Reader as _};
-use object::read::elf::{ElfFile32, Sym};
+use object::read::elf::ElfFile32;
 use object::{Object, ObjectSection, SectionIndex, elf};
-
-use crate::elf::{Elf, LE, offset_of, word_at};
 
 /// To be read, the sections that are cut are given addresses from here on, and all other code the one below.
 const FIRST_ADDRESS: u64 = 0x4000_0000;
@@ -58,11 +58,32 @@ struct Field {
 
 const ADDRESS: Encoding = Encoding::Fixed(4);
 
-/// The new contents of sections, for these `cuts` of others. `None` if something cannot be read or changed.
-pub(crate) fn trim(
-    object: &Elf<'_>,
-    cuts: &BTreeMap<usize, usize>,
-) -> Option<BTreeMap<usize, Vec<u8>>> {
+/// The new contents of sections of debug information, for these `cuts` of sections of code. The error
+/// holds the objects whose information cannot be read or changed.
+pub(crate) fn trim_all(
+    objects: &[Elf<'_>],
+    cuts: &BTreeMap<InputSection, usize>,
+) -> Result<BTreeMap<InputSection, Vec<u8>>, BTreeSet<usize>> {
+    let mut by_object: BTreeMap<usize, BTreeMap<usize, usize>> = BTreeMap::new();
+    for (id, &cut) in cuts {
+        by_object.entry(id.object).or_default().insert(id.section, cut);
+    }
+    let (mut trimmed, mut failed) = (BTreeMap::new(), BTreeSet::new());
+    for (object, cuts) in by_object {
+        match trim(&objects[object], &cuts) {
+            Some(sections) => trimmed.extend(
+                sections
+                    .into_iter()
+                    .map(|(section, data)| (InputSection { object, section }, data)),
+            ),
+            None => _ = failed.insert(object),
+        }
+    }
+    if failed.is_empty() { Ok(trimmed) } else { Err(failed) }
+}
+
+/// The same for one `object`, with sections by their indices.
+fn trim(object: &Elf<'_>, cuts: &BTreeMap<usize, usize>) -> Option<BTreeMap<usize, Vec<u8>>> {
     let mut trimmer = Trimmer { tails: Vec::new(), trimmed: BTreeMap::new() };
     let (mut addresses, mut next) = (BTreeMap::new(), FIRST_ADDRESS);
     for (&section, &cut) in cuts {
@@ -116,15 +137,18 @@ impl Section<'_> {
         addresses: &BTreeMap<usize, u64>,
     ) -> Option<Vec<Field>> {
         let mut found = Vec::new();
-        let relocations = object.sections[self.index].relocations.iter();
-        for relocation in relocations.filter(|it| it.r_type(LE) == elf::R_ARM_ABS32) {
-            let (symbol, offset) = (object.target(relocation), offset_of(relocation));
-            let is_loaded = symbol.section.is_none_or(|it| object.sections[it].has(elf::SHF_ALLOC));
-            let cut = symbol.section.filter(|_| is_loaded).and_then(|it| addresses.get(&it));
+        let section = Some(&object.sections[self.index]).filter(|it| !it.has_explicit_addends)?;
+        let relocations = section.relocations.iter();
+        for relocation in relocations.filter(|it| it.r_type == elf::R_ARM_ABS32) {
+            let (symbol, offset) =
+                (&object.symbols[relocation.r_sym as usize], relocation.r_offset as usize);
+            let is_loaded =
+                symbol.section().is_none_or(|it| object.sections[it].has(elf::SHF_ALLOC));
+            let cut = symbol.section().filter(|_| is_loaded).and_then(|it| addresses.get(&it));
             let base = cut.copied().unwrap_or(if is_loaded { ELSEWHERE } else { 0 });
-            let start =
-                if is_loaded { symbol.start() as u64 } else { symbol.entry.st_value(LE).into() };
-            let value = word_at(&self.original, offset)?.wrapping_add((base + start) as u32);
+            let start = if is_loaded { symbol.start() as u64 } else { symbol.entry.st_value };
+            let addend = u32::from_le_bytes(*self.original.get(offset..)?.first_chunk()?);
+            let value = addend.wrapping_add((base + start) as u32);
             self.resolved[offset..offset + 4].copy_from_slice(&value.to_le_bytes());
             found.extend(cut.map(|_| Field {
                 offset,

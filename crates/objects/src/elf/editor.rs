@@ -1,0 +1,203 @@
+//! Changes an ELF file without renumbering its sections, so that sections of any kind stay right.
+
+use std::collections::BTreeMap;
+
+use object::{Endian, elf};
+
+use super::{Elf, Rel, SectionHeader, Sym, Symbol};
+use crate::error::{Error, Result};
+
+/// Collects changes to a file. A section's new content takes the place of the old where it fits, and
+/// otherwise goes to the end of the file.
+///
+/// ```no_run
+/// use consthoist_objects::elf::{Editor, Elf};
+///
+/// let bytes = std::fs::read("main.o")?;
+/// let object = Elf::parse(&bytes)?;
+/// let mut editor = Editor::new(&object);
+/// editor.headers[1].sh_addralign = 8;
+/// std::fs::write("aligned.o", editor.finish()?)?;
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub struct Editor<'a> {
+    file: &'a Elf<'a>,
+    /// The table of sections. Their offsets and sizes are worked out in the end.
+    pub headers: Vec<SectionHeader>,
+    /// The table of symbols.
+    pub symbols: Vec<Sym>,
+    /// Of the sections that have changed.
+    contents: BTreeMap<usize, Vec<u8>>,
+}
+
+impl<'a> Editor<'a> {
+    /// Starts with no change.
+    pub fn new(file: &'a Elf<'a>) -> Editor<'a> {
+        Editor {
+            file,
+            headers: file.sections.iter().map(|it| it.header.clone()).collect(),
+            symbols: file.symbols.iter().map(|it| it.entry.clone()).collect(),
+            contents: BTreeMap::new(),
+        }
+    }
+
+    /// Replaces the content of a `section` by `data` that is not compressed, whatever the section was.
+    pub fn set_data(&mut self, section: usize, data: Vec<u8>) {
+        let Some(header) = self.headers.get_mut(section) else { return };
+        if header.sh_flags.contains(elf::SHF_COMPRESSED) {
+            header.sh_flags.0 &= !elf::SHF_COMPRESSED.0;
+            header.sh_addralign = 1;
+        }
+        self.contents.insert(section, data);
+    }
+
+    /// Replaces the relocations of a `section`. They hold their addends if the old ones did.
+    pub fn set_relocations(&mut self, section: usize, relocations: &[Rel]) {
+        let (Some(target), encoder) = (self.file.sections.get(section), self.file.encoder) else {
+            return;
+        };
+        let table = match target.relocation_table {
+            Some(table) => table,
+            None if relocations.is_empty() => return,
+            None => {
+                let name = [b".rel", target.name].concat();
+                let sh_name = self.add_name(self.file.layout.shstrtab_index as usize, &name);
+                let (sh_link, sh_info) = (self.file.symbol_table as u32, section as u32);
+                let sh_flags = elf::SHF_INFO_LINK;
+                self.headers.push(SectionHeader {
+                    sh_name,
+                    sh_flags,
+                    sh_link,
+                    sh_info,
+                    ..Default::default()
+                });
+                self.headers.len() - 1
+            }
+        };
+        // The old table may have had the compact encoding.
+        let (usual, header) = (
+            encoder.relocation_section_header(target.has_explicit_addends),
+            &mut self.headers[table],
+        );
+        (header.sh_type, header.sh_entsize, header.sh_addralign) =
+            (usual.sh_type, usual.sh_entsize, usual.sh_addralign);
+        let mut data = Vec::new();
+        relocations
+            .iter()
+            .for_each(|it| encoder.relocation(&mut data, target.has_explicit_addends, it));
+        self.contents.insert(table, data);
+    }
+
+    /// Adds a `symbol`, and returns its index. It must not be local, since it comes last.
+    pub fn add_symbol(&mut self, name: &[u8], symbol: Sym) -> u32 {
+        let st_name = self.add_name(self.file.symbol_names, name);
+        self.symbols.push(Sym { st_name, ..symbol });
+        self.symbols.len() as u32 - 1
+    }
+
+    /// Takes the symbols that are `unwanted` out of a linked image, and blanks their names, which no other
+    /// name may end with. A relocation that named one gets the index that `substitute` gives for it.
+    pub fn remove_symbols(
+        &mut self,
+        unwanted: impl Fn(&Symbol<'_>) -> bool,
+        substitute: impl Fn(&Symbol<'_>) -> usize,
+    ) {
+        let (file, mut new_indices) = (self.file, Vec::new());
+        self.symbols.clear();
+        for symbol in &file.symbols {
+            new_indices.push(self.symbols.len() as u32);
+            if unwanted(symbol) {
+                let name =
+                    self.data(file.symbol_names).iter_mut().skip(symbol.entry.st_name as usize);
+                name.take(symbol.name.len()).for_each(|byte| *byte = 0);
+            } else {
+                self.symbols.push(symbol.entry.clone());
+            }
+        }
+        let locals =
+            self.symbols.iter().take_while(|it| it.st_info.st_bind() == elf::STB_LOCAL).count();
+        self.headers
+            .get_mut(file.symbol_table)
+            .into_iter()
+            .for_each(|it| it.sh_info = locals as u32);
+
+        let renumber = |relocation: &Rel| {
+            let symbol = &file.symbols[relocation.r_sym as usize];
+            let index =
+                if unwanted(symbol) { substitute(symbol) } else { relocation.r_sym as usize };
+            Rel { r_sym: new_indices.get(index).copied().unwrap_or_default(), ..relocation.clone() }
+        };
+        for (index, section) in file.sections.iter().enumerate() {
+            self.set_relocations(
+                index,
+                &section.relocations.iter().map(renumber).collect::<Vec<_>>(),
+            );
+        }
+    }
+
+    /// The new file.
+    pub fn finish(mut self) -> Result<Vec<u8>> {
+        let Elf { encoder, bytes: old, .. } = *self.file;
+        self.encode_symbols()?;
+        let mut bytes = old.to_vec();
+        for (&index, data) in &self.contents {
+            let header = self.headers.get_mut(index).ok_or(Error::Invalid("a table is missing"))?;
+            let room = self.file.sections.get(index).map_or(0, |it| it.data.len());
+            header.sh_offset = store(&mut bytes, header.sh_offset, room, data);
+            header.sh_size = data.len() as u64;
+        }
+
+        let (mut layout, mut table, mut header) =
+            (self.file.layout.clone(), Vec::new(), Vec::new());
+        layout.section_num = self.headers.len() as u32;
+        encoder.null_section_header(&mut table, &layout);
+        self.headers.iter().skip(1).for_each(|it| encoder.section_header(&mut table, it));
+        let room = self.file.sections.len() * encoder.section_header_size() as usize;
+        layout.e_shoff = store(&mut bytes, layout.e_shoff, room, &table);
+        let encoded = encoder.file_header(&mut header, &self.file.header, &layout);
+        encoded.map_err(|_| Error::Invalid("it has too many segments"))?;
+        store(&mut bytes, 0, header.len(), &header);
+        Ok(bytes)
+    }
+
+    fn encode_symbols(&mut self) -> Result<()> {
+        let Elf { encoder, symbol_table, large_indices, .. } = *self.file;
+        if symbol_table == 0 {
+            return Err(Error::Invalid("it has no symbols"));
+        }
+        let (mut table, mut indices) = (Vec::new(), Vec::new());
+        for symbol in &self.symbols {
+            let index = encoder.symbol(&mut table, symbol).unwrap_or_default();
+            indices.extend(encoder.endian().write_u32(index));
+        }
+        self.contents.insert(symbol_table, table);
+        self.contents.extend((large_indices != 0).then_some((large_indices, indices)));
+        Ok(())
+    }
+
+    fn add_name(&mut self, table: usize, name: &[u8]) -> u32 {
+        let names = self.data(table);
+        let start = names.len() as u32;
+        names.extend(name.iter().chain(&[0]));
+        start
+    }
+
+    fn data(&mut self, section: usize) -> &mut Vec<u8> {
+        let old = self.file.sections.get(section).map_or(&[][..], |it| it.data);
+        self.contents.entry(section).or_insert_with(|| old.to_vec())
+    }
+}
+
+/// Writes `data` over the `room` at `offset` if it fits there, and else at the end. Returns where it is.
+fn store(file: &mut Vec<u8>, offset: u64, room: usize, data: &[u8]) -> u64 {
+    let old = file.get_mut(offset as usize..).and_then(|it| it.get_mut(..room));
+    if let Some((start, rest)) = old.and_then(|it| it.split_at_mut_checked(data.len())) {
+        start.copy_from_slice(data);
+        rest.fill(0);
+        return offset;
+    }
+    let start = file.len().next_multiple_of(8);
+    file.resize(start, 0);
+    file.extend(data);
+    start as u64
+}

@@ -1,0 +1,184 @@
+//! Reads the map that GNU ld or ld.lld writes of a link: what lies at each address of the image.
+//!
+//! No heading is looked for, since GNU ld translates those.
+
+use bstr::ByteSlice;
+
+/// The commands by which a script writes numbers or text into a section.
+const DATA_COMMANDS: [&str; 7] =
+    ["BYTE", "SHORT", "LONG", "QUAD", "SQUAD", "ASCIZ", "LINKER_VERSION"];
+/// A shorter gap only aligns what follows it.
+const SHORTEST_FILL: u64 = 16;
+
+/// The text of a link's map.
+#[derive(Clone, Copy)]
+pub struct LinkMap<'a>(pub &'a [u8]);
+
+/// A stretch of an output section.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Entry<'a> {
+    /// The name and the address of the output section.
+    pub(crate) output: (&'a [u8], u64),
+    pub(crate) address: u64,
+    pub(crate) size: u64,
+    pub(crate) source: Source<'a>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Source<'a> {
+    /// A linker also lists its own sections so, under a name for itself or that of the first object.
+    Input { file: &'a [u8], section: &'a [u8] },
+    /// `LONG(...)` and its kin.
+    ScriptData,
+    /// A gap that a script or an alignment asks for.
+    Fill,
+}
+
+impl<'a> LinkMap<'a> {
+    /// The bytes that only fill gaps in the output sections that are `counted`, apart from ordinary padding.
+    /// An image takes such room whatever its code needs.
+    pub fn fill(self, counted: impl Fn(&[u8]) -> bool) -> u64 {
+        let gaps = self.entries().into_iter().filter(|it| it.source == Source::Fill);
+        let gaps = gaps.filter(|it| it.size >= SHORTEST_FILL && counted(it.output.0));
+        gaps.fold(0, |sum, it| sum.saturating_add(it.size))
+    }
+
+    pub(crate) fn entries(self) -> Vec<Entry<'a>> {
+        let is_of_lld = self.0.trim_ascii_start().starts_with(b"VMA");
+        if is_of_lld { lld_entries(self.0) } else { gnu_entries(self.0) }
+    }
+}
+
+/// Each line has four numbers, and then a name that is indented by what it names.
+///
+/// ```text
+///  10000    10000       34     4 .text
+///  10000    10000       34     4         libc.a(exit.o):(.text.exit)
+///  10001    10001       34     1                 exit
+/// ```
+fn lld_entries(map: &[u8]) -> Vec<Entry<'_>> {
+    const INDENT: [u8; 8] = [b' '; 8];
+    let mut output = None;
+    let entry = |line| {
+        let (address, rest) = number(line, "")?;
+        let (size, rest) = number(number(rest, "")?.1, "")?;
+        let text = number(rest, "")?.1.strip_prefix(b" ")?;
+        let Some(text) = text.strip_prefix(&INDENT) else {
+            output = Some((text, address));
+            return None;
+        };
+        let source = match text.strip_suffix(b")").and_then(|it| it.split_once_str(":(")) {
+            _ if text.starts_with(b" ") => return None,
+            Some((file, section)) => Source::Input { file, section },
+            None if is_data_command(text) => Source::ScriptData,
+            None => Source::Fill,
+        };
+        Some(Entry { output: output?, address, size, source })
+    };
+    map.lines().filter_map(entry).collect()
+}
+
+/// An output section starts its line, and an input section stands one space in. After a long name the
+/// numbers go to the next line.
+///
+/// ```text
+/// .text           0x00010000       0x34
+///  .text.unlikely.exit
+///                 0x00010000       0x34 libc.a(exit.o)
+///                 0x00010000                exit
+/// ```
+fn gnu_entries(map: &[u8]) -> Vec<Entry<'_>> {
+    let (mut output, mut previous) = (None, &b""[..]);
+    let entry = |line| {
+        let before = std::mem::replace(&mut previous, line);
+        let numbers = line.find_iter(" 0x").find_map(|at| {
+            let (address, rest) = number(&line[at..], "0x")?;
+            let (size, rest) = number(rest, "0x")?;
+            Some((line[..at].trim_ascii_end(), address, size, rest.trim_ascii()))
+        });
+        let Some((name, address, size, rest)) = numbers else {
+            // A heading ends the section before it.
+            output = output.filter(|_| line.first().is_none_or(|&first| first == b' '));
+            return None;
+        };
+        let source = match if name.is_empty() { before } else { name } {
+            _ if name.is_empty() && is_data_command(rest) => Source::ScriptData,
+            b" *fill*" => Source::Fill,
+            [b' ', section @ ..] => Source::Input { file: rest, section },
+            name => {
+                output = Some((name, address));
+                return None;
+            }
+        };
+        Some(Entry { output: output?, address, size, source })
+    };
+    map.lines().filter_map(entry).collect()
+}
+
+/// The hexadecimal number that `text` starts with, after spaces and a `prefix`, and the rest.
+fn number<'a>(text: &'a [u8], prefix: &str) -> Option<(u64, &'a [u8])> {
+    let text = text.trim_ascii_start().strip_prefix(prefix.as_bytes())?;
+    let (digits, rest) = text.split_at(text.find_byte(b' ').unwrap_or(text.len()));
+    Some((u64::from_str_radix(digits.to_str().ok()?, 16).ok()?, rest))
+}
+
+fn is_data_command(text: &[u8]) -> bool {
+    let word = text.split(|byte| b" (".contains(byte)).next().unwrap_or_default();
+    DATA_COMMANDS.iter().any(|it| it.as_bytes() == word)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const GNU: &str = "\
+Discarded input sections
+
+ .text.unused   0x00000000        0x8 a.o
+
+FLASH            0x00010000         0x00010000         xr
+
+Linker script and memory map
+
+.text           0x00010000       0x44
+ *(.text .text.*)
+ .text.start    0x00010000        0x8 a.o
+                0x00010000                start
+ .text.a_name_that_is_long
+                0x00010008        0x8 my libs/x.a(b.o)
+                                  0x9 (size before relaxing)
+                0x00010040                        . = ALIGN (0x40)
+ *fill*         0x00010010       0x30 ff
+ *(.none)
+                0x00010040        0x4 LONG 0x10000 start
+";
+    const LLD: &str = "     VMA      LMA     Size Align Out     In      Symbol
+   10000    10000       44     4 .text
+   10000    10000        8     4         a.o:(.text.start)
+   10001    10001        8     1                 start
+   10008    10008        8     4         my libs/x.a(b.o):(.text.a_name_that_is_long)
+   10010    10010       30     1         . = ALIGN(0x40)
+   10040    10040        4     1         LONG(start)
+";
+
+    #[test]
+    fn both_linkers_say_the_same_with_either_line_ending() {
+        let input = |file, section| Source::Input { file, section };
+        let expected = [
+            (0x10000, 8, input(b"a.o", b".text.start")),
+            (0x10008, 8, input(b"my libs/x.a(b.o)", b".text.a_name_that_is_long")),
+            (0x10010, 0x30, Source::Fill),
+            (0x10040, 4, Source::ScriptData),
+        ];
+        let expected = expected.map(|(address, size, source)| Entry {
+            output: (b".text", 0x10000),
+            address,
+            size,
+            source,
+        });
+        for map in [GNU, LLD].into_iter().flat_map(|it| [it.to_owned(), it.replace('\n', "\r\n")]) {
+            assert_eq!(LinkMap(map.as_bytes()).entries(), expected);
+            assert_eq!(LinkMap(map.as_bytes()).fill(|_| true), 0x30);
+        }
+    }
+}

@@ -1,0 +1,191 @@
+//! Reads objects and images, with a reader that the rest of the crate does not use.
+
+use object::read::elf::{ElfFile32, ElfSection32, SectionHeader as _, Sym as _};
+use object::{
+    LittleEndian, Object as _, ObjectSection, ObjectSymbol, RelocationFlags, RelocationTarget, elf,
+};
+
+use super::Difference;
+
+const LE: LittleEndian = LittleEndian;
+
+/// Sections and symbols stand at their indices.
+pub(super) struct Object<'a> {
+    pub(super) sections: Vec<Section<'a>>,
+    pub(super) symbols: Vec<Symbol<'a>>,
+}
+
+pub(super) struct Image<'a> {
+    pub(super) sections: Vec<Section<'a>>,
+    pub(super) symbols: Vec<Symbol<'a>>,
+    pub(super) entry: u32,
+}
+
+#[derive(Default)]
+pub(super) struct Section<'a> {
+    pub(super) name: &'a [u8],
+    pub(super) address: u32,
+    pub(super) size: u32,
+    pub(super) align: u32,
+    pub(super) flags: elf::SectionFlags,
+    /// Of each string's characters or each constant, if a linker merges them.
+    pub(super) entry_size: u32,
+    /// Empty if it takes no room in the file.
+    pub(super) bytes: &'a [u8],
+    /// In an object, if it is loaded. By offset, and without those that change no byte.
+    pub(super) relocations: Vec<Relocation>,
+    /// The indices of the symbols that it defines.
+    pub(super) symbols: Vec<usize>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Relocation {
+    pub(super) offset: u32,
+    pub(super) kind: elf::RelocationType,
+    pub(super) symbol: usize,
+    /// `None` if it stands in the relocated field.
+    pub(super) addend: Option<u32>,
+}
+
+#[derive(Default)]
+pub(super) struct Symbol<'a> {
+    pub(super) name: &'a [u8],
+    pub(super) kind: elf::SymbolType,
+    pub(super) is_local: bool,
+    pub(super) is_defined: bool,
+    /// `None` if it is undefined, absolute or common.
+    pub(super) section: Option<usize>,
+    /// With the bit that marks a Thumb function.
+    pub(super) value: u32,
+    pub(super) size: u32,
+}
+
+impl<'a> Object<'a> {
+    pub(super) fn read(bytes: &'a [u8]) -> Result<Object<'a>, Difference> {
+        let file = ElfFile32::<LittleEndian>::parse(bytes)?;
+        let mut object = Object::tables(&file)?;
+        for section in file.sections() {
+            let own = &mut object.sections[section.index().0];
+            if own.has(elf::SHF_ALLOC) {
+                own.relocations = relocations(&section);
+            }
+        }
+        Ok(object)
+    }
+
+    fn tables(file: &ElfFile32<'a, LittleEndian>) -> Result<Object<'a>, Difference> {
+        let (mut sections, mut symbols) = (vec![Section::default()], vec![Symbol::default()]);
+        for section in file.sections() {
+            let header = section.elf_section_header();
+            sections.push(Section {
+                name: section.name_bytes()?,
+                address: header.sh_addr(LE),
+                size: header.sh_size(LE),
+                align: header.sh_addralign(LE).max(1),
+                flags: header.sh_flags(LE),
+                entry_size: header.sh_entsize(LE).max(1),
+                bytes: section.data()?,
+                ..Section::default()
+            });
+        }
+        for symbol in file.symbols() {
+            let (entry, section) = (symbol.elf_symbol(), symbol.section_index().map(|it| it.0));
+            let home = section.and_then(|index| sections.get_mut(index));
+            let section = section.filter(|_| home.is_some());
+            home.into_iter().for_each(|it| it.symbols.push(symbols.len()));
+            symbols.push(Symbol {
+                name: symbol.name_bytes()?,
+                kind: entry.st_type(),
+                is_local: entry.is_local(),
+                is_defined: !entry.is_undefined(LE),
+                section,
+                value: entry.st_value(LE),
+                size: entry.st_size(LE),
+            });
+        }
+        Ok(Object { sections, symbols })
+    }
+}
+
+fn relocations(section: &ElfSection32<'_, '_, LittleEndian>) -> Vec<Relocation> {
+    const MARKERS: [elf::RelocationType; 4] =
+        [elf::R_ARM_NONE, elf::R_ARM_V4BX, elf::R_ARM_GNU_VTENTRY, elf::R_ARM_GNU_VTINHERIT];
+    let read = |(offset, it): (u64, object::Relocation)| {
+        let RelocationFlags::Elf { r_type: kind } = it.flags() else { return None };
+        let symbol = if let RelocationTarget::Symbol(index) = it.target() { index.0 } else { 0 };
+        let addend = (!it.has_implicit_addend()).then_some(it.addend() as u32);
+        (!MARKERS.contains(&kind)).then_some(Relocation {
+            offset: offset as u32,
+            kind,
+            symbol,
+            addend,
+        })
+    };
+    let mut all: Vec<_> = section.relocations().filter_map(read).collect();
+    all.sort_by_key(|it| it.offset);
+    all
+}
+
+impl<'a> Image<'a> {
+    pub(super) fn read(bytes: &'a [u8]) -> Result<Image<'a>, Difference> {
+        let file = ElfFile32::<LittleEndian>::parse(bytes)?;
+        let Object { sections, symbols } = Object::tables(&file)?;
+        Ok(Image { sections, symbols, entry: file.entry() as u32 })
+    }
+
+    pub(super) fn loaded(&self) -> impl Iterator<Item = &Section<'a>> {
+        self.sections.iter().filter(|it| it.has(elf::SHF_ALLOC))
+    }
+
+    /// Whether any section that is loaded has these `bytes` at `address`.
+    pub(super) fn holds(&self, address: u32, bytes: &[u8]) -> bool {
+        self.loaded().any(|it| it.at(address, bytes.len() as u32) == Some(bytes))
+    }
+}
+
+impl<'a> Section<'a> {
+    pub(super) fn has(&self, flag: elf::SectionFlags) -> bool {
+        self.flags.contains(flag)
+    }
+
+    /// `None` unless all these bytes are in the section. In an object an address is an offset.
+    pub(super) fn at(&self, address: u32, length: u32) -> Option<&'a [u8]> {
+        self.bytes.get(address.checked_sub(self.address)? as usize..)?.get(..length as usize)
+    }
+
+    /// The little-endian number in `length` bytes, of which there are at most four.
+    pub(super) fn number(&self, address: u32, length: u32) -> Option<u32> {
+        Some(self.at(address, length)?.iter().rfold(0, |sum, &byte| sum << 8 | u32::from(byte)))
+    }
+
+    pub(super) fn relocation_at(&self, offset: u32) -> Option<&Relocation> {
+        Some(
+            &self.relocations
+                [self.relocations.binary_search_by_key(&offset, |it| it.offset).ok()?],
+        )
+    }
+}
+
+impl Symbol<'_> {
+    /// Its value, without the bit that marks a Thumb function.
+    pub(super) fn start(&self) -> u32 {
+        self.value & !u32::from(self.kind == elf::STT_FUNC)
+    }
+
+    /// For a mapping symbol, whether Thumb code starts at it.
+    pub(super) fn marks_code(&self) -> Option<bool> {
+        match self.name {
+            [b'$', mode @ (b'a' | b'd' | b't')] | [b'$', mode @ (b'a' | b'd' | b't'), b'.', ..] => {
+                Some(*mode == b't')
+            }
+            _ => None,
+        }
+    }
+
+    /// Whether it names something of the program, and not a file, a section or a kind of bytes.
+    pub(super) fn is_a_name(&self) -> bool {
+        self.is_defined
+            && self.marks_code().is_none()
+            && ![elf::STT_SECTION, elf::STT_FILE].contains(&self.kind)
+    }
+}

@@ -1,0 +1,144 @@
+//! Finds the relocations that lead to code, and what each is for.
+
+use consthoist_objects::elf::{Elf, Rel, Section};
+use consthoist_objects::thumb::Operation;
+use consthoist_objects::{InputSection, is_default_section, thumb};
+use object::elf;
+
+use crate::code::Located;
+use crate::program::{Position, Program};
+
+/// The sections through which start-up code and the unwinder reach functions, by the start of their names.
+const OF_THE_RUNTIME: [&str; 8] = [
+    ".init_array",
+    ".preinit_array",
+    ".fini_array",
+    ".ctors",
+    ".dtors",
+    ".ARM.exidx",
+    ".ARM.extab",
+    ".gcc_except_table",
+];
+/// What the name of a vector table's section holds, as in `.isr_vector`, `.vectors` and `.intvec`.
+const OF_VECTORS: [&str; 3] = ["vect", "intvec", "isr_tab"];
+
+#[derive(Clone, Copy)]
+pub(super) struct Reference {
+    /// Where the relocation applies.
+    pub(super) from: Position,
+    pub(super) to: Position,
+    pub(super) kind: Use,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Use {
+    /// A call, a long branch, or an entry that only the processor or the runtime reads.
+    Harmless,
+    /// A branch or a load that reaches only a little way.
+    ShortReach,
+    /// A record of `.eh_frame`.
+    RecordsSize,
+    /// The program gets the address as a value.
+    Address,
+}
+
+/// Those of all objects that hold code, from their discarded sections too.
+pub(super) fn to_code(program: &Program<'_>) -> Vec<Reference> {
+    let mut references = Vec::new();
+    let objects = program.objects.iter().enumerate();
+    for (index, object) in objects.filter(|(_, it)| it.sections.iter().any(Section::holds_code)) {
+        for (number, section) in
+            object.sections.iter().enumerate().filter(|(_, it)| it.has(elf::SHF_ALLOC))
+        {
+            let id = InputSection { object: index, section: number };
+            let listed_end = end_of_listed_functions(program, object, id);
+            for relocation in &section.relocations {
+                let Some((kind, addend)) = classify(section, relocation) else { continue };
+                let Some(symbol) = program.resolve(index, relocation.r_sym) else { continue };
+                let from = Position { section: id, offset: relocation.r_offset as usize };
+                let to =
+                    Position { offset: symbol.offset.saturating_add_signed(addend) & !1, ..symbol };
+                let kind = match kind {
+                    _ if section.name == b".eh_frame" => Use::RecordsSize,
+                    Use::Address if from.offset < listed_end => Use::Harmless,
+                    _ => kind,
+                };
+                references.push(Reference { from, to, kind });
+            }
+        }
+    }
+    references
+}
+
+/// What a `relocation` is for, and how far from its symbol it leads. `None` if it gives no address, or
+/// only the half that another completes.
+fn classify(section: &Section<'_>, relocation: &Rel) -> Option<(Use, isize)> {
+    let word = section.word(relocation.r_offset as usize).unwrap_or_default();
+    let addend = |in_place: isize| {
+        if section.has_explicit_addends { relocation.r_addend as isize } else { in_place }
+    };
+    Some(match relocation.r_type {
+        elf::R_ARM_NONE | elf::R_ARM_THM_MOVW_ABS_NC => return None,
+        elf::R_ARM_THM_PC22 | elf::R_ARM_THM_JUMP24 | elf::R_ARM_THM_JUMP19 => (Use::Harmless, 0),
+        elf::R_ARM_THM_PC11
+        | elf::R_ARM_THM_PC9
+        | elf::R_ARM_THM_JUMP6
+        | elf::R_ARM_THM_PC8
+        | elf::R_ARM_THM_PC12 => (Use::ShortReach, 0),
+        elf::R_ARM_ABS32 | elf::R_ARM_TARGET1 => (Use::Address, addend(word as i32 as isize)),
+        elf::R_ARM_THM_MOVT_ABS => (Use::Address, addend(thumb::move_immediate(word).into())),
+        // Most others are relative, and their addends make up for that.
+        _ => (Use::Address, 0),
+    })
+}
+
+/// How many of a section's first bytes are a list of functions for the processor or the runtime.
+fn end_of_listed_functions(program: &Program<'_>, object: &Elf<'_>, id: InputSection) -> usize {
+    let section = program.section(id);
+    let (name, symbols) =
+        (String::from_utf8_lossy(section.name).to_lowercase(), || program.symbols_in(id));
+    let is_named = || !symbols().any(|it| is_default_section(section.name, it.name));
+    let is_of_runtime = OF_THE_RUNTIME.iter().any(|it| section.name.starts_with(it.as_bytes()));
+    if is_of_runtime
+        || OF_VECTORS.iter().any(|it| name.contains(it)) && !section.holds_code() && is_named()
+    {
+        return usize::MAX;
+    }
+
+    // Under any name, a vector table has the image's entry point as its second word.
+    let is_reset_vector = |it: &Rel| {
+        let handler =
+            program.resolve(id.object, it.r_sym).filter(|_| it.r_type == elf::R_ARM_ABS32)?;
+        let address = program.placed[program.index_of(handler.section)?].address + handler.offset;
+        Some(address as u64 == program.image.header.e_entry & !1)
+    };
+    let mut second_words = section.relocations.iter().filter(|it| it.r_offset == 4);
+    if !second_words.any(|it| is_reset_vector(it) == Some(true)) {
+        return 0;
+    }
+    let later = object.symbols_in(section).map(|it| it.start()).filter(|&start| start > 4);
+    later.min().unwrap_or(usize::MAX)
+}
+
+/// Whether a `reference` to a place within a function is an entry of that function's own table of branches.
+pub(super) fn is_from_jump_table(
+    program: &Program<'_>,
+    &Reference { from, to, .. }: &Reference,
+) -> bool {
+    let Some(target) =
+        program.code(to.section).filter(|_| from.section.object == to.section.object)
+    else {
+        return false;
+    };
+    let is_load = |it: &Located| matches!(it.operation(), Operation::Load(..));
+    // An instruction or a literal gives the address to the code.
+    let is_table = match program.code(from.section) {
+        Some(code) => {
+            from.section == to.section
+                && code.is_data(from.offset)
+                && !code.loads_of(from.offset).any(is_load)
+        }
+        None => !program.section(from.section).holds_code(),
+    };
+    is_table && target.has_computed_jump
+}
