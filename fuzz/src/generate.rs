@@ -283,16 +283,22 @@ mod tests {
             let bytes: Vec<u8> = (0..1000).map(|_| byte()).collect();
             let Program(text) = Unstructured::new(&bytes).arbitrary().unwrap();
             crate::assert_sound(Module::parse(text.as_str()).unwrap(), choice);
-            let target = by_name(["x86_64", "aarch64"][choice % 2]).unwrap();
-            let options = Options {
+            let target = by_name(["x86_64", "aarch64", "riscv32"][choice % 3]).unwrap();
+            let mut options = Options {
                 target: Some(&*target),
                 backend: Some(Backend::Llc),
                 goal: Some(Goal::Size),
                 ..Options::default()
             };
+            options.tuning.no_ram_code = true;
             outputs += &hoist_text(text, &options).unwrap().0.to_string();
         }
-        for sign in ["%const.at = getelementptr i8, ptr %p", "%const.rotated", "@const.strings.f"] {
+        for sign in [
+            "%const.at = getelementptr i8, ptr %p",
+            "%const.rotated",
+            "@const.strings.f",
+            "@const.table.f",
+        ] {
             assert!(outputs.contains(sign), "no output has `{sign}`");
         }
     }

@@ -18,12 +18,14 @@ pub fn assert_sound(mut module: Module, choice: usize) {
     let target = by_name(name).unwrap();
     let backend = [Backend::Llc, Backend::Simple][choice % 2];
     let goal = [Goal::Size, Goal::Speed][choice / 2 % 2];
-    let options = Options {
+    let mut options = Options {
         target: Some(&*target),
         backend: Some(backend),
         goal: Some(goal),
         ..Options::default()
     };
+    // This lets every function have a table, and changes nothing else.
+    options.tuning.no_ram_code = true;
     cost(&module, &options).unwrap();
     let summary = hoist(&mut module, &options).unwrap();
     let (before, after) = (module.source(), module.to_bytes());

@@ -1,5 +1,6 @@
 // clang-22 --target=aarch64-none-elf -Os -ffunction-sections -fdata-sections
 // Another object has the same constants, and the linker keeps one copy only while they are in a pool.
+// options: --no-ram-code
 // link: -e curve
 #ifdef TWIN
 #define curve twin

@@ -1,5 +1,6 @@
 // clang-22 --target=riscv32-none-elf -march=rv32imafc -mabi=ilp32f -Os -ffunction-sections
 // All constants share a section. So a linker would keep the table of the function that it drops.
+// options: --no-ram-code
 // link: --gc-sections -e digit
 #ifndef TWIN
 static const char digits[] = {3, 1, 4, 1, 5, 9, 2, 6, 5, 3, 5};

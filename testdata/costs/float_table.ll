@@ -1,5 +1,6 @@
 ; Each constant takes `lui`, `addi` and `fmv`. From a table it takes a short load and a word.
 ; One or two do not pay for the address of a table.
+; options: --no-ram-code
 target triple = "riscv32-unknown-elf"
 
 define float @many(float %x) #0 {

@@ -1,5 +1,6 @@
 ; Each of these constants lies in a pool that linkers merge, and may stay there for another object.
 ; So one that is loaded once is left, and one that is loaded in many blocks moves.
+; options: --no-ram-code
 target triple = "riscv64-unknown-elf"
 
 define double @once(double %x) #0 {

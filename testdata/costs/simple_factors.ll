@@ -1,5 +1,6 @@
 ; llc doubles by an addition, and multiplies literals itself. With fast-math flags it divides by a
 ; reciprocal, and multiplies out a term of one.
+; options: --no-ram-code
 target triple = "riscv32-unknown-elf"
 
 declare float @llvm.fmuladd.f32(float, float, float)

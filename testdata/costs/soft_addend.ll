@@ -1,5 +1,6 @@
 ; Without hardware, each of these is two calls. A loaded addend would wait in saved registers through the
 ; first, while a literal is built just before the second.
+; options: --no-ram-code
 target triple = "riscv32-unknown-elf"
 
 declare double @llvm.fmuladd.f64(double, double, double)

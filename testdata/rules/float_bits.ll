@@ -1,5 +1,6 @@
 ; An entry is spelled as its literal was, so a signalling NaN, a payload, a subnormal and negative zero
 ; keep their bits. Doubles come first, so that all are aligned. Repeated edges share one load.
+; options: --no-ram-code
 target triple = "riscv32-unknown-elf"
 
 declare void @take(float, float, double)

@@ -1,6 +1,7 @@
 ; A linker must keep and drop a table with its function, so it joins the function's comdat, and a
 ; function that can be replaced without one gets none. Nor does code in a section of its own, which
 ; may run while flash cannot be read.
+; options: --no-ram-code
 target triple = "riscv32-unknown-elf"
 
 $inline = comdat any

@@ -1,5 +1,6 @@
 ; A module with typed pointers cannot say `ptr`, and gets no table.
 ; llvm: 14
+; options: --no-ram-code
 target triple = "riscv32-unknown-elf"
 
 declare void @take(float*)

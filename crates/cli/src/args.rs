@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
+use clap::builder::FalseyValueParser;
 use clap::{Args, ValueEnum};
 use consthoist::target::{Target, UnknownTarget, built_in_names, by_name};
-use consthoist::{Backend, Goal, Options};
+use consthoist::{Backend, Goal, Options, Tuning};
 
 /// The option of every command that needs a target.
 #[derive(Args)]
@@ -29,6 +30,14 @@ impl TargetArg {
     }
 }
 
+/// The option of every command that may put floats into a table.
+#[derive(Args)]
+pub(crate) struct RamCodeArg {
+    /// Promise that all code runs where it was linked, and that constant data can always be read
+    #[arg(long, env = "CONSTHOIST_NO_RAM_CODE", value_parser = FalseyValueParser::new())]
+    pub(crate) no_ram_code: bool,
+}
+
 /// The options of every command that runs the pass.
 #[derive(Args)]
 pub(crate) struct PassArgs {
@@ -40,6 +49,8 @@ pub(crate) struct PassArgs {
     /// What to make small [default: size for optsize and minsize functions, else speed]
     #[arg(long = "for", value_name = "GOAL")]
     goal: Option<GoalName>,
+    #[command(flatten)]
+    ram_code: RamCodeArg,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -69,6 +80,8 @@ impl PassArgs {
     }
 
     pub(crate) fn options(&self) -> Options<'_> {
+        let mut tuning = Tuning::default();
+        tuning.no_ram_code = self.ram_code.no_ram_code;
         Options {
             target: self.target.get(),
             backend: self.backend.map(|name| match name {
@@ -79,7 +92,7 @@ impl PassArgs {
                 GoalName::Size => Goal::Size,
                 GoalName::Speed => Goal::Speed,
             }),
-            ..Options::default()
+            tuning,
         }
     }
 }

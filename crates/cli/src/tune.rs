@@ -8,6 +8,7 @@ use consthoist::target::{by_name, expand_name, for_triple};
 use consthoist_launcher::{Progress, TuneError, TuneSettings};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
+use crate::args::RamCodeArg;
 use crate::printable::count;
 use crate::{failure, files};
 
@@ -37,6 +38,8 @@ pub(crate) struct TuneArgs {
     /// The most plans to compile for one function
     #[arg(long, value_name = "N", default_value_t = 32, value_parser = clap::value_parser!(u16).range(2..))]
     tries: u16,
+    #[command(flatten)]
+    ram_code: RamCodeArg,
     /// More arguments for llc
     #[arg(last = true)]
     llc_args: Vec<OsString>,
@@ -74,6 +77,7 @@ pub(crate) fn run(args: &TuneArgs) -> Result<()> {
         llc_arguments: &flags,
         target: target.as_deref(),
         tries: args.tries.into(),
+        no_ram_code: args.ram_code.no_ram_code,
     };
     let functions = module.functions().len();
     let tuned =

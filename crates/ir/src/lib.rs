@@ -18,6 +18,7 @@
 pub mod analysis;
 mod barrier;
 mod build;
+mod constant_data;
 mod data_layout;
 mod edit;
 mod error;
@@ -33,6 +34,7 @@ mod opcode;
 mod parse;
 mod print;
 mod reader;
+mod references;
 mod scanner;
 mod strings;
 mod symbol;

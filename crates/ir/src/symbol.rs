@@ -19,6 +19,10 @@ pub struct Global {
     pub is_own_data: bool,
     /// Whether it is a parsed `private` variable or alias.
     pub(crate) is_private_data: bool,
+    /// Whether it is a parsed `constant` with an initializer, and nothing that could choose its section.
+    pub(crate) is_unplaced_constant: bool,
+    /// Whether it is a parsed `unnamed_addr constant`, which a linker may merge with an equal one.
+    pub(crate) is_mergeable: bool,
     /// Whether it is to be printed with that word.
     pub(crate) is_dso_local: bool,
     pub(crate) declaration: Declaration,
@@ -82,6 +86,8 @@ impl Module {
             is_local: false,
             is_own_data: false,
             is_private_data: false,
+            is_unplaced_constant: false,
+            is_mergeable: false,
             is_dso_local: false,
             declaration,
         });

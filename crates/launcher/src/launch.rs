@@ -124,7 +124,11 @@ impl Launcher<'_> {
         usual: Budget,
     ) -> Result<(Option<Winner>, Details)> {
         let budget = if self.settings.tune { Budget::TUNE } else { usual };
-        let found = measure::smallest(capture, toolchain, budget, &|_| {})?;
+        let permissions = measure::Permissions {
+            no_ram_code: self.settings.no_ram_code,
+            ..toolchain.permissions()
+        };
+        let found = measure::smallest(capture, toolchain, permissions, budget, &|_| {})?;
         let mut details = match &found {
             Ok(winner) if self.observer.wants_details() => winner.account(capture),
             Ok(_) => Details::default(),
@@ -132,7 +136,7 @@ impl Launcher<'_> {
         };
         let winner = found.ok();
         if let Some(folder) = &self.settings.keep {
-            let features = toolchain.permissions().default_features;
+            let features = permissions.default_features;
             match keep::write(folder, output, capture, winner.as_ref(), features) {
                 Ok(files) => details.kept = files,
                 Err(error) => self.observer.complain(&format!("{error:#}")),

@@ -136,6 +136,12 @@ pub trait Target: Send + Sync {
         None
     }
 
+    /// Whether code that is compiled for speed may build a constant that [`float`](Self::float) says is
+    /// loaded from a pool. By default it does not.
+    fn builds_floats_for_speed(&self) -> bool {
+        false
+    }
+
     /// What building the address of such a table takes. By default, as much as that of any symbol.
     fn table_address(&self) -> Option<Build> {
         Some(self.symbol(Role::Other, 0)?.build)

@@ -102,6 +102,11 @@ pub struct Tuning {
     pub unmerged_byte: f64,
     /// Whether floating-point constants may move into a table.
     pub tables: bool,
+    /// The caller's word that all code runs where it was linked, and that constant data can always be read.
+    ///
+    /// By default a function gets a table only if it already reads constant data, since it may be one that
+    /// runs from RAM while flash is erased.
+    pub no_ram_code: bool,
 }
 
 /// Which [`Barrier`](crate::Barrier) a base gets under [`Backend::Llc`], where either would hold.
@@ -128,6 +133,7 @@ impl Default for Tuning {
             shares_across_blocks: true,
             unmerged_byte: 1.0,
             tables: true,
+            no_ram_code: false,
         }
     }
 }

@@ -14,7 +14,9 @@ const FLOATS: &str = include_str!("../../../testdata/rules/float_bits.ll");
 const GROUPED: &str = include_str!("../../../testdata/rules/tables_that_stay.ll");
 
 fn hoisted(before: &str) -> String {
-    let after = hoist_text(before.to_owned(), &Options::default()).unwrap().0.to_string();
+    let mut options = Options::default();
+    options.tuning.no_ram_code = true;
+    let after = hoist_text(before.to_owned(), &options).unwrap().0.to_string();
     assert_eq!(check(before, &after), Ok(()));
     after
 }

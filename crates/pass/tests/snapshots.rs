@@ -36,7 +36,8 @@ fn rules_hold_under_all_options() {
         for target in targets() {
             for backend in ["llc", "simple"] {
                 for goal in ["size", "speed"] {
-                    let flags = format!("--target {target} --backend {backend} --for {goal}");
+                    let flags =
+                        format!("--target {target} --backend {backend} --for {goal} --no-ram-code");
                     let after = with_options(&flags, |options| run_checked(before, options));
                     let changed = marked(before, &after, ChangeTag::Delete, "; stays");
                     assert_eq!(changed, [""; 0], "{flags}");
@@ -97,7 +98,10 @@ fn option_lines(text: &str) -> Vec<&str> {
 
 fn with_options<T>(flags: &str, work: impl FnOnce(&Options<'_>) -> T) -> T {
     let (mut options, mut target) = (Options::default(), None);
-    for flag in flags.split_whitespace().collect::<Vec<_>>().chunks(2) {
+    let (switches, pairs): (Vec<_>, Vec<_>) =
+        flags.split_whitespace().partition(|&it| it == "--no-ram-code");
+    options.tuning.no_ram_code = !switches.is_empty();
+    for flag in pairs.chunks(2) {
         match flag {
             ["--target", name] => target = Some(by_name(name).unwrap()),
             ["--backend", "llc"] => options.backend = Some(Backend::Llc),

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::{assert_contains, pipe};
+use crate::{Folder, Run, assert_contains, pipe};
 
 fn lines(count: i64, line: impl Fn(i64) -> String) -> String {
     (0..count).map(|index| line(index) + "\n").collect()
@@ -12,10 +12,11 @@ fn lines(count: i64, line: impl Fn(i64) -> String) -> String {
 #[track_caller]
 fn explained(input: &str, words: &[&str]) -> Value {
     for format in ["text", "dot", "html"] {
-        let report = pipe(&format!("explain --format {format}"), input).text();
+        let report = pipe(&format!("explain --no-ram-code --format {format}"), input).text();
         words.iter().for_each(|words| assert_contains(&report.replace("&quot;", "\""), words));
     }
-    let report: Value = serde_json::from_str(&pipe("explain --json", input).text()).unwrap();
+    let report: Value =
+        serde_json::from_str(&pipe("explain --no-ram-code --json", input).text()).unwrap();
     report["functions"][0].clone()
 }
 
@@ -95,14 +96,32 @@ fn a_string_is_shown_with_its_text_and_its_place_behind_the_anchor() {
     assert_contains(&pipe("explain --format html", &input).text(), r"&lt;b&gt;3!\1B\0A");
 }
 
-#[test]
-fn a_float_is_loaded_from_its_table() {
+/// A function that reads no constant data, and is smaller with a table.
+fn floats() -> String {
     let calls = lines(6, |n| format!("call void @g(float {}.0)", 16_000_001 + 2 * n));
-    let input = format!(
+    format!(
         "target triple = \"riscv32\"\ndeclare void @g(float)
          define void @f() optsize \"target-features\"=\"+f,+c\" {{\n{calls}ret void }}"
-    );
-    let function = explained(&input, &["float 16000003.0 (0x4b742403)", "@const.table.f"]);
+    )
+}
+
+#[test]
+fn a_function_that_reads_no_constant_data_gets_a_table_only_on_the_users_word() {
+    let folder = Folder::with(&[("a.ll", &floats())]);
+    for command in ["a.ll", "explain a.ll"] {
+        for (flag, variable, has_table) in
+            [("", "0", false), ("", "1", true), ("--no-ram-code", "", true)]
+        {
+            let mut run = folder.command(&format!("{command} {flag}"));
+            let text = Run(run.env("CONSTHOIST_NO_RAM_CODE", variable).output().unwrap()).text();
+            assert_eq!(text.contains("@const.table.f"), has_table, "{command} {flag} {variable}");
+        }
+    }
+}
+
+#[test]
+fn a_float_is_loaded_from_its_table() {
+    let function = explained(&floats(), &["float 16000003.0 (0x4b742403)", "@const.table.f"]);
     let second = &function["uses"][1];
     assert_eq!(
         second["constant"],

@@ -136,12 +136,14 @@ impl Parser<'_> {
         let name = self.expect_name(b'@', "a name")?;
         let id = self.declare(name, Declaration::Data(name))?;
         self.expect("`=`")?;
-        let mut has_initializer = true;
+        let (mut has_initializer, mut is_unnamed, mut is_placed) = (true, false, false);
         let kind = loop {
             let word = self.next.word();
             match word {
                 b"global" | b"constant" | b"alias" | b"ifunc" => break word,
                 b"external" | b"extern_weak" => has_initializer = false,
+                b"unnamed_addr" => is_unnamed = true,
+                b"available_externally" | b"addrspace" => is_placed = true,
                 b"thread_local" => self.module.globals[id.index()].is_thread_local = true,
                 b"dso_local" | b"internal" | b"private" | b"hidden" | b"protected" => {
                     let global = &mut self.module.globals[id.index()];
@@ -167,6 +169,7 @@ impl Parser<'_> {
             if self.next.eat_name(b'!').is_some() {
                 self.metadata()?;
             } else if self.next.kind() == Kind::Word {
+                is_placed |= self.next.word() == b"section";
                 self.attribute()?;
             } else {
                 return Err(self.unexpected("an attribute"));
@@ -177,10 +180,14 @@ impl Parser<'_> {
             }
         }
         while self.at(b'#') || self.next.kind() == Kind::String {
+            // This is how `#pragma clang section` arrives.
+            is_placed = true;
             self.attribute()?;
         }
-        self.module.globals[id.index()].declaration =
-            Declaration::Data(self.next.since(name.start));
+        let (global, is_constant) = (&mut self.module.globals[id.index()], kind == b"constant");
+        global.is_unplaced_constant = is_constant && has_initializer && !is_placed;
+        global.is_mergeable = is_constant && is_unnamed;
+        global.declaration = Declaration::Data(self.next.since(name.start));
         Ok(())
     }
 }

@@ -32,7 +32,8 @@ impl Toolchain for BackEnd<'_> {
             default_features: Some(&self.features),
             may_merge_variables: Some(&|| true),
             may_keep_llvm_hoisting: true,
-            may_strand_tables: self.job.splits_only_code(),
+            // A linker could drop a function and yet keep its table.
+            forbids_tables: self.job.splits_only_code(),
             ..Permissions::default()
         }
     }

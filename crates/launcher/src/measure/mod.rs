@@ -9,6 +9,7 @@ mod budget;
 mod capture;
 mod contender;
 mod switches;
+mod tables;
 #[cfg(test)]
 mod tests;
 mod trials;
@@ -24,6 +25,7 @@ use consthoist::target::Target;
 use consthoist::{Effort, Options, Size};
 use contender::Contender;
 pub(crate) use switches::Switches;
+use tables::TableRule;
 use trials::Trials;
 
 use consthoist_objects::{Footprint, MeasuredObject};
@@ -59,8 +61,13 @@ pub(crate) struct Permissions<'a> {
     /// Says whether the user allows it. Finding out may take a process.
     pub(crate) may_merge_variables: Option<&'a dyn Fn() -> bool>,
     pub(crate) may_keep_llvm_hoisting: bool,
-    /// Whether a linker could drop a function and yet keep its table.
-    pub(crate) may_strand_tables: bool,
+    /// Whether no function may get a table of floats, whatever the next two say.
+    pub(crate) forbids_tables: bool,
+    /// The user's word that all code runs where it was linked, and that constant data can always be read.
+    pub(crate) no_ram_code: bool,
+    /// Says whether the link shows that the function with this symbol runs from the same memory as
+    /// constant data.
+    pub(crate) runs_in_place: Option<&'a dyn Fn(&str) -> bool>,
     /// Whether a function that is built for speed may get slower.
     pub(crate) may_slow_down: bool,
     /// Whether the product is weighed once it is linked, so that what a linker merges is known.
@@ -120,15 +127,15 @@ impl fmt::Display for NoGain {
     }
 }
 
-/// The smallest form of the captured module, if that beats the plain product.
+/// The smallest form of the captured module, if that beats the plain product. The `permissions` are those
+/// of the `toolchain`, with what the user has added.
 pub(crate) fn smallest(
     capture: &Capture,
     toolchain: &dyn Toolchain,
+    permissions: Permissions<'_>,
     budget: Budget,
     progress: &dyn Fn(Progress),
 ) -> Result<Result<Winner, NoGain>> {
-    let permissions = toolchain.permissions();
-
     let mut contenders = propose(capture, toolchain.plain(), permissions, budget)?;
     let budget = budget.spend_on(&mut contenders, capture.module());
     let merging = Switches::merging(capture.module(), toolchain.plain(), permissions);
@@ -161,7 +168,9 @@ fn propose(
     const PROHIBITIVE: f64 = 1000.0;
     let mut options = Options { target: permissions.target, ..Options::default() };
     options.tuning.unmerged_byte = if permissions.is_whole_program { 0.0 } else { PROHIBITIVE };
-    options.tuning.tables = !permissions.may_strand_tables;
+    // The planner would predict which functions read a constant pool. The rule here has measured that.
+    options.tuning.no_ram_code = true;
+    let table_rule = TableRule::new(capture, permissions);
     let effort = Effort { tries: budget.tries, keeps_speed: !permissions.may_slow_down };
 
     // The planner has to see the features that a function will have.
@@ -171,6 +180,7 @@ fn propose(
         let defaults = permissions.default_features.filter(|_| footprint.has_movt);
         let pools = defaults.and_then(|defaults| capture.features_with_pools(id, defaults));
         pools.iter().for_each(|features| module.edit(id).set_features(features));
+        options.tuning.tables = table_rule.allows(id, footprint);
         contenders.extend(Contender::new(&module, id, pools, &options, effort)?);
     }
     Ok(contenders)

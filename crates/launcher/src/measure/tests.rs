@@ -122,7 +122,9 @@ fn measure(functions: &str, is_cc: bool, size: Sizer<'_>) -> (String, u64) {
     let text = format!("target triple = \"aarch64\"\n{functions}");
     let toolchain = MadeUp { is_cc, size, plain: compile(text.as_bytes(), is_cc, size) };
     let capture = Capture::of_file(Module::parse(&*text).unwrap());
-    match smallest(&capture, &toolchain, Budget::of(TRIES), &|_| {}).unwrap() {
+    match smallest(&capture, &toolchain, toolchain.permissions(), Budget::of(TRIES), &|_| {})
+        .unwrap()
+    {
         Ok(winner) => {
             (String::from_utf8(winner.ir).unwrap(), toolchain.plain.code - winner.product.code)
         }
@@ -266,8 +268,67 @@ fn a_large_module_with_little_to_gain_gets_one_try_and_one_mixture() {
             MadeUp { is_cc: false, size: &size, plain: compile(text.as_bytes(), true, &size) };
         let capture = Capture::of_file(Module::parse(text).unwrap());
         count.store(0, Ordering::Relaxed);
-        let winner = smallest(&capture, &toolchain, Budget::LINK, &|_| {}).unwrap().unwrap();
+        let winner = smallest(&capture, &toolchain, toolchain.permissions(), Budget::LINK, &|_| {})
+            .unwrap()
+            .unwrap();
         assert_eq!(winner.functions(), 1);
         assert_eq!(count.into_inner().min(3), compiles, "{length}");
     }
+}
+
+/// The functions that get a table, of several that would all be smaller with one. The back end loads from
+/// a constant pool in those whose names start with `pooled`.
+fn with_tables(permissions: Permissions<'_>) -> Vec<&'static str> {
+    let functions = [
+        ("bare", ""),
+        ("pooled", ""),
+        ("pooled_by_address", "store ptr @pair, ptr %p"),
+        ("loads", "%k = load i32, ptr @pair  store i32 %k, ptr %p"),
+        // The planner expects this one in a pool.
+        ("mispredicted", "call void @take_double(double 0x3FB26A7843DE7C22)"),
+        ("listed", "call void @helper(ptr %p)"),
+        ("helper", ""),
+    ];
+    let mut text = "target triple = \"riscv32\"
+        @pair = private unnamed_addr constant [2 x i32] [i32 1, i32 2]
+        @jobs = constant ptr @listed
+        declare void @take(float)  declare void @take_double(double)\n"
+        .to_owned();
+    for (name, start) in functions {
+        text += &format!(
+            "define void @{name}(ptr %p) optsize \"target-features\"=\"+f,+d,+c\" {{ {start}\n"
+        );
+        text.extend((0..6).map(|n| format!("call void @take(float {}.0)\n", 16_000_001 + 2 * n)));
+        text += "ret void }\n";
+    }
+    let size = |_: bool, name: &str, body: &str, _: &str| Size {
+        code: if body.contains("@const.table.") { 40 } else { 50 },
+        pool: if name.starts_with("pooled") { 8 } else { 0 },
+    };
+    let toolchain =
+        MadeUp { is_cc: false, size: &size, plain: compile(text.as_bytes(), false, &size) };
+    let capture = Capture::of_file(Module::parse(text).unwrap());
+    let found = smallest(&capture, &toolchain, permissions, Budget::of(TRIES), &|_| {}).unwrap();
+    let ir = String::from_utf8(found.map(|winner| winner.ir).unwrap_or_default()).unwrap();
+    let names = functions.into_iter().map(|(name, _)| name);
+    names.filter(|name| ir.contains(&format!("@const.table.{name} ="))).collect()
+}
+
+#[test]
+fn by_default_a_table_needs_a_function_that_is_measured_to_read_constant_data() {
+    assert_eq!(with_tables(Permissions::default()), ["pooled", "loads"]);
+}
+
+#[test]
+fn a_function_that_runs_in_place_gets_a_table_unless_it_may_be_copied() {
+    let runs_in_place = |name: &str| name != "mispredicted";
+    let permissions = Permissions { runs_in_place: Some(&runs_in_place), ..Permissions::default() };
+    assert_eq!(with_tables(permissions), ["bare", "pooled", "pooled_by_address", "loads"]);
+}
+
+#[test]
+fn the_users_word_allows_every_table_unless_the_toolchain_forbids_them() {
+    let permissions = Permissions { no_ram_code: true, ..Permissions::default() };
+    assert_eq!(with_tables(permissions).len(), 7);
+    assert_eq!(with_tables(Permissions { forbids_tables: true, ..permissions }), [""; 0]);
 }

@@ -9,7 +9,7 @@ use consthoist::ir::Module;
 use consthoist::target::Target;
 use llc::Llc;
 
-use crate::measure::{self, Budget, Capture, Toolchain};
+use crate::measure::{self, Budget, Capture, Permissions, Toolchain};
 use crate::{Progress, Saving};
 
 /// How to [`tune`].
@@ -23,6 +23,9 @@ pub struct TuneSettings<'a> {
     pub target: Option<&'a dyn Target>,
     /// The most plans to compile for one function. Fewer than two count as two.
     pub tries: usize,
+    /// The user's word that all code runs where it was linked, and that constant data can always be read.
+    /// Without it, only a function that already reads constant data may get a table of floats.
+    pub no_ram_code: bool,
 }
 
 /// The smallest form of a module.
@@ -59,7 +62,9 @@ pub fn tune(
     let llc = Llc::find(settings.llc, settings.llc_arguments, settings.target, module.source())
         .map_err(|error| TuneError::NoCompiler(format!("{error:#}")))?;
     let capture = Capture::of_file(module);
-    let found = measure::smallest(&capture, &llc, Budget::of(settings.tries.max(2)), progress)
+    let permissions = Permissions { no_ram_code: settings.no_ram_code, ..llc.permissions() };
+    let budget = Budget::of(settings.tries.max(2));
+    let found = measure::smallest(&capture, &llc, permissions, budget, progress)
         .map_err(|error| TuneError::Search(format!("{error:#}")))?;
     let plain = llc.plain().code;
     let (changed_functions, ours, ir) = match found {

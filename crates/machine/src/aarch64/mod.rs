@@ -80,6 +80,10 @@ impl Target for AArch64 {
         Some(Float { literal, load: INSTRUCTION })
     }
 
+    fn builds_floats_for_speed(&self) -> bool {
+        true
+    }
+
     fn calls_library(&self, arithmetic: Arithmetic, bits: u32) -> bool {
         arithmetic != Arithmetic::Multiply && bits > 64
     }

@@ -137,6 +137,7 @@ impl Finder<'_> {
             kind::float::charge_for_merging(self, collected);
         }
         self.backend.combine(&mut collected.uses, &collected.sites);
+        kind::float::spare_ram_code(self, collected);
     }
 
     /// Adds the use that an operand is, unless it must stay and nobody would wonder why. Tells whether

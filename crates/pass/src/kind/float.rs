@@ -1,9 +1,9 @@
 //! Floating-point constants. Those that move go into one private table, whose address is the base, and
 //! each use loads its own from there. That is shorter than building its bits, or an address in a pool.
 
-use consthoist_ir::{Editor, GlobalId, Opcode, Type, Value};
+use consthoist_ir::{Editor, GlobalId, InstId, Opcode, Type, Value};
 use consthoist_target::{Build, Cost, Derivation, Float, Imm, Role, Target};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Demand, Kind, LiteralCost, Need, Neighbourhood, Root, Ways};
 use crate::collect::{Collected, Finder, Found};
@@ -31,6 +31,49 @@ pub(super) fn find(finder: &Finder<'_>, Found { origin, .. }: &Found) -> Option<
     let may_have_table = || tuning.tables && backend.moves_data() && module.may_add_table(function);
     finder.memo.may_have_table.get_or_init(may_have_table).then_some(())?;
     Some(Constant::Float { bits, value: module.float_bits(function, &origin.start)? })
+}
+
+/// Forgets the floats of a function that reads no constant data, since it may run from RAM while a table
+/// in flash cannot be read: `tables_need_a_reader.ll`.
+pub(crate) fn spare_ram_code(finder: &Finder<'_>, collected: &mut Collected) {
+    let is_float = |item: &Use| matches!(item.constant, Constant::Float { .. });
+    let is_safe = finder.tuning.no_ram_code
+        || !collected.uses.iter().any(is_float)
+        || surely_reads_pool(finder, collected)
+        || finder.module.reads_constant_data(finder.function);
+    if !is_safe {
+        let uses = collected.uses.drain(..).zip(collected.sites.drain(..));
+        (collected.uses, collected.sites) = uses.filter(|(item, _)| !is_float(item)).unzip();
+    }
+}
+
+/// Whether the back end loads one of the function's floats from a constant pool. A price may be wrong
+/// about that at the cost of a few bytes. This answer may not, so it leaves out each doubtful literal.
+fn surely_reads_pool(finder: &Finder<'_>, collected: &Collected) -> bool {
+    let Finder { function, target, .. } = *finder;
+    // `built_for_speed.ll`.
+    if target.builds_floats_for_speed() && !function.attributes.for_size {
+        return false;
+    }
+    let operands = function.insts().flat_map(|inst| function.operands(inst));
+    let read: FxHashSet<Value> = operands.map(|it| it.value).collect();
+    let is_live = |inst: InstId| {
+        let has_effect = function[inst].ty == Type::Void || read.contains(&inst.into());
+        has_effect && function.dominators().is_reachable(function[inst].block)
+    };
+    collected.uses.iter().zip(&collected.sites).any(|(item, site)| {
+        matches!(item.constant, Constant::Float { bits, value } if !is_round(bits, value))
+            && item.role != Some(Role::Absorbed)
+            && prices(target, item).is_some_and(|it| it.literal.pool > 0)
+            && is_live(site.inst)
+    })
+}
+
+/// Whether a float has at most four bits of fraction, as 0.5, 3 and infinity do. Some machines have
+/// such immediates, and back ends simplify much arithmetic on them.
+fn is_round(bits: u32, value: u64) -> bool {
+    let digits = if bits == 32 { f32::MANTISSA_DIGITS } else { f64::MANTISSA_DIGITS };
+    value.trailing_zeros() >= digits - 1 - 4
 }
 
 /// Another object may keep an entry of a pool, so that an image loses none: `merged_pools.ll`.

@@ -38,10 +38,12 @@ proptest! {
         program in programs(),
         target in select(targets()),
         goal in select(&[Goal::Size, Goal::Speed][..]),
+        no_ram_code: bool,
     ) {
         let target = by_name(target).unwrap();
         for backend in [Some(Backend::Llc), Some(Backend::Simple)] {
-            let options = Options { target: Some(&*target), backend, goal: Some(goal), ..Options::default() };
+            let mut options = Options { target: Some(&*target), backend, goal: Some(goal), ..Options::default() };
+            options.tuning.no_ram_code = no_ram_code;
             let before = program.to_string();
             prop_assert_eq!(run_checked(&before, &options), run(&before, &options), "runs differ");
         }
@@ -57,7 +59,7 @@ proptest! {
     ) {
         let (target, module) = (by_name(target).unwrap(), Module::parse(program.to_string()).unwrap());
         let mut options = Options { target: Some(&*target), backend: Some(Backend::Llc), goal: Some(goal), ..Options::default() };
-        options.tuning.doubt = doubt;
+        (options.tuning.doubt, options.tuning.no_ram_code) = (doubt, true);
         let id = module.functions().next().unwrap().0;
         let root_of_length = (module[id].insts().len() as f64).sqrt();
         let mut plan_with = |margin: f64| {
@@ -140,7 +142,8 @@ fn each_kind_is_hoisted_in_some_random_functions() {
     // Short encodings pay for fields, and narrow immediates for rotations, and soft floats for tables.
     for target in ["x86_64", "aarch64", "riscv32"].map(|name| by_name(name).unwrap()) {
         let (backend, goal) = (Some(Backend::Llc), Some(Goal::Size));
-        let options = Options { target: Some(&*target), backend, goal, ..Options::default() };
+        let mut options = Options { target: Some(&*target), backend, goal, ..Options::default() };
+        options.tuning.no_ram_code = true;
         for _ in 0..200 {
             outputs += &run_checked(
                 &programs().new_tree(&mut runner).unwrap().current().to_string(),

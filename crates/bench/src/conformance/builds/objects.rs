@@ -3,7 +3,7 @@
 //! The first line of each source in `testdata/builds` is its command. Lines `// has:` and
 //! `// lacks:` say what the object file's listing must show, and `// shrinks` asks for a saving.
 //! A line `// link:` has flags for ld.lld, under which the image must not grow. The other input is
-//! plain clang's object of the same source, with `TWIN` defined.
+//! plain clang's object of the same source, with `TWIN` defined. A line `// options:` has those of the launcher.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -45,7 +45,9 @@ pub(in crate::conformance) fn run(_: &Args) -> Result<String> {
         let text = format!("\n{}", fs::read_to_string(source)?).replace("\n; ", "\n// ");
         let command = text.lines().nth(1).and_then(|line| line.strip_prefix("// "));
         let (clang, flags) = command.and_then(|it| it.split_once(' ')).context("no command")?;
-        for (launcher, is_baited) in [("cc", false), ("cc", true), ("cc --tune", false)] {
+        let options = text.lines().find_map(|line| line.strip_prefix("// options: "));
+        let cc = &*format!("cc {}", options.unwrap_or_default());
+        for (launcher, is_baited) in [(cc, false), (cc, true), (&format!("{cc} --tune"), false)] {
             let clang = || Tool::new(clang).flags(flags).arg(source);
             let compiler = || if is_baited { with_bait(clang()) } else { clang() };
             let outcome = compare(launcher, compiler).and_then(|it| it.meets(&text, compiler));
@@ -53,7 +55,7 @@ pub(in crate::conformance) fn run(_: &Args) -> Result<String> {
         }
         let code = |debug: &str| -> Result<Vec<String>> {
             let compiler = || with_bait(Tool::new(clang).flags(flags)).arg(debug).arg(source);
-            let outcome = compare("cc", compiler)?;
+            let outcome = compare(cc, compiler)?;
             let sizes = Tool::new("llvm-size-22").arg("-A").arg(outcome.object("ours")).text()?;
             let rows = sizes.lines().filter(|line| line.starts_with(".text"));
             Ok(rows.flat_map(str::split_whitespace).map(str::to_owned).collect())

@@ -45,7 +45,8 @@ pub(crate) fn run(_: &Args) -> Result<String> {
 fn reject(corruptions: &[[&str; 3]]) -> Result<()> {
     let before =
         fs::read_to_string(workspace::path(&format!("testdata/{}.ll", corruptions[0][0])))?;
-    let (llvm, after) = (Llvm::of(&before), Tool::consthoist().input(&before).text()?);
+    let (llvm, after) =
+        (Llvm::of(&before), Tool::consthoist().arg("--no-ram-code").input(&before).text()?);
     let input = Folded::of(before.as_bytes(), llvm)?;
     Folded::of(after.as_bytes(), llvm)?.compare_with(&input)?;
     for [_, right, wrong] in corruptions {

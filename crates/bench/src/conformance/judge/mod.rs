@@ -14,7 +14,8 @@ use tempfile::NamedTempFile;
 use crate::machine::Machine;
 use crate::tool::Tool;
 
-pub(super) const BACKENDS: [&str; 2] = ["--backend llc", "--backend simple"];
+/// The options of each back end, under which most is hoisted.
+pub(super) const BACKENDS: [&str; 2] = ["--backend llc --no-ram-code", "--backend simple"];
 
 /// The version of LLVM that a module is written for.
 #[derive(Clone, Copy, Debug)]
