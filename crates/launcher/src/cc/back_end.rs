@@ -8,9 +8,18 @@ use anyhow::{Result, ensure};
 use consthoist::Size;
 
 use super::job::Job;
+use super::numbering;
 use super::worker::Worker;
 use crate::measure::{Capture, Permissions, Switches, Toolchain};
 use consthoist_objects::{Footprint, MeasuredObject, loads_the_same};
+
+/// Why the unchanged IR does not stand for the source.
+#[derive(Debug, thiserror::Error)]
+#[error("these flags give other code from IR than from source")]
+pub(super) struct OtherCode {
+    /// See [`numbering::lag`].
+    pub(super) lag: Option<u32>,
+}
 
 pub(super) struct BackEnd<'a> {
     job: &'a Job,
@@ -49,7 +58,7 @@ impl Toolchain for BackEnd<'_> {
         let is_same = again.bytes == self.plain.bytes
             || loads_the_same(&again.bytes, &self.plain.bytes)?
                 && again.layout.has_symbols_of(&self.plain.layout).is_ok();
-        ensure!(is_same, "these flags give other code from IR than from source");
+        ensure!(is_same, OtherCode { lag: numbering::lag(&again.bytes, &self.plain.bytes) });
         Ok(again)
     }
 

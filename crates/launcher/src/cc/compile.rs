@@ -6,9 +6,9 @@ use std::path::Path;
 use anyhow::{Context, Result, bail, ensure};
 use bstr::ByteSlice;
 
-use super::back_end::BackEnd;
-use super::fast_math;
+use super::back_end::{BackEnd, OtherCode};
 use super::job::Job;
+use super::{fast_math, numbering};
 use crate::measure::{Budget, Capture, Toolchain, Winner};
 use crate::{Launcher, Saving, Step, process};
 use consthoist_objects::MeasuredObject;
@@ -36,7 +36,13 @@ pub(super) fn improve(
         fast_math::restate(job, ir).and_then(Capture::from_llvm).context("cannot read the IR")?;
 
     let name = job.logged_name(scratch);
-    let (winner, details) = launch.measure(name, &capture, &back_end, Budget::COMPILE)?;
+    let measure = |capture: &Capture| launch.measure(name, capture, &back_end, Budget::COMPILE);
+    let (winner, details) = measure(&capture).or_else(|error| match error.downcast_ref() {
+        Some(&OtherCode { lag: Some(lag) }) => {
+            measure(&Capture::from_llvm(numbering::skipping(capture.unchanged(), lag))?)
+        }
+        _ => Err(error),
+    })?;
     if let Some(winner) = &winner {
         replace_output(job, output, winner, stdout)?;
     }

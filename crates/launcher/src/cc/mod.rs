@@ -11,6 +11,7 @@ mod fast_math;
 mod invocation;
 mod job;
 mod listing;
+mod numbering;
 mod worker;
 
 use std::ffi::{OsStr, OsString};
