@@ -15,6 +15,13 @@ use crate::files::Replacement;
 /// The process ids of the children that are running. Whoever cleans up after a signal holds the lock to the end.
 static CHILDREN: Mutex<Vec<u32>> = Mutex::new(Vec::new());
 
+/// The temporary folders that a signal has to remove.
+static FOLDERS: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
+
+fn folders() -> MutexGuard<'static, Vec<PathBuf>> {
+    FOLDERS.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
 fn children() -> MutexGuard<'static, Vec<u32>> {
     CHILDREN.lock().unwrap_or_else(PoisonError::into_inner)
 }
@@ -90,9 +97,19 @@ pub(crate) fn filter(command: &mut Command, input: &[u8]) -> Result<Output> {
 /// A temporary folder, which a signal to stop removes too.
 pub(crate) fn scratch() -> Result<TempDir> {
     let signals = system::catch_signals()?;
-    let folder = tempfile::Builder::new().prefix("consthoist-").tempdir();
-    system::clean_up_on(signals, folder.as_ref().ok().map(|it| it.path().to_owned()))?;
-    folder.context("there is no temporary folder")
+    let folder = temporary_folder("consthoist-");
+    system::clean_up_on(signals)?;
+    folder
+}
+
+/// Another temporary folder, whose name has this `prefix`. A signal removes it with the [`scratch`] folder.
+pub(crate) fn temporary_folder(prefix: &str) -> Result<TempDir> {
+    let _no_clean_up = children();
+    let folder = tempfile::Builder::new().prefix(prefix).tempdir();
+    let (folder, mut known) = (folder.context("there is no temporary folder")?, folders());
+    known.retain(|it| it.exists());
+    known.push(folder.path().to_owned());
+    Ok(folder)
 }
 
 /// Makes a folder and its parents within the scratch folder, unless a signal is removing that.
@@ -135,11 +152,11 @@ mod system {
         Ok(signals)
     }
 
-    /// From now on, one of the `signals` also stops the children and removes `folder`.
-    pub(super) fn clean_up_on(mut signals: Signals, folder: Option<PathBuf>) -> io::Result<()> {
+    /// From now on, one of the `signals` also stops the children and removes the temporary folders.
+    pub(super) fn clean_up_on(mut signals: Signals) -> io::Result<()> {
         let watch = move || {
             let Some(signal) = signals.forever().next() else { return };
-            let children = children();
+            let (children, folders) = (children(), folders());
             let send = |signal: Option<Signal>| {
                 children
                     .iter()
@@ -150,8 +167,8 @@ mod system {
             // Children and other threads write on for a moment, and may fill what was just emptied.
             for _ in 0..200 {
                 let are_gone = send(None) == 0;
-                folder.iter().for_each(|it| _ = fs::remove_dir_all(it));
-                if are_gone && !folder.as_deref().is_some_and(Path::exists) {
+                folders.iter().for_each(|it| _ = fs::remove_dir_all(it));
+                if are_gone && !folders.iter().any(|it| it.exists()) {
                     break;
                 }
                 thread::sleep(Duration::from_millis(5));
@@ -179,7 +196,7 @@ mod system {
         Ok(Signals)
     }
 
-    pub(super) fn clean_up_on(_: Signals, _: Option<PathBuf>) -> io::Result<()> {
+    pub(super) fn clean_up_on(_: Signals) -> io::Result<()> {
         Ok(())
     }
 

@@ -39,6 +39,7 @@ const CHECKS: &[Check] = &[
     Check { name: "costs", about: "The cost model predicts what llc emits", run: costs::run },
     Check { name: "objects", about: "An object from `consthoist cc` is plain clang's, or smaller", run: builds::objects::run },
     Check { name: "launcher", about: "Commands do the same through `consthoist cc` as without", run: builds::launcher::run },
+    Check { name: "side-files", about: "When GCC compiles and links in one command, its other files describe the final image", run: builds::side_files::run },
     Check { name: "projects", about: "Projects built through it print the same and are smaller", run: builds::projects::run },
     Check { name: "link", about: "Links with LTO do the same through `cc` and `consthoist-ld` as without", run: builds::link::run },
     Check { name: "random-links", about: "Random links give the same program, and nine in ten are smaller", run: builds::random_links::run },

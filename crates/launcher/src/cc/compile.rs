@@ -14,9 +14,11 @@ use crate::{Launcher, Saving, Step, process};
 use consthoist_objects::MeasuredObject;
 
 /// `job` has run, printed `stdout`, and perhaps left its `ir`. Returns whether its output has changed.
+/// Reports call that output by this `name`.
 pub(super) fn improve(
     job: &Job,
     ir: Option<Vec<u8>>,
+    name: &Path,
     launch: &Launcher<'_>,
     scratch: &Path,
     stdout: &mut Vec<u8>,
@@ -35,7 +37,6 @@ pub(super) fn improve(
     let capture =
         fast_math::restate(job, ir).and_then(Capture::from_llvm).context("cannot read the IR")?;
 
-    let name = job.logged_name(scratch);
     let measure = |capture: &Capture| launch.measure(name, capture, &back_end, Budget::COMPILE);
     let (winner, details) = measure(&capture).or_else(|error| match error.downcast_ref() {
         Some(&OtherCode { lag: Some(lag) }) => {

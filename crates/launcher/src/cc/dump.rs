@@ -75,7 +75,9 @@ impl Dump {
 /// is its version.
 fn version(compiler: &Path) -> Option<u32> {
     let program = llvm::real_path(compiler);
-    let is_clang = matches!(program.file_stem()?.to_str()?.split('-').next()?, "clang" | "clang++");
+    // A multi-call `llvm` is the tool by whose name it was called.
+    let name = if program.file_stem()? == "llvm" { compiler } else { &program }.file_stem()?;
+    let is_clang = matches!(name.to_str()?.split('-').next()?, "clang" | "clang++");
     let folders = program.parent()?.with_file_name("lib").join("clang").read_dir().ok()?;
     let versions =
         folders.flatten().map(|it| it.file_name().to_str()?.split('.').next()?.parse().ok());

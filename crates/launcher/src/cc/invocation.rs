@@ -51,8 +51,8 @@ impl<'a> Invocation<'a> {
         command
     }
 
-    /// The command that lists the jobs, with `more` flags, and their intermediate files in `scratch`.
-    pub(super) fn question(&self, scratch: &Path, more: &[&str]) -> Command {
+    /// The command that lists the jobs, with `more` flags, and their intermediate files in `folder`.
+    pub(super) fn question(&self, folder: &Path, more: &[&str]) -> Command {
         // The flag goes after the second word of `ccache clang`, and before any `--`.
         let is_word = |arg: &&OsString| !matches!(arg.as_encoded_bytes(), [b'-' | b'@', ..]);
         let args = &self.command[1..];
@@ -63,7 +63,7 @@ impl<'a> Invocation<'a> {
             .arg("-###")
             .args(more)
             .args(rest)
-            .env("TMPDIR", scratch)
+            .env("TMPDIR", folder)
             .env("LC_ALL", "C")
             .stdin(Stdio::null());
         command

@@ -84,6 +84,19 @@ mod tests {
     }
 
     #[test]
+    fn a_multi_call_program_keeps_its_tool_first() {
+        let listing = br#" "llvm" "clang" "-cc1" "-emit-obj" "-Os" "a.c"
+ "llvm" "clang" "-cc1as" "a.s"
+ "ld" "a.o" "-o" "a""#;
+        let [compile, assemble, link] = &jobs(listing).unwrap()[..] else { panic!() };
+        assert!(compile.makes_optimized_code());
+        assert_eq!([compile, assemble, link].map(Job::may_link), [false, false, true]);
+        let command = compile.clone().reporting_frames("frames".as_ref()).command();
+        let start: Vec<_> = command.get_args().take(3).collect();
+        assert_eq!(start, ["clang", "-cc1", "-stack-usage-file"]);
+    }
+
+    #[test]
     fn a_coloured_message_does_not_hide_a_job() {
         let listing =
             b"clang: \x1b[0;1;35mwarning: \x1b[0m\x1b[1munused\x1b[0m\n\x1b[0m \"clang\"\n";

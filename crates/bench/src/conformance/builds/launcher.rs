@@ -68,6 +68,7 @@ const CASES: &[(Expect, &str)] = &[
     (Hoists, "cc -Os -S a.c -o /dev/stdout | cat"),
     (Hoists, "export CC_PRINT_OPTIONS=1 CC_PRINT_OPTIONS_FILE=log; cc -Os -c a.c"),
     (Hoists, "cc -Os -c a.c -fno-temp-file"),
+    (Hoists, MULTI_CALL),
     (Passes, "cc -c a.c"),
     (Passes, "cc -Os -c a.c --version"),
     (Passes, "cc -Os -c a.c -o /dev/null"),
@@ -97,9 +98,21 @@ const CASES: &[(Expect, &str)] = &[
     // As zig does, this compiles into a cache of its own.
     (Says("moved"), "echo \"[ \\$1 = -### ] && exec $CLANG \\$@ -o x.o; $CLANG \\$@ -o x.o; mv x.o a.o\" > wrap; chmod +x wrap; launcher sh wrap -Os -c a.c"),
     (Says("not a regular file"), "cc -Os -x c -c - -o a.o < a.c"),
+    (Says("not a regular file"), "cc -Os a.c -x c - -o program < main.c"),
+    (Says("overwritten"), "$CLANG -c main.c; cc -Os -fuse-ld=lld -r a.c main.o -o main.o"),
     (Says("pipe"), "echo -Os -c a.c main.c | cc @/dev/stdin"),
     (Says("optimization record"), "cc -Os -c a.c -fsave-optimization-record"),
 ];
+
+/// One program `llvm` is each tool by whose name it is called, and lists its jobs as `llvm clang -cc1`.
+const MULTI_CALL: &str = r#"cat > llvm <<'END'
+#!/bin/sh
+case $0 in *llvm) [ "$1" = clang ] && shift || exit ;; esac
+rename='s|^ "[^"]*" "-cc1| "./llvm" "clang" "-cc1|'
+case $* in *-\#\#\#*) $CLANG "$@" 2>&1 | sed "$rename" >&2; exit ;; esac
+$CLANG "$@" && { [ ! -f "$CC_PRINT_OPTIONS_FILE" ] || sed -i "$rename" "$CC_PRINT_OPTIONS_FILE"; }
+END
+export CLANG; chmod +x llvm; ln -s llvm clang; launcher ./clang -Os -c a.c -save-temps"#;
 
 const SOURCE: &str = "\
 #include \"mix.h\"

@@ -9,6 +9,7 @@ pub(super) mod pools;
 pub(super) mod projects;
 pub(super) mod random_links;
 pub(super) mod rust;
+pub(super) mod side_files;
 pub(super) mod tune;
 
 /// The oldest and newest versions of clang that the launcher is tested with.

@@ -1,5 +1,7 @@
 //! One of the commands that a compiler's driver would run, and the commands that we make of it.
 
+mod repeat;
+
 use std::ffi::{OsStr, OsString};
 use std::path::Path;
 use std::process::Command;
@@ -37,6 +39,8 @@ const SPLIT_DWARF: &str = "-split-dwarf-output";
 #[derive(Clone)]
 pub(super) struct Job {
     program: OsString,
+    /// Which tool a multi-call `program` is to be, as in `llvm clang -cc1`.
+    tool: Option<OsString>,
     args: Vec<OsString>,
     /// The variables that GCC's driver sets for it.
     pub(super) environment: Vec<(OsString, OsString)>,
@@ -44,9 +48,11 @@ pub(super) struct Job {
 
 impl Job {
     pub(super) fn new(words: Vec<OsString>) -> Option<Job> {
+        let names_tool = matches!(&words[..], [_, tool, mode, ..]
+            if !tool.as_encoded_bytes().starts_with(b"-") && is_mode_of_clang(mode));
         let mut words = words.into_iter();
-        let mut job =
-            Job { program: words.next()?, args: words.collect(), environment: Vec::new() };
+        let (program, tool) = (words.next()?, if names_tool { words.next() } else { None });
+        let mut job = Job { program, tool, args: words.collect(), environment: Vec::new() };
         // These record the driver's command line, which our question was not part of.
         for flag in ["-dwarf-debug-flags", "-record-command-line"] {
             if let Some(line) = job.value(flag) {
@@ -59,7 +65,7 @@ impl Job {
 
     pub(super) fn command(&self) -> Command {
         let mut command = Command::new(&self.program);
-        command.args(&self.args).envs(self.environment.iter().cloned());
+        command.args(&self.tool).args(&self.args).envs(self.environment.iter().cloned());
         command
     }
 
@@ -81,7 +87,7 @@ impl Job {
 
     /// Whether another program than clang does it.
     pub(super) fn may_link(&self) -> bool {
-        !self.args.first().is_some_and(|mode| mode.as_encoded_bytes().starts_with(b"-cc1"))
+        !self.args.first().is_some_and(|mode| is_mode_of_clang(mode))
     }
 
     /// Whether its arguments were too long for a command line, and went into a temporary file.
@@ -112,12 +118,6 @@ impl Job {
         self.value("-o").map(Path::new)
     }
 
-    /// Its output, or its source where that is a stream or lies in `scratch`.
-    pub(super) fn logged_name(&self, scratch: &Path) -> &Path {
-        let output = self.output().filter(|it| !it.starts_with(scratch) && !self.prints());
-        output.unwrap_or(self.source())
-    }
-
     /// Why there is nothing for us in this job, if it compiles a file for a link.
     pub(super) fn reason_to_pass(&self) -> Option<&'static str> {
         match self.position(&CODE_ACTIONS) {
@@ -130,10 +130,6 @@ impl Job {
     /// Whether its output is standard output.
     pub(super) fn prints(&self) -> bool {
         self.output().is_some_and(is_stream)
-    }
-
-    pub(super) fn mentions(&self, file: &Path) -> bool {
-        self.args.iter().any(|arg| arg == file)
     }
 
     /// What the back end gives a function that names no features of its own.
@@ -302,6 +298,11 @@ impl Job {
         }
         self
     }
+}
+
+/// Whether a first argument makes clang compile or assemble, and not act as a driver.
+fn is_mode_of_clang(word: &OsStr) -> bool {
+    word.as_encoded_bytes().starts_with(b"-cc1")
 }
 
 fn is_stream(file: &Path) -> bool {
