@@ -8,8 +8,8 @@ mod account;
 mod budget;
 mod capture;
 mod contender;
+mod reading;
 mod switches;
-mod tables;
 #[cfg(test)]
 mod tests;
 mod trials;
@@ -24,8 +24,8 @@ use capture::Variant;
 use consthoist::target::Target;
 use consthoist::{Effort, Options, Size};
 use contender::Contender;
+use reading::ReadingRule;
 pub(crate) use switches::Switches;
-use tables::TableRule;
 use trials::Trials;
 
 use consthoist_objects::{Footprint, MeasuredObject};
@@ -136,14 +136,15 @@ pub(crate) fn smallest(
     budget: Budget,
     progress: &dyn Fn(Progress),
 ) -> Result<Result<Winner, NoGain>> {
-    let mut contenders = propose(capture, toolchain.plain(), permissions, budget)?;
+    let rule = ReadingRule::new(capture, permissions);
+    let mut contenders = propose(capture, toolchain.plain(), permissions, &rule, budget)?;
     let budget = budget.spend_on(&mut contenders, capture.module());
     let merging = Switches::merging(capture.module(), toolchain.plain(), permissions);
     if contenders.is_empty() && merging.is_none() {
         return Ok(Err(NoGain::NothingToTry));
     }
 
-    let mut trials = Trials::new(capture, toolchain, toolchain.reproduce(capture)?);
+    let mut trials = Trials::new(capture, toolchain, &rule, toolchain.reproduce(capture)?);
     let switches = trials.choose_switches(merging)?;
     trials.search(switches, &mut contenders, budget, progress)?;
     progress(Progress::Confirming);
@@ -162,15 +163,15 @@ fn propose(
     capture: &Capture,
     plain: &MeasuredObject,
     permissions: Permissions<'_>,
+    rule: &ReadingRule<'_>,
     budget: Budget,
 ) -> Result<Vec<Contender>> {
     /// More than any base saves. Only an image can show what moving such a string costs.
     const PROHIBITIVE: f64 = 1000.0;
     let mut options = Options { target: permissions.target, ..Options::default() };
     options.tuning.unmerged_byte = if permissions.is_whole_program { 0.0 } else { PROHIBITIVE };
-    // The planner would predict which functions read a constant pool. The rule here has measured that.
+    // The planner would predict which functions read a constant pool. Our rule has measured that.
     options.tuning.no_ram_code = true;
-    let table_rule = TableRule::new(capture, permissions);
     let effort = Effort { tries: budget.tries, keeps_speed: !permissions.may_slow_down };
 
     // The planner has to see the features that a function will have.
@@ -180,7 +181,7 @@ fn propose(
         let defaults = permissions.default_features.filter(|_| footprint.has_movt);
         let pools = defaults.and_then(|defaults| capture.features_with_pools(id, defaults));
         pools.iter().for_each(|features| module.edit(id).set_features(features));
-        options.tuning.tables = table_rule.allows(id, footprint);
+        options.tuning.tables = !permissions.forbids_tables && rule.may_read(id, footprint);
         contenders.extend(Contender::new(&module, id, pools, &options, effort)?);
     }
     Ok(contenders)

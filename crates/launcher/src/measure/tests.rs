@@ -332,3 +332,15 @@ fn the_users_word_allows_every_table_unless_the_toolchain_forbids_them() {
     assert_eq!(with_tables(permissions).len(), 7);
     assert_eq!(with_tables(Permissions { forbids_tables: true, ..permissions }), [""; 0]);
 }
+
+#[test]
+fn a_function_that_reads_no_constant_data_does_not_come_to_read_a_pool() {
+    for victim in ["f", "other"] {
+        let functions = function("f", 0..1) + &function("g", 1..2) + &function("other", 0..0);
+        let (text, _) = launch(&functions, |_, name, body, whole| Size {
+            code: if is_hoisted(body, u64::from(name == "g")) { 20 } else { 50 },
+            pool: if name == victim && is_hoisted(whole, 0) { 8 } else { 0 },
+        });
+        assert_eq!((is_hoisted(&text, 0), is_hoisted(&text, 1)), (false, true), "{victim}");
+    }
+}

@@ -10,12 +10,13 @@ use consthoist::Size;
 use consthoist::ir::FunctionId;
 
 use super::capture::{Capture, Others, Variant};
-use super::{Budget, Contender, Progress, Switches, Toolchain, Winner};
-use consthoist_objects::MeasuredObject;
+use super::{Budget, Contender, Progress, ReadingRule, Switches, Toolchain, Winner};
+use consthoist_objects::{Footprint, MeasuredObject};
 
 pub(super) struct Trials<'a> {
     capture: &'a Capture,
     toolchain: &'a dyn Toolchain,
+    rule: &'a ReadingRule<'a>,
     plain: Rc<MeasuredObject>,
     /// What each text gave, by a hash of it and of how it was compiled.
     outcomes: BTreeMap<u64, Rc<Outcome>>,
@@ -39,9 +40,17 @@ impl<'a> Trials<'a> {
     pub(super) fn new(
         capture: &'a Capture,
         toolchain: &'a dyn Toolchain,
+        rule: &'a ReadingRule<'a>,
         plain: MeasuredObject,
     ) -> Trials<'a> {
-        Trials { capture, toolchain, plain: plain.into(), outcomes: BTreeMap::new(), leader: None }
+        Trials {
+            capture,
+            toolchain,
+            rule,
+            plain: plain.into(),
+            outcomes: BTreeMap::new(),
+            leader: None,
+        }
     }
 
     /// Turns LLVM's pass off, and `merging` on if that alone is a gain.
@@ -197,7 +206,7 @@ impl<'a> Trials<'a> {
         let weighed = smallest.filter(|_| others == Others::Stay).map(|index| new[index].0);
         for (((key, variants), ir), mut product) in new.into_iter().zip(texts).zip(products) {
             self.capture.add_tables(variants, &mut product);
-            let weight = match weighed == Some(key) {
+            let weight = match weighed == Some(key) && self.keeps_rule(&product) {
                 true => self.toolchain.weigh(&product, &self.plain)?,
                 false => None,
             };
@@ -218,8 +227,28 @@ impl<'a> Trials<'a> {
     }
 
     fn size(&self, function: FunctionId, product: &MeasuredObject) -> Option<Size> {
-        let footprint = |product| self.capture.footprint(function, product);
-        Some(self.toolchain.size(footprint(product)?, footprint(&self.plain)?))
+        /// More than any function saves, so that the search turns away from such a variant.
+        const PROHIBITIVE: u64 = 1 << 24;
+        let (new, plain) = self.footprints(function, product)?;
+        let mut size = self.toolchain.size(new, plain);
+        size.code += if self.rule.is_broken_by(function, new, plain) { PROHIBITIVE } else { 0 };
+        Some(size)
+    }
+
+    fn keeps_rule(&self, product: &MeasuredObject) -> bool {
+        self.capture.module().functions().all(|(id, _)| {
+            self.footprints(id, product)
+                .is_none_or(|(new, plain)| !self.rule.is_broken_by(id, new, plain))
+        })
+    }
+
+    /// Those of `function` in `product`, and in the plain one.
+    fn footprints<'p>(
+        &'p self,
+        function: FunctionId,
+        product: &'p MeasuredObject,
+    ) -> Option<(&'p Footprint, &'p Footprint)> {
+        self.capture.footprint(function, product).zip(self.capture.footprint(function, &self.plain))
     }
 
     fn has_grown(&self, function: FunctionId, outcome: &Outcome) -> bool {
