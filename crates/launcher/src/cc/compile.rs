@@ -6,17 +6,19 @@ use std::path::Path;
 use anyhow::{Context, Result, bail, ensure};
 use bstr::ByteSlice;
 
-use super::back_end::BackEnd;
-use super::fast_math;
+use super::back_end::{BackEnd, OtherCode};
 use super::job::Job;
+use super::{fast_math, numbering};
 use crate::measure::{Budget, Capture, Toolchain, Winner};
 use crate::{Launcher, Saving, Step, process};
 use consthoist_objects::MeasuredObject;
 
 /// `job` has run, printed `stdout`, and perhaps left its `ir`. Returns whether its output has changed.
+/// Reports call that output by this `name`.
 pub(super) fn improve(
     job: &Job,
     ir: Option<Vec<u8>>,
+    name: &Path,
     launch: &Launcher<'_>,
     scratch: &Path,
     stdout: &mut Vec<u8>,
@@ -35,8 +37,13 @@ pub(super) fn improve(
     let capture =
         fast_math::restate(job, ir).and_then(Capture::from_llvm).context("cannot read the IR")?;
 
-    let name = job.logged_name(scratch);
-    let (winner, details) = launch.measure(name, &capture, &back_end, Budget::COMPILE)?;
+    let measure = |capture: &Capture| launch.measure(name, capture, &back_end, Budget::COMPILE);
+    let (winner, details) = measure(&capture).or_else(|error| match error.downcast_ref() {
+        Some(&OtherCode { lag: Some(lag) }) => {
+            measure(&Capture::from_llvm(numbering::skipping(capture.unchanged(), lag))?)
+        }
+        _ => Err(error),
+    })?;
     if let Some(winner) = &winner {
         replace_output(job, output, winner, stdout)?;
     }

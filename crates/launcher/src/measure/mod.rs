@@ -8,6 +8,7 @@ mod account;
 mod budget;
 mod capture;
 mod contender;
+mod reading;
 mod switches;
 #[cfg(test)]
 mod tests;
@@ -23,6 +24,7 @@ use capture::Variant;
 use consthoist::target::Target;
 use consthoist::{Effort, Options, Size};
 use contender::Contender;
+use reading::ReadingRule;
 pub(crate) use switches::Switches;
 use trials::Trials;
 
@@ -59,8 +61,13 @@ pub(crate) struct Permissions<'a> {
     /// Says whether the user allows it. Finding out may take a process.
     pub(crate) may_merge_variables: Option<&'a dyn Fn() -> bool>,
     pub(crate) may_keep_llvm_hoisting: bool,
-    /// Whether a linker could drop a function and yet keep its table.
-    pub(crate) may_strand_tables: bool,
+    /// Whether no function may get a table of floats, whatever the next two say.
+    pub(crate) forbids_tables: bool,
+    /// The user's word that all code runs where it was linked, and that constant data can always be read.
+    pub(crate) no_ram_code: bool,
+    /// Says whether the link shows that the function with this symbol runs from the same memory as
+    /// constant data.
+    pub(crate) runs_in_place: Option<&'a dyn Fn(&str) -> bool>,
     /// Whether a function that is built for speed may get slower.
     pub(crate) may_slow_down: bool,
     /// Whether the product is weighed once it is linked, so that what a linker merges is known.
@@ -120,23 +127,24 @@ impl fmt::Display for NoGain {
     }
 }
 
-/// The smallest form of the captured module, if that beats the plain product.
+/// The smallest form of the captured module, if that beats the plain product. The `permissions` are those
+/// of the `toolchain`, with what the user has added.
 pub(crate) fn smallest(
     capture: &Capture,
     toolchain: &dyn Toolchain,
+    permissions: Permissions<'_>,
     budget: Budget,
     progress: &dyn Fn(Progress),
 ) -> Result<Result<Winner, NoGain>> {
-    let permissions = toolchain.permissions();
-
-    let mut contenders = propose(capture, toolchain.plain(), permissions, budget)?;
+    let rule = ReadingRule::new(capture, permissions);
+    let mut contenders = propose(capture, toolchain.plain(), permissions, &rule, budget)?;
     let budget = budget.spend_on(&mut contenders, capture.module());
     let merging = Switches::merging(capture.module(), toolchain.plain(), permissions);
     if contenders.is_empty() && merging.is_none() {
         return Ok(Err(NoGain::NothingToTry));
     }
 
-    let mut trials = Trials::new(capture, toolchain, toolchain.reproduce(capture)?);
+    let mut trials = Trials::new(capture, toolchain, &rule, toolchain.reproduce(capture)?);
     let switches = trials.choose_switches(merging)?;
     trials.search(switches, &mut contenders, budget, progress)?;
     progress(Progress::Confirming);
@@ -155,13 +163,15 @@ fn propose(
     capture: &Capture,
     plain: &MeasuredObject,
     permissions: Permissions<'_>,
+    rule: &ReadingRule<'_>,
     budget: Budget,
 ) -> Result<Vec<Contender>> {
     /// More than any base saves. Only an image can show what moving such a string costs.
     const PROHIBITIVE: f64 = 1000.0;
     let mut options = Options { target: permissions.target, ..Options::default() };
     options.tuning.unmerged_byte = if permissions.is_whole_program { 0.0 } else { PROHIBITIVE };
-    options.tuning.tables = !permissions.may_strand_tables;
+    // The planner would predict which functions read a constant pool. Our rule has measured that.
+    options.tuning.no_ram_code = true;
     let effort = Effort { tries: budget.tries, keeps_speed: !permissions.may_slow_down };
 
     // The planner has to see the features that a function will have.
@@ -171,6 +181,7 @@ fn propose(
         let defaults = permissions.default_features.filter(|_| footprint.has_movt);
         let pools = defaults.and_then(|defaults| capture.features_with_pools(id, defaults));
         pools.iter().for_each(|features| module.edit(id).set_features(features));
+        options.tuning.tables = !permissions.forbids_tables && rule.may_read(id, footprint);
         contenders.extend(Contender::new(&module, id, pools, &options, effort)?);
     }
     Ok(contenders)
