@@ -1,10 +1,10 @@
-//! Edits to a function as a whole: its features, and whether it keeps its body.
+//! A function as a whole: its features, its alignment, and whether it keeps its body.
 
 use memchr::memmem;
 
-use crate::scanner::Scanner;
+use crate::scanner::{Scanner, number};
 use crate::text::escape;
-use crate::{Editor, GlobalId, Module, Span};
+use crate::{Editor, Function, GlobalId, Module, Span};
 
 impl Editor<'_> {
     /// Gives the function these `"target-features"` in place of its own. A parsed function gets one
@@ -50,6 +50,31 @@ impl Module {
     /// Whether the parsed text defines or mentions an attribute group with this number or a higher one.
     pub fn has_attribute_groups_from(&self, number: u64) -> bool {
         number < self.group_bound
+    }
+
+    /// Whether a parsed `function` may rely on more alignment than `bytes`: it asks for more, or has
+    /// assembly or data before its entry that may assume more.
+    ///
+    /// ```
+    /// use consthoist_ir::{FunctionId, Module};
+    ///
+    /// let module = Module::parse("define void @f() align 4 { ret void }")?;
+    /// let function = &module[FunctionId::new(0)];
+    /// assert_eq!([2, 4].map(|bytes| module.may_need_alignment_above(function, bytes)), [true, false]);
+    /// # Ok::<(), consthoist_ir::Error>(())
+    /// ```
+    pub fn may_need_alignment_above(&self, function: &Function, bytes: u64) -> bool {
+        // A parameter has its alignment within parentheses.
+        let (mut depth, mut previous) = (0, &b""[..]);
+        let asks = self.header(function).map(|token| self.text(token)).any(|token| {
+            depth += i32::from(token == b"(") - i32::from(token == b")");
+            let is_larger = || number(token).is_none_or(|it| it > bytes);
+            let is_alignment = std::mem::replace(&mut previous, token) == b"align";
+            depth == 0
+                && (is_alignment && is_larger()
+                    || matches!(token, b"prefalign" | b"prefix" | b"prologue"))
+        });
+        asks || memmem::find(self.text(function.body), b" asm ").is_some()
     }
 
     /// The functions that a `blockaddress` in the parsed text names, once for each.

@@ -100,7 +100,7 @@ impl Module {
     }
 
     /// The tokens of a parsed function, up to its body.
-    fn header(&self, function: &Function) -> impl Iterator<Item = Span> {
+    pub(crate) fn header(&self, function: &Function) -> impl Iterator<Item = Span> {
         self.tokens(Span { end: function.body.start, ..function.span })
     }
 

@@ -34,6 +34,7 @@
 //! ```
 
 mod aliases;
+mod alignment;
 mod check;
 mod code;
 mod dwarf;
@@ -47,6 +48,7 @@ mod rewrite;
 use std::collections::BTreeMap;
 
 pub use aliases::{ALIAS_PREFIX, remove_aliases};
+pub use alignment::note_unaligned;
 pub use check::{AddressMap, Difference, check};
 use consthoist_objects::elf::Elf;
 use consthoist_objects::{InputSection, Placement};

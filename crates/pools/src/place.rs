@@ -10,7 +10,7 @@ use consthoist_objects::thumb::{self, LoadForm};
 use rustc_hash::FxHashMap;
 
 use crate::literal::LiteralId;
-use crate::pool::Pools;
+use crate::pool::{Pool, Pools};
 use crate::program::Program;
 use crate::restrict::Restrictions;
 
@@ -43,6 +43,7 @@ pub(crate) struct Run {
 #[derive(Debug, Default)]
 pub(crate) struct Layout {
     pub(crate) start: usize,
+    pub(crate) align: usize,
     /// Where its literals end.
     end: usize,
     /// The address of the literal for each load.
@@ -65,20 +66,20 @@ pub(crate) fn runs_that_shrink(
 ) -> Vec<Run> {
     let unit = |index: usize| {
         let (size, align) = (program.placed[index].size, program.placed[index].align);
-        pools
-            .get(index)
-            .map_or(Unit { size, align, loads: &[], needs_word: false }, |it| it.unit(align))
+        pools.get(index).map_or(Unit { size, align, loads: &[], needs_word: false }, Pool::unit)
     };
     let (mut runs, mut next, count) = (Vec::new(), 0, program.placed.len());
     while let Some(first) = (next..count).find(|&index| pools.get(index).is_some()) {
         let continues = |&index: &usize| {
             let section = &program.placed[index];
             section.adjoins
-                && section.align <= program.placed[first].align
+                && unit(index).align <= program.placed[first].align
                 && !restrictions.has_boundary_before(index)
         };
         next = (first + 1..count).find(|index| !continues(index)).unwrap_or(count);
-        let layouts = lay_out(&(first..next).map(unit).collect::<Vec<_>>());
+        let mut units: Vec<_> = (first..next).map(unit).collect();
+        units[0].align = program.placed[first].align;
+        let layouts = lay_out(&units);
 
         let last = &program.placed[next - 1];
         let old_size = last.address + last.size - program.placed[first].address;
@@ -89,9 +90,9 @@ pub(crate) fn runs_that_shrink(
     runs
 }
 
-/// Whether a `unit` can reach all its literals behind itself.
+/// Whether a `unit` can reach all its literals behind itself, wherever it starts.
 pub(crate) fn stands_alone(unit: &Unit<'_>) -> bool {
-    can_wait(&[], 0, &[*unit])
+    [0, 2].into_iter().all(|address| can_wait(&[], address, &[*unit]))
 }
 
 /// A literal that has readers and no place yet.
@@ -118,6 +119,7 @@ fn lay_out(units: &[Unit<'_>]) -> Vec<Layout> {
         let start = address.next_multiple_of(unit.align);
         layouts.push(Layout {
             start,
+            align: unit.align,
             end: start + unit.size,
             targets: vec![0; unit.loads.len()],
             literals: Vec::new(),
@@ -271,11 +273,7 @@ mod tests {
                 };
                 let loads: Vec<_> = loads.into_iter().map(load).collect();
                 let unit = Unit { size: 2 * halfwords, align, loads: &loads, needs_word: false };
-                (
-                    unit.size,
-                    align,
-                    if align == 4 && stands_alone(&unit) { loads } else { Vec::new() },
-                )
+                (unit.size, align, if stands_alone(&unit) { loads } else { Vec::new() })
             },
         )
     }
@@ -285,7 +283,7 @@ mod tests {
 
         #[test]
         fn each_load_reaches_its_literal(functions in prop::collection::vec(function(), 1..60)) {
-            let units: Vec<_> = functions.iter().map(|(size, align, loads)| Unit { size: *size, align: *align, loads, needs_word: size % 20 == 0 && !loads.is_empty() }).collect();
+            let units: Vec<_> = functions.iter().map(|(size, align, loads)| Unit { size: *size, align: *align, loads, needs_word: size % 20 == 0 && *align == 4 && !loads.is_empty() }).collect();
             let (layouts, mut memory, mut end) = (lay_out(&units), FxHashMap::default(), 0_usize);
             for (unit, layout) in units.iter().zip(&layouts) {
                 prop_assert_eq!(layout.start, end.next_multiple_of(unit.align));

@@ -24,6 +24,8 @@ pub(crate) struct Pool {
     pub(crate) start: usize,
     /// How much of the section stays.
     pub(crate) cut: usize,
+    /// The alignment that the section still needs.
+    align: usize,
     /// Whether a call ends at the cut. Its return address has to lie within its function, or a backtrace
     /// would name the next one. So a word has to follow.
     pub(crate) ends_in_call: bool,
@@ -46,9 +48,8 @@ impl Pools {
             let tail =
                 code.data.last().filter(|it| it.end == home.size).ok_or(Obstacle::CodeFollows)?;
             let pool = Pool::at_end(program, home, code, tail.clone(), literals, packing);
-            let is_in_reach = |pool: &Pool| place::stands_alone(&pool.unit(home.align));
-            let is_unused = |pool: &Pool| restrictions.last_referenced(index) < pool.cut;
-            pool.filter(is_in_reach).filter(is_unused).ok_or(Obstacle::NotOnlyLoaded)
+            pool.filter(|it| restrictions.last_referenced(index) < it.cut)
+                .ok_or(Obstacle::NotOnlyLoaded)
         };
         Pools(program.placed.iter().enumerate().map(find).collect())
     }
@@ -148,12 +149,16 @@ impl Pool {
                 literal: literals.add(home, target, form.size(), relocation)?,
             });
         }
-        (!loads.is_empty()).then_some(Pool {
-            start: tail.start,
-            cut,
-            ends_in_call: is_call && cut == last.end(),
-            loads,
-        })
+        // Other data in the section needs the alignment too.
+        let may_lose_alignment = packing == Packing::Tight && code.data.len() == 1 && !is_call;
+        let ends_in_call = is_call && cut == last.end();
+        let mut pool = Pool { start: tail.start, cut, align: home.align, ends_in_call, loads };
+        if may_lose_alignment
+            && place::stands_alone(&Unit { align: home.least_align, ..pool.unit() })
+        {
+            pool.align = home.least_align;
+        }
+        place::stands_alone(&pool.unit()).then_some(pool)
     }
 
     /// Where its function ends from now on, for symbols and debug information.
@@ -161,10 +166,14 @@ impl Pool {
         self.cut + if self.ends_in_call { 4 } else { 0 }
     }
 
-    /// Its section without it. An object does not say whether the pool or the user asked for the
-    /// alignment, so that stays.
-    pub(crate) fn unit(&self, align: usize) -> Unit<'_> {
-        Unit { size: self.cut, align, loads: &self.loads, needs_word: self.ends_in_call }
+    /// Its section without it.
+    pub(crate) fn unit(&self) -> Unit<'_> {
+        Unit {
+            size: self.cut,
+            align: self.align,
+            loads: &self.loads,
+            needs_word: self.ends_in_call,
+        }
     }
 }
 

@@ -8,7 +8,7 @@ use object::elf;
 use rustc_hash::FxHashMap;
 
 use crate::code::Code;
-use crate::{Error, Link};
+use crate::{Error, Link, alignment};
 
 /// A section of code that the image holds.
 pub(crate) struct Placed {
@@ -19,6 +19,8 @@ pub(crate) struct Placed {
     pub(crate) size: usize,
     /// The alignment that the linker gives it, which a script may raise above its own.
     pub(crate) align: usize,
+    /// What it would have without its pool, as far as that is known.
+    pub(crate) least_align: usize,
     /// Whether only its padding lies between it and the section before.
     pub(crate) adjoins: bool,
 }
@@ -54,6 +56,7 @@ impl<'a> Program<'a> {
         if !objects.iter().chain([image]).all(Elf::is_arm) {
             return Err(Error::NotForArm);
         }
+        let unaligned: Vec<_> = objects.iter().map(alignment::unaligned_functions).collect();
         let mut placed = Vec::new();
         for &Placement { output, address, size, content } in placements {
             let Content::Input(id) = content else { continue };
@@ -64,7 +67,20 @@ impl<'a> Program<'a> {
                 section.zip(image.sections.get(output)).ok_or(Error::WrongPlacement)?;
             if section.holds_code() && home.has(elf::SHF_ALLOC) && !home.data.is_empty() {
                 let (address, size, align) = (address as usize, size as usize, section.align());
-                placed.push(Placed { id, output, address, size, align, adjoins: false });
+                let mut functions =
+                    objects[id.object].symbols_in(section).filter(|it| it.is_function());
+                let is_unaligned =
+                    functions.all(|it| it.start() == 0 && unaligned[id.object].contains(it.name));
+                let least_align = if is_unaligned { align.min(2) } else { align };
+                placed.push(Placed {
+                    id,
+                    output,
+                    address,
+                    size,
+                    align,
+                    least_align,
+                    adjoins: false,
+                });
             }
         }
         placed.sort_by_key(|it| (it.output, it.address));
@@ -163,7 +179,10 @@ fn find_neighbours(sections: &mut [Placed]) {
     // `SUBALIGN` shows as gaps that the sections' own alignments do not explain, and a common one does.
     let common = sections.iter().map(|it| it.address.trailing_zeros()).fold(6, u32::min);
     if sections.windows(2).any(|pair| !is_padded_to(pair, 1) && is_padded_to(pair, 1 << common)) {
-        sections.iter_mut().for_each(|it| it.align = it.align.max(1 << common));
+        for section in &mut *sections {
+            section.align = section.align.max(1 << common);
+            section.least_align = section.least_align.max(1 << common);
+        }
     }
     for index in 1..sections.len() {
         sections[index].adjoins = is_padded_to(&sections[index - 1..], 1);

@@ -61,8 +61,10 @@ impl<'a> Rewriter<'a> {
 
             let Draft { id, data, mut relocations } = draft;
             relocations.sort_by_key(|it| it.r_offset);
-            self.editor(id.object).set_data(id.section, data);
-            self.editor(id.object).set_relocations(id.section, &relocations);
+            let editor = self.editor(id.object);
+            editor.headers[id.section].sh_addralign = layout.align as u64;
+            editor.set_data(id.section, data);
+            editor.set_relocations(id.section, &relocations);
             self.cuts.insert(id, pool.cut);
         }
     }
@@ -136,7 +138,7 @@ impl<'a> Rewriter<'a> {
         layout: &Layout,
     ) -> Option<usize> {
         layout.literals.first()?;
-        if !data.len().is_multiple_of(4) {
+        if !(layout.start + data.len()).is_multiple_of(4) {
             data.extend(NOP);
         }
         let start = data.len();

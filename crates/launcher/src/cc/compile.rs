@@ -46,6 +46,9 @@ pub(super) fn improve(
     })?;
     if let Some(winner) = &winner {
         replace_output(job, output, winner, stdout)?;
+        if job.makes_object() && !job.prints() && !job.aligns_code() {
+            note_unaligned(output, &capture)?;
+        }
     }
     let ours = winner.as_ref().map_or(back_end.plain(), |winner| &winner.product);
     let bytes = Saving { plain: back_end.plain().layout.flash(), ours: ours.layout.flash() };
@@ -89,6 +92,13 @@ fn replace_output(job: &Job, output: &Path, winner: &Winner, stdout: &mut Vec<u8
         *stdout = [before, &new.stdout, after].concat();
     }
     name_source_in_stack_usage(job)
+}
+
+/// Tells a later link for Cortex-M what only the IR shows.
+fn note_unaligned(output: &Path, capture: &Capture) -> Result<()> {
+    let object = fs::read(output)?;
+    let noted = consthoist_pools::note_unaligned(&object, || capture.unaligned_functions())?;
+    noted.map_or(Ok(()), |it| process::write(output, &it))
 }
 
 /// Without debug information, each line of the report starts with the name of the back end's input.

@@ -3,18 +3,20 @@
 use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::Result;
 use bstr::ByteSlice;
 use consthoist_objects::elf::Elf;
+use consthoist_pools::note_unaligned;
 
-use super::Link;
 use super::arguments::joined;
 use super::linker::Family;
 use super::loaded::LoadedObject;
 use super::prevail::{self, Names};
 use super::rehearsal::Rehearsal;
+use super::{Context, Link};
+use crate::measure::Capture;
 
 /// The first version of ld.lld to name LTO's object after the output.
 const NAMES_OBJECT: u32 = 18;
@@ -25,6 +27,8 @@ pub(super) struct BitcodeLink {
     /// The signatures of their comdat groups.
     groups: Names,
     weak_references: Names,
+    /// The functions that may give up the alignment of their pools. `None` if the IR does not show that.
+    unaligned: Option<Vec<String>>,
     /// What the linker calls the object that LTO made.
     object_path: PathBuf,
     /// The option that hides what `--exclude-libs` hid of the bitcode.
@@ -36,7 +40,8 @@ impl BitcodeLink {
         link: &Link,
         rehearsal: &Rehearsal,
         family: Family,
-        scratch: &Path,
+        capture: Option<&Capture>,
+        context: &Context<'_>,
     ) -> Result<BitcodeLink> {
         let generated =
             rehearsal.generated.iter().map(|it| Elf::parse(it)).collect::<Result<Vec<_>, _>>()?;
@@ -55,12 +60,16 @@ impl BitcodeLink {
                 .into(),
             _ => "lto.tmp".into(),
         };
-        let script = link.line.has("exclude-libs").then(|| scratch.join("excluded"));
+        let script = link.line.has("exclude-libs").then(|| context.scratch.join("excluded"));
         if let Some(script) = &script {
             fs::write(script, hiding_script(&generated, &Elf::parse(&rehearsal.image.bytes)?))?;
         }
         let hiding = script.map(|it| joined("--version-script=", it));
-        Ok(BitcodeLink { natives, groups, weak_references, object_path, hiding })
+        let aligns_code = link.line.llvm_options().any(|it| it.starts_with("align-all-"));
+        let unaligned = capture
+            .filter(|_| link.shares_pools(context) && !aligns_code)
+            .map(Capture::unaligned_functions);
+        Ok(BitcodeLink { natives, groups, weak_references, unaligned, object_path, hiding })
     }
 
     /// All objects in the order of loading, with the `generated` ones in the place of the bitcode.
@@ -76,7 +85,10 @@ impl BitcodeLink {
             };
             objects.extend(late.extract_if(.., |it| index + 1 == generated.len() || is_called(it)));
 
-            let mut content = object.as_ref().to_vec().into();
+            let note =
+                |names: &Vec<String>| note_unaligned(object.as_ref(), || names.clone()).transpose();
+            let noted = self.unaligned.as_ref().and_then(note).transpose()?;
+            let mut content = noted.unwrap_or_else(|| object.as_ref().to_vec()).into();
             prevail::keep_groups(&mut content, &self.groups)?;
             prevail::weaken(&mut content, &self.weak_references)?;
             objects.push(LoadedObject::generated(self.object_path.clone(), content));

@@ -9,7 +9,7 @@ use std::path::Path;
 
 use anyhow::{Context as _, Error, Result, ensure};
 use consthoist::Size;
-use consthoist_objects::{Footprint, MeasuredObject};
+use consthoist_objects::{Footprint, MeasuredObject, Misfit};
 use glob::Pattern;
 use rayon::prelude::*;
 
@@ -20,7 +20,7 @@ use super::relink::Relink;
 use super::reports::Purpose;
 use super::script::{self, Role};
 use super::tools::Tools;
-use super::{Context, Link};
+use super::{Context, Link, in_place};
 use crate::Details;
 use crate::measure::{Budget, Capture, Permissions, Switches, Toolchain};
 
@@ -36,33 +36,55 @@ pub(super) struct Hoisted {
     pub(super) details: Details,
 }
 
-/// Hoists constants in the module that the `rehearsal` has saved, to beat the `plain` link. There are no
-/// `tools` unless the link has full LTO.
+/// The module that a link with full LTO compiles.
+pub(super) struct WholeProgram {
+    tools: Tools,
+    pub(super) capture: Capture,
+}
+
+impl WholeProgram {
+    /// The one that the `rehearsal` has saved. There are no `tools` unless the link has full LTO.
+    pub(super) fn of(rehearsal: &Rehearsal, tools: Option<Tools>) -> Result<Option<WholeProgram>> {
+        let Some((tools, module)) = tools.zip(rehearsal.module()) else { return Ok(None) };
+        Ok(Some(WholeProgram { capture: tools.capture(&module)?, tools }))
+    }
+}
+
+/// Hoists constants in the `program`, to beat the `plain` link.
 pub(super) fn hoist(
-    tools: Option<Tools>,
+    program: Option<WholeProgram>,
     rehearsal: &Rehearsal,
     relink: &Relink<'_>,
     plain: &Candidate,
 ) -> Result<Hoisted> {
-    let Some((tools, module)) = tools.zip(rehearsal.module()) else {
-        return Ok(Hoisted::default());
-    };
+    let Some(WholeProgram { tools, capture }) = program else { return Ok(Hoisted::default()) };
     let Relink { link, context, .. } = *relink;
     let features: Vec<_> =
         link.line.llvm_options().filter_map(|it| it.strip_prefix("mattr=")).collect();
-    let lto = Lto {
+    let plain_object = rehearsal::generated(rehearsal.image.folder.path())?;
+    let in_place = in_place::functions(&link.line, rehearsal, &plain_object.bytes)?;
+    let mut lto = Lto {
         link,
         context,
         tools: &tools,
         relink,
         features: features.join(","),
-        plain_object: rehearsal::generated(rehearsal.image.folder.path())?,
+        runs_in_place: &|name| in_place.contains(name.as_bytes()),
+        forbids_tables: false,
+        plain_object,
         plain,
         fit_links: RefCell::default(),
         objection: RefCell::new(None),
     };
-    let (winner, details) =
-        context.launch.measure(&link.line.output, &tools.capture(&module)?, &lto, Budget::LINK)?;
+    let measure =
+        |lto: &Lto<'_>| context.launch.measure(&link.line.output, &capture, lto, Budget::LINK);
+    let (mut winner, mut details) = measure(&lto)?;
+    // The script may send constant data to RAM. That must not cost the rest of the saving.
+    let has_grown = |error: &Error| matches!(error.downcast_ref(), Some(Misfit::SectionGrows(_)));
+    if winner.is_none() && lto.objection.get_mut().take_if(|it| has_grown(it)).is_some() {
+        lto.forbids_tables = true;
+        (winner, details) = measure(&lto)?;
+    }
     let Some(winner) = winner else {
         return lto.objection.into_inner().map_or(Ok(Hoisted { winner: None, details }), Err);
     };
@@ -77,6 +99,8 @@ struct Lto<'a> {
     relink: &'a Relink<'a>,
     /// What the linker gives a function that names no features of its own.
     features: String,
+    runs_in_place: &'a dyn Fn(&str) -> bool,
+    forbids_tables: bool,
     plain_object: MeasuredObject,
     /// The link of that by our route, which may order a table of addresses in another way than the user's.
     plain: &'a Candidate,
@@ -91,6 +115,8 @@ impl Toolchain for Lto<'_> {
         Permissions {
             default_features: Some(&*self.features).filter(|_| !self.link.line.has("execute-only")),
             may_merge_variables: Some(self.context.may_merge),
+            runs_in_place: Some(self.runs_in_place),
+            forbids_tables: self.forbids_tables,
             is_whole_program: !self.is_partial(),
             ..Permissions::default()
         }

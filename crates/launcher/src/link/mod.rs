@@ -11,6 +11,7 @@
 mod arguments;
 mod bitcode_link;
 mod gcc_lto;
+mod in_place;
 mod line;
 mod linker;
 mod loaded;
@@ -40,6 +41,7 @@ use consthoist_objects::{FileKind, Layout, is_file_for_arm};
 pub use gcc_lto::answer_as_lto_wrapper;
 use line::Line;
 use linker::{Family, Linker};
+use lto::WholeProgram;
 use object::elf;
 use outcome::Outcome;
 use pools::Candidate;
@@ -170,9 +172,11 @@ impl Link {
         let tools = self.tools_for_hoisting(family, bitcode, context)?;
 
         let rehearsal = Rehearsal::run(self, family, bitcode, context)?;
-        let relink = Relink::new(self, &rehearsal, family, context)?;
+        let program = tools.and_then(|tools| WholeProgram::of(&rehearsal, tools));
+        let capture = program.iter().flatten().next().map(|it| &it.capture);
+        let relink = Relink::new(self, &rehearsal, family, capture, context)?;
         let plain = Candidate::new(&relink, relink.plain(&rehearsal)?);
-        let hoisted = tools.and_then(|tools| lto::hoist(tools, &rehearsal, &relink, &plain));
+        let hoisted = program.and_then(|program| lto::hoist(program, &rehearsal, &relink, &plain));
 
         let outcome = Outcome::choose(plain, hoisted)?;
         outcome.best.iter().try_for_each(|best| relink.deliver(best, stdout))?;

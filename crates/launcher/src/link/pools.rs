@@ -189,7 +189,9 @@ fn placements(Linked { objects, names, image }: &Linked) -> Result<Vec<Placement
 
 /// What this step takes off a function, on average.
 pub(super) fn expected_saving(function: &Footprint) -> u64 {
-    function.literals / 3
+    // It also needs less alignment.
+    let padding = function.literal_padding + u64::from(function.literals > 0);
+    function.literals / 3 + padding
 }
 
 /// The patterns by which scripts pick out some code from the rest.
@@ -200,5 +202,5 @@ pub(super) fn named_sections(line: &Line) -> Vec<Pattern> {
             .any(|name| it.matches(name) || it.matches(&format!("{name}.\0")))
     };
     let patterns = line.script_words(Role::SectionPattern).filter_map(script::pattern);
-    patterns.filter(|it| it.as_str().contains("text") && !takes_all(it)).collect()
+    patterns.filter(|it| !takes_all(it)).collect()
 }

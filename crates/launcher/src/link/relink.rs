@@ -13,6 +13,7 @@ use super::rehearsal::{self, Rehearsal};
 use super::reports::{self, Purpose};
 use super::route::Route;
 use super::{Context, Link, gcc_lto, symbol_order};
+use crate::measure::Capture;
 use crate::process;
 
 /// All the objects of a link, and what they give.
@@ -34,10 +35,12 @@ pub(super) struct Relink<'a> {
 }
 
 impl<'a> Relink<'a> {
+    /// `capture` is the module of full LTO, if that could be read.
     pub(super) fn new(
         link: &'a Link,
         rehearsal: &'a Rehearsal,
         family: Family,
+        capture: Option<&Capture>,
         context: &'a Context<'a>,
     ) -> Result<Relink<'a>> {
         let has_bitcode = !rehearsal.generated.is_empty();
@@ -46,7 +49,7 @@ impl<'a> Relink<'a> {
             context,
             route: Route::new(&link.line, family, &rehearsal.archives, has_bitcode)?,
             bitcode: has_bitcode
-                .then(|| BitcodeLink::new(link, rehearsal, family, context.scratch))
+                .then(|| BitcodeLink::new(link, rehearsal, family, capture, context))
                 .transpose()?,
             symbol_order: if family == Family::Gnu {
                 Vec::new()

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use anyhow::{Context, Result};
 use bytes::Bytes;
-use consthoist::ir::{FunctionId, Module};
+use consthoist::ir::{Function, FunctionId, Module};
 use consthoist::{Constant, Decision, Survey, Use};
 
 use consthoist_objects::{Footprint, MeasuredObject};
@@ -79,6 +79,18 @@ impl Capture {
         let mut module = self.module.clone();
         self.module.functions().for_each(|(id, _)| drop(module.edit(id)));
         module.to_bytes()
+    }
+
+    /// The symbols of the functions that need no more alignment than two bytes, as Thumb code has. Code that
+    /// is built for speed may have aligned loops.
+    pub(crate) fn unaligned_functions(&self) -> Vec<String> {
+        let is_unaligned =
+            |it: &Function| it.attributes.for_size && !self.module.may_need_alignment_above(it, 2);
+        self.module
+            .functions()
+            .filter(|(_, it)| is_unaligned(it))
+            .map(|(id, _)| self.symbol_name(id))
+            .collect()
     }
 
     pub(super) fn module(&self) -> &Module {

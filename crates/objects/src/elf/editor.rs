@@ -60,18 +60,14 @@ impl<'a> Editor<'a> {
             Some(table) => table,
             None if relocations.is_empty() => return,
             None => {
-                let name = [b".rel", target.name].concat();
-                let sh_name = self.add_name(self.file.layout.shstrtab_index as usize, &name);
                 let (sh_link, sh_info) = (self.file.symbol_table as u32, section as u32);
-                let sh_flags = elf::SHF_INFO_LINK;
-                self.headers.push(SectionHeader {
-                    sh_name,
-                    sh_flags,
+                let header = SectionHeader {
+                    sh_flags: elf::SHF_INFO_LINK,
                     sh_link,
                     sh_info,
                     ..Default::default()
-                });
-                self.headers.len() - 1
+                };
+                self.add_section(&[b".rel", target.name].concat(), header)
             }
         };
         // The old table may have had the compact encoding.
@@ -86,6 +82,13 @@ impl<'a> Editor<'a> {
             .iter()
             .for_each(|it| encoder.relocation(&mut data, target.has_explicit_addends, it));
         self.contents.insert(table, data);
+    }
+
+    /// Adds an empty section, and returns its index.
+    pub fn add_section(&mut self, name: &[u8], header: SectionHeader) -> usize {
+        let sh_name = self.add_name(self.file.layout.shstrtab_index as usize, name);
+        self.headers.push(SectionHeader { sh_name, ..header });
+        self.headers.len() - 1
     }
 
     /// Adds a `symbol`, and returns its index. It must not be local, since it comes last.

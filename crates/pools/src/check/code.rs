@@ -62,6 +62,12 @@ pub(super) fn compare_cut<'a>(
             // A relocated instruction is compared by its relocation.
             let target = old.target(offset).filter(|_| section.relocation_at(offset).is_none());
             match (old, target.filter(|&it| moved.place(it).is_none())) {
+                // What stays is found from `pc` rounded down.
+                (Meaning::Load { .. } | Meaning::Address { .. }, None)
+                    if target.is_some() && moved.start.old % 4 != moved.start.new % 4 =>
+                {
+                    return Err(wrong());
+                }
                 (_, None) => {}
                 (Meaning::Load { size, .. }, Some(source)) => {
                     let place = moved.start.plus(offset);

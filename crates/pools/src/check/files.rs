@@ -5,6 +5,8 @@ use object::{
     LittleEndian, Object as _, ObjectSection, ObjectSymbol, RelocationFlags, RelocationTarget, elf,
 };
 
+use rustc_hash::FxHashSet;
+
 use super::Difference;
 
 const LE: LittleEndian = LittleEndian;
@@ -13,6 +15,8 @@ const LE: LittleEndian = LittleEndian;
 pub(super) struct Object<'a> {
     pub(super) sections: Vec<Section<'a>>,
     pub(super) symbols: Vec<Symbol<'a>>,
+    /// The functions that it notes as having asked for no alignment.
+    pub(super) unaligned: FxHashSet<&'a [u8]>,
 }
 
 pub(super) struct Image<'a> {
@@ -103,7 +107,9 @@ impl<'a> Object<'a> {
                 size: entry.st_size(LE),
             });
         }
-        Ok(Object { sections, symbols })
+        let notes = sections.iter().filter(|it| it.name == b".unaligned_functions");
+        let unaligned = notes.flat_map(|it| it.bytes.split(|&byte| byte == 0)).collect();
+        Ok(Object { sections, symbols, unaligned })
     }
 }
 
@@ -129,7 +135,7 @@ fn relocations(section: &ElfSection32<'_, '_, LittleEndian>) -> Vec<Relocation> 
 impl<'a> Image<'a> {
     pub(super) fn read(bytes: &'a [u8]) -> Result<Image<'a>, Difference> {
         let file = ElfFile32::<LittleEndian>::parse(bytes)?;
-        let Object { sections, symbols } = Object::tables(&file)?;
+        let Object { sections, symbols, .. } = Object::tables(&file)?;
         Ok(Image { sections, symbols, entry: file.entry() as u32 })
     }
 

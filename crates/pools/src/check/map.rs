@@ -135,12 +135,16 @@ impl Moved {
             (placement.map(|it| it.address as u32), placement.map(|it| it.size as u32));
         let mut moved = Moved { content, output, start, size, kept: size.old, is_cut: false };
         if let Content::Input(id) = content {
-            let section = objects.get(id.object)?.sections.get(id.section)?;
+            let object = objects.get(id.object)?;
+            let section = object.sections.get(id.section)?;
+            let mut names =
+                section.symbols.iter().map(|&it| &object.symbols[it]).filter(|it| it.is_a_name());
             if let Some(&cut) = claimed.cuts.get(&id) {
                 (moved.kept, moved.is_cut) = (u32::try_from(cut).ok()?, true);
             }
             // Aligning a section that has not changed is left to the linker, whose script may overrule it.
             let align = match (moved.is_cut, section.has(elf::SHF_EXECINSTR)) {
+                (true, _) if names.all(|it| object.unaligned.contains(it.name)) => 2,
                 (true, _) => section.align,
                 (false, true) => section.align.min(4),
                 (false, false) => 1,

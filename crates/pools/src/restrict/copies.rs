@@ -132,6 +132,6 @@ impl Copy<'_, '_> {
     }
 }
 
-fn knob(name: &str, default: usize) -> usize {
+pub(super) fn knob(name: &str, default: usize) -> usize {
     std::env::var(name).map_or(default, |it| it.parse().unwrap())
 }

@@ -10,6 +10,7 @@
 //! | A symbol that is no function lies between two sections | A boundary |
 //! | Something refers to a place within a function | Its section stays whole, with a boundary on each side |
 //! | A function's address [escapes](escape), and a [copy](copies) of it could run | It stays whole, as do the neighbours that the copy would call. A boundary lies before each |
+//! | Code takes several functions' addresses, and one escapes | They may bound a range, so a boundary lies before each |
 //! | A short branch or load leads to another section | A boundary lies before the first, so that the distance cannot grow |
 //!
 //! Only objects that hold code are asked, whether their sections are live or discarded. So a second link
@@ -43,14 +44,22 @@ impl Restrictions {
         let mut restrictions = Restrictions(vec![Restriction::default(); program.placed.len() + 1]);
         restrictions.respect_names(program, options);
         restrictions.respect_symbols(program);
+        let references = references::to_code(program);
         let mut entries = Vec::new();
-        for reference in references::to_code(program) {
-            entries.extend(restrictions.respect_reference(program, &reference));
+        for of_one_section in references.chunk_by(|a, b| a.from.section == b.from.section) {
+            let escaping: Vec<_> = of_one_section
+                .iter()
+                .filter_map(|it| restrictions.respect_reference(program, it))
+                .collect();
+            if !options.no_ram_code && !escaping.is_empty() && copies::knob("PAIR", 1) == 1 {
+                restrictions.respect_range(program, of_one_section);
+            }
+            entries.extend(escaping);
         }
         if !options.no_ram_code {
             for index in copies::sections_needed(program, &entries) {
                 restrictions.keep_whole(index, Obstacle::MayBeCopied);
-                restrictions.0[index].has_boundary_before = true;
+                restrictions.0[index].has_boundary_before |= copies::knob("BOUND", 1) == 1;
             }
         }
         restrictions
@@ -126,6 +135,21 @@ impl Restrictions {
             Use::Address => self.isolate(index, Obstacle::NotOnlyLoaded),
         }
         None
+    }
+
+    /// Code that lets one function's address escape may take it and another's for the bounds of a range,
+    /// though it only compares the second.
+    fn respect_range(&mut self, program: &Program<'_>, references: &[Reference]) {
+        let addresses = || {
+            references.iter().filter(|it| {
+                it.kind == Use::Address && program.section(it.from.section).holds_code()
+            })
+        };
+        if addresses().zip(addresses().skip(1)).any(|(a, b)| a.to != b.to) {
+            for index in addresses().filter_map(|it| program.index_of(it.to.section)) {
+                self.0[index].has_boundary_before = true;
+            }
+        }
     }
 
     fn keep_whole(&mut self, index: usize, obstacle: Obstacle) {

@@ -143,6 +143,11 @@ impl Job {
         self.args.iter().any(|arg| arg.as_encoded_bytes().ends_with(b"global-merge=false"))
     }
 
+    /// Whether it tells the back end to align functions or blocks, which the IR does not show.
+    pub(super) fn aligns_code(&self) -> bool {
+        self.args.iter().any(|arg| arg.as_encoded_bytes().contains_str("align-all-"))
+    }
+
     /// Whether each function gets a section of its own, while all constants share one.
     pub(super) fn splits_only_code(&self) -> bool {
         self.has("-ffunction-sections") && !self.has("-fdata-sections")
