@@ -30,6 +30,8 @@ pub(crate) enum Source<'a> {
     Input { file: &'a [u8], section: &'a [u8] },
     /// `LONG(...)` and its kin.
     ScriptData,
+    /// An assignment from the location counter, as in `start = ABSOLUTE(.)`. It has no size.
+    Mark,
     /// A gap that a script or an alignment asks for.
     Fill,
 }
@@ -71,6 +73,7 @@ fn lld_entries(map: &[u8]) -> Vec<Entry<'_>> {
             _ if text.starts_with(b" ") => return None,
             Some((file, section)) => Source::Input { file, section },
             None if is_data_command(text) => Source::ScriptData,
+            None if is_mark(text) => Source::Mark,
             None => Source::Fill,
         };
         Some(Entry { output: output?, address, size, source })
@@ -88,7 +91,7 @@ fn lld_entries(map: &[u8]) -> Vec<Entry<'_>> {
 ///                 0x00010000                exit
 /// ```
 fn gnu_entries(map: &[u8]) -> Vec<Entry<'_>> {
-    let (mut output, mut previous) = (None, &b""[..]);
+    let (mut output, mut previous, mut end) = (None, &b""[..], 0);
     let entry = |line| {
         let before = std::mem::replace(&mut previous, line);
         let numbers = line.find_iter(" 0x").find_map(|at| {
@@ -99,17 +102,25 @@ fn gnu_entries(map: &[u8]) -> Vec<Entry<'_>> {
         let Some((name, address, size, rest)) = numbers else {
             // A heading ends the section before it.
             output = output.filter(|_| line.first().is_none_or(|&first| first == b' '));
-            return None;
+            // The number before an assignment is the symbol's value, which need not be its place.
+            let mark = number(line, "0x").filter(|(_, text)| is_mark(text));
+            return mark.and(output).map(|output| Entry {
+                output,
+                address: end,
+                size: 0,
+                source: Source::Mark,
+            });
         };
         let source = match if name.is_empty() { before } else { name } {
             _ if name.is_empty() && is_data_command(rest) => Source::ScriptData,
             b" *fill*" => Source::Fill,
             [b' ', section @ ..] => Source::Input { file: rest, section },
             name => {
-                output = Some((name, address));
+                (output, end) = (Some((name, address)), address);
                 return None;
             }
         };
+        end = address.saturating_add(size);
         Some(Entry { output: output?, address, size, source })
     };
     map.lines().filter_map(entry).collect()
@@ -120,6 +131,15 @@ fn number<'a>(text: &'a [u8], prefix: &str) -> Option<(u64, &'a [u8])> {
     let text = text.trim_ascii_start().strip_prefix(prefix.as_bytes())?;
     let (digits, rest) = text.split_at(text.find_byte(b' ').unwrap_or(text.len()));
     Some((u64::from_str_radix(digits.to_str().ok()?, 16).ok()?, rest))
+}
+
+/// Whether `text` assigns a symbol something that depends on `.`.
+fn is_mark(text: &[u8]) -> bool {
+    let is_in_name = |byte: &u8| byte.is_ascii_alphanumeric() || b"_.$".contains(byte);
+    text.split_once_str("=").is_some_and(|(symbol, value)| {
+        symbol.trim_ascii() != b"."
+            && value.split(|byte| !is_in_name(byte)).any(|word| word == b".")
+    })
 }
 
 fn is_data_command(text: &[u8]) -> bool {
@@ -147,6 +167,7 @@ Linker script and memory map
  .text.a_name_that_is_long
                 0x00010008        0x8 my libs/x.a(b.o)
                                   0x9 (size before relaxing)
+                0x00010011                        last = (ABSOLUTE (.) + 0x1)
                 0x00010040                        . = ALIGN (0x40)
  *fill*         0x00010010       0x30 ff
  *(.none)
@@ -157,6 +178,7 @@ Linker script and memory map
    10000    10000        8     4         a.o:(.text.start)
    10001    10001        8     1                 start
    10008    10008        8     4         my libs/x.a(b.o):(.text.a_name_that_is_long)
+   10010    10010        0     1         last = ABSOLUTE(.) + 1
    10010    10010       30     1         . = ALIGN(0x40)
    10040    10040        4     1         LONG(start)
 ";
@@ -167,6 +189,7 @@ Linker script and memory map
         let expected = [
             (0x10000, 8, input(b"a.o", b".text.start")),
             (0x10008, 8, input(b"my libs/x.a(b.o)", b".text.a_name_that_is_long")),
+            (0x10010, 0, Source::Mark),
             (0x10010, 0x30, Source::Fill),
             (0x10040, 4, Source::ScriptData),
         ];

@@ -50,6 +50,8 @@ pub enum Content {
     UnwindFrames,
     /// The global offset table.
     Got,
+    /// Nothing: a script gives a symbol its value here.
+    Mark,
     /// Anything else: merged strings, common variables, raw files, notes, and a script's data and fill.
     Other,
 }
@@ -95,7 +97,11 @@ impl LinkMap<'_> {
         let mut placements = Vec::new();
         for entry in self.entries() {
             let Entry { address, size, .. } = entry;
-            let Some(&output) = outputs.get(&entry.output).filter(|_| size > 0) else { continue };
+            let Some(&output) =
+                outputs.get(&entry.output).filter(|_| size > 0 || entry.source == Source::Mark)
+            else {
+                continue;
+            };
             // A script may keep data out of memory, and let code use its addresses as numbers.
             let content = match finder.content(entry) {
                 Ok(content @ Content::Input(_)) => content,
@@ -119,7 +125,9 @@ struct Finder<'a> {
 
 impl<'a> Finder<'a> {
     fn content(&mut self, entry: Entry<'a>) -> Result<Content> {
-        let Source::Input { file, section: name } = entry.source else { return Ok(Content::Other) };
+        let Source::Input { file, section: name } = entry.source else {
+            return Ok(if entry.source == Source::Mark { Content::Mark } else { Content::Other });
+        };
         let unknown = || Error::UnknownInput(format!("{}:({})", file.as_bstr(), name.as_bstr()));
         let is_of_linker = LINKERS.contains(&file);
         let made = match name {

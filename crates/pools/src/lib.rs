@@ -79,6 +79,8 @@ pub struct Options<'a> {
     pub no_ram_code: bool,
     /// Whether the link picks out an input section by this name. Such a section is left as it is.
     pub is_named: &'a dyn Fn(&[u8]) -> bool,
+    /// Whether a script computes with the symbol of this name, and so may pass its address to the program.
+    pub is_used_by_script: &'a dyn Fn(&[u8]) -> bool,
     /// Whether to leave this section as it is, say because the [`check`] of an earlier attempt suspects it.
     pub is_excluded: &'a dyn Fn(InputSection) -> bool,
 }
@@ -89,6 +91,7 @@ impl Default for Options<'_> {
             packing: Packing::Tight,
             no_ram_code: false,
             is_named: &|_| false,
+            is_used_by_script: &|_| false,
             is_excluded: &|_| false,
         }
     }

@@ -35,6 +35,7 @@ pub(crate) struct Position {
 pub(crate) struct Program<'a> {
     pub(crate) objects: &'a [Elf<'a>],
     pub(crate) image: &'a Elf<'a>,
+    pub(crate) placements: &'a [Placement],
     /// By output section and address.
     pub(crate) placed: Vec<Placed>,
     /// Whether the image was linked with `--emit-relocs`, for a later tool that may move its functions apart.
@@ -90,6 +91,7 @@ impl<'a> Program<'a> {
         Ok(Program {
             objects,
             image,
+            placements,
             indices: placed.iter().map(|it| it.id).zip(0..).collect(),
             placed,
             keeps_relocations: image.sections.iter().any(|it| it.relocation_table.is_some()),
@@ -145,18 +147,20 @@ impl<'a> Program<'a> {
         let wrapper = self.wrappers.get(symbol.name).filter(|_| symbol.is_undefined());
         let real = || self.globals.get(symbol.name.strip_prefix(b"__real_")?);
         let linked = wrapper.or(self.globals.get(symbol.name)).or_else(real)?;
-        let (index, offset) = self.place_of(linked)?;
+        let (index, offset) = self.place_of(linked.section()?, linked.start())?;
         (offset < self.placed[index].size)
             .then_some(Position { section: self.placed[index].id, offset })
     }
 
-    /// The last section of code that starts at or before a symbol of the image, and the distance from that.
-    pub(crate) fn place_of(&self, linked: &Symbol<'_>) -> Option<(usize, usize)> {
-        let place = (linked.section()?, linked.start());
-        let index =
-            self.placed.partition_point(|it| (it.output, it.address) <= place).checked_sub(1)?;
-        let Placed { output, address, .. } = self.placed[index];
-        (output == place.0).then(|| (index, place.1 - address))
+    /// The last section of code that starts at or before an `address` in an `output` section, and the
+    /// distance from that.
+    pub(crate) fn place_of(&self, output: usize, address: usize) -> Option<(usize, usize)> {
+        let index = self
+            .placed
+            .partition_point(|it| (it.output, it.address) <= (output, address))
+            .checked_sub(1)?;
+        let before = &self.placed[index];
+        (before.output == output).then(|| (index, address - before.address))
     }
 
     /// Where the branch at `from` leads, whose encoding gives this `distance`. `None` if that is not code

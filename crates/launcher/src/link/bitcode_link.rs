@@ -1,9 +1,9 @@
 //! The native objects that stand for a link in which ld.lld has compiled bitcode.
 
 use std::collections::BTreeSet;
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use bstr::ByteSlice;
@@ -29,8 +29,8 @@ pub(super) struct BitcodeLink {
     weak_references: Names,
     /// The functions that may give up the alignment of their pools. `None` if the IR does not show that.
     unaligned: Option<Vec<String>>,
-    /// What the linker calls the object that LTO made.
-    object_path: PathBuf,
+    /// What the linker calls each object that LTO makes.
+    object_paths: Vec<PathBuf>,
     /// The option that hides what `--exclude-libs` hid of the bitcode.
     pub(super) hiding: Option<OsString>,
 }
@@ -45,21 +45,16 @@ impl BitcodeLink {
     ) -> Result<BitcodeLink> {
         let generated =
             rehearsal.generated.iter().map(|it| Elf::parse(it)).collect::<Result<Vec<_>, _>>()?;
+        let resolutions = rehearsal.resolutions();
         let (lost, weak_references) =
-            (prevail::of_bitcode(&rehearsal.resolutions()), real_names_of_weak(link, &generated));
+            (prevail::of_bitcode(&resolutions), real_names_of_weak(link, &generated));
         let (mut natives, mut groups) = (rehearsal.objects.clone(), Names::new());
         for native in &mut natives {
             prevail::weaken(&mut native.content, &weak_references)?;
             groups.extend(prevail::give_up(&mut native.content, &lost)?);
         }
 
-        let object_path = match family {
-            Family::Lld(NAMES_OBJECT..) => [link.line.output.as_os_str(), ".lto.o".as_ref()]
-                .into_iter()
-                .collect::<OsString>()
-                .into(),
-            _ => "lto.tmp".into(),
-        };
+        let object_paths = object_paths(&link.line.output, family, &resolutions, generated.len());
         let script = link.line.has("exclude-libs").then(|| context.scratch.join("excluded"));
         if let Some(script) = &script {
             fs::write(script, hiding_script(&generated, &Elf::parse(&rehearsal.image.bytes)?))?;
@@ -69,7 +64,7 @@ impl BitcodeLink {
         let unaligned = capture
             .filter(|_| link.shares_pools(context) && !aligns_code)
             .map(Capture::unaligned_functions);
-        Ok(BitcodeLink { natives, groups, weak_references, unaligned, object_path, hiding })
+        Ok(BitcodeLink { natives, groups, weak_references, unaligned, object_paths, hiding })
     }
 
     /// All objects in the order of loading, with the `generated` ones in the place of the bitcode.
@@ -77,7 +72,7 @@ impl BitcodeLink {
         // A member that LTO's code calls comes just before the first object that does.
         let (mut objects, mut late): (Vec<_>, Vec<_>) =
             self.natives.iter().cloned().partition(|it| it.called_by_lto.is_none());
-        for (index, object) in generated.iter().enumerate() {
+        for (index, (object, path)) in generated.iter().zip(&self.object_paths).enumerate() {
             let names: BTreeSet<_> =
                 Elf::parse(object.as_ref())?.symbols.iter().map(|it| it.name).collect();
             let is_called = |it: &mut LoadedObject| {
@@ -91,10 +86,39 @@ impl BitcodeLink {
             let mut content = noted.unwrap_or_else(|| object.as_ref().to_vec()).into();
             prevail::keep_groups(&mut content, &self.groups)?;
             prevail::weaken(&mut content, &self.weak_references)?;
-            objects.push(LoadedObject::generated(self.object_path.clone(), content));
+            objects.push(LoadedObject::generated(path.clone(), content));
         }
         Ok(objects)
     }
+}
+
+/// What the linker calls the `count` objects that it makes of bitcode. That of full LTO comes first, and then
+/// one for each thin module, which the `resolutions` list.
+fn object_paths(output: &Path, family: Family, resolutions: &[u8], count: usize) -> Vec<PathBuf> {
+    if !matches!(family, Family::Lld(NAMES_OBJECT..)) {
+        return vec!["lto.tmp".into(); count];
+    }
+    let concat = |parts: &[&OsStr]| PathBuf::from(parts.iter().copied().collect::<OsString>());
+    let of_thin = |module: &Path| {
+        // A member is named as in `lib.a(x.o at 8)`.
+        let is_member = module.as_os_str().as_encoded_bytes().ends_with(b")");
+        let name =
+            if is_member { module.file_name() } else { module.file_stem() }.unwrap_or_default();
+        module.with_file_name(concat(&[
+            output.file_name().unwrap_or_default(),
+            ".lto.".as_ref(),
+            name,
+            ".o".as_ref(),
+        ]))
+    };
+    let modules = resolutions.lines().filter(|line| !line.starts_with(b"-r="));
+    let thin: Vec<_> = modules.map(|line| of_thin(&line.to_path_lossy())).collect();
+    let mut paths = vec![concat(&[output.as_os_str(), ".lto.o".as_ref()]); count];
+    // The list does not say which modules are thin, if some are not.
+    if count == thin.len() + 1 && count > 1 {
+        paths.splice(1.., thin);
+    }
+    paths
 }
 
 /// The `__real_` names of the wrapped functions that are weak in the objects that LTO has `generated`.

@@ -48,7 +48,7 @@ pub(super) fn functions(
         .filter(|it| it.is_function() && !is_beside_constants(it))
         .map(|it| it.name)
         .collect();
-    // The IR does not show what other objects do with a function's address.
+    // The IR does not show what other objects or a script do with a function's address.
     for native in &rehearsal.objects {
         excluded.extend(
             Elf::parse(&native.content)?
@@ -58,6 +58,7 @@ pub(super) fn functions(
                 .map(|it| it.name),
         );
     }
+    excluded.extend(line.script_operands());
 
     let named = pools::named_sections(line);
     let is_in_place = |function: &&Symbol<'_>| {

@@ -1,5 +1,6 @@
 //! A linker's command line, with the files that it names, itself or through scripts.
 
+use std::collections::BTreeSet;
 use std::ffi::{OsStr, OsString};
 use std::fs;
 use std::ops::Range;
@@ -102,6 +103,14 @@ impl Line {
             let words = script.words.iter().filter(move |word| word.role == role);
             words.map(|word| &script.text[word.range.clone()])
         })
+    }
+
+    /// The names that scripts and `--defsym` compute with.
+    pub(super) fn script_operands(&self) -> BTreeSet<&[u8]> {
+        let scripts = self.inputs().into_iter().flat_map(|it| &it.script).map(|it| &it.text[..]);
+        let definitions =
+            self.options(&["defsym"]).filter_map(|it| Some(it.value.as_ref()?.as_encoded_bytes()));
+        scripts.chain(definitions).flat_map(script::operands).collect()
     }
 
     /// The content of an input that is bitcode.

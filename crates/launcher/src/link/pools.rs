@@ -52,6 +52,7 @@ fn share(relink: &Relink<'_>, plain: &Linked) -> Result<Option<Linked>> {
         plain,
         link: consthoist_pools::Link { objects: &objects, image: &image, placements: &placements },
         named: named_sections(&relink.link.line),
+        operands: relink.link.line.script_operands(),
         replaceable: plain.objects.iter().map(|it| relink.route.can_replace(it)).collect(),
     };
 
@@ -74,6 +75,8 @@ struct Sharer<'a> {
     link: consthoist_pools::Link<'a>,
     /// The patterns by which scripts pick out some code from the rest.
     named: Vec<Pattern>,
+    /// The names that scripts compute with.
+    operands: BTreeSet<&'a [u8]>,
     /// For each object, whether a copy can take its place.
     replaceable: Vec<bool>,
 }
@@ -84,6 +87,7 @@ impl Sharer<'_> {
             packing,
             no_ram_code: self.relink.context.launch.settings.no_ram_code,
             is_named: &|name| self.named.iter().any(|it| it.matches(&name.to_str_lossy())),
+            is_used_by_script: &|name| self.operands.contains(name),
             is_excluded: &|section| {
                 !self.replaceable[section.object] || excluded.contains(&section)
             },

@@ -41,6 +41,25 @@ pub(super) fn words(text: &[u8]) -> Vec<(Range<usize>, Role)> {
     found
 }
 
+/// The names that a script computes with, as in `LONG(handler)` or `start = handler & ~1`. A few other
+/// words are among them, which name no function.
+pub(super) fn operands(text: &[u8]) -> Vec<&[u8]> {
+    let tokens: Vec<_> = tokens(text).map(|range| unquoted(&text[range])).collect();
+    let (mut operands, mut is_in_list_of_roots) = (Vec::new(), false);
+    for (index, &token) in tokens.iter().enumerate() {
+        is_in_list_of_roots =
+            matches!(token, b"ENTRY" | b"EXTERN") || is_in_list_of_roots && token != b")";
+        let is_assigned = tokens
+            .get(index + 1)
+            .is_some_and(|next| next.starts_with(b"=") && !next.starts_with(b"=="));
+        // Without spaces, an assignment and its operators are one token.
+        let value = token.rsplit_str("=").next().filter(|_| !is_in_list_of_roots && !is_assigned);
+        operands
+            .extend(value.into_iter().flat_map(|it| it.split(|byte| b"+-*/~!?:^".contains(byte))));
+    }
+    operands
+}
+
 fn role_within(openers: &[&[u8]]) -> Role {
     let only_wraps = |it: &&[u8]| *it == b"KEEP" || it.starts_with(b"SORT") || *it == b"REVERSE";
     match openers.last().copied().unwrap_or_default() {
@@ -118,6 +137,12 @@ mod tests {
             "/* INPUT(no.o) */ GROUP(a.o, \"b c.o\" AS_NEEDED(-lc)) # INPUT(no.o)\nINCLUDE x.ld";
         assert_eq!(with_role(text, Role::Input), "a.o \"b c.o\" -lc");
         assert_eq!(with_role(text, Role::Include), "x.ld");
+    }
+
+    #[test]
+    fn a_name_that_is_only_assigned_or_kept_is_no_operand() {
+        let found = operands(b"ENTRY(a) EXTERN(b c) PROVIDE(d = e); f=g+1; LONG(h & ~1) /* i */");
+        assert_eq!(bstr::concat(found.iter().filter(|it| matches!(it, [b'a'..=b'z']))), b"egh");
     }
 
     #[test]

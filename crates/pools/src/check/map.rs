@@ -173,7 +173,10 @@ fn in_order(placements: &[Placement]) -> Vec<Placement> {
 
 /// The `placements` that must have counterparts. `None` if one overlaps another, or is outside its section.
 fn to_be_paired(image: &Image<'_>, placements: &[Placement]) -> Option<Vec<Placement>> {
-    let known: Vec<_> = placements.iter().filter(|it| it.content != Content::Other).collect();
+    let known: Vec<_> = placements
+        .iter()
+        .filter(|it| !matches!(it.content, Content::Other | Content::Mark))
+        .collect();
     let end = |it: &Placement| it.address.saturating_add(it.size);
     let is_inside = |it: &&Placement| {
         let bounds = |output: &Section<'_>| {

@@ -21,7 +21,8 @@ const DEEPEST_CALL: usize = 64;
 /// The indices of the sections that copies of the functions with these `entries` would need.
 pub(super) fn sections_needed(program: &Program<'_>, entries: &[Position]) -> BTreeSet<usize> {
     let mut needed = BTreeSet::new();
-    for &entry in entries.iter().collect::<FxHashSet<_>>() {
+    let marked = entries.iter().filter_map(|&entry| marked_by(program, entry));
+    for entry in entries.iter().copied().chain(marked).collect::<FxHashSet<_>>() {
         let Some(root) = program.index_of(entry.section) else { continue };
         let mut copy = Copy { program, root, can_run: FxHashMap::default() };
         if copy.can_run(entry, 0) {
@@ -30,6 +31,27 @@ pub(super) fn sections_needed(program: &Program<'_>, entries: &[Position]) -> BT
         }
     }
     needed
+}
+
+/// Whether the sections with these indices are near enough to be copied together.
+pub(super) fn are_neighbours(program: &Program<'_>, a: usize, b: usize) -> bool {
+    let (first, second) = (&program.placed[a.min(b)], &program.placed[a.max(b)]);
+    let reach =
+        if first.id.object == second.id.object { NEIGHBOURHOOD_IN_OBJECT } else { NEIGHBOURHOOD };
+    first.output == second.output && second.address <= first.address + first.size + reach
+}
+
+/// A function that does nothing may only mark where the next one starts. Returns the entry of that.
+fn marked_by(program: &Program<'_>, entry: Position) -> Option<Position> {
+    let instructions = program.code(entry.section)?.instructions.iter();
+    let first = instructions
+        .filter(|it| it.offset >= entry.offset)
+        .find(|it| it.operation() != Operation::Nop)?;
+    let next = program.placed.get(program.index_of(entry.section)? + 1)?;
+    let is_mark = first.operation() == Operation::Return
+        && next.adjoins
+        && next.id.object == entry.section.object;
+    is_mark.then_some(Position { section: next.id, offset: 0 })
 }
 
 /// The largest copy that is likely to be made for the sake of one function.
@@ -44,7 +66,8 @@ struct Copy<'p, 'a> {
 impl Copy<'_, '_> {
     /// Whether the function at `entry` is within the copy, and has a path that stays within it.
     fn can_run(&mut self, entry: Position, depth: usize) -> bool {
-        if !self.holds(entry) {
+        let index = self.program.index_of(entry.section);
+        if !index.is_some_and(|index| are_neighbours(self.program, self.root, index)) {
             return false;
         }
         if let Some(&known) = self.can_run.get(&entry) {
@@ -55,19 +78,6 @@ impl Copy<'_, '_> {
         let can_run = depth == DEEPEST_CALL || self.has_path(entry, depth);
         self.can_run.insert(entry, can_run);
         can_run
-    }
-
-    fn holds(&self, position: Position) -> bool {
-        let Some(index) = self.program.index_of(position.section) else { return false };
-        let (root, other) = (&self.program.placed[self.root], &self.program.placed[index]);
-        let reach = if root.id.object == other.id.object {
-            knob("NO", NEIGHBOURHOOD_IN_OBJECT)
-        } else {
-            knob("NA", NEIGHBOURHOOD)
-        };
-        let (first, second) =
-            if root.address < other.address { (root, other) } else { (other, root) };
-        root.output == other.output && second.address <= first.address + first.size + reach
     }
 
     /// Whether a path from `entry` comes to an end, or may go on for ever, with no call that cannot run.
@@ -93,7 +103,7 @@ impl Copy<'_, '_> {
                     goes_on = operation != Operation::Jump(distance);
                     match program.branch_target(position, distance) {
                         Some(target) if target.section == entry.section => {
-                            ends |= target.offset <= offset && knob("LOOP", 1) == 1;
+                            ends |= target.offset <= offset;
                             work.push(target.offset);
                         }
                         target => ends |= self.can_call(position, target, depth),
@@ -130,8 +140,4 @@ impl Copy<'_, '_> {
             None => relocation().is_some_and(|it| is_weak(it.r_sym)),
         }
     }
-}
-
-pub(super) fn knob(name: &str, default: usize) -> usize {
-    std::env::var(name).map_or(default, |it| it.parse().unwrap())
 }

@@ -7,10 +7,10 @@
 //! | What the link shows | Rule |
 //! |---|---|
 //! | A section has a name of the user's, or a script picks it out | It stays whole, with a boundary on each side |
-//! | A symbol that is no function lies between two sections | A boundary |
+//! | A script's symbol, or any that is no function, lies between two sections | A boundary |
 //! | Something refers to a place within a function | Its section stays whole, with a boundary on each side |
 //! | A function's address [escapes](escape), and a [copy](copies) of it could run | It stays whole, as do the neighbours that the copy would call. A boundary lies before each |
-//! | Code takes several functions' addresses, and one escapes | They may bound a range, so a boundary lies before each |
+//! | Code that takes such an address also takes that of a function soon after it | That may end what is copied, so a boundary lies before it |
 //! | A short branch or load leads to another section | A boundary lies before the first, so that the distance cannot grow |
 //!
 //! Only objects that hold code are asked, whether their sections are live or discarded. So a second link
@@ -20,7 +20,9 @@ mod copies;
 mod escape;
 mod references;
 
-use consthoist_objects::is_default_section;
+use std::collections::BTreeSet;
+
+use consthoist_objects::{Content, is_default_section};
 use references::{Reference, Use};
 
 use crate::program::{Position, Program};
@@ -45,22 +47,19 @@ impl Restrictions {
         restrictions.respect_names(program, options);
         restrictions.respect_symbols(program);
         let references = references::to_code(program);
-        let mut entries = Vec::new();
-        for of_one_section in references.chunk_by(|a, b| a.from.section == b.from.section) {
-            let escaping: Vec<_> = of_one_section
-                .iter()
-                .filter_map(|it| restrictions.respect_reference(program, it))
-                .collect();
-            if !options.no_ram_code && !escaping.is_empty() && copies::knob("PAIR", 1) == 1 {
-                restrictions.respect_range(program, of_one_section);
-            }
-            entries.extend(escaping);
-        }
+        let mut escaping: Vec<_> = references
+            .iter()
+            .filter_map(|it| restrictions.respect_reference(program, it))
+            .collect();
         if !options.no_ram_code {
-            for index in copies::sections_needed(program, &entries) {
+            escaping.extend(references::from_scripts(program, options.is_used_by_script));
+            for index in copies::sections_needed(program, &escaping) {
                 restrictions.keep_whole(index, Obstacle::MayBeCopied);
-                restrictions.0[index].has_boundary_before |= copies::knob("BOUND", 1) == 1;
+                restrictions.0[index].has_boundary_before = true;
             }
+            let by_source = references.chunk_by(|a, b| a.from.section == b.from.section);
+            by_source
+                .for_each(|of_one_section| restrictions.respect_ranges(program, of_one_section));
         }
         restrictions
     }
@@ -94,7 +93,9 @@ impl Restrictions {
         let symbols =
             program.image.symbols.iter().filter(|it| it.mapping().is_none() && !it.is_section());
         for symbol in symbols {
-            let Some((index, offset)) = program.place_of(symbol) else { continue };
+            let place =
+                symbol.section().and_then(|output| program.place_of(output, symbol.start()));
+            let Some((index, offset)) = place else { continue };
             if offset >= program.placed[index].size {
                 self.0[index + 1].has_boundary_before = true;
             } else if symbol.is_function() {
@@ -103,7 +104,14 @@ impl Restrictions {
                 self.0[index].has_boundary_before = true;
             }
         }
-        // The others are those of sections that the linker has folded into this one, as it no longer would.
+        // The image does not show where a script has defined an absolute symbol.
+        for mark in program.placements.iter().filter(|it| it.content == Content::Mark) {
+            if let Some((index, offset)) = program.place_of(mark.output, mark.address as usize) {
+                self.0[index + usize::from(offset > 0)].has_boundary_before = true;
+            }
+        }
+        // Functions that a section does not define are those of others, which the linker has folded into it.
+        // It would not do so once the section has changed.
         for (index, home) in program.placed.iter().enumerate() {
             if functions[index] > program.symbols_in(home.id).filter(|it| it.is_function()).count()
             {
@@ -137,18 +145,19 @@ impl Restrictions {
         None
     }
 
-    /// Code that lets one function's address escape may take it and another's for the bounds of a range,
-    /// though it only compares the second.
-    fn respect_range(&mut self, program: &Program<'_>, references: &[Reference]) {
-        let addresses = || {
-            references.iter().filter(|it| {
-                it.kind == Use::Address && program.section(it.from.section).holds_code()
-            })
-        };
-        if addresses().zip(addresses().skip(1)).any(|(a, b)| a.to != b.to) {
-            for index in addresses().filter_map(|it| program.index_of(it.to.section)) {
-                self.0[index].has_boundary_before = true;
-            }
+    /// The `references` of one section of code may give the start of what it copies, and the end. It may only
+    /// compare the end, and that may be a function that no copy could run.
+    fn respect_ranges(&mut self, program: &Program<'_>, references: &[Reference]) {
+        let of_code = references
+            .iter()
+            .filter(|it| it.kind == Use::Address && program.section(it.from.section).holds_code());
+        let mut start = None;
+        for index in
+            of_code.filter_map(|it| program.index_of(it.to.section)).collect::<BTreeSet<_>>()
+        {
+            self.0[index].has_boundary_before |=
+                start.is_some_and(|start| copies::are_neighbours(program, start, index));
+            start = (self.0[index].obstacle == Some(Obstacle::MayBeCopied)).then_some(index);
         }
     }
 

@@ -70,6 +70,20 @@ pub(super) fn to_code(program: &Program<'_>) -> Vec<Reference> {
     references
 }
 
+/// The entries of the global functions whose names a script computes with.
+pub(super) fn from_scripts(
+    program: &Program<'_>,
+    is_used: &dyn Fn(&[u8]) -> bool,
+) -> Vec<Position> {
+    let of_section = |section| {
+        let used = program
+            .symbols_in(section)
+            .filter(|it| it.is_function() && !it.is_local() && is_used(it.name));
+        used.map(move |it| Position { section, offset: it.start() })
+    };
+    program.placed.iter().flat_map(|it| of_section(it.id)).collect()
+}
+
 /// What a `relocation` is for, and how far from its symbol it leads. `None` if it gives no address, or
 /// only the half that another completes.
 fn classify(section: &Section<'_>, relocation: &Rel) -> Option<(Use, isize)> {
