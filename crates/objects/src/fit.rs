@@ -80,8 +80,10 @@ impl Layout {
         if let Some(name) = plain.sections.keys().find(is_lost) {
             return Err(Misfit::SectionVanishes(name.clone()));
         }
-        // A loader may copy any code to RAM.
-        self.has_not_grown(plain, |_, section| section.is_ram || section.is_code)?;
+        // A loader may copy any code to RAM. But a function that no script collects is not a section of the user's.
+        self.has_not_grown(plain, |name, it| {
+            it.is_ram || it.is_code && !name.starts_with(b".text.")
+        })?;
         plain.keep_sides(&pairs)?;
         keep_order(pairs, unplaced)
     }

@@ -130,9 +130,6 @@ pub enum Obstacle {
     /// Its section has a name of the user's, or a script picks that out.
     #[error("the code is in sections that are named, or that the script picks out")]
     NamedSection,
-    /// Its section is an orphan, which the linker makes an output section of its own.
-    #[error("each function is an output section of its own, so have the script collect `.text.*`")]
-    Orphan,
     /// The program may copy its function.
     #[error("the functions might be copied to RAM, which --no-ram-code rules out")]
     MayBeCopied,

@@ -83,11 +83,7 @@ impl Pools {
         for (home, pool) in program.placed.iter().zip(&self.0) {
             let loads = program.code(home.id).into_iter().flat_map(literal_loads);
             let literals: BTreeMap<_, _> = loads.map(|it| (it.target, it.form.size())).collect();
-            let name = program.section(home.id).name;
-            let is_orphan =
-                name.starts_with(b".text.") && name == program.image.sections[home.output].name;
             let (end, cause) = match pool {
-                Ok(_) if is_orphan => (home.size, Obstacle::Orphan),
                 Ok(pool) => (pool.start, Obstacle::CodeFollows),
                 Err(obstacle) => (home.size, *obstacle),
             };

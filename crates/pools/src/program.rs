@@ -15,6 +15,9 @@ pub(crate) struct Placed {
     pub(crate) id: InputSection,
     /// The section of the image.
     pub(crate) output: usize,
+    /// The first of the output sections that lie together as one. A section that no script collects is an
+    /// orphan, and becomes an output section of its own, so several may.
+    pub(crate) region: usize,
     pub(crate) address: usize,
     pub(crate) size: usize,
     /// The alignment that the linker gives it, which a script may raise above its own.
@@ -76,6 +79,7 @@ impl<'a> Program<'a> {
                 placed.push(Placed {
                     id,
                     output,
+                    region: output,
                     address,
                     size,
                     align,
@@ -85,7 +89,20 @@ impl<'a> Program<'a> {
             }
         }
         placed.sort_by_key(|it| (it.output, it.address));
-        placed.chunk_by_mut(|a, b| a.output == b.output).for_each(find_neighbours);
+        let is_orphan = |it: &Placed| {
+            let (input, output) =
+                (&objects[it.id.object].sections[it.id.section], &image.sections[it.output]);
+            input.name == output.name && input.name.starts_with(b".text.")
+        };
+        for index in 1..placed.len() {
+            let (before, this) = (&placed[index - 1], &placed[index]);
+            if before.output == this.output
+                || is_orphan(before) && is_orphan(this) && before.address < this.address
+            {
+                placed[index].region = before.region;
+            }
+        }
+        placed.chunk_by_mut(|a, b| a.region == b.region).for_each(find_neighbours);
 
         let globals = || image.symbols.iter().filter(|it| it.was_global() && !it.is_undefined());
         Ok(Program {
@@ -174,7 +191,7 @@ impl<'a> Program<'a> {
     }
 }
 
-/// Works out which of the `sections` of one output section adjoin.
+/// Works out which of the `sections` of one region adjoin.
 fn find_neighbours(sections: &mut [Placed]) {
     let is_padded_to = |pair: &[Placed], align: usize| {
         (pair[0].address + pair[0].size).checked_next_multiple_of(align.max(pair[1].align))

@@ -7,6 +7,7 @@ use yaxpeax_arch::{Decoder as _, U8Reader};
 use yaxpeax_arm::armv7::{InstDecoder, Instruction, Opcode, Operand};
 
 use super::fields::signed;
+use super::files::Section;
 use super::references::References;
 use super::sections::Compared;
 use super::{Both, Difference, differs, differs_unless};
@@ -111,6 +112,16 @@ fn compare_literal(
     references: &mut References<'_>,
 ) -> Result<(), Difference> {
     let place = Both { old: home.moved.start.old.wrapping_add(offset), new: address };
+    // Without a script to collect them, each function's section is one of the image's. Overlays must not mix.
+    let is_orphan = |it: &&Section<'_>| it.name.starts_with(b".text.");
+    let neighbours =
+        home.new_image.loaded().filter(|it| is_orphan(it) && is_orphan(&home.outputs.new));
+    let mut hosts = [home.outputs.new].into_iter().chain(neighbours);
+    let host = hosts
+        .find(|it| it.at(address, size).is_some())
+        .ok_or_else(|| differs("the literal", place.old))?;
+    let home = &Compared { outputs: Both { new: host, ..home.outputs }, ..*home };
+
     let relocations = &home.section.relocations;
     let first = relocations.partition_point(|it| it.offset.saturating_add(4) <= offset);
     let end = relocations.partition_point(|it| it.offset < offset.saturating_add(size));

@@ -12,6 +12,7 @@ use super::references::References;
 use super::{Both, Difference, differs, differs_unless};
 
 /// An input section in its object and in both images.
+#[derive(Clone, Copy)]
 pub(super) struct Compared<'a> {
     pub(super) id: InputSection,
     pub(super) object: &'a Object<'a>,
@@ -19,6 +20,7 @@ pub(super) struct Compared<'a> {
     pub(super) moved: &'a Moved,
     /// The sections of the images that hold it.
     pub(super) outputs: Both<&'a Section<'a>>,
+    pub(super) new_image: &'a Image<'a>,
 }
 
 /// Goes on after a difference in a section that was cut, to find all such sections.
@@ -33,8 +35,14 @@ pub(super) fn compare_all<'a>(
         let Content::Input(id) = moved.content else { continue };
         let (object, outputs) =
             (&objects[id.object], images.as_ref().map(|it| &it.sections[moved.output]));
-        let compared =
-            Compared { id, object, section: &object.sections[id.section], moved, outputs };
+        let compared = Compared {
+            id,
+            object,
+            section: &object.sections[id.section],
+            moved,
+            outputs,
+            new_image: &images.new,
+        };
         match compared.compare(&mut decoder, references) {
             Err(Difference::Content { what, address, suspects })
                 if moved.is_cut || !suspects.is_empty() =>

@@ -38,7 +38,7 @@ pub(super) fn are_neighbours(program: &Program<'_>, a: usize, b: usize) -> bool 
     let (first, second) = (&program.placed[a.min(b)], &program.placed[a.max(b)]);
     let reach =
         if first.id.object == second.id.object { NEIGHBOURHOOD_IN_OBJECT } else { NEIGHBOURHOOD };
-    first.output == second.output && second.address <= first.address + first.size + reach
+    first.region == second.region && second.address <= first.address + first.size + reach
 }
 
 /// A function that does nothing may only mark where the next one starts. Returns the entry of that.
