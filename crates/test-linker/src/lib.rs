@@ -1,0 +1,32 @@
+//! A small linker for Arm and a generator of Thumb programs, so that tests of links need only Rust.
+//!
+//! | To | Use |
+//! |---|---|
+//! | Write a program | [`Item`], [`Op`], [`assemble`] |
+//! | Get a random one | [`Program`] |
+//! | Link it | [`link`], or the binary `test-linker`, which stands in for ld.lld |
+//! | Link it, share its pools and link again | [`Trial`] |
+//!
+//! ```
+//! use consthoist_test_linker::{Program, Trial};
+//!
+//! let program = Program::from_seed(1);
+//! let trial = Trial::run(program.objects, program.unused, &Default::default())?;
+//! trial.check()?;
+//! # Ok::<(), anyhow::Error>(())
+//! ```
+
+mod assemble;
+mod generate;
+mod link;
+mod map;
+mod relocate;
+mod source;
+mod trial;
+mod write;
+
+pub use assemble::assemble;
+pub use generate::Program;
+pub use link::{ENTRY, Linked, Unused, link};
+pub use source::{Body, Item, Op, Register, Word};
+pub use trial::Trial;

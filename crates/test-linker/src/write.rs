@@ -1,0 +1,108 @@
+//! Writes an object or an image for a Cortex-M processor.
+
+use consthoist_objects::elf::{FileHeader, Rel, SectionHeader, Sym};
+use object::write::elf::{Encoder, FileHeaderLayout};
+use object::{LittleEndian, elf};
+
+/// Arm's build attributes, with only the architecture and the profile: v7E-M.
+const ATTRIBUTES: &[u8] = b"A\x13\0\0\0aeabi\0\x01\x09\0\0\0\x06\x0d\x07M";
+
+#[derive(Clone, Default)]
+pub(crate) struct Section {
+    pub(crate) name: String,
+    /// Its name, offset and size are filled in.
+    pub(crate) header: SectionHeader,
+    /// Zeros if it takes no room in the file.
+    pub(crate) data: Vec<u8>,
+    pub(crate) relocations: Vec<Rel>,
+}
+
+/// A symbol of size 0. Without a `section` it is undefined.
+pub(crate) fn symbol(
+    binding: elf::SymbolBind,
+    kind: elf::SymbolType,
+    section: Option<usize>,
+    value: usize,
+) -> Sym {
+    Sym {
+        section: section.map(|it| it as u32),
+        st_name: 0,
+        st_info: elf::SymbolInfo::new(binding, kind),
+        st_other: elf::STV_DEFAULT.into(),
+        st_shndx: elf::SHN_UNDEF,
+        st_value: value as u64,
+        st_size: 0,
+    }
+}
+
+/// The file is an image if it has an `entry`. Sections and symbols count from 1, and local symbols come first.
+pub(crate) fn file(
+    entry: Option<u64>,
+    mut sections: Vec<Section>,
+    symbols: &[(&[u8], Sym)],
+) -> Vec<u8> {
+    let encoder = Encoder::new(LittleEndian, false, elf::EM_ARM);
+    let table = |name: &str, header, data| Section {
+        name: name.to_owned(),
+        header,
+        data,
+        relocations: Vec::new(),
+    };
+    let (symtab, strtab) = (sections.len() as u32 + 1, sections.len() as u32 + 2);
+    let (mut entries, mut names, mut relocation_tables) = (Vec::new(), vec![0], Vec::new());
+    encoder.null_symbol(&mut entries);
+    for (name, symbol) in symbols {
+        encoder.symbol(&mut entries, &Sym { st_name: add(&mut names, name), ..symbol.clone() });
+    }
+    for (section, sh_info) in sections.iter().zip(1..).filter(|it| !it.0.relocations.is_empty()) {
+        let (mut data, usual) = (Vec::new(), encoder.relocation_section_header(false));
+        section.relocations.iter().for_each(|it| encoder.relocation(&mut data, false, it));
+        let header = SectionHeader { sh_link: symtab, sh_info, ..usual };
+        relocation_tables.push(table(&format!(".rel{}", section.name), header, data));
+    }
+    let locals = symbols.iter().filter(|it| it.1.st_info.st_bind() == elf::STB_LOCAL).count();
+    let attributes = SectionHeader { sh_type: elf::SHT_ARM_ATTRIBUTES, ..Default::default() };
+    sections.extend([
+        table(".symtab", encoder.symtab_section_header(strtab, locals as u32 + 1), entries),
+        table(".strtab", encoder.strtab_section_header(), Vec::new()),
+        table(".ARM.attributes", attributes, ATTRIBUTES.to_vec()),
+    ]);
+    sections.extend(relocation_tables);
+    sections.iter_mut().for_each(|it| it.header.sh_name = add(&mut names, it.name.as_bytes()));
+    sections[strtab as usize - 1].data = names;
+
+    let mut bytes = vec![0; encoder.file_header_size() as usize];
+    for Section { header, data, .. } in &mut sections {
+        (header.sh_offset, header.sh_size) = (bytes.len() as u64, data.len() as u64);
+        if header.sh_type != elf::SHT_NOBITS {
+            bytes.append(data);
+            bytes.resize(bytes.len().next_multiple_of(4), 0);
+        }
+    }
+    let layout = FileHeaderLayout {
+        e_shoff: bytes.len() as u64,
+        section_num: sections.len() as u32 + 1,
+        shstrtab_index: strtab,
+        ..Default::default()
+    };
+    encoder.null_section_header(&mut bytes, &layout);
+    sections.iter().for_each(|it| encoder.section_header(&mut bytes, &it.header));
+
+    let header = FileHeader {
+        e_type: if entry.is_some() { elf::ET_EXEC } else { elf::ET_REL },
+        e_machine: elf::EM_ARM,
+        e_entry: entry.unwrap_or_default(),
+        e_flags: elf::EF_ARM_EABI_VER5,
+        ..Default::default()
+    };
+    let mut start = Vec::new();
+    encoder.file_header(&mut start, &header, &layout).expect("there are no segments to overflow");
+    bytes[..start.len()].copy_from_slice(&start);
+    bytes
+}
+
+/// Returns where the `name` starts among the `names`.
+fn add(names: &mut Vec<u8>, name: &[u8]) -> u32 {
+    names.extend(name.iter().chain(&[0]));
+    (names.len() - name.len() - 1) as u32
+}
