@@ -73,6 +73,9 @@ impl Map {
             }
             map.moved.push(moved);
         }
+        if !claimed.cuts.keys().all(|id| map.inputs.contains_key(id)) {
+            return Err(layout("the list of input sections"));
+        }
         map.loaded.iter().try_for_each(|&output| {
             only_padding_is_left(objects, &images.old, output, &placements.old)
         })?;

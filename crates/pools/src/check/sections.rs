@@ -57,10 +57,15 @@ impl<'a> Compared<'a> {
         references: &mut References<'_>,
     ) -> Result<(), Difference> {
         let Compared { section, moved, outputs, .. } = *self;
-        // Variables without initial values, or a section that a script does not load.
-        if section.bytes.is_empty() || outputs.old.bytes.is_empty() && outputs.new.bytes.is_empty()
-        {
+        // Room for variables, or a section that a script does not load.
+        if outputs.old.bytes.is_empty() && outputs.new.bytes.is_empty() {
             return Ok(());
+        }
+        // Variables without initial values, which a script has put among others.
+        if section.bytes.is_empty() {
+            let bytes = outputs.zip(moved.start).try_map(|(it, start)| it.at(start, moved.kept));
+            let are_zeros = bytes.is_some_and(|it| it.old.iter().chain(it.new).all(|&it| it == 0));
+            return differs_unless(are_zeros, "the variable", moved.start.old);
         }
         // The bits that may differ from the object's, in each image.
         let mut free = vec![0; section.bytes.len()];
