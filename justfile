@@ -91,10 +91,8 @@ scaling *args:
 shapes folder:
     cargo run --quiet --package consthoist-bench -- shapes {{quote(folder)}}
 
-# Compile and link the sample on which the tests and the fuzzer of consthoist-pools work
+# Compile the sample that gives the tests and the fuzzer of consthoist-pools debug and unwind information
 [working-directory: 'testdata/pools/sample']
 pool-sample:
     clang-22 --target=arm-none-eabi -mcpu=cortex-m4 -mfloat-abi=hard -Oz -ffunction-sections -ffreestanding \
         -g -gdwarf-aranges -ffile-prefix-map=$PWD=. -c left.c right.c
-    ld.lld-22 --gc-sections --nmagic left.o right.o -o plain.elf
-    CONSTHOIST_LINKER=ld.lld-22 cargo run --quiet --bin consthoist-ld -- --gc-sections --nmagic left.o right.o -o shared.elf

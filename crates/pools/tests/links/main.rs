@@ -1,0 +1,58 @@
+//! Sharing and checking, on whole links by the test linker. Real linkers are for `just conformance pools`.
+
+mod reading;
+mod rejections;
+mod rules;
+mod sample;
+mod sharing;
+
+use consthoist_pools::{Options, Packing};
+use consthoist_test_linker::{Program, Trial};
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+
+fn seeded(cases: u32) -> ProptestConfig {
+    let rng_seed = RngSeed::Fixed(1);
+    // A seed has no smaller form.
+    ProptestConfig {
+        cases,
+        rng_seed,
+        failure_persistence: None,
+        max_shrink_iters: 0,
+        ..Default::default()
+    }
+}
+
+/// A generated program, and how to share its pools.
+#[derive(Clone, Copy, Debug)]
+struct Case {
+    seed: u64,
+    packing: Packing,
+    no_ram_code: bool,
+}
+
+impl Case {
+    /// The program of this `seed` under each set of options.
+    fn all(seed: u64) -> [Case; 4] {
+        [
+            (Packing::Tight, false),
+            (Packing::Tight, true),
+            (Packing::Loose, false),
+            (Packing::Loose, true),
+        ]
+        .map(|(packing, no_ram_code)| Case { seed, packing, no_ram_code })
+    }
+
+    fn any() -> impl Strategy<Value = Case> {
+        (any::<u64>(), 0..4_usize).prop_map(|(seed, options)| Case::all(seed)[options])
+    }
+
+    fn options(self) -> Options<'static> {
+        Options { packing: self.packing, no_ram_code: self.no_ram_code, ..Options::default() }
+    }
+
+    fn run(self) -> Trial {
+        let Program { objects, unused } = Program::from_seed(self.seed);
+        Trial::run(objects, unused, &self.options()).unwrap()
+    }
+}

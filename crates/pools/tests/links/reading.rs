@@ -1,0 +1,157 @@
+//! Reads what the functions of an image load, with no help from the crate's decoders or its checker.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use consthoist_objects::elf::{Elf, Mapping, Section, Symbol};
+use consthoist_test_linker::Trial;
+
+/// A symbol's name, and which of that name it is in the order of addresses.
+pub(crate) type Name = (String, usize);
+
+pub(crate) struct Image<'a> {
+    pub(crate) file: Elf<'a>,
+    /// The addresses of each function and variable.
+    pub(crate) symbols: BTreeMap<Name, Range<usize>>,
+}
+
+/// What a word means.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Value {
+    Number(u32),
+    /// That of a function or variable, and an offset from it.
+    Address(Name, usize),
+    /// The address of this string, which has no symbol.
+    Text(Vec<u8>),
+}
+
+pub(crate) struct Function {
+    pub(crate) name: Name,
+    /// With its pool, as its symbol says.
+    pub(crate) extent: Range<usize>,
+    /// Without its pool.
+    pub(crate) code: Range<usize>,
+    pub(crate) loads: Vec<Load>,
+    /// One for each call.
+    pub(crate) return_addresses: Vec<usize>,
+}
+
+/// The addresses of an instruction, and of the literal that it reads.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Load {
+    pub(crate) instruction: Range<usize>,
+    pub(crate) literal: Range<usize>,
+}
+
+/// The plain image and the shared one.
+pub(crate) fn images(trial: &Trial) -> [Image<'_>; 2] {
+    [&trial.plain, &trial.shared].map(|it| Image::new(&it.image))
+}
+
+impl<'a> Image<'a> {
+    pub(crate) fn new(bytes: &'a [u8]) -> Image<'a> {
+        let (file, mut symbols) = (Elf::parse(bytes).unwrap(), BTreeMap::new());
+        let mut sized: Vec<_> = file.symbols.iter().filter(|it| it.entry.st_size > 0).collect();
+        sized.sort_by_key(|it| (it.name, it.start()));
+        for namesakes in sized.chunk_by(|a, b| a.name == b.name) {
+            let name = |it: &Symbol<'_>| it.name.escape_ascii().to_string();
+            symbols.extend(
+                namesakes
+                    .iter()
+                    .zip(0..)
+                    .map(|(it, rank)| ((name(it), rank), it.start()..it.end())),
+            );
+        }
+        Image { file, symbols }
+    }
+
+    /// In the order of their names.
+    pub(crate) fn functions(&self) -> Vec<Function> {
+        let is_code =
+            |extent: &Range<usize>| self.section_at(extent.start).is_some_and(Section::holds_code);
+        let functions = self.symbols.iter().filter(|it| is_code(it.1));
+        functions.map(|(name, extent)| self.decode(name.clone(), extent.clone())).collect()
+    }
+
+    /// The first function of that `name`.
+    pub(crate) fn function(&self, name: &str) -> Function {
+        let name = (name.to_owned(), 0);
+        self.decode(name.clone(), self.symbols[&name].clone())
+    }
+
+    /// For each function, what each of its loads finds. `None` stands for a word outside the image.
+    pub(crate) fn loaded_values(&self) -> Vec<(Name, Vec<Option<Value>>)> {
+        let words = |loads: Vec<Load>| loads.into_iter().flat_map(|it| it.literal.step_by(4));
+        let values = |it: Function| (it.name, words(it.loads).map(|at| self.value(at)).collect());
+        self.functions().into_iter().map(values).collect()
+    }
+
+    pub(crate) fn value(&self, address: usize) -> Option<Value> {
+        let word = self.word(address)?;
+        Some(match self.symbols.iter().find(|it| it.1.contains(&(word as usize))) {
+            Some((name, extent)) => Value::Address(name.clone(), word as usize - extent.start),
+            None => self.offset_of(word as usize).map_or(Value::Number(word), |start| {
+                Value::Text(
+                    self.file.bytes[start..].iter().copied().take_while(|&it| it != 0).collect(),
+                )
+            }),
+        })
+    }
+
+    pub(crate) fn word(&self, address: usize) -> Option<u32> {
+        let section = self.section_at(address)?;
+        section.word(address - section.address())
+    }
+
+    /// Where the file has the byte that is loaded at `address`.
+    pub(crate) fn offset_of(&self, address: usize) -> Option<usize> {
+        self.section_at(address).map(|it| it.header.sh_offset as usize + address - it.address())
+    }
+
+    pub(crate) fn code_size(&self) -> usize {
+        self.file.sections.iter().filter(|it| it.holds_code()).map(|it| it.data.len()).sum()
+    }
+
+    fn section_at(&self, address: usize) -> Option<&Section<'a>> {
+        let mut loaded = self.file.sections.iter().filter(|it| it.address() > 0);
+        loaded.find(|it| (it.address()..it.address() + it.data.len()).contains(&address))
+    }
+
+    fn decode(&self, name: Name, extent: Range<usize>) -> Function {
+        let data = self.file.symbols.iter().filter(|it| it.mapping() == Some(Mapping::Data));
+        let end =
+            data.map(Symbol::start).filter(|it| extent.contains(it)).min().unwrap_or(extent.end);
+        let halfword = |address| {
+            let bytes = &self.file.bytes[self.offset_of(address).unwrap()..];
+            usize::from(u16::from_le_bytes([bytes[0], bytes[1]]))
+        };
+        let (mut address, mut loads, mut return_addresses) = (extent.start, Vec::new(), Vec::new());
+        while address < end {
+            let first = halfword(address);
+            let (next, second) = if first >= 0xe800 {
+                (address + 4, halfword(address + 2))
+            } else {
+                (address + 2, 0)
+            };
+            let mut load = |adds: bool, distance: usize, size: usize| {
+                let base = (address + 4) & !3;
+                let start = if adds { base + distance } else { base - distance };
+                loads.push(Load { instruction: address..next, literal: start..start + size });
+            };
+            match (first, second >> 8 & 0xf) {
+                // `ldr`, `ldr.w`, and `vldr` of one word or two.
+                (0x4800..=0x4fff, _) => load(true, 4 * (first & 0xff), 4),
+                (0xf85f | 0xf8df, _) => load(first == 0xf8df, second & 0xfff, 4),
+                (0xed1f | 0xed5f | 0xed9f | 0xeddf, kind @ (10 | 11)) => {
+                    load(first & 0x80 != 0, 4 * (second & 0xff), 4 * (kind - 9))
+                }
+                // `blx` and `bl`.
+                (0x4780..=0x47ff, _) => return_addresses.push(next),
+                (0xf000..=0xf7ff, _) if second & 0xd000 == 0xd000 => return_addresses.push(next),
+                _ => {}
+            }
+            address = next;
+        }
+        Function { name, code: extent.start..end, extent, loads, return_addresses }
+    }
+}

@@ -1,0 +1,196 @@
+//! The checker rejects a right image or a true map that is made wrong in one way.
+
+use std::collections::BTreeSet;
+
+use consthoist_objects::{Content, Placement};
+use consthoist_pools::{AddressMap, check};
+use consthoist_test_linker::Trial;
+use proptest::prelude::*;
+use proptest::sample::Index;
+
+use crate::reading::{Image, Value, images};
+use crate::{Case, seeded};
+
+fn accepts_image(trial: &Trial, shared: &[u8]) -> bool {
+    check(&trial.objects, &trial.plain.image, shared, &trial.address_map()).is_ok()
+}
+
+fn accepts_map(trial: &Trial, map: &AddressMap<'_>) -> bool {
+    check(&trial.objects, &trial.plain.image, &trial.shared.image, map).is_ok()
+}
+
+/// The bytes of the image with these `words` at their addresses.
+fn with_words(image: &Image<'_>, words: &[(usize, u32)]) -> Vec<u8> {
+    let mut bytes = image.file.bytes.to_vec();
+    for &(address, word) in words {
+        bytes[image.offset_of(address).unwrap()..][..4].copy_from_slice(&word.to_le_bytes());
+    }
+    bytes
+}
+
+/// The addresses of the words that are loaded, for each load, and then of those in tables and variables.
+/// Both images give them in the same order.
+fn words(image: &Image<'_>) -> Vec<usize> {
+    let functions = image.functions();
+    let literals = functions.iter().flat_map(|it| &it.loads).map(|it| &it.literal);
+    let data =
+        image.symbols.iter().filter(|(name, _)| functions.iter().all(|it| it.name != **name));
+    let words = literals.chain(data.map(|it| it.1)).flat_map(|it| it.clone().step_by(4));
+    words.filter(|&it| image.word(it).is_some()).collect()
+}
+
+/// The addresses of all code, data and literals of the shared image. Padding is left, as are words that
+/// nothing reads.
+pub(crate) fn meaningful_bytes(trial: &Trial) -> Vec<usize> {
+    let image = Image::new(&trial.shared.image);
+    let kept = trial.shared.placements.iter().flat_map(|it| {
+        let cut =
+            if let Content::Input(id) = it.content { trial.sharing.cuts.get(&id) } else { None };
+        it.address as usize..it.address as usize + cut.copied().unwrap_or(it.size as usize)
+    });
+    let all: BTreeSet<_> =
+        kept.chain(words(&image).into_iter().flat_map(|it| it..it + 4)).collect();
+    all.into_iter().filter(|&it| image.offset_of(it).is_some()).collect()
+}
+
+/// Whether the checker lets a `bit` at `address` in the shared image change, and is wrong in that. It is right
+/// if a load merely comes to read an equal word.
+pub(crate) fn misses_bit(trial: &Trial, address: usize, bit: u8) -> bool {
+    let (image, mut changed) = (Image::new(&trial.shared.image), trial.shared.image.clone());
+    changed[image.offset_of(address).unwrap()] ^= 1 << bit;
+    let is_harmless = || {
+        let (old, new) = (&image, &Image::new(&changed));
+        let [before, after] =
+            [old, new].map(|it| it.functions().into_iter().flat_map(|it| it.loads));
+        let is_aimed_elsewhere = !before.eq(after);
+        // Bit 7 says whether to add the distance, which makes no difference to 0.
+        let turns_round = bit == 7
+            && old
+                .functions()
+                .iter()
+                .flat_map(|it| &it.loads)
+                .any(|it| it.instruction == (address..address + 4));
+        (is_aimed_elsewhere || turns_round) && old.loaded_values() == new.loaded_values()
+    };
+    accepts_image(trial, &changed) && !is_harmless()
+}
+
+proptest! {
+    #![proptest_config(seeded(150))]
+
+    #[test]
+    fn a_changed_bit(case in Case::any(), bits: [(Index, Index); 4]) {
+        let trial = case.run();
+        let image = Image::new(&trial.shared.image);
+        // Long functions are mostly filler, so half of the bits are among the rest.
+        let all = meaningful_bytes(&trial);
+        let loads = image.functions().into_iter().flat_map(|it| it.loads).flat_map(|it| it.instruction);
+        let telling: Vec<_> = loads.chain(words(&image).into_iter().flat_map(|it| it..it + 4)).collect();
+        for (address, bit) in bits {
+            for address in [address.get(&all), address.get(&telling)] {
+                prop_assert!(!misses_bit(&trial, *address, bit.index(8) as u8), "{address:#x}");
+            }
+        }
+    }
+
+    #[test]
+    fn a_stale_address(case in Case::any(), choice: Index) {
+        let trial = case.run();
+        let [plain, shared] = images(&trial);
+        let pairs = words(&plain).into_iter().zip(words(&shared));
+        let moved: Vec<_> = pairs.filter(|&(old, new)| plain.word(old) != shared.word(new)).collect();
+        prop_assume!(!moved.is_empty());
+        let &(old, new) = choice.get(&moved);
+        prop_assert!(matches!(plain.value(old), Some(Value::Address(..))));
+        prop_assert!(!accepts_image(&trial, &with_words(&shared, &[(new, plain.word(old).unwrap())])));
+    }
+
+    #[test]
+    fn a_swapped_pair_of_words(case in Case::any(), choices: [Index; 2]) {
+        let trial = case.run();
+        let image = Image::new(&trial.shared.image);
+        let [first, second] = choices.map(|it| *it.get(&words(&image)));
+        let [a, b] = [first, second].map(|it| image.word(it).unwrap());
+        prop_assume!(a != b);
+        prop_assert!(!accepts_image(&trial, &with_words(&image, &[(first, b), (second, a)])));
+    }
+
+    #[test]
+    fn a_placement_that_is_shifted(case in Case::any(), choice: Index, by in prop::sample::select(&[-4, -2, 2, 4])) {
+        let shift = |all: &mut Vec<Placement>| {
+            let placement = choice.get_mut(all);
+            placement.address = placement.address.wrapping_add_signed(by);
+        };
+        prop_assert_eq!(accepted_sides(&case.run(), shift), [false; 3]);
+    }
+
+    /// Zeros cannot be told from fill, so this is about sections that hold more.
+    #[test]
+    fn a_placement_that_is_left_out(case in Case::any(), choice: Index) {
+        let trial = case.run();
+        let image = Image::new(&trial.plain.image);
+        let index = choice.index(trial.plain.placements.len());
+        let Placement { address, size, .. } = trial.plain.placements[index];
+        let offsets = (address..address + size).filter_map(|it| image.offset_of(it as usize));
+        prop_assume!(offsets.into_iter().any(|it| image.file.bytes[it] != 0));
+        prop_assert_eq!(accepted_sides(&trial, |all| _ = all.remove(index)), [false; 3], "{:x?}", trial.plain.placements[index]);
+    }
+
+    /// Two sections of the same bytes may stand for each other, so this is about sections that differ.
+    #[test]
+    fn a_swapped_pair_of_placements(case in Case::any(), choices: [Index; 2]) {
+        let trial = case.run();
+        let image = Image::new(&trial.plain.image);
+        let [first, second] = choices.map(|it| it.index(trial.plain.placements.len()));
+        let bytes = |index: usize| {
+            let Placement { address, size, .. } = trial.plain.placements[index];
+            image.offset_of(address as usize).map(|it| &image.file.bytes[it..][..size as usize])
+        };
+        prop_assume!(bytes(first) != bytes(second));
+        let swap = |all: &mut Vec<Placement>| (all[first].content, all[second].content) = (all[second].content, all[first].content);
+        prop_assert_eq!(accepted_sides(&trial, swap), [false; 3]);
+    }
+
+    #[test]
+    fn a_section_that_was_cut_and_is_passed_off_as_other_content(case in Case::any(), choice: Index) {
+        let trial = case.run();
+        let sections: Vec<_> = trial.sharing.cuts.keys().map(|&it| Content::Input(it)).collect();
+        prop_assume!(!sections.is_empty());
+        let disguise = |all: &mut Vec<Placement>| {
+            all.iter_mut().find(|it| it.content == *choice.get(&sections)).unwrap().content = Content::Other;
+        };
+        prop_assert_eq!(accepted_sides(&trial, disguise), [false; 3]);
+    }
+
+    /// Up to two bytes before a cut may be padding.
+    #[test]
+    fn a_cut_that_is_too_short_or_not_owned_up_to(case in Case::any(), choice: Index, by in 3..12_usize) {
+        let trial = case.run();
+        let cuts: Vec<_> = trial.sharing.cuts.clone().into_iter().collect();
+        prop_assume!(!cuts.is_empty());
+        let (&(section, cut), mut cuts) = (choice.get(&cuts), trial.sharing.cuts.clone());
+        cuts.insert(section, cut.saturating_sub(by));
+        let is_accepted = accepts_map(&trial, &AddressMap { cuts: &cuts, ..trial.address_map() });
+        prop_assert!(!is_accepted);
+
+        let is_shorter = |(old, new): (&Placement, &Placement)| old.content == Content::Input(section) && new.size < old.size;
+        cuts.remove(&section);
+        let is_accepted = accepts_map(&trial, &AddressMap { cuts: &cuts, ..trial.address_map() });
+        prop_assert!(!(is_accepted && trial.plain.placements.iter().zip(&trial.shared.placements).any(is_shorter)));
+    }
+}
+
+/// Whether the checker accepts a map with a `lie` about the plain image, about the shared one, and about both.
+fn accepted_sides(trial: &Trial, lie: impl Fn(&mut Vec<Placement>)) -> [bool; 3] {
+    let (truth, mut before, mut after) =
+        (trial.address_map(), trial.plain.placements.clone(), trial.shared.placements.clone());
+    lie(&mut before);
+    lie(&mut after);
+    let (before, after) = (&before[..], &after[..]);
+    [
+        AddressMap { before, ..truth },
+        AddressMap { after, ..truth },
+        AddressMap { before, after, ..truth },
+    ]
+    .map(|it| accepts_map(trial, &it))
+}

@@ -1,0 +1,127 @@
+//! Two objects from clang, which have what generated ones lack: debug information, an unwind index and strings.
+
+use std::ops::Range;
+
+use consthoist_objects::elf::Elf;
+use consthoist_objects::{Content, Placement};
+use consthoist_pools::{AddressMap, Error, Link, Obstacle, Options, Packing, check, share};
+use consthoist_test_linker::{Trial, Unused};
+use proptest::prelude::*;
+
+use crate::reading::{Image, images};
+use crate::rejections::{meaningful_bytes, misses_bit};
+use crate::{Case, seeded};
+
+const OBJECTS: [&[u8]; 2] = [
+    include_bytes!("../../../../testdata/pools/sample/left.o"),
+    include_bytes!("../../../../testdata/pools/sample/right.o"),
+];
+
+/// Under the rule on copies little of this program would change, since a table lists its functions.
+fn options() -> Options<'static> {
+    Options { no_ram_code: true, ..Options::default() }
+}
+
+fn sample(options: &Options<'_>) -> Trial {
+    Trial::run(OBJECTS.map(<[u8]>::to_vec).into(), Unused::Discard, options).unwrap()
+}
+
+#[test]
+fn it_shrinks_under_both_packings_and_loads_the_same() {
+    for packing in [Packing::Tight, Packing::Loose] {
+        let trial = sample(&Options { packing, ..options() });
+        assert_eq!(trial.check(), Ok(()));
+        let [plain, shared] = images(&trial);
+        assert!(shared.code_size() < plain.code_size());
+        assert_eq!(plain.loaded_values(), shared.loaded_values());
+    }
+}
+
+#[test]
+fn sections_that_are_named_or_excluded_are_left() {
+    let named = Options { is_named: &|name| name.starts_with(b".text"), ..options() };
+    let excluded = Options { is_excluded: &|_| true, ..options() };
+    for (options, obstacle) in [(named, Obstacle::NamedSection), (excluded, Obstacle::Excluded)] {
+        let sharing = sample(&options).sharing;
+        assert_eq!(sharing.objects, OBJECTS);
+        assert!(sharing.cuts.is_empty());
+        assert_eq!(Vec::from_iter(sharing.left_out.into_keys()), [obstacle]);
+    }
+}
+
+#[test]
+fn files_and_placements_that_do_not_belong_together_are_errors() {
+    /// Where an ELF header names the machine.
+    const MACHINE: usize = 18;
+    let (plain, objects) = (sample(&options()).plain, OBJECTS.map(|it| Elf::parse(it).unwrap()));
+    let image = Elf::parse(&plain.image).unwrap();
+    let link = Link { objects: &objects, image: &image, placements: &plain.placements };
+    assert!(matches!(
+        share(&Link { objects: &objects[..1], ..link }, &options()),
+        Err(Error::WrongPlacement)
+    ));
+
+    let mut foreign = plain.image.clone();
+    foreign[MACHINE] += 1;
+    let image = &Elf::parse(&foreign).unwrap();
+    assert!(matches!(share(&Link { image, ..link }, &options()), Err(Error::NotForArm)));
+}
+
+#[test]
+fn the_checker_rejects_the_two_images_the_other_way_round() {
+    let trial = sample(&options());
+    let AddressMap { before, after, cuts } = trial.address_map();
+    let map = AddressMap { before: after, after: before, cuts };
+    assert!(check(&OBJECTS, &trial.shared.image, &trial.plain.image, &map).is_err());
+}
+
+/// Instructions, pools, strings, pointers and the unwind index.
+#[test]
+fn the_checker_rejects_each_changed_bit() {
+    let trial = sample(&options());
+    assert!(trial.shared.placements.iter().any(|it| it.content == Content::UnwindIndex));
+    let bits = meaningful_bytes(&trial)
+        .into_iter()
+        .flat_map(|address| (0..8).map(move |bit| (address, bit)));
+    let is_missed = |&(address, bit): &_| {
+        misses_bit(&trial, address, bit) && !unwinds_the_same(&trial, address, bit)
+    };
+    let missed: Vec<_> = bits.filter(is_missed).collect();
+    assert!(missed.is_empty(), "{missed:x?}");
+}
+
+/// Whether a `bit` only moves the start of an entry of the unwind index over something else than code.
+fn unwinds_the_same(trial: &Trial, address: usize, bit: u8) -> bool {
+    let (image, entry) = (Image::new(&trial.shared.image), address & !3);
+    let is_entry =
+        |it: &Placement| it.content == Content::UnwindIndex && it.address as usize == entry;
+    let start =
+        |distance: u32| (entry as u32).wrapping_add_signed((distance << 1) as i32 >> 1) as usize;
+    let distance = image.word(entry).unwrap();
+    let (old, new) =
+        (start(distance), start(distance ^ 1 << (8 * (address % 4) + usize::from(bit))));
+    let is_passed = |code: Range<usize>| code.start < old.max(new) && old.min(new) < code.end;
+    trial.shared.placements.iter().any(is_entry)
+        && old != new
+        && !image.functions().into_iter().any(|it| is_passed(it.code))
+}
+
+/// Offsets in a file, and bytes for them. Extreme ones find more.
+fn changes() -> impl Strategy<Value = Vec<(usize, u8)>> {
+    prop::collection::vec((any::<usize>(), prop_oneof![any::<u8>(), Just(0), Just(0xff)]), 1..6)
+}
+
+proptest! {
+    #![proptest_config(seeded(300))]
+
+    #[test]
+    fn damage_to_the_sample_gives_errors_and_no_panic(damage in prop::collection::vec((any::<usize>(), changes()), 8)) {
+        let trial = sample(&options());
+        damage.iter().for_each(|(file, changes)| trial.damage(*file, changes, &options()));
+    }
+
+    #[test]
+    fn damage_to_a_generated_program_gives_errors_and_no_panic(case in Case::any(), file: usize, changes in changes()) {
+        case.run().damage(file, &changes, &case.options());
+    }
+}

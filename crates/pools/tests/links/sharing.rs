@@ -1,0 +1,112 @@
+//! What holds for the image that `share` makes of any program.
+
+use consthoist_objects::elf::Elf;
+use consthoist_objects::{Content, LinkMap};
+use consthoist_pools::{AddressMap, Packing, check};
+use consthoist_test_linker::{Body, Item, Program, Trial, Unused, Word, assemble};
+use proptest::prelude::*;
+use proptest::sample::Index;
+
+use crate::reading::{Image, images};
+use crate::{Case, seeded};
+
+proptest! {
+    #![proptest_config(seeded(200))]
+
+    #[test]
+    fn the_checker_accepts_what_share_makes(seed: u64) {
+        for case in Case::all(seed) {
+            prop_assert_eq!(case.run().check(), Ok(()), "{:?}", case);
+        }
+    }
+
+    #[test]
+    fn the_checker_accepts_an_image_that_is_unchanged(case in Case::any()) {
+        let Trial { objects, plain, .. } = case.run();
+        let map = AddressMap { before: &plain.placements, after: &plain.placements, cuts: &[].into() };
+        prop_assert_eq!(check(&objects, &plain.image, &plain.image, &map), Ok(()));
+    }
+
+    #[test]
+    fn each_load_finds_the_same_number_or_the_address_of_the_same_thing(case in Case::any()) {
+        let trial = case.run();
+        let [plain, shared] = images(&trial);
+        prop_assert_eq!(plain.loaded_values(), shared.loaded_values());
+    }
+
+    #[test]
+    fn each_section_keeps_its_alignment(case in Case::any()) {
+        let trial = case.run();
+        let objects: Vec<_> = trial.objects.iter().map(|it| Elf::parse(it).unwrap()).collect();
+        for placement in &trial.shared.placements {
+            let Content::Input(id) = placement.content else { continue };
+            let align = objects[id.object].sections[id.section].align();
+            prop_assert_eq!(placement.address as usize % align, 0, "{:?}", placement);
+        }
+    }
+
+    /// A function that has no pool may end with a call to begin with.
+    #[test]
+    fn a_return_address_stays_within_its_function(case in Case::any()) {
+        let trial = case.run();
+        let [plain, shared] = images(&trial).map(|image| {
+            let functions = image.functions().into_iter();
+            let within = functions.map(|it| (it.return_addresses.iter().filter(|at| it.extent.contains(at)).count(), it.name));
+            within.collect::<Vec<_>>()
+        });
+        prop_assert_eq!(plain, shared);
+    }
+
+    #[test]
+    fn loose_packing_moves_code_by_whole_words(case in Case::any()) {
+        let Trial { plain, shared, .. } = Case { packing: Packing::Loose, ..case }.run();
+        for (old, new) in plain.placements.iter().zip(&shared.placements) {
+            prop_assert_eq!(old.address % 4, new.address % 4);
+        }
+    }
+
+    /// As in a build that links twice, with a table that it generates from the first image.
+    #[test]
+    fn an_object_of_data_alone_changes_no_code(case in Case::any(), position: Index) {
+        let run = |objects| Trial::run(objects, Unused::Keep, &case.options()).unwrap();
+        let mut objects = Program::from_seed(case.seed).objects;
+        let first = run(objects.clone());
+
+        let image = Elf::parse(&first.plain.image).unwrap();
+        let functions = image.symbols.iter().filter(|it| it.is_function() && !it.is_local());
+        let table = functions.map(|it| Word::address(str::from_utf8(it.name).unwrap())).collect();
+        let position = position.index(objects.len() + 1);
+        objects.insert(position, assemble(&[Item::new("generated", Body::Constants(table))]));
+        let second = run(objects);
+
+        let [first, second] = [first, second].map(|trial| {
+            let functions = Image::new(&trial.shared.image).functions().into_iter();
+            functions.map(|it| (it.name, it.extent, it.loads)).collect::<Vec<_>>()
+        });
+        prop_assert_eq!(first, second);
+    }
+
+    #[test]
+    fn the_map_of_a_link_gives_its_placements(case in Case::any()) {
+        let Trial { sharing, shared, .. } = case.run();
+        let names: Vec<_> = (0..sharing.objects.len()).map(|it| format!("lib.a({it}.o)")).collect();
+        let objects: Vec<_> = sharing.objects.iter().map(|it| Elf::parse(it).unwrap()).collect();
+        let map = shared.map(&sharing.objects, &names).unwrap();
+        let read = LinkMap(map.as_bytes()).placements(&Elf::parse(&shared.image).unwrap(), &objects, &names);
+        prop_assert_eq!(read.unwrap(), shared.placements);
+    }
+}
+
+#[test]
+fn no_image_grows_and_most_shrink() {
+    const PROGRAMS: u64 = 100;
+    let mut smaller = [0; 4];
+    for seed in 0..PROGRAMS {
+        for (case, count) in Case::all(seed).into_iter().zip(&mut smaller) {
+            let [plain, shared] = images(&case.run()).map(|it| it.code_size());
+            assert!(shared <= plain, "{case:?}: from {plain} bytes to {shared}");
+            *count += u64::from(shared < plain);
+        }
+    }
+    assert!(smaller.iter().all(|&count| count > PROGRAMS * 3 / 4), "{smaller:?}");
+}
