@@ -236,7 +236,7 @@ fn branch(bytes: &[u8]) -> Option<Meaning> {
         (2, 0xd000 | 0xd800, _) if code < 0xde00 => (0xff, signed(code << 1, 9)),
         (2, ..) if code & 0xf500 == 0xb100 => (0x2f8, bits(9, 1, 6) | bits(3, 5, 1)),
         (4, 0xf000, 0x9000 | 0xd000) => {
-            let upper = (bits(29, 1, 23) | bits(27, 1, 22)) ^ (sign ^ 1) * 0xc0_0000;
+            let upper = (bits(29, 1, 23) | bits(27, 1, 22)) ^ ((sign ^ 1) * 0xc0_0000);
             (0x2fff_07ff, signed(sign << 24 | upper | bits(0, 10, 12) | low, 25))
         }
         (4, 0xf000, 0x8000) if bits(7, 3, 0) != 7 => (
