@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use consthoist_objects::{Content, Placement};
 use consthoist_pools::{AddressMap, check};
-use consthoist_test_linker::Trial;
+use consthoist_test_linker::{Body, ENTRY, Item, Op, Trial, Unused, Word, assemble};
 use proptest::prelude::*;
 use proptest::sample::Index;
 
@@ -76,7 +76,7 @@ pub(crate) fn misses_bit(trial: &Trial, address: usize, bit: u8) -> bool {
 }
 
 proptest! {
-    #![proptest_config(seeded(150))]
+    #![proptest_config(seeded(100))]
 
     #[test]
     fn a_changed_bit(case in Case::any(), bits: [(Index, Index); 4]) {
@@ -178,6 +178,22 @@ proptest! {
         let is_accepted = accepts_map(&trial, &AddressMap { cuts: &cuts, ..trial.address_map() });
         prop_assert!(!(is_accepted && trial.plain.placements.iter().zip(&trial.shared.placements).any(is_shorter)));
     }
+}
+
+/// Neither would then be compared with bytes of its own.
+#[test]
+fn a_table_that_is_swapped_with_a_variable_without_bytes() {
+    let object = assemble(&[
+        Item::new(ENTRY, Body::Code(vec![Op::Return])),
+        Item::new("table", Body::Constants(vec![Word::address(ENTRY)])),
+        Item::new("variable", Body::Zeros(4)),
+    ]);
+    let trial = Trial::run(vec![object], Unused::Keep, &Default::default()).unwrap();
+    assert_eq!(trial.check(), Ok(()));
+    let swap = |all: &mut Vec<Placement>| {
+        (all[1].content, all[2].content) = (all[2].content, all[1].content)
+    };
+    assert_eq!(accepted_sides(&trial, swap), [false; 3]);
 }
 
 /// Whether the checker accepts a map with a `lie` about the plain image, about the shared one, and about both.

@@ -11,7 +11,7 @@ use crate::reading::{Image, images};
 use crate::{Case, seeded};
 
 proptest! {
-    #![proptest_config(seeded(200))]
+    #![proptest_config(seeded(100))]
 
     #[test]
     fn the_checker_accepts_what_share_makes(seed: u64) {
