@@ -60,6 +60,11 @@ impl<'a> LinkMap<'a> {
 /// ```
 fn lld_entries(map: &[u8]) -> Vec<Entry<'_>> {
     const INDENT: [u8; 8] = [b' '; 8];
+    // Most lines are of symbols, and are told quickly by their blank columns for sections.
+    let columns = map.lines().next().and_then(|heading| heading.find("Out ")).unwrap_or_default();
+    let is_of_symbol = |line: &[u8]| {
+        line.get(columns..).is_some_and(|it| it.starts_with(&[b' '; 2 * INDENT.len()]))
+    };
     let mut output = None;
     let entry = |line| {
         let (address, rest) = number(line, "")?;
@@ -78,7 +83,7 @@ fn lld_entries(map: &[u8]) -> Vec<Entry<'_>> {
         };
         Some(Entry { output: output?, address, size, source })
     };
-    map.lines().filter_map(entry).collect()
+    map.lines().filter(|line| !is_of_symbol(line)).filter_map(entry).collect()
 }
 
 /// An output section starts its line, and an input section stands one space in. After a long name the
@@ -91,10 +96,11 @@ fn lld_entries(map: &[u8]) -> Vec<Entry<'_>> {
 ///                 0x00010000                exit
 /// ```
 fn gnu_entries(map: &[u8]) -> Vec<Entry<'_>> {
+    let start_of_number = memchr::memmem::Finder::new(" 0x");
     let (mut output, mut previous, mut end) = (None, &b""[..], 0);
     let entry = |line| {
         let before = std::mem::replace(&mut previous, line);
-        let numbers = line.find_iter(" 0x").find_map(|at| {
+        let numbers = start_of_number.find_iter(line).find_map(|at| {
             let (address, rest) = number(&line[at..], "0x")?;
             let (size, rest) = number(rest, "0x")?;
             Some((line[..at].trim_ascii_end(), address, size, rest.trim_ascii()))
@@ -129,8 +135,8 @@ fn gnu_entries(map: &[u8]) -> Vec<Entry<'_>> {
 /// The hexadecimal number that `text` starts with, after spaces and a `prefix`, and the rest.
 fn number<'a>(text: &'a [u8], prefix: &str) -> Option<(u64, &'a [u8])> {
     let text = text.trim_ascii_start().strip_prefix(prefix.as_bytes())?;
-    let (digits, rest) = text.split_at(text.find_byte(b' ').unwrap_or(text.len()));
-    Some((u64::from_str_radix(digits.to_str().ok()?, 16).ok()?, rest))
+    let (digits, rest) = text.split_at(text.iter().take_while(|byte| **byte != b' ').count());
+    Some((u64::from_str_radix(str::from_utf8(digits).ok()?, 16).ok()?, rest))
 }
 
 /// Whether `text` assigns a symbol something that depends on `.`.

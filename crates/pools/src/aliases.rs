@@ -16,11 +16,11 @@ pub(crate) fn name(unique: std::fmt::Arguments<'_>) -> String {
 
 /// Takes the symbols that [`share`](crate::share) has added out of a `file` that was linked with them: an
 /// image or an import library.
-pub fn remove_aliases(file: Vec<u8>) -> Result<Vec<u8>, Error> {
-    let linked = Elf::parse(&file)?;
+pub fn remove_aliases(file: &mut [u8]) -> Result<(), Error> {
+    let linked = Elf::parse(file)?;
     let is_alias = |symbol: &Symbol<'_>| symbol.name.starts_with(ALIAS_PREFIX.as_bytes());
     if !linked.symbols.iter().any(is_alias) {
-        return Ok(file);
+        return Ok(());
     }
 
     // A relocation that the image keeps gets another symbol for the same place, or else that of its section.
@@ -36,5 +36,14 @@ pub fn remove_aliases(file: Vec<u8>) -> Result<Vec<u8>, Error> {
     };
     let mut editor = Editor::new(&linked);
     editor.remove_symbols(is_alias, |alias| substitute(alias).unwrap_or_default());
-    Ok(editor.finish()?)
+    // Tables that shrink stay where they are.
+    let edited = editor.finish()?;
+    if edited.len() != file.len() {
+        return Err(consthoist_objects::Error::Invalid(
+            "its relocations are not of the usual kind",
+        )
+        .into());
+    }
+    file.copy_from_slice(&edited);
+    Ok(())
 }

@@ -26,8 +26,8 @@
 //!
 //! let sharing = share(&Link { objects: &objects, image: &image, placements: &before }, &Options::default())?;
 //!
-//! let (shared, map) = link(&names, &sharing.objects);
-//! let shared = remove_aliases(shared)?;
+//! let (mut shared, map) = link(&names, &sharing.objects);
+//! remove_aliases(&mut shared)?;
 //! let after = LinkMap(&map).placements(&Elf::parse(&shared)?, &parse(&sharing.objects)?, &names)?;
 //! check(&files, &plain, &shared, &AddressMap { before: &before, after: &after, cuts: &sharing.cuts })?;
 //! # Ok::<(), Box<dyn std::error::Error>>(())
@@ -50,9 +50,10 @@ use std::collections::BTreeMap;
 pub use aliases::{ALIAS_PREFIX, remove_aliases};
 pub use alignment::note_unaligned;
 pub use check::{AddressMap, Difference, check};
-use consthoist_objects::elf::Elf;
+use consthoist_objects::elf::{Elf, arm_profile};
 use consthoist_objects::{InputSection, Placement};
 use literal::Literals;
+use object::elf;
 use pool::Pools;
 use program::Program;
 use restrict::Restrictions;
@@ -157,6 +158,15 @@ pub enum Error {
     /// A file cannot be read or patched.
     #[error(transparent)]
     File(#[from] consthoist_objects::Error),
+}
+
+/// Whether `image` is a static little-endian program whose attributes name an M-profile processor.
+pub fn is_cortex_m(image: &[u8]) -> bool {
+    let is_static = |image: Elf<'_>| {
+        image.header.e_type == elf::ET_EXEC
+            && image.sections.iter().all(|it| it.header.sh_type != elf::SHT_DYNAMIC)
+    };
+    arm_profile(image) == Some(b'M') && Elf::parse(image).is_ok_and(is_static)
 }
 
 /// Rewrites the objects of a `link`. [`check`] their image before anyone uses that.

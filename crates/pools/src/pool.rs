@@ -81,13 +81,14 @@ impl Pools {
     pub(crate) fn left_out(&self, program: &Program<'_>) -> BTreeMap<Obstacle, usize> {
         let mut bytes = BTreeMap::new();
         for (home, pool) in program.placed.iter().zip(&self.0) {
-            let loads = program.code(home.id).into_iter().flat_map(literal_loads);
-            let literals: BTreeMap<_, _> = loads.map(|it| (it.target, it.form.size())).collect();
             let (end, cause) = match pool {
                 Ok(pool) => (pool.start, Obstacle::CodeFollows),
                 Err(obstacle) => (home.size, *obstacle),
             };
-            literals.range(..end).for_each(|(_, size)| *bytes.entry(cause).or_default() += size);
+            let loads = program.code(home.id).into_iter().flat_map(literal_loads);
+            let literals: BTreeMap<_, _> =
+                loads.filter(|it| it.target < end).map(|it| (it.target, it.form.size())).collect();
+            literals.values().for_each(|size| *bytes.entry(cause).or_default() += size);
         }
         bytes
     }

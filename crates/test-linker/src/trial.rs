@@ -29,7 +29,7 @@ impl Trial {
         let plain = link(&objects, unused)?;
         let sharing = share_files(&objects, &plain.image, &plain.placements, options)?;
         let mut shared = link(&sharing.objects, unused)?;
-        shared.image = remove_aliases(shared.image)?;
+        remove_aliases(&mut shared.image)?;
         Ok(Trial { objects, unused, plain, sharing, shared })
     }
 
@@ -68,7 +68,7 @@ impl Trial {
             parse_all(&sharing.objects).expect("`share` has written an object that cannot be read");
         }
         _ = check(objects, plain, shared, &AddressMap { before: &before, ..self.address_map() });
-        _ = (LinkMap(map).fill(|_| true), remove_aliases(shared.clone()));
+        _ = (LinkMap(map).fill(|_| true), remove_aliases(&mut shared.clone()));
         if objects != self.objects {
             _ = Trial::run(objects.to_vec(), self.unused, options).map(|it| it.check());
         }

@@ -102,8 +102,8 @@ impl Linker {
     pub(super) fn link(&self, line: &Line, words: Vec<OsString>, folder: TempDir) -> Result<Image> {
         let stdout = self.run(line, words, folder.path())?;
         let read = || -> Result<_> {
-            let bytes =
-                consthoist_pools::remove_aliases(fs::read(output_in(folder.path(), line))?)?;
+            let mut bytes = fs::read(output_in(folder.path(), line))?;
+            consthoist_pools::remove_aliases(&mut bytes)?;
             Ok((Layout::read(&bytes)?, bytes))
         };
         let (layout, bytes) = read().context("cannot read the linked image")?;

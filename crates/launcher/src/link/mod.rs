@@ -36,13 +36,12 @@ use std::process::Command;
 use std::sync::OnceLock;
 
 use anyhow::{Context as _, Result, anyhow, bail, ensure};
-use consthoist_objects::elf::{Elf, arm_profile};
+use consthoist_objects::elf::arm_profile;
 use consthoist_objects::{FileKind, Layout, is_file_for_arm};
 pub use gcc_lto::answer_as_lto_wrapper;
 use line::Line;
 use linker::{Family, Linker};
 use lto::WholeProgram;
-use object::elf;
 use outcome::Outcome;
 use pools::Candidate;
 use rehearsal::{Bitcode, Rehearsal};
@@ -103,15 +102,15 @@ impl Link {
     /// Whether it has run, and made a static program for an M-profile processor.
     pub(crate) fn is_for_cortex_m(&self) -> bool {
         let output = &self.line.output;
-        let read = || {
-            let bytes = fs::read(output).ok()?;
-            let image = Elf::parse(&bytes).ok()?;
-            let is_static = image.header.e_type == elf::ET_EXEC
-                && !image.sections.iter().any(|it| it.header.sh_type == elf::SHT_DYNAMIC);
+        let is_static = || self.line.options(&["relocatable", "shared", "pie"]).next().is_none();
+        let shows_it = |image: Vec<u8>| match arm_profile(&image) {
+            Some(_) => consthoist_pools::is_cortex_m(&image),
             // A script may discard the image's attributes.
-            Some(is_static && arm_profile(&bytes).or_else(|| self.line.arm_profile())? == b'M')
+            None => is_static() && self.line.arm_profile() == Some(b'M'),
         };
-        *self.is_for_cortex_m.get_or_init(|| is_file_for_arm(output) && read() == Some(true))
+        *self
+            .is_for_cortex_m
+            .get_or_init(|| is_file_for_arm(output) && fs::read(output).is_ok_and(shows_it))
     }
 
     /// Fails if it has bitcode, and a linker whose LTO we cannot follow.

@@ -130,7 +130,9 @@ pub(super) fn deliver(
         process::write(&map, &as_of_user(&image.map))?;
     }
     if let Some(library) = line.value(IMPORT_LIBRARY).filter(|it| is_kept(it)) {
-        process::write(library, &remove_aliases(fs::read(folder.join(IMPORT_LIBRARY))?)?)?;
+        let mut symbols = fs::read(folder.join(IMPORT_LIBRARY))?;
+        remove_aliases(&mut symbols)?;
+        process::write(library, &symbols)?;
     }
     // A linker says these things last, each time with the same first line.
     let printed = as_of_user(&image.stdout);

@@ -92,6 +92,11 @@ impl Map {
         self.holders(address.old).any(|it| it.place(address.old - it.start.old) == Some(address))
     }
 
+    /// Whether something that both images hold lay at an `old` address.
+    pub(super) fn has_old_address(&self, old: u32) -> bool {
+        self.holders(old).next().is_some()
+    }
+
     /// The section that was cut and held an `old` address.
     pub(super) fn cut_section_at(&self, old: u32) -> Option<(InputSection, &Moved)> {
         self.holders(old).find_map(|it| match it.content {

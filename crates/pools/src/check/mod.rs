@@ -21,7 +21,8 @@
 //! fails only for a program that takes an address for a number, as any change of its code would show.
 //!
 //! What a script computes is taken on trust: its symbols, and data such as `LONG(SIZEOF(.data))`. The
-//! linker has worked those out anew, and no relocation says how.
+//! linker has worked those out anew, and no relocation says how. So is a stretch that the map calls the
+//! linker's own, if it holds no symbol of an object and nothing refers to it.
 
 mod code;
 mod fields;

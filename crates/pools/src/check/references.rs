@@ -194,7 +194,7 @@ impl<'a> References<'a> {
         let mut values = Vec::new();
         if !symbol.is_local {
             values.extend(self.symbols.values_of(symbol.name));
-            values.extend(self.symbols.values_of(&[b"__wrap_", symbol.name].concat()));
+            values.extend(self.symbols.value_of_wrapper(symbol.name));
             values.extend(
                 symbol
                     .name
@@ -212,12 +212,11 @@ impl<'a> References<'a> {
             values.push(Both { old: symbol.value, new: symbol.value });
         }
         // GNU ld sets the Thumb bit after it has added an odd addend.
-        let even: Vec<_> = values
-            .iter()
-            .filter(|it| it.old & it.new & 1 == 1)
-            .map(|it| it.plus(u32::MAX))
-            .collect();
-        [values, even].concat()
+        for index in 0..values.len() {
+            let value = values[index];
+            values.extend((value.old & value.new & 1 == 1).then(|| value.map(|it| it - 1)));
+        }
+        values
     }
 
     /// Fails if the address is that of a literal which has gone.

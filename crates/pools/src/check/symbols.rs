@@ -1,17 +1,20 @@
 //! Pairs the symbols of the two images, and verifies that each has moved with its section.
 
-use consthoist_objects::{Content, Placement};
+use consthoist_objects::{Content, InputSection, Placement};
 use object::elf;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::files::{Image, Object, Symbol};
+use super::files::{Image, Object, Section, Symbol};
 use super::map::{Map, Moved};
 use super::{Both, Difference};
 
+#[derive(Default)]
 pub(super) struct Symbols<'a> {
     /// Namesakes are in the order of their old values.
     by_name: FxHashMap<&'a [u8], Vec<Both<&'a Symbol<'a>>>>,
     values: FxHashSet<Both<u32>>,
+    /// For each name that `--wrap` may have redirected, the value of its wrapper.
+    wrappers: FxHashMap<&'a [u8], Both<u32>>,
 }
 
 impl<'a> Symbols<'a> {
@@ -25,14 +28,16 @@ impl<'a> Symbols<'a> {
         if old.len() != new.len() {
             return Err(Difference::Layout("the list of symbols".to_owned()));
         }
-        let mut symbols = Symbols { by_name: FxHashMap::default(), values: FxHashSet::default() };
+        let mut symbols = Symbols::default();
         for (old, new) in old.into_iter().zip(new) {
             let has_size = new.size == old.size || old.kind == elf::STT_FUNC;
             if (old.name, old.kind, old.section) != (new.name, new.kind, new.section) || !has_size {
                 return Err(misplaced(old));
             }
             symbols.by_name.entry(old.name).or_default().push(Both { old, new });
-            symbols.values.insert(Both { old: old.value, new: new.value });
+            let value = Both { old: old.value, new: new.value };
+            symbols.values.insert(value);
+            symbols.wrappers.extend(old.name.strip_prefix(b"__wrap_").map(|name| (name, value)));
         }
         symbols.by_name.values_mut().for_each(|namesakes| namesakes.sort_by_key(|it| it.old.value));
 
@@ -47,12 +52,51 @@ impl<'a> Symbols<'a> {
                 }
             }
         }
-        Ok(symbols)
+        symbols.has_only_what_is_mapped(objects, &images.old, map).map(|()| symbols)
+    }
+
+    /// Fails if a function or a variable is in the image, and the map has neither its section nor another
+    /// in its place. The map might pass that section off as the linker's own.
+    fn has_only_what_is_mapped(
+        &self,
+        objects: &[Object<'_>],
+        image: &Image<'_>,
+        map: &Map,
+    ) -> Result<(), Difference> {
+        let is_unmapped = |linked: &Both<&Symbol<'_>>| {
+            let has_bytes = |index: usize| {
+                image.sections[index].has(elf::SHF_ALLOC) && !image.sections[index].bytes.is_empty()
+            };
+            [elf::STT_FUNC, elf::STT_OBJECT].contains(&linked.old.kind)
+                && linked.old.section.is_some_and(has_bytes)
+                && !map.has_old_address(linked.old.start())
+        };
+        for (object, file) in objects.iter().enumerate() {
+            let is_left_out = |&(section, it): &(usize, &Section<'_>)| {
+                !it.bytes.is_empty()
+                    && !it.has(elf::SHF_MERGE)
+                    && map.input(InputSection { object, section }).is_none()
+            };
+            let symbols = file
+                .sections
+                .iter()
+                .enumerate()
+                .filter(is_left_out)
+                .flat_map(|(_, it)| &it.symbols);
+            let mut linked =
+                symbols.flat_map(|&index| self.by_name.get(file.symbols[index].name)).flatten();
+            linked.find(|it| is_unmapped(it)).map_or(Ok(()), |it| Err(misplaced(it.old)))?;
+        }
+        Ok(())
     }
 
     /// The values of the symbols with this `name`.
     pub(super) fn values_of(&self, name: &[u8]) -> impl Iterator<Item = Both<u32>> {
         self.by_name.get(name).into_iter().flatten().map(|pair| pair.map(|it| it.value))
+    }
+
+    pub(super) fn value_of_wrapper(&self, name: &[u8]) -> Option<Both<u32>> {
+        self.wrappers.get(name).copied()
     }
 
     /// Whether some symbol has these values.

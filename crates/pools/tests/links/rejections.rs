@@ -136,6 +136,16 @@ proptest! {
         prop_assert_eq!(accepted_sides(&trial, |all| _ = all.remove(index)), [false; 3], "{:x?}", trial.plain.placements[index]);
     }
 
+    #[test]
+    fn a_function_that_is_passed_off_as_the_linkers_own(case in Case::any(), choice: Index) {
+        let trial = case.run();
+        let image = Image::new(&trial.plain.image);
+        let is_code = |it: &Placement| image.file.symbols.iter().any(|symbol| symbol.is_function() && symbol.start() as u64 == it.address);
+        let code: Vec<_> = (0..trial.plain.placements.len()).filter(|&it| is_code(&trial.plain.placements[it])).collect();
+        let index = *choice.get(&code);
+        prop_assert_eq!(accepted_sides(&trial, |all| all[index].content = Content::Other), [false; 3]);
+    }
+
     /// Two sections of the same bytes may stand for each other, so this is about sections that differ.
     #[test]
     fn a_swapped_pair_of_placements(case in Case::any(), choices: [Index; 2]) {
