@@ -36,7 +36,7 @@ impl<'a> Code<'a> {
         let mut relocations: Vec<_> = section.relocations.iter().collect();
         relocations.sort_by_key(|it| it.r_offset);
         let mut code = Code {
-            instructions: Vec::new(),
+            instructions: Vec::with_capacity(section.data.len() / 2),
             data: Vec::new(),
             has_computed_jump: false,
             loads: Vec::new(),

@@ -164,7 +164,7 @@ impl<'a> Program<'a> {
         let wrapper = self.wrappers.get(symbol.name).filter(|_| symbol.is_undefined());
         let real = || self.globals.get(symbol.name.strip_prefix(b"__real_")?);
         let linked = wrapper.or(self.globals.get(symbol.name)).or_else(real)?;
-        let (index, offset) = self.place_of(linked.section()?, linked.start())?;
+        let (index, offset) = self.place_of_symbol(linked)?;
         (offset < self.placed[index].size)
             .then_some(Position { section: self.placed[index].id, offset })
     }
@@ -178,6 +178,10 @@ impl<'a> Program<'a> {
             .checked_sub(1)?;
         let before = &self.placed[index];
         (before.output == output).then(|| (index, address - before.address))
+    }
+
+    pub(crate) fn place_of_symbol(&self, linked: &Symbol<'_>) -> Option<(usize, usize)> {
+        self.place_of(linked.section()?, linked.start())
     }
 
     /// Where the branch at `from` leads, whose encoding gives this `distance`. `None` if that is not code

@@ -152,7 +152,6 @@ impl Build<'_> {
             link.report_untouched(launch);
             return Ok(());
         }
-        link.require_lld_for_bitcode()?;
         link.improve(&link::Context { launch, may_merge: &|| self.may_merge(), scratch }, stdout)
     }
 

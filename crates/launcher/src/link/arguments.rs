@@ -9,16 +9,15 @@ use bstr::ByteSlice;
 const WITH_VALUE: &str = "Map Tbss Tdata Ttext Ttext-segment auxiliary call-graph-ordering-file \
     compress-debug-sections dT defsym dynamic-linker dynamic-list entry exclude-libs filter fini format \
     hash-style init just-symbols keep-unique library library-path mllvm orphan-handling plugin \
-    plugin-opt print-symbol-order retain-symbols-file rpath rpath-link script section-start soname \
-    sort-section split-stack-adjust-size sysroot target2 trace-symbol undefined unresolved-symbols \
-    version-script wrap";
+    plugin-opt print-symbol-order retain-symbols-file rpath rpath-link script section-ordering-file \
+    section-start soname sort-section split-stack-adjust-size sysroot target2 trace-symbol undefined \
+    unresolved-symbols version-script wrap";
 /// The same, after two dashes only: `-output` sends the output to `utput`.
 const WITH_VALUE_AFTER_TWO_DASHES: &str = "android-memtag-mode compress-sections default-script \
     dependency-file error-handling-script error-limit export-dynamic-symbol export-dynamic-symbol-list \
     image-base in-implib irpgo-profile load-pass-plugin lto-known-safe-vtables oformat \
     opt-remarks-filename opt-remarks-format opt-remarks-hotness-threshold opt-remarks-passes out-implib \
-    output pack-dyn-relocs remap-inputs reproduce rsp-quoting section-ordering-file shuffle-sections \
-    symbol-ordering-file \
+    output pack-dyn-relocs remap-inputs reproduce rsp-quoting shuffle-sections symbol-ordering-file \
     thinlto-cache-policy thinlto-distributor-arg thinlto-remote-compiler-arg \
     thinlto-remote-compiler-prepend-arg threads time-trace-granularity undefined-glob \
     warn-backrefs-exclude why-live";

@@ -57,7 +57,8 @@ impl Linker {
     }
 
     pub(super) fn family(&self) -> Result<Family> {
-        let answer = process::capture(self.command().arg("--version"))?.stdout;
+        let ask = || process::capture(self.command().arg("--version")).map(|it| it.stdout);
+        let answer = self.is_for_elf().then(ask).transpose()?.unwrap_or_default();
         let gnu = answer.contains_str("GNU ld").then_some(Family::Gnu);
         llvm::version_after("LLD ", &answer)
             .map(Family::Lld)
@@ -65,13 +66,10 @@ impl Linker {
             .context("the linker is neither ld.lld nor GNU ld")
     }
 
-    /// Whether it is ld.lld, under that name or as the system's `ld`.
-    pub(super) fn is_lld(&self) -> bool {
-        let name =
-            |path: &Path| path.file_name().unwrap_or_default().to_string_lossy().into_owned();
-        let (given, real) = (name(&self.program), name(&llvm::real_path(&self.program)));
-        given.contains("ld.lld")
-            || real == "lld" && (given == "ld" || given.ends_with("-ld") && given != "wasm-ld")
+    /// Whether it is not one of the linkers for Mach-O, COFF and WebAssembly, some of which say that they are LLD.
+    pub(super) fn is_for_elf(&self) -> bool {
+        let name = self.program.file_name().unwrap_or_default().to_string_lossy();
+        !["ld64", "lld-link", "link.exe", "wasm-ld"].iter().any(|it| name.starts_with(it))
     }
 
     fn command(&self) -> Command {

@@ -35,7 +35,7 @@ use std::path::Path;
 use std::process::Command;
 use std::sync::OnceLock;
 
-use anyhow::{Context as _, Result, anyhow, bail, ensure};
+use anyhow::{Context as _, Result, bail, ensure};
 use consthoist_objects::elf::arm_profile;
 use consthoist_objects::{FileKind, Layout, is_file_for_arm};
 pub use gcc_lto::answer_as_lto_wrapper;
@@ -52,7 +52,6 @@ use tools::Tools;
 use crate::launch::Subject;
 use crate::{Details, Launcher, Saving, Step, files, llvm, response_file};
 
-const NEEDS_LLD: &str = "with LTO, the linker has to be ld.lld";
 /// Options under which LTO cannot be repeated, and what to say.
 const OBSTACLES: [(&str, &str); 4] = [
     ("lto-partitions", "the code is generated in partitions"),
@@ -68,6 +67,7 @@ const WITHOUT_IMAGE: [&str; 5] =
 pub(crate) struct Link {
     linker: Linker,
     line: Line,
+    has_bitcode: OnceLock<bool>,
     is_for_cortex_m: OnceLock<bool>,
 }
 
@@ -85,7 +85,7 @@ impl Link {
         let args: Vec<OsString> = command.get_args().map(OsString::from).collect();
         let (flavor, args) = arguments::split_flavor(&args);
         let (linker, line) = (Linker::new(command, flavor), Line::new(args));
-        Link { linker, line, is_for_cortex_m: OnceLock::new() }
+        Link { linker, line, has_bitcode: OnceLock::new(), is_for_cortex_m: OnceLock::new() }
     }
 
     /// Whether the linker is `consthoist-ld`, which has done all that can be done.
@@ -96,7 +96,7 @@ impl Link {
     }
 
     pub(crate) fn has_bitcode(&self) -> bool {
-        self.line.first_bitcode().is_some()
+        *self.has_bitcode.get_or_init(|| self.line.first_bitcode().is_some())
     }
 
     /// Whether it has run, and made a static program for an M-profile processor.
@@ -111,14 +111,6 @@ impl Link {
         *self
             .is_for_cortex_m
             .get_or_init(|| is_file_for_arm(output) && fs::read(output).is_ok_and(shows_it))
-    }
-
-    /// Fails if it has bitcode, and a linker whose LTO we cannot follow.
-    pub(crate) fn require_lld_for_bitcode(&self) -> Result<()> {
-        match self.linker.is_lld() || !self.has_bitcode() {
-            true => Ok(()),
-            false => Err(anyhow!(NEEDS_LLD).context(self.subject())),
-        }
     }
 
     fn subject(&self) -> Subject {
@@ -149,8 +141,11 @@ impl Link {
 
     /// The link has run, and printed `stdout`. Replaces its output by a smaller one if it can.
     pub(crate) fn improve(&self, context: &Context<'_>, stdout: &mut Vec<u8>) -> Result<()> {
-        let output = &self.line.output;
-        if !output.is_file() || self.line.options(&WITHOUT_IMAGE).next().is_some() {
+        let has_image = self.line.output.is_file();
+        // Linkers for other formats name their output in other ways, and are still to be told of.
+        if self.line.options(&WITHOUT_IMAGE).next().is_some()
+            || !has_image && self.linker.is_for_elf()
+        {
             return Ok(());
         }
         if !self.has_bitcode() && !self.shares_pools(context) {
@@ -166,8 +161,8 @@ impl Link {
 
     fn shrink(&self, context: &Context<'_>, stdout: &mut Vec<u8>) -> Result<()> {
         self.refuse_obstacles()?;
-        let family = self.linker.family()?;
-        let bitcode = Bitcode::of(self, family, context.scratch)?;
+        let family = self.family()?;
+        let bitcode = Bitcode::of(self, context.scratch)?;
         let tools = self.tools_for_hoisting(family, bitcode, context)?;
 
         let rehearsal = Rehearsal::run(self, family, bitcode, context)?;
@@ -181,6 +176,13 @@ impl Link {
         outcome.best.iter().try_for_each(|best| relink.deliver(best, stdout))?;
         outcome.report(context.launch, &self.line.output, rehearsal.image.layout.flash());
         Ok(())
+    }
+
+    fn family(&self) -> Result<Family> {
+        let family = self.linker.family();
+        let is_lld = matches!(family, Ok(Family::Lld(_)));
+        ensure!(is_lld || !self.has_bitcode(), "with LTO, the linker has to be ld.lld");
+        family
     }
 
     /// What hoisting constants needs, if the link has full LTO. The inner error is why that step is left out

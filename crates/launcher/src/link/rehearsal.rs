@@ -143,11 +143,10 @@ pub(super) fn own_words(link: &Link) -> Vec<OsString> {
 
 impl Bitcode {
     /// Asks the linker for a list of the thin modules, and to stop before it optimizes anything.
-    pub(super) fn of(link: &Link, family: Family, scratch: &Path) -> Result<Bitcode> {
+    pub(super) fn of(link: &Link, scratch: &Path) -> Result<Bitcode> {
         if !link.has_bitcode() {
             return Ok(Bitcode::None);
         }
-        ensure!(family != Family::Gnu, super::NEEDS_LLD);
         let folder = tempfile::tempdir_in(scratch)?;
         let (folder, list) = (folder.path(), folder.path().join("thin"));
         // The linker leaves an index for each module, at the module's own path from here, which may start with `..`.

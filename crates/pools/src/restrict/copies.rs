@@ -4,8 +4,10 @@
 //! such a call to distant code cannot run as a copy. Any other can, even one with a distant call on a path
 //! for errors. Its neighbours may be copied with it, from before it or after it.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
+use std::iter;
 
+use consthoist_objects::InputSection;
 use consthoist_objects::thumb::Operation;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -20,12 +22,24 @@ const DEEPEST_CALL: usize = 64;
 
 /// The indices of the sections that copies of the functions with these `entries` would need.
 pub(super) fn sections_needed(program: &Program<'_>, entries: &[Position]) -> BTreeSet<usize> {
-    let mut needed = BTreeSet::new();
+    let mut by_section: BTreeMap<usize, Vec<Position>> = BTreeMap::new();
     let marked = entries.iter().filter_map(|&entry| marked_by(program, entry));
-    for entry in entries.iter().copied().chain(marked).collect::<FxHashSet<_>>() {
-        let Some(root) = program.index_of(entry.section) else { continue };
-        let mut copy = Copy { program, root, can_run: FxHashMap::default() };
-        if copy.can_run(entry, 0) {
+    for entry in entries.iter().copied().chain(marked) {
+        program
+            .index_of(entry.section)
+            .into_iter()
+            .for_each(|index| by_section.entry(index).or_default().push(entry));
+    }
+    let mut needed = BTreeSet::new();
+    for (root, entries) in by_section {
+        let mut copy = Copy {
+            program,
+            root,
+            can_run: FxHashMap::default(),
+            with_tables: FxHashSet::default(),
+        };
+        // Each entry is walked, since each may need other neighbours.
+        if entries.into_iter().filter(|&entry| copy.can_run(entry, 0)).count() > 0 {
             let running = copy.can_run.iter().filter(|(_, can_run)| **can_run);
             needed.extend(running.filter_map(|(entry, _)| program.index_of(entry.section)));
         }
@@ -43,10 +57,9 @@ pub(super) fn are_neighbours(program: &Program<'_>, a: usize, b: usize) -> bool 
 
 /// A function that does nothing may only mark where the next one starts. Returns the entry of that.
 fn marked_by(program: &Program<'_>, entry: Position) -> Option<Position> {
-    let instructions = program.code(entry.section)?.instructions.iter();
-    let first = instructions
-        .filter(|it| it.offset >= entry.offset)
-        .find(|it| it.operation() != Operation::Nop)?;
+    let code = program.code(entry.section)?;
+    let mut instructions = iter::successors(code.at(entry.offset), |it| code.at(it.end()));
+    let first = instructions.find(|it| it.operation() != Operation::Nop)?;
     let next = program.placed.get(program.index_of(entry.section)? + 1)?;
     let is_mark = first.operation() == Operation::Return
         && next.adjoins
@@ -54,13 +67,15 @@ fn marked_by(program: &Program<'_>, entry: Position) -> Option<Position> {
     is_mark.then_some(Position { section: next.id, offset: 0 })
 }
 
-/// The largest copy that is likely to be made for the sake of one function.
+/// The largest copy that is likely to be made for the sake of the functions of one section.
 struct Copy<'p, 'a> {
     program: &'p Program<'a>,
-    /// The index of that function's section.
+    /// The index of that section.
     root: usize,
     /// By their entries, the functions within the copy that have been looked at.
     can_run: FxHashMap<Position, bool>,
+    /// The sections that have been walked whole, since they branch through a table.
+    with_tables: FxHashSet<InputSection>,
 }
 
 impl Copy<'_, '_> {
@@ -86,7 +101,6 @@ impl Copy<'_, '_> {
         let program = self.program;
         let Some(code) = program.code(entry.section) else { return true };
         let (mut work, mut seen, mut ends) = (vec![entry.offset], FxHashSet::default(), false);
-        let mut has_seen_table = false;
         while let Some(offset) = work.pop() {
             // A call that never returns may be the last instruction.
             let Some(located) = code.at(offset) else {
@@ -117,7 +131,7 @@ impl Copy<'_, '_> {
                 // Any instruction of the section may be a case.
                 Operation::TableJump => {
                     ends = true;
-                    if !std::mem::replace(&mut has_seen_table, true) {
+                    if self.with_tables.insert(entry.section) {
                         work.extend(code.instructions.iter().map(|it| it.offset));
                     }
                 }

@@ -24,6 +24,7 @@ use std::collections::BTreeSet;
 
 use consthoist_objects::{Content, is_default_section};
 use references::{Reference, Use};
+use rustc_hash::FxHashSet;
 
 use crate::program::{Position, Program};
 use crate::{Obstacle, Options};
@@ -46,6 +47,7 @@ impl Restrictions {
         let mut restrictions = Restrictions(vec![Restriction::default(); program.placed.len() + 1]);
         restrictions.respect_names(program, options);
         restrictions.respect_symbols(program);
+        restrictions.respect_folding(program);
         let references = references::to_code(program);
         let mut escaping: Vec<_> = references
             .iter()
@@ -89,20 +91,13 @@ impl Restrictions {
     }
 
     fn respect_symbols(&mut self, program: &Program<'_>) {
-        let mut functions = vec![0; program.placed.len()];
         let symbols =
             program.image.symbols.iter().filter(|it| it.mapping().is_none() && !it.is_section());
-        for symbol in symbols {
-            let place =
-                symbol.section().and_then(|output| program.place_of(output, symbol.start()));
-            let Some((index, offset)) = place else { continue };
-            if offset >= program.placed[index].size {
-                self.0[index + 1].has_boundary_before = true;
-            } else if symbol.is_function() {
-                functions[index] += 1;
-            } else if offset == 0 {
-                self.0[index].has_boundary_before = true;
-            }
+        for (index, offset) in
+            symbols.filter(|it| !it.is_function()).filter_map(|it| program.place_of_symbol(it))
+        {
+            self.0[index].has_boundary_before |= offset == 0;
+            self.0[index + 1].has_boundary_before |= offset >= program.placed[index].size;
         }
         // The image does not show where a script has defined an absolute symbol.
         for mark in program.placements.iter().filter(|it| it.content == Content::Mark) {
@@ -110,11 +105,26 @@ impl Restrictions {
                 self.0[index + usize::from(offset > 0)].has_boundary_before = true;
             }
         }
-        // Functions that a section does not define are those of others, which the linker has folded into it.
-        // It would not do so once the section has changed.
+    }
+
+    /// Where the image has more functions than their section, the linker has folded equal sections into one.
+    /// It would not do so once one of them has changed.
+    fn respect_folding(&mut self, program: &Program<'_>) {
+        let symbols = program.objects.iter().flat_map(|it| &it.symbols);
+        // A script's other names for a function do not count.
+        let defined: FxHashSet<_> =
+            symbols.filter(|it| it.is_function() && !it.is_undefined()).map(|it| it.name).collect();
+        let mut functions = vec![0; program.placed.len()];
+        for symbol in
+            program.image.symbols.iter().filter(|it| it.is_function() && defined.contains(it.name))
+        {
+            if let Some((index, 0)) = program.place_of_symbol(symbol) {
+                functions[index] += 1;
+            }
+        }
         for (index, home) in program.placed.iter().enumerate() {
-            if functions[index] > program.symbols_in(home.id).filter(|it| it.is_function()).count()
-            {
+            let own = program.symbols_in(home.id).filter(|it| it.is_function() && it.start() == 0);
+            if functions[index] > own.count() {
                 self.keep_whole(index, Obstacle::Excluded);
             }
         }
@@ -129,8 +139,12 @@ impl Restrictions {
         let Reference { from, to, kind } = *reference;
         let index = program.index_of(to.section)?;
         self.0[index].last_referenced = self.0[index].last_referenced.max(to.offset);
-        let is_entry = to.offset == 0
-            || program.symbols_in(to.section).any(|it| it.is_function() && it.start() == to.offset);
+        let is_entry = || {
+            to.offset == 0
+                || program
+                    .symbols_in(to.section)
+                    .any(|it| it.is_function() && it.start() == to.offset)
+        };
         match kind {
             Use::Harmless => {}
             Use::ShortReach => {
@@ -138,7 +152,7 @@ impl Restrictions {
                 self.0[first].has_boundary_before = true;
             }
             Use::RecordsSize => self.keep_whole(index, Obstacle::SizeRecorded),
-            Use::Address if is_entry => return escape::escapes(program, reference).then_some(to),
+            Use::Address if is_entry() => return escape::escapes(program, reference).then_some(to),
             Use::Address if references::is_from_jump_table(program, reference) => {}
             Use::Address => self.isolate(index, Obstacle::NotOnlyLoaded),
         }

@@ -2,7 +2,7 @@
 
 use consthoist_objects::elf::{Elf, Rel, Section};
 use consthoist_objects::thumb::Operation;
-use consthoist_objects::{InputSection, is_default_section, thumb};
+use consthoist_objects::{InputSection, thumb};
 use object::elf;
 
 use crate::code::Located;
@@ -109,13 +109,12 @@ fn classify(section: &Section<'_>, relocation: &Rel) -> Option<(Use, isize)> {
 /// How many of a section's first bytes are a list of functions for the processor or the runtime.
 fn end_of_listed_functions(program: &Program<'_>, object: &Elf<'_>, id: InputSection) -> usize {
     let section = program.section(id);
-    let (name, symbols) =
-        (String::from_utf8_lossy(section.name).to_lowercase(), || program.symbols_in(id));
-    let is_named = || !symbols().any(|it| is_default_section(section.name, it.name));
-    let is_of_runtime = OF_THE_RUNTIME.iter().any(|it| section.name.starts_with(it.as_bytes()));
-    if is_of_runtime
-        || OF_VECTORS.iter().any(|it| name.contains(it)) && !section.holds_code() && is_named()
-    {
+    let name = String::from_utf8_lossy(section.name).to_lowercase();
+    let starts = |starts: &[&str]| starts.iter().any(|it| name.starts_with(it));
+    // The section of an ordinary variable or function may hold any word.
+    let is_of_vectors =
+        OF_VECTORS.iter().any(|it| name.contains(it)) && !starts(&[".rodata", ".data", ".text"]);
+    if starts(&OF_THE_RUNTIME) || is_of_vectors && !section.holds_code() {
         return usize::MAX;
     }
 
