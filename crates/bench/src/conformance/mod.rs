@@ -44,6 +44,7 @@ const CHECKS: &[Check] = &[
     Check { name: "link", about: "Links with LTO do the same through `cc` and `consthoist-ld` as without", run: builds::link::run },
     Check { name: "random-links", about: "Random links give the same program, and nine in ten are smaller", run: builds::random_links::run },
     Check { name: "pools", about: "Cortex-M programs with shared pools print the same, and debug as before", run: builds::pools::run },
+    Check { name: "hard-links", about: "Firmware that copies code, links twice or has an odd script stays right, and shrinks", run: builds::hard_links::run },
     Check { name: "rust", about: "Rust programs linked by `consthoist-ld` print the same and are smaller", run: builds::rust::run },
     Check { name: "tune", about: "`consthoist tune` makes no function larger", run: builds::tune::run },
 ];

@@ -24,6 +24,8 @@ const DUMP_FOLDER: &str = "'-dumpdir' '";
 /// Tells collect2 the path of lto-wrapper. The plugin gets that as an option.
 const WRAPPER: &str = "COLLECT_LTO_WRAPPER";
 const PLUGIN_OPTION: &str = "-plugin-opt=";
+/// Tells the plugin where to list its inputs. `-save-temps` keeps that file beside the output.
+const RESOLUTIONS_OPTION: &str = "-plugin-opt=-fresolution=";
 
 /// In the folder of a link: the stand-in, the path of the real program, and the names of the objects.
 const STAND_IN: &str = "consthoist-lto-wrapper";
@@ -74,6 +76,10 @@ pub(super) fn redirect(
             .for_each(|it| *it = joined(PLUGIN_OPTION, &stand_in));
         command.env(WRAPPER, stand_in);
     }
+    words
+        .iter_mut()
+        .filter(|it| it.as_encoded_bytes().starts_with(RESOLUTIONS_OPTION.as_bytes()))
+        .for_each(|it| *it = joined(RESOLUTIONS_OPTION, folder.join("resolutions")));
     command.env("TMPDIR", folder);
     let options = linker.variable(OPTIONS).unwrap_or_default();
     let Some((before, rest)) = options.as_encoded_bytes().split_once_str(DUMP_FOLDER) else {

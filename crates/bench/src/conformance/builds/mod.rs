@@ -2,6 +2,7 @@
 
 mod compiled;
 mod effects;
+pub(super) mod hard_links;
 pub(super) mod launcher;
 pub(super) mod link;
 pub(super) mod objects;

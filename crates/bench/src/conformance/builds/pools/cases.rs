@@ -50,6 +50,6 @@ pub(super) const CASES: &[(usize, Expect, &str, &str)] = &[
     (CLANG, ShrinksUnseen, "compile -flto $T/programs/mixers.c -o hazards.o; rm by_hand.o", "link *.o -flto"),
     // The members of the C++ library define the same inline functions, and hold the same strings.
     (GCC, Shrinks, "rm hazards.o; compile -flto $T/pools/streams.cpp", "link *.o -flto -g"),
-    (GCC, Says("relocations"), "", "link *.o -Wl,--emit-relocs"),
-    (CLANG, Says("cannot be read"), "compile -Wa,--crel,--allow-experimental-crel $T/pools/hazards.c", "link *.o"),
+    (GCC, Shrinks, "", "link *.o -Wl,--emit-relocs"),
+    (CLANG, Shrinks, "compile -Wa,--crel,--allow-experimental-crel $T/pools/hazards.c", "link *.o"),
 ];

@@ -1,0 +1,120 @@
+# A program copies code to RAM in each way that it may, and runs the copy. That needs its literals, and other functions still share.
+. "$(dirname "$0")/copying.bash"
+write struct <<'X'
+APART unsigned copied(unsigned x) { return MIX(x + state); }
+FOLLOWING
+struct { void *first, *last; } volatile bounds = {copied, following};
+unsigned more(unsigned x) { return run(bounds.first, bounds.last, bounds.first, x); }
+X
+write labels <<'X'
+extern char first[], last[];
+APART unsigned before(unsigned x) { __asm__ volatile(".global first\n first:"); return x; }
+APART unsigned copied(unsigned x) { return MIX(x + state); }
+APART unsigned behind(unsigned x) { __asm__ volatile(".global last\n last:"); return x; }
+unsigned more(unsigned x) { return run(first, last, copied, before(behind(x))); }
+X
+write markers <<'X'
+APART void first(void) { __asm__ volatile("nop"); }
+APART unsigned helper(unsigned x) { return MIX(x ^ other); }
+APART unsigned copied(unsigned x) { return MIX(helper(x) + state); }
+APART void last(void) { __asm__ volatile("nop\n nop"); }
+unsigned more(unsigned x) { return run(first, last, copied, x); }
+X
+write entry_after_marker <<'X'
+APART __attribute__((aligned(4))) void first(void) { __asm__ volatile("nop"); }
+APART __attribute__((aligned(4), used)) unsigned copied(unsigned x) { return MIX(x + state); }
+APART void last(void) { __asm__ volatile("nop\n nop"); }
+volatile unsigned skip = 4;
+unsigned more(unsigned x) { return run(first, last, (char *)first + skip, x); }
+X
+write fixed_size <<'X'
+APART unsigned copied(unsigned x) { return MIX(x + state); }
+FOLLOWING
+volatile unsigned size = 48;
+unsigned more(unsigned x) { return run(copied, (char *)copied + size, copied, x); }
+X
+write end_by_offset <<'X'
+APART unsigned copied(unsigned x) { return MIX(x + state); }
+FOLLOWING
+unsigned more(unsigned x) { return run(copied, (char *)copied + 64, copied, x); }
+X
+write chain <<'X'
+APART unsigned third(unsigned x) { return MIX(x ^ other); }
+APART unsigned copied(unsigned x);
+APART unsigned second(unsigned x) { return third(MIX(x)); }
+APART unsigned fourth(unsigned x);
+APART unsigned copied(unsigned x) { return fourth(MIX(second(x) + state)); }
+APART unsigned fourth(unsigned x) { return MIX(x - other); }
+FOLLOWING
+unsigned more(unsigned x) { return run(third, following, copied, x); }
+X
+write wrapper <<'X'
+APART unsigned copied(unsigned x) { return MIX(x + state); }
+FOLLOWING
+volatile unsigned size = 48;
+APART unsigned inner(unsigned a, unsigned b, unsigned c, unsigned d, char *f) { return run(f, f + size, f, a + b + c + d); }
+APART unsigned outer(unsigned x, Function *f) { return inner(f(x), state, other, x, (char *)f); }
+APART Function *chosen(void) { return copied; }
+unsigned more(unsigned x) { return outer(x, chosen()); }
+X
+write endless <<'X'
+APART unsigned copied(unsigned x) {
+  for (;;) { register unsigned r0 __asm__("r0") = (MIX(x + state) >> 9 & 63) + 2; __asm__ volatile("movs r7, #1\n svc 0" : : "r"(r0) : "memory"); }
+}
+FOLLOWING
+unsigned more(unsigned x) { return run(copied, following, copied, x); }
+X
+write switch <<'X'
+APART unsigned helper(unsigned x) { return MIX(x ^ other); }
+APART __attribute__((optimize("O2"))) unsigned copied(unsigned x) {
+  switch (x & 7) { case 0: x += state; case 1: x ^= other; case 2: x -= state; case 3: x *= other; case 4: x += other; case 5: x ^= state; }
+  return MIX(helper(x));
+}
+FOLLOWING
+unsigned more(unsigned x) { return run(helper, following, copied, x); }
+X
+write callback <<'X'
+APART unsigned copied(unsigned x) { return MIX(x + state); }
+FOLLOWING
+volatile unsigned size = 48;
+APART unsigned place(char *f, unsigned x) { return run(f, f + size, f, x); }
+unsigned (*volatile placer)(char *, unsigned) = place;
+unsigned more(unsigned x) { return placer((char *)copied, x); }
+X
+write own_address <<'X'
+APART unsigned copied(unsigned x) {
+  static volatile int is_copy;
+  if (is_copy++) return MIX(x + state);
+  char *here; __asm__ volatile("mov %0, pc" : "=r"(here));
+  return run(here - 64, here + 160, copied, x);
+}
+FOLLOWING
+unsigned more(unsigned x) { return copied(x); }
+X
+write alias <<'X'
+APART unsigned copied(unsigned x) { return MIX(x + state); }
+FOLLOWING
+extern char code[] __asm__("copied_code"); __asm__(".global copied_code\n .set copied_code, copied");
+volatile unsigned size = 48;
+unsigned more(unsigned x) { return run(code, code + size, code, x); }
+X
+write relative <<'X'
+APART __attribute__((used)) unsigned copied(unsigned x) { return MIX(x + state); }
+FOLLOWING
+__asm__(".pushsection .rodata.distance, \"a\"\n .balign 4\n .global distance\n distance: .word copied - .\n .popsection");
+extern const int distance;
+volatile unsigned size = 48;
+unsigned more(unsigned x) { char *f = (char *)&distance + distance; return run(f, f + size, f, x); }
+X
+
+from_archive() { $CC -c "$1.c" after.c; ar rc more.a "$1.o" after.o; shrinks -DMORE pooled.c more.a -Wl,-u,after1; }
+with_movt() { CC=${CC/-mno-movt/}; copies "$1"; }
+
+for source in struct labels markers entry_after_marker fixed_size end_by_offset chain wrapper endless switch callback own_address alias relative; do
+  form "$TOOLCHAINS" copies $source
+done
+form gcc-gnu-m0 from_archive chain
+form gcc-gnu-m4 copies chain -mlong-calls
+form "gcc-gnu-m0 clang-lld-m0" copies wrapper -flto
+form clang-lld-m0 copies wrapper -fropi
+form clang-lld-m4 with_movt wrapper
