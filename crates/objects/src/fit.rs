@@ -116,7 +116,9 @@ impl Layout {
             let is_aligned_alike = new.is_code || new.align <= old.align;
             // A section that fills its memory up to a fixed address takes the room that others free.
             let fills_up = new.end.is_some() && new.end == old.end;
-            let fits = (new.size <= old.size || fills_up) && is_aligned_alike;
+            // One that starts earlier may need more padding, and still ends no later.
+            let is_padded = new.end.is_some() && new.end < old.end && new.occupied <= old.occupied;
+            let fits = (new.size <= old.size || fills_up || is_padded) && is_aligned_alike;
             require(fits, || Misfit::SectionGrows(name.clone()))?;
         }
         Ok(())
@@ -129,9 +131,11 @@ impl Layout {
             |it: &&Pair<'_>| it.old.traits.kind == SymbolKind::Unknown && it.old.traits.is_defined;
         let is_variable =
             |it: &Pair<'_>| it.old.section.as_ref().is_some_and(|home| self.is_ram(home));
+        let homes = self.sections_with_own_addresses();
         let things = || {
             pairs.iter().filter(|it| {
-                !is_mark(it) && it.old.section.is_some() && it.old.traits.kind != SymbolKind::Tls
+                let is_in_memory = it.old.section.as_ref().is_some_and(|it| homes.contains(it));
+                !is_mark(it) && is_in_memory && it.old.traits.kind != SymbolKind::Tls
             })
         };
         let has_moved =
@@ -140,6 +144,18 @@ impl Layout {
         keep_sides_of(moved, things())?;
         // The others may be sizes or fixed addresses, which code passes as it shrinks.
         keep_sides_of(fixed, things().filter(|it| is_variable(it)))
+    }
+
+    /// The loaded sections, apart from overlays. An address in any other says nothing of what lies around it.
+    fn sections_with_own_addresses(&self) -> BTreeSet<&BString> {
+        let stored = self.sections.iter().filter(|(_, it)| it.is_stored && it.size > 0);
+        let mut spans: Vec<_> = stored
+            .filter_map(|(name, it)| Some((it.end?.saturating_sub(it.size), it.end?, name)))
+            .collect();
+        spans.sort_unstable();
+        let overlaid = spans.windows(2).filter(|pair| pair[1].0 < pair[0].1).flatten();
+        let overlaid: BTreeSet<_> = overlaid.map(|&(.., name)| name).collect();
+        self.sections.keys().filter(|name| !overlaid.contains(name)).collect()
     }
 }
 

@@ -38,6 +38,8 @@ pub struct Section {
     pub is_ram: bool,
     /// Its contents take room in flash.
     pub is_stored: bool,
+    /// The sizes of its functions and variables together.
+    pub(crate) occupied: u64,
 }
 
 #[derive(Clone)]
@@ -81,6 +83,13 @@ impl Layout {
             sum.is_stored |= !section.kind().is_bss();
             // That one only rounds an address up to the next page.
             sum.is_ram |= (is_writable(&section) || is_copied) && name != b".relro_padding";
+        }
+        for symbol in file.symbols() {
+            let home = symbol.section_index().and_then(|it| file.section_by_index(it).ok());
+            let name = home.and_then(|it| it.name_bytes().ok());
+            if let Some(home) = name.and_then(|it| layout.sections.get_mut(it.as_bstr())) {
+                home.occupied = home.occupied.saturating_add(symbol.size());
+            }
         }
         let mut symbols = Vec::new();
         for symbol in file.symbols().filter(|it| is_of_program(file, it)) {
