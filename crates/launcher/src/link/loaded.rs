@@ -71,8 +71,11 @@ pub(super) fn read(
 ) -> Result<(Vec<LoadedObject>, Archives)> {
     // Of these the linker takes the bytes or the symbols alone, whatever they look like.
     let raw = line.inputs().into_iter().filter(|it| it.kind == FileKind::Other).map(|it| &*it.path);
-    let mut seen: BTreeSet<_> =
+    let unlinked: BTreeSet<_> =
         raw.chain(line.options(&["just-symbols", "R"]).filter_map(|it| it.path())).collect();
+    // A line may name an object twice. And for LTO without the plugin, collect2 links twice.
+    let mut times_left: BTreeMap<&Path, usize> = BTreeMap::new();
+    line.inputs().into_iter().for_each(|it| *times_left.entry(&it.path).or_default() += 1);
     let loaded: Vec<_> = trace.lines().filter_map(file_and_member).collect();
     let archives = archives(&loaded)?;
     let mut untaken: BTreeMap<Loaded<'_>, Vec<usize>> = BTreeMap::new();
@@ -107,9 +110,12 @@ pub(super) fn read(
                 let Member { name, content } = members[index].clone();
                 add(Origin::Member { name, index }, content);
             }
-        // For LTO without the plugin, collect2 links twice.
-        } else if FileKind::of_file(path) == Some(FileKind::Object) && seen.insert(path) {
-            add(Origin::File, fs::read(path)?);
+        } else if FileKind::of_file(path) == Some(FileKind::Object) && !unlinked.contains(path) {
+            let times = times_left.entry(path).or_insert(1);
+            if *times > 0 {
+                *times -= 1;
+                add(Origin::File, fs::read(path)?);
+            }
         }
     }
     Ok((objects, archives))

@@ -29,7 +29,7 @@ pub(super) struct Route<'a> {
     archives: &'a Archives,
     /// Whether the copies go first, in the order of loading.
     replaces_bitcode: bool,
-    /// The files that the line or a script names, by their identities.
+    /// The files that the line or a script names, by their identities, less objects that are named twice.
     named: BTreeSet<PathBuf>,
     /// The thin archives among those, each with the files of its members. GNU ld lists these as files.
     thin: Vec<(&'a Path, Archive, Vec<PathBuf>)>,
@@ -65,7 +65,14 @@ impl<'a> Route<'a> {
             }
         }
         let members = thin.iter().flat_map(|(_, _, files)| files.clone());
-        let named = inputs.iter().map(|it| identity(&it.path)).chain(members).collect();
+        let mut named: BTreeSet<_> =
+            inputs.iter().map(|it| identity(&it.path)).chain(members).collect();
+        // Such an object is linked twice, and one copy cannot suit both places.
+        let mut seen = BTreeSet::new();
+        let objects = line.inputs().into_iter().filter(|it| it.kind == FileKind::Object);
+        for repeated in objects.map(|it| identity(&it.path)).filter(|it| !seen.insert(it.clone())) {
+            named.remove(&repeated);
+        }
         Ok(Route { line, family, archives, replaces_bitcode, named, thin })
     }
 
