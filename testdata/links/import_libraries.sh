@@ -9,13 +9,14 @@ X
 addresses() { llvm-readelf-22 -s "$1" | awk '$5 == "GLOBAL" && $4 == "FUNC" { print $8, $2 }' | sort; }
 imports() {
   $CC -DMORE -mcmse -c pooled.c more.c
-  sed -i "s/^  \.data/  .gnu.sgstubs $1 : ALIGN(32) { *(.gnu.sgstubs*) } > FLASH\n&/" link.ld
+  sed -i 's/^  \.bss.*/& .gnu.sgstubs : { *(.gnu.sgstubs*) } > GATES/; s/^MEMORY {/& GATES (rx) : ORIGIN = 0x80000, LENGTH = 1K/' link.ld
+  CC="$CC -Wl,--section-start=.gnu.sgstubs=0x80000"
   $CC -T link.ld pooled.o more.o -Wl,--cmse-implib,--out-implib=earlier.lib "$LIBGCC" -o earlier.elf
-  shrinks pooled.o more.o -Wl,--out-implib=app.lib "${@:2}"
+  shrinks pooled.o more.o -Wl,--out-implib=app.lib "$@"
   lacks consthoist app.lib
   addresses app.lib | grep -q gate3
   diff /dev/null <(comm -23 <(addresses app.lib) <(addresses ours.elf))
 }
-form "gcc-gnu-m23 clang-lld-m33" imports '' -Wl,--cmse-implib
-form "gcc-gnu-m33 clang-lld-m23" imports 0x18000 -Wl,--cmse-implib,--in-implib=earlier.lib
-form gcc-gnu-m33 imports 0x18000
+form "gcc-gnu-m23 clang-lld-m33" imports -Wl,--cmse-implib
+form "gcc-gnu-m33 clang-lld-m23" imports -Wl,--cmse-implib,--in-implib=earlier.lib
+form gcc-gnu-m33 imports

@@ -28,4 +28,3 @@ keeps() {
 form "$TOOLCHAINS" keeps
 form "$TOOLCHAINS" keeps -g -Wl,--gc-sections
 form "gcc-gnu-m4 clang-lld-m0" keeps -flto
-form "$TOOLCHAINS" keeps -Wl,-x

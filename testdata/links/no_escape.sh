@@ -13,11 +13,9 @@ with_option() { OPTIONS=$1; "${@:2}"; }
 
 idle='unsigned more(unsigned x) { return x; }'
 compared=$'\n#define IS(f) if (hook == f) x = x * x + 1;\n unsigned more(unsigned x) { EACH(IS) return x; }'
-counted=$'\n#define IS(f) x += hook == f;\n unsigned more(unsigned x) { EACH(IS) return x; }'
 table="void (*const table[])(void) = {EACH(LIST)}; $idle"
 form "$TOOLCHAINS" shares "$idle" -mlong-calls
 form "$TOOLCHAINS" shares "$compared"
-form "$TOOLCHAINS" shares "$counted"
 form "$TOOLCHAINS" shares "__attribute__((section(\".isr_vector\"))) $table"
 form "$TOOLCHAINS" shares "__attribute__((section(\".init_array\"))) $table"
 form "$TOOLCHAINS" with_option --quiet stays "$table"

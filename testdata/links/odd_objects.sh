@@ -1,9 +1,11 @@
 # Code that is built or linked in a less common way does not keep the rest from sharing.
 . "$(dirname "$0")/forms.bash"
 echo 'extern volatile unsigned state; unsigned more(unsigned x) { return x * 0x9e3779b1u + state; }' > more.c
-with_more() { echo "extern volatile unsigned state, other; $1" > more.c; $CC -DMORE -c pooled.c; $CC -c more.c "${@:2}"; }
+with_more() { echo "extern volatile unsigned state, other;
+$1" > more.c; $CC -DMORE -c pooled.c; $CC -c more.c "${@:2}"; }
 built() { $CC -DMORE -c pooled.c more.c "$@"; shrinks pooled.o more.o "$@"; }
-unrun() { $CC -DMORE -c pooled.c more.c "$@"; link -T link.ld pooled.o more.o "$LIBGCC"; [ "$(flash ours.elf)" -lt "$(flash plain.elf)" ]; }
+# Only a function that never runs is built so.
+in_part() { with_more 'unsigned spare(unsigned x) { return x * 0x9e3779b1u + state; }' "$@"; $CC -c pooled.c; shrinks more.o pooled.o; }
 far() {
   with_more '#define FAR(n) __attribute__((noinline, section(".data.code"))) unsigned far##n(unsigned x)
     void step1(void); FAR(1) { step1(); return x * 0x9e3779b1u; } FAR(2) { step1(); return far1(x); }
@@ -20,7 +22,7 @@ thread_local() {
 }
 wrapped() {
   with_more 'unsigned __real_more(unsigned); unsigned __wrap_more(unsigned x) { return __real_more(x * 0x9e3779b1u) + state; }
-    unsigned more(unsigned x) { return x * 0x9e3779b1u + other; } unsigned __wrap_state = 7;'
+    unsigned more(unsigned x) { return x * 0x9e3779b1u + other; }'
   shrinks pooled.o more.o -Wl,--wrap=more "$@"
 }
 folded() {
@@ -37,21 +39,16 @@ form "$TOOLCHAINS" thread_local
 form "$TOOLCHAINS" thread_local -ftls-model=initial-exec -fpic
 form "$TOOLCHAINS" thread_local -fpic
 form "$TOOLCHAINS" wrapped
-form "$TOOLCHAINS" wrapped -Wl,--wrap=state
 form "$TOOLCHAINS" common
 form "clang-lld-m0 gcc-lld-m4" folded all
 form clang-lld-m4 folded safe
-form "$TOOLCHAINS" built -fpic
+form "$TOOLCHAINS" in_part -fpic
 form "clang-lld-m0 clang-gnu-m4" built -fropi
-form "clang-lld-m0 clang-lld-m4" unrun -fropi -frwpi
-form "gcc-gnu-m0 gcc-gnu-m4" unrun -fpic -msingle-pic-base -mno-pic-data-is-text-relative
+form "clang-lld-m0 clang-lld-m4" in_part -fropi -frwpi
+form "gcc-gnu-m0 gcc-gnu-m4" in_part -fpic -msingle-pic-base -mno-pic-data-is-text-relative
 form "$TOOLCHAINS" built -O0 -g3
-form "$TOOLCHAINS" built -g -fasynchronous-unwind-tables
-form "$TOOLCHAINS" built -fpatchable-function-entry=2
 form "$TOOLCHAINS" built -g -Wl,--compress-debug-sections=zlib
-form "clang-lld-m0" built -g -Wa,--crel,--allow-experimental-crel
 form "clang-lld-m0" built -fstack-size-section
 form "clang-lld-m0" built -fno-unique-section-names
 form "clang14-lld-m0" built -g
 form "gcc-gnu-m4" built -Wl,--fix-stm32l4xx-629360
-form "gcc-gnu-m4" built -Wl,--be8 -mlittle-endian

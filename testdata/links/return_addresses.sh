@@ -16,7 +16,7 @@ callers() {
   llvm-symbolizer-22 --obj "$1" $(sed 's/^/0x/' addresses) | sed -n 'p;n;n'
 }
 returns() {
-  sed -i 's/\/DISCARD\/.*/.ARM.exidx : { *(.ARM.exidx*) } > FLASH/' link.ld
+  sed -i '/DISCARD/d; s/^  \.data/  .ARM.exidx : ALIGN(4096) { *(.ARM.exidx*) } > FLASH\n&/' link.ld
   $CC -DMORE -c pooled.c more.c "$@"
   shrinks pooled.o more.o
   callers plain.elf > plain.callers; callers ours.elf > ours.callers

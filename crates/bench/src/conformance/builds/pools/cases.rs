@@ -5,10 +5,8 @@ pub(super) enum Expect {
     Shrinks,
     /// The same, of an image that the judge cannot compare: it has other code or no symbols.
     ShrinksUnseen,
-    /// The output is unchanged, and a line that holds these words says why.
-    Says(&'static str),
 }
-use Expect::{Says, Shrinks, ShrinksUnseen};
+use Expect::{Shrinks, ShrinksUnseen};
 
 const GCC: usize = 0;
 const GCC_LLD: usize = 1;

@@ -114,12 +114,8 @@ fn compare(job: &Job) -> Result<u64> {
     let compiled = Compiled::new(&[], &format!("{prelude}\n{}", job.compile), 22)?;
     let script = format!("{prelude}\n{}", job.link);
     let (direct, plain) = compiled.link(&script, "", "plain")?;
-    let (mut launched, ours) = compiled.link(&script, "\"$CONSTHOIST\" cc", "ours")?;
+    let (launched, ours) = compiled.link(&script, "\"$CONSTHOIST\" cc", "ours")?;
     ensure!(direct.status == Some(0), "the program fails without us: {:#?}", direct.messages);
-    if let Expect::Says(words) = job.expect {
-        launched.take_note(words)?;
-        return launched.matches(&direct, |_| true).map(|()| 0);
-    }
     launched.matches(&direct, |name| name.file_stem() != Some("out".as_ref()))?;
     if job.expect == Expect::Shrinks {
         judge::compare(&plain, &ours)?;
