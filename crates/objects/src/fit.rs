@@ -82,7 +82,7 @@ impl Layout {
         }
         // A loader may copy any code to RAM.
         self.has_not_grown(plain, |_, section| section.is_ram || section.is_code)?;
-        plain.keep_sides(&pairs)?;
+        self.keep_sides(plain, &pairs)?;
         keep_order(pairs, unplaced)
     }
 
@@ -125,13 +125,13 @@ impl Layout {
     }
 
     /// Fails if a symbol has passed a mark, such as the start of what start-up code clears.
-    fn keep_sides(&self, pairs: &[Pair<'_>]) -> Result<()> {
+    fn keep_sides(&self, plain: &Layout, pairs: &[Pair<'_>]) -> Result<()> {
         // A script's symbols have no type.
         let is_mark =
             |it: &&Pair<'_>| it.old.traits.kind == SymbolKind::Unknown && it.old.traits.is_defined;
         let is_variable =
-            |it: &Pair<'_>| it.old.section.as_ref().is_some_and(|home| self.is_ram(home));
-        let homes = self.sections_with_own_addresses();
+            |it: &Pair<'_>| it.old.section.as_ref().is_some_and(|home| plain.is_ram(home));
+        let homes = plain.sections_with_own_addresses();
         let things = || {
             pairs.iter().filter(|it| {
                 let is_in_memory = it.old.section.as_ref().is_some_and(|it| homes.contains(it));
@@ -143,15 +143,22 @@ impl Layout {
         let (moved, fixed): (Vec<_>, Vec<_>) = pairs.iter().filter(is_mark).partition(has_moved);
         keep_sides_of(moved, things())?;
         // The others may be sizes or fixed addresses, which code passes as it shrinks.
-        keep_sides_of(fixed, things().filter(|it| is_variable(it)))
+        let is_number =
+            |it: &&Pair<'_>| it.old.section.is_none() && it.old.position == it.new.position;
+        let (numbers, fixed): (Vec<_>, Vec<_>) = fixed.into_iter().partition(is_number);
+        let variables = || things().filter(|it| is_variable(it));
+        keep_sides_of(fixed, variables())?;
+        // So do variables, if they follow the code in the same memory.
+        let start =
+            |layout: &Layout, it: &Pair<'_>| layout.sections.get(it.old.section.as_ref()?)?.start();
+        keep_sides_of(numbers, variables().filter(|it| start(self, it) == start(plain, it)))
     }
 
     /// The loaded sections, apart from overlays. An address in any other says nothing of what lies around it.
     fn sections_with_own_addresses(&self) -> BTreeSet<&BString> {
         let stored = self.sections.iter().filter(|(_, it)| it.is_stored && it.size > 0);
-        let mut spans: Vec<_> = stored
-            .filter_map(|(name, it)| Some((it.end?.saturating_sub(it.size), it.end?, name)))
-            .collect();
+        let mut spans: Vec<_> =
+            stored.filter_map(|(name, it)| Some((it.start()?, it.end?, name))).collect();
         spans.sort_unstable();
         let overlaid = spans.windows(2).filter(|pair| pair[1].0 < pair[0].1).flatten();
         let overlaid: BTreeSet<_> = overlaid.map(|&(.., name)| name).collect();

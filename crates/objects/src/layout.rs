@@ -138,6 +138,13 @@ impl Layout {
     }
 }
 
+impl Section {
+    /// The address at which they start in an image, if they lie together.
+    pub(crate) fn start(&self) -> Option<u64> {
+        self.end?.checked_sub(self.size)
+    }
+}
+
 impl Symbol {
     fn read(file: &File<'_>, symbol: &object::Symbol<'_, '_>) -> Result<Symbol> {
         let section = symbol.section_index().map(|it| file.section_by_index(it)).transpose()?;
