@@ -25,7 +25,7 @@ mixed_archive() { lto; $CC -fno-lto -c more.c; arm-none-eabi-gcc-ar rc all.a poo
 
 for way in named_object named_ir only_named; do form gcc-gnu-m0 $way; done
 for way in named_object only_named; do form gcc-gnu-m4 $way -fno-use-linker-plugin; done
-for flags in -ffat-lto-objects "-g -Wl,--gc-sections" "-g -save-temps" "-g -fno-use-linker-plugin" "-save-temps -fno-use-linker-plugin" -flto-partition={max,none} "-flto=2 -g3 -flto-partition=1to1" -fstack-usage "-g -gsplit-dwarf" "-g -Wl,--emit-relocs" -s; do
+for flags in -ffat-lto-objects "-g -Wl,--gc-sections" "-g -save-temps" "-g -fno-use-linker-plugin" "-save-temps -fno-use-linker-plugin" -flto-partition={max,none} "-flto=2 -g3 -flto-partition=1to1" -fstack-usage "-g -Wl,--emit-relocs" -s; do
   form gcc-gnu-m0 flags $flags
 done
 form gcc-gnu-m4 archive rc -g

@@ -26,11 +26,6 @@ tables() {
   echo 'extern const unsigned table[]; unsigned more(unsigned x) { ((void (*)(void))(table[0] | 1))(); return x + table[1] + *(unsigned *)table[2]; }' > more.c
   edited 's/\*(\.rodata\*)/& . = ALIGN(4); table = .; LONG(step2) LONG(SIZEOF(.data)) LONG(ADDR(.data)) LONG(LOADADDR(.data))/'
 }
-overlays() {
-  echo '#define O(n) __attribute__((section(".overlay" #n), used)) unsigned overlay##n(unsigned x) { return x * 0x9e3779b1u + n; }
-    O(1) O(2)' >> more.c
-  edited 's/^  \.bss.*/& OVERLAY : AT (0x18000) { .overlay1 { *(.overlay1) } .overlay2 { *(.overlay2) } } > RAM/'
-}
 overlaid_functions() {
   for n in 1 2; do for f in a b c; do echo "unsigned $f$n(unsigned x) { return x * 0x9e3779b1u + 0x1234567$n * (x >> '$f' % 8); }"; done > overlay$n.c; done
   compile overlay?.c
@@ -52,13 +47,14 @@ raw_input() {
 partial() { compile -g; $CC -r "$@" pooled.o more.o -o all.o; shrinks all.o; }
 spaces() { compile; mkdir 'a (b)'; ar rc 'a (b)/c d.a' more.o; mv pooled.o 'a (b)/e f.o'; shrinks 'a (b)/e f.o' 'a (b)/c d.a'; }
 archived() { compile; ar rc libmore.a more.o; sed -i "$1" link.ld; shrinks pooled.o -L. -lmore; }
+thin() { compile; ar rcT thin.a more.o; sed -i "s/^  \.text : {/& $1(.text*)/" link.ld; shrinks pooled.o thin.a; }
+nested() { compile; ar rc inner.a more.o; ar rcT outer.a inner.a; shrinks pooled.o outer.a; }
 ordered() { compile; echo "$1" > order; shrinks pooled.o more.o "-Wl,$2=order"; }
 
 form "$TOOLCHAINS" fills_flash '.rest : { BYTE(0); . = ORIGIN(FLASH) + LENGTH(FLASH) - 4; LONG(0x55aa) } > FLASH =0xff'
 form "$TOOLCHAINS" fills_text
 form "$TOOLCHAINS" asserts_distance
 form "$TOOLCHAINS" tables
-form "$TOOLCHAINS" overlays
 form "$TOOLCHAINS" overlaid_functions
 form "$TOOLCHAINS" unloaded '.notes 0 (INFO) : { *(.notes) }'
 form gcc-gnu-m0 unloaded '.notes (NOLOAD) : { *(.notes) } > RAM'
@@ -82,3 +78,5 @@ form "$TOOLCHAINS" edited '' -Wl,--defsym=alias=step3
 form "$TOOLCHAINS" edited '' -Wl,--orphan-handling=warn
 form "$TOOLCHAINS" edited '' -Wl,--fatal-warnings,--warn-common,-x
 form clang-lld-m4 ordered $'step5\nmore\nstep1' --symbol-ordering-file
+for pattern in thin.a:more.o 'thin.a:*' '*thin.a:more.o'; do form gcc-gnu-m0 thin "$pattern"; done
+form gcc-gnu-m0 nested

@@ -44,7 +44,7 @@ impl<'a> Relink<'a> {
         Ok(Relink {
             link,
             context,
-            route: Route::new(&link.line, family, &rehearsal.archives, has_bitcode)?,
+            route: Route::new(&link.line, family, &rehearsal.archives, has_bitcode),
             bitcode: has_bitcode
                 .then(|| BitcodeLink::new(link, rehearsal, family, context.scratch))
                 .transpose()?,

@@ -13,6 +13,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use bstr::ByteSlice;
 use consthoist_objects::{Archive, FileKind, Member};
 
 use super::arguments::joined;
@@ -50,13 +51,14 @@ impl<'a> Route<'a> {
         family: Family,
         archives: &'a Archives,
         replaces_bitcode: bool,
-    ) -> Result<Route<'a>> {
+    ) -> Route<'a> {
         let mut inputs = line.inputs();
         let mut thin = Vec::new();
         if family == Family::Gnu {
             inputs.extend(line.named_by_patterns());
             for Input { path, .. } in inputs.iter().filter(|it| Archive::is_thin_file(&it.path)) {
-                let archive = Archive::read(path, |_, _| true)?;
+                // One that holds another archive cannot be read. Its members stay as they are.
+                let Ok(archive) = Archive::read(path, |_, _| true) else { continue };
                 let files = archive
                     .members
                     .iter()
@@ -73,7 +75,7 @@ impl<'a> Route<'a> {
         for repeated in objects.map(|it| identity(&it.path)).filter(|it| !seen.insert(it.clone())) {
             named.remove(&repeated);
         }
-        Ok(Route { line, family, archives, replaces_bitcode, named, thin })
+        Route { line, family, archives, replaces_bitcode, named, thin }
     }
 
     /// Whether a copy can take the place of this `object`. A linker also finds files in ways that we do not
@@ -82,6 +84,14 @@ impl<'a> Route<'a> {
         self.replaces_bitcode
             || object.origin == Origin::Generated
             || self.named.contains(&identity(&object.path))
+    }
+
+    /// Whether a script's `word` is a pattern `ARCHIVE:MEMBER` for a thin archive, whose copy lists the
+    /// copies of its members.
+    fn names_thin_archive(&self, word: &[u8]) -> bool {
+        let archive =
+            script::unquoted(word).split_once_str(":").and_then(|it| script::pattern(it.0));
+        archive.is_some_and(|it| self.thin.iter().any(|(path, ..)| it.matches_path(path)))
     }
 
     /// Writes copies of the `objects` into `folder`, and of the scripts that have to name them.
@@ -274,7 +284,8 @@ impl Substitutes<'_> {
                 .as_ref()
                 .filter(|_| *role != Role::FilePattern || self.route.family == Family::Gnu);
             let substitute = input.map(|it| self.of(it)).transpose()?;
-            let is_misled = *role == Role::FilePattern && self.misled.contains(word);
+            let is_thin = self.route.names_thin_archive(word);
+            let is_misled = *role == Role::FilePattern && (is_thin || self.misled.contains(word));
             is_needed |= is_misled || !matches!(substitute, None | Some(Substitute::Itself));
             let new = match (substitute, input) {
                 // A list of inputs must not be empty.
@@ -288,6 +299,7 @@ impl Substitutes<'_> {
                 (_, Some(input)) if !word.starts_with(b"-l") && *role != Role::FilePattern => {
                     quoted(&input.path)
                 }
+                _ if is_misled && is_thin => script::with_prefix_on_both(mirror::ANY_PREFIX, word),
                 _ if is_misled => script::with_prefix(mirror::ANY_PREFIX, word),
                 _ => continue,
             };

@@ -103,6 +103,16 @@ pub(super) fn with_prefix(prefix: &str, word: &[u8]) -> Vec<u8> {
     [colon, prefix.as_bytes(), &rest].concat()
 }
 
+/// The same for a `word` of the form `ARCHIVE:MEMBER`, where each has the prefix. A part that starts with `*`
+/// or is empty needs none.
+pub(super) fn with_prefix_on_both(prefix: &str, word: &[u8]) -> Vec<u8> {
+    let parts = unquoted(word).splitn_str(2, ":").map(|part| match part {
+        [] | [b'*', ..] => with_prefix("", part),
+        _ => with_prefix(prefix, part),
+    });
+    bstr::join(":", parts)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
