@@ -75,7 +75,21 @@ fn lld_entries(map: &[u8]) -> Vec<Entry<'_>> {
         };
         Some(Entry { output: output?, address, size, source })
     };
-    map.lines().filter_map(entry).collect()
+    let mut entries: Vec<_> = map.lines().filter_map(entry).collect();
+    entries.chunk_by_mut(|a, b| a.output == b.output).for_each(place_unwind_frames);
+    entries
+}
+
+/// ld.lld lists the records of `.eh_frame` as if they started their output section, even where a script has
+/// put them behind its other `entries`.
+fn place_unwind_frames(entries: &mut [Entry<'_>]) {
+    let is_record = |it: &Entry<'_>| matches!(it.source, Source::Input { section, .. } if section.starts_with(b".eh_frame+"));
+    let Some(first) = entries.iter().position(is_record).filter(|&it| it > 0) else { return };
+    let end = entries[first - 1].address.saturating_add(entries[first - 1].size);
+    let shift = (end.saturating_add(3) & !3).saturating_sub(entries[first].address);
+    for record in entries.iter_mut().filter(|it| is_record(it)) {
+        record.address = record.address.saturating_add(shift);
+    }
 }
 
 /// An output section starts its line, and an input section stands one space in. After a long name the
