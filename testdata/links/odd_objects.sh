@@ -30,6 +30,11 @@ folded() {
     TWIN(1, 0x9e3779b1u) TWIN(2, 0x9e3779b1u) TWIN(3, 0x7f4a7c15u) TWIN(4, 0x12345677u) unsigned more(unsigned x) { return twin1(twin2(twin3(twin4(x)))); }'
   shrinks pooled.o more.o -Wl,--icf=$1
 }
+unwind_frames() {
+  printf '.cfi_sections .eh_frame\n.thumb\nby_hand: .cfi_startproc\n bx lr\n.cfi_endproc\n' > by_hand.s
+  sed -i 's/\*(\.rodata\*)/& KEEP(*(.eh_frame*))/' link.ld
+  $CC -c pooled.c by_hand.s; shrinks pooled.o by_hand.o
+}
 common() { with_more 'unsigned a, b; __attribute__((weak)) extern void absent(void); extern char gone[] __attribute__((weak));
   unsigned more(unsigned x) { if (absent) absent(); return a++ + b + (unsigned)gone + x * 0x9e3779b1u; }' -fcommon; shrinks pooled.o more.o; }
 
@@ -39,6 +44,7 @@ form "$TOOLCHAINS" thread_local
 form "$TOOLCHAINS" thread_local -ftls-model=initial-exec -fpic
 form "$TOOLCHAINS" thread_local -fpic
 form "$TOOLCHAINS" wrapped
+form "$TOOLCHAINS" unwind_frames
 form "$TOOLCHAINS" common
 form "clang-lld-m0 gcc-lld-m4" folded all
 form clang-lld-m4 folded safe
