@@ -34,6 +34,7 @@
 //! ```
 
 mod aliases;
+mod alignment;
 mod check;
 mod code;
 mod dwarf;
@@ -47,6 +48,7 @@ mod rewrite;
 use std::collections::BTreeMap;
 
 pub use aliases::{ALIAS_PREFIX, remove_aliases};
+pub use alignment::note_unaligned;
 pub use check::{AddressMap, Difference, check};
 use consthoist_objects::elf::Elf;
 use consthoist_objects::{InputSection, Placement};
@@ -77,6 +79,8 @@ pub struct Options<'a> {
     pub no_ram_code: bool,
     /// Whether the link picks out an input section by this name. Such a section is left as it is.
     pub is_named: &'a dyn Fn(&[u8]) -> bool,
+    /// Whether a script computes with the symbol of this name, and so may pass its address to the program.
+    pub is_used_by_script: &'a dyn Fn(&[u8]) -> bool,
     /// Whether to leave this section as it is, say because the [`check`] of an earlier attempt suspects it.
     pub is_excluded: &'a dyn Fn(InputSection) -> bool,
 }
@@ -87,6 +91,7 @@ impl Default for Options<'_> {
             packing: Packing::Tight,
             no_ram_code: false,
             is_named: &|_| false,
+            is_used_by_script: &|_| false,
             is_excluded: &|_| false,
         }
     }
@@ -125,9 +130,6 @@ pub enum Obstacle {
     /// Its section has a name of the user's, or a script picks that out.
     #[error("the code is in sections that are named, or that the script picks out")]
     NamedSection,
-    /// Its section is an orphan, which the linker makes an output section of its own.
-    #[error("each function is an output section of its own, so have the script collect `.text.*`")]
-    Orphan,
     /// The program may copy its function.
     #[error("the functions might be copied to RAM, which --no-ram-code rules out")]
     MayBeCopied,

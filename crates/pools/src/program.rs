@@ -8,17 +8,22 @@ use object::elf;
 use rustc_hash::FxHashMap;
 
 use crate::code::Code;
-use crate::{Error, Link};
+use crate::{Error, Link, alignment};
 
 /// A section of code that the image holds.
 pub(crate) struct Placed {
     pub(crate) id: InputSection,
     /// The section of the image.
     pub(crate) output: usize,
+    /// The first of the output sections that lie together as one. A section that no script collects is an
+    /// orphan, and becomes an output section of its own, so several may.
+    pub(crate) region: usize,
     pub(crate) address: usize,
     pub(crate) size: usize,
     /// The alignment that the linker gives it, which a script may raise above its own.
     pub(crate) align: usize,
+    /// What it would have without its pool, as far as that is known.
+    pub(crate) least_align: usize,
     /// Whether only its padding lies between it and the section before.
     pub(crate) adjoins: bool,
 }
@@ -33,6 +38,7 @@ pub(crate) struct Position {
 pub(crate) struct Program<'a> {
     pub(crate) objects: &'a [Elf<'a>],
     pub(crate) image: &'a Elf<'a>,
+    pub(crate) placements: &'a [Placement],
     /// By output section and address.
     pub(crate) placed: Vec<Placed>,
     /// Whether the image was linked with `--emit-relocs`, for a later tool that may move its functions apart.
@@ -54,6 +60,7 @@ impl<'a> Program<'a> {
         if !objects.iter().chain([image]).all(Elf::is_arm) {
             return Err(Error::NotForArm);
         }
+        let unaligned: Vec<_> = objects.iter().map(alignment::unaligned_functions).collect();
         let mut placed = Vec::new();
         for &Placement { output, address, size, content } in placements {
             let Content::Input(id) = content else { continue };
@@ -64,16 +71,44 @@ impl<'a> Program<'a> {
                 section.zip(image.sections.get(output)).ok_or(Error::WrongPlacement)?;
             if section.holds_code() && home.has(elf::SHF_ALLOC) && !home.data.is_empty() {
                 let (address, size, align) = (address as usize, size as usize, section.align());
-                placed.push(Placed { id, output, address, size, align, adjoins: false });
+                let mut functions =
+                    objects[id.object].symbols_in(section).filter(|it| it.is_function());
+                let is_unaligned =
+                    functions.all(|it| it.start() == 0 && unaligned[id.object].contains(it.name));
+                let least_align = if is_unaligned { align.min(2) } else { align };
+                placed.push(Placed {
+                    id,
+                    output,
+                    region: output,
+                    address,
+                    size,
+                    align,
+                    least_align,
+                    adjoins: false,
+                });
             }
         }
         placed.sort_by_key(|it| (it.output, it.address));
-        placed.chunk_by_mut(|a, b| a.output == b.output).for_each(find_neighbours);
+        let is_orphan = |it: &Placed| {
+            let (input, output) =
+                (&objects[it.id.object].sections[it.id.section], &image.sections[it.output]);
+            input.name == output.name && input.name.starts_with(b".text.")
+        };
+        for index in 1..placed.len() {
+            let (before, this) = (&placed[index - 1], &placed[index]);
+            if before.output == this.output
+                || is_orphan(before) && is_orphan(this) && before.address < this.address
+            {
+                placed[index].region = before.region;
+            }
+        }
+        placed.chunk_by_mut(|a, b| a.region == b.region).for_each(find_neighbours);
 
         let globals = || image.symbols.iter().filter(|it| it.was_global() && !it.is_undefined());
         Ok(Program {
             objects,
             image,
+            placements,
             indices: placed.iter().map(|it| it.id).zip(0..).collect(),
             placed,
             keeps_relocations: image.sections.iter().any(|it| it.relocation_table.is_some()),
@@ -129,18 +164,20 @@ impl<'a> Program<'a> {
         let wrapper = self.wrappers.get(symbol.name).filter(|_| symbol.is_undefined());
         let real = || self.globals.get(symbol.name.strip_prefix(b"__real_")?);
         let linked = wrapper.or(self.globals.get(symbol.name)).or_else(real)?;
-        let (index, offset) = self.place_of(linked)?;
+        let (index, offset) = self.place_of(linked.section()?, linked.start())?;
         (offset < self.placed[index].size)
             .then_some(Position { section: self.placed[index].id, offset })
     }
 
-    /// The last section of code that starts at or before a symbol of the image, and the distance from that.
-    pub(crate) fn place_of(&self, linked: &Symbol<'_>) -> Option<(usize, usize)> {
-        let place = (linked.section()?, linked.start());
-        let index =
-            self.placed.partition_point(|it| (it.output, it.address) <= place).checked_sub(1)?;
-        let Placed { output, address, .. } = self.placed[index];
-        (output == place.0).then(|| (index, place.1 - address))
+    /// The last section of code that starts at or before an `address` in an `output` section, and the
+    /// distance from that.
+    pub(crate) fn place_of(&self, output: usize, address: usize) -> Option<(usize, usize)> {
+        let index = self
+            .placed
+            .partition_point(|it| (it.output, it.address) <= (output, address))
+            .checked_sub(1)?;
+        let before = &self.placed[index];
+        (before.output == output).then(|| (index, address - before.address))
     }
 
     /// Where the branch at `from` leads, whose encoding gives this `distance`. `None` if that is not code
@@ -154,7 +191,7 @@ impl<'a> Program<'a> {
     }
 }
 
-/// Works out which of the `sections` of one output section adjoin.
+/// Works out which of the `sections` of one region adjoin.
 fn find_neighbours(sections: &mut [Placed]) {
     let is_padded_to = |pair: &[Placed], align: usize| {
         (pair[0].address + pair[0].size).checked_next_multiple_of(align.max(pair[1].align))
@@ -163,7 +200,10 @@ fn find_neighbours(sections: &mut [Placed]) {
     // `SUBALIGN` shows as gaps that the sections' own alignments do not explain, and a common one does.
     let common = sections.iter().map(|it| it.address.trailing_zeros()).fold(6, u32::min);
     if sections.windows(2).any(|pair| !is_padded_to(pair, 1) && is_padded_to(pair, 1 << common)) {
-        sections.iter_mut().for_each(|it| it.align = it.align.max(1 << common));
+        for section in &mut *sections {
+            section.align = section.align.max(1 << common);
+            section.least_align = section.least_align.max(1 << common);
+        }
     }
     for index in 1..sections.len() {
         sections[index].adjoins = is_padded_to(&sections[index - 1..], 1);

@@ -52,6 +52,7 @@ fn share(relink: &Relink<'_>, plain: &Linked) -> Result<Option<Linked>> {
         plain,
         link: consthoist_pools::Link { objects: &objects, image: &image, placements: &placements },
         named: named_sections(&relink.link.line),
+        operands: relink.link.line.script_operands(),
         replaceable: plain.objects.iter().map(|it| relink.route.can_replace(it)).collect(),
     };
 
@@ -74,6 +75,8 @@ struct Sharer<'a> {
     link: consthoist_pools::Link<'a>,
     /// The patterns by which scripts pick out some code from the rest.
     named: Vec<Pattern>,
+    /// The names that scripts compute with.
+    operands: BTreeSet<&'a [u8]>,
     /// For each object, whether a copy can take its place.
     replaceable: Vec<bool>,
 }
@@ -84,6 +87,7 @@ impl Sharer<'_> {
             packing,
             no_ram_code: self.relink.context.launch.settings.no_ram_code,
             is_named: &|name| self.named.iter().any(|it| it.matches(&name.to_str_lossy())),
+            is_used_by_script: &|name| self.operands.contains(name),
             is_excluded: &|section| {
                 !self.replaceable[section.object] || excluded.contains(&section)
             },
@@ -189,7 +193,9 @@ fn placements(Linked { objects, names, image }: &Linked) -> Result<Vec<Placement
 
 /// What this step takes off a function, on average.
 pub(super) fn expected_saving(function: &Footprint) -> u64 {
-    function.literals / 3
+    // It also needs less alignment.
+    let padding = function.literal_padding + u64::from(function.literals > 0);
+    function.literals / 3 + padding
 }
 
 /// The patterns by which scripts pick out some code from the rest.
@@ -200,5 +206,5 @@ pub(super) fn named_sections(line: &Line) -> Vec<Pattern> {
             .any(|name| it.matches(name) || it.matches(&format!("{name}.\0")))
     };
     let patterns = line.script_words(Role::SectionPattern).filter_map(script::pattern);
-    patterns.filter(|it| it.as_str().contains("text") && !takes_all(it)).collect()
+    patterns.filter(|it| !takes_all(it)).collect()
 }

@@ -135,12 +135,16 @@ impl Moved {
             (placement.map(|it| it.address as u32), placement.map(|it| it.size as u32));
         let mut moved = Moved { content, output, start, size, kept: size.old, is_cut: false };
         if let Content::Input(id) = content {
-            let section = objects.get(id.object)?.sections.get(id.section)?;
+            let object = objects.get(id.object)?;
+            let section = object.sections.get(id.section)?;
+            let mut names =
+                section.symbols.iter().map(|&it| &object.symbols[it]).filter(|it| it.is_a_name());
             if let Some(&cut) = claimed.cuts.get(&id) {
                 (moved.kept, moved.is_cut) = (u32::try_from(cut).ok()?, true);
             }
             // Aligning a section that has not changed is left to the linker, whose script may overrule it.
             let align = match (moved.is_cut, section.has(elf::SHF_EXECINSTR)) {
+                (true, _) if names.all(|it| object.unaligned.contains(it.name)) => 2,
                 (true, _) => section.align,
                 (false, true) => section.align.min(4),
                 (false, false) => 1,
@@ -169,7 +173,10 @@ fn in_order(placements: &[Placement]) -> Vec<Placement> {
 
 /// The `placements` that must have counterparts. `None` if one overlaps another, or is outside its section.
 fn to_be_paired(image: &Image<'_>, placements: &[Placement]) -> Option<Vec<Placement>> {
-    let known: Vec<_> = placements.iter().filter(|it| it.content != Content::Other).collect();
+    let known: Vec<_> = placements
+        .iter()
+        .filter(|it| !matches!(it.content, Content::Other | Content::Mark))
+        .collect();
     let end = |it: &Placement| it.address.saturating_add(it.size);
     let is_inside = |it: &&Placement| {
         let bounds = |output: &Section<'_>| {
