@@ -127,18 +127,33 @@ pub(super) fn deliver(
         mirror::with_own_paths(&without_our_symbols(report).replace(ours, users), scratch)
     };
     if let Some(map) = map_file(line).filter(|_| !image.map.is_empty()) {
-        process::write(&map, &as_of_user(&image.map))?;
+        process::write(&map, &with_references_of(&fs::read(&map)?, as_of_user(&image.map)))?;
     }
     if let Some(library) = line.value(IMPORT_LIBRARY).filter(|it| is_kept(it)) {
         process::write(library, &remove_aliases(fs::read(folder.join(IMPORT_LIBRARY))?)?)?;
     }
     // A linker says these things last, each time with the same first line.
-    let printed = as_of_user(&image.stdout);
+    let printed = with_references_of(stdout, as_of_user(&image.stdout));
     let printed = &printed[printed.find(GNU_LAYOUT).map_or(0, |start| start + 1)..];
     if let Some(start) = printed.lines().next().and_then(|first| stdout.find(first)) {
         stdout.splice(start.., printed.iter().copied());
     }
     Ok(())
+}
+
+/// Gives a `report` the table of cross references from the `users`. In ours, an object also refers to the
+/// symbols whose addresses it holds for its neighbours.
+fn with_references_of(users: &[u8], mut report: Vec<u8>) -> Vec<u8> {
+    let table = |text: &[u8]| {
+        let start = text.find("Cross Reference Table\n")?;
+        Some(
+            start..text[start..].find("Memory region ").map_or(text.len(), |length| start + length),
+        )
+    };
+    if let Some((old, new)) = table(users).zip(table(&report)) {
+        report.splice(new, users[old].iter().copied());
+    }
+    report
 }
 
 fn is_kept(file: &Path) -> bool {
