@@ -26,11 +26,11 @@ marked() {
   shrinks pooled.o range.o inside.o after.o
 }
 
-form "$TOOLCHAINS" edited one '$a loader = copied;'
+once edited one '$a loader = copied;'
 form "$TOOLCHAINS" edited one '$a PROVIDE(loader = copied \& ~1);'
 form "$TOOLCHAINS" edited one '$a loader = ABSOLUTE(copied);'
-form "$TOOLCHAINS" copies one -Wl,--defsym=loader=copied
-form "$TOOLCHAINS" edited listed 's/\*(\.rodata\*)/& . = ALIGN(4); loaders = .; LONG(copied)/'
-form "$TOOLCHAINS" marked 'first = .;' 'last = .;'
-form "$TOOLCHAINS" marked 'PROVIDE_HIDDEN(first = .);' 'PROVIDE_HIDDEN(last = .);'
+once copies one -Wl,--defsym=loader=copied
+once edited listed 's/\*(\.rodata\*)/& . = ALIGN(4); loaders = .; LONG(copied)/'
+once marked 'first = .;' 'last = .;'
+once marked 'PROVIDE_HIDDEN(first = .);' 'PROVIDE_HIDDEN(last = .);'
 form "$TOOLCHAINS" marked 'first = ABSOLUTE(.);' 'last = ABSOLUTE(.);'

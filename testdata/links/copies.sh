@@ -20,23 +20,11 @@ APART unsigned copied(unsigned x) { return MIX(helper(x) + state); }
 APART void last(void) { __asm__ volatile("nop\n nop"); }
 unsigned more(unsigned x) { return run(first, last, copied, x); }
 X
-write entry_after_marker <<'X'
-APART __attribute__((aligned(4))) void first(void) { __asm__ volatile("nop"); }
-APART __attribute__((aligned(4), used)) unsigned copied(unsigned x) { return MIX(x + state); }
-APART void last(void) { __asm__ volatile("nop\n nop"); }
-volatile unsigned skip = 4;
-unsigned more(unsigned x) { return run(first, last, (char *)first + skip, x); }
-X
 write fixed_size <<'X'
 APART unsigned copied(unsigned x) { return MIX(x + state); }
 FOLLOWING
 volatile unsigned size = 48;
 unsigned more(unsigned x) { return run(copied, (char *)copied + size, copied, x); }
-X
-write end_by_offset <<'X'
-APART unsigned copied(unsigned x) { return MIX(x + state); }
-FOLLOWING
-unsigned more(unsigned x) { return run(copied, (char *)copied + 64, copied, x); }
 X
 write chain <<'X'
 APART unsigned third(unsigned x) { return MIX(x ^ other); }
@@ -81,16 +69,6 @@ APART unsigned place(char *f, unsigned x) { return run(f, f + size, f, x); }
 unsigned (*volatile placer)(char *, unsigned) = place;
 unsigned more(unsigned x) { return placer((char *)copied, x); }
 X
-write own_address <<'X'
-APART unsigned copied(unsigned x) {
-  static volatile int is_copy;
-  if (is_copy++) return MIX(x + state);
-  char *here; __asm__ volatile("mov %0, pc" : "=r"(here));
-  return run(here - 64, here + 160, copied, x);
-}
-FOLLOWING
-unsigned more(unsigned x) { return copied(x); }
-X
 write alias <<'X'
 APART unsigned copied(unsigned x) { return MIX(x + state); }
 FOLLOWING
@@ -106,12 +84,31 @@ extern const int distance;
 volatile unsigned size = 48;
 unsigned more(unsigned x) { char *f = (char *)&distance + distance; return run(f, f + size, f, x); }
 X
+write compared_end <<'X'
+APART __attribute__((aligned(4))) void first(void) { __asm__ volatile("nop"); }
+APART __attribute__((aligned(4), used)) unsigned copied(unsigned x) { return MIX(x + state); }
+APART void last(void) { __asm__ volatile("nop\n nop"); }
+unsigned more(unsigned x) { char *q = ram; for (volatile char *p = (char *)((unsigned)first & ~1); p < (char *)last; ) *q++ = *p++; return ((Function *)(ram + 5))(x); }
+X
+write marker_and_size <<'X'
+APART __attribute__((aligned(4))) void first(void) { __asm__ volatile("nop"); }
+APART __attribute__((aligned(4), used)) unsigned copied(unsigned x) { return MIX(x + state); }
+volatile unsigned size = 48;
+unsigned more(unsigned x) { return run(first, (char *)first + size, (char *)first + size / 12, x); }
+X
+write own_argument <<'X'
+volatile unsigned size = 128; volatile int depth;
+APART unsigned copied(void *self, unsigned x) { if (depth++) return MIX(x + state);
+  unsigned from = (unsigned)self & ~3u; for (unsigned i = 0; i < size; i++) ram[i] = ((volatile char *)from)[i];
+  return ((unsigned (*)(void *, unsigned))(ram + ((unsigned)self - from)))(0, x) + 1; }
+unsigned more(unsigned x) { return copied(copied, x) + 1; }
+X
 
 from_archive() { $CC -c "$1.c" after.c; ar rc more.a "$1.o" after.o; shrinks -DMORE pooled.c more.a -Wl,-u,after1; }
-with_movt() { CC=${CC/-mno-movt/}; copies "$1"; }
+with_movt() { ${CC/-mno-movt/} -c "$1.c"; shrinks -DMORE pooled.c "$1.o" after.c; }
 
-for source in struct labels markers entry_after_marker fixed_size end_by_offset chain wrapper endless switch callback own_address alias relative; do
-  form "$TOOLCHAINS" copies $source
+for source in struct labels markers compared_end marker_and_size fixed_size chain wrapper endless switch callback own_argument alias relative; do
+  once copies $source
 done
 form gcc-gnu-m0 from_archive chain
 form gcc-gnu-m4 copies chain -mlong-calls

@@ -25,7 +25,12 @@ form() {
     if [ $result != 0 ]; then echo "FAILED with $toolchain: ${*:2}"; cat "$folder/.log"; failed=1; fi
   done
 }
-failed=0
+# once COMMAND...: a form with the next of the toolchains, or with each if EVERY_TOOLCHAIN is set.
+once() {
+  local all=($TOOLCHAINS)
+  if [ -n "${EVERY_TOOLCHAIN-}" ]; then form "$TOOLCHAINS" "$@"; else form "${all[turn++ % ${#all[@]}]}" "$@"; fi
+}
+turn=0 failed=0
 trap 'result=$?; rm -rf "$work"; exit $((result | failed))' EXIT
 
 # link ARGUMENT...: makes plain.elf and ours.elf, both as app.elf. Ours must bring the same messages.

@@ -20,11 +20,11 @@ numbers=$(for n in $(seq 300 4 800); do echo "size$n = $n;"; done | xargs)
 
 # Whatever the code saves, one of these two paddings grows.
 for start in 0x20000000 0x20000020; do
-  form "$TOOLCHAINS" laid_out ". = $start; $text $late $data $bss .stack (NOLOAD) : { . = ALIGN(64); . += 0x400; top = .; }"
-  form "$TOOLCHAINS" laid_out ". = $start; $text .late : { . = ALIGN(64); *(.late) } $data $bss"
+  once laid_out ". = $start; $text $late $data $bss .stack (NOLOAD) : { . = ALIGN(64); . += 0x400; top = .; }"
+  once laid_out ". = $start; $text .late : { . = ALIGN(64); *(.late) } $data $bss"
 done
-form "$TOOLCHAINS" laid_out "$in_ram $text $late $data $bss .heap (NOLOAD) : { heap = .; . = ABSOLUTE(0x20001000); }"
-form "$TOOLCHAINS" laid_out ". = 0; $text $late $in_ram $data $bss"
-form "$TOOLCHAINS" laid_out ". = 0; $text $late $data $bss $numbers"
-form "$TOOLCHAINS" laid_out ". = 0x10000; $text $late size = SIZEOF(.text); page = ALIGN(256); $in_ram $data $bss"
+once laid_out "$in_ram $text $late $data $bss .heap (NOLOAD) : { heap = .; . = ABSOLUTE(0x20001000); }"
+once laid_out ". = 0; $text $late $in_ram $data $bss"
+once laid_out ". = 0; $text $late $data $bss $numbers"
+once laid_out ". = 0x10000; $text $late size = SIZEOF(.text); page = ALIGN(256); $in_ram $data $bss"
 form gcc-gnu-m0 laid_out "OVERLAY 0x10000 : AT (0x80000) { .one { *(.text*) end_of_one = .; } .two { *(.strings) } } $late $in_ram $data $bss"

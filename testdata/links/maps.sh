@@ -34,17 +34,17 @@ usage() {
   same "flash in use" "$(flash ours.elf)" "$(awk '/FLASH:/ { print $2 }' ours.txt)"
 }
 
-form "$TOOLCHAINS" mapped - -Wl,-M
+once mapped - -Wl,-M
 form "$TOOLCHAINS" mapped - -Wl,-M,--cref,--print-memory-usage,--gc-sections,--print-gc-sections -s
 form "$TOOLCHAINS" mapped app.map -Wl,-Map=app.map,--cref
-form "$TOOLCHAINS" mapped app.map -Wl,-Map,app.map -s
-form "$TOOLCHAINS" mapped - -Wl,-Map=-
+once mapped app.map -Wl,-Map,app.map -s
+once mapped - -Wl,-Map=-
 form "$TOOLCHAINS" with MORE=thin.a mapped app.map -Wl,-Map=app.map,--cref
 form "$TOOLCHAINS" with MORE=thick.a mapped app.map -Wl,-Map=app.map,--cref
-form "$TOOLCHAINS" with MORE=thick.a mapped - -Wl,-M,-t
+once with MORE=thick.a mapped - -Wl,-M,-t
 form gcc-gnu-m0 with FLAGS=-flto mapped app.map -Wl,-Map=app.map,--cref
 form gcc-gnu-m0 with FLAGS=-flto mapped - -Wl,-M
 form gcc-gnu-m0 mapped app.elf.map -Wl,-Map=%
 form gcc-gnu-m0 mapped maps/app.elf.map -Wl,-Map=maps -s
-form "$TOOLCHAINS" usage
+once usage
 form "$TOOLCHAINS" usage -Wl,-Map=app.map,--cref

@@ -16,8 +16,8 @@ compared=$'\n#define IS(f) if (hook == f) x = x * x + 1;\n unsigned more(unsigne
 table="void (*const table[])(void) = {EACH(LIST)}; $idle"
 form "$TOOLCHAINS" shares "$idle" -mlong-calls
 form "$TOOLCHAINS" shares "$compared"
-form "$TOOLCHAINS" shares "__attribute__((section(\".isr_vector\"))) $table"
-form "$TOOLCHAINS" shares "__attribute__((section(\".init_array\"))) $table"
-form "$TOOLCHAINS" with_option --quiet stays "$table"
-form "$TOOLCHAINS" with_option --no-ram-code shares "$table"
-form "$TOOLCHAINS" with_option --no-shared-pools stays "$idle"
+once shares "__attribute__((section(\".isr_vector\"))) $table"
+once shares "__attribute__((section(\".init_array\"))) $table"
+once with_option --quiet stays "$table"
+once with_option --no-ram-code shares "$table"
+once with_option --no-shared-pools stays "$idle"

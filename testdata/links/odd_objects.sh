@@ -39,21 +39,21 @@ common() { with_more 'unsigned a, b; __attribute__((weak)) extern void absent(vo
   unsigned more(unsigned x) { if (absent) absent(); return a++ + b + (unsigned)gone + x * 0x9e3779b1u; }' -fcommon; shrinks pooled.o more.o; }
 
 form "$TOOLCHAINS" far
-form "$TOOLCHAINS" far -Wl,--pic-veneer
-form "$TOOLCHAINS" thread_local
-form "$TOOLCHAINS" thread_local -ftls-model=initial-exec -fpic
-form "$TOOLCHAINS" thread_local -fpic
-form "$TOOLCHAINS" wrapped
+once far -Wl,--pic-veneer
+once thread_local
+once thread_local -ftls-model=initial-exec -fpic
+once thread_local -fpic
+once wrapped
 form "$TOOLCHAINS" unwind_frames
-form "$TOOLCHAINS" common
+once common
 form "clang-lld-m0 gcc-lld-m4" folded all
 form clang-lld-m4 folded safe
-form "$TOOLCHAINS" in_part -fpic
+once in_part -fpic
 form "clang-lld-m0 clang-gnu-m4" built -fropi
 form "clang-lld-m0 clang-lld-m4" in_part -fropi -frwpi
 form "gcc-gnu-m0 gcc-gnu-m4" in_part -fpic -msingle-pic-base -mno-pic-data-is-text-relative
-form "$TOOLCHAINS" built -O0 -g3
-form "$TOOLCHAINS" built -g -Wl,--compress-debug-sections=zlib
+once built -O0 -g3
+once built -g -Wl,--compress-debug-sections=zlib
 form "clang-lld-m0" built -fstack-size-section
 form "clang-lld-m0" built -fno-unique-section-names
 form "clang14-lld-m0" built -g

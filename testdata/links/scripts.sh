@@ -54,29 +54,29 @@ ordered() { compile; echo "$1" > order; shrinks pooled.o more.o "-Wl,$2=order"; 
 form "$TOOLCHAINS" fills_flash '.rest : { BYTE(0); . = ORIGIN(FLASH) + LENGTH(FLASH) - 4; LONG(0x55aa) } > FLASH =0xff'
 form "$TOOLCHAINS" fills_text
 form "$TOOLCHAINS" asserts_distance
-form "$TOOLCHAINS" tables
-form "$TOOLCHAINS" overlaid_functions
-form "$TOOLCHAINS" unloaded '.notes 0 (INFO) : { *(.notes) }'
+once tables
+once overlaid_functions
+once unloaded '.notes 0 (INFO) : { *(.notes) }'
 form gcc-gnu-m0 unloaded '.notes (NOLOAD) : { *(.notes) } > RAM'
-form "$TOOLCHAINS" edited 's/\.text :/& SUBALIGN(8)/'
-form "$TOOLCHAINS" edited 's/\.text :/& SUBALIGN(2)/'
-form "$TOOLCHAINS" edited 's/\*(\.text \.text\.\*)/*(SORT(.text*))/'
-form "$TOOLCHAINS" edited 's/\*(\.text \.text\.\*)/*(SORT_BY_ALIGNMENT(.text*))/'
-form "$TOOLCHAINS" edited '' -Wl,--sort-section=alignment
-form "$TOOLCHAINS" edited 's/\*(\.text \.text\.\*)/*(EXCLUDE_FILE(pooled.o) .text*) *(.text*)/'
-form "$TOOLCHAINS" edited 's/\*(\.text \.text\.\*)/EXCLUDE_FILE(pool*) *(.text*) p*.o(.text*) *(.text*)/'
-form "$TOOLCHAINS" edited 's/\*(\.text \.text\.\*)/*(EXCLUDE_FILE(*more.o) .text*)/; s/\*(\.data\*)/& *(.text*)/'
-form "$TOOLCHAINS" edited 's/\*(\.text \.text\.\*)/INPUT_SECTION_FLAGS(SHF_EXECINSTR) *(*)/'
-form "$TOOLCHAINS" archived 's/\*(\.text \.text\.\*)/*libmore.a:(.text*) &/'
-form "$TOOLCHAINS" archived 's/\*(\.text \.text\.\*)/.\/libmore.a:more.o(.text*) &/'
-form "$TOOLCHAINS" inputs_by_script 'INPUT(pooled.o) GROUP(-lmore "'$LIBGCC'")'
+once edited 's/\.text :/& SUBALIGN(8)/'
+once edited 's/\.text :/& SUBALIGN(2)/'
+once edited 's/\*(\.text \.text\.\*)/*(SORT(.text*))/'
+once edited 's/\*(\.text \.text\.\*)/*(SORT_BY_ALIGNMENT(.text*))/'
+once edited '' -Wl,--sort-section=alignment
+once edited 's/\*(\.text \.text\.\*)/*(EXCLUDE_FILE(pooled.o) .text*) *(.text*)/'
+once edited 's/\*(\.text \.text\.\*)/EXCLUDE_FILE(pool*) *(.text*) p*.o(.text*) *(.text*)/'
+once edited 's/\*(\.text \.text\.\*)/*(EXCLUDE_FILE(*more.o) .text*)/; s/\*(\.data\*)/& *(.text*)/'
+once edited 's/\*(\.text \.text\.\*)/INPUT_SECTION_FLAGS(SHF_EXECINSTR) *(*)/'
+once archived 's/\*(\.text \.text\.\*)/*libmore.a:(.text*) &/'
+once archived 's/\*(\.text \.text\.\*)/.\/libmore.a:more.o(.text*) &/'
+once inputs_by_script 'INPUT(pooled.o) GROUP(-lmore "'$LIBGCC'")'
 form gcc-gnu-m0 inputs_by_script 'STARTUP(pooled.o) INPUT(libmore.a)'
-form "$TOOLCHAINS" raw_input
-form "$TOOLCHAINS" partial
-form "$TOOLCHAINS" spaces
-form "$TOOLCHAINS" edited '' -Wl,--defsym=alias=step3
-form "$TOOLCHAINS" edited '' -Wl,--orphan-handling=warn
-form "$TOOLCHAINS" edited '' -Wl,--fatal-warnings,--warn-common,-x
+once raw_input
+once partial
+once spaces
+once edited '' -Wl,--defsym=alias=step3
+once edited '' -Wl,--orphan-handling=warn
+once edited '' -Wl,--fatal-warnings,--warn-common,-x
 form clang-lld-m4 ordered $'step5\nmore\nstep1' --symbol-ordering-file
 for pattern in thin.a:more.o 'thin.a:*' '*thin.a:more.o'; do form gcc-gnu-m0 thin "$pattern"; done
 form gcc-gnu-m0 nested

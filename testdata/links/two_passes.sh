@@ -20,7 +20,7 @@ twice() {
   diff <(code first.elf) <(code ours.elf)
 }
 named='void *const table[] = {0, step1, step4, on_uart};'
-form "$TOOLCHAINS" twice "$named" 'const unsigned table[] = {0, 0x10001, 0x10041, 0x10081};'
-form "$TOOLCHAINS" twice "$named" 'const unsigned table[300] = {0, 0x9e3779b1u};'
-form "$TOOLCHAINS" twice 'const unsigned table[1];' 'const unsigned table[300] = {0, 1};' -g
+once twice "$named" 'const unsigned table[] = {0, 0x10001, 0x10041, 0x10081};'
+once twice "$named" 'const unsigned table[300] = {0, 0x9e3779b1u};'
+once twice 'const unsigned table[1];' 'const unsigned table[300] = {0, 1};' -g
 form "gcc-gnu-m0 clang-lld-m0" twice 'const unsigned table[1];' 'const unsigned table[300] = {0, 1};' -flto
