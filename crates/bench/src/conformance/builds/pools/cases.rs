@@ -5,10 +5,8 @@ pub(super) enum Expect {
     Shrinks,
     /// The same, of an image that the judge cannot compare: it has other code or no symbols.
     ShrinksUnseen,
-    /// The output is unchanged, and a line that holds these words says why.
-    Says(&'static str),
 }
-use Expect::{Says, Shrinks, ShrinksUnseen};
+use Expect::{Shrinks, ShrinksUnseen};
 
 const GCC: usize = 0;
 const GCC_LLD: usize = 1;
@@ -50,6 +48,6 @@ pub(super) const CASES: &[(usize, Expect, &str, &str)] = &[
     (CLANG, ShrinksUnseen, "compile -flto $T/programs/mixers.c -o hazards.o; rm by_hand.o", "link *.o -flto"),
     // The members of the C++ library define the same inline functions, and hold the same strings.
     (GCC, Shrinks, "rm hazards.o; compile -flto $T/pools/streams.cpp", "link *.o -flto -g"),
-    (GCC, Says("relocations"), "", "link *.o -Wl,--emit-relocs"),
-    (CLANG, Says("cannot be read"), "compile -Wa,--crel,--allow-experimental-crel $T/pools/hazards.c", "link *.o"),
+    (GCC, Shrinks, "", "link *.o -Wl,--emit-relocs"),
+    (CLANG, Shrinks, "compile -Wa,--crel,--allow-experimental-crel $T/pools/hazards.c", "link *.o"),
 ];
