@@ -6,6 +6,12 @@ FOLLOWING
 struct { void *first, *last; } volatile bounds = {copied, following};
 unsigned more(unsigned x) { return run(bounds.first, bounds.last, bounds.first, x); }
 X
+write vector_ops <<'X'
+APART unsigned copied(unsigned x) { return MIX(x + state); }
+volatile unsigned size = 48;
+__attribute__((section(".rodata.vector_ops"))) Function *const volatile ops[] = {copied};
+unsigned more(unsigned x) { char *first = (char *)ops[0]; return run(first, first + size, first, x); }
+X
 write labels <<'X'
 extern char first[], last[];
 APART unsigned before(unsigned x) { __asm__ volatile(".global first\n first:"); return x; }
@@ -107,7 +113,7 @@ X
 from_archive() { $CC -c "$1.c" after.c; ar rc more.a "$1.o" after.o; shrinks -DMORE pooled.c more.a -Wl,-u,after1; }
 with_movt() { ${CC/-mno-movt/} -c "$1.c"; shrinks -DMORE pooled.c "$1.o" after.c; }
 
-for source in struct labels markers compared_end marker_and_size fixed_size chain wrapper endless switch callback own_argument alias relative; do
+for source in struct vector_ops labels markers compared_end marker_and_size fixed_size chain wrapper endless switch callback own_argument alias relative; do
   once copies $source
 done
 form gcc-gnu-m0 from_archive chain

@@ -110,7 +110,7 @@ fn classify(section: &Section<'_>, relocation: &Rel) -> Option<(Use, isize)> {
 fn end_of_listed_functions(program: &Program<'_>, object: &Elf<'_>, id: InputSection) -> usize {
     let section = program.section(id);
     let name = String::from_utf8_lossy(section.name).to_lowercase();
-    let starts = |starts: &[&str]| starts.iter().any(|it| name.starts_with(it));
+    let starts = |starts: &[&str]| starts.iter().any(|it| section.name.starts_with(it.as_bytes()));
     // The section of an ordinary variable or function may hold any word.
     let is_of_vectors =
         OF_VECTORS.iter().any(|it| name.contains(it)) && !starts(&[".rodata", ".data", ".text"]);
