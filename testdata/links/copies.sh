@@ -12,6 +12,22 @@ volatile unsigned size = 48;
 __attribute__((section(".rodata.vector_ops"))) Function *const volatile ops[] = {copied};
 unsigned more(unsigned x) { char *first = (char *)ops[0]; return run(first, first + size, first, x); }
 X
+write held_across_call <<'X'
+unsigned copied(unsigned x);
+volatile unsigned size = 48;
+static APART unsigned busy(unsigned x) { __asm__ volatile("" ::: "r4", "r5", "r6"); return x; }
+static APART unsigned copy(char *first, unsigned x) { return run(first, first + size, first, x); }
+unsigned more(unsigned x) {
+  register char *first __asm__("r4") = (char *)copied;
+  __asm__ volatile("" : "+r"(first));
+  x = busy(x);
+  __asm__ volatile("" : "+r"(first));
+  return copy(first, x);
+}
+X
+write copied <<'X'
+APART unsigned copied(unsigned x) { return MIX(x + state); }
+X
 write labels <<'X'
 extern char first[], last[];
 APART unsigned before(unsigned x) { __asm__ volatile(".global first\n first:"); return x; }
@@ -110,12 +126,14 @@ APART unsigned copied(void *self, unsigned x) { if (depth++) return MIX(x + stat
 unsigned more(unsigned x) { return copied(copied, x) + 1; }
 X
 
+in_one_section() { $CC -fno-function-sections -c "$1.c"; shrinks -DMORE pooled.c copied.c after.c "$1.o"; }
 from_archive() { $CC -c "$1.c" after.c; ar rc more.a "$1.o" after.o; shrinks -DMORE pooled.c more.a -Wl,-u,after1; }
 with_movt() { ${CC/-mno-movt/} -c "$1.c"; shrinks -DMORE pooled.c "$1.o" after.c; }
 
 for source in struct vector_ops labels markers compared_end marker_and_size fixed_size chain wrapper endless switch callback own_argument alias relative; do
   once copies $source
 done
+form "gcc-gnu-m0 clang-lld-m4" in_one_section held_across_call
 form gcc-gnu-m0 from_archive chain
 form gcc-gnu-m4 copies chain -mlong-calls
 form "gcc-gnu-m0 clang-lld-m0" copies wrapper -flto

@@ -26,6 +26,7 @@ mod reports;
 mod route;
 mod script;
 mod stand_in;
+mod substitutes;
 mod symbol_order;
 mod tools;
 
@@ -163,7 +164,9 @@ impl Link {
         self.refuse_obstacles()?;
         let family = self.family()?;
         let bitcode = Bitcode::of(self, context.scratch)?;
-        let tools = self.tools_for_hoisting(family, bitcode, context)?;
+        let tools = self.tools_for_hoisting(family, bitcode, context);
+        // Without them, the rest is of use only where there are pools to share.
+        let tools = if self.shares_pools(context) { tools } else { Ok(tools?) };
 
         let rehearsal = Rehearsal::run(self, family, bitcode, context)?;
         let program = tools.and_then(|tools| WholeProgram::of(&rehearsal, tools));
@@ -185,15 +188,14 @@ impl Link {
         family
     }
 
-    /// What hoisting constants needs, if the link has full LTO. The inner error is why that step is left out
-    /// of a link that still has pools to share.
+    /// What hoisting constants needs, if the link has full LTO.
     fn tools_for_hoisting(
         &self,
         family: Family,
         bitcode: Bitcode,
         context: &Context<'_>,
-    ) -> Result<Result<Option<Tools>>> {
-        let tools = match (family, bitcode) {
+    ) -> Result<Option<Tools>> {
+        match (family, bitcode) {
             (Family::Lld(version), Bitcode::Full) => {
                 Tools::find(&self.linker, version, context.launch.settings.llvm_bin.as_deref())
                     .map(Some)
@@ -202,8 +204,7 @@ impl Link {
                 bail!("ThinLTO is not supported, only full LTO")
             }
             _ => Ok(None),
-        };
-        if self.shares_pools(context) { Ok(tools) } else { tools.map(Ok) }
+        }
     }
 
     fn refuse_obstacles(&self) -> Result<()> {

@@ -13,16 +13,15 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use bstr::ByteSlice;
 use consthoist_objects::{Archive, FileKind, Member};
 
 use super::arguments::joined;
-use super::line::{Input, Line, Script, Word};
+use super::line::{Input, Line};
 use super::linker::Family;
 use super::loaded::{Archives, LoadedObject, Origin, identity};
 use super::mirror;
 use super::reports::{self, Purpose};
-use super::script::{self, Role};
+use super::substitutes::{self, Substitute, Substitutes};
 
 pub(super) struct Route<'a> {
     line: &'a Line,
@@ -86,14 +85,6 @@ impl<'a> Route<'a> {
             || self.named.contains(&identity(&object.path))
     }
 
-    /// Whether a script's `word` is a pattern `ARCHIVE:MEMBER` for a thin archive, whose copy lists the
-    /// copies of its members.
-    fn names_thin_archive(&self, word: &[u8]) -> bool {
-        let archive =
-            script::unquoted(word).split_once_str(":").and_then(|it| script::pattern(it.0));
-        archive.is_some_and(|it| self.thin.iter().any(|(path, ..)| it.matches_path(path)))
-    }
-
     /// Writes copies of the `objects` into `folder`, and of the scripts that have to name them.
     pub(super) fn write(
         &self,
@@ -102,13 +93,19 @@ impl<'a> Route<'a> {
         purpose: Purpose,
     ) -> Result<Copies> {
         let mut copies = Copies { arguments: Vec::new(), names: Vec::new(), generated: Vec::new() };
-        let mut substitutes =
-            Substitutes { route: self, folder, files: BTreeMap::new(), misled: BTreeSet::new() };
+        let mut files = BTreeMap::new();
         let paths = match self.replaces_bitcode {
             true => write_in_order(objects, folder, &mut copies.arguments)?,
-            false => self.write_in_place(objects, folder, &mut substitutes.files)?,
+            false => self.write_in_place(objects, folder, &mut files)?,
         };
-        substitutes.misled = misled_patterns(self.line, objects, &paths);
+        let substitutes = Substitutes {
+            folder,
+            files,
+            drops_objects: self.replaces_bitcode,
+            loads_patterns: self.family == Family::Gnu,
+            thin_archives: self.thin.iter().map(|(path, ..)| *path).collect(),
+            misled: substitutes::misled_patterns(self.line, objects, &paths),
+        };
         for (object, path) in objects.iter().zip(paths) {
             copies.names.push(object.name_at(&path));
             copies.generated.extend(
@@ -212,105 +209,4 @@ fn write_in_order(
     }
     arguments.push("--no-whole-archive".into());
     Ok(paths)
-}
-
-/// The patterns in scripts that match the path of one of the `objects` but not that of its copy, or the reverse.
-fn misled_patterns<'a>(
-    line: &'a Line,
-    objects: &[LoadedObject],
-    copies: &[PathBuf],
-) -> BTreeSet<&'a [u8]> {
-    let names = |object: &LoadedObject, path: &Path| {
-        let path = path.display().to_string();
-        match &object.origin {
-            Origin::Member { name, .. } => {
-                vec![format!("{path}:{}", String::from_utf8_lossy(name)), format!("{path}:"), path]
-            }
-            _ => vec![format!(":{path}"), path],
-        }
-    };
-    let both = |(it, copy): (&LoadedObject, &PathBuf)| {
-        names(it, &it.path).into_iter().zip(names(it, copy))
-    };
-    let pairs: BTreeSet<_> = objects.iter().zip(copies).flat_map(both).collect();
-    let mut patterns: BTreeSet<_> = line.script_words(Role::FilePattern).collect();
-    patterns.retain(|word| {
-        script::pattern(word)
-            .is_some_and(|it| pairs.iter().any(|(old, new)| it.matches(old) != it.matches(new)))
-    });
-    patterns
-}
-
-/// What stands for an input on the route.
-enum Substitute {
-    Itself,
-    Nothing,
-    File(PathBuf),
-}
-
-struct Substitutes<'a> {
-    route: &'a Route<'a>,
-    folder: &'a Path,
-    /// The copy of each object or archive, by its identity.
-    files: BTreeMap<PathBuf, PathBuf>,
-    misled: BTreeSet<&'a [u8]>,
-}
-
-impl Substitutes<'_> {
-    fn of(&self, input: &Input) -> Result<Substitute> {
-        let file = match (input.kind, &input.script) {
-            (_, Some(script)) => self
-                .rewrite(script)?
-                .map(|text| mirror::write(self.folder, &input.path, &text))
-                .transpose()?,
-            (FileKind::Object | FileKind::Bitcode, _) if self.route.replaces_bitcode => {
-                return Ok(Substitute::Nothing);
-            }
-            (FileKind::Object | FileKind::Archive, _) => {
-                self.files.get(&identity(&input.path)).cloned()
-            }
-            _ => None,
-        };
-        Ok(file.map_or(Substitute::Itself, Substitute::File))
-    }
-
-    /// `None` if the script serves as it is.
-    fn rewrite(&self, script: &Script) -> Result<Option<Vec<u8>>> {
-        let (mut text, mut end, mut is_needed) = (Vec::new(), 0, false);
-        for Word { range, role, input } in &script.words {
-            let word = &script.text[range.clone()];
-            // Only GNU ld takes a pattern for the name of an input.
-            let input = input
-                .as_ref()
-                .filter(|_| *role != Role::FilePattern || self.route.family == Family::Gnu);
-            let substitute = input.map(|it| self.of(it)).transpose()?;
-            let is_thin = self.route.names_thin_archive(word);
-            let is_misled = *role == Role::FilePattern && (is_thin || self.misled.contains(word));
-            is_needed |= is_misled || !matches!(substitute, None | Some(Substitute::Itself));
-            let new = match (substitute, input) {
-                // A list of inputs must not be empty.
-                (Some(Substitute::Nothing), _) => quoted(&mirror::write(
-                    self.folder,
-                    "empty.a".as_ref(),
-                    &Archive::default().to_bytes(),
-                )?),
-                (Some(Substitute::File(file)), _) => quoted(&file),
-                // The linker looks for it beside the script, which has moved.
-                (_, Some(input)) if !word.starts_with(b"-l") && *role != Role::FilePattern => {
-                    quoted(&input.path)
-                }
-                _ if is_misled && is_thin => script::with_prefix_on_both(mirror::ANY_PREFIX, word),
-                _ if is_misled => script::with_prefix(mirror::ANY_PREFIX, word),
-                _ => continue,
-            };
-            text.extend([&script.text[end..range.start], &new].concat());
-            end = range.end;
-        }
-        text.extend(&script.text[end..]);
-        Ok(is_needed.then_some(text))
-    }
-}
-
-fn quoted(file: &Path) -> Vec<u8> {
-    [b"\"", file.as_os_str().as_encoded_bytes(), b"\""].concat()
 }

@@ -68,7 +68,7 @@ pub enum Operation {
     Move,
     /// `movt`
     MoveTop,
-    /// Pushes `lr` and others. Compilers add argument registers to such a list only to make room.
+    /// Pushes `lr` and others. Compilers add argument registers to such a list to make room.
     Prologue,
     /// `nop`, or what assemblers pad with for older processors.
     Nop,

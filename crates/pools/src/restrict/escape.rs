@@ -80,7 +80,9 @@ impl Tracker<'_, '_> {
             let (read, kept) = (instruction.reads & held, held & !instruction.writes);
             let target = |distance| self.program.branch_target(position, distance);
             match instruction.operation {
-                Operation::Compare | Operation::Prologue => work.push((next, held)),
+                Operation::Compare => work.push((next, held)),
+                // It saves its caller's registers, or pushes one that is no argument only to make room.
+                Operation::Prologue if read & arguments == 0 => work.push((next, held)),
                 Operation::Move if read != 0 => work.push((next, held | instruction.writes)),
                 Operation::IndirectCall => {
                     work.push((next, self.call_register(read, held, arguments, depth)?))
@@ -99,9 +101,11 @@ impl Tracker<'_, '_> {
                     work.extend([(target(distance)?, held), (next, held)])
                 }
                 Operation::Call(distance) => match target(distance) {
-                    // Thumb-1 also uses `bl` for a long jump within a function.
+                    // This is a call, or on Thumb-1 a long jump within the function.
                     Some(target) if target.section == position.section => {
-                        work.push((next, self.follow(target, held, arguments, depth + 1)?))
+                        let passed = self.follow(target, held, arguments, depth + 1)?;
+                        left |= passed;
+                        work.push((next, passed | held & !CALLER_SAVED))
                     }
                     Some(target) => {
                         let passed = self.follow(target, held & ARGUMENTS, arguments, depth + 1)?;
