@@ -78,7 +78,10 @@ impl Module {
 
     /// The symbols that the parsed text names within `span`.
     pub(crate) fn symbols_in(&self, span: Span) -> impl Iterator<Item = GlobalId> {
-        self.tokens(span).filter_map(|token| self.symbol(self.text(token).strip_prefix(b"@")?))
+        // Metadata comes last, and takes no address.
+        let tokens =
+            self.tokens(span).map(|token| self.text(token)).take_while(|it| !it.starts_with(b"!"));
+        tokens.filter_map(|token| self.symbol(token.strip_prefix(b"@")?))
     }
 }
 
