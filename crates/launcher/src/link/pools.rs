@@ -20,6 +20,8 @@ use super::script::{self, Role};
 
 /// The most attempts that leave out the functions which the checker suspects.
 const MOST_RETRIES: usize = 4;
+/// A cause that keeps fewer bytes of literals in place is not why nothing is saved.
+const WORTH_A_LINE: usize = 16;
 
 /// A link, and the same with its pools shared.
 pub(super) struct Candidate {
@@ -58,7 +60,11 @@ fn share(relink: &Relink<'_>, plain: &Linked) -> Result<Option<Linked>> {
 
     let sharing = sharer.share(Packing::Tight, &BTreeSet::new())?;
     if sharing.cuts.is_empty() {
-        let obstacle = sharing.left_out.into_iter().max_by_key(|&(_, bytes)| bytes);
+        let obstacle = sharing
+            .left_out
+            .into_iter()
+            .filter(|&(_, bytes)| bytes >= WORTH_A_LINE)
+            .max_by_key(|&(_, bytes)| bytes);
         return obstacle
             .map_or(Ok(None), |(it, _)| Err(Error::from(it).context("no pool can be shared")));
     }
