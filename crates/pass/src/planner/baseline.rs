@@ -8,11 +8,11 @@ use std::ops::Range;
 use consthoist_target::{Cost, Role};
 use typed_index_collections::TiVec;
 
-use super::Context;
 use super::constants::{Constants, PricedUse};
 use super::ids::{ConstantId, MaterializationId, UseId, WebId};
 use super::pressure::RegisterPressure;
 use super::sharing::{Materialization, Sharing};
+use super::{Context, Subject};
 use crate::estimate::Estimate;
 use crate::{Point, Use};
 
@@ -69,7 +69,7 @@ impl Baseline {
             starts: Vec::with_capacity(constants.distinct.len() + 1),
             needs: Vec::with_capacity(sorted.len()),
             users: sorted.iter().map(|&(_, user)| user).collect(),
-            uses: sorted.iter().map(|&(_, user)| cx.uses[user]).collect(),
+            uses: sorted.iter().map(|&(_, user)| cx.subject.uses[user]).collect(),
         };
         for members in sorted.chunk_by(|(a, _), (b, _)| a == b) {
             baseline.add_web(cx, constants, &sharing, members[0].0, members.len());
@@ -87,7 +87,7 @@ impl Baseline {
     /// Makes a web of the next `count` uses.
     fn add_web(
         &mut self,
-        Context { backend, flow, .. }: Context<'_>,
+        Context { subject: Subject { backend, .. }, flow, .. }: Context<'_>,
         constants: &Constants,
         sharing: &Sharing,
         WebKey { constant, at }: WebKey,
@@ -165,8 +165,8 @@ fn sorted_by_web(cx: Context<'_>, constants: &Constants) -> Vec<(WebKey, UseId)>
         let constant = priced.constant?;
         let term = &constants.distinct[constant].term;
         let filled_at = (priced.filled_at)
-            .filter(|&at| !term.kind().moves_as_one() && cx.graph.has_root(term, at));
-        Some((WebKey { constant, at: filled_at.unwrap_or(cx.uses[user].at) }, user))
+            .filter(|&at| !term.kind().moves_as_one() && cx.subject.graph.has_root(term, at));
+        Some((WebKey { constant, at: filled_at.unwrap_or(cx.subject.uses[user].at) }, user))
     };
     let mut sorted = Vec::with_capacity(constants.uses.len());
     sorted.extend(constants.uses.iter_enumerated().filter_map(key));

@@ -3,11 +3,11 @@
 //! Grouping counted shares of the materializations that webs have in common. Here the saving is
 //! exact: a materialization goes away only with the last web that needs it.
 
+use super::Planner;
 use super::group::{Group, Member};
 use super::ids::MaterializationId;
 use super::place::Placement;
 use super::pressure::LiveRange;
-use super::{Context, Planner};
 use crate::estimate::Estimate;
 use crate::kind::Term;
 use crate::{Base, Decision, Point};
@@ -69,7 +69,7 @@ impl Planner<'_> {
         placement: &Placement,
         fee: Estimate,
     ) -> Option<LiveRange> {
-        let Context { backend, flow, .. } = self.cx;
+        let (backend, flow) = (self.cx.subject.backend, self.cx.flow);
         let (term @ Term { root, .. }, at) = (group.base.term, placement.at);
         let (barrier, build) = self.cx.hide(group, !placement.reloads.is_empty())?;
         let members = || placement.members.iter().map(|&index| &group.members[index]);

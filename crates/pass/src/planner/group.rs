@@ -10,7 +10,7 @@ use consthoist_target::{Build, Cost, Derivation, Role};
 use super::baseline::Web;
 use super::candidates::Candidate;
 use super::ids::{CandidateId, ConstantId, UseId, WebId};
-use super::{Context, Planner};
+use super::{Context, Planner, Subject};
 use crate::backend::BaseValue;
 use crate::estimate::Estimate;
 use crate::kind::Demand;
@@ -58,7 +58,7 @@ impl Planner<'_> {
         let (&Candidate { term, build, .. }, members) =
             (&self.candidates.all[id], &mut room.members);
         let (base, kind) = (BaseValue { term, build, is_address: true }, term.kind());
-        let (registers, least_build) = (kind.registers(self.cx.target), Estimate::ZERO);
+        let (registers, least_build) = (kind.registers(self.cx.subject.target), Estimate::ZERO);
         let mut group = Group { candidate: id, base, registers, members: &[], least_build };
         let is_by_offset = kind.is_pointer() && !self.cx.has_narrow_pointers;
         members.clear();
@@ -71,7 +71,7 @@ impl Planner<'_> {
             // Most constants are fields, and for most of those one answer of the target settles all webs.
             if let Some(access) = wanted.only_access.filter(|_| is_by_offset && distance != 0)
                 && let Ok(distance) = i64::try_from(distance)
-                && let Some(cost) = self.cx.target.offset(access, distance)
+                && let Some(cost) = self.cx.subject.target.offset(access, distance)
             {
                 for (id, web) in self.baseline.webs_of(constant) {
                     let way = (Derivation::Add(distance), web.folded(cost));
@@ -93,7 +93,7 @@ impl Planner<'_> {
 
     /// `None` if the group cannot gain, even where its base is cheapest.
     pub(super) fn rank(&mut self, group: &Group<'_>) -> Option<Rank> {
-        let Context { backend, graph, .. } = self.cx;
+        let Subject { backend, graph, .. } = self.cx.subject;
         let gain =
             group.members.iter().map(|it| it.gain).sum::<f64>() - self.cx.weigh(group.least_build);
         if gain <= 0.0 {
@@ -113,7 +113,8 @@ impl Planner<'_> {
     /// If whatever can leave a loop has left it, the base runs about as often as any member, or once.
     fn least_build(&self, build: Build, members: &[Member]) -> Estimate {
         let frequencies = members.iter().map(|it| self.baseline.webs[it.web].frequency);
-        let frequency = if self.cx.backend.lifts() { frequencies.fold(0.0, f64::max) } else { 0.0 };
+        let frequency =
+            if self.cx.subject.backend.lifts() { frequencies.fold(0.0, f64::max) } else { 0.0 };
         Estimate::of_build(build, frequency.min(1.0))
     }
 
@@ -156,7 +157,8 @@ impl Planner<'_> {
         demand: &Demand<'_>,
         way: Derivation,
     ) -> Option<Estimate> {
-        let (Context { target, backend, flow, .. }, base) = (&self.cx, &group.base);
+        let Context { subject: Subject { target, backend, .. }, flow, .. } = &self.cx;
+        let base = &group.base;
         let rewritten = |item: &Use| backend.rewritten_derivation(base, way, item.role?);
         let (mut total, mut is_computed) = (Estimate::bytes(web.doubt), false);
         for item in demand.uses {
@@ -206,11 +208,12 @@ impl Context<'_> {
         Group { base, registers, .. }: &Group<'_>,
         derivation: Derivation,
     ) -> Option<Cost> {
-        if derivation == Derivation::Same && self.backend.rematerializes_copies(base.build) {
+        if derivation == Derivation::Same && self.subject.backend.rematerializes_copies(base.build)
+        {
             return Some(base.build.cost);
         }
-        let bits = base.term.kind().bits().min(self.target.registers().bits);
-        Some(self.target.derive(Derivation::Same, bits)? * *registers)
+        let bits = base.term.kind().bits().min(self.subject.target.registers().bits);
+        Some(self.subject.target.derive(Derivation::Same, bits)? * *registers)
     }
 
     /// What a user pays if it can do the derivation itself.
@@ -218,8 +221,10 @@ impl Context<'_> {
         match (role, derivation) {
             // A narrow pointer is extended after the sum, which no addressing mode does.
             (Role::Address(_), _) if self.has_narrow_pointers => None,
-            (Role::Address(access), Derivation::Add(offset)) => self.target.offset(access, offset),
-            _ => self.backend.folds(role, derivation).then_some(Cost::FREE),
+            (Role::Address(access), Derivation::Add(offset)) => {
+                self.subject.target.offset(access, offset)
+            }
+            _ => self.subject.backend.folds(role, derivation).then_some(Cost::FREE),
         }
     }
 }

@@ -92,10 +92,7 @@ pub(crate) struct Prospect<'a> {
 /// What every later phase reads.
 #[derive(Clone, Copy)]
 struct Context<'a> {
-    target: &'a dyn Target,
-    backend: &'a dyn BackendModel,
-    graph: &'a Graph<'a>,
-    uses: &'a TiSlice<UseId, Use>,
+    subject: Subject<'a>,
     flow: &'a Flow<'a>,
     instruction_bytes: f64,
     has_narrow_pointers: bool,
@@ -160,11 +157,10 @@ impl<'a> Planner<'a> {
     /// Simulates the baseline, and starts from the plan that leaves it as it is.
     fn new(prospect: Prospect<'a>, flow: &'a Flow<'a>, explains: bool) -> Planner<'a> {
         let Prospect { subject, mut constants, candidates } = prospect;
-        let Subject { target, backend, graph, uses, .. } = subject;
+        let Subject { target, backend, uses, .. } = subject;
         let instruction_bytes = backend.instruction_bytes();
         let has_narrow_pointers = target.pointer_bits() < target.registers().bits;
-        let cx =
-            Context { target, backend, graph, uses, flow, instruction_bytes, has_narrow_pointers };
+        let cx = Context { subject, flow, instruction_bytes, has_narrow_pointers };
         let mut pressure = RegisterPressure::new(cx);
         let baseline = Baseline::simulate(cx, &mut pressure, &mut constants);
         Planner {

@@ -10,7 +10,7 @@ use typed_index_collections::TiVec;
 use super::group::Group;
 use super::ids::NodeId;
 use super::pressure::{Holding, RegisterPressure};
-use super::{Context, Planner};
+use super::{Context, Planner, Subject};
 use crate::estimate::Estimate;
 use crate::{Barrier, Decision, Point, Reason, limits};
 
@@ -65,18 +65,20 @@ impl Planner<'_> {
 impl Context<'_> {
     /// How the base is hidden, with all that it takes to materialize it and perhaps to store it.
     pub(super) fn hide(&self, group: &Group<'_>, is_spilled: bool) -> Option<(Barrier, Build)> {
-        let (barrier, build) = (self.backend.hide(&group.base, is_spilled)?, group.base.build);
-        let store = if is_spilled { self.target.spill() * group.registers } else { Cost::FREE };
+        let (barrier, build) =
+            (self.subject.backend.hide(&group.base, is_spilled)?, group.base.build);
+        let store =
+            if is_spilled { self.subject.target.spill() * group.registers } else { Cost::FREE };
         Some((barrier, Build { cost: build.cost + store, ..build }))
     }
 
     pub(super) fn reload(&self, group: &Group<'_>, at: Point) -> Estimate {
-        Estimate::of(self.target.spill() * group.registers, self.flow.frequency(at))
+        Estimate::of(self.subject.target.spill() * group.registers, self.flow.frequency(at))
     }
 
     /// Saving and restoring callee-saved registers for the base.
     pub(super) fn save(&self, group: &Group<'_>) -> Estimate {
-        Estimate::of(self.target.registers().save * group.registers, 1.0)
+        Estimate::of(self.subject.target.registers().save * group.registers, 1.0)
     }
 }
 
@@ -124,7 +126,7 @@ impl Tree {
     /// Makes it the tree for a group, given the place and gain of each member.
     fn grow(
         &mut self,
-        cx @ Context { graph, .. }: Context<'_>,
+        cx @ Context { subject: Subject { graph, .. }, .. }: Context<'_>,
         pressure: &mut RegisterPressure<'_>,
         members: impl Iterator<Item = (Point, f64)> + Clone,
         group: &Group<'_>,
@@ -152,7 +154,7 @@ impl Tree {
 
     fn choose_points(
         &mut self,
-        cx @ Context { backend, graph, flow, .. }: Context<'_>,
+        cx @ Context { subject: Subject { backend, graph, .. }, flow, .. }: Context<'_>,
         members: impl Iterator<Item = Point>,
         Group { base, .. }: &Group<'_>,
     ) {
@@ -195,7 +197,7 @@ impl Tree {
     ) {
         let nodes = &mut self.nodes;
         let mut path = std::iter::successors(nodes.last_key(), |&id| Some(nodes[id].edge?.0));
-        let parent = path.find(|&id| cx.graph.dominates(nodes[id].at, at));
+        let parent = path.find(|&id| cx.subject.graph.dominates(nodes[id].at, at));
         let edge = parent.map(|id| (id, pressure.holding(nodes[id].at, at, registers)));
         let obstacle = edge.filter(|&(_, holding)| holding != Holding::Free).map(|(parent, _)| {
             let reason =

@@ -61,7 +61,7 @@ pub(super) struct RegisterPressure<'f> {
 
 impl<'f> RegisterPressure<'f> {
     pub(super) fn new(cx: Context<'f>) -> RegisterPressure<'f> {
-        let (registers, shape) = (cx.target.registers(), cx.flow.shape);
+        let (registers, shape) = (cx.subject.target.registers(), cx.flow.shape);
         let narrow = |count: i64| count.clamp(-1000, 1000) as i16;
         let free = |(&live, calls): (&u32, &[u32])| {
             let count = if calls[0] == calls[1] { registers.usable } else { registers.saved };
@@ -69,10 +69,10 @@ impl<'f> RegisterPressure<'f> {
         };
         let free: Vec<i16> = shape.live.iter().zip(shape.calls.windows(2)).map(free).collect();
         RegisterPressure {
-            graph: cx.graph,
+            graph: cx.subject.graph,
             shape,
             tightest: free.iter().copied().fold(narrow(registers.saved.into()), i16::min),
-            spare: narrow(cx.backend.spare_registers().into()),
+            spare: narrow(cx.subject.backend.spare_registers().into()),
             allowance: FIRST_ALLOWANCE + WALK * free.len(),
             visited: vec![0; shape.starts.len()],
             free,

@@ -4,10 +4,10 @@
 use consthoist_target::{Cost, Derivation};
 use typed_index_collections::TiVec;
 
-use super::Context;
 use super::constants::{Constants, PricedUse};
 use super::ids::{MaterializationId, UseId};
 use super::pressure::{Holding, LiveRange, RegisterPressure};
+use super::{Context, Subject};
 use crate::backend::{Distance, Keeps};
 use crate::estimate::Estimate;
 use crate::kind::Need;
@@ -110,7 +110,7 @@ impl Simulation<'_, '_> {
     /// Fills the registers that are asked for. A sequence may pass through a stage, which others can
     /// share. Returns the requests for those.
     fn meet_all(&mut self, requests: &[Request]) -> Vec<Request> {
-        let graph = self.cx.graph;
+        let graph = self.cx.subject.graph;
         let mut sorted: Vec<_> = requests.iter().map(|it| (it, graph.order(it.at))).collect();
         sorted.sort_by(|a, b| a.0.need.key.cmp(&b.0.need.key).then(a.1.cmp(&b.1)));
         let (mut stages, mut lifted, mut dominating) = (Vec::new(), Vec::new(), Vec::new());
@@ -140,8 +140,8 @@ impl Simulation<'_, '_> {
         dominating: &mut Vec<Met<'r>>,
         stages: &mut Vec<Request>,
     ) {
-        let (Context { target, graph, flow, .. }, Lifted { request, at, scope }) =
-            (self.cx, lifted);
+        let Context { subject: Subject { target, graph, .. }, flow, .. } = self.cx;
+        let Lifted { request, at, scope } = lifted;
         let build = request.need.build;
         let stage = build.via.map(|via| Need::integer(target, via));
         while dominating.pop_if(|it| !graph.dominates(it.lifted.scope, scope)).is_some() {}
@@ -169,14 +169,14 @@ impl Simulation<'_, '_> {
 
     /// Whether the value is built straight into the register where it is wanted, and shared with nothing.
     fn is_built_in_place(&self, request: &Request) -> bool {
-        request.is_copied && self.cx.backend.rematerializes_copies(request.need.build)
+        request.is_copied && self.cx.subject.backend.rematerializes_copies(request.need.build)
     }
 
     /// Moves a request out of as many loops as have a register for it.
     fn lift<'r>(&mut self, request: &'r Request) -> Lifted<'r> {
-        let Context { graph, flow, .. } = self.cx;
+        let (graph, flow) = (self.cx.subject.graph, self.cx.flow);
         let mut lifted = Lifted { request, at: request.at, scope: request.at };
-        let may_leave = self.cx.backend.lifts() && !self.is_built_in_place(request);
+        let may_leave = self.cx.subject.backend.lifts() && !self.is_built_in_place(request);
         for _ in (0..limits::LIFTS).take_while(|_| may_leave) {
             let Some((at, header)) = flow.before_loop(lifted.at) else { break };
             if !graph.has_root(&request.need.key, at) || !self.has_register(request, at, lifted.at)
@@ -191,7 +191,7 @@ impl Simulation<'_, '_> {
 
     /// Whether the value that the `last` request got is still there for the `next`.
     fn shares(&mut self, last: &Met<'_>, next: &Lifted<'_>) -> bool {
-        let (Context { backend, graph, .. }, used_at) = (self.cx, last.lifted.at);
+        let (Subject { backend, graph, .. }, used_at) = (self.cx.subject, last.lifted.at);
         let Lifted { request, at, .. } = *next;
         if self.is_built_in_place(request) || !graph.dominates(used_at, at) {
             return false;
@@ -224,7 +224,7 @@ impl Simulation<'_, '_> {
         }
         if request.is_copied {
             self.uses[request.user].own +=
-                self.cx.target.derive(Derivation::Same, 32).unwrap_or_default();
+                self.cx.subject.target.derive(Derivation::Same, 32).unwrap_or_default();
         }
     }
 

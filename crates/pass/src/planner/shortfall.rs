@@ -51,7 +51,7 @@ impl Planner<'_> {
 
     /// Drops all bases unless they pay together, and the figures of the uses that are not in want of one.
     pub(super) fn settle(&mut self) {
-        let (backend, plan) = (self.cx.backend, &mut self.plan);
+        let (backend, plan) = (self.cx.subject.backend, &mut self.plan);
         let saved: Estimate = (plan.bases.iter())
             .map(|base| Estimate { bytes: base.bytes_saved, executed: base.instructions_saved })
             .sum();
