@@ -9,7 +9,7 @@ use consthoist_objects::elf::{Elf, Symbol};
 use consthoist_objects::{Section, is_default_section};
 
 use super::line::Line;
-use super::pools;
+use super::named_sections::NamedSections;
 use super::rehearsal::Rehearsal;
 
 /// Addresses that differ above these bits are taken to be in different memories.
@@ -60,11 +60,11 @@ pub(super) fn functions(
     }
     excluded.extend(line.script_operands());
 
-    let named = pools::named_sections(line);
+    let named = NamedSections::of(line);
     let is_in_place = |function: &&Symbol<'_>| {
         let section = function.section().map_or(&b""[..], |index| object.sections[index].name);
         is_default_section(section, function.name)
-            && !named.iter().any(|it| it.matches(&section.to_str_lossy()))
+            && !named.contains(section)
             && !excluded.contains(function.name)
     };
     Ok(object

@@ -17,6 +17,7 @@ mod linker;
 mod loaded;
 mod lto;
 mod mirror;
+mod named_sections;
 mod outcome;
 mod pools;
 mod prevail;

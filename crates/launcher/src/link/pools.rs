@@ -8,15 +8,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::{Context, Error, Result, ensure};
 use bstr::ByteSlice;
 use consthoist_objects::elf::Elf;
-use consthoist_objects::{DEFAULT_CODE_SECTIONS, Footprint, InputSection, LinkMap, Placement};
+use consthoist_objects::{Footprint, InputSection, LinkMap, Placement};
 use consthoist_pools::{AddressMap, Difference, Options, Packing, Sharing};
-use glob::Pattern;
 
-use super::line::Line;
 use super::linker::Image;
 use super::loaded::LoadedObject;
+use super::named_sections::NamedSections;
 use super::relink::{Linked, Relink};
-use super::script::{self, Role};
 
 /// The most attempts that leave out the functions which the checker suspects.
 const MOST_RETRIES: usize = 4;
@@ -53,7 +51,7 @@ fn share(relink: &Relink<'_>, plain: &Linked) -> Result<Option<Linked>> {
         relink,
         plain,
         link: consthoist_pools::Link { objects: &objects, image: &image, placements: &placements },
-        named: named_sections(&relink.link.line),
+        named: NamedSections::of(&relink.link.line),
         operands: relink.link.line.script_operands(),
         replaceable: plain.objects.iter().map(|it| relink.route.can_replace(it)).collect(),
     };
@@ -79,8 +77,7 @@ struct Sharer<'a> {
     relink: &'a Relink<'a>,
     plain: &'a Linked,
     link: consthoist_pools::Link<'a>,
-    /// The patterns by which scripts pick out some code from the rest.
-    named: Vec<Pattern>,
+    named: NamedSections,
     /// The names that scripts compute with.
     operands: BTreeSet<&'a [u8]>,
     /// For each object, whether a copy can take its place.
@@ -92,7 +89,7 @@ impl Sharer<'_> {
         let options = Options {
             packing,
             no_ram_code: self.relink.context.launch.settings.no_ram_code,
-            is_named: &|name| self.named.iter().any(|it| it.matches(&name.to_str_lossy())),
+            is_named: &|name| self.named.contains(name),
             is_used_by_script: &|name| self.operands.contains(name),
             is_excluded: &|section| {
                 !self.replaceable[section.object] || excluded.contains(&section)
@@ -202,15 +199,4 @@ pub(super) fn expected_saving(function: &Footprint) -> u64 {
     // It also needs less alignment.
     let padding = function.literal_padding + u64::from(function.literals > 0);
     function.literals / 3 + padding
-}
-
-/// The patterns by which scripts pick out some code from the rest.
-pub(super) fn named_sections(line: &Line) -> Vec<Pattern> {
-    let takes_all = |it: &Pattern| {
-        DEFAULT_CODE_SECTIONS
-            .iter()
-            .any(|name| it.matches(name) || it.matches(&format!("{name}.\0")))
-    };
-    let patterns = line.script_words(Role::SectionPattern).filter_map(script::pattern);
-    patterns.filter(|it| !takes_all(it)).collect()
 }
