@@ -159,11 +159,6 @@ pub trait Target: Send + Sync {
         false
     }
 
-    /// Whether one instruction clamps a value to a number of bits. By default none does.
-    fn saturates(&self) -> bool {
-        false
-    }
-
     /// Storing a register on the stack, or loading it back. By default, as much as a copy.
     fn spill(&self) -> Cost {
         self.derive(Derivation::Same, self.registers().bits).unwrap_or_default()

@@ -217,7 +217,7 @@ fn floats_are_served_by_the_table_and_by_nothing_else() {
     assert_eq!(
         plan.explain(&problem),
         "\
-base 0 at block 1, step 0: the table, saves 10 bytes and 8.0 instructions a call
+base 0 at block 1, step 0: the table, saves 10 bytes and 32.0 instructions a call
   use 0 at block 1, step 0: 1.1: loaded from base
   use 1 at block 1, step 1: 2.3: loaded from base
   use 2 at block 1, step 2: 4.7: loaded from base

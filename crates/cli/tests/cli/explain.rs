@@ -86,7 +86,7 @@ fn a_base_that_would_not_pay_has_its_figures() {
     assert_eq!(functions("", &lone)[0]["uses"][0]["shortfall"]["bytes_added"], 16.0);
 
     let long = COSTLY.replace("entry:\n", &format!("entry:\n{}", "fence acquire\n".repeat(10_000)));
-    assert_contains(&explain("text", &long), "the function gains 23.5 B, its margin is 39 B");
+    assert_contains(&explain("text", &long), "the function gains 23.5 B, its margin is 49 B");
 }
 
 #[test]

@@ -70,10 +70,6 @@ impl Target for Arm {
         Some(Symbol { extra: extra.unwrap_or(INSTRUCTION), build: build::address(self), folded: 0 })
     }
 
-    fn saturates(&self) -> bool {
-        self.processor.thumb2
-    }
-
     fn calls_library(&self, arithmetic: Arithmetic, bits: u32) -> bool {
         match arithmetic {
             Arithmetic::Multiply => false,

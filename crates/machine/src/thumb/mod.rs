@@ -105,10 +105,6 @@ impl Target for Thumb {
         !self.wide
     }
 
-    fn saturates(&self) -> bool {
-        self.wide
-    }
-
     fn calls_library(&self, arithmetic: Arithmetic, bits: u32) -> bool {
         match arithmetic {
             Arithmetic::Multiply => !self.wide && bits > 32,

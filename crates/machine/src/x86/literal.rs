@@ -17,6 +17,8 @@ pub(super) fn literal(target: &X86, role: Role, imm: Imm) -> Literal {
         Role::Address(_) if imm.fits_signed(32) => Literal::inline(Cost::longer(5)),
         Role::Stored | Role::Address(_) => Literal::register(imm),
         Role::ShiftAmount => Literal::FREE,
+        // A zero-extending move next to the shift does the work of a 32-bit field's mask.
+        Role::Field if imm.unsigned().count_ones() == 32 => Literal::FREE,
         Role::Field => literal(target, Role::And, imm),
         _ if imm.fits_signed(8) => Literal::FREE,
         Role::Add if imm.negated().fits_signed(8) => Literal::FREE,

@@ -144,11 +144,6 @@ pub(crate) trait BackendModel {
         0.0
     }
 
-    /// The bytes to add to the `step` that derives a value, for a first use that may be in a later block.
-    fn step_error(&self, _: Root, _step: Cost, _: Role, _is_later: bool) -> f64 {
-        0.0
-    }
-
     /// Registers to leave alone.
     fn spare_registers(&self) -> i32 {
         0
@@ -158,8 +153,8 @@ pub(crate) trait BackendModel {
     fn instruction_bytes(&self) -> f64;
 
     /// Whether a base that saves this much is worth having.
-    fn base_pays(&self, _: Root, saving: Estimate, _: Odds) -> bool {
-        saving.weigh(self.instruction_bytes()) > 0.0
+    fn base_pays(&self, _: Root, gain: Estimate, cost: Estimate, _: Odds) -> bool {
+        (gain - cost).weigh(self.instruction_bytes()) > 0.0
     }
 
     /// What all bases count for together, and the margin, if that is too little to change a function for.

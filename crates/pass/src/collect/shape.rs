@@ -1,12 +1,11 @@
 //! Describes a function's blocks: their frequencies, calls and register pressure.
 
-use consthoist_ir::analysis::{Live, Loops, frequencies_of, pressure};
+use consthoist_ir::analysis::{Loops, frequencies_of, pressure};
 use consthoist_ir::{BlockId, Function, Module, Opcode, Type, Value};
 use consthoist_target::{Arithmetic, Target};
 
 use crate::Step;
 use crate::classify::is_call;
-use crate::fitted::RARELY;
 use crate::shape::Shape;
 
 pub(crate) fn shape(
@@ -38,17 +37,11 @@ pub(crate) fn shape(
         }
     };
     let live = pressure(function, cfg, loops, |value| holder(function, value), registers);
-    let is_rare = |block: BlockId| {
-        let header = loops.innermost(block);
-        header
-            .is_some_and(|header| frequencies[block.index()] < frequencies[header.index()] * RARELY)
-    };
     shape.clear();
     for block in function.blocks() {
-        let is_rare = is_rare(block);
         let steps = function.body(block).iter().map(|&inst| {
             let is_call = is_call(module, function, inst, target);
-            let live = if is_rare { Live::default() } else { live[inst.index()] };
+            let live = live[inst.index()];
             Step { is_call, live: if is_call { live.across } else { live.before } }
         });
         shape.push(steps, frequencies[block.index()]);

@@ -9,7 +9,7 @@ use consthoist_target::{
 use super::{Kind, LiteralCost, Need, Neighbourhood, Root};
 use crate::collect::{Finder, Found};
 use crate::rewrite::{BASE_NAME, Hoist, Named, NewBase, Offset, Rewriter};
-use crate::{Barrier, Constant, Variable, fitted};
+use crate::{Barrier, Constant, Variable};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Field(pub(super) Variable);
@@ -38,7 +38,6 @@ pub(super) fn sum(target: &dyn Target, variable: Variable, offset: i64) -> Build
 
 /// Proposes the constant, and for an address the bases from which offset fields reach furthest.
 pub(super) fn propose_for_offset_fields(
-    kind: &dyn Kind,
     target: &dyn Target,
     &Neighbourhood { offset, is_address, .. }: &Neighbourhood<'_>,
     bases: &mut Vec<i128>,
@@ -49,11 +48,8 @@ pub(super) fn propose_for_offset_fields(
         let reaches_back = |&back: &i64| target.offset(WORD, -back) == target.offset(WORD, 4);
         let centre =
             [256, 128].into_iter().find(reaches_back).map(|back| offset + i128::from(back));
-        let bytes = |base| kind.build(target, base).map(|build| build.cost.bytes + build.pool);
-        let rounded = fitted::ROUNDINGS.into_iter().map(|bits| offset & !bits);
-        let cheaper = rounded.filter(|&base| base != 0 && bytes(base) < bytes(offset));
         // Offset fields count in words.
-        bases.extend(cheaper.chain(centre).chain([offset & !3]));
+        bases.extend(centre.into_iter().chain([offset & !3]));
     }
 }
 
@@ -107,7 +103,7 @@ impl Kind for Field {
     }
 
     fn propose(&self, target: &dyn Target, near: &Neighbourhood<'_>, bases: &mut Vec<i128>) {
-        propose_for_offset_fields(self, target, near, bases);
+        propose_for_offset_fields(target, near, bases);
     }
 
     fn emit_base(&self, rewriter: &mut Rewriter<'_>, base: &NewBase) -> Option<Named> {

@@ -8,7 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::{Demand, Kind, LiteralCost, Need, Neighbourhood, Root, Ways};
 use crate::collect::{Collected, Finder, Found};
 use crate::rewrite::{Hoist, Job, Named, NewBase, Offset, Rewriter};
-use crate::{Constant, Site, Use, fitted, limits};
+use crate::{Constant, Site, Use, limits};
 
 /// The order of the table is open, so an offset only names an entry, by its width and its bits.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -161,8 +161,7 @@ impl Kind for Floats {
 
     /// A load is slower than the arithmetic that it replaces, unless the literal was loaded too.
     fn derive(&self, target: &dyn Target, demand: &Demand<'_>, _: Derivation) -> Option<Cost> {
-        let Float { literal, load } = prices(target, demand.uses.first()?)?;
-        Some(load + Cost::new(0, if literal.pool == 0 { fitted::LOAD_DELAY } else { 0 }))
+        Some(prices(target, demand.uses.first()?)?.load)
     }
 
     fn emit_base(&self, rewriter: &mut Rewriter<'_>, base: &NewBase) -> Option<Named> {

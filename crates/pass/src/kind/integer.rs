@@ -5,11 +5,11 @@ use consthoist_ir::{self as ir, Flags, Function, InstId, Opcode, Operand, Type, 
 use consthoist_target::{Build, Cost, Derivation, Imm, Literal, Order, Role, Target};
 
 use super::{Demand, Kind, LiteralCost, Need, Neighbourhood, Root, Ways, by_adding};
+use crate::Constant;
 use crate::collect::{Finder, Found};
 use crate::constant::sign_extended;
 use crate::limits::{NEIGHBOURS, WIDEST_GROUP};
 use crate::rewrite::{Hoist, Named, NewBase, Rewriter};
-use crate::{Constant, fitted};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Integer {
@@ -167,9 +167,8 @@ impl Kind for Integer {
         let highest = higher.take_while(|high| is_reached((high - low) / 2)).last();
         // Round numbers are cheap to materialize, and leave the rest to an add or an offset field.
         if highest.is_some() || near.is_address {
-            let [fine, coarse] = fitted::ROUNDINGS.map(|bits| low & !bits);
             let upper = self.build(target, low).and_then(|build| build.via);
-            bases.extend([fine, upper.map_or(coarse, |upper| upper.signed().into())]);
+            bases.extend(upper.map(|upper| i128::from(upper.signed())));
         }
         if let Some(high) = highest {
             let roundest_between = high & -1 << (low ^ high).max(1).ilog2();

@@ -74,7 +74,7 @@ impl Kind for Symbol {
 
     fn propose(&self, target: &dyn Target, near: &Neighbourhood<'_>, bases: &mut Vec<i128>) {
         bases.push(0);
-        field::propose_for_offset_fields(self, target, near, bases);
+        field::propose_for_offset_fields(target, near, bases);
     }
 
     fn serves_any(&self, base: i128) -> Option<usize> {

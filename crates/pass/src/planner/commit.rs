@@ -92,14 +92,13 @@ impl Planner<'_> {
         let gone = || self.released(&needs).map(|id| &self.baseline.materializations[id]);
         let gain: Estimate = members().filter(gains).map(own).chain(gone().map(|it| it.cost)).sum();
         let freed: usize = gone().map(|it| it.range.steps()).sum();
-        let pays = |saved| backend.base_pays(root, saved, flow.odds(at));
+        let pays = |cost| backend.base_pays(root, gain, cost, flow.odds(at));
         // Crowding only adds to the cost, and finding it takes a walk.
-        let range =
-            pays(gain - cost).then(|| self.pressure.live_range(placement.spans.iter().copied()));
+        let range = pays(cost).then(|| self.pressure.live_range(placement.spans.iter().copied()));
         let steps = range.as_ref().map_or(0, |range| range.steps().saturating_sub(freed));
         let crowding = Estimate::bytes(backend.crowding(root, steps));
         let saved = gain - cost - crowding;
-        if range.is_none() || !pays(saved) {
+        if range.is_none() || !pays(cost + crowding) {
             self.note_refusal(members(), gain, cost + crowding);
             return None;
         }

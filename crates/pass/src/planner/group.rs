@@ -174,9 +174,7 @@ impl Planner<'_> {
             {
                 // One user that makes the back end rewrite the derivation spoils it for all.
                 let step = demand.uses.iter().filter_map(rewritten).fold(step, Cost::max);
-                let is_later = item.at.block != web.at.block;
                 total += Estimate::of(step, web.frequency);
-                total.bytes += backend.step_error(base.term.root, step, role, is_later);
                 // It can be computed straight into the register where it is wanted.
                 if item.at == web.at {
                     continue;

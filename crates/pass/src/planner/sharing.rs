@@ -11,7 +11,7 @@ use super::{Context, Subject};
 use crate::backend::{Distance, Keeps};
 use crate::estimate::Estimate;
 use crate::kind::Need;
-use crate::{Point, Reason, fitted, limits};
+use crate::{Point, Reason, limits};
 
 /// One sequence that puts a constant in a register, or one entry of a literal pool.
 pub(super) struct Materialization {
@@ -202,11 +202,10 @@ impl Simulation<'_, '_> {
             block if predecessors.any(|from| from == block) => Distance::NextBlock,
             _ => Distance::Further,
         };
-        let is_soon = used_at.block == at.block && at.step - used_at.step <= fitted::SOON;
         match backend.keeps(request.need.build, request.is_copied, distance) {
             Keeps::Never => false,
             Keeps::Always => true,
-            Keeps::WhileFree => is_soon || self.has_register(request, used_at, at),
+            Keeps::WhileFree => self.has_register(request, used_at, at),
         }
     }
 

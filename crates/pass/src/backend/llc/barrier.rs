@@ -3,19 +3,17 @@
 //! A `bitcast` holds only against instruction selection, but lets llc know the base's bits and
 //! rematerialize it. Empty assembly holds against everything.
 
-use consthoist_ir::{InstId, Module, Opcode, Value};
+use consthoist_ir::{InstId, Module, Opcode};
 use consthoist_target::{Family, Reuse, Target, for_triple};
 
 use super::Llc;
 use crate::backend::{BaseValue, Code};
 use crate::kind::Root;
-use crate::{Barrier, Barriers, classify, fitted};
+use crate::{Barrier, Barriers, fitted};
 
 /// What the code of a function means for barriers.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Hazards {
-    /// ExpandMemCmp simplifies the whole function, and so folds every `bitcast`: `expanded_memcmp.ll`.
-    expands_memcmp: bool,
     /// A collector could not follow a pointer into assembly, and WinEHPrepare deletes a call in a
     /// handler that does not name it: `no_assembly.ll`.
     allows_assembly: bool,
@@ -52,17 +50,9 @@ fn short_constraint(target: &dyn Target) -> Option<&'static str> {
 
 impl Hazards {
     fn of(Code { module, function, memo }: Code<'_>) -> Hazards {
-        let is_expanded = |call| match function.operands(call) {
-            [callee, _, _, length] if function[call].opcode == Opcode::Call => {
-                matches!(length.value, Value::Int(1..=fitted::LONGEST_INLINE_COMPARE))
-                    && classify::compares_memory(module, callee.value)
-            }
-            _ => false,
-        };
         let is_funclet =
             |inst: InstId| matches!(function[inst].opcode, Opcode::CatchPad | Opcode::CleanupPad);
         Hazards {
-            expands_memcmp: !function.attributes.min_size && function.calls().any(is_expanded),
             allows_assembly: !function.attributes.has_collector
                 && !function.insts().any(is_funclet),
             registers: *memo.own_registers.get_or_init(|| OwnRegisters::of(module)),
@@ -104,7 +94,6 @@ impl Llc<'_> {
     /// `powerpc.ll`.
     fn folds_casts(&self) -> bool {
         matches!(self.target.family(), Some(Family::PowerPc | Family::Thumb2 { has_mve: true }))
-            || self.hazards().expands_memcmp && !self.target.splits_unaligned_loads()
     }
 
     /// Whether RegAllocGreedy is likely to rematerialize the base at more cost than keeping it has. On

@@ -61,7 +61,7 @@ impl<'t> Llc<'t> {
         Odds { chance, in_loop, executed }: Odds,
     ) -> bool {
         let is_plain_add = matches!(root, Root::Field(_) | Root::Case(_)) && !in_loop;
-        if self.goal == Goal::Size || is_plain_add || chance < fitted::COLD {
+        if self.goal == Goal::Size || is_plain_add {
             return false;
         }
         let slowdown = -saving.executed / chance.min(1.0).sqrt() / executed;
@@ -99,13 +99,12 @@ impl BackendModel for Llc<'_> {
                     false => self.tuning.doubt > 0.0,
                 }
             }
-            _ if f64::from(bytes) <= fitted::CHEAP_DOUBTS * self.tuning.doubt.max(0.0) => true,
+            _ if bytes == 0 => true,
             // DAGCombiner's shifts and adds beat a multiplication: `mul_power_of_two.ll`.
             (_, Role::Mul) if literal.is_inline() => true,
             // It simplifies the users of a small number, which pays more than sharing it: `small_numbers.ll`.
             (1, _) if self.tuning.doubt > 0.0 && literal.needs().any(is_small) => true,
-            // It also moves a small minuend into the offsets that follow: `small_minuend.ll`.
-            (1, _) => (role == Role::Minuend || self.target.copies(role)) && is_rematerialized(),
+            (1, _) => self.target.copies(role) && is_rematerialized(),
             _ => false,
         }
     }
@@ -190,32 +189,16 @@ impl BackendModel for Llc<'_> {
     }
 
     fn crowding(&self, root: Root, steps: usize) -> f64 {
-        let has_short_registers = self.target.short_registers().is_some();
         let bytes = match root {
             // RegAllocGreedy gives the values that the base displaces longer encodings: `crowded_fields.ll`.
-            Root::Field(_) | Root::Case(_) => {
-                fitted::DISPLACEMENT[usize::from(has_short_registers)] * (steps as f64).sqrt()
-            }
+            Root::Field(_) | Root::Case(_) => fitted::DISPLACEMENT * (steps as f64).sqrt(),
             // MachineOutliner finds fewer repeats where registers stand for symbols: `builds/outlined.c`.
-            Root::Symbol(_) if self.code.is_some_and(|code| code.function.attributes.min_size) => {
+            _ if self.code.is_some_and(|code| code.function.attributes.min_size) => {
                 fitted::OUTLINING_LOST * steps.saturating_sub(fitted::REPEATS_AFTER) as f64
             }
             _ => 0.0,
         };
         self.tuning.doubt.max(0.0) * bytes
-    }
-
-    fn step_error(&self, root: Root, step: Cost, role: Role, is_later: bool) -> f64 {
-        match (root, role) {
-            _ if self.target.family() != Some(Family::Thumb1) => 0.0,
-            // With eight registers, RegAllocGreedy soon spills what it cannot build again.
-            (Root::Integer(_), _) if is_later => self.tuning.doubt * fitted::DERIVED_SPILL,
-            // A far add is a copy and an add in place, and the copy may be saved: `second_base.ll`.
-            (Root::Integer(_), Role::Assigned) if step.instructions == 2 => {
-                2.0 * (self.assignments_copied() - 1.0)
-            }
-            _ => 0.0,
-        }
     }
 
     /// Taking the last register risks a spill in a loop, which costs few bytes but much time.
@@ -228,7 +211,11 @@ impl BackendModel for Llc<'_> {
     }
 
     /// There is too little speed to gain to pay for it in bytes.
-    fn base_pays(&self, root: Root, saving: Estimate, odds: Odds) -> bool {
+    fn base_pays(&self, root: Root, mut gain: Estimate, cost: Estimate, odds: Odds) -> bool {
+        if odds.in_loop {
+            gain.executed = gain.executed.min(0.0);
+        }
+        let saving = gain - cost;
         self.credit(saving) > 0.0 && !self.is_too_slow(root, saving, odds)
     }
 
