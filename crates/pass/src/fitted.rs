@@ -1,46 +1,54 @@
 //! The numbers that were fitted to measurements. `docs/benchmarks.md` says how to fit them again.
 //!
-//! The odds of branches stand in `consthoist_ir::analysis`, with the estimate that they feed.
+//! The branch probabilities stand in `consthoist_ir::analysis`, with the estimate that they feed.
 
 // How far to trust a prediction about llc. The first three are the defaults of `Tuning`.
 
-pub(crate) const DOUBT: f64 = 1.0;
-pub(crate) const MARGIN: f64 = 0.5;
+pub(crate) const DOUBT: f64 = 0.5;
+pub(crate) const MARGIN: f64 = 0.55;
 pub(crate) const INSTRUCTION_BYTES: f64 = 3.0;
-/// A function with fewer instructions has little for llc to combine, and less doubt in proportion.
+/// In a function with fewer instructions llc has little to combine, so doubt shrinks in proportion.
 pub(crate) const SHORT_FUNCTION: f64 = 64.0;
-/// The bytes taken off the margin, since the smallest functions leave the allocator no choices.
-pub(crate) const MARGIN_WAIVED: f64 = 1.0;
-/// So is a number below this that takes one instruction.
+/// An integer below this stays a literal if one instruction materializes it.
 pub(crate) const SMALL_NUMBER: i128 = 256;
-/// What a slowdown must save under `Goal::Speed`, in units of `INSTRUCTION_BYTES`: outside loops, and inside one.
+/// Under `Goal::Speed`, each 1% of time that a base adds must save this many times `INSTRUCTION_BYTES`
+/// percent of the function's instruction count, in bytes: outside loops, and inside one.
 pub(crate) const SLOWDOWN: [f64; 2] = [4.0, 18.0];
-/// The instructions that a callee is taken to execute, against which a slowdown is judged.
+/// How many instructions a callee is assumed to execute, when a slowdown is put in proportion.
 pub(crate) const CALL_INSTRUCTIONS: f64 = 50.0;
-/// The share of the doubt that holds where it is low, usual and high.
-pub(crate) const DOUBT_SHARES: [f64; 3] = [0.5, 1.0, 2.0];
-/// The share of accesses to fields that merge with another, and so save nothing.
+/// What doubt is multiplied by for the roles in which llc seldom, sometimes and often avoids a literal.
+pub(crate) const DOUBT_FACTORS: [f64; 3] = [0.5, 1.0, 2.0];
+/// The fraction of field accesses that llc merges with a neighbour, so that a base saves nothing there.
 pub(crate) const FIELDS_MERGED: f64 = 0.15;
-/// The share of the inputs of phis and selects that take a copy, in the shortest function and in a long one.
+/// The fraction of the inputs of phis and selects that need a copy: in the shortest function, and in a long one.
 pub(crate) const ASSIGNMENTS_COPIED: [f64; 2] = [0.25, 0.75];
 
-// What a base does to other code, in bytes.
+// How many bytes other code grows by while a base occupies a register, for each byte of doubt.
 
-/// For a base of a variable, times the square root of the steps that it lives through. The second is
-/// for machines whose short encodings name only some registers.
-pub(crate) const DISPLACEMENT: f64 = 0.5;
-/// For a symbol under `minsize`, in each step that it lives through after so many.
-pub(crate) const OUTLINING_LOST: f64 = 0.5;
+/// For a base of fields or cases. It is multiplied by the square root of the live range's length.
+pub(crate) const DISPLACEMENT: f64 = 1.5;
+/// For any other base in a `minsize` function, where the outliner then finds fewer repeats. It is
+/// charged for each step of the live range beyond the first `REPEATS_AFTER`.
+pub(crate) const OUTLINING_LOST: f64 = 1.0;
 pub(crate) const REPEATS_AFTER: usize = 256;
+
+// The screen.
+
+/// Two uses of a constant in one block are assumed to share a register if they are this close.
+pub(crate) const SCREEN_SHARING_STEPS: usize = 64;
+/// A function is planned if its estimate exceeds this fraction of its margin...
+pub(crate) const SCREEN_MARGIN: f64 = 0.5;
+/// ...plus this many bytes for each of its instructions.
+pub(crate) const SCREEN_BYTES_PER_STEP: f64 = 0.01;
 
 // What back ends do.
 
 /// How many instructions apart two can be and still be expected to combine.
 pub(crate) const NEARBY: usize = 8;
-/// The longest copy or fill, in registers, that is done with loads and stores.
+/// The longest `memcpy` or `memset`, in registers, that is expanded into loads and stores.
 pub(crate) const LONGEST_INLINE_COPY: u32 = 4;
 
 /// A jump table has at least this many cases.
 pub(crate) const TABLE_CASES: usize = 4;
-/// The share of its entries that are cases, in a function built for speed and in one built for size.
+/// The least fraction of a jump table's entries that are cases: in a function built for speed, and for size.
 pub(crate) const TABLE_DENSITY: [f64; 2] = [0.1, 0.4];

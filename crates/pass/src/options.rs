@@ -3,7 +3,7 @@
 use consthoist_ir::{Function, Module};
 use consthoist_target::Target;
 
-use crate::{backend, fitted};
+use crate::fitted;
 
 /// What the back end does with constants unaided, and so what a hoist can save.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -67,8 +67,10 @@ pub struct Options<'a> {
 impl Options<'_> {
     pub(crate) fn settings(&self, module: &Module, function: &Function) -> Settings {
         let goal = if function.attributes.for_size { Goal::Size } else { Goal::Speed };
+        // Only LLVM's tools ask for a triple.
+        let backend = || if module.triple().is_some() { Backend::Llc } else { Backend::Simple };
         Settings {
-            backend: self.backend.unwrap_or_else(|| backend::default_for(module)),
+            backend: self.backend.unwrap_or_else(backend),
             goal: self.goal.unwrap_or(goal),
             tuning: self.tuning,
         }
@@ -81,11 +83,15 @@ impl Options<'_> {
 #[non_exhaustive]
 pub struct Tuning {
     /// The bytes to take off the saving at each place where a constant is built, since llc may have
-    /// found a way to do without it there. A literal that costs at most twice this is left alone.
+    /// found a way to do without it there. While it is above 0, small numbers and far fields are left alone.
     pub doubt: f64,
     /// Any change makes the back end allocate registers anew, which moves a function's size by chance, and the
     /// more so the longer it is. Its plan must save this many bytes times the square root of its length.
     pub margin: f64,
+    /// Whether [`hoist`](crate::hoist) skips each function in which a quick estimate finds little to save. That
+    /// gives up under 1% of the saving, for much of the time. [`plan`](crate::plan) leaves this to
+    /// [`is_worth_planning`](crate::is_worth_planning), and a [`Search`](crate::Search) never skips.
+    pub screens: bool,
     /// Registers to leave alone, for temporaries that the IR does not show.
     pub spare_registers: i32,
     /// Under [`Goal::Speed`], the bytes that one instruction per call of the function is worth.
@@ -126,6 +132,7 @@ impl Default for Tuning {
         Tuning {
             doubt: fitted::DOUBT,
             margin: fitted::MARGIN,
+            screens: true,
             spare_registers: 0,
             instruction_bytes: fitted::INSTRUCTION_BYTES,
             barriers: Barriers::Predicted,

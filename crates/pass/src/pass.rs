@@ -1,62 +1,28 @@
-//! Runs the phases over a module.
+//! Runs the phases over a module, one function at a time.
+//!
+//! | Phase | Module | Turns | Into |
+//! |---|---|---|---|
+//! | Collect | [`collect`] | A function | Its costly constant operands, called *uses* |
+//! | Screen | [`planner`](crate::planner) | The uses | A quick estimate, on which most functions are skipped |
+//! | Plan | [`planner`](crate::planner) | The uses, control flow and liveness | Bases, and a decision for each use |
+//! | Rewrite | [`rewrite`](mod@crate::rewrite) | The function and its plan | The edited function |
+//!
+//! A *base* is a constant that is materialized once, in a register, so that its neighbours can be
+//! derived from it. [`Pass::plan`] runs the first three phases, and is the place to start reading.
 
-use std::ops::AddAssign;
+use std::cell::LazyCell;
 
+use consthoist_ir::analysis::{Loops, frequencies_of};
 use consthoist_ir::{BlockId, EditedText, FunctionId, Module};
-use consthoist_target::UnknownTarget;
 
-use crate::backend::{self, Code, ModuleMemo};
-use crate::collect::{self, Collected, Collector, Finder, Memo};
-use crate::planner::{Graph, Prospect};
-use crate::rewrite::{Job, rewrite};
-use crate::shape::Shape;
+use crate::backend::{self, Code, ModuleCache};
+use crate::collect::{self, Collector};
+use crate::kind::{Collected, is_sealed};
+use crate::planner::{ControlFlow, CostModel, Outline, Planner};
+use crate::rewrite::{SitedPlan, rewrite};
+use crate::step_table::StepTable;
 use crate::targets::Targets;
-use crate::{Block, Decision, Options, Plan, Problem, Survey};
-
-/// Why the pass cannot run on a module.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
-pub enum Error {
-    /// The module has no triple, and the options name no target.
-    #[error(
-        "no target is given and the module has no `target triple`; the supported targets are {}",
-        consthoist_target::built_in_names()
-    )]
-    NoTarget,
-    /// The module's triple is not that of a built-in target.
-    #[error(transparent)]
-    UnknownTarget(#[from] UnknownTarget),
-    /// The text given to [`hoist_text`] is not a valid module.
-    #[error(transparent)]
-    Invalid(#[from] consthoist_ir::Error),
-}
-
-/// How much the pass did.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Summary {
-    /// Functions changed.
-    pub functions: usize,
-    /// Bases built.
-    pub bases: usize,
-    /// Operands rewritten.
-    pub uses: usize,
-}
-
-impl Summary {
-    pub(crate) fn of(plan: &Plan) -> Summary {
-        let uses = plan.decisions.iter().filter_map(|it| it.base()).count();
-        Summary { functions: (uses > 0).into(), bases: plan.bases.len(), uses }
-    }
-}
-
-impl AddAssign for Summary {
-    fn add_assign(&mut self, other: Summary) {
-        self.functions += other.functions;
-        self.bases += other.bases;
-        self.uses += other.uses;
-    }
-}
+use crate::{Block, Decision, Error, Options, Plan, Point, Problem, Summary, Survey};
 
 /// Hoists the constants of every function in `module`. A second run changes nothing.
 pub fn hoist(module: &mut Module, options: &Options<'_>) -> Result<Summary, Error> {
@@ -115,103 +81,131 @@ pub fn survey_function(
     Pass::new(options).survey(module, function)
 }
 
-/// The pass on one module, with what serves one function after another.
+/// The pass on one module. Its caches and buffers serve one function after another.
 pub(crate) struct Pass<'a> {
     options: Options<'a>,
     targets: Targets<'a>,
-    memo: ModuleMemo,
+    module_cache: ModuleCache,
     collector: Collector,
-    collected: Collected,
-    shape: Shape,
+    planner: Planner,
+    /// The steps of the function that was last planned.
+    steps: StepTable,
+}
+
+/// What a plan is wanted for. The less is wanted, the more work is skipped.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Purpose {
+    /// To rewrite the function. If nothing is to change, the plan may be empty.
+    Rewrite,
+    /// To be compiled and measured by a search. As for `Rewrite`, but with all figures of its bases.
+    Measure,
+    /// To show a user. Every use has its decision, its reason and its figures.
+    Explain,
 }
 
 impl<'a> Pass<'a> {
     pub(crate) fn new(options: &Options<'a>) -> Pass<'a> {
-        let (memo, collector, collected, shape) = Default::default();
-        Pass {
-            options: *options,
-            targets: Targets::new(options),
-            memo,
-            collector,
-            collected,
-            shape,
-        }
+        let (module_cache, collector, planner, steps) = Default::default();
+        let targets = Targets::new(options);
+        Pass { options: *options, targets, module_cache, collector, planner, steps }
     }
 
     fn hoist(&mut self, module: &mut Module, id: FunctionId) -> Result<Summary, Error> {
-        let plan = self.plan(module, id, false)?;
-        let Collected { uses, sites, .. } = &self.collected;
-        rewrite(module, id, &Job { uses, sites, plan: &plan });
+        let plan = self.plan(module, id, Purpose::Rewrite)?;
+        let Collected { uses, sites, .. } = &self.collector.collected;
+        rewrite(module, id, &SitedPlan { uses, sites, plan: &plan });
         Ok(Summary::of(&plan))
     }
 
     fn survey(&mut self, module: &Module, function: FunctionId) -> Result<Survey, Error> {
-        let plan = self.plan(module, function, true)?;
-        Ok(self.describe(module, function, plan))
+        let plan = self.plan(module, function, Purpose::Explain)?;
+        Ok(self.make_survey(module, function, plan))
     }
 
-    /// The survey under other `options`, which name the same target. `None` if it has no base.
-    pub(crate) fn survey_if_gainful(
+    /// Plans for a search, under other `options` that name the same target. `None` if the plan has no base.
+    pub(crate) fn survey_to_measure(
         &mut self,
         module: &Module,
         function: FunctionId,
         options: Options<'a>,
     ) -> Result<Option<Survey>, Error> {
-        (self.options, self.collector) = (options, Collector::default());
-        let mut plan = self.plan(module, function, false)?;
+        self.options = options;
+        self.collector.forget_prices();
+        let mut plan = self.plan(module, function, Purpose::Measure)?;
         plan.shortfalls.resize(plan.decisions.len(), None);
-        Ok((!plan.bases.is_empty()).then(|| self.describe(module, function, plan)))
+        Ok((!plan.bases.is_empty()).then(|| self.make_survey(module, function, plan)))
     }
 
-    /// Puts the last plan with the problem that it answers.
-    fn describe(&mut self, module: &Module, function: FunctionId, plan: Plan) -> Survey {
-        let Collected { uses, sites, .. } = std::mem::take(&mut self.collected);
-        let (body, shape) = (&module[function], &self.shape);
-        let block = |block: BlockId| Block {
-            successors: body.successors(block).map(BlockId::index).collect(),
-            steps: shape.range(block.index()).map(|step| shape.step(step)).collect(),
-            frequency: Some(shape.frequencies[block.index()]),
-            sealed: collect::is_sealed(body, block.index()),
-        };
-        let problem = Problem { blocks: body.blocks().map(block).collect(), uses };
-        Survey { function, settings: self.options.settings(module, body), problem, sites, plan }
-    }
+    /// Collects, screens and plans one function.
+    fn plan(&mut self, module: &Module, id: FunctionId, purpose: Purpose) -> Result<Plan, Error> {
+        let Pass { options, targets, module_cache, collector, planner, steps } = self;
+        let (function, explains) = (&module[id], purpose == Purpose::Explain);
+        let (cfg, dominators, length) =
+            (function.cfg(), function.dominators(), function.insts().len());
 
-    /// Unless it `explains`, this gives an empty plan as soon as it is clear that nothing will change.
-    fn plan(&mut self, module: &Module, id: FunctionId, explains: bool) -> Result<Plan, Error> {
-        let Pass { options, targets, memo, collector, collected, shape } = self;
-        let (function, tuning) = (&module[id], &options.tuning);
+        // Find the target and the back end, which together say what constants cost.
         if !targets.is_last(module, function) {
-            *collector = Collector::default();
+            collector.forget_prices();
         }
         let (target, settings) =
             (targets.of(module, function)?, options.settings(module, function));
-        let code = Some(Code { module, function, memo });
-        let backend = &*backend::model(target, &settings, function.insts().len(), code);
+        let code = Code { module, function, cache: module_cache };
+        let backend = &*backend::model(target, &settings, length, Some(code));
+        let model = CostModel::new(target, backend);
 
-        let mut finder =
-            Finder { module, function, target, tuning, backend, memo: Memo::default() };
-        finder.collect(collector, collected);
-        if !explains && collected.uses.is_empty() {
+        // Collect the uses, and price them.
+        collector.collect(module, function, target, backend, &settings.tuning);
+        let Collected { uses, data_costs, .. } = &mut collector.collected;
+        let veto = LazyCell::new(|| collect::veto(module, function));
+        if explains && veto.is_some() {
+            uses.iter_mut().for_each(|item| item.role = None);
+        }
+        planner.price(model, uses, data_costs, |_, Point { block, .. }| {
+            dominators.is_reachable(BlockId::new(block)) && !is_sealed(function, block)
+        });
+
+        // Screen the function. Most stop here, before any analysis of their control flow.
+        let loops = LazyCell::new(|| Loops::new(cfg));
+        let frequencies = LazyCell::new(|| frequencies_of(module, function, cfg, &loops));
+        let outline = Outline {
+            blocks: function.blocks().len(),
+            steps: length,
+            frequency: &|it| frequencies[it],
+        };
+        let is_screened = settings.tuning.screens && purpose != Purpose::Measure;
+        let rejection = is_screened.then(|| planner.screen(model, uses, outline)).flatten();
+        if !explains && (!planner.has_constants() || rejection.is_some() || veto.is_some()) {
             return Ok(Plan::default());
         }
-        let veto = collect::veto(module, function);
-        if veto.is_some() {
-            collected.uses.iter_mut().for_each(|item| item.role = None);
-        }
 
-        let sealed = function.blocks().map(|it| collect::is_sealed(function, it.index())).collect();
-        let graph = &Graph::new(function.cfg(), function.dominators(), sealed);
-        let prospect =
-            Prospect::new(target, backend, graph, &collected.uses, &collected.data_costs);
-        if !explains && prospect.is_hopeless() {
-            return Ok(Plan::default());
+        // Work out liveness and block frequencies, and plan.
+        let counts_time = backend.instruction_bytes() != 0.0 || purpose != Purpose::Rewrite;
+        let frequency = |block| if counts_time { frequencies[block] } else { 1.0 };
+        collect::describe_steps(module, function, target, &loops, frequency, steps);
+        let flow = &ControlFlow::new(cfg, dominators, &loops, steps);
+        let mut plan = planner.plan(model, uses, flow, explains);
+
+        // Only a plan to explain comes this far with a rejection or a veto. It shows what `hoist` does.
+        if let Some(figures) = rejection {
+            plan.drop_all_bases(figures);
         }
-        collect::shape(module, function, &graph.loops, target, shape);
-        let mut plan = prospect.plan(shape, explains);
-        if let Some(reason) = veto {
+        if let Some(reason) = *veto {
             plan.decisions.fill(Decision::Left(reason));
         }
         Ok(plan)
+    }
+
+    /// Puts the last plan together with the problem that it answers.
+    fn make_survey(&mut self, module: &Module, function: FunctionId, plan: Plan) -> Survey {
+        let Collected { uses, sites, .. } = std::mem::take(&mut self.collector.collected);
+        let (body, steps) = (&module[function], &self.steps);
+        let block = |block: BlockId| Block {
+            successors: body.successors(block).map(BlockId::index).collect(),
+            steps: steps.range(block.index()).map(|step| steps.step(step)).collect(),
+            frequency: Some(steps.frequencies[block.index()]),
+            sealed: steps.sealed[block.index()],
+        };
+        let problem = Problem { blocks: body.blocks().map(block).collect(), uses };
+        Survey { function, settings: self.options.settings(module, body), problem, sites, plan }
     }
 }

@@ -36,12 +36,20 @@ pub enum Shortfall {
         /// The instructions that it would add to each call of the function, less those that it would save.
         instructions_added: f64,
     },
-    /// It would, but all bases together save too little to change the function for.
+    /// The base would pay, but all bases together save too little to change the function for.
     Plan {
         /// What they would save.
         bytes_saved: f64,
         /// What they have to exceed. See [`Tuning::margin`](crate::Tuning::margin).
         margin: f64,
+    },
+    /// The base and the whole plan would pay, but the screen skips the function, since its quick estimate
+    /// finds too little. See [`Tuning::screens`](crate::Tuning::screens).
+    Screen {
+        /// The bytes that the screen expects the function to save.
+        estimate: f64,
+        /// What the estimate has to exceed.
+        threshold: f64,
     },
 }
 
@@ -56,6 +64,13 @@ impl fmt::Display for Shortfall {
                     "the function gains {} B, its margin is {} B",
                     round(bytes_saved),
                     round(margin)
+                )
+            }
+            Shortfall::Screen { estimate, threshold } => {
+                let [estimate, threshold] = [estimate, threshold].map(round);
+                write!(
+                    f,
+                    "the screen expects {estimate} B of the function, and wants {threshold} B"
                 )
             }
             Shortfall::Base { bytes_saved, bytes_added, instructions_added } => {
@@ -158,6 +173,13 @@ impl fmt::Display for Reason {
 }
 
 impl Plan {
+    /// Drops all bases, and gives `shortfall` as the reason to each use that they served.
+    pub(crate) fn drop_all_bases(&mut self, shortfall: Shortfall) {
+        let uses = self.shortfalls.iter_mut().zip(&self.decisions);
+        uses.filter(|(_, it)| it.base().is_some()).for_each(|(old, _)| *old = Some(shortfall));
+        self.retain(|_| false);
+    }
+
     pub(crate) fn drop_unused_bases(&mut self) {
         let mut is_used = vec![false; self.bases.len()];
         self.decisions.iter().filter_map(|it| it.base()).for_each(|base| is_used[base] = true);

@@ -1,4 +1,4 @@
-//! The planner's input: a function reduced to its shape and its constants.
+//! The planner's input: a function reduced to its control flow, its register pressure and its constants.
 
 use std::collections::BTreeMap;
 
@@ -6,8 +6,7 @@ use consthoist_ir::BlockId;
 use consthoist_ir::analysis::Cfg;
 use consthoist_target::Role;
 
-use crate::Constant;
-use crate::kind::Term;
+use crate::{Constant, Point};
 
 /// One function, with no instructions in it.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -46,15 +45,6 @@ pub struct Step {
     pub is_call: bool,
 }
 
-/// The place just before an instruction.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Point {
-    /// The index of the block.
-    pub block: usize,
-    /// The index of the instruction among the block's steps.
-    pub step: usize,
-}
-
 /// A constant operand. Each operand is a use of its own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Use {
@@ -69,11 +59,7 @@ pub struct Use {
 }
 
 impl Use {
-    pub(crate) fn term(&self) -> Term {
-        Term::new(self.constant, self.role)
-    }
-
-    /// Its role, if a base may serve it. A case can move only together with its switch's operand.
+    /// The use's role, if a base may serve it. A case can move only together with its switch's operand.
     pub(crate) fn movable_role(&self) -> Option<Role> {
         self.role.filter(|&role| {
             role != Role::Case || matches!(self.constant, Constant::Relative { .. })

@@ -1,10 +1,10 @@
 //! What the pass has found and planned in one function.
 
-use consthoist_ir::{FunctionId, InstId, Module, Opcode, Operand, Value};
+use consthoist_ir::{FunctionId, Module, Opcode, Operand, Value};
 
 use crate::origin::Origin;
-use crate::rewrite::{Job, rewrite};
-use crate::{Plan, Problem, Settings, Summary};
+use crate::rewrite::{SitedPlan, rewrite};
+use crate::{Plan, Problem, Settings, Site, Summary};
 
 /// The problem that one function poses, and the plan for it.
 #[derive(Clone, Debug)]
@@ -20,15 +20,6 @@ pub struct Survey {
     pub sites: Vec<Site>,
     /// What to do.
     pub plan: Plan,
-}
-
-/// An operand of an instruction.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Site {
-    /// The instruction.
-    pub inst: InstId,
-    /// The index of the operand.
-    pub operand: usize,
 }
 
 impl Survey {
@@ -53,7 +44,7 @@ impl Survey {
         {
             return Vec::new();
         }
-        rewrite(module, *function, &Job { uses: &problem.uses, sites, plan })
+        rewrite(module, *function, &SitedPlan { uses: &problem.uses, sites, plan })
     }
 
     /// Carries out the plan on the module that was surveyed, or on a copy of it.

@@ -53,6 +53,9 @@ fn figures(shortfall: Shortfall) -> Option<Value> {
         Shortfall::Plan { bytes_saved, margin } => {
             json!({ "bytes_saved": round(bytes_saved), "margin": round(margin) })
         }
+        Shortfall::Screen { estimate, threshold } => {
+            json!({ "estimate": round(estimate), "threshold": round(threshold) })
+        }
         _ => return None,
     })
 }

@@ -1,35 +1,28 @@
-//! A back end that does what its [`Sharing`] says, and otherwise compiles instructions as they stand.
+//! A back end that shares what its [`Sharing`] says, and otherwise compiles instructions as they stand.
 
 use consthoist_target::{Build, Reuse};
 
-use super::{BackendModel, BaseValue, Distance, Keeps};
-use crate::estimate::Estimate;
+use super::model::{BackendModel, BaseValue, Distance, Retention};
 use crate::{Barrier, Goal, Settings, Sharing};
 
+/// Each field is the answer of the [`BackendModel`] method of the same name.
 pub(super) struct Plain {
     sharing: Sharing,
-    /// The bytes that one instruction for each call of the function is worth.
     instruction_bytes: f64,
-    /// What a plan must save, if its figures are in doubt.
-    least_saving: Option<f64>,
+    margin: Option<f64>,
     spare_registers: i32,
 }
 
 impl Plain {
-    /// It shares nothing and holds no surprises.
+    /// The back end that shares nothing, and whose code can be predicted exactly.
     pub(super) fn simple(goal: Goal) -> Plain {
         /// So large that bytes only break ties.
         const INSTRUCTION_BYTES: f64 = 1e6;
         let instruction_bytes = if goal == Goal::Speed { INSTRUCTION_BYTES } else { 0.0 };
-        Plain {
-            sharing: Sharing::default(),
-            instruction_bytes,
-            least_saving: None,
-            spare_registers: 0,
-        }
+        Plain { sharing: Sharing::default(), instruction_bytes, margin: None, spare_registers: 0 }
     }
 
-    /// It has a real register allocator, whose answer to any change is partly chance.
+    /// A back end with a real register allocator, whose answer to any change is partly chance.
     pub(super) fn new(
         sharing: Sharing,
         Settings { goal, tuning, .. }: Settings,
@@ -38,25 +31,25 @@ impl Plain {
         Plain {
             sharing,
             instruction_bytes: if goal == Goal::Speed { tuning.instruction_bytes } else { 0.0 },
-            least_saving: Some(tuning.margin * (steps as f64).sqrt()),
+            margin: Some(tuning.margin * (steps as f64).sqrt()),
             spare_registers: tuning.spare_registers,
         }
     }
 }
 
 impl BackendModel for Plain {
-    fn lifts(&self) -> bool {
+    fn lifts_out_of_loops(&self) -> bool {
         self.sharing.out_of_loops
     }
 
-    fn keeps(&self, _: Build, _: bool, distance: Distance) -> Keeps {
+    fn retention(&self, _: Build, _: bool, distance: Distance) -> Retention {
         let Sharing { within_block, down_dominators, .. } = self.sharing;
         let shares = down_dominators || within_block && distance == Distance::SameBlock;
-        if shares { Keeps::WhileFree } else { Keeps::Never }
+        if shares { Retention::WhileRegisterIsFree } else { Retention::Never }
     }
 
-    /// It is not made to spill, unless the constant comes from memory anyway.
-    fn hide(&self, BaseValue { build, .. }: &BaseValue, is_spilled: bool) -> Option<Barrier> {
+    /// A base may be spilled only if the constant would be loaded from memory anyway.
+    fn barrier(&self, BaseValue { build, .. }: &BaseValue, is_spilled: bool) -> Option<Barrier> {
         let is_loaded = build.pool > 0 && build.reuse == Reuse::Spill;
         (!is_spilled || is_loaded).then_some(Barrier::Plain)
     }
@@ -69,8 +62,7 @@ impl BackendModel for Plain {
         self.instruction_bytes
     }
 
-    fn misses_margin(&self, saving: Estimate) -> Option<(f64, f64)> {
-        Some((saving.weigh(self.instruction_bytes), self.least_saving?))
-            .filter(|(saved, least)| saved <= least)
+    fn margin(&self) -> Option<f64> {
+        self.margin
     }
 }

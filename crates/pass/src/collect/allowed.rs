@@ -10,21 +10,22 @@ use crate::classify::{self, Intrinsic};
 pub(super) struct AllowList<'a> {
     module: &'a Module,
     function: &'a Function,
-    /// The instructions that may have to fold to a constant, for the sake of whatever reads them.
-    watched: FxHashSet<InstId>,
+    /// The instructions that the back end may have to fold to a constant, because assembly or an
+    /// intrinsic that reads them behaves differently if it cannot.
+    must_fold: FxHashSet<InstId>,
 }
 
 impl<'a> AllowList<'a> {
     pub(super) fn new(module: &'a Module, function: &'a Function) -> AllowList<'a> {
         // An `"i"` operand must fold however it is computed, and `llvm.is.constant` tells if it does.
-        let watches = |&inst: &InstId| {
+        let needs_constants = |&inst: &InstId| {
             classify::is_assembly(function, inst) && !takes_registers(module, function, inst)
                 || module.intrinsic(function, inst).is_some_and(|name| {
                     name.starts_with(b"is.constant") || name.starts_with(b"objectsize")
                 })
         };
-        let mut work: Vec<InstId> = function.calls().filter(watches).collect();
-        let mut watched = FxHashSet::default();
+        let mut work: Vec<InstId> = function.calls().filter(needs_constants).collect();
+        let mut must_fold = FxHashSet::default();
         while let Some(user) = work.pop() {
             let inputs =
                 function.operands(user).iter().filter_map(|it| function.definition(it.value));
@@ -32,15 +33,15 @@ impl<'a> AllowList<'a> {
                 Opcode::Load => false,
                 opcode => !opcode.is_call() || module.intrinsic(function, id).is_some(),
             });
-            work.extend(foldable.map(|(id, _)| id).filter(|&id| watched.insert(id)));
+            work.extend(foldable.map(|(id, _)| id).filter(|&id| must_fold.insert(id)));
         }
-        AllowList { module, function, watched }
+        AllowList { module, function, must_fold }
     }
 
     pub(super) fn allows(&self, site: Site) -> bool {
         use Opcode::*;
         let operands = self.function.operands(site.inst);
-        // A bit test or a count to zero is one atomic instruction only while both literals show.
+        // A bit test or a count to zero is one atomic instruction only while the back end sees both literals.
         let tests_atomic = || {
             let mut inputs = operands.iter().filter_map(|it| self.function.definition(it.value));
             inputs.any(|(_, inst)| inst.opcode == AtomicRmw)
@@ -56,11 +57,11 @@ impl<'a> AllowList<'a> {
             (Call | Invoke, 1..) => self.takes_variables(site.inst),
             _ => false,
         };
-        is_listed && !operands[site.operand].pinned && !self.watched.contains(&site.inst)
+        is_listed && !operands[site.operand].pinned && !self.must_fold.contains(&site.inst)
     }
 
-    /// Inline assembly and most intrinsics may look at whether an argument is a literal. So does a
-    /// comparison of memory that is expanded in place.
+    /// Inline assembly and most intrinsics may depend on an argument being a literal. So does a
+    /// `memcmp` that the back end expands in place.
     fn takes_variables(&self, call: InstId) -> bool {
         let Self { module, function, .. } = self;
         match (Intrinsic::of(module, function, call), function.operands(call)[0].value) {

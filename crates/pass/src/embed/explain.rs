@@ -1,10 +1,10 @@
 //! Puts a [`Plan`] into words.
 
-use std::fmt::{self, Write};
+use std::fmt::Write;
 
 use consthoist_target::{Derivation, Role};
 
-use crate::{Constant, Decision, Plan, Point, Problem};
+use crate::{Constant, Decision, Plan, Problem};
 
 impl Plan {
     /// A few lines for each base, with the uses that it serves, and one for each use that is left.
@@ -47,12 +47,5 @@ impl Plan {
             )
         });
         bases.chain((!left.is_empty()).then(|| format!("left as they are:\n{left}"))).collect()
-    }
-}
-
-/// Reads `block 1, step 0`.
-impl fmt::Display for Point {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "block {}, step {}", self.block, self.step)
     }
 }

@@ -3,7 +3,7 @@
 use consthoist_ir::analysis::{LiveRanges, Loops};
 use consthoist_ir::{BlockId, InstId};
 
-use crate::shape::Shape;
+use crate::step_table::StepTable;
 use crate::{Point, Problem, ProblemError};
 
 /// Where a function's own values are defined and read, from which each [`Step::live`](crate::Step::live) follows.
@@ -74,8 +74,8 @@ impl Liveness {
         self.reads.sort_unstable();
         self.validate(problem)?;
 
-        let shape = Shape::of(problem, |_| 1.0);
-        let inst = |at: Point| InstId::new(shape.starts[at.block] + at.step);
+        let steps = StepTable::of(problem, |_| 1.0);
+        let inst = |at: Point| InstId::new(steps.index(at));
         let definitions =
             self.definitions.iter().map(|&Definition { at, is_parameter, registers, .. }| {
                 (BlockId::new(at.block), (!is_parameter).then(|| inst(at)), registers.into())
@@ -89,7 +89,7 @@ impl Liveness {
                 ranges.read(number, BlockId::new(at.block), Some(inst(at)));
             }
         }
-        let body = |block: BlockId| shape.range(block.index()).map(InstId::new);
+        let body = |block: BlockId| steps.range(block.index()).map(InstId::new);
         let pressure = ranges.pressure(&cfg, &Loops::new(&cfg), body);
         for (step, live) in
             problem.blocks.iter_mut().flat_map(|block| &mut block.steps).zip(pressure)

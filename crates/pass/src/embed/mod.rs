@@ -1,8 +1,10 @@
-//! What every compiler that keeps its own IR would otherwise write for itself.
+//! The planner as a compiler with its own IR calls it, and what each such compiler would otherwise write.
 
 mod check;
 mod explain;
 mod liveness;
+mod planning;
 
 pub use check::PlanError;
 pub use liveness::Liveness;
+pub use planning::{is_worth_planning, plan};

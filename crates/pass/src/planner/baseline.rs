@@ -1,180 +1,164 @@
 //! The baseline: what the back end pays for a function's constants when the pass does nothing. Only
-//! what a plan takes off this bill is a saving.
+//! what a plan takes off this cost is a saving.
 //!
-//! It simulates how the back end shares what the uses need, and sorts them into webs.
+//! Input: the priced uses. Output: the [materializations](super::sharing) that the back end emits, and
+//! the movable uses sorted into *webs*. A web is the uses of one constant that read one register.
+//!
+//! ```text
+//! a:  xor 0x12345678   ┐ web 0: one materialization serves both
+//!     and 0x12345678   ┘
+//! b:  or  0x12345678     web 1: `a` does not dominate `b`, so it has its own
+//! ```
 
 use std::ops::Range;
 
 use consthoist_target::{Cost, Role};
 use typed_index_collections::TiVec;
 
-use super::constants::{Constants, PricedUse};
+use super::constants::{Constants, DistinctConstant};
+use super::context::Context;
 use super::ids::{ConstantId, MaterializationId, UseId, WebId};
 use super::pressure::RegisterPressure;
-use super::sharing::{Materialization, Sharing};
-use super::{Context, Subject};
-use crate::estimate::Estimate;
-use crate::{Point, Use};
+use super::sharing::{Materializations, Simulator, Tables};
+use crate::Point;
+use crate::weighted_cost::WeightedCost;
 
-/// The uses of a constant that one register serves in the baseline. They move together or not at all.
+/// The uses of a constant that one register serves in the baseline. They are hoisted together or not
+/// at all, since a materialization goes away only with its last use.
 pub(super) struct Web {
-    /// Where that register is filled, and how often.
+    /// Where that register is filled, which dominates all the uses. If the constant is an immediate, the
+    /// web is one instruction, and this is its place.
     pub(super) at: Point,
+    /// How often `at` executes.
     pub(super) frequency: f64,
-    /// How many uses it has, and how often they run together.
-    pub(super) weight: Estimate,
-    /// What it costs now, if a base serves it. A later base may still do better.
-    pub(super) served: Option<Estimate>,
-    /// Whether all are the addresses of loads and stores.
-    pub(super) is_address: bool,
-    /// What its instructions pay for their literals, each on its own.
-    pub(super) own: Estimate,
-    /// The bytes to take off whatever a base saves here.
+    /// What it would cost to add one instruction of one byte at each use.
+    unit_cost: WeightedCost,
+    /// What the uses' own instructions pay in the baseline, materializations aside.
+    pub(super) instruction_cost: WeightedCost,
+    /// What the web costs now, if a base serves it. A later base may still do better.
+    pub(super) hoisted_cost: Option<WeightedCost>,
+    /// The bytes to deduct from whatever a base saves here.
     pub(super) doubt: f64,
-    /// Its part of [`Baseline::users`] and [`Baseline::uses`].
+    /// Whether all the uses are addresses of loads and stores.
+    pub(super) is_address: bool,
+    /// Its range of [`Baseline::uses`].
     uses: Range<usize>,
-    /// Its part of [`Baseline::needs`].
+    /// Its range of [`Baseline::needs`].
     needs: Range<usize>,
 }
 
+#[derive(Default)]
 pub(super) struct Baseline {
     /// Sorted by constant.
     pub(super) webs: TiVec<WebId, Web>,
-    pub(super) materializations: TiVec<MaterializationId, Materialization>,
-    /// Where the webs of each constant start, and then their total.
-    starts: Vec<usize>,
+    pub(super) materializations: Materializations,
+    /// For each constant, the index of its first web. The last entry is the number of webs.
+    first_webs: Vec<usize>,
+    /// The uses of all webs, end to end, each after the place of its web.
+    uses: Vec<(Point, UseId)>,
+    /// The materializations that each web needs, end to end.
     needs: Vec<MaterializationId>,
-    users: Vec<UseId>,
-    uses: Vec<Use>,
-}
-
-/// What the uses of one web have in common.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct WebKey {
-    constant: ConstantId,
-    at: Point,
+    simulator: Simulator,
 }
 
 impl Baseline {
-    pub(super) fn simulate<'f>(
-        cx: Context<'f>,
-        pressure: &mut RegisterPressure<'f>,
+    pub(super) fn simulate(
+        &mut self,
+        cx: &Context<'_>,
         constants: &mut Constants,
-    ) -> Baseline {
-        let mut sharing = Sharing::simulate(cx, pressure, constants);
-        let sorted = sorted_by_web(cx, constants);
-        let mut baseline = Baseline {
-            webs: TiVec::with_capacity(sorted.len()),
-            materializations: std::mem::take(&mut sharing.materializations),
-            starts: Vec::with_capacity(constants.distinct.len() + 1),
-            needs: Vec::with_capacity(sorted.len()),
-            users: sorted.iter().map(|&(_, user)| user).collect(),
-            uses: sorted.iter().map(|&(_, user)| cx.subject.uses[user]).collect(),
-        };
-        for members in sorted.chunk_by(|(a, _), (b, _)| a == b) {
-            baseline.add_web(cx, constants, &sharing, members[0].0, members.len());
+        pressure: &mut RegisterPressure,
+    ) {
+        let materializations = &mut self.materializations;
+        self.simulator.run(cx, &mut Tables { constants, pressure, materializations });
+
+        self.webs.clear();
+        self.uses.clear();
+        self.needs.clear();
+        self.first_webs.splice(.., [0]);
+        for constant in &constants.distinct {
+            self.add_webs(cx, constants, constant);
+            self.first_webs.push(self.webs.len());
         }
-        baseline.starts.push(baseline.webs.len());
-        // A use that cannot move keeps what it needs for good.
-        let fixed = constants.uses.iter_enumerated().filter(|(_, it)| it.constant.is_none());
-        let kept = fixed.flat_map(|(user, _)| sharing.needs_of(user));
-        for id in kept.chain(baseline.needs.iter().copied()) {
-            baseline.materializations[id].webs += 1;
+        // A use that cannot move counts as a web that no base ever serves.
+        for (user, _) in constants.uses.iter_enumerated().filter(|(_, it)| !it.is_movable) {
+            self.needs.extend(self.materializations.needed_by(user));
         }
-        baseline
+        self.needs.iter().for_each(|&id| self.materializations.all[id].webs += 1);
     }
 
-    /// Makes a web of the next `count` uses.
-    fn add_web(
-        &mut self,
-        Context { subject: Subject { backend, .. }, flow, .. }: Context<'_>,
-        constants: &Constants,
-        sharing: &Sharing,
-        WebKey { constant, at }: WebKey,
-        count: usize,
-    ) {
-        self.starts.resize(usize::from(constant) + 1, self.webs.len());
-        let first = self.webs.last().map_or(0, |last| last.uses.end);
-        let (users, uses) = (&self.users[first..][..count], &self.uses[first..][..count]);
-        let own = |(&user, item): (&UseId, &Use)| {
-            Estimate::of(constants.uses[user].own, flow.frequency(item.at))
+    /// Sorts the uses of one constant into webs.
+    fn add_webs(&mut self, cx: &Context<'_>, constants: &Constants, constant: &DistinctConstant) {
+        let (term, mut start) = (&constant.term, self.uses.len());
+        let web_place = |user: UseId| {
+            let materialized_at = constants.uses[user].materialized_at;
+            materialized_at.filter(|&at| !term.root.moves_as_one() && cx.flow.has_root(term, at))
         };
-        let own: Estimate = users.iter().zip(uses).map(own).sum();
-        let (root, role) = (constants.distinct[constant].term.root, uses[0].role);
-        let needs = users.iter().flat_map(|&user| sharing.needs_of(user));
-        self.webs.push(Web {
-            at,
-            frequency: flow.frequency(at),
-            weight: uses
-                .iter()
-                .map(|item| Estimate::of(Cost::one(1), flow.frequency(item.at)))
-                .sum(),
-            served: None,
-            is_address: uses.iter().all(|item| matches!(item.role, Some(Role::Address(_)))),
-            own,
-            doubt: backend.doubt(root, role.unwrap_or(Role::Other), own.bytes),
-            uses: first..first + count,
-            needs: append_distinct(&mut self.needs, needs),
-        });
+        let uses = constants.uses_of(constant);
+        self.uses.extend(uses.map(|user| (web_place(user).unwrap_or(cx.uses[user].at), user)));
+        self.uses[start..].sort_unstable();
+
+        for uses in self.uses[start..].chunk_by(|a, b| a.0 == b.0) {
+            let ((at, first), users) = (uses[0], || uses.iter().map(|&(_, user)| user));
+            let weighted =
+                |cost, user: UseId| WeightedCost::of(cost, cx.flow.frequency(cx.uses[user].at));
+            let instruction_cost: WeightedCost =
+                users().map(|user| weighted(constants.uses[user].instruction_cost, user)).sum();
+            let role = cx.uses[first].role.unwrap_or(Role::Other);
+            let needs = users().flat_map(|user| self.materializations.needed_by(user));
+            self.webs.push(Web {
+                at,
+                frequency: cx.flow.frequency(at),
+                unit_cost: users().map(|user| weighted(Cost::one(1), user)).sum(),
+                instruction_cost,
+                hoisted_cost: None,
+                doubt: cx.model.backend.doubt(term.root, role, instruction_cost.bytes),
+                is_address: users()
+                    .all(|user| matches!(cx.uses[user].role, Some(Role::Address(_)))),
+                uses: start..start + uses.len(),
+                needs: append_distinct(&mut self.needs, needs),
+            });
+            start += uses.len();
+        }
     }
 
     pub(super) fn webs_of(&self, constant: ConstantId) -> impl Iterator<Item = (WebId, &Web)> {
         let index = usize::from(constant);
-        let range = self.starts[index]..self.starts[index + 1];
+        let range = self.first_webs[index]..self.first_webs[index + 1];
         range.clone().map(WebId::from).zip(&self.webs.raw[range])
     }
 
-    pub(super) fn users_of(&self, web: &Web) -> &[UseId] {
-        &self.users[web.uses.clone()]
+    /// The uses of a web, in the order of the problem.
+    pub(super) fn uses_of(&self, web: &Web) -> impl DoubleEndedIterator<Item = UseId> + Clone {
+        self.uses[web.uses.clone()].iter().map(|&(_, user)| user)
     }
 
-    pub(super) fn uses_of(&self, web: &Web) -> &[Use] {
-        &self.uses[web.uses.clone()]
-    }
-
+    /// The materializations that a web needs while no base serves it.
     pub(super) fn needs_of(&self, web: &Web) -> &[MaterializationId] {
         &self.needs[web.needs.clone()]
     }
 
-    /// What a web costs as the plan stands.
+    /// What a web costs as the plan stands. A materialization that several webs need is divided
+    /// evenly among them.
     #[inline]
-    pub(super) fn cost_now(&self, web: &Web) -> Estimate {
-        web.served.unwrap_or_else(|| if web.needs.is_empty() { web.own } else { self.share(web) })
-    }
-
-    /// What a web costs with a fair share of what it has in common with others.
-    fn share(&self, web: &Web) -> Estimate {
-        let needs = self.needs_of(web).iter().map(|&id| &self.materializations[id]);
-        web.own + needs.map(|need| need.cost * (1.0 / need.webs as f64)).sum()
+    pub(super) fn current_cost(&self, web: &Web) -> WeightedCost {
+        web.hoisted_cost.unwrap_or_else(|| {
+            let needs = self.needs_of(web).iter().map(|&id| &self.materializations.all[id]);
+            web.instruction_cost + needs.map(|need| need.cost * (1.0 / need.webs as f64)).sum()
+        })
     }
 }
 
 impl Web {
-    /// What it costs if each of its users does the derivation itself, at this `cost`.
-    pub(super) fn folded(&self, cost: Cost) -> Estimate {
-        Estimate {
-            bytes: self.doubt + f64::from(cost.bytes) * self.weight.bytes,
-            executed: f64::from(cost.instructions) * self.weight.executed,
+    /// What the web costs if each of its instructions does the derivation itself, for `cost` each.
+    pub(super) fn cost_if_folded(&self, cost: Cost) -> WeightedCost {
+        WeightedCost {
+            bytes: self.doubt + f64::from(cost.bytes) * self.unit_cost.bytes,
+            executed: f64::from(cost.instructions) * self.unit_cost.executed,
         }
     }
 }
 
-/// The movable uses, each with its web.
-fn sorted_by_web(cx: Context<'_>, constants: &Constants) -> Vec<(WebKey, UseId)> {
-    let key = |(user, priced): (UseId, &PricedUse)| {
-        let constant = priced.constant?;
-        let term = &constants.distinct[constant].term;
-        let filled_at = (priced.filled_at)
-            .filter(|&at| !term.kind().moves_as_one() && cx.subject.graph.has_root(term, at));
-        Some((WebKey { constant, at: filled_at.unwrap_or(cx.subject.uses[user].at) }, user))
-    };
-    let mut sorted = Vec::with_capacity(constants.uses.len());
-    sorted.extend(constants.uses.iter_enumerated().filter_map(key));
-    sorted.sort_unstable();
-    sorted
-}
-
-/// Adds each of the `items` once to a flat table, and returns their part of it.
+/// Appends the `items` to a flat table, sorted and without repeats, and returns their range of it.
 fn append_distinct<T: Ord + Copy>(
     table: &mut Vec<T>,
     items: impl Iterator<Item = T>,

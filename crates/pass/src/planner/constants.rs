@@ -1,174 +1,189 @@
-//! Prices each use on its own, and finds the distinct constants that may move. That takes neither
-//! liveness nor frequencies.
+//! Pricing: the first phase, which needs neither liveness nor block frequencies.
+//!
+//! Input: the uses. Output: what each use's literal costs if nothing is shared, and the sorted list of
+//! distinct constants that a base could serve. A use that is cheap, or must stay a literal, has none.
+//!
+//! ```text
+//! use 0: add 5              free: an immediate
+//! use 1: xor 0x12345678     8 bytes  ┐ constant 0 = 0x12345678
+//! use 2: and 0x12345678     8 bytes  ┘
+//! use 3: xor 0x12345680     8 bytes    constant 1 = 0x12345680
+//! ```
 
-use consthoist_target::{Access, Cost, Derivation, Role};
-use typed_index_collections::TiVec;
+use std::ops::Range;
 
-use super::Subject;
-use super::ids::{ConstantId, UseId};
-use super::sharing::Request;
-use crate::kind::{LiteralCost, Need, Term};
+use consthoist_target::{Cost, Role};
+use typed_index_collections::{TiSlice, TiVec};
+
+use super::cost_model::CostModel;
+use super::ids::{ConstantId, LiteralId, UseId};
+use crate::kind::{self, DataCosts, LiteralCost};
+use crate::term::Term;
 use crate::{Point, Reason, Use};
 
-/// What is known of one use.
+/// What the planner knows of one use.
+#[derive(Clone, Copy)]
 pub(super) struct PricedUse {
-    /// `None` if it cannot move.
-    pub(super) constant: Option<ConstantId>,
-    /// What its literal costs when nothing is shared.
+    /// What its literal costs when nothing is shared. [`Plan::costs`](crate::Plan::costs) reports this.
     pub(super) cost: Cost,
-    /// The part of that which its own instruction pays.
-    pub(super) own: Cost,
-    /// Where its first register is filled.
-    pub(super) filled_at: Option<Point>,
-    /// Why it stays if no base serves it.
+    /// The details of that cost. `None` if the use is left out of the baseline, because it is cheap
+    /// or has no role.
+    pub(super) literal: Option<LiteralId>,
+    /// Whether a base may serve the use.
+    pub(super) is_movable: bool,
+    /// What the use's own instruction pays in the baseline: for a long immediate, or for a copy.
+    pub(super) instruction_cost: Cost,
+    /// Where the baseline materializes the first register that the use needs.
+    pub(super) materialized_at: Option<Point>,
+    /// Why the use stays a literal if no base serves it.
     pub(super) reason: Reason,
 }
 
-/// A constant with uses that may move.
-pub(super) struct Distinct {
+/// One value, which one or more movable uses have. All cases of a switch count as one.
+pub(super) struct DistinctConstant {
     pub(super) term: Term,
-    /// Whether any of them is the address of a load or store.
+    /// Its uses, as a range of [`Constants::by_constant`].
+    uses: Range<usize>,
+    /// The role of its uses, if they all have the same.
+    pub(super) only_role: Option<Role>,
+    /// Whether any of its uses is the address of a load or store.
     pub(super) is_address: bool,
-    /// If all are addresses, of accesses of one size.
-    pub(super) only_access: Option<Access>,
-    /// The bytes of data that the first base to serve it has to pay for.
+    /// The bytes of data that hoisting it adds. The first base that serves it pays them.
     pub(super) data_cost: f64,
-    /// The most bytes that its uses can save, however little the back end shares.
-    pub(super) most_saved: f64,
-    /// How many candidates have tried to serve it.
+    /// For how many groups with this constant a placement has been sought.
     pub(super) tries: u8,
 }
 
+#[derive(Default)]
 pub(super) struct Constants {
     pub(super) uses: TiVec<UseId, PricedUse>,
-    pub(super) requests: Vec<Request>,
-    /// In increasing order.
-    pub(super) distinct: TiVec<ConstantId, Distinct>,
+    /// Neighbouring uses of one constant in one role share an entry.
+    pub(super) literals: TiVec<LiteralId, LiteralCost>,
+    /// In increasing order, so the constants of one root are adjacent.
+    pub(super) distinct: TiVec<ConstantId, DistinctConstant>,
+    /// The movable uses, sorted by the term of their distinct constant.
+    by_constant: Vec<(Term, UseId)>,
 }
 
-/// A use that may move.
-struct Movable {
-    /// The constant that it goes under.
-    term: Term,
-    user: UseId,
-    role: Role,
-    most_bytes: u32,
+impl PricedUse {
+    const LITERAL: PricedUse = PricedUse {
+        cost: Cost::FREE,
+        literal: None,
+        is_movable: false,
+        instruction_cost: Cost::FREE,
+        materialized_at: None,
+        reason: Reason::MustStayLiteral,
+    };
+
+    /// The price of a use at a point where a base could serve it.
+    fn new(
+        model: CostModel<'_>,
+        item: &Use,
+        term: &Term,
+        literal: (LiteralId, &LiteralCost),
+    ) -> Self {
+        let (id, literal) = literal;
+        let unmoved = PricedUse { cost: literal.total(), ..PricedUse::LITERAL };
+        let Some(role) = item.movable_role() else {
+            return PricedUse { literal: item.role.and(Some(id)), ..unmoved };
+        };
+        let is_cheap = model.backend.is_cheap(term.root, role, literal);
+        let is_movable = !is_cheap || term.root.moves_as_one();
+        PricedUse {
+            literal: is_movable.then_some(id),
+            is_movable,
+            instruction_cost: literal.extra,
+            reason: if is_cheap || literal.is_immediate() {
+                Reason::CheapInPlace
+            } else {
+                Reason::NoGain
+            },
+            ..unmoved
+        }
+    }
 }
 
 impl Constants {
-    pub(super) fn new(subject: &Subject<'_>) -> Constants {
-        let count = subject.uses.len();
-        let mut constants = Constants {
-            uses: TiVec::with_capacity(count),
-            requests: Vec::with_capacity(count),
-            distinct: TiVec::with_capacity(count),
-        };
-        let mut movable = Vec::with_capacity(count);
-        movable.extend(subject.uses.iter().filter_map(|item| constants.price(subject, item)));
-        constants.choose_leaders(subject, &mut movable);
-
-        let mut sorted: Vec<&Movable> = movable.iter().collect();
-        sorted.sort_unstable_by_key(|&it| &it.term);
-        for equal in sorted.chunk_by(|a, b| a.term == b.term) {
-            let id = constants.distinct.push_and_get_key(Distinct::new(subject, equal));
-            equal.iter().for_each(|it| constants.uses[it.user].constant = Some(id));
-        }
-        constants
+    pub(super) fn price(
+        &mut self,
+        model: CostModel<'_>,
+        uses: &TiSlice<UseId, Use>,
+        data_costs: &DataCosts,
+        may_move: impl Fn(&Term, Point) -> bool,
+    ) {
+        self.by_constant.clear();
+        self.by_constant.extend(uses.iter_enumerated().map(|(id, item)| (Term::of(item), id)));
+        self.by_constant.sort_unstable();
+        self.price_uses(model, uses, may_move);
+        self.by_constant.retain(|&(_, id)| self.uses[id].is_movable);
+        self.unite_switch_cases(uses);
+        self.list_distinct(uses, data_costs);
     }
 
-    /// Adds a use, and the registers that it asks for.
-    fn price(&mut self, subject: &Subject<'_>, item: &Use) -> Option<Movable> {
-        let (&Subject { target, backend, graph, .. }, term) = (subject, item.term());
-        let literal = term.literal(target, item.role.unwrap_or(Role::Other));
-        let user = self.uses.push_and_get_key(PricedUse {
-            constant: None,
-            cost: literal.as_ref().map_or(Cost::FREE, LiteralCost::total),
-            own: Cost::FREE,
-            filled_at: None,
-            reason: Reason::MustStayLiteral,
-        });
-        let (literal, role) = (literal.as_ref()?, item.role?);
-        (graph.is_open(item.at) && graph.has_root(&term, item.at)).then_some(())?;
-        let is_movable = item.movable_role().is_some();
-        if is_movable {
-            let (is_cheap, priced) =
-                (backend.is_cheap(term.root, role, literal), &mut self.uses[user]);
-            priced.reason =
-                if is_cheap || literal.is_inline() { Reason::CheapInPlace } else { Reason::NoGain };
-            (!is_cheap || term.kind().moves_as_one()).then_some(())?;
-            priced.own = literal.extra;
-        }
-        let is_copied = target.copies(role);
-        let request = |&need| Request { need, user, at: item.at, is_copied };
-        self.requests.extend(literal.needs().map(request));
-        let most_bytes = most_bytes(subject, &term, literal, is_copied.then_some(item.at));
-        is_movable.then_some(Movable { term, user, role, most_bytes })
+    /// The movable uses of a constant, in the order of the problem.
+    pub(super) fn uses_of(&self, constant: &DistinctConstant) -> impl Iterator<Item = UseId> {
+        self.by_constant[constant.uses.clone()].iter().map(|&(_, id)| id)
     }
 
-    /// The uses that move as one go under the highest of their terms that costs anything.
-    fn choose_leaders(&self, subject: &Subject<'_>, movable: &mut [Movable]) {
-        let place = |it: &Movable| (subject.uses[it.user].at, it.term.root);
-        let mut bound: Vec<_> =
-            movable.iter_mut().filter(|it| it.term.kind().moves_as_one()).collect();
-        bound.sort_by_key(|it| place(it));
-        for together in bound.chunk_by_mut(|a, b| place(a) == place(b)) {
-            let ranks = together.iter().map(|it| (self.uses[it.user].cost != Cost::FREE, it.term));
-            if let Some((_, leader)) = ranks.max() {
-                together.iter_mut().for_each(|it| it.term = leader);
+    fn price_uses(
+        &mut self,
+        model: CostModel<'_>,
+        uses: &TiSlice<UseId, Use>,
+        may_move: impl Fn(&Term, Point) -> bool,
+    ) {
+        self.literals.clear();
+        self.uses.clear();
+        self.uses.resize(uses.len(), PricedUse::LITERAL);
+        for alike in
+            self.by_constant.chunk_by(|a, b| uses[a.1].role == uses[b.1].role && a.0 == b.0)
+        {
+            let (term, item) = (&alike[0].0, &uses[alike[0].1]);
+            let role = item.role.unwrap_or(Role::Other);
+            let Some(literal) = kind::literal_cost(model.target, term, role) else { continue };
+            let priced = PricedUse::new(model, item, term, (self.literals.next_key(), &literal));
+            let unmoved = PricedUse { cost: priced.cost, ..PricedUse::LITERAL };
+            self.literals.push(literal);
+            for &(_, id) in alike {
+                self.uses[id] = if may_move(term, uses[id].at) { priced } else { unmoved };
             }
         }
     }
-}
 
-impl Distinct {
-    fn new(subject: &Subject<'_>, uses: &[&Movable]) -> Distinct {
-        let term = uses[0].term;
-        let unmerged = subject.data_costs.get(&term).unwrap_or(&0.0);
-        let data_cost = f64::from(term.kind().data_bytes(term.offset)) + unmerged;
-        let most_bytes: f64 = uses.iter().map(|it| f64::from(it.most_bytes)).sum();
-        let doubts = uses.iter().map(|it| subject.backend.doubt(term.root, it.role, 0.0));
-        Distinct {
-            term,
-            is_address: uses.iter().any(|it| matches!(it.role, Role::Address(_))),
-            only_access: match uses[0].role {
-                role @ Role::Address(access) if uses.iter().all(|it| it.role == role) => {
-                    Some(access)
+    /// Files all cases of a switch under one term, so that they become one web: the highest term
+    /// whose literal costs anything.
+    fn unite_switch_cases(&mut self, uses: &TiSlice<UseId, Use>) {
+        let roots =
+            self.by_constant.chunk_by_mut(|a, b| a.0.root.moves_as_one() && a.0.root == b.0.root);
+        for cases in roots.filter(|cases| cases.len() > 1) {
+            cases.sort_unstable_by_key(|&(_, id)| uses[id].at);
+            for switch in cases.chunk_by_mut(|a, b| uses[a.1].at == uses[b.1].at) {
+                let ranks =
+                    switch.iter().map(|&(term, id)| (self.uses[id].cost != Cost::FREE, term));
+                if let Some((_, highest)) = ranks.max() {
+                    switch.iter_mut().for_each(|(term, _)| *term = highest);
                 }
-                _ => None,
-            },
-            data_cost,
-            tries: 0,
-            most_saved: (most_bytes - data_cost - doubts.fold(f64::MAX, f64::min)).max(0.0),
+            }
+            cases.sort_unstable();
         }
     }
-}
 
-/// The most that the planner can ever charge for one use of `term`. A value that is `copied_at` some
-/// point costs a copy where it is shared, and that on top of its own sequence where it leaves a loop.
-fn most_bytes(
-    &Subject { target, graph, .. }: &Subject<'_>,
-    term: &Term,
-    literal: &LiteralCost,
-    copied_at: Option<Point>,
-) -> u32 {
-    let copy = |bits| target.derive(Derivation::Same, bits).unwrap_or_default();
-    let need = |&Need { build, .. }: &Need| {
-        let stage = build.via.map_or(Cost::FREE.into(), |via| target.build(via));
-        let sequence = build.cost.max(stage.cost);
-        let pools = Cost::longer(build.pool) + Cost::longer(stage.pool);
-        match copied_at {
-            Some(at) if graph.header(at).is_some() => pools + sequence + copy(32),
-            Some(_) => pools + sequence.max(copy(32)),
-            None => pools + sequence,
+    fn list_distinct(&mut self, uses: &TiSlice<UseId, Use>, data_costs: &DataCosts) {
+        self.distinct.clear();
+        for equal in self.by_constant.chunk_by(|a, b| a.0 == b.0) {
+            let ((term, first), start) =
+                (equal[0], self.distinct.last().map_or(0, |it| it.uses.end));
+            let mut roles = equal.iter().map(|&(_, id)| uses[id].role);
+            let added = self.uses[first].literal.map_or(0, |id| self.literals[id].data_if_hoisted);
+            self.distinct.push(DistinctConstant {
+                term,
+                uses: start..start + equal.len(),
+                only_role: uses[first]
+                    .role
+                    .filter(|&role| roles.clone().all(|it| it == Some(role))),
+                is_address: roles.any(|role| matches!(role, Some(Role::Address(_)))),
+                data_cost: f64::from(added) + data_costs.get(&term).unwrap_or(&0.0),
+                tries: 0,
+            });
         }
-    };
-    // A base that the back end sees through still charges the copy, which a later base could then save.
-    let copied_base = || {
-        let kind = term.kind();
-        let rebuilt = kind.build(target, term.offset).map_or(Cost::FREE, |build| build.cost);
-        rebuilt.max(copy(kind.bits().min(target.registers().bits)) * kind.registers(target))
-    };
-    let inline =
-        if copied_at.is_some() && literal.is_inline() { copied_base() } else { Cost::FREE };
-    (literal.extra + inline + literal.needs().map(need).sum()).bytes
+    }
 }

@@ -1,228 +1,217 @@
-//! Grouping: finds the webs that a candidate base would make cheaper, wherever it is placed.
+//! Grouping: picks the next candidate to become a base, with the webs that it would serve.
 //!
-//! It is greedy. The candidate that could gain most goes first, since it takes registers that later
-//! ones cannot have, and its gain is worked out again when its turn comes.
+//! Input: the candidates, and what each web costs as the plan stands. Output: one [`Group`] at a time.
+//! The choice is greedy. The candidate that could gain most goes first, since it takes registers that
+//! later ones cannot have. A commit takes webs from other candidates, so the gain of the queue's head
+//! is worked out again, and it goes back into the queue if that has fallen.
+//!
+//! ```text
+//! candidate 0x40021000: serves +0, +4 and +8, could gain 16     first group
+//! candidate 0x40021004: serves −4, +0 and +4, could gain 14     then gains nothing, and is dropped
+//! ```
 
 use std::cmp::Reverse;
+use std::collections::BinaryHeap;
 
-use consthoist_target::{Build, Cost, Derivation, Role};
+use consthoist_target::{Cost, Derivation};
+use typed_index_collections::TiVec;
 
-use super::baseline::Web;
-use super::candidates::Candidate;
-use super::ids::{CandidateId, ConstantId, UseId, WebId};
-use super::{Context, Planner, Subject};
+use super::baseline::Baseline;
+use super::candidates::Candidates;
+use super::context::Context;
+use super::ids::{CandidateId, ConstantId, UseId};
+use super::member::{Member, Pairing};
+use super::state::State;
 use crate::backend::BaseValue;
-use crate::estimate::Estimate;
-use crate::kind::Demand;
-use crate::{Use, limits};
+use crate::limits;
+use crate::weighted_cost::WeightedCost;
 
-/// A candidate base, and the webs that would cost less with it.
-pub(super) struct Group<'r> {
-    candidate: CandidateId,
+/// A candidate base, and the webs that would cost less with it, wherever it is placed.
+pub(super) struct Group<'g> {
     pub(super) base: BaseValue,
-    pub(super) registers: u32,
-    pub(super) members: &'r [Member],
-    /// What building the base takes where that is cheapest.
-    pub(super) least_build: Estimate,
+    /// Sorted by constant.
+    pub(super) members: &'g [Member],
+    /// What materializing the base costs at the cheapest place that it could have.
+    pub(super) least_cost: WeightedCost,
 }
 
-pub(super) struct Member {
-    pub(super) constant: ConstantId,
-    pub(super) web: WebId,
-    pub(super) derivation: Derivation,
-    /// What the web costs when it is derived.
-    pub(super) cost: Estimate,
-    pub(super) gain: f64,
+/// A candidate's place in the queue. The greatest goes first.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Rank {
+    /// The most that the candidate can gain, as the bits of a positive float, which sort as it does. It
+    /// has single precision, so that rounding errors do not break ties.
+    gain: u32,
+    own_use: Option<OwnUse>,
+    candidate: Reverse<CandidateId>,
 }
 
-/// The buffers that serve one group after another.
+/// A use of the candidate's own value, as its place in dominator order and its id. Of two candidates
+/// that gain the same, the one that is used first wins, since it is materialized where it is wanted
+/// anyway. Between the arms of a select, the later one wins.
+type OwnUse = (Reverse<u64>, UseId);
+
+/// What some members of a group add up to.
+#[derive(Clone, Copy, Default)]
+struct Totals {
+    gain: f64,
+    highest_frequency: f64,
+    /// Whether any use is something other than the address of a load or store.
+    has_non_address: bool,
+    own_use: Option<OwnUse>,
+}
+
+/// The totals of one constant's webs, when offset fields reach it at some `cost`. They hold for every
+/// candidate at a distance of that cost, until a commit touches the constant and so raises its `tries`.
+#[derive(Clone, Copy)]
+struct CachedTotals {
+    cost: Cost,
+    tries: u8,
+    totals: Totals,
+}
+
+/// A candidate's totals as the plan stands.
+struct Evaluation {
+    base: BaseValue,
+    totals: Totals,
+    /// See [`Group::least_cost`].
+    least_cost: WeightedCost,
+    /// Whether [`Grouping::members`] lists all its members, because no cached totals stood in for any.
+    has_all_members: bool,
+}
+
 #[derive(Default)]
-pub(super) struct Room {
-    constants: Vec<ConstantId>,
+pub(super) struct Grouping {
+    candidates: Candidates,
+    queue: BinaryHeap<Rank>,
+    cache: TiVec<ConstantId, Option<CachedTotals>>,
+    /// The members of the candidate that was last evaluated.
     members: Vec<Member>,
 }
 
-/// A candidate's place in the queue. On a tie, the one that is used itself soonest goes first, since it
-/// can be materialized where it is wanted. In a select, that is the later arm.
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Rank {
-    /// The bits of a positive float, which sort as it does.
-    gain: u64,
-    first_use: Option<(Reverse<u64>, UseId)>,
-    pub(super) candidate: Reverse<CandidateId>,
-}
-
-impl Planner<'_> {
-    /// The group that a candidate has, now that earlier ones have taken some of its webs.
-    pub(super) fn group<'r>(&self, id: CandidateId, room: &'r mut Room) -> Group<'r> {
-        let (&Candidate { term, build, .. }, members) =
-            (&self.candidates.all[id], &mut room.members);
-        let (base, kind) = (BaseValue { term, build, is_address: true }, term.kind());
-        let (registers, least_build) = (kind.registers(self.cx.subject.target), Estimate::ZERO);
-        let mut group = Group { candidate: id, base, registers, members: &[], least_build };
-        let is_by_offset = kind.is_pointer() && !self.cx.has_narrow_pointers;
-        members.clear();
-        for &constant in self.candidates.around(id, &mut room.constants) {
-            let (wanted, first) = (&self.constants[constant], members.len());
-            let distance = wanted.term.offset - term.offset;
-            if wanted.tries >= limits::TRIES && distance != 0 {
-                continue;
-            }
-            // Most constants are fields, and for most of those one answer of the target settles all webs.
-            if let Some(access) = wanted.only_access.filter(|_| is_by_offset && distance != 0)
-                && let Ok(distance) = i64::try_from(distance)
-                && let Some(cost) = self.cx.subject.target.offset(access, distance)
-            {
-                for (id, web) in self.baseline.webs_of(constant) {
-                    let way = (Derivation::Add(distance), web.folded(cost));
-                    members.extend(self.member(constant, (id, web), way));
-                }
-            } else {
-                self.add_members(&group, constant, members);
-            }
-            if wanted.data_cost != 0.0 {
-                pay_for_data(members, first, wanted.data_cost);
-            }
-            if wanted.only_access.is_none() {
-                let is_address = |member: &Member| self.baseline.webs[member.web].is_address;
-                group.base.is_address &= members[first..].iter().all(is_address);
-            }
+impl Grouping {
+    /// Starts on a function, and queues each candidate that could gain.
+    pub(super) fn propose_candidates(&mut self, cx: &Context<'_>, state: &mut State) {
+        self.candidates.propose(cx.model.target, &state.constants);
+        self.cache.clear();
+        self.cache.resize(state.constants.distinct.len(), None);
+        for candidate in self.candidates.all.keys() {
+            let ranked = self.rank(cx, state, candidate);
+            self.queue.extend(ranked.map(|(rank, _)| rank));
         }
-        Group { members, least_build: self.least_build(build, members), ..group }
     }
 
-    /// `None` if the group cannot gain, even where its base is cheapest.
-    pub(super) fn rank(&mut self, group: &Group<'_>) -> Option<Rank> {
-        let Subject { backend, graph, .. } = self.cx.subject;
-        let gain =
-            group.members.iter().map(|it| it.gain).sum::<f64>() - self.cx.weigh(group.least_build);
+    /// Takes the candidate that can gain most out of the queue. `None` once no candidate can gain.
+    pub(super) fn next_group(&mut self, cx: &Context<'_>, state: &mut State) -> Option<Group<'_>> {
+        loop {
+            let old_rank = self.queue.pop()?;
+            let Reverse(candidate) = old_rank.candidate;
+            match self.rank(cx, state, candidate) {
+                None => {}
+                Some((rank, _)) if rank < old_rank => self.queue.push(rank),
+                Some((_, mut evaluation)) => {
+                    if !evaluation.has_all_members {
+                        evaluation = self.evaluate(cx, state, candidate, false);
+                    }
+                    let Evaluation { base, least_cost, .. } = evaluation;
+                    return Some(Group { base, members: &self.members, least_cost });
+                }
+            }
+        }
+    }
+
+    /// `None` if the candidate cannot gain even at its cheapest place, or cannot be hidden.
+    fn rank(
+        &mut self,
+        cx: &Context<'_>,
+        state: &mut State,
+        id: CandidateId,
+    ) -> Option<(Rank, Evaluation)> {
+        let evaluation = self.evaluate(cx, state, id, true);
+        let Evaluation { base, totals, least_cost, has_all_members } = evaluation;
+        let gain = totals.gain - cx.model.score(least_cost);
         if gain <= 0.0 {
-            self.note_shortfall(group.members.iter(), group.least_build);
+            if state.draft.explains() {
+                if !has_all_members {
+                    self.evaluate(cx, state, id, false);
+                }
+                state.note_refusal(&self.members, least_cost);
+            }
             return None;
         }
-        backend.hide(&group.base, false)?;
-        let own_use = |member: &Member| {
-            let web = &self.baseline.webs[member.web];
-            Some((Reverse(graph.order(web.at)), *self.baseline.users_of(web).last()?))
-        };
-        let own = group.members.iter().filter(|it| matches!(it.derivation, Derivation::Same));
-        let first_use = own.filter_map(own_use).max();
-        Some(Rank { gain: gain.to_bits(), first_use, candidate: Reverse(group.candidate) })
+        cx.model.backend.barrier(&base, false)?;
+        Some((
+            Rank { gain: (gain as f32).to_bits(), own_use: totals.own_use, candidate: Reverse(id) },
+            evaluation,
+        ))
     }
 
-    /// If whatever can leave a loop has left it, the base runs about as often as any member, or once.
-    fn least_build(&self, build: Build, members: &[Member]) -> Estimate {
-        let frequencies = members.iter().map(|it| self.baseline.webs[it.web].frequency);
-        let frequency =
-            if self.cx.subject.backend.lifts() { frequencies.fold(0.0, f64::max) } else { 0.0 };
-        Estimate::of_build(build, frequency.min(1.0))
-    }
-
-    /// Adds each web of a constant that would gain, by its best derivation.
-    fn add_members(&self, group: &Group<'_>, constant: ConstantId, members: &mut Vec<Member>) {
-        let (base, wanted) = (&group.base.term, self.constants[constant].term.offset);
-        for (id, web) in self.baseline.webs_of(constant) {
-            let demand = Demand { base: base.offset, wanted, uses: self.baseline.uses_of(web) };
-            let mut best: Option<Member> = None;
-            for way in &base.kind().derivations(&demand) {
-                if let Some(way) = *way
-                    && let Some(cost) = self.derived_cost(group, web, &demand, way)
-                    && let Some(member) = self.member(constant, (id, web), (way, cost))
-                    && best.as_ref().is_none_or(|best| member.gain > best.gain)
-                {
-                    best = Some(member);
-                }
-            }
-            members.extend(best);
-        }
-    }
-
-    /// The web as a member, if it gains by a derivation that makes it cost this much.
-    #[inline]
-    fn member(
-        &self,
-        constant: ConstantId,
-        (id, web): (WebId, &Web),
-        (derivation, cost): (Derivation, Estimate),
-    ) -> Option<Member> {
-        let gain = self.cx.weigh(self.baseline.cost_now(web) - cost);
-        (gain > 0.0).then_some(Member { constant, web: id, derivation, cost, gain })
-    }
-
-    /// What a web costs when it is derived from the group's base, in a step unless its users can do that.
-    fn derived_cost(
-        &self,
-        group: &Group<'_>,
-        web: &Web,
-        demand: &Demand<'_>,
-        way: Derivation,
-    ) -> Option<Estimate> {
-        let Context { subject: Subject { target, backend, .. }, flow, .. } = &self.cx;
-        let base = &group.base;
-        let rewritten = |item: &Use| backend.rewritten_derivation(base, way, item.role?);
-        let (mut total, mut is_computed) = (Estimate::bytes(web.doubt), false);
-        for item in demand.uses {
-            let (role, frequency) = (item.role?, flow.frequency(item.at));
-            let folded = self.cx.folded(role, way).filter(|_| group.registers == 1);
-            if let Some(cost) = folded.filter(|_| rewritten(item).is_none()) {
-                total += Estimate::of(cost, frequency);
+    /// Adds up a candidate's members. If it `uses_cache`, it skips the constants whose totals are known.
+    fn evaluate(
+        &mut self,
+        cx: &Context<'_>,
+        state: &State,
+        id: CandidateId,
+        uses_cache: bool,
+    ) -> Evaluation {
+        let (candidate, baseline) = (&self.candidates.all[id], &state.baseline);
+        let mut base = BaseValue { term: candidate.term, build: candidate.build, is_address: true };
+        let (mut totals, mut has_all_members) = (Totals::default(), true);
+        self.members.clear();
+        for id in self.candidates.served_by(candidate) {
+            let constant = &state.constants.distinct[id];
+            let tries = constant.tries;
+            if tries >= limits::TRIES && constant.term.offset != base.term.offset {
                 continue;
             }
-            if !std::mem::replace(&mut is_computed, true)
-                && let step = base.term.kind().derive(*target, demand, way)?
-                && step != Cost::FREE
-            {
-                // One user that makes the back end rewrite the derivation spoils it for all.
-                let step = demand.uses.iter().filter_map(rewritten).fold(step, Cost::max);
-                total += Estimate::of(step, web.frequency);
-                // It can be computed straight into the register where it is wanted.
-                if item.at == web.at {
-                    continue;
+            let pairing = Pairing { cx, baseline, base: &base, id, constant };
+            let cost = pairing.offset_field_cost().filter(|_| uses_cache);
+            match self.cache[id].filter(|it| Some(it.cost) == cost && it.tries == tries) {
+                Some(cached) => {
+                    has_all_members &= cached.totals.gain == 0.0;
+                    totals.add(cached.totals);
+                }
+                None => {
+                    let first = self.members.len();
+                    pairing.add_members(&mut self.members);
+                    let more = Totals::of(cx, baseline, &self.members[first..]);
+                    if let Some(cost) = cost {
+                        self.cache[id] = Some(CachedTotals { cost, tries, totals: more });
+                    }
+                    totals.add(more);
                 }
             }
-            if target.copies(role) {
-                let share = if role == Role::Assigned { backend.assignments_copied() } else { 1.0 };
-                total += Estimate::of(self.cx.copy(group, way)?, frequency) * share;
-            }
+            base.is_address = !totals.has_non_address;
         }
-        Some(total)
+        // A back end that lifts has left in loops only what could not leave. So the base will execute
+        // about as often as its hottest member, or once per call. Otherwise it may find a very cold place.
+        let frequency =
+            if cx.model.backend.lifts_out_of_loops() { totals.highest_frequency } else { 0.0 };
+        let least_cost = WeightedCost::of_build(base.build, frequency.min(1.0));
+        Evaluation { base, totals, least_cost, has_all_members }
     }
 }
 
-/// Shares the `cost` of one constant's data among its webs, which are the members from `first` on.
-/// They leave the group if they gain less than that.
-fn pay_for_data(members: &mut Vec<Member>, first: usize, cost: f64) {
-    let gain: f64 = members[first..].iter().map(|member| member.gain).sum();
-    match gain > cost {
-        true => members[first..].iter_mut().for_each(|member| member.gain *= 1.0 - cost / gain),
-        false => members.truncate(first),
-    }
-}
-
-impl Context<'_> {
-    /// Moving a value that is derived from the group's base into the register where it is wanted.
-    fn copy(
-        &self,
-        Group { base, registers, .. }: &Group<'_>,
-        derivation: Derivation,
-    ) -> Option<Cost> {
-        if derivation == Derivation::Same && self.subject.backend.rematerializes_copies(base.build)
-        {
-            return Some(base.build.cost);
+impl Totals {
+    fn of(cx: &Context<'_>, baseline: &Baseline, members: &[Member]) -> Totals {
+        let mut totals = Totals::default();
+        for member in members {
+            let web = &baseline.webs[member.web];
+            let own_use =
+                baseline.uses_of(web).next_back().filter(|_| member.derivation == Derivation::Same);
+            totals.add(Totals {
+                gain: member.gain,
+                highest_frequency: web.frequency,
+                has_non_address: !web.is_address,
+                own_use: own_use.map(|user| (Reverse(cx.flow.preorder(web.at)), user)),
+            });
         }
-        let bits = base.term.kind().bits().min(self.subject.target.registers().bits);
-        Some(self.subject.target.derive(Derivation::Same, bits)? * *registers)
+        totals
     }
 
-    /// What a user pays if it can do the derivation itself.
-    pub(super) fn folded(&self, role: Role, derivation: Derivation) -> Option<Cost> {
-        match (role, derivation) {
-            // A narrow pointer is extended after the sum, which no addressing mode does.
-            (Role::Address(_), _) if self.has_narrow_pointers => None,
-            (Role::Address(access), Derivation::Add(offset)) => {
-                self.subject.target.offset(access, offset)
-            }
-            _ => self.subject.backend.folds(role, derivation).then_some(Cost::FREE),
-        }
+    fn add(&mut self, other: Totals) {
+        self.gain += other.gain;
+        self.highest_frequency = self.highest_frequency.max(other.highest_frequency);
+        self.has_non_address |= other.has_non_address;
+        self.own_use = self.own_use.max(other.own_use);
     }
 }

@@ -19,4 +19,4 @@ macro_rules! ids {
     )*};
 }
 
-ids!(UseId, WebId, MaterializationId, ConstantId, CandidateId, NodeId);
+ids!(UseId, LiteralId, ConstantId, WebId, MaterializationId, CandidateId, NodeId);

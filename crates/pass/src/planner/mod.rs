@@ -1,187 +1,112 @@
-//! The planner: turns a [`Problem`] into a [`Plan`], for any target and any back end.
+//! The planner decides which constants of one function become bases, and where each is materialized.
+//!
+//! Input: the function's constant operands (its *uses*), its control flow and register pressure, a
+//! target and a model of the back end. Output: a [`Plan`], which lists the bases, and says for each use
+//! how to derive its constant from a base, or why it stays a literal.
+//!
+//! ```text
+//! use 0: store [0x40021000]                   base 0 = 0x40021000, before use 0
+//! use 1: load  [0x40021008], in a loop    →   use 0 = base 0
+//! use 2: xor   0x12345678                     use 1 = base 0 + 8
+//!                                             use 2 stays: a base would not pay
+//! ```
+//!
+//! | Phase | Module | Works out |
+//! |---|---|---|
+//! | Price | [`constants`] | What each literal costs on its own, and the distinct constants |
+//! | Screen | [`screen`] | Whether the function is worth the later phases at all |
+//! | Baseline | [`baseline`], [`sharing`] | What the back end pays unaided, and the *webs* of uses that share a register |
+//! | Propose | [`candidates`] | The values that could be bases |
+//! | Group | [`group`], [`member`] | For the most promising candidate, the webs that it makes cheaper |
+//! | Place | [`place`] | Where to materialize that candidate |
+//! | Commit | [`commit`] | Whether each placement pays; if so it joins the plan and takes a register |
+//!
+//! The last three repeat until no candidate can gain.
 
 mod baseline;
 mod candidates;
 mod commit;
 mod constants;
-mod flow;
-mod graph;
+mod context;
+mod control_flow;
+mod cost_model;
+mod draft;
 mod group;
 mod ids;
+mod member;
 mod place;
 mod pressure;
+mod screen;
 mod sharing;
-mod shortfall;
+mod state;
 
-use std::cell::LazyCell;
-use std::collections::BinaryHeap;
+use context::Context;
+pub(crate) use control_flow::ControlFlow;
+pub(crate) use cost_model::CostModel;
+use group::Grouping;
+use place::PlacementTree;
+pub(crate) use screen::Outline;
+use state::State;
+use typed_index_collections::TiSlice;
 
-use baseline::Baseline;
-use candidates::Candidates;
-use constants::{Constants, Distinct};
-use consthoist_ir::analysis::{DomTree, frequencies};
-use consthoist_target::Target;
-use flow::Flow;
-pub(crate) use graph::Graph;
-use group::Room;
-use ids::{ConstantId, UseId};
-use place::Tree;
-use pressure::RegisterPressure;
-use typed_index_collections::{TiSlice, TiVec};
+use crate::kind::DataCosts;
+use crate::term::Term;
+use crate::{Plan, Point, Shortfall, Use};
 
-use crate::backend::{self, BackendModel};
-use crate::collect::DataCosts;
-use crate::estimate::Estimate;
-use crate::shape::Shape;
-use crate::{Decision, Plan, Problem, ProblemError, Settings, Use};
-
-/// Decides which constants of one function to hoist, and where.
-///
-/// ```
-/// use consthoist::target::{Role, by_name};
-/// use consthoist::{Block, Constant, Point, Problem, Settings, Step, Use, plan};
-///
-/// let block = |successors: &[usize]| Block {
-///     successors: successors.to_vec(),
-///     steps: vec![Step::default(); 2],
-///     ..Block::default()
-/// };
-/// let in_loop = Use {
-///     at: Point { block: 1, step: 0 },
-///     constant: Constant::int(0x1234_5678, 64),
-///     role: Some(Role::Xor),
-/// };
-/// let problem = Problem { blocks: vec![block(&[1]), block(&[1, 2]), block(&[])], uses: vec![in_loop] };
-/// let plan = plan(&problem, &*by_name("riscv64")?, &Settings::default())?;
-/// assert_eq!(plan.bases[0].at, Point { block: 0, step: 1 });
-/// # Ok::<(), Box<dyn std::error::Error>>(())
-/// ```
-pub fn plan(
-    problem: &Problem,
-    target: &dyn Target,
-    settings: &Settings,
-) -> Result<Plan, ProblemError> {
-    problem.validate()?;
-    let cfg = problem.cfg();
-    let tree = DomTree::new(&cfg);
-    let graph = &Graph::new(&cfg, &tree, problem.blocks.iter().map(|it| it.sealed).collect());
-    let estimates = LazyCell::new(|| frequencies(&cfg, &graph.loops, |_| None));
-    let shape = Shape::of(problem, |block| estimates[block]);
-    let backend = &*backend::model(target, settings, problem.steps(), None);
-    let data_costs = &DataCosts::default();
-    Ok(Prospect::new(target, backend, graph, &problem.uses, data_costs).plan(&shape, true))
+/// Plans one function after another, and keeps its buffers in between. For each function, call
+/// [`price`](Self::price) first, and give the same uses to the later calls.
+#[derive(Default)]
+pub(crate) struct Planner {
+    state: State,
+    grouping: Grouping,
+    tree: PlacementTree,
 }
 
-/// What is known of a function before its liveness and frequencies.
-#[derive(Clone, Copy)]
-struct Subject<'a> {
-    target: &'a dyn Target,
-    backend: &'a dyn BackendModel,
-    graph: &'a Graph<'a>,
-    uses: &'a TiSlice<UseId, Use>,
-    data_costs: &'a DataCosts,
-}
-
-/// The first phases, which read only a function's constants and its edges.
-pub(crate) struct Prospect<'a> {
-    subject: Subject<'a>,
-    constants: Constants,
-    candidates: Candidates,
-}
-
-/// What every later phase reads.
-#[derive(Clone, Copy)]
-struct Context<'a> {
-    subject: Subject<'a>,
-    flow: &'a Flow<'a>,
-    instruction_bytes: f64,
-    has_narrow_pointers: bool,
-}
-
-/// What those phases have decided so far.
-struct Planner<'a> {
-    cx: Context<'a>,
-    constants: TiVec<ConstantId, Distinct>,
-    candidates: Candidates,
-    pressure: RegisterPressure<'a>,
-    baseline: Baseline,
-    tree: Tree,
-    plan: Plan,
-}
-
-impl<'a> Prospect<'a> {
-    /// Prices the `uses` of a function that is known to be valid, and proposes bases for them.
-    pub(crate) fn new(
-        target: &'a dyn Target,
-        backend: &'a dyn BackendModel,
-        graph: &'a Graph<'a>,
-        uses: &'a [Use],
-        data_costs: &'a DataCosts,
-    ) -> Prospect<'a> {
-        let subject = Subject { target, backend, graph, uses: TiSlice::from_ref(uses), data_costs };
-        let constants = Constants::new(&subject);
-        let candidates = Candidates::new(target, &constants.distinct);
-        Prospect { subject, constants, candidates }
+impl Planner {
+    /// Starts on a function. `may_move` tells whether a base could serve a constant at some point.
+    pub(crate) fn price(
+        &mut self,
+        model: CostModel<'_>,
+        uses: &[Use],
+        data_costs: &DataCosts,
+        may_move: impl Fn(&Term, Point) -> bool,
+    ) {
+        self.state.constants.price(model, TiSlice::from_ref(uses), data_costs, may_move);
     }
 
-    /// Whether no plan could pay, whatever the liveness and the frequencies.
-    pub(crate) fn is_hopeless(&self) -> bool {
-        self.candidates.all.is_empty()
-            || self.subject.backend.least_bytes().is_some_and(|it| self.candidates.most_saved < it)
+    /// Whether any use is costly and may move.
+    pub(crate) fn has_constants(&self) -> bool {
+        !self.state.constants.distinct.is_empty()
     }
 
-    /// The later phases. If the plan `explains`, it has its shortfalls.
-    pub(crate) fn plan(self, shape: &Shape, explains: bool) -> Plan {
-        let flow = Flow::new(shape, self.subject.graph);
-        let (mut planner, room) = (Planner::new(self, &flow, explains), &mut Room::default());
+    /// The screen's figures, if it turns the function down.
+    pub(crate) fn screen(
+        &self,
+        model: CostModel<'_>,
+        uses: &[Use],
+        outline: Outline<'_>,
+    ) -> Option<Shortfall> {
+        screen::screen(model, TiSlice::from_ref(uses), &self.state.constants, outline)
+    }
 
-        let mut queue = BinaryHeap::with_capacity(planner.candidates.all.len());
-        for candidate in planner.candidates.all.keys() {
-            let group = planner.group(candidate, room);
-            queue.extend(planner.rank(&group));
+    /// Runs the phases after the screen. Only a plan that `explains` has [`Plan::shortfalls`].
+    pub(crate) fn plan(
+        &mut self,
+        model: CostModel<'_>,
+        uses: &[Use],
+        flow: &ControlFlow<'_>,
+        explains: bool,
+    ) -> Plan {
+        let Planner { state, grouping, tree } = self;
+        let cx = &Context { model, flow, uses: TiSlice::from_ref(uses) };
+
+        state.pressure.reset(cx);
+        state.baseline.simulate(cx, &mut state.constants, &mut state.pressure);
+        state.draft.reset(&state.constants, explains);
+        grouping.propose_candidates(cx, state);
+        while let Some(group) = grouping.next_group(cx, state) {
+            commit::place_and_commit(cx, state, tree, &group);
         }
-        while let Some(last_rank) = queue.pop() {
-            let group = planner.group(last_rank.candidate.0, room);
-            match planner.rank(&group) {
-                Some(rank) if rank < last_rank => queue.push(rank),
-                Some(_) => planner.commit(&group),
-                None => {}
-            }
-        }
-        planner.settle();
-        planner.plan
-    }
-}
-
-impl<'a> Planner<'a> {
-    /// Simulates the baseline, and starts from the plan that leaves it as it is.
-    fn new(prospect: Prospect<'a>, flow: &'a Flow<'a>, explains: bool) -> Planner<'a> {
-        let Prospect { subject, mut constants, candidates } = prospect;
-        let Subject { target, backend, uses, .. } = subject;
-        let instruction_bytes = backend.instruction_bytes();
-        let has_narrow_pointers = target.pointer_bits() < target.registers().bits;
-        let cx = Context { subject, flow, instruction_bytes, has_narrow_pointers };
-        let mut pressure = RegisterPressure::new(cx);
-        let baseline = Baseline::simulate(cx, &mut pressure, &mut constants);
-        Planner {
-            plan: Plan {
-                bases: Vec::new(),
-                decisions: constants.uses.iter().map(|it| Decision::Left(it.reason)).collect(),
-                costs: constants.uses.iter().map(|it| it.cost).collect(),
-                shortfalls: vec![None; if explains { uses.len() } else { 0 }],
-            },
-            constants: constants.distinct,
-            tree: Tree::default(),
-            cx,
-            candidates,
-            pressure,
-            baseline,
-        }
-    }
-}
-
-impl Context<'_> {
-    fn weigh(&self, estimate: Estimate) -> f64 {
-        estimate.weigh(self.instruction_bytes)
+        state.draft.finish(model.backend)
     }
 }

@@ -1,210 +1,207 @@
-//! Placement: chooses where to materialize one base.
+//! Placement: chooses where to materialize one base, which may be at several points.
 //!
-//! A base must dominate the uses that it serves, so the choice is a dynamic programme over the
-//! dominator tree. Only the uses, their common dominators and the colder blocks above those can be
-//! best, so the tree is cut down to them, and k uses take O(k log k) time.
+//! Input: a group, and the free registers. Output: the [`Placement`]s that gain most, each with the
+//! members that it serves. A base must dominate its uses, so the choice is a dynamic programme over the
+//! dominator tree. Only the members' places, their common dominators and the colder blocks above those
+//! can be best, so the tree is cut down to them, and k members take O(k log k) time.
+//!
+//! ```text
+//!       entry  ← one placement here serves a and b
+//!      /  |  \
+//!     a   b   (no free register)
+//!              |
+//!              c  ← a second placement, or none if c gains less than the base costs
+//! ```
 
-use consthoist_target::{Build, Cost};
 use typed_index_collections::TiVec;
 
+use super::context::Context;
 use super::group::Group;
 use super::ids::NodeId;
-use super::pressure::{Holding, RegisterPressure};
-use super::{Context, Planner, Subject};
-use crate::estimate::Estimate;
-use crate::{Barrier, Decision, Point, Reason, limits};
+use super::pressure::{RegisterPressure, Segment, Storage};
+use super::state::State;
+use crate::weighted_cost::WeightedCost;
+use crate::{Point, Reason, limits};
 
-/// One place to materialize the base.
+/// One materialization of a base.
 pub(super) struct Placement {
     pub(super) at: Point,
-    /// The positions in the group of the members that it serves.
+    /// The members that it serves, as indices into the group's.
     pub(super) members: Vec<usize>,
-    /// The stretches over which it stays in a register.
-    pub(super) spans: Vec<(Point, Point)>,
-    /// Whether it takes one more callee-saved register.
+    /// The segments through which the base stays in a register.
+    pub(super) segments: Vec<Segment>,
+    /// Whether the base takes one more callee-saved register.
     pub(super) is_callee_saved: bool,
-    /// The points where it has to be fetched from the stack.
+    /// The points where the base is reloaded from the stack.
     pub(super) reloads: Vec<Point>,
-}
-
-impl Planner<'_> {
-    /// The best of keeping the base in free registers, in a callee-saved one, and on the stack.
-    pub(super) fn place(&mut self, group: &Group<'_>) -> Vec<Placement> {
-        let (cx, tree, webs) = (self.cx, &mut self.tree, &self.baseline.webs);
-        let members = group.members.iter().map(|it| (webs[it.web].at, it.gain));
-        tree.grow(cx, &mut self.pressure, members, group);
-        for (member, &home) in group.members.iter().zip(&tree.homes) {
-            let Some(obstacle) = tree.nodes[home].obstacle else { continue };
-            for &user in self.baseline.users_of(&webs[member.web]) {
-                if let Decision::Left(reason @ Reason::NoGain) =
-                    &mut self.plan.decisions[usize::from(user)]
-                {
-                    *reason = obstacle;
-                }
-            }
-        }
-        let mut best = (Vec::new(), f64::NEG_INFINITY);
-        for worst in [Holding::Free, Holding::CalleeSaved, Holding::Spilled] {
-            let is_option = worst == Holding::Free || tree.has(worst);
-            let hidden = is_option.then(|| cx.hide(group, worst == Holding::Spilled));
-            let Some((_, build)) = hidden.flatten() else { continue };
-            let fee = if worst == Holding::Free { 0.0 } else { cx.weigh(cx.save(group)) };
-            let gain = tree.solve(
-                |at| cx.weigh(Estimate::of_build(build, cx.flow.frequency(at))),
-                |at| cx.weigh(cx.reload(group, at)),
-                worst,
-            );
-            if gain - fee > best.1 {
-                best = (tree.placements(worst), gain - fee);
-            }
-        }
-        best.0
-    }
-}
-
-impl Context<'_> {
-    /// How the base is hidden, with all that it takes to materialize it and perhaps to store it.
-    pub(super) fn hide(&self, group: &Group<'_>, is_spilled: bool) -> Option<(Barrier, Build)> {
-        let (barrier, build) =
-            (self.subject.backend.hide(&group.base, is_spilled)?, group.base.build);
-        let store =
-            if is_spilled { self.subject.target.spill() * group.registers } else { Cost::FREE };
-        Some((barrier, Build { cost: build.cost + store, ..build }))
-    }
-
-    pub(super) fn reload(&self, group: &Group<'_>, at: Point) -> Estimate {
-        Estimate::of(self.subject.target.spill() * group.registers, self.flow.frequency(at))
-    }
-
-    /// Saving and restoring callee-saved registers for the base.
-    pub(super) fn save(&self, group: &Group<'_>) -> Estimate {
-        Estimate::of(self.subject.target.registers().save * group.registers, 1.0)
-    }
 }
 
 /// The dominator tree, cut down to the points that matter to one group. Parents come before their children.
 #[derive(Default)]
-pub(super) struct Tree {
+pub(super) struct PlacementTree {
     nodes: TiVec<NodeId, Node>,
-    /// The node of each member.
-    homes: Vec<NodeId>,
-    /// The point of each node, after its place in dominator order.
+    /// For each member of the group, the node at its web's place.
+    member_nodes: Vec<NodeId>,
+    /// The point of each node, after its sort key in the dominator tree's preorder.
     points: Vec<(u64, Point)>,
 }
 
+/// A point where the base could be materialized.
 struct Node {
     at: Point,
-    /// The parent, and what it takes to hold the base from there to here.
-    edge: Option<(NodeId, Holding)>,
-    /// What is in the way on that stretch, or else on one to a child.
+    /// The parent, and where the base would be kept on its way from there to here.
+    edge: Option<(NodeId, Storage)>,
+    /// What keeps the base from a free register on that edge, or else on an edge to a child.
     obstacle: Option<Reason>,
-    /// Whether the base arrives on the stack, if it is held this far. It stays there until a member fetches it.
+    /// Whether the base is on the stack when it comes from above. It stays there until a member needs it.
     is_on_stack: bool,
-    /// What the members here gain.
+    /// What the members at this point gain.
     gain: f64,
     solution: Solution,
 }
 
-/// What the dynamic programme knows of a subtree.
+/// What the dynamic programme knows of the subtree below a node.
 #[derive(Clone, Copy, Default)]
 struct Solution {
-    /// The most that it can gain if the base is in a register at its root, and if it is not.
-    held: f64,
-    bare: f64,
-    builds_here: bool,
-    /// The index of the placement that reaches it.
+    /// The most that the subtree can gain if the base comes from above.
+    with_base: f64,
+    /// The most that it can gain if not, and so has to pay for materializations of its own.
+    without_base: f64,
+    /// Whether `without_base` is reached by materializing the base at this node.
+    materializes_here: bool,
+    /// The index of the placement whose base is available at this node.
     placement: Option<usize>,
 }
 
 impl Node {
-    fn reloads(&self, worst: Holding) -> bool {
-        worst == Holding::Spilled && self.is_on_stack && self.gain > 0.0
+    fn needs_reload(&self, dearest: Storage) -> bool {
+        dearest == Storage::Stack && self.is_on_stack && self.gain > 0.0
     }
 }
 
-impl Tree {
-    /// Makes it the tree for a group, given the place and gain of each member.
-    fn grow(
+impl PlacementTree {
+    /// Solves the tree up to three times, and returns the best: with free registers only, with a
+    /// callee-saved one too, and with the stack too.
+    pub(super) fn place(
         &mut self,
-        cx @ Context { subject: Subject { graph, .. }, .. }: Context<'_>,
-        pressure: &mut RegisterPressure<'_>,
-        members: impl Iterator<Item = (Point, f64)> + Clone,
+        cx: &Context<'_>,
+        state: &mut State,
         group: &Group<'_>,
-    ) {
-        self.choose_points(cx, members.clone().map(|(at, _)| at), group);
-        self.nodes.clear();
-        for index in 0..self.points.len() {
-            self.add_node(cx, pressure, self.points[index].1, group.registers);
+    ) -> Vec<Placement> {
+        let (Context { model, flow, .. }, base) = (cx, &group.base);
+        self.build(cx, state, group);
+        for (member, &node) in group.members.iter().zip(&self.member_nodes) {
+            if let Some(obstacle) = self.nodes[node].obstacle {
+                let users = state.baseline.uses_of(&state.baseline.webs[member.web]);
+                state.draft.note_obstacle(users, obstacle);
+            }
         }
-        self.homes.clear();
-        for (at, gain) in members {
-            let order = graph.order(at);
-            let home = self.points.partition_point(|&(other, _)| other < order).into();
-            self.homes.push(home);
-            self.nodes[home].gain += gain;
-        }
-        for index in self.nodes.keys() {
-            let stays = |parent: &Node| parent.is_on_stack && parent.gain <= 0.0;
-            self.nodes[index].is_on_stack =
-                (self.nodes[index].edge).is_some_and(|(parent, holding)| {
-                    holding == Holding::Spilled || stays(&self.nodes[parent])
-                });
-        }
-    }
-
-    fn choose_points(
-        &mut self,
-        cx @ Context { subject: Subject { backend, graph, .. }, flow, .. }: Context<'_>,
-        members: impl Iterator<Item = Point>,
-        Group { base, .. }: &Group<'_>,
-    ) {
-        let (points, ordered) = (&mut self.points, |point| (graph.order(point), point));
-        let sort = |points: &mut Vec<(u64, Point)>| {
-            points.sort_unstable_by_key(|&(order, _)| order);
-            points.dedup_by_key(|&mut (order, _)| order);
-        };
-        points.clear();
-        points.extend(members.map(ordered));
-        sort(points);
-        for next in 1..points.len() {
-            let (first, second) = (points[next - 1].1, points[next].1);
-            let fork = flow.common_dominator(first, second).filter(|&fork| fork != first);
-            points.extend(fork.map(ordered));
-        }
-        // A colder place gains nothing if time is free, or if the back end would move the base there.
-        let variable = base.term.kind().variable();
-        let exists = |&point: &Point| variable.is_none_or(|it| graph.dominates(it.since(), point));
-        if cx.instruction_bytes > 0.0 && (variable.is_some() || !backend.lifts()) {
-            let colder = |&point: &Point| flow.colder_dominator(point).filter(exists);
-            for index in 0..points.len() {
-                if index == 0 || points[index].1.block != points[index - 1].1.block {
-                    let above = std::iter::successors(colder(&points[index].1), colder);
-                    points.extend(above.take(limits::CLIMBS).map(ordered));
+        let (mut best, mut best_gain) = (Vec::new(), f64::NEG_INFINITY);
+        for dearest in [Storage::FreeRegister, Storage::CalleeSavedRegister, Storage::Stack] {
+            let is_free = dearest == Storage::FreeRegister;
+            if (is_free || self.has_edge_with(dearest))
+                && let Some((_, build)) = model.materialization(base, dearest == Storage::Stack)
+            {
+                let save = if is_free { 0.0 } else { model.score(model.callee_save_cost(base)) };
+                let gain = self.solve(
+                    |at| model.score(WeightedCost::of_build(build, flow.frequency(at))),
+                    |at| model.score(WeightedCost::of(model.spill_cost(base), flow.frequency(at))),
+                    dearest,
+                ) - save;
+                if gain > best_gain {
+                    (best, best_gain) = (self.placements(dearest), gain);
                 }
             }
         }
-        points.retain(|(_, point)| exists(point));
+        best
+    }
+
+    /// Makes this the tree of `group`.
+    fn build(&mut self, cx: &Context<'_>, state: &mut State, group: &Group<'_>) {
+        let members = group.members.iter().map(|it| (state.baseline.webs[it.web].at, it.gain));
+        self.choose_points(cx, members.clone().map(|(at, _)| at), group);
+        self.nodes.clear();
+        let registers = group.base.term.root.base_registers(cx.model.target);
+        for index in 0..self.points.len() {
+            self.add_node(cx, &mut state.pressure, self.points[index].1, registers);
+        }
+        self.member_nodes.clear();
+        for (at, gain) in members {
+            let key = cx.flow.preorder(at);
+            let node = self.points.partition_point(|&(other, _)| other < key).into();
+            self.member_nodes.push(node);
+            self.nodes[node].gain += gain;
+        }
+        for id in self.nodes.keys() {
+            let leaves_on_stack = |parent: &Node| parent.is_on_stack && parent.gain <= 0.0;
+            self.nodes[id].is_on_stack = (self.nodes[id].edge).is_some_and(|(parent, storage)| {
+                storage == Storage::Stack || leaves_on_stack(&self.nodes[parent])
+            });
+        }
+    }
+
+    /// Lists the places of the `members`, their common dominators, and colder dominators of those.
+    fn choose_points(
+        &mut self,
+        cx: &Context<'_>,
+        members: impl Iterator<Item = Point>,
+        group: &Group<'_>,
+    ) {
+        let (Context { model, flow, .. }, term) = (cx, &group.base.term);
+        let (points, keyed) = (&mut self.points, |point| (flow.preorder(point), point));
+        let sort = |points: &mut Vec<(u64, Point)>| {
+            points.sort_unstable_by_key(|&(key, _)| key);
+            points.dedup_by_key(|&mut (key, _)| key);
+        };
+        points.clear();
+        points.extend(members.map(keyed));
+        sort(points);
+        // In preorder, the common dominators of neighbours are those of all pairs.
+        for next in 1..points.len() {
+            let (first, second) = (points[next - 1].1, points[next].1);
+            points
+                .extend(flow.common_dominator(first, second).filter(|&it| it != first).map(keyed));
+        }
+        // A colder place gains nothing if time is free, or if the back end would lift the base there itself.
+        let is_lifted = model.backend.lifts_out_of_loops() && term.root.variable().is_none();
+        if model.instruction_bytes > 0.0 && !is_lifted {
+            let colder =
+                |&point: &Point| flow.colder_dominator(point).filter(|&it| flow.has_root(term, it));
+            for index in 0..points.len() {
+                if index == 0 || points[index].1.block != points[index - 1].1.block {
+                    let above = std::iter::successors(colder(&points[index].1), colder);
+                    points.extend(above.take(limits::CLIMBS).map(keyed));
+                }
+            }
+        }
+        points.retain(|&(_, point)| flow.has_root(term, point));
         sort(points);
     }
 
-    /// Adds a point that follows all others in dominator order.
+    /// Adds a point that follows all others in preorder, for a base of so many `registers`.
     fn add_node(
         &mut self,
-        cx: Context<'_>,
-        pressure: &mut RegisterPressure<'_>,
+        cx: &Context<'_>,
+        pressure: &mut RegisterPressure,
         at: Point,
         registers: u32,
     ) {
-        let nodes = &mut self.nodes;
+        let (nodes, flow) = (&mut self.nodes, cx.flow);
         let mut path = std::iter::successors(nodes.last_key(), |&id| Some(nodes[id].edge?.0));
-        let parent = path.find(|&id| cx.subject.graph.dominates(nodes[id].at, at));
-        let edge = parent.map(|id| (id, pressure.holding(nodes[id].at, at, registers)));
-        let obstacle = edge.filter(|&(_, holding)| holding != Holding::Free).map(|(parent, _)| {
-            let reason =
-                if pressure.crossed_call() { Reason::CallInTheWay } else { Reason::NoRegister };
-            nodes[parent].obstacle.get_or_insert(reason);
-            reason
+        let parent = path.find(|&id| flow.dominates(nodes[id].at, at));
+        let edge = parent.map(|id| {
+            (id, pressure.storage(flow, Segment { from: nodes[id].at, to: at }, registers))
         });
+        let obstacle =
+            edge.filter(|&(_, storage)| storage != Storage::FreeRegister).map(|(parent, _)| {
+                let reason = if pressure.crossed_call(flow) {
+                    Reason::CallInTheWay
+                } else {
+                    Reason::NoRegister
+                };
+                nodes[parent].obstacle.get_or_insert(reason);
+                reason
+            });
         nodes.push(Node {
             at,
             edge,
@@ -215,73 +212,80 @@ impl Tree {
         });
     }
 
-    /// Whether any stretch is of this kind.
-    fn has(&self, holding: Holding) -> bool {
-        self.nodes.iter().any(|node| node.edge.is_some_and(|edge| edge.1 == holding))
+    fn has_edge_with(&self, storage: Storage) -> bool {
+        self.nodes.iter().any(|node| node.edge.is_some_and(|edge| edge.1 == storage))
     }
 
-    /// The greatest total gain. `build` is what building the base at a point costs, `reload` what
-    /// fetching it from the stack does, and no stretch worse than `worst` is used.
+    /// Solves each subtree from the leaves up, and returns the greatest total gain. The base crosses no
+    /// edge whose storage is dearer than `dearest`. The closures give costs at a point, as scores.
     fn solve(
         &mut self,
-        build: impl Fn(Point) -> f64,
-        reload: impl Fn(Point) -> f64,
-        worst: Holding,
+        materialization_cost: impl Fn(Point) -> f64,
+        reload_cost: impl Fn(Point) -> f64,
+        dearest: Storage,
     ) -> f64 {
-        /// A relative difference that is only rounding. On a tie the base is built further down, or not at all.
+        /// A relative difference that is only rounding. On a tie the base goes further down, or nowhere.
         const TIE: f64 = 1e-12;
         for node in &mut self.nodes {
-            node.solution = Solution { held: node.gain, ..Solution::default() };
+            node.solution = Solution { with_base: node.gain, ..Solution::default() };
         }
         let mut total = 0.0;
-        for index in self.nodes.keys().rev() {
-            let node = &mut self.nodes[index];
-            let Solution { mut held, mut bare, .. } = node.solution;
-            let built = held - build(node.at);
-            let builds_here = built > bare + TIE * built.abs();
-            bare = bare.max(built);
-            if node.reloads(worst) {
-                held -= reload(node.at);
+        for id in self.nodes.keys().rev() {
+            let node = &mut self.nodes[id];
+            let Solution { mut with_base, mut without_base, .. } = node.solution;
+            let if_materialized = with_base - materialization_cost(node.at);
+            let materializes_here = if_materialized > without_base + TIE * if_materialized.abs();
+            without_base = without_base.max(if_materialized);
+            if node.needs_reload(dearest) {
+                with_base -= reload_cost(node.at);
             }
-            node.solution = Solution { held, bare, builds_here, placement: None };
+            node.solution =
+                Solution { with_base, without_base, materializes_here, placement: None };
             match node.edge {
-                Some((parent, holding)) => {
+                Some((parent, storage)) => {
                     let parent = &mut self.nodes[parent].solution;
-                    parent.bare += bare;
-                    parent.held += if holding <= worst { held.max(bare) } else { bare };
+                    parent.without_base += without_base;
+                    parent.with_base +=
+                        if storage <= dearest { with_base.max(without_base) } else { without_base };
                 }
-                None => total += bare,
+                None => total += without_base,
             }
         }
         total
     }
 
-    /// The placements that give the gain of the last [`solve`](Self::solve).
-    fn placements(&mut self, worst: Holding) -> Vec<Placement> {
+    /// Reads the placements of the last [`solve`](Self::solve) off the tree, from the top down.
+    fn placements(&mut self, dearest: Storage) -> Vec<Placement> {
         let mut placements: Vec<Placement> = Vec::new();
-        for index in self.nodes.keys() {
-            let node @ &Node { at, edge, solution, .. } = &self.nodes[index];
-            let mut served_by = None;
-            if let Some((parent, holding)) = edge.filter(|&(_, holding)| holding <= worst)
-                && let Some(number) = self.nodes[parent].solution.placement
-                && solution.held > solution.bare
+        for id in self.nodes.keys() {
+            let node @ &Node { at, edge, solution, .. } = &self.nodes[id];
+            let mut available = None;
+            if let Some((parent, storage)) = edge.filter(|&(_, storage)| storage <= dearest)
+                && let Some(index) = self.nodes[parent].solution.placement
+                && solution.with_base > solution.without_base
             {
-                let placement = &mut placements[*served_by.insert(number)];
-                if holding != Holding::Spilled {
-                    placement.spans.push((self.nodes[parent].at, at));
+                let placement = &mut placements[*available.insert(index)];
+                if storage != Storage::Stack {
+                    placement.segments.push(Segment { from: self.nodes[parent].at, to: at });
                 }
-                placement.is_callee_saved |= holding == Holding::CalleeSaved;
-                placement.reloads.extend(node.reloads(worst).then_some(at));
-            } else if solution.builds_here {
-                served_by = Some(placements.len());
-                let (members, spans, reloads) = Default::default();
-                placements.push(Placement { at, members, spans, is_callee_saved: false, reloads });
+                placement.is_callee_saved |= storage == Storage::CalleeSavedRegister;
+                placement.reloads.extend(node.needs_reload(dearest).then_some(at));
+            } else if solution.materializes_here {
+                available = Some(placements.len());
+                let (members, segments, reloads) = Default::default();
+                placements.push(Placement {
+                    at,
+                    members,
+                    segments,
+                    is_callee_saved: false,
+                    reloads,
+                });
             }
-            self.nodes[index].solution.placement = served_by;
+            self.nodes[id].solution.placement = available;
         }
-        for (member, &home) in self.homes.iter().enumerate() {
-            if let Some(placement) = self.nodes[home].solution.placement {
-                placements[placement].members.push(member);
+        for (member, &node) in self.member_nodes.iter().enumerate() {
+            if let Some(index) = self.nodes[node].solution.placement {
+                placements[index].members.push(member);
             }
         }
         placements

@@ -1,239 +1,289 @@
-//! Simulates how the back end shares materializations and lifts them out of loops, one value at a
-//! time, and reserves the registers that those take.
+//! Simulates how the back end materializes constants when the pass does nothing.
+//!
+//! Input: the priced uses, each of which requests the values that its literal needs in registers.
+//! Output: the materializations that the back end emits, the uses that each serves, and the registers
+//! that they occupy. Each value is simulated on its own, from the top of the dominator tree down:
+//!
+//! ```text
+//! entry:                    materialization 0, lifted out of the loop
+//! loop:   xor 0x12345678    reads materialization 0
+//!         and 0x12345678    reads it too, if a register is free in between
+//! ```
 
-use consthoist_target::{Cost, Derivation};
+use consthoist_target::{Build, Cost, Derivation};
 use typed_index_collections::TiVec;
 
 use super::constants::{Constants, PricedUse};
+use super::context::Context;
+use super::control_flow::LoopEntry;
 use super::ids::{MaterializationId, UseId};
-use super::pressure::{Holding, LiveRange, RegisterPressure};
-use super::{Context, Subject};
-use crate::backend::{Distance, Keeps};
-use crate::estimate::Estimate;
-use crate::kind::Need;
+use super::pressure::{LiveRange, RegisterPressure, Segment, Storage};
+use crate::backend::{Distance, Retention};
+use crate::kind::RegisterNeed;
+use crate::term::Term;
+use crate::weighted_cost::WeightedCost;
 use crate::{Point, Reason, limits};
 
-/// One sequence that puts a constant in a register, or one entry of a literal pool.
+/// One instruction sequence that puts a constant in a register, or one entry of a literal pool.
 pub(super) struct Materialization {
-    pub(super) cost: Estimate,
-    /// How many webs still need it. It goes away with the last.
+    pub(super) cost: WeightedCost,
+    /// How many webs still need it. Its cost is saved once the last of them is served by a base.
     pub(super) webs: usize,
-    pub(super) range: LiveRange,
+    /// The steps through which the back end keeps the value for later uses.
+    pub(super) live_range: LiveRange,
 }
 
-/// A use's need of a register.
-#[derive(Clone, Copy)]
-pub(super) struct Request {
-    pub(super) need: Need,
-    pub(super) user: UseId,
-    pub(super) at: Point,
-    /// Whether the value only has to be moved somewhere, so that it can be materialized right there.
-    pub(super) is_copied: bool,
-}
-
-/// A request that has left as many loops as it can.
-#[derive(Clone, Copy)]
-struct Lifted<'r> {
-    request: &'r Request,
-    at: Point,
-    /// What this dominates can share the value. It is the loop's header if the value goes on the edge to it.
-    scope: Point,
-}
-
-/// A materialization that fills a register.
-#[derive(Clone, Copy)]
-struct Filling {
-    id: MaterializationId,
-    at: Point,
-    first_user: UseId,
-}
-
-/// A request that has been met, so that those which it dominates may share its register.
-#[derive(Clone, Copy)]
-struct Met<'r> {
-    lifted: Lifted<'r>,
-    filling: Filling,
-}
-
-/// What the back end materializes, and for which uses.
+/// The result of the simulation.
 #[derive(Default)]
-pub(super) struct Sharing {
-    pub(super) materializations: TiVec<MaterializationId, Materialization>,
-    /// Sorted, once the simulation is over.
+pub(super) struct Materializations {
+    pub(super) all: TiVec<MaterializationId, Materialization>,
+    /// Which use needs which materialization. Sorted once the simulation is over.
     needs: Vec<(UseId, MaterializationId)>,
-    /// Where the needs of each use start, and then their total.
+    /// For each use, where its part of `needs` starts. The last entry is their total.
     starts: Vec<usize>,
 }
 
-impl Sharing {
-    pub(super) fn simulate<'f>(
-        cx: Context<'f>,
-        pressure: &mut RegisterPressure<'f>,
-        Constants { uses, requests, .. }: &mut Constants,
-    ) -> Sharing {
-        let mut sharing = Sharing::default();
-        sharing.materializations.reserve(requests.len());
-        sharing.needs.reserve(requests.len());
-        let mut simulation = Simulation { cx, pressure, uses, sharing, spans: Vec::new() };
-        let stages = simulation.meet_all(requests);
-        simulation.meet_all(&stages);
-
-        let mut sharing = simulation.sharing;
-        sharing.needs.sort_unstable();
-        sharing.starts = vec![0; uses.len() + 1];
-        sharing.needs.iter().for_each(|&(user, _)| sharing.starts[usize::from(user) + 1] += 1);
-        (0..uses.len()).for_each(|user| sharing.starts[user + 1] += sharing.starts[user]);
-        sharing
-    }
-
-    pub(super) fn needs_of(&self, user: UseId) -> impl Iterator<Item = MaterializationId> {
+impl Materializations {
+    pub(super) fn needed_by(&self, user: UseId) -> impl Iterator<Item = MaterializationId> {
         let user = usize::from(user);
         self.needs[self.starts[user]..self.starts[user + 1]].iter().map(|&(_, id)| id)
     }
 
-    fn add(&mut self, cost: Estimate) -> MaterializationId {
-        let range = LiveRange::default();
-        self.materializations.push_and_get_key(Materialization { cost, webs: 0, range })
+    fn add(&mut self, cost: WeightedCost) -> MaterializationId {
+        self.all.push_and_get_key(Materialization {
+            cost,
+            webs: 0,
+            live_range: LiveRange::default(),
+        })
+    }
+
+    fn index_needs(&mut self, uses: usize) {
+        self.needs.sort_unstable();
+        self.starts.clear();
+        self.starts.resize(uses + 1, 0);
+        self.needs.iter().for_each(|&(user, _)| self.starts[usize::from(user) + 1] += 1);
+        (0..uses).for_each(|user| self.starts[user + 1] += self.starts[user]);
     }
 }
 
-struct Simulation<'a, 'f> {
-    cx: Context<'f>,
-    pressure: &'a mut RegisterPressure<'f>,
-    uses: &'a mut TiVec<UseId, PricedUse>,
-    sharing: Sharing,
-    /// The stretches through which the current value is kept.
-    spans: Vec<(MaterializationId, (Point, Point))>,
+/// A use's need of one value in a register.
+#[derive(Clone, Copy)]
+struct Request {
+    user: UseId,
+    build: Build,
+    /// Where the use reads the register.
+    needed_at: Point,
+    /// Whether the use only copies the value to another register, as an argument or a phi does.
+    is_copied: bool,
+    /// Where the value is materialized unless it is shared: `needed_at`, or before a loop around that.
+    at: Point,
+    /// A materialization at `at` can serve the points that this one dominates. The two differ if the
+    /// back end splits the edge into a loop for it, and this is then the loop's header.
+    scope: Point,
 }
 
-impl Simulation<'_, '_> {
-    /// Fills the registers that are asked for. A sequence may pass through a stage, which others can
-    /// share. Returns the requests for those.
-    fn meet_all(&mut self, requests: &[Request]) -> Vec<Request> {
-        let graph = self.cx.subject.graph;
-        let mut sorted: Vec<_> = requests.iter().map(|it| (it, graph.order(it.at))).collect();
-        sorted.sort_by(|a, b| a.0.need.key.cmp(&b.0.need.key).then(a.1.cmp(&b.1)));
-        let (mut stages, mut lifted, mut dominating) = (Vec::new(), Vec::new(), Vec::new());
-        for equal in sorted.chunk_by(|a, b| a.0.need.key == b.0.need.key) {
-            let need = &equal[0].0.need;
-            if need.build.pool > 0 {
-                let entry = self.sharing.add(Estimate::bytes(need.build.pool.into()));
-                self.sharing.needs.extend(equal.iter().map(|(request, _)| (request.user, entry)));
+/// A value that is in a register, so that the requests which it dominates may share it.
+#[derive(Clone, Copy)]
+struct Available {
+    id: MaterializationId,
+    materialized_at: Point,
+    first_user: UseId,
+    /// The [`Request::at`] and [`Request::scope`] of the latest request that got the value.
+    last_used_at: Point,
+    scope: Point,
+}
+
+/// The buffers of the simulation.
+#[derive(Default)]
+pub(super) struct Simulator {
+    /// The requests of the current round.
+    requests: Vec<Request>,
+    /// The value and the index of each of those requests.
+    by_value: Vec<(Term, usize)>,
+    /// The requests of the next round. A sequence may build another constant on its way, as `lui`
+    /// does before `addi`, and the back end shares that intermediate value too.
+    intermediates: Vec<(Term, Request)>,
+    /// The requests for the current value.
+    current: Vec<Request>,
+    /// A stack of the places where the current value is available. Each dominates the next.
+    available: Vec<Available>,
+    /// The segments through which the current value is kept.
+    segments: Vec<(MaterializationId, Segment)>,
+}
+
+/// The tables that the simulation changes.
+pub(super) struct Tables<'a> {
+    pub(super) constants: &'a mut Constants,
+    pub(super) pressure: &'a mut RegisterPressure,
+    pub(super) materializations: &'a mut Materializations,
+}
+
+impl Simulator {
+    pub(super) fn run(&mut self, cx: &Context<'_>, tables: &mut Tables<'_>) {
+        tables.materializations.all.clear();
+        tables.materializations.needs.clear();
+        self.intermediates.clear();
+        for (user, priced) in tables.constants.uses.iter_enumerated() {
+            let (Some(literal), Some(role)) = (priced.literal, cx.uses[user].role) else {
+                continue;
+            };
+            for &RegisterNeed { value, build } in tables.constants.literals[literal].needs() {
+                let is_copied = cx.model.target.copies(role);
+                self.by_value.push((value, self.requests.len()));
+                self.requests.push(Request::new(user, build, cx.uses[user].at, is_copied));
             }
-            // One value is met from the top of the dominator tree down.
-            lifted.extend(equal.iter().map(|(request, _)| self.lift(request)));
-            lifted.sort_by_key(|it| (graph.order(it.scope), graph.order(it.at)));
-            lifted.drain(..).for_each(|it| self.meet(it, &mut dominating, &mut stages));
-            dominating.clear();
-            if need.key.kind().takes_general_register() {
-                self.reserve();
-            }
-            self.spans.clear();
         }
-        stages
+        self.serve_all(cx, tables);
+        for (value, request) in self.intermediates.drain(..) {
+            self.by_value.push((value, self.requests.len()));
+            self.requests.push(request);
+        }
+        self.serve_all(cx, tables);
+        tables.materializations.index_needs(cx.uses.len());
     }
 
-    /// Meets a request from the last of those `dominating` it, or else with a new materialization.
-    fn meet<'r>(
-        &mut self,
-        lifted: Lifted<'r>,
-        dominating: &mut Vec<Met<'r>>,
-        stages: &mut Vec<Request>,
-    ) {
-        let Context { subject: Subject { target, graph, .. }, flow, .. } = self.cx;
-        let Lifted { request, at, scope } = lifted;
-        let build = request.need.build;
-        let stage = build.via.map(|via| Need::integer(target, via));
-        while dominating.pop_if(|it| !graph.dominates(it.lifted.scope, scope)).is_some() {}
-        let shared = dominating.last().copied().filter(|last| self.shares(last, &lifted));
-        let filling = shared.map(|last| last.filling).unwrap_or_else(|| {
-            let cost = |cost| Estimate::of(cost, flow.frequency(at));
-            let before = stage.map_or(Cost::FREE, |it| it.build.cost);
-            let id = self.sharing.add(cost(build.cost) - cost(before));
-            Filling { id, at, first_user: request.user }
+    /// Serves the requests of one round, and empties them.
+    fn serve_all(&mut self, cx: &Context<'_>, tables: &mut Tables<'_>) {
+        let mut by_value = std::mem::take(&mut self.by_value);
+        by_value.sort_unstable();
+        for equal in by_value.chunk_by(|a, b| a.0 == b.0) {
+            self.current.clear();
+            self.current.extend(equal.iter().map(|&(_, index)| self.requests[index]));
+            self.serve_value(cx, tables, &equal[0].0);
+        }
+        by_value.clear();
+        self.by_value = by_value;
+        self.requests.clear();
+    }
+
+    /// Serves the requests for the current `value`, and reserves the registers that it is kept in.
+    fn serve_value(&mut self, cx: &Context<'_>, tables: &mut Tables<'_>, value: &Term) {
+        if let pool @ 1.. = self.current[0].build.pool {
+            let entry = tables.materializations.add(WeightedCost::bytes(pool.into()));
+            tables.materializations.needs.extend(self.current.iter().map(|it| (it.user, entry)));
+        }
+        self.current.iter_mut().for_each(|request| request.lift(cx, tables.pressure, value));
+        self.current
+            .sort_by_key(|it| [it.scope, it.at, it.needed_at].map(|at| cx.flow.preorder(at)));
+        self.available.clear();
+        self.segments.clear();
+        for index in 0..self.current.len() {
+            self.serve(cx, tables, value, self.current[index]);
+        }
+        if value.root.takes_general_register() {
+            self.segments.sort_by_key(|&(id, _)| id);
+            for segments in self.segments.chunk_by(|(a, _), (b, _)| a == b) {
+                let range = tables.pressure.live_range(cx.flow, segments.iter().map(|it| it.1));
+                tables.pressure.reserve(&range, 1);
+                tables.materializations.all[segments[0].0].live_range = range;
+            }
+        }
+    }
+
+    /// Serves a request from the nearest available register, or else from a new materialization.
+    fn serve(&mut self, cx: &Context<'_>, tables: &mut Tables<'_>, value: &Term, request: Request) {
+        let Request { user, build, needed_at, at, scope, .. } = request;
+        let intermediate = build.via.map(|via| RegisterNeed::integer(cx.model.target, via));
+        while self.available.pop_if(|it| !cx.flow.dominates(it.scope, scope)).is_some() {}
+        let shared = (self.available.last().copied())
+            .filter(|last| request.can_share(cx, tables.pressure, value, last));
+        let source = shared.unwrap_or_else(|| {
+            let cost = |cost| WeightedCost::of(cost, cx.flow.frequency(at));
+            let intermediate_cost = intermediate.map_or(Cost::FREE, |it| it.build.cost);
+            let id = tables.materializations.add(cost(build.cost) - cost(intermediate_cost));
+            Available { id, materialized_at: at, first_user: user, last_used_at: at, scope }
         });
-        self.sharing.needs.push((request.user, filling.id));
-        self.uses[request.user].filled_at.get_or_insert(filling.at);
-        if let Some(need) = stage {
-            stages.push(Request { need, at: filling.at, is_copied: false, ..*request });
+
+        tables.materializations.needs.push((user, source.id));
+        tables.constants.uses[user].materialized_at.get_or_insert(source.materialized_at);
+        if let Some(RegisterNeed { value, build }) = intermediate {
+            self.intermediates
+                .push((value, Request::new(user, build, source.materialized_at, false)));
         }
-        self.spans.extend(shared.map(|last| (filling.id, (last.lifted.at, at))));
-        self.spans.extend((at != request.at).then_some((filling.id, (at, request.at))));
-        if shared.is_some() || at != request.at {
-            self.note_shared(request, filling);
+        let since_last_use = shared.map(|last| Segment { from: last.last_used_at, to: at });
+        let through_loop = (at != needed_at).then_some(Segment { from: at, to: needed_at });
+        self.segments
+            .extend(since_last_use.into_iter().chain(through_loop).map(|it| (source.id, it)));
+        if since_last_use.or(through_loop).is_some() {
+            request.note_shared(cx, &mut tables.constants.uses, source.first_user);
         }
-        if !self.is_built_in_place(request) {
-            dominating.push(Met { lifted, filling });
+        if !request.is_rematerialized(cx) {
+            self.available.push(Available { last_used_at: at, scope, ..source });
         }
     }
+}
 
-    /// Whether the value is built straight into the register where it is wanted, and shared with nothing.
-    fn is_built_in_place(&self, request: &Request) -> bool {
-        request.is_copied && self.cx.subject.backend.rematerializes_copies(request.need.build)
+impl Request {
+    fn new(user: UseId, build: Build, needed_at: Point, is_copied: bool) -> Request {
+        Request { user, build, needed_at, is_copied, at: needed_at, scope: needed_at }
     }
 
-    /// Moves a request out of as many loops as have a register for it.
-    fn lift<'r>(&mut self, request: &'r Request) -> Lifted<'r> {
-        let (graph, flow) = (self.cx.subject.graph, self.cx.flow);
-        let mut lifted = Lifted { request, at: request.at, scope: request.at };
-        let may_leave = self.cx.subject.backend.lifts() && !self.is_built_in_place(request);
+    /// Whether the value is materialized straight into the register where it is wanted. It then
+    /// neither leaves a loop nor serves another use.
+    fn is_rematerialized(&self, cx: &Context<'_>) -> bool {
+        self.is_copied && cx.model.backend.rematerializes_copies(self.build)
+    }
+
+    /// Moves the request out of as many loops as have a register for its `value`.
+    fn lift(&mut self, cx: &Context<'_>, pressure: &mut RegisterPressure, value: &Term) {
+        let flow = cx.flow;
+        let may_leave = cx.model.backend.lifts_out_of_loops() && !self.is_rematerialized(cx);
         for _ in (0..limits::LIFTS).take_while(|_| may_leave) {
-            let Some((at, header)) = flow.before_loop(lifted.at) else { break };
-            if !graph.has_root(&request.need.key, at) || !self.has_register(request, at, lifted.at)
-            {
+            let Some(LoopEntry { before, header }) = flow.loop_entry(self.at) else { break };
+            let segment = Segment { from: before, to: self.at };
+            if !flow.has_root(value, before) || !has_register(cx, pressure, value, segment) {
                 break;
             }
-            let is_on_edge = graph.branches(at.block) && graph.dominates(header, lifted.at);
-            lifted = Lifted { request, at, scope: if is_on_edge { header } else { at } };
+            let is_on_edge =
+                flow.has_several_successors(before.block) && flow.dominates(header, self.at);
+            (self.at, self.scope) = (before, if is_on_edge { header } else { before });
         }
-        lifted
     }
 
-    /// Whether the value that the `last` request got is still there for the `next`.
-    fn shares(&mut self, last: &Met<'_>, next: &Lifted<'_>) -> bool {
-        let (Subject { backend, graph, .. }, used_at) = (self.cx.subject, last.lifted.at);
-        let Lifted { request, at, .. } = *next;
-        if self.is_built_in_place(request) || !graph.dominates(used_at, at) {
+    /// Whether the back end keeps the `value` that is available at `last` until this request.
+    fn can_share(
+        &self,
+        cx: &Context<'_>,
+        pressure: &mut RegisterPressure,
+        value: &Term,
+        last: &Available,
+    ) -> bool {
+        let segment = Segment { from: last.last_used_at, to: self.at };
+        if self.is_rematerialized(cx) || !cx.flow.dominates(segment.from, segment.to) {
             return false;
         }
-        let mut predecessors = graph.predecessors(at.block).take(limits::PREDECESSORS);
-        let distance = match last.filling.at.block {
-            block if block == at.block => Distance::SameBlock,
+        let mut predecessors = cx.flow.predecessors(self.at.block).take(limits::PREDECESSORS);
+        let distance = match last.materialized_at.block {
+            block if block == self.at.block => Distance::SameBlock,
             block if predecessors.any(|from| from == block) => Distance::NextBlock,
             _ => Distance::Further,
         };
-        match backend.keeps(request.need.build, request.is_copied, distance) {
-            Keeps::Never => false,
-            Keeps::Always => true,
-            Keeps::WhileFree => self.has_register(request, used_at, at),
+        match cx.model.backend.retention(self.build, self.is_copied, distance) {
+            Retention::Never => false,
+            Retention::Always => true,
+            Retention::WhileRegisterIsFree => has_register(cx, pressure, value, segment),
         }
     }
 
-    fn has_register(&mut self, request: &Request, from: Point, to: Point) -> bool {
-        !request.need.key.kind().takes_general_register()
-            || self.pressure.holding(from, to, 1) != Holding::Spilled
-    }
-
-    /// Notes that a request is met by a register that was filled elsewhere.
-    fn note_shared(&mut self, request: &Request, filling: Filling) {
-        for user in [request.user, filling.first_user] {
-            if self.uses[user].reason != Reason::MustStayLiteral {
-                self.uses[user].reason = Reason::AlreadyShared;
+    /// Notes that the request reads a register which was filled elsewhere, for the sake of `first_user`.
+    fn note_shared(&self, cx: &Context<'_>, uses: &mut TiVec<UseId, PricedUse>, first_user: UseId) {
+        for user in [self.user, first_user] {
+            if uses[user].reason != Reason::MustStayLiteral {
+                uses[user].reason = Reason::AlreadyShared;
             }
         }
-        if request.is_copied {
-            self.uses[request.user].own +=
-                self.cx.subject.target.derive(Derivation::Same, 32).unwrap_or_default();
+        if self.is_copied {
+            let copy = cx.model.target.derive(Derivation::Same, 32);
+            uses[self.user].instruction_cost += copy.unwrap_or_default();
         }
     }
+}
 
-    /// Takes a register for each materialization, over the stretches that its value is kept through.
-    fn reserve(&mut self) {
-        self.spans.sort_by_key(|&(id, _)| id);
-        for spans in self.spans.chunk_by(|(a, _), (b, _)| a == b) {
-            let range = self.pressure.live_range(spans.iter().map(|&(_, span)| span));
-            self.pressure.reserve(&range, 1);
-            self.sharing.materializations[spans[0].0].range = range;
-        }
-    }
+fn has_register(
+    cx: &Context<'_>,
+    pressure: &mut RegisterPressure,
+    value: &Term,
+    segment: Segment,
+) -> bool {
+    !value.root.takes_general_register() || pressure.storage(cx.flow, segment, 1) != Storage::Stack
 }

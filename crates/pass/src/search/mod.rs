@@ -108,7 +108,7 @@ impl Search {
             if moves.len() >= effort.tries.max(2) {
                 break;
             }
-            let Some(mut survey) = pass.survey_if_gainful(module, function, options)? else {
+            let Some(mut survey) = pass.survey_to_measure(module, function, options)? else {
                 continue;
             };
             if keeps_speed {

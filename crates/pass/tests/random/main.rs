@@ -49,31 +49,21 @@ proptest! {
         }
     }
 
-    /// `hoist` gives up on a function whose constants cannot reach the margin, and `survey` never does.
+    /// `hoist` skips work that `survey` does in order to explain: the screened functions, and frequencies.
     #[test]
-    fn the_bound_on_a_functions_gain_is_a_true_one(
+    fn a_survey_shows_what_hoisting_does(
         program in programs(),
         target in select(targets()),
         goal in select(&[Goal::Size, Goal::Speed][..]),
-        doubt in select(&[0.0, 1.0][..]),
+        screens: bool,
     ) {
-        let (target, module) = (by_name(target).unwrap(), Module::parse(program.to_string()).unwrap());
+        let (target, mut surveyed) = (by_name(target).unwrap(), Module::parse(program.to_string()).unwrap());
         let mut options = Options { target: Some(&*target), backend: Some(Backend::Llc), goal: Some(goal), ..Options::default() };
-        (options.tuning.doubt, options.tuning.no_ram_code) = (doubt, true);
-        let id = module.functions().next().unwrap().0;
-        let root_of_length = (module[id].insts().len() as f64).sqrt();
-        let mut plan_with = |margin: f64| {
-            options.tuning.margin = margin;
-            let survey = survey_function(&module, id, &options).unwrap();
-            let [mut surveyed, mut hoisted] = [module.clone(), module.clone()];
-            survey.apply(&mut surveyed);
-            hoist(&mut hoisted, &options).unwrap();
-            assert_eq!(surveyed.to_string(), hoisted.to_string());
-            survey.plan
-        };
-        // The highest margin that the plan still passes leaves the bound no slack.
-        let saved: f64 = plan_with(0.0).bases.iter().map(|base| base.bytes_saved).sum();
-        plan_with((saved + 0.99) / root_of_length);
+        (options.tuning.screens, options.tuning.no_ram_code) = (screens, true);
+        let (id, mut hoisted) = (surveyed.functions().next().unwrap().0, surveyed.clone());
+        survey_function(&surveyed, id, &options).unwrap().apply(&mut surveyed);
+        hoist(&mut hoisted, &options).unwrap();
+        prop_assert_eq!(surveyed.to_string(), hoisted.to_string());
     }
 
     #[test]

@@ -1,77 +1,44 @@
 //! Chooses how each base is hidden from llc.
 //!
-//! A `bitcast` holds only against instruction selection, but lets llc know the base's bits and
-//! rematerialize it. Empty assembly holds against everything.
+//! A `bitcast` stops only instruction selection from folding the base. llc still knows the base's
+//! bits, and may rematerialize it. Empty inline assembly hides the base from every pass.
 
-use consthoist_ir::{InstId, Module, Opcode};
-use consthoist_target::{Family, Reuse, Target, for_triple};
+use std::cell::OnceCell;
 
-use super::Llc;
-use crate::backend::{BaseValue, Code};
-use crate::kind::Root;
-use crate::{Barrier, Barriers, fitted};
+use consthoist_target::{Family, Reuse, Target};
 
-/// What the code of a function means for barriers.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Hazards {
-    /// A collector could not follow a pointer into assembly, and WinEHPrepare deletes a call in a
-    /// handler that does not name it: `no_assembly.ll`.
-    allows_assembly: bool,
-    /// What assembly may ask for under the module's own triple, which need not be that of the target
-    /// that we plan for: `other_triple.ll`.
-    registers: Option<OwnRegisters>,
+use super::code::{Code, short_constraint};
+use crate::backend::model::BaseValue;
+use crate::term::{Integer, Root};
+use crate::{Barrier, Barriers, Tuning};
+
+/// Chooses the barriers of one function.
+pub(super) struct BarrierChooser<'t> {
+    target: &'t dyn Target,
+    tuning: Tuning,
+    is_long_function: bool,
+    /// Without the code, no assembly is known to be safe.
+    code: Option<Code<'t>>,
+    allows_assembly: OnceCell<bool>,
 }
 
-#[derive(Clone, Copy)]
-pub(in crate::backend) struct OwnRegisters {
-    bits: u32,
-    short_constraint: Option<&'static str>,
-}
-
-impl OwnRegisters {
-    fn of(module: &Module) -> Option<OwnRegisters> {
-        /// A constraint is understood whether or not its short encodings are turned on.
-        const SHORT_ENCODINGS: &str = "+c,+thumb2,+thumb-mode";
-        let target = for_triple(&module.triple()?, "", SHORT_ENCODINGS).ok();
-        let bits = target.as_ref().map(|it| it.registers().bits).or(module.pointer_bits());
-        let short_constraint = target.and_then(|it| short_constraint(&*it));
-        Some(OwnRegisters { bits: bits.unwrap_or(32), short_constraint })
-    }
-}
-
-/// How inline assembly asks for a register that short encodings can name.
-fn short_constraint(target: &dyn Target) -> Option<&'static str> {
-    match target.short_registers().and(target.family())? {
-        Family::RiscV => Some("^cr"),
-        Family::Thumb2 { .. } => Some("l"),
-        _ => None,
-    }
-}
-
-impl Hazards {
-    fn of(Code { module, function, memo }: Code<'_>) -> Hazards {
-        let is_funclet =
-            |inst: InstId| matches!(function[inst].opcode, Opcode::CatchPad | Opcode::CleanupPad);
-        Hazards {
-            allows_assembly: !function.attributes.has_collector
-                && !function.insts().any(is_funclet),
-            registers: *memo.own_registers.get_or_init(|| OwnRegisters::of(module)),
-        }
-    }
-}
-
-impl Llc<'_> {
-    fn hazards(&self) -> Hazards {
-        *self.hazards.get_or_init(|| self.code.map(Hazards::of).unwrap_or_default())
+impl<'t> BarrierChooser<'t> {
+    pub(super) fn new(
+        target: &'t dyn Target,
+        tuning: Tuning,
+        is_long_function: bool,
+        code: Option<Code<'t>>,
+    ) -> BarrierChooser<'t> {
+        BarrierChooser { target, tuning, is_long_function, code, allows_assembly: OnceCell::new() }
     }
 
-    pub(super) fn choose_barrier(&self, base: &BaseValue, is_spilled: bool) -> Option<Barrier> {
+    pub(super) fn choose(&self, base: &BaseValue, is_spilled: bool) -> Option<Barrier> {
         // RegAllocGreedy rematerializes a constant where it would spill a value: `kept_on_the_stack.ll`.
-        let is_rebuilt = is_spilled && base.build.reuse != Reuse::Spill;
+        let is_rematerialized = is_spilled && base.build.reuse != Reuse::Spill;
         // RISCVISelDAGToDAG moves a final `addi` into the users' offsets: `mmio_mid_page.ll`.
         let is_taken_apart = base.is_address && base.build.via.is_some();
-        let prefers_assembly = match self.tuning.barriers {
-            Barriers::Predicted => is_rebuilt || is_taken_apart || self.is_long_lived(base),
+        let prefers_assembly = || match self.tuning.barriers {
+            Barriers::Predicted => is_rematerialized || is_taken_apart || self.is_long_lived(base),
             Barriers::Plain => false,
             Barriers::Assembly => true,
         };
@@ -84,8 +51,8 @@ impl Llc<'_> {
             Root::Float(_) => self.assembly(base),
             _ if self.folds_casts() => self.assembly(base),
             _ => {
-                let assembly = prefers_assembly.then(|| self.assembly(base)).flatten();
-                assembly.or((!is_rebuilt).then_some(Barrier::Plain))
+                let assembly = prefers_assembly().then(|| self.assembly(base)).flatten();
+                assembly.or((!is_rematerialized).then_some(Barrier::Plain))
             }
         }
     }
@@ -96,34 +63,32 @@ impl Llc<'_> {
         matches!(self.target.family(), Some(Family::PowerPc | Family::Thumb2 { has_mve: true }))
     }
 
-    /// Whether RegAllocGreedy is likely to rematerialize the base at more cost than keeping it has. On
-    /// 32-bit machines an integer is cheap enough for that to help: `symbol_siblings.ll`.
+    /// Whether RegAllocGreedy is likely to rematerialize the base, at more cost than keeping it. On
+    /// 32-bit machines an integer is so cheap that rematerializing it helps: `symbol_siblings.ll`.
     fn is_long_lived(&self, base: &BaseValue) -> bool {
-        let is_long = base.is_address || self.steps >= fitted::SHORT_FUNCTION;
+        let is_long = base.is_address || self.is_long_function;
         !matches!(base.term.root, Root::Integer(_)) || self.target.registers().bits == 64 && is_long
     }
 
+    /// The assembly that can hold the base, if there is any.
     fn assembly(&self, base: &BaseValue) -> Option<Barrier> {
         /// The first version of LLVM that has RISC-V's `^cr`.
         const LONG_CONSTRAINTS: u32 = 20;
-        let (register_bits, own) = (self.target.registers().bits, self.hazards().registers);
-        let fits = match base.term.root {
-            Root::Integer(_) => {
-                let bits = base.term.kind().bits();
-                (bits == 32 || bits == 64 && register_bits == 64)
-                    && own.is_none_or(|it| bits <= it.bits)
-            }
-            _ => true,
+        let code = self.code?;
+        let triple = code.triple_registers();
+        if let Root::Integer(Integer { bits }) = base.term.root {
+            let is_register_width = bits == 32 || bits == 64 && self.target.registers().bits == 64;
+            (is_register_width && triple.is_none_or(|it| bits <= it.bits)).then_some(())?;
+        }
+        let is_understood = |&class: &&str| {
+            triple.is_none_or(|it| it.short_constraint == Some(class))
+                && (class.len() == 1 || code.module.writer_version() >= Some(LONG_CONSTRAINTS))
         };
-        let is_known = |&class: &&str| {
-            let version = self.code.and_then(|code| code.module.writer_version());
-            own.is_none_or(|it| it.short_constraint == Some(class))
-                && (class.len() == 1 || version >= Some(LONG_CONSTRAINTS))
-        };
-        // Only a base in a short register makes its loads and stores short.
+        // Loads and stores are short only if their base is in a register that short encodings name.
         let wants_short = (base.is_address || matches!(base.term.root, Root::Float(_)))
             && self.tuning.short_registers;
-        let class = short_constraint(self.target).filter(|_| wants_short).filter(is_known);
-        (fits && self.hazards().allows_assembly).then_some(Barrier::Assembly(class.unwrap_or("r")))
+        let class = short_constraint(self.target).filter(|_| wants_short).filter(is_understood);
+        let is_allowed = self.allows_assembly.get_or_init(|| code.allows_assembly());
+        is_allowed.then_some(Barrier::Assembly(class.unwrap_or("r")))
     }
 }

@@ -3,16 +3,18 @@
 use std::hash::{BuildHasher, Hash, Hasher};
 
 use consthoist_ir::{
-    Addend, BlockId, Flags, Function, GlobalId, InstId, Module, Opcode, Type, Value,
+    Addend, BlockId, Flags, Function, GlobalId, InstId, Module, Opcode, Operand, Type, Value,
 };
 use consthoist_target::{Access, Arithmetic, Family, Role, Target};
 
 use super::switches;
 use crate::fitted::NEARBY;
+use crate::kind::SymbolAddress;
 use crate::origin::Origin;
+use crate::term::zero_extended;
 use crate::{Constant, Point, Site, Use};
 
-/// Gives each use the role that it has once instructions are combined.
+/// Gives each use the role that it has once llc has combined instructions.
 pub(super) fn mark(
     module: &Module,
     function: &Function,
@@ -20,109 +22,128 @@ pub(super) fn mark(
     uses: &mut [Use],
     sites: &[Site],
 ) {
-    let context = Context { module, function, register_bits: target.registers().bits };
-    let (mut tails, mut tabled) = (Vec::new(), (None, Vec::new()));
-    for (index, (item, &site)) in uses.iter_mut().zip(sites).enumerate() {
-        let (Use { at, constant, .. }, Some(role)) = (*item, item.role) else { continue };
-        item.role = Some(match role {
-            // DAGCombiner, in the next five: `bit_fields.ll`.
-            Role::And if is_run(constant) && context.is_field(site, at) => Role::Field,
-            // `narrowed_load.ll`.
-            Role::Mul
-                if target.splits_unaligned_loads() && context.narrows_load(site, constant) =>
-            {
-                Role::Absorbed
-            }
-            // The legalizer makes two calls of a soft `fmuladd`, and a load would come before both: `soft_addend.ll`.
-            Role::Other
-                if site.operand == 3
-                    && matches!(constant, Constant::Float { bits, .. } if target.calls_library(Arithmetic::Float, bits)) =>
-            {
-                Role::Absorbed
-            }
-            Role::Case if matches!(constant, Constant::Relative { .. }) => {
-                if tabled.0 != Some(site.inst) {
-                    tabled = (
-                        Some(site.inst),
-                        switches::tabled(function, site.inst, context.register_bits),
-                    );
-                }
-                let case = function.operands(site.inst)[site.operand].value;
-                let is_tabled = tabled.1.binary_search_by_key(&case, |&it| Value::Int(it)).is_ok();
-                if is_tabled { Role::Absorbed } else { role }
-            }
-            // The legalizer makes bytes of it, which DAGCombiner shares between loads: `unaligned_fields.ll`.
-            Role::Address(access)
-                if target.splits_unaligned_loads()
-                    && matches!(constant, Constant::Relative { .. })
-                    && (1..access.bytes).contains(&function[site.inst].align) =>
-            {
-                Role::Absorbed
-            }
-            // ARMLoadStoreOpt pairs words, and only plain loads have a short form: `paired_fields.ll`.
-            Role::Address(access)
-                if matches!(target.family(), Some(Family::Thumb2 { .. }))
-                    && matches!(constant, Constant::Relative { .. })
-                    && context.has_no_short_form(site, at, access, target) =>
-            {
-                Role::Absorbed
-            }
-            // DAGCombiner scales an index first, which may wrap the literal away: `wrapping_index.ll`.
-            Role::Add if context.wraps_as_index(site, at, constant) => Role::Absorbed,
-            role => role,
-        });
-        if let Constant::Symbol { .. } | Constant::Private { .. } = constant {
-            tails.extend(context.tail(site, at).map(|tail| (constant, tail, at.block, index)));
-        }
+    let combiner = Combiner { module, function, target };
+    for (item, &site) in uses.iter_mut().zip(sites) {
+        item.role = item.role.map(|role| combiner.combined_role(item, role, site));
     }
-    // GlobalMerge gives a module's variables one base under `minsize`: `merged_globals_minsize.ll`.
-    let global = |item: &Use| match item.constant {
-        Constant::Symbol { id, .. } => Some((id, &module[GlobalId::new(id)])),
-        _ => None,
-    };
-    let mut data =
-        uses.iter().filter_map(global).filter(|(_, it)| it.is_own_data).map(|(id, _)| id);
-    let is_merged =
-        function.attributes.min_size && data.next().is_some_and(|first| data.any(|id| id != first));
-    for item in uses.iter_mut().filter(|item| item.role.is_some()) {
-        if global(item).is_some_and(|(_, it)| is_merged && it.is_own_data) {
-            item.role = Some(Role::Absorbed);
-        }
-    }
-    // BranchFolding keeps one copy of the tail of blocks that end alike: `merged_tails.ll`.
-    tails.sort_unstable();
-    for twins in tails.chunk_by(|a, b| (a.0, a.1) == (b.0, b.1)) {
-        if twins[0].2 != twins[twins.len() - 1].2 {
-            twins.iter().for_each(|&(.., index)| uses[index].role = Some(Role::Absorbed));
-        }
-    }
+    combiner.mark_tabled_cases(uses, sites);
+    combiner.mark_merged_globals(uses);
+    combiner.mark_merged_tails(uses, sites);
 }
 
-fn is_run(constant: Constant) -> bool {
+/// Marks a use as one that costs nothing, unless it must stay a literal anyway.
+fn absorb(item: &mut Use) {
+    item.role = item.role.and(Some(Role::Absorbed));
+}
+
+/// Whether the set bits of an integer are contiguous.
+fn is_contiguous_mask(constant: Constant) -> bool {
     let Constant::Int { bits, value } = constant else { return false };
-    let ones = value as u128 & u128::MAX >> (128 - bits);
+    let ones = zero_extended(value, bits);
     ones != 0 && (ones >> ones.trailing_zeros()).wrapping_add(1).count_ones() <= 1
 }
 
-struct Context<'a> {
+struct Combiner<'a> {
     module: &'a Module,
     function: &'a Function,
-    register_bits: u32,
+    target: &'a dyn Target,
 }
 
-impl Context<'_> {
+impl Combiner<'_> {
+    /// The role of one use, going by the instructions right around it.
+    fn combined_role(&self, &Use { at, constant, .. }: &Use, role: Role, site: Site) -> Role {
+        let target = self.target;
+        let is_absorbed = match (role, constant) {
+            // DAGCombiner makes a bit-field instruction of a mask and a shift: `bit_fields.ll`.
+            (Role::And, _) if is_contiguous_mask(constant) && self.is_bit_field(site, at) => {
+                return Role::Field;
+            }
+            // DAGCombiner loads only the bytes that a product depends on: `narrowed_load.ll`.
+            (Role::Mul, _) => target.splits_unaligned_loads() && self.narrows_load(site, constant),
+            // DAGCombiner scales an index first, which may wrap the literal away: `wrapping_index.ll`.
+            (Role::Add, _) => self.wraps_as_index(site, at, constant),
+            // DAGCombiner merges adjacent stores of literals into one: `store_merging.ll`.
+            (Role::Stored, _) => self.is_half_of_a_store(site.inst, at),
+            // The legalizer makes two calls of a soft `fmuladd`, and a load of the addend would come
+            // before both: `soft_addend.ll`.
+            (Role::Other, Constant::Float { bits, .. }) => {
+                site.operand == 3 && target.calls_library(Arithmetic::Float, bits)
+            }
+            (Role::Address(access), Constant::Relative { .. }) => {
+                // The legalizer splits an unaligned access into bytes, which DAGCombiner shares between
+                // loads: `unaligned_fields.ll`.
+                let is_unaligned = (1..access.bytes).contains(&self.function[site.inst].align);
+                // ARMLoadStoreOpt pairs words, and only plain loads have a short form: `paired_fields.ll`.
+                let is_thumb2 = matches!(target.family(), Some(Family::Thumb2 { .. }));
+                is_unaligned && target.splits_unaligned_loads()
+                    || is_thumb2 && self.has_no_short_form(site, at, access)
+            }
+            _ => false,
+        };
+        if is_absorbed { Role::Absorbed } else { role }
+    }
+
+    /// The cases that go into a jump table or a bit test need no literal.
+    fn mark_tabled_cases(&self, uses: &mut [Use], sites: &[Site]) {
+        let (mut switch, mut tabled) = (None, Vec::new());
+        for (item, site) in uses.iter_mut().zip(sites) {
+            if item.role == Some(Role::Case) && matches!(item.constant, Constant::Relative { .. }) {
+                if switch.replace(site.inst) != Some(site.inst) {
+                    tabled =
+                        switches::tabled(self.function, site.inst, self.target.registers().bits);
+                }
+                let case = self.function.operands(site.inst)[site.operand].value;
+                if tabled.binary_search_by_key(&case, |&it| Value::Int(it)).is_ok() {
+                    absorb(item);
+                }
+            }
+        }
+    }
+
+    /// Under `minsize`, GlobalMerge gives a module's variables one base: `merged_globals_minsize.ll`.
+    fn mark_merged_globals(&self, uses: &mut [Use]) {
+        let own_variable = |item: &Use| match item.constant {
+            Constant::Symbol { id, .. } if self.module[GlobalId::new(id)].is_own_data => Some(id),
+            _ => None,
+        };
+        let mut variables = uses.iter().filter_map(own_variable);
+        if self.function.attributes.min_size
+            && variables.next().is_some_and(|first| variables.any(|other| other != first))
+        {
+            uses.iter_mut().filter(|item| own_variable(item).is_some()).for_each(absorb);
+        }
+    }
+
+    /// BranchFolding keeps one copy of the tail of blocks that end alike, and so one materialization
+    /// of a symbol in those tails: `merged_tails.ll`.
+    fn mark_merged_tails(&self, uses: &mut [Use], sites: &[Site]) {
+        let tail = |(index, (item, &site)): (usize, (&Use, &Site))| {
+            let is_symbol =
+                matches!(item.constant, Constant::Symbol { .. } | Constant::Private { .. });
+            item.role.filter(|_| is_symbol)?;
+            Some(((self.tail_hash(site, item.at)?, item.constant), item.at.block, index))
+        };
+        let mut tails: Vec<_> = uses.iter().zip(sites).enumerate().filter_map(tail).collect();
+        tails.sort_unstable();
+        for equal in tails.chunk_by(|(a, ..), (b, ..)| a == b) {
+            if equal.iter().any(|&(_, block, _)| block != equal[0].1) {
+                equal.iter().for_each(|&(.., index)| absorb(&mut uses[index]));
+            }
+        }
+    }
+
     /// The instructions of the block from `at` on.
     fn rest(&self, at: Point) -> &[InstId] {
         &self.function.body(BlockId::new(at.block))[at.step..]
     }
 
-    /// What a binary instruction has besides its literal.
+    /// The operand of a binary instruction that is not the literal.
     fn other_operand(&self, literal: Site) -> Value {
         self.function.operands(literal.inst)[1 - literal.operand].value
     }
 
     /// Whether an `and` works on a shifted value, or its result is shifted or tested for zero.
-    fn is_field(&self, mask: Site, at: Point) -> bool {
+    fn is_bit_field(&self, mask: Site, at: Point) -> bool {
         let function = self.function;
         let with_literal = |inst: InstId| match function.operands(inst) {
             [value, literal] => Some((value.value, function.integer(literal.value)?)),
@@ -148,16 +169,34 @@ impl Context<'_> {
             && other.is_some_and(|(_, inst)| inst.opcode == Opcode::Load && inst.align == 1)
     }
 
-    /// Whether a load or store is of more than a word or of floating point, extends a sign, or has
-    /// the next or previous word accessed nearby.
-    fn has_no_short_form(
-        &self,
-        address: Site,
-        at: Point,
-        access: Access,
-        target: &dyn Target,
-    ) -> bool {
-        let function = self.function;
+    /// Whether a nearby store puts another literal next to this one, so that one wider store can do both.
+    fn is_half_of_a_store(&self, store: InstId, at: Point) -> bool {
+        let Some((base, offset, size)) = self.stored_literal(store) else { return false };
+        let mut others = self.around(at).filter_map(|other| self.stored_literal(other));
+        size * 8 < self.target.registers().bits.into()
+            && others
+                .any(|other| other.0 == base && other.2 == size && other.1.abs_diff(offset) == size)
+    }
+
+    /// For a plain store of an integer literal: the base of its address, the offset from that, and its size.
+    fn stored_literal(&self, inst: InstId) -> Option<(Value, i64, u64)> {
+        let Combiner { module, function, .. } = *self;
+        let [value, address] = function.operands(inst) else { return None };
+        let is_plain =
+            function[inst].opcode == Opcode::Store && !function[inst].flags.has(Flags::ORDERED);
+        function.integer(value.value).filter(|_| is_plain)?;
+        let origin = Origin::of(module, function, address);
+        let (base, offset) = match SymbolAddress::of(module, function, &origin) {
+            Some(SymbolAddress { symbol, offset, .. }) => (Value::Global(symbol), offset),
+            None => (origin.start.value, origin.bytes()),
+        };
+        Some((base, offset, module.size_of(value.ty)?))
+    }
+
+    /// Whether a load or store stays long whatever its offset: it moves more than a word or a float,
+    /// or will be paired with an access of the next or previous word.
+    fn has_no_short_form(&self, address: Site, at: Point, access: Access) -> bool {
+        let Combiner { function, target, .. } = *self;
         let inst = &function[address.inst];
         let ty = if inst.opcode == Opcode::Load {
             inst.ty
@@ -182,7 +221,7 @@ impl Context<'_> {
         is_float || access.bytes > 4 || access.bytes == 4 && is_paired()
     }
 
-    /// Whether the sum is an index, and the literal is a small displacement once it is scaled.
+    /// Whether an add feeds the index of a `getelementptr`, whose scaling makes a wide addend small.
     fn wraps_as_index(&self, addend: Site, at: Point, constant: Constant) -> bool {
         let Constant::Int { bits: 64, value } = constant else { return false };
         let wraps = |addend_of_gep| {
@@ -206,8 +245,9 @@ impl Context<'_> {
             .copied()
     }
 
-    /// A fingerprint of what runs from a use to the next block, if that is short and has one way on.
-    fn tail(&self, site: Site, at: Point) -> Option<u64> {
+    /// A hash of the instructions from a use to the end of its block, if they are few and the block has
+    /// one successor. All inputs of one phi count as having the same tail.
+    fn tail_hash(&self, site: Site, at: Point) -> Option<u64> {
         let function = self.function;
         let mut hasher = rustc_hash::FxBuildHasher.build_hasher();
         if function[site.inst].opcode == Opcode::Phi {
@@ -219,12 +259,10 @@ impl Context<'_> {
         }
         for &inst in rest {
             (function[inst].opcode, function[inst].ty).hash(&mut hasher);
-            // Registers may come to agree, and so may what is built for the first instruction.
-            for operand in function.operands(inst) {
-                match operand.value {
-                    Value::Block(_) => operand.value.hash(&mut hasher),
-                    Value::Int(_) | Value::Global(_) => operand.value.hash(&mut hasher),
-                    _ => {}
+            // Variables are left out, since the allocator may give them the same registers.
+            for Operand { value, .. } in function.operands(inst) {
+                if matches!(value, Value::Block(_) | Value::Int(_) | Value::Global(_)) {
+                    value.hash(&mut hasher);
                 }
             }
         }

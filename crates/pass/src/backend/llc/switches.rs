@@ -5,7 +5,7 @@ use consthoist_ir::{Function, InstId, Value};
 use crate::fitted::{TABLE_CASES, TABLE_DENSITY};
 
 /// The cases of `switch` that SwitchLoweringUtils puts in a jump table or tests as bits, in order.
-/// It subtracts the lowest from the operand unaided: `dense_switch.ll`.
+/// For those, llc subtracts the lowest case from the operand unaided: `dense_switch.ll`.
 pub(super) fn tabled(function: &Function, switch: InstId, register_bits: u32) -> Vec<i64> {
     let pairs = function.operands(switch)[2..].chunks_exact(2);
     let case = |pair: &[consthoist_ir::Operand]| match pair[0].value {

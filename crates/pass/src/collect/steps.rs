@@ -1,22 +1,23 @@
-//! Describes a function's blocks: their frequencies, calls and register pressure.
+//! Describes a function's code to the planner: where it calls, and how many registers its values occupy.
 
-use consthoist_ir::analysis::{Loops, frequencies_of, pressure};
-use consthoist_ir::{BlockId, Function, Module, Opcode, Type, Value};
+use consthoist_ir::analysis::{Loops, pressure};
+use consthoist_ir::{Function, Module, Opcode, Type, Value};
 use consthoist_target::{Arithmetic, Target};
 
 use crate::Step;
 use crate::classify::is_call;
-use crate::shape::Shape;
+use crate::kind::is_sealed;
+use crate::step_table::StepTable;
 
-pub(crate) fn shape(
+/// Makes `table` that of `function`. `frequency` gives how often each block executes.
+pub(crate) fn describe_steps(
     module: &Module,
     function: &Function,
-    loops: &Loops,
     target: &dyn Target,
-    shape: &mut Shape,
+    loops: &Loops,
+    frequency: impl Fn(usize) -> f64,
+    table: &mut StepTable,
 ) {
-    let cfg = function.cfg();
-    let frequencies = frequencies_of(module, function, cfg, loops);
     let register_bits = target.registers().bits;
     let params: Vec<Type> = function.params().collect();
     let registers = |value| {
@@ -36,19 +37,21 @@ pub(crate) fn shape(
             _ => ty.is_pointer().into(),
         }
     };
-    let live = pressure(function, cfg, loops, |value| holder(function, value), registers);
-    shape.clear();
+    let live =
+        pressure(function, function.cfg(), loops, |value| holder(function, value), registers);
+    table.clear();
     for block in function.blocks() {
         let steps = function.body(block).iter().map(|&inst| {
             let is_call = is_call(module, function, inst, target);
             let live = live[inst.index()];
             Step { is_call, live: if is_call { live.across } else { live.before } }
         });
-        shape.push(steps, frequencies[block.index()]);
+        table.push_block(steps, frequency(block.index()), is_sealed(function, block.index()));
     }
 }
 
-/// A constant offset from a pointer goes into each user's addressing mode, so the pointer is what lives.
+/// The value whose register an instruction reads when it uses `value`. A constant offset from a
+/// pointer is folded into each user's addressing mode, so it is the pointer that stays live.
 #[inline]
 fn holder(function: &Function, value: Value) -> Value {
     match function.definition(value) {
@@ -62,10 +65,4 @@ fn holder(function: &Function, value: Value) -> Value {
         },
         _ => value,
     }
-}
-
-/// Whether nothing may be inserted into a block.
-pub(crate) fn is_sealed(function: &Function, block: usize) -> bool {
-    let last = function.body(BlockId::new(block)).last();
-    last.is_some_and(|&last| function[last].opcode == Opcode::CatchSwitch)
 }
