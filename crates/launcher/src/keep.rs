@@ -10,8 +10,8 @@ use crate::files::printable;
 use crate::measure::{Capture, Winner};
 use crate::{files, process};
 
-/// Writes what was captured for `output` to `folder`, and the `winner` if there is one. Returns
-/// those files.
+/// Writes to `folder` the IR that was captured for `output`, and the IR of the `winner` if there is
+/// one. Returns the paths written.
 pub(crate) fn write(
     folder: &Path,
     output: &Path,
@@ -20,7 +20,7 @@ pub(crate) fn write(
     default_features: Option<&str>,
 ) -> Result<Vec<PathBuf>> {
     fs::create_dir_all(folder).with_context(|| format!("cannot make {}", files::name(folder)))?;
-    // Outputs in different folders often have one name.
+    // Outputs in different folders often have the same file name, so add a hash of the full path.
     let hash = BuildHasherDefault::<DefaultHasher>::new().hash_one(path::absolute(output)?) as u32;
     let folder = path::absolute(folder)?;
     let [before, after] = ["before", "after"].map(|side| {
@@ -30,7 +30,7 @@ pub(crate) fn write(
     });
     process::write(&before, &capture.editable())?;
     let Some(winner) = winner else {
-        // An earlier build may have left one.
+        // An earlier build may have left an `after` file.
         _ = fs::remove_file(after);
         return Ok(vec![before]);
     };

@@ -1,4 +1,5 @@
-//! What a compile and a link have in common: the settings, and how a failure of ours becomes a note.
+//! What compiles and links have in common: the settings, the call of the measurer, and turning our
+//! own failures into notes so that the build goes on.
 
 use std::panic::{self, AssertUnwindSafe};
 use std::path::{Path, PathBuf};
@@ -12,9 +13,9 @@ use crate::{Details, Observer, Report, Saving, Step, keep, process};
 
 /// Runs [compilers](Launcher::compile) and [linkers](Launcher::link).
 pub struct Launcher<'a> {
-    /// What it may do.
+    /// The user's options.
     pub settings: Settings,
-    /// Whom it tells.
+    /// Receives a report on each output, and any notes.
     pub observer: &'a dyn Observer,
 }
 
@@ -24,7 +25,8 @@ pub struct Launcher<'a> {
 pub struct Settings {
     /// Searches for smaller plans than the planner's own, in about twice the time.
     pub tune: bool,
-    /// The user's word that all code runs where it was linked, and that constant data can always be read.
+    /// The user's promise that all code runs where it was linked, and that constant data can always
+    /// be read.
     pub no_ram_code: bool,
     /// Leaves each function its own literal pool.
     pub no_shared_pools: bool,
@@ -37,12 +39,13 @@ pub struct Settings {
     pub lto_wrapper_host: Option<PathBuf>,
 }
 
-/// How far the launcher has taken a command.
+/// Whether the launcher ran a command or left it to the caller.
 pub enum Launched {
-    /// It has run. Its messages have gone to standard error. Its standard output may describe the code, so
-    /// that was held back, and is for the caller to print.
+    /// The command has run, and its diagnostics have gone to standard error. Its standard output
+    /// may describe the code, so it was captured and updated; the caller has to print it.
     Finished(Output),
-    /// There is nothing to gain, so it is for the caller to run, best in the place of this process.
+    /// The command has not run, since there is nothing to gain. The caller has to run it, ideally
+    /// by `exec`.
     Skipped(Command),
 }
 
@@ -53,9 +56,9 @@ pub enum StartError {
     /// The system would not start the `program`.
     #[error("cannot run {}", program.display())]
     Spawn {
-        /// As the user named it.
+        /// The program, as the user named it.
         program: PathBuf,
-        /// What the system said.
+        /// The operating system's error.
         source: io::Error,
     },
     /// No linker was named, and none is installed.
@@ -66,24 +69,24 @@ pub enum StartError {
     NoLinker,
 }
 
-/// As the context of an error, says which output stays as it is.
+/// Attached to an error as context, to identify the output that the error leaves unchanged.
 #[derive(Debug)]
-pub(crate) struct Subject {
+pub(crate) struct AffectedOutput {
     pub(crate) step: Step,
     pub(crate) output: PathBuf,
-    /// What a message calls it.
+    /// The file name that the message starts with: for a compile the source, for a link the output.
     pub(crate) name: String,
 }
 
-impl fmt::Display for Subject {
+impl fmt::Display for AffectedOutput {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.name)
     }
 }
 
 impl Launcher<'_> {
-    /// Ends a command that has given this `output`. If it succeeded, `improve` may change its files and
-    /// what it printed.
+    /// Calls `improve` if the user's command, which gave this `output`, succeeded. `improve` may
+    /// rewrite the command's files and standard output. Its errors and panics become notes.
     pub(crate) fn finish(
         &self,
         mut output: Output,
@@ -93,19 +96,20 @@ impl Launcher<'_> {
             // A bug of ours is no reason for a build to fail.
             let outcome = panic::catch_unwind(AssertUnwindSafe(|| improve(&mut output.stdout)));
             let bug = |_| Err(anyhow!("the pass failed, which is a bug in consthoist"));
-            self.excuse(outcome.unwrap_or_else(bug));
+            self.ok_or_note(outcome.unwrap_or_else(bug));
         }
         Launched::Finished(output)
     }
 
-    /// Says in one line why an output stays as it is, if `outcome` is an error.
-    pub(crate) fn excuse<T>(&self, outcome: Result<T>) -> Option<T> {
+    /// Turns an error into `None` and a one-line note that the output is unchanged. If the error
+    /// names an [`AffectedOutput`], that output is also reported with the reason.
+    pub(crate) fn ok_or_note<T>(&self, outcome: Result<T>) -> Option<T> {
         let error = match outcome {
             Ok(value) => return Some(value),
             Err(error) => error,
         };
         self.say_why(&error, "the output is unchanged");
-        if let Some(Subject { step, output, name }) = error.downcast_ref() {
+        if let Some(AffectedOutput { step, output, name }) = error.downcast_ref() {
             let reason = first_line(&error);
             let reason = reason.strip_prefix(&format!("{name}: ")).unwrap_or(&reason);
             self.report(*step, output, None, Details::unchanged(reason));
@@ -117,8 +121,9 @@ impl Launcher<'_> {
         self.observer.note(&format!("{}; {consequence}", first_line(reason)));
     }
 
-    /// The smallest form of the module that was captured for `output`, if that beats the plain product,
-    /// and what there is to tell of it.
+    /// Searches for the smallest variant of the module captured for `output`. Returns it if it
+    /// beats the plain object, along with the details for the report. `usual` is the budget without
+    /// `--tune`.
     pub(crate) fn measure(
         &self,
         output: &Path,
@@ -133,7 +138,7 @@ impl Launcher<'_> {
         };
         let found = measure::smallest(capture, toolchain, permissions, budget, &|_| {})?;
         let mut details = match &found {
-            Ok(winner) if self.observer.wants_details() => winner.account(capture),
+            Ok(winner) if self.observer.wants_details() => winner.details(capture),
             Ok(_) => Details::default(),
             Err(reason) => Details::unchanged(reason),
         };
@@ -163,7 +168,8 @@ fn first_line(error: &Error) -> String {
     format!("{error:#}").lines().next().unwrap_or_default().to_owned()
 }
 
-/// Runs the user's command. Its standard output is held back, since that may describe the code.
-pub(crate) fn attempt(original: &mut Command) -> Result<Output, StartError> {
+/// Runs the user's command. Its standard output is captured, since it may describe code that we go
+/// on to change.
+pub(crate) fn run_user_command(original: &mut Command) -> Result<Output, StartError> {
     process::run(original.stdout(Stdio::piped()))
 }

@@ -1,8 +1,9 @@
 //! Runs a compiler or a linker, and replaces its output by a smaller one.
 //!
-//! The user's command runs first and as it is, so that its messages, files and exit status are what they
-//! would be without us. Whatever goes wrong after that, the build goes on with what it has, and the
-//! [`Observer`] is told why.
+//! The user's command runs first and unchanged, so that its diagnostics, files and exit status are
+//! what they would be without us. What it writes is called *plain* throughout this crate: the plain
+//! object, the plain image. If anything fails after that, the build goes on with the files that it
+//! has, and the [`Observer`] is told why.
 //!
 //! ```no_run
 //! use consthoist_launcher::{Launched, Launcher, Observer, Report, Settings};
@@ -27,8 +28,9 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
-//! Each entry point that needs temporary files also catches `SIGINT` and `SIGTERM` for the rest of the
-//! process. It then stops its children, removes those files, and lets the signal take its course.
+//! Each entry point that needs temporary files also catches `SIGINT` and `SIGTERM` for the rest of
+//! the process. On either signal it stops its children, removes those files, and then takes the
+//! signal's default action.
 
 mod cc;
 pub mod files;

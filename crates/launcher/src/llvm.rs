@@ -17,8 +17,9 @@ pub(crate) fn clang_version(module: &[u8]) -> Option<u32> {
     version_after("clang version ", module)
 }
 
-/// Each `program` and `program-NN` in the order of the `PATH`. Within a folder, the `wanted` version
-/// comes first, then the newest, and last the plain name, which is often older than the others.
+/// All programs named `program` or `program-NN`, in the order of the `PATH`. Within a folder, the
+/// `wanted` version comes first, then the others from the newest down, and last the unversioned
+/// name, which is often the oldest.
 pub(crate) fn installed(program: &str, wanted: Option<u32>) -> Vec<PathBuf> {
     let (prefix, mut found) = (format!("{program}-"), Vec::new());
     for folder in env::split_paths(&env::var_os("PATH").unwrap_or_default()) {
@@ -35,7 +36,7 @@ pub(crate) fn installed(program: &str, wanted: Option<u32>) -> Vec<PathBuf> {
     found
 }
 
-/// Where `program` is, after the `PATH` and all symbolic links.
+/// The path of `program`, looked up on the `PATH` and with symbolic links resolved.
 pub(crate) fn real_path(program: &Path) -> PathBuf {
     let found = which::which(program).ok().and_then(|path| fs::canonicalize(path).ok());
     found.unwrap_or_else(|| program.to_owned())

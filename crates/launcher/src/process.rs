@@ -1,4 +1,5 @@
-//! Runs compilers, and takes them along when a signal ends this process.
+//! Runs child processes and makes temporary folders. On `SIGINT` or `SIGTERM` it stops the children
+//! and removes the folders.
 
 use std::fs;
 use std::io::{self, Seek, Write};
@@ -12,10 +13,11 @@ use tempfile::TempDir;
 use crate::StartError;
 use crate::files::Replacement;
 
-/// The process ids of the children that are running. Whoever cleans up after a signal holds the lock to the end.
+/// The process ids of the running children. The thread that cleans up after a signal holds this
+/// lock until the process dies, so holding it keeps that cleanup from starting.
 static CHILDREN: Mutex<Vec<u32>> = Mutex::new(Vec::new());
 
-/// The temporary folders that a signal has to remove.
+/// The temporary folders to remove on a signal.
 static FOLDERS: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
 
 fn folders() -> MutexGuard<'static, Vec<PathBuf>> {
@@ -44,7 +46,7 @@ pub(crate) fn run(command: &mut Command) -> Result<Output, StartError> {
     output.map_err(|it| cannot_run(command, it))
 }
 
-/// A child that runs beside us until it is dropped.
+/// A child that runs in the background, and is killed when this is dropped.
 pub(crate) struct Background(Child);
 
 impl Background {
@@ -70,7 +72,8 @@ pub(crate) fn capture(command: &mut Command) -> Result<Output, StartError> {
     run(command.stdout(Stdio::piped()).stderr(Stdio::piped()))
 }
 
-/// As [`capture`], where any exit status but 0 is an error that holds the first messages.
+/// As [`capture`], but a nonzero exit status is an error, which holds the first lines of standard
+/// error.
 pub(crate) fn succeed(command: &mut Command) -> Result<Output> {
     let output = capture(command)?;
     ensure!(
@@ -83,8 +86,8 @@ pub(crate) fn succeed(command: &mut Command) -> Result<Output> {
     Ok(output)
 }
 
-/// As [`succeed`], with `input` as standard input. That is a file without a name and not a pipe, so
-/// that the command cannot take half a module for a whole one if we are killed.
+/// As [`succeed`], with `input` as standard input. It goes through an unnamed file rather than a
+/// pipe, so that the command cannot mistake half a module for a whole one if we are killed.
 pub(crate) fn filter(command: &mut Command, input: &[u8]) -> Result<Output> {
     let spool = || {
         let mut file = tempfile::tempfile()?;
@@ -94,7 +97,7 @@ pub(crate) fn filter(command: &mut Command, input: &[u8]) -> Result<Output> {
     succeed(command.stdin(spool().context("cannot write a temporary file")?))
 }
 
-/// A temporary folder, which a signal to stop removes too.
+/// Creates the scratch folder, and installs the signal handling that removes it.
 pub(crate) fn scratch() -> Result<TempDir> {
     let signals = system::catch_signals()?;
     let folder = temporary_folder("consthoist-");
@@ -112,13 +115,15 @@ pub(crate) fn temporary_folder(prefix: &str) -> Result<TempDir> {
     Ok(folder)
 }
 
-/// Makes a folder and its parents within the scratch folder, unless a signal is removing that.
+/// Creates a folder and its parents within the scratch folder. It blocks if a signal's cleanup has
+/// begun, so as not to recreate what that removes.
 pub(crate) fn create_folders(path: &Path) -> io::Result<()> {
     let _no_clean_up = children();
     fs::create_dir_all(path)
 }
 
-/// Replaces one of the user's files. A signal waits, and so leaves no temporary file beside it.
+/// Atomically replaces one of the user's files. A signal's cleanup waits for this, so that no
+/// temporary file is left beside the file.
 pub(crate) fn write(file: &Path, content: &[u8]) -> Result<()> {
     let _no_clean_up = children();
     Ok(Replacement::new(file, |out| out.write_all(content))?.commit()?)
@@ -164,7 +169,7 @@ mod system {
                     .count()
             };
             send(Some(Signal::SIGTERM));
-            // Children and other threads write on for a moment, and may fill what was just emptied.
+            // Children and other threads may go on writing for a moment, so retry the removal.
             for _ in 0..200 {
                 let are_gone = send(None) == 0;
                 folders.iter().for_each(|it| _ = fs::remove_dir_all(it));
@@ -178,7 +183,8 @@ mod system {
         thread::Builder::new().spawn(watch).map(drop)
     }
 
-    /// Waits for the end if it is coming: a child that the same signal killed has not failed.
+    /// If a signal has arrived, blocks until the cleanup thread ends the process. A child that the
+    /// same signal killed must not be reported as a failure.
     pub(super) fn stop_if_signalled() {
         while IS_SIGNALLED.load(Ordering::SeqCst) {
             thread::park();

@@ -6,16 +6,17 @@ use consthoist::Survey;
 use consthoist::ir::Module;
 use serde::{Deserialize, Serialize};
 
-/// Is told what becomes of each output. The launcher itself prints nothing.
+/// Receives the result for each output. The launcher itself prints nothing.
 pub trait Observer {
-    /// An output is final.
+    /// Called once an output is final.
     fn report(&self, report: Report);
 
-    /// Something kept an output from being as small as it might be. The `line` says what, and with which
-    /// consequence.
+    /// Called when something kept an output from being as small as it might be. The `line` gives
+    /// the cause and the consequence.
     fn note(&self, line: &str);
 
-    /// A file that [`Settings::keep`](crate::Settings::keep) asked for could not be written.
+    /// Called when a file that [`Settings::keep`](crate::Settings::keep) asked for could not be
+    /// written.
     fn complain(&self, line: &str) {
         self.note(line);
     }
@@ -28,13 +29,13 @@ pub trait Observer {
 
 /// What has become of one output.
 pub struct Report {
-    /// What made it.
+    /// Whether a compile or a link made the output.
     pub step: Step,
-    /// The file, or its source if it went to a stream or a temporary file.
+    /// The output's path, or the source's if the output was a stream or a temporary file.
     pub output: PathBuf,
-    /// `None` if it was not measured.
+    /// The output's size without and with us. `None` if it was not measured.
     pub bytes: Option<Saving>,
-    /// How it changed, or why it did not.
+    /// How the output changed, or why it did not.
     pub details: Details,
 }
 
@@ -47,12 +48,12 @@ pub enum Step {
     Compile,
 }
 
-/// Bytes of flash.
+/// A size in bytes of flash, without and with consthoist.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Saving {
-    /// From the user's command alone.
+    /// The size from the user's command alone.
     pub plain: u64,
-    /// In the end.
+    /// The size that was delivered.
     pub ours: u64,
 }
 
@@ -60,17 +61,18 @@ pub struct Saving {
 #[derive(Default)]
 #[non_exhaustive]
 pub struct Details {
-    /// Why it is as it would be without us.
+    /// Why the output is unchanged. `None` if it was changed.
     pub unchanged: Option<String>,
-    /// The functions whose size or frame has changed, those first that saved most.
+    /// The functions that were edited or whose size or frame changed, by descending saving.
     pub functions: Vec<FunctionChange>,
-    /// The IR that their plans refer to.
+    /// The IR that the plans in `functions` refer to.
     pub module: Option<Module>,
     /// Whether the back end put variables behind one base.
     pub merged_variables: bool,
-    /// The bytes that sharing literal pools has saved, on top of the rest.
+    /// The bytes that sharing literal pools saved, on top of what hoisting saved.
     pub shared_pools: u64,
-    /// The files that hold its IR before, and after if that was changed.
+    /// The files written for [`Settings::keep`](crate::Settings::keep): the IR before, and the IR
+    /// after if it was changed.
     pub kept: Vec<PathBuf>,
 }
 
@@ -79,13 +81,14 @@ pub struct Details {
 pub struct FunctionChange {
     /// The name of its symbol.
     pub name: String,
-    /// Its code, with the pools, table and outlined code that it uses.
+    /// The size of the function's code, with the pools, table and outlined code that it uses.
     pub bytes: Saving,
     /// The bytes that its stack frame has grown by.
     pub frame: i64,
-    /// What was hoisted in it.
+    /// The plan by which the function's constants were hoisted.
     pub plan: Option<Survey>,
-    /// Whether it now loads from a literal pool what it built with `movw` and `movt`.
+    /// Whether the function now loads constants from a literal pool instead of materializing them
+    /// with `movw` and `movt`.
     pub literal_pools: bool,
 }
 

@@ -9,19 +9,20 @@ use bytes::Bytes;
 
 use crate::files;
 
-/// Files may name files, and a cycle must end.
-const DEEPEST: usize = 16;
+/// The limit on nested response files, which stops a cycle.
+const MAX_DEPTH: usize = 16;
 
-/// The file that `arg` stands for.
+/// The path in an argument of the form `@FILE`.
 pub(crate) fn path(arg: &OsString) -> Option<&Path> {
     arg.as_encoded_bytes().strip_prefix(b"@")?.to_path().ok()
 }
 
-/// `args` with the words of each regular file in its place. A pipe can be read only once, and stays.
+/// `args`, with each `@FILE` replaced by the arguments in that file. A pipe can be read only once,
+/// so only regular files are expanded.
 pub(crate) fn expand(args: &[OsString]) -> Vec<OsString> {
     fn expand_into(words: &mut Vec<OsString>, args: &[OsString], depth: usize) {
         for arg in args {
-            match path(arg).filter(|file| depth < DEEPEST && file.is_file()).and_then(read) {
+            match path(arg).filter(|file| depth < MAX_DEPTH && file.is_file()).and_then(read) {
                 Some(text) => expand_into(words, &split(&text), depth + 1),
                 _ => words.push(arg.clone()),
             }
@@ -36,9 +37,10 @@ fn read(file: &Path) -> Option<Bytes> {
     files::decode(fs::read(file).ok()?.into()).ok()
 }
 
-/// Arguments that stand for `words`, of which there may be more than a command line holds. The files go
-/// into `folder`. None can hold an empty word.
-pub(crate) fn abridge(words: &[OsString], folder: &Path) -> io::Result<Vec<OsString>> {
+/// Writes `words` to response files in `folder`, since they may not fit a command line, and returns
+/// the arguments to pass instead. A response file cannot hold an empty word, so those stay on the
+/// command line, between the files.
+pub(crate) fn write(words: &[OsString], folder: &Path) -> io::Result<Vec<OsString>> {
     let mut arguments = Vec::new();
     for (index, run) in words.split(|word| word.is_empty()).enumerate() {
         let file = folder.join(format!("arguments{index}"));

@@ -1,4 +1,5 @@
-//! The toolchain of `cc`: the second half of a job, from IR to an object file.
+//! The [`Toolchain`] of `consthoist cc`: compiles IR to an object file by rerunning the user's
+//! `clang -cc1` job with IR as its input.
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
@@ -13,12 +14,13 @@ use super::worker::Worker;
 use crate::measure::{Capture, Permissions, Switches, Toolchain};
 use consthoist_objects::{Footprint, MeasuredObject, loads_the_same};
 
-/// Why the unchanged IR does not stand for the source.
+/// The error when the unchanged IR compiles to a different object than the source did.
 #[derive(Debug, thiserror::Error)]
 #[error("these flags give other code from IR than from source")]
-pub(super) struct OtherCode {
-    /// See [`numbering::lag`].
-    pub(super) lag: Option<u32>,
+pub(super) struct CodeMismatch {
+    /// How far the suffixes of generated symbols fall short, which may be the only difference. See
+    /// [`numbering::counter_gap`].
+    pub(super) gap: Option<u32>,
 }
 
 pub(super) struct BackEnd<'a> {
@@ -26,6 +28,7 @@ pub(super) struct BackEnd<'a> {
     plain: MeasuredObject,
     features: String,
     scratch: &'a Path,
+    /// One running clang for each set of switches, since they are fixed when it starts.
     workers: RefCell<BTreeMap<Switches, Worker>>,
 }
 
@@ -41,8 +44,9 @@ impl Toolchain for BackEnd<'_> {
             default_features: Some(&self.features),
             may_merge_variables: Some(&|| true),
             may_keep_llvm_hoisting: true,
-            // A linker could drop a function and yet keep its table.
-            forbids_tables: self.job.splits_only_code(),
+            // With a section per function but one for all constants, a linker could drop a function
+            // and yet keep its table of floats.
+            forbids_tables: self.job.splits_code_but_not_data(),
             ..Permissions::default()
         }
     }
@@ -51,14 +55,17 @@ impl Toolchain for BackEnd<'_> {
         &self.plain
     }
 
-    /// Whatever the front end tells the back end outside the IR is lost on our route. If the route gives
-    /// the plain object from the plain IR, nothing that was lost matters.
+    /// Options that the front end passes to the back end outside the IR are lost when we compile
+    /// from IR. If the unchanged IR still gives the plain object, none of them matters.
     fn reproduce(&self, capture: &Capture) -> Result<MeasuredObject> {
         let again = self.compile(Switches::default(), &[capture.unchanged().to_vec()])?.remove(0);
         let is_same = again.bytes == self.plain.bytes
             || loads_the_same(&again.bytes, &self.plain.bytes)?
                 && again.layout.has_symbols_of(&self.plain.layout).is_ok();
-        ensure!(is_same, OtherCode { lag: numbering::lag(&again.bytes, &self.plain.bytes) });
+        ensure!(
+            is_same,
+            CodeMismatch { gap: numbering::counter_gap(&again.bytes, &self.plain.bytes) }
+        );
         Ok(again)
     }
 
@@ -68,7 +75,7 @@ impl Toolchain for BackEnd<'_> {
             let fed = workers.remove(&switches).and_then(|mut it| it.feed(module).then_some(it));
             let worker =
                 fed.map_or_else(|| Worker::start(self.job, switches, module, self.scratch), Ok)?;
-            workers.entry(switches).or_insert(worker).product()
+            workers.entry(switches).or_insert(worker).wait_for_object()
         };
         modules.iter().map(compile).collect()
     }
@@ -77,7 +84,7 @@ impl Toolchain for BackEnd<'_> {
         Size { code: variant.size_as_object(plain), pool: 0 }
     }
 
-    fn weigh(&self, product: &MeasuredObject, plain: &MeasuredObject) -> Result<Option<u64>> {
-        Ok(product.weight_as_object(plain))
+    fn weigh(&self, object: &MeasuredObject, plain: &MeasuredObject) -> Result<Option<u64>> {
+        Ok(object.weight_as_object(plain))
     }
 }

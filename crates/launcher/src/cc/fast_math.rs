@@ -1,6 +1,8 @@
-//! Says in the IR what clang tells its back end about fast math only when it compiles source.
+//! Encodes in the IR the fast-math options that clang passes to its back end only when it compiles
+//! source.
 //!
-//! None of this is trusted: the IR still has to give the plain object before anything is measured.
+//! Nothing here has to be trusted: the edited IR must still compile to the plain object before
+//! anything is measured.
 
 use anyhow::Result;
 use consthoist::ir::{Module, Opcode, Span};
@@ -10,12 +12,13 @@ use super::job::Job;
 /// Sets `Tag_ABI_FP_number_model` to "finite only", which a linker compares between objects.
 const ARM_FINITE_ONLY: &[u8] = b"\nmodule asm \".eabi_attribute 23, 1\"\n";
 
-pub(super) fn restate(job: &Job, ir: Vec<u8>) -> Result<Vec<u8>> {
-    if !job.fuses_freely() && !job.assumes_finite_math() {
+pub(super) fn encode_in_ir(job: &Job, ir: Vec<u8>) -> Result<Vec<u8>> {
+    if !job.has_fast_fp_contract() && !job.assumes_finite_math() {
         return Ok(ir);
     }
     let module = Module::parse(ir)?;
-    let mut ir = if job.fuses_freely() { with_contraction(&module) } else { module.to_bytes() };
+    let mut ir =
+        if job.has_fast_fp_contract() { with_contraction(&module) } else { module.to_bytes() };
     if job.assumes_finite_math()
         && module.triple().is_some_and(|triple| has_arm_attributes(&triple))
     {
@@ -29,7 +32,8 @@ fn has_arm_attributes(triple: &str) -> bool {
         && triple.contains("eabi")
 }
 
-/// The module's text, with `contract` on each instruction that may be fused. A flag may stand twice.
+/// The module's text, with the `contract` flag on each `fadd`, `fsub` and `fmul`. LLVM accepts a
+/// repeated flag, so instructions that already have it need no special case.
 fn with_contraction(module: &Module) -> Vec<u8> {
     let (mut text, mut copied) = (Vec::new(), 0);
     for (_, function) in module.functions() {

@@ -1,4 +1,4 @@
-//! The command as the build system gave it.
+//! The compiler command as the build system gave it, and the variations of it that we run.
 
 use std::env;
 use std::ffi::{OsStr, OsString};
@@ -9,12 +9,12 @@ use super::dump::Dump;
 use crate::response_file;
 
 const SOURCE_EXTENSIONS: [&str; 9] = ["c", "cc", "cpp", "cxx", "c++", "C", "i", "ii", "m"];
-/// Makes clang's driver write down each job as it starts it.
-const LOGGING: &str = "CC_PRINT_OPTIONS";
+/// The environment variable that makes clang's driver log each job as it starts it.
+const JOB_LOG_VARIABLE: &str = "CC_PRINT_OPTIONS";
 
 pub(super) struct Invocation<'a> {
     command: &'a [OsString],
-    /// The arguments, and those in response files. The user's own run does not get them from here.
+    /// The arguments with response files expanded. The user's own run gets `command` instead.
     words: Vec<OsString>,
 }
 
@@ -30,29 +30,31 @@ impl<'a> Invocation<'a> {
         command
     }
 
-    /// What makes the command write down its IR, where that is possible.
+    /// The flags that make the command dump its IR, where that is possible.
     pub(super) fn dump(&self, scratch: &Path) -> Option<Dump> {
-        Dump::new(self.compiler(), &self.words, scratch)
-            .filter(|_| env::var_os(LOGGING).is_none() && !self.reads_arguments_from_pipe())
+        Dump::new(self.compiler(), &self.words, scratch).filter(|_| {
+            env::var_os(JOB_LOG_VARIABLE).is_none() && !self.reads_arguments_from_pipe()
+        })
     }
 
     pub(super) fn compiler(&self) -> &OsStr {
         &self.command[0]
     }
 
-    /// The original command, which also writes its IR to the `dump`, and its jobs to `log` unless the
-    /// user keeps such a log.
-    pub(super) fn watched(&self, log: &Path, dump: Option<&Dump>) -> Command {
+    /// The user's command, extended to write its IR to the `dump` and its jobs to `log`. If the
+    /// user has turned on job logging already, that is left alone and `log` is not written.
+    pub(super) fn with_job_log(&self, log: &Path, dump: Option<&Dump>) -> Command {
         let mut command = Command::new(self.compiler());
         command.args(dump.iter().flat_map(|it| it.driver_flags())).args(&self.command[1..]);
-        if env::var_os(LOGGING).is_none() {
-            command.env(LOGGING, "1").env(format!("{LOGGING}_FILE"), log);
+        if env::var_os(JOB_LOG_VARIABLE).is_none() {
+            command.env(JOB_LOG_VARIABLE, "1").env(format!("{JOB_LOG_VARIABLE}_FILE"), log);
         }
         command
     }
 
-    /// The command that lists the jobs, with `more` flags, and their intermediate files in `folder`.
-    pub(super) fn question(&self, folder: &Path, more: &[&str]) -> Command {
+    /// The command with `-###` and `more` flags, which lists the jobs without running them. Their
+    /// intermediate files get names in `folder`.
+    pub(super) fn dry_run(&self, folder: &Path, more: &[&str]) -> Command {
         // The flag goes after the second word of `ccache clang`, and before any `--`.
         let is_word = |arg: &&OsString| !matches!(arg.as_encoded_bytes(), [b'-' | b'@', ..]);
         let args = &self.command[1..];
@@ -69,8 +71,9 @@ impl<'a> Invocation<'a> {
         command
     }
 
-    /// The same command for GCC to answer with the name of each file. `None` if it does so anyway. It would
-    /// pass a response file on as a temporary one, and has no file where it has a pipe.
+    /// The command with response files expanded and without `-pipe`, or `None` if that changes
+    /// nothing. Only then does GCC's `-###` name every file: it would pass a response file on as a
+    /// temporary one, and a pipe between jobs has no name.
     pub(super) fn with_files_named(&self) -> Option<Vec<OsString>> {
         let words = self.words.iter().filter(|word| *word != "-pipe");
         let command: Vec<_> = self.command[..1].iter().chain(words).cloned().collect();
@@ -86,13 +89,15 @@ impl<'a> Invocation<'a> {
         self.has("-###") || self.has("-fdriver-only")
     }
 
-    /// Whether it seems to ask for the preprocessor's output. Another job shows that it does not.
+    /// Whether the flags seem to ask only for preprocessing. This is a guess; the driver's jobs are
+    /// authoritative.
     pub(super) fn seems_to_preprocess(&self) -> bool {
         ["-E", "-M", "-MM"].iter().any(|flag| self.has(flag))
     }
 
-    /// The first source that it seems to compile. This guess, for when the compiler cannot be asked,
-    /// decides only whether we print a note.
+    /// The first argument that looks like a source file, unless the flags rule out optimized code.
+    /// This guess is for when the compiler cannot list its jobs, and decides only whether we print
+    /// a note.
     pub(super) fn apparent_source(&self) -> Option<&Path> {
         let is_source = |word: &&OsString| {
             let extension = Path::new(word).extension();
@@ -105,7 +110,8 @@ impl<'a> Invocation<'a> {
         self.words.iter().find(is_source).filter(|_| optimizes).map(Path::new)
     }
 
-    /// The original command has used up such a file.
+    /// Whether a response file could not be expanded, as when it is a pipe. The user's command
+    /// consumes a pipe, so the command cannot be run again.
     pub(super) fn reads_arguments_from_pipe(&self) -> bool {
         self.words.iter().filter_map(response_file::path).any(Path::exists)
     }

@@ -1,4 +1,5 @@
-//! Reads the jobs that the drivers of clang and GCC list, in its log or in answer to `-###`.
+//! Parses the list of jobs that a driver prints: clang's job log, or the `-###` output of clang or
+//! GCC.
 
 use std::process::Output;
 
@@ -6,10 +7,12 @@ use bstr::{ByteSlice, ByteVec};
 
 use super::job::Job;
 
-/// Ends a coloured message, after its line break.
+/// The escape code that ends a coloured message. It follows the line break, and so may precede a
+/// job on the next line.
 const RESET_COLOUR: &[u8] = b"\x1b[0m";
 
-/// With `--version`, the driver names itself on standard output.
+/// Whether clang gave this `answer` to `-###`. It names itself on standard error, or on standard
+/// output if the command has `--version`.
 pub(super) fn is_from_clang(answer: &Output) -> bool {
     [&answer.stderr, &answer.stdout].iter().any(|text| text.contains_str("clang version"))
 }
@@ -18,7 +21,8 @@ pub(super) fn is_from_gcc_for_arm(answer: &Output) -> bool {
     ["COLLECT_GCC=", "\nTarget: arm"].iter().all(|part| answer.stderr.contains_str(part))
 }
 
-/// GCC quotes as a shell does, and shows the variables that it sets.
+/// Parses GCC's `-###` output. Each job is an indented line with shell quoting, and `NAME=value`
+/// lines give the environment of the jobs that follow.
 pub(super) fn jobs_of_gcc(text: &[u8]) -> Vec<Job> {
     let (mut jobs, mut environment) = (Vec::new(), Vec::new());
     let word = |bytes: &[u8]| bytes.to_os_str_lossy().into_owned();
@@ -36,7 +40,8 @@ pub(super) fn jobs_of_gcc(text: &[u8]) -> Vec<Job> {
     jobs
 }
 
-/// `None` if one is cut short.
+/// Parses clang's list, in which each job is a line of double-quoted words. `None` if a job is
+/// truncated.
 pub(super) fn jobs(mut text: &[u8]) -> Option<Vec<Job>> {
     let mut jobs = Vec::new();
     while let Some(line) = text.lines_with_terminator().next() {
@@ -51,7 +56,7 @@ pub(super) fn jobs(mut text: &[u8]) -> Option<Vec<Job>> {
     Some(jobs)
 }
 
-/// Takes quoted words from the front of `text`. A line break may be part of one.
+/// Consumes one job's quoted words from the front of `text`. A word may contain a line break.
 fn job(text: &mut &[u8]) -> Option<Job> {
     let mut words = Vec::new();
     while let Some(rest) = text.strip_prefix(b" \"") {

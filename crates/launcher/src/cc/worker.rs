@@ -1,7 +1,8 @@
-//! A clang that compiles one module after another. It takes longer to start than to compile most.
+//! A long-lived clang that compiles one module after another, because starting clang takes longer
+//! than compiling most modules.
 //!
-//! clang has to be told all its inputs when it starts. So the later ones are pipes, on each of which it
-//! waits until we have a module for it. If we die, they all end and so does clang.
+//! clang must be given all its inputs at the start. So every input but the first is a pipe, on
+//! which clang blocks until we write a module. If we die, the pipes close and clang exits.
 
 use std::collections::VecDeque;
 use std::fs::{self, File};
@@ -20,13 +21,14 @@ use crate::measure::Switches;
 use crate::process::Background;
 use consthoist_objects::{Frames, MeasuredObject};
 
-/// How many modules can follow the first. Only on Unix can a pipe be a file.
+/// How many modules one clang can compile after its first. Only on Unix can a pipe be opened by a
+/// path.
 const PIPES: usize = if cfg!(unix) { 7 } else { 0 };
 const POLLING_INTERVAL: Duration = Duration::from_millis(2);
 
 pub(super) struct Worker {
     clang: Background,
-    /// The inputs that it has yet to read.
+    /// The write ends of the inputs that clang has yet to read.
     pipes: VecDeque<PipeWriter>,
     folder: TempDir,
 }
@@ -52,19 +54,20 @@ impl Worker {
         Ok(Worker { clang: Background::start(&mut command)?, pipes, folder })
     }
 
-    /// Gives it the next `module`. Returns false if it can take no more.
+    /// Sends clang the next `module`. Returns false if no pipe is left or the write fails.
     pub(super) fn feed(&mut self, module: &[u8]) -> bool {
         self.pipes.pop_front().is_some_and(|mut pipe| pipe.write_all(module).is_ok())
     }
 
-    /// Waits for the object of the last module.
-    pub(super) fn product(&mut self) -> Result<MeasuredObject> {
+    /// Waits for the object file of the module that was sent last, and measures it.
+    pub(super) fn wait_for_object(&mut self) -> Result<MeasuredObject> {
         let path = |name: &str| self.folder.path().join(name);
         let object = path(&format!("{}.o", PIPES - self.pipes.len()));
         loop {
-            // clang gives an object its name when it is complete.
+            // clang renames an object into place only once it is complete.
             let (has_ended, is_complete) = (self.clang.has_ended(), object.exists());
-            // Even a warning may be about a limit, such as a frame's size, that only our code would pass.
+            // Even a warning is fatal: it may be about a limit, such as on frame size, that only
+            // our variant exceeds.
             ensure!(fs::metadata(path("messages"))?.len() == 0, "the code generator has a message");
             if is_complete {
                 let frames = frames(&fs::read(path("frames")).unwrap_or_default());
@@ -76,7 +79,7 @@ impl Worker {
     }
 }
 
-/// Reads the lines `FILE:FUNCTION BYTES KIND`.
+/// Parses a `-fstack-usage` report, whose lines are `FILE:FUNCTION BYTES KIND` with tabs between.
 fn frames(report: &[u8]) -> Frames {
     let entry = |line| {
         let mut fields = <[u8]>::rsplit_str(line, "\t").skip(1);
@@ -86,7 +89,8 @@ fn frames(report: &[u8]) -> Frames {
     report.lines().filter_map(entry).collect()
 }
 
-/// A pipe that a child can open at `path`, if it is started while the reader lives.
+/// Creates a pipe that a child process can open at `path`. The child inherits the read end, so it
+/// must be spawned before the returned reader is dropped.
 #[cfg(unix)]
 fn pipe_at(path: &Path) -> io::Result<(PipeReader, PipeWriter)> {
     use std::os::fd::AsRawFd;

@@ -14,8 +14,8 @@ pub use replacement::{Replacement, WriteError, buffered};
 #[error("this is damaged {}", .0.name())]
 pub struct DamagedText(&'static Encoding);
 
-/// A text as LLVM's tools read it. Without a byte-order mark nothing is decoded, since comments and
-/// strings may hold any bytes.
+/// Decodes a text file as LLVM's tools do: to UTF-8, according to its byte-order mark. Without a
+/// mark nothing is decoded, since comments and strings may hold any bytes.
 pub fn decode(bytes: Bytes) -> Result<Bytes, DamagedText> {
     match Encoding::for_bom(&bytes) {
         None => Ok(bytes),

@@ -1,4 +1,4 @@
-//! Writes results, so that a failure loses nothing that was there before.
+//! Replaces files atomically, so that a failed write leaves the old content intact.
 
 use std::fs::{self, File, Metadata};
 use std::io::{self, BufWriter, Write};
@@ -8,7 +8,7 @@ use tempfile::TempPath;
 
 use super::name;
 
-/// Why a file could not be replaced. It is then as it was.
+/// Why a file could not be replaced. The file is unchanged.
 #[derive(Debug, thiserror::Error)]
 #[error("cannot write {}", name(path))]
 pub struct WriteError {
@@ -16,7 +16,7 @@ pub struct WriteError {
     source: io::Error,
 }
 
-/// Has `content` write to `out` in large pieces.
+/// Calls `content` with a buffered writer on `out`, and flushes it.
 pub fn buffered(
     out: impl Write,
     content: impl FnOnce(&mut dyn Write) -> io::Result<()>,
@@ -29,12 +29,14 @@ pub fn buffered(
 /// New content for a file, which takes the place of the old all at once or not at all.
 pub struct Replacement<'p> {
     path: &'p Path,
-    /// The temporary file and the name that it will take. A stream needs neither.
+    /// The temporary file, and the path to rename it to. `None` for a stream, which is written
+    /// directly.
     rename: Option<(TempPath, PathBuf)>,
 }
 
 impl<'p> Replacement<'p> {
-    /// Writes the `content` beside `path`. A device or a pipe gets it at once.
+    /// Writes the `content` to a temporary file beside `path`. If `path` is a device or a pipe, the
+    /// content goes there at once.
     pub fn new(
         path: &'p Path,
         content: impl FnOnce(&mut dyn Write) -> io::Result<()>,
@@ -58,14 +60,15 @@ impl<'p> Replacement<'p> {
     }
 }
 
-/// Writes a temporary file that is fit to take the place of `file`.
+/// Writes a temporary file in the folder of `file`, with the same owner and permissions.
 fn write_beside(
     file: &Path,
     content: impl FnOnce(&mut dyn Write) -> io::Result<()>,
 ) -> io::Result<TempPath> {
     let old = fs::metadata(file).ok();
     let create = |path: &Path| system::create_like(path, old.as_ref());
-    // The name owes nothing to that of `file`, which may be as long as a name can be.
+    // The temporary name is not derived from `file`, whose name may already have the maximum
+    // length.
     let mut new = tempfile::Builder::new().prefix(".consthoist").make_in(folder(file), create)?;
     buffered(new.as_file_mut(), content)?;
     if old.is_some() {
@@ -87,7 +90,8 @@ enum Destination {
 }
 
 impl Destination {
-    /// Follows links one at a time, since the last step from `/dev/stdout` leads past the descriptor.
+    /// Follows symbolic links one at a time. Resolving `/dev/stdout` fully would pass over the
+    /// descriptor and end at the file behind it.
     fn of(path: &Path) -> io::Result<Destination> {
         if let Some(descriptor) = system::descriptor(path) {
             return descriptor.map(Destination::Stream);
@@ -136,7 +140,8 @@ mod system {
         })
     }
 
-    /// A copy shares its position with the original. On Linux, opening the path would not.
+    /// Duplicates a descriptor, so that the file offset is shared. On Linux, opening its path would
+    /// give an independent offset.
     fn duplicate(number: RawFd) -> io::Result<File> {
         let copy = FileDescriptor::dup(&number).and_then(|copy| copy.as_file());
         copy.map_err(|_| io::Error::other(format!("descriptor {number} is not open")))

@@ -1,4 +1,5 @@
-//! Reads a linker's arguments as it does: by position, so that no value passes for an option or an input.
+//! Parses a linker's arguments from left to right, as the linker does, so that an option's value is
+//! never mistaken for an option or an input.
 
 use std::ffi::{OsStr, OsString};
 use std::path::Path;
@@ -12,7 +13,8 @@ const WITH_VALUE: &str = "Map Tbss Tdata Ttext Ttext-segment auxiliary call-grap
     plugin-opt print-symbol-order retain-symbols-file rpath rpath-link script section-ordering-file \
     section-start soname sort-section split-stack-adjust-size sysroot target2 trace-symbol undefined \
     unresolved-symbols version-script wrap";
-/// The same, after two dashes only: `-output` sends the output to `utput`.
+/// Options that may have their value in the next word, but only after two dashes. With one,
+/// `-output` means `-o utput`.
 const WITH_VALUE_AFTER_TWO_DASHES: &str = "android-memtag-mode compress-sections default-script \
     dependency-file error-handling-script error-limit export-dynamic-symbol export-dynamic-symbol-list \
     image-base in-implib irpgo-profile load-pass-plugin lto-known-safe-vtables oformat \
@@ -21,10 +23,12 @@ const WITH_VALUE_AFTER_TWO_DASHES: &str = "android-memtag-mode compress-sections
     thinlto-cache-policy thinlto-distributor-arg thinlto-remote-compiler-arg \
     thinlto-remote-compiler-prepend-arg threads time-trace-granularity undefined-glob \
     warn-backrefs-exclude why-live";
+/// One-letter options that may have their value in the next word.
 const LETTERS_WITH_VALUE: &[u8] = b"befFGhlLmoORTuyz";
-/// No long option without a value starts with one of these after one dash, so what follows is a value.
+/// One-letter options whose value may be attached, as in `-lfoo`. No valueless long option with one
+/// dash starts with these letters, so the rest of the word must be a value.
 const JOINED_LETTERS: &[u8] = b"lLoTy";
-/// Other names of the options that we look for.
+/// Aliases of the options that we look for, each with its canonical name.
 const ALIASES: [(&str, &str); 18] = [
     ("b", "format"),
     ("dT", "default-script"),
@@ -49,7 +53,7 @@ const ALIASES: [(&str, &str); 18] = [
 /// An option with its value, or the name of an input.
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct Argument {
-    /// As the user wrote it.
+    /// The one or two words of the argument, as the user wrote them.
     pub(super) words: Vec<OsString>,
     /// The long name of the option, without dashes. Empty for an input.
     pub(super) name: String,
@@ -112,7 +116,9 @@ fn split(word: &[u8]) -> (&[u8], Value<'_>) {
     }
 }
 
-/// `-plugin-opt=obj-path=x` becomes `lto-obj-path` with the value `x`, and `-plugin-opt=-x` becomes `mllvm`.
+/// Gives an option its canonical name. This resolves aliases and unwraps plugin options:
+/// `-plugin-opt=obj-path=x` becomes `lto-obj-path` with the value `x`, and `-plugin-opt=-x` becomes
+/// `mllvm`.
 fn with_long_name(mut argument: Argument) -> Argument {
     if let Some((_, long)) = ALIASES.iter().find(|(alias, _)| *alias == argument.name) {
         argument.name = (*long).to_owned();

@@ -1,4 +1,8 @@
-//! The native objects that stand for a link in which ld.lld has compiled bitcode.
+//! Turns a link with ld.lld's LTO into an equivalent link of native objects alone.
+//!
+//! The input is the [`Rehearsal`] and the objects that LTO generated, or variants of them. The
+//! output is every object of the link in load order, patched so that symbols resolve as they did
+//! with bitcode.
 
 use std::collections::BTreeSet;
 use std::ffi::{OsStr, OsString};
@@ -19,20 +23,22 @@ use super::{Context, Link};
 use crate::measure::Capture;
 
 /// The first version of ld.lld to name LTO's object after the output.
-const NAMES_OBJECT: u32 = 18;
+const FIRST_LLD_WITH_NAMED_OBJECT: u32 = 18;
 
 pub(super) struct BitcodeLink {
-    /// The objects that were native all along, without the definitions that bitcode prevailed over.
-    natives: Vec<LoadedObject>,
-    /// The signatures of their comdat groups.
+    /// The inputs that were not bitcode, without the definitions over which bitcode prevailed.
+    native_objects: Vec<LoadedObject>,
+    /// The signatures of the COMDAT groups that remain in `native_objects`.
     groups: Names,
+    /// The `__real_` symbols whose references have to be weak. See [`prevail::weaken`].
     weak_references: Names,
-    /// The functions that may give up the alignment of their pools. `None` if the IR does not show that.
+    /// The functions that need only 2-byte alignment apart from their literal pools. `None` if
+    /// pools are not shared, the IR is not available, or an option aligns code.
     unaligned: Option<Vec<String>>,
     /// What the linker calls each object that LTO makes.
     object_paths: Vec<PathBuf>,
-    /// The option that hides what `--exclude-libs` hid of the bitcode.
-    pub(super) hiding: Option<OsString>,
+    /// A `--version-script` option that hides the bitcode symbols which `--exclude-libs` hid.
+    pub(super) version_script_option: Option<OsString>,
 }
 
 impl BitcodeLink {
@@ -47,31 +53,39 @@ impl BitcodeLink {
             rehearsal.generated.iter().map(|it| Elf::parse(it)).collect::<Result<Vec<_>, _>>()?;
         let resolutions = rehearsal.resolutions();
         let (lost, weak_references) =
-            (prevail::of_bitcode(&resolutions), real_names_of_weak(link, &generated));
-        let (mut natives, mut groups) = (rehearsal.objects.clone(), Names::new());
-        for native in &mut natives {
+            (prevail::prevailing_in_bitcode(&resolutions), real_names_of_weak(link, &generated));
+        let (mut native_objects, mut groups) = (rehearsal.objects.clone(), Names::new());
+        for native in &mut native_objects {
             prevail::weaken(&mut native.content, &weak_references)?;
-            groups.extend(prevail::give_up(&mut native.content, &lost)?);
+            groups.extend(prevail::drop_definitions(&mut native.content, &lost)?);
         }
 
         let object_paths = object_paths(&link.line.output, family, &resolutions, generated.len());
         let script = link.line.has("exclude-libs").then(|| context.scratch.join("excluded"));
         if let Some(script) = &script {
-            fs::write(script, hiding_script(&generated, &Elf::parse(&rehearsal.image.bytes)?))?;
+            fs::write(script, version_script(&generated, &Elf::parse(&rehearsal.image.bytes)?))?;
         }
-        let hiding = script.map(|it| joined("--version-script=", it));
+        let version_script_option = script.map(|it| joined("--version-script=", it));
         let aligns_code = link.line.llvm_options().any(|it| it.starts_with("align-all-"));
         let unaligned = capture
             .filter(|_| link.shares_pools(context) && !aligns_code)
             .map(Capture::unaligned_functions);
-        Ok(BitcodeLink { natives, groups, weak_references, unaligned, object_paths, hiding })
+        Ok(BitcodeLink {
+            native_objects,
+            groups,
+            weak_references,
+            unaligned,
+            object_paths,
+            version_script_option,
+        })
     }
 
     /// All objects in the order of loading, with the `generated` ones in the place of the bitcode.
     pub(super) fn objects_with(&self, generated: &[impl AsRef<[u8]>]) -> Result<Vec<LoadedObject>> {
-        // A member that LTO's code calls comes just before the first object that does.
+        // An archive member that was extracted only for LTO's code goes just before the first
+        // generated object that refers to it.
         let (mut objects, mut late): (Vec<_>, Vec<_>) =
-            self.natives.iter().cloned().partition(|it| it.called_by_lto.is_none());
+            self.native_objects.iter().cloned().partition(|it| it.called_by_lto.is_none());
         for (index, (object, path)) in generated.iter().zip(&self.object_paths).enumerate() {
             let names: BTreeSet<_> =
                 Elf::parse(object.as_ref())?.symbols.iter().map(|it| it.name).collect();
@@ -92,10 +106,10 @@ impl BitcodeLink {
     }
 }
 
-/// What the linker calls the `count` objects that it makes of bitcode. That of full LTO comes first, and then
-/// one for each thin module, which the `resolutions` list.
+/// The names that the linker gives the `count` objects which LTO generates. The object of full LTO
+/// comes first, and then one for each ThinLTO module listed in `resolutions`.
 fn object_paths(output: &Path, family: Family, resolutions: &[u8], count: usize) -> Vec<PathBuf> {
-    if !matches!(family, Family::Lld(NAMES_OBJECT..)) {
+    if !matches!(family, Family::Lld(FIRST_LLD_WITH_NAMED_OBJECT..)) {
         return vec!["lto.tmp".into(); count];
     }
     let concat = |parts: &[&OsStr]| PathBuf::from(parts.iter().copied().collect::<OsString>());
@@ -114,7 +128,8 @@ fn object_paths(output: &Path, family: Family, resolutions: &[u8], count: usize)
     let modules = resolutions.lines().filter(|line| !line.starts_with(b"-r="));
     let thin: Vec<_> = modules.map(|line| of_thin(&line.to_path_lossy())).collect();
     let mut paths = vec![concat(&[output.as_os_str(), ".lto.o".as_ref()]); count];
-    // The list does not say which modules are thin, if some are not.
+    // If full and thin modules are mixed, the list does not tell them apart, so every object keeps
+    // the default name.
     if count == thin.len() + 1 && count > 1 {
         paths.splice(1.., thin);
     }
@@ -132,9 +147,10 @@ fn real_names_of_weak(link: &Link, generated: &[Elf<'_>]) -> Names {
     wrapped.filter(is_weak).map(|name| [b"__real_", name].concat()).collect()
 }
 
-/// A version script that hides what the plain `image` hides of the objects that LTO has `generated`. The
-/// linker no longer knows which of their symbols came from an archive.
-fn hiding_script(generated: &[Elf<'_>], image: &Elf<'_>) -> String {
+/// A version script that makes local each symbol which the `generated` objects export and the plain
+/// `image` does not. It replaces `--exclude-libs`, since the linker no longer knows which of those
+/// symbols came from an archive.
+fn version_script(generated: &[Elf<'_>], image: &Elf<'_>) -> String {
     fn exported<'a>(file: &Elf<'a>) -> BTreeSet<&'a [u8]> {
         file.symbols
             .iter()

@@ -1,9 +1,10 @@
-//! GCC's LTO, in which the linker's plugin or collect2 runs a program, lto-wrapper, that compiles the IR
-//! and prints the names of the objects.
+//! Records and replays the objects of GCC's LTO.
 //!
-//! A stand-in takes that program's place. In the rehearsal it runs the real one and keeps the objects.
-//! In later links it prints the names of ours. So the linker sees the user's link each time, with the same
-//! symbols resolved in the same order, and the IR is not compiled again.
+//! The linker plugin or collect2 runs `lto-wrapper`, which compiles the IR and prints the names of
+//! the resulting objects. We put a stand-in in its place. In the rehearsal, the stand-in runs the
+//! real program and saves the objects. In later links it just prints the names of our edited
+//! copies. So the linker sees the user's link each time, with the same symbols resolved in the same
+//! order, and the IR is not compiled again.
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -14,26 +15,29 @@ use anyhow::Result;
 use bstr::{ByteSlice, ByteVec};
 
 use super::arguments::joined;
-use super::line::Line;
+use super::line::LinkLine;
 use super::linker::Linker;
 use crate::process;
 
-/// GCC's own flags, each in single quotes.
+/// The environment variable in which GCC's driver passes on its flags, each in single quotes.
 const OPTIONS: &str = "COLLECT_GCC_OPTIONS";
 const DUMP_FOLDER: &str = "'-dumpdir' '";
-/// Tells collect2 the path of lto-wrapper. The plugin gets that as an option.
+/// The environment variable that tells collect2 the path of lto-wrapper. The plugin gets the path
+/// as an option.
 const WRAPPER: &str = "COLLECT_LTO_WRAPPER";
 const PLUGIN_OPTION: &str = "-plugin-opt=";
 /// Tells the plugin where to list its inputs. `-save-temps` keeps that file beside the output.
 const RESOLUTIONS_OPTION: &str = "-plugin-opt=-fresolution=";
 
-/// In the folder of a link: the stand-in, the path of the real program, and the names of the objects.
+/// Files in the scratch folder of one link: the stand-in, a file with the path of the real
+/// lto-wrapper (only when recording), and a file with the names of the objects.
 const STAND_IN: &str = "consthoist-lto-wrapper";
 const REAL: &str = "real-lto-wrapper";
 const OBJECTS: &str = "lto-objects";
 
-/// Has the link in `folder` keep the objects that LTO makes. `host` is the program to stand in.
-pub(super) fn record(host: &Path, linker: &Linker, line: &Line, folder: &Path) -> Result<()> {
+/// Sets up the link in `folder` to save the objects that LTO generates. `host` is the program that
+/// acts as the stand-in.
+pub(super) fn record(host: &Path, linker: &Linker, line: &LinkLine, folder: &Path) -> Result<()> {
     let of_plugin = line.arguments.iter().flat_map(|(it, _)| &it.words).find_map(wrapper_in);
     let Some(real) =
         of_plugin.map(Vec::from).or(linker.variable(WRAPPER).map(OsString::into_encoded_bytes))
@@ -44,7 +48,7 @@ pub(super) fn record(host: &Path, linker: &Linker, line: &Line, folder: &Path) -
     Ok(install(host, folder)?)
 }
 
-/// What has been kept: each object with the name under which the linker read it.
+/// The objects that the link in `folder` saved, each with the path by which the linker read it.
 pub(super) fn recorded(folder: &Path) -> Result<Vec<(PathBuf, Vec<u8>)>> {
     let names = fs::read(folder.join(OBJECTS)).unwrap_or_default();
     let read = |(name, index): (&[u8], usize)| {
@@ -53,7 +57,7 @@ pub(super) fn recorded(folder: &Path) -> Result<Vec<(PathBuf, Vec<u8>)>> {
     names.lines().zip(0..).map(read).collect()
 }
 
-/// Has the link in `folder` take these `objects` for what LTO makes.
+/// Sets up the link in `folder` to use these `objects` instead of running LTO.
 pub(super) fn replay(host: &Path, objects: &[PathBuf], folder: &Path) -> Result<()> {
     let lines = objects.iter().flat_map(|it| [it.as_os_str().as_encoded_bytes(), b"\n"]);
     fs::write(folder.join(OBJECTS), bstr::concat(lines))?;

@@ -1,5 +1,6 @@
-//! Tells which functions of a link with LTO run from the same memory as constant data, so that they can
-//! read a table wherever they run.
+//! Finds the functions of an LTO link that run from the same memory as constant data. Such a
+//! function can always read a table of floats, whereas one in RAM may run while flash is
+//! unreadable.
 
 use std::collections::BTreeSet;
 
@@ -8,16 +9,17 @@ use bstr::ByteSlice;
 use consthoist_objects::elf::{Elf, Symbol};
 use consthoist_objects::{Section, is_default_section};
 
-use super::line::Line;
+use super::line::LinkLine;
 use super::named_sections::NamedSections;
 use super::rehearsal::Rehearsal;
 
 /// Addresses that differ above these bits are taken to be in different memories.
 const MEMORY_BITS: u32 = 24;
 
-/// Their symbols. `generated` is the object that LTO has made in the `rehearsal`.
+/// The names of the functions that run from the same memory as constant data. `generated` is the
+/// object that LTO made in the `rehearsal`.
 pub(super) fn functions(
-    line: &Line,
+    line: &LinkLine,
     rehearsal: &Rehearsal,
     generated: &[u8],
 ) -> Result<BTreeSet<Vec<u8>>> {
@@ -48,7 +50,8 @@ pub(super) fn functions(
         .filter(|it| it.is_function() && !is_beside_constants(it))
         .map(|it| it.name)
         .collect();
-    // The IR does not show what other objects or a script do with a function's address.
+    // A function that a native object or a script refers to might be copied to RAM: the IR does not
+    // show what they do with its address.
     for native in &rehearsal.objects {
         excluded.extend(
             Elf::parse(&native.content)?

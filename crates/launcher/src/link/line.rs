@@ -1,4 +1,5 @@
-//! A linker's command line, with the files that it names, itself or through scripts.
+//! The parsed link line: a linker's arguments, resolved to the files that they name directly or
+//! through linker scripts.
 
 use std::collections::BTreeSet;
 use std::ffi::{OsStr, OsString};
@@ -14,11 +15,12 @@ use super::arguments::{self, Argument};
 use super::script::{self, Role};
 use crate::response_file;
 
-/// Scripts may name scripts, and a cycle must end.
-const DEEPEST: usize = 16;
+/// The limit on nested linker scripts, which stops a cycle.
+const MAX_DEPTH: usize = 16;
 
-pub(super) struct Line {
-    /// With those in response files, and each with the file that it makes the linker read.
+pub(super) struct LinkLine {
+    /// The arguments, with response files expanded. Each is paired with the file that it makes the
+    /// linker read, if any.
     pub(super) arguments: Vec<(Argument, Option<Input>)>,
     pub(super) output: PathBuf,
 }
@@ -31,28 +33,29 @@ pub(super) struct Input {
 
 pub(super) struct Script {
     pub(super) text: Vec<u8>,
-    pub(super) words: Vec<Word>,
+    pub(super) words: Vec<ScriptWord>,
 }
 
-pub(super) struct Word {
+/// A word of a linker script, with the file that it names, if any.
+pub(super) struct ScriptWord {
     pub(super) range: Range<usize>,
     pub(super) role: Role,
     pub(super) input: Option<Input>,
 }
 
-impl Line {
-    pub(super) fn new(args: &[OsString]) -> Line {
+impl LinkLine {
+    pub(super) fn new(args: &[OsString]) -> LinkLine {
         let arguments = arguments::parse(&response_file::expand(args));
         let values =
             |name| arguments.iter().filter(move |it| it.name == name).filter_map(Argument::path);
-        let mut search = Search {
+        let mut resolver = InputResolver {
             sysroot: values("sysroot").next_back().map(Path::to_owned),
-            ..Search::default()
+            ..InputResolver::default()
         };
-        search.folders = values("library-path").map(|it| search.in_sysroot(it)).collect();
-        let inputs: Vec<_> = arguments.iter().map(|it| search.follow(it)).collect();
-        let output = values("output").next_back().map(Path::to_owned).or(search.output);
-        Line {
+        resolver.folders = values("library-path").map(|it| resolver.in_sysroot(it)).collect();
+        let inputs: Vec<_> = arguments.iter().map(|it| resolver.follow(it)).collect();
+        let output = values("output").next_back().map(Path::to_owned).or(resolver.output);
+        LinkLine {
             output: output.unwrap_or("a.out".into()),
             arguments: arguments.into_iter().zip(inputs).collect(),
         }
@@ -70,7 +73,7 @@ impl Line {
         self.options(&[name]).next().is_some()
     }
 
-    /// The value that counts, which is the last.
+    /// The value of the last option of this `name`, which overrides earlier ones.
     pub(super) fn value(&self, name: &str) -> Option<&Path> {
         self.arguments.iter().rev().find(|(it, _)| it.name == name)?.0.path()
     }
@@ -81,7 +84,7 @@ impl Line {
         values.map(|it| it.trim_start_matches('-'))
     }
 
-    /// All files that are named, in order.
+    /// Every input file in link order, including scripts and the files that they load.
     pub(super) fn inputs(&self) -> Vec<&Input> {
         fn add<'a>(input: &'a Input, all: &mut Vec<&'a Input>) {
             all.push(input);
@@ -105,7 +108,7 @@ impl Line {
         })
     }
 
-    /// The names that scripts and `--defsym` compute with.
+    /// The symbols that expressions in linker scripts and `--defsym` refer to.
     pub(super) fn script_operands(&self) -> BTreeSet<&[u8]> {
         let scripts = self.inputs().into_iter().flat_map(|it| &it.script).map(|it| &it.text[..]);
         let definitions =
@@ -113,12 +116,13 @@ impl Line {
         scripts.chain(definitions).flat_map(script::operands).collect()
     }
 
-    /// The content of an input that is bitcode.
+    /// The content of the first input or archive member that is bitcode.
     pub(super) fn first_bitcode(&self) -> Option<Vec<u8>> {
         self.files_of_kind(FileKind::Bitcode).next()
     }
 
-    /// The kind of Arm processor that the first input to say so is for: `b'M'` for a microcontroller.
+    /// The Arm architecture profile, such as `b'M'` for Cortex-M. It comes from the first object
+    /// whose attributes give one, or else from the triple in the first bitcode.
     pub(super) fn arm_profile(&self) -> Option<u8> {
         const TRIPLES: [&str; 4] = ["thumbv6m", "thumbv7m", "thumbv7em", "thumbv8"];
         let of_bitcode = || {
@@ -136,29 +140,32 @@ impl Line {
         })
     }
 
-    /// The objects and archives that a script's patterns name without wildcards. GNU ld loads those too.
+    /// The objects and archives that a script's file patterns name without wildcards. GNU ld loads
+    /// such a file even if it is not on the link line.
     pub(super) fn named_by_patterns(&self) -> impl Iterator<Item = &Input> {
         let words = self.inputs().into_iter().flat_map(|it| &it.script).flat_map(|it| &it.words);
         words.filter(|word| word.role == Role::FilePattern).filter_map(|word| word.input.as_ref())
     }
 }
 
-/// Where the linker looks for files, at one point of its line.
+/// Finds input files as the linker does. It holds the state that earlier options and scripts have
+/// set.
 #[derive(Default)]
-struct Search {
+struct InputResolver {
     sysroot: Option<PathBuf>,
     folders: Vec<PathBuf>,
     is_static: bool,
-    /// What `--push-state` has saved of that.
+    /// The values of `is_static` that `--push-state` has saved.
     were_static: Vec<bool>,
-    /// Inputs are raw bytes, whatever they look like.
+    /// Whether `--format=binary` is in effect, which makes inputs raw bytes whatever they look
+    /// like.
     is_binary: bool,
-    /// What a script names.
+    /// The file named by the first `OUTPUT` command of a script.
     output: Option<PathBuf>,
     depth: usize,
 }
 
-impl Search {
+impl InputResolver {
     fn follow(&mut self, argument: &Argument) -> Option<Input> {
         match &*argument.name {
             "" => return self.input(argument.path()?.to_owned()),
@@ -192,12 +199,16 @@ impl Search {
     }
 
     fn script(&mut self, path: PathBuf) -> Option<Input> {
-        let kind = FileKind::of_file(&path).filter(|_| self.depth < DEEPEST)?;
+        let kind = FileKind::of_file(&path).filter(|_| self.depth < MAX_DEPTH)?;
         let text = if kind == FileKind::Stream { Vec::new() } else { fs::read(&path).ok()? };
         self.depth += 1;
         let follow = |(range, role): (Range<usize>, Role)| {
             let name = script::unquoted(&text[range.clone()]).to_path().ok();
-            Word { input: name.and_then(|name| self.follow_word(name, role, &path)), range, role }
+            ScriptWord {
+                input: name.and_then(|name| self.follow_word(name, role, &path)),
+                range,
+                role,
+            }
         };
         let words = script::words(&text).into_iter().map(follow).collect();
         self.depth -= 1;
@@ -253,7 +264,7 @@ impl Search {
         [name.to_owned()].into_iter().chain(elsewhere).find(|it| it.exists())
     }
 
-    /// An `=` at the start of a path stands for the root.
+    /// Expands a leading `=` in a path to the sysroot.
     fn in_sysroot(&self, path: &Path) -> PathBuf {
         let Some(rest) = path.as_os_str().as_encoded_bytes().strip_prefix(b"=") else {
             return path.to_owned();

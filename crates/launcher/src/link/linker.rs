@@ -1,4 +1,4 @@
-//! Runs the user's linker, with all that it writes in a folder of ours.
+//! Runs the user's linker with all its outputs redirected to a scratch folder.
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -10,41 +10,43 @@ use bstr::ByteSlice;
 use consthoist_objects::{Layout, LinkMap};
 use tempfile::TempDir;
 
-use super::line::Line;
+use super::line::LinkLine;
 use super::{gcc_lto, reports};
 use crate::{llvm, process, response_file};
 
 pub(super) struct Linker {
     pub(super) program: PathBuf,
-    /// What says which linker the program is to be, and has to come first.
+    /// The arguments that select which linker the program acts as, `-flavor` and `-fuse-ld=`. They
+    /// have to come first.
     flavor: Vec<OsString>,
-    /// What GCC's driver tells it.
+    /// The environment variables that GCC's driver sets for the linker.
     environment: Vec<(OsString, OsString)>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Family {
-    /// With its major version.
+    /// ld.lld, with its major version.
     Lld(u32),
     Gnu,
 }
 
-/// What a link has written.
+/// The outputs of one of our links.
 pub(super) struct Image {
     pub(super) bytes: Vec<u8>,
     pub(super) layout: Layout,
-    /// Its bytes of flash, less those that only fill up to an address. A script may make that fixed.
-    pub(super) used: u64,
-    /// Empty if none was asked for.
+    /// The bytes of flash, not counting fill up to a fixed address. A script that fills flash would
+    /// otherwise hide every saving.
+    pub(super) used_flash: u64,
+    /// The link map, which is empty if none was asked for.
     pub(super) map: Vec<u8>,
     pub(super) stdout: Vec<u8>,
-    /// With all its other files.
+    /// The scratch folder that holds the link's files.
     pub(super) folder: TempDir,
 }
 
 impl Linker {
     pub(super) fn new(command: &Command, flavor: &[OsString]) -> Linker {
-        // GCC's collect2 takes this for the name of the linker.
+        // GCC's collect2 chooses the real linker by this option.
         let choice =
             command.get_args().filter(|it| it.as_encoded_bytes().starts_with(b"-fuse-ld="));
         let environment =
@@ -66,7 +68,8 @@ impl Linker {
             .context("the linker is neither ld.lld nor GNU ld")
     }
 
-    /// Whether it is not one of the linkers for Mach-O, COFF and WebAssembly, some of which say that they are LLD.
+    /// False for the linkers for Mach-O, COFF and WebAssembly. They are told by name, since some of
+    /// them also report themselves as LLD.
     pub(super) fn is_for_elf(&self) -> bool {
         let name = self.program.file_name().unwrap_or_default().to_string_lossy();
         !["ld64", "lld-link", "link.exe", "wasm-ld"].iter().any(|it| name.starts_with(it))
@@ -81,10 +84,11 @@ impl Linker {
         command
     }
 
-    /// Runs it with `words`, which name no output, and returns what it has printed.
+    /// Runs the linker with `words`, which must name no output, and returns its standard output.
+    /// The output goes into `folder`.
     pub(super) fn run(
         &self,
-        line: &Line,
+        line: &LinkLine,
         mut words: Vec<OsString>,
         folder: &Path,
     ) -> Result<Vec<u8>> {
@@ -93,11 +97,16 @@ impl Linker {
         words.extend(["-o".into(), output_in(folder, line).into()]);
         let mut command = self.command();
         gcc_lto::redirect(self, folder, &mut words, &mut command);
-        Ok(process::succeed(command.args(response_file::abridge(&words, folder)?))?.stdout)
+        Ok(process::succeed(command.args(response_file::write(&words, folder)?))?.stdout)
     }
 
-    /// The same, for a run that makes an image.
-    pub(super) fn link(&self, line: &Line, words: Vec<OsString>, folder: TempDir) -> Result<Image> {
+    /// Runs the linker as [`Linker::run`] does, and reads the image and map that it wrote.
+    pub(super) fn link(
+        &self,
+        line: &LinkLine,
+        words: Vec<OsString>,
+        folder: TempDir,
+    ) -> Result<Image> {
         let stdout = self.run(line, words, folder.path())?;
         let read = || -> Result<_> {
             let mut bytes = fs::read(output_in(folder.path(), line))?;
@@ -108,17 +117,25 @@ impl Linker {
         let map = fs::read(folder.path().join(reports::MAP)).unwrap_or_default();
         let fill =
             LinkMap(&map).fill(|name| layout.sections.get(name).is_some_and(|it| it.is_stored));
-        Ok(Image { used: layout.flash().saturating_sub(fill), layout, bytes, map, stdout, folder })
+        Ok(Image {
+            used_flash: layout.flash().saturating_sub(fill),
+            layout,
+            bytes,
+            map,
+            stdout,
+            folder,
+        })
     }
 
-    /// The value that a variable has when it runs.
+    /// The value of an environment variable as the linker will see it.
     pub(super) fn variable(&self, name: &str) -> Option<OsString> {
         let set = self.environment.iter().rfind(|(it, _)| it == name);
         set.map(|(_, value)| value.clone()).or_else(|| env::var_os(name))
     }
 }
 
-/// It has the name of the user's output, since a shared library may record that.
-pub(super) fn output_in(folder: &Path, line: &Line) -> PathBuf {
+/// The path of the output of a link in `folder`. It has the same file name as the user's output,
+/// since a shared library may record that name.
+pub(super) fn output_in(folder: &Path, line: &LinkLine) -> PathBuf {
     folder.join("out").join(line.output.file_name().unwrap_or_default())
 }

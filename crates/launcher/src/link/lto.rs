@@ -1,5 +1,9 @@
-//! The toolchain of a link with LTO. The linker itself generates the code of each variant, with the
-//! user's options and its optimizer off, so that nothing of the user's command has to be imitated.
+//! The step of a link with full LTO that hoists constants in the whole program.
+//!
+//! The input is the module that the rehearsal saved just before code generation. The output is the
+//! link of its smallest variant, if that beats the plain link. [`crate::measure`] does the search,
+//! with the [`Toolchain`] defined here. The linker itself generates each variant's code, with the
+//! user's options and its optimizer off, so nothing of the user's command has to be imitated.
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
@@ -24,11 +28,12 @@ use super::{Context, Link, in_place};
 use crate::Details;
 use crate::measure::{Budget, Capture, Permissions, Switches, Toolchain};
 
-/// Options that have no bearing on code, and need the inputs.
-const OF_LAYOUT: [&str; 7] =
+/// Arguments that name inputs or say how to read them; the empty name is an input file. They do not
+/// affect code generation, so [`generate`] leaves them out.
+const INPUT_ARGUMENTS: [&str; 7] =
     ["", "library", "script", "default-script", "start-lib", "end-lib", "format"];
 
-/// What hoisting constants has achieved.
+/// The result of [`hoist`].
 #[derive(Default)]
 pub(super) struct Hoisted {
     /// `None` if no variant of the module gives a smaller image.
@@ -43,7 +48,8 @@ pub(super) struct WholeProgram {
 }
 
 impl WholeProgram {
-    /// The one that the `rehearsal` has saved. There are no `tools` unless the link has full LTO.
+    /// Reads the module that the `rehearsal` saved. `None` if there is none, or no `tools`, which
+    /// exist only for a link with full LTO.
     pub(super) fn of(rehearsal: &Rehearsal, tools: Option<Tools>) -> Result<Option<WholeProgram>> {
         let Some((tools, module)) = tools.zip(rehearsal.module()) else { return Ok(None) };
         Ok(Some(WholeProgram { capture: tools.capture(&module)?, tools }))
@@ -61,7 +67,7 @@ pub(super) fn hoist(
     let Relink { link, context, .. } = *relink;
     let features: Vec<_> =
         link.line.llvm_options().filter_map(|it| it.strip_prefix("mattr=")).collect();
-    let plain_object = rehearsal::generated(rehearsal.image.folder.path())?;
+    let plain_object = rehearsal::read_generated(rehearsal.image.folder.path())?;
     let in_place = in_place::functions(&link.line, rehearsal, &plain_object.bytes)?;
     let mut lto = Lto {
         link,
@@ -73,41 +79,44 @@ pub(super) fn hoist(
         forbids_tables: false,
         plain_object,
         plain,
-        fit_links: RefCell::default(),
-        objection: RefCell::new(None),
+        accepted_links: RefCell::default(),
+        last_rejection: RefCell::new(None),
     };
     let measure =
         |lto: &Lto<'_>| context.launch.measure(&link.line.output, &capture, lto, Budget::LINK);
     let (mut winner, mut details) = measure(&lto)?;
-    // The script may send constant data to RAM. That must not cost the rest of the saving.
+    // A linker script may put constant data in RAM, where a table of floats would add to RAM use.
+    // Retry without tables, so as to keep the rest of the saving.
     let has_grown = |error: &Error| matches!(error.downcast_ref(), Some(Misfit::SectionGrows(_)));
-    if winner.is_none() && lto.objection.get_mut().take_if(|it| has_grown(it)).is_some() {
+    if winner.is_none() && lto.last_rejection.get_mut().take_if(|it| has_grown(it)).is_some() {
         lto.forbids_tables = true;
         (winner, details) = measure(&lto)?;
     }
     let Some(winner) = winner else {
-        return lto.objection.into_inner().map_or(Ok(Hoisted { winner: None, details }), Err);
+        return lto.last_rejection.into_inner().map_or(Ok(Hoisted { winner: None, details }), Err);
     };
-    let winner = lto.fit_links.into_inner().remove(&winner.product.bytes);
+    let winner = lto.accepted_links.into_inner().remove(&winner.object.bytes);
     Ok(Hoisted { winner: Some(winner.context("the winner has not been linked")?), details })
 }
 
+/// The [`Toolchain`] of a link with full LTO.
 struct Lto<'a> {
     link: &'a Link,
     context: &'a Context<'a>,
     tools: &'a Tools,
     relink: &'a Relink<'a>,
-    /// What the linker gives a function that names no features of its own.
+    /// The target features for a function that has no `target-features` attribute.
     features: String,
     runs_in_place: &'a dyn Fn(&str) -> bool,
     forbids_tables: bool,
     plain_object: MeasuredObject,
-    /// The link of that by our route, which may order a table of addresses in another way than the user's.
+    /// Our relink of `plain_object`. Variants are compared with this and not with the user's image,
+    /// in which a table of addresses such as the GOT may be in another order.
     plain: &'a Candidate,
-    /// The links that could take its place, by the object that was generated for each.
-    fit_links: RefCell<BTreeMap<Vec<u8>, Candidate>>,
-    /// What was wrong with the last image that was smaller and not fit.
-    objection: RefCell<Option<Error>>,
+    /// The links that beat `plain` and passed all checks, by the bytes of their generated object.
+    accepted_links: RefCell<BTreeMap<Vec<u8>, Candidate>>,
+    /// Why the most recent image that was smaller failed the checks.
+    last_rejection: RefCell<Option<Error>>,
 }
 
 impl Toolchain for Lto<'_> {
@@ -156,28 +165,29 @@ impl Toolchain for Lto<'_> {
         Size { code: code - shared, pool: 0 }
     }
 
-    fn weigh(&self, product: &MeasuredObject, plain: &MeasuredObject) -> Result<Option<u64>> {
-        // A link that fails has found something wrong with the variant.
-        let Ok(linked) = self.relink.propose(self.relink.objects_with(&[&product.bytes])?) else {
+    fn weigh(&self, object: &MeasuredObject, plain: &MeasuredObject) -> Result<Option<u64>> {
+        // If the link fails, the variant is at fault and is simply rejected.
+        let Ok(linked) = self.relink.propose(self.relink.objects_with(&[&object.bytes])?) else {
             return Ok(None);
         };
-        let (old, record) = (&self.plain.unshared.image, self.plain.image());
-        let stack: u64 = product.beside(plain).map(|(_, new, old)| new.stack_added(old)).sum();
-        if !self.is_partial() && linked.image.used + stack >= old.used {
+        let (old, plain_best) = (&self.plain.unshared.image, self.plain.image());
+        let stack: u64 = object.beside(plain).map(|(_, new, old)| new.stack_added(old)).sum();
+        if !self.is_partial() && linked.image.used_flash + stack >= old.used_flash {
             return Ok(None);
         }
-        if let Err(objection) = self.fits(product, plain, &linked.image, old) {
-            self.objection.replace(Some(objection));
+        if let Err(rejection) = self.fits(object, plain, &linked.image, old) {
+            self.last_rejection.replace(Some(rejection));
             return Ok(None);
         }
         let candidate = Candidate::new(self.relink, linked);
         let image = candidate.image();
         let weight = match self.is_partial() {
-            true => product.weight_as_object(plain),
-            false => Some(image.used + stack)
-                .filter(|&it| it < record.used && image.layout.flash() <= record.layout.flash()),
+            true => object.weight_as_object(plain),
+            false => Some(image.used_flash + stack).filter(|&it| {
+                it < plain_best.used_flash && image.layout.flash() <= plain_best.layout.flash()
+            }),
         };
-        self.fit_links.borrow_mut().extend(weight.map(|_| (product.bytes.clone(), candidate)));
+        self.accepted_links.borrow_mut().extend(weight.map(|_| (object.bytes.clone(), candidate)));
         Ok(weight)
     }
 }
@@ -188,6 +198,8 @@ impl Lto<'_> {
         self.link.line.has("relocatable")
     }
 
+    /// Checks that `image` may replace `plain_image`. `object` and `plain` are the LTO objects that
+    /// they were linked from.
     fn fits(
         &self,
         object: &MeasuredObject,
@@ -201,7 +213,8 @@ impl Lto<'_> {
         let (old, new) = (plain.layout.unplaced_variables(), object.layout.unplaced_variables());
         let words = self.link.line.script_words(Role::SectionPattern);
         let patterns: Vec<Pattern> = words.filter_map(script::pattern).collect();
-        // Merging gives a variable another section, which the script must not tell from its own.
+        // Merging moves a variable to another section. No pattern of the linker script may match
+        // just one of the two, or the variable would be placed differently.
         for (name, (from, to)) in
             old.iter().filter_map(|(name, from)| Some((name, (from, new.get(name)?))))
         {
@@ -216,8 +229,9 @@ impl Lto<'_> {
     }
 }
 
-/// Makes the object of the module `ir`, and stops before linking it. The plain object is there only so
-/// that the same symbols stay global, and comes second so that its definitions do not count.
+/// Has the linker compile the module `ir` to an object, and stop before linking. The plain object
+/// is passed only so that the same symbols stay global, and comes second so that its definitions do
+/// not prevail.
 fn generate(
     link: &Link,
     tools: &Tools,
@@ -229,7 +243,8 @@ fn generate(
     let mut words: Vec<OsString> =
         vec![tools.assemble(ir, folder.path())?.into(), scratch.join("plain.o").into()];
     let arguments = line.arguments.iter().map(|(it, _)| it);
-    let options = arguments.filter(|it| Purpose::Inspect.needs(it) && !it.is_one_of(&OF_LAYOUT));
+    let options =
+        arguments.filter(|it| Purpose::Inspect.needs(it) && !it.is_one_of(&INPUT_ARGUMENTS));
     words.extend(options.flat_map(|it| it.words.clone()));
     let ours = [
         "--allow-multiple-definition",
@@ -239,11 +254,11 @@ fn generate(
         NO_OPTIMIZING,
     ];
     words.extend(
-        ours.map(OsString::from).into_iter().chain(rehearsal::leaving_object(folder.path())),
+        ours.map(OsString::from).into_iter().chain(rehearsal::save_object_options(folder.path())),
     );
     for option in switches.options(|name| line.llvm_options().any(|it| it.starts_with(name))) {
         words.extend(["-mllvm".into(), option.into()]);
     }
     link.linker.run(line, words, folder.path())?;
-    rehearsal::generated(folder.path())
+    rehearsal::read_generated(folder.path())
 }

@@ -1,7 +1,9 @@
-//! A folder for copies of a link's inputs, each under a path that ends with the one that it had.
+//! Writes copies of a link's inputs, each at a path that ends with the original's path.
 //!
-//! Scripts choose sections by the paths of files, `--exclude-libs` goes by the names of archives, and
-//! maps print both. A copy's path is `FOLDER/N/up/up/_._/PATH`, with an `up` for each `..` in `PATH`.
+//! Paths matter: linker scripts select sections by file path, `--exclude-libs` matches archive
+//! names, and maps print both. A copy's path is `FOLDER/N/up/up/_._/PATH`. `N` separates copies
+//! with the same `PATH`, and there is an `up` for each `..` in `PATH`, so that the copy stays
+//! inside `FOLDER`.
 
 use std::ffi::OsString;
 use std::fs::File;
@@ -13,12 +15,12 @@ use bstr::ByteSlice;
 
 use crate::process;
 
-/// Ends our part of a path.
+/// Separates the prefix that we add from the original path.
 const MARK: &str = "/_._/";
-/// A script's pattern for our part.
+/// A linker script pattern that matches any prefix that we add.
 pub(super) const ANY_PREFIX: &str = "*/_._/";
 
-/// Where the copy of `path` goes, if so many `earlier` ones have the same.
+/// The path for a copy of `path`, given the number of `earlier` copies that would collide with it.
 fn path_in(folder: &Path, earlier: usize, path: &Path) -> PathBuf {
     let ups = "/up".repeat(path.components().filter(|it| *it == Component::ParentDir).count());
     let middle = OsString::from(format!("/{earlier}{ups}{MARK}"));
@@ -38,8 +40,8 @@ pub(super) fn write(folder: &Path, path: &Path, content: &[u8]) -> Result<PathBu
     }
 }
 
-/// A linker's `report` with the user's paths in the place of those of all copies below `scratch`.
-pub(super) fn with_own_paths(report: &[u8], scratch: &Path) -> Vec<u8> {
+/// A linker's `report`, with the path of each copy under `scratch` replaced by the original path.
+pub(super) fn with_original_paths(report: &[u8], scratch: &Path) -> Vec<u8> {
     let start = scratch.as_os_str().as_encoded_bytes();
     let mut parts = report.split_str(start);
     let mut restored = parts.next().unwrap_or_default().to_vec();
@@ -66,7 +68,7 @@ mod tests {
             );
             let report = format!("in {}:(.text)", copy.display());
             assert_eq!(
-                with_own_paths(report.as_bytes(), folder.path()),
+                with_original_paths(report.as_bytes(), folder.path()),
                 format!("in {path}:(.text)").as_bytes()
             );
         }

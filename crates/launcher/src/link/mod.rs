@@ -1,11 +1,21 @@
-//! Makes a link smaller, and keeps it the user's link.
+//! Shrinks the image of a link that has already run, by relinking it from edited objects.
 //!
-//! The link is rehearsed, to learn which objects it loads and makes. Two steps may then change those:
-//! with full LTO, constants are hoisted in the whole program, and for Cortex-M, literal pools are shared.
-//! The user's command is then repeated on the new objects. Before the user's output changes:
+//! The input is the linker's command and the plain image that it wrote. The output is a smaller
+//! image, with its map and other reports, in the same files.
 //!
-//! 1. With LTO, our route with nothing changed gives the plain image, in its loaded bytes and its symbols.
-//! 2. Each step's own checker accepts what the step has made.
+//! ```text
+//! rehearse  repeat the link with tracing, to learn which objects it loads  (rehearsal.rs)
+//! relink    with LTO, link the same program from native objects alone      (relink.rs)
+//! share     for Cortex-M, share literal pools between functions            (pools.rs)
+//! hoist     with full LTO, hoist constants in the whole program            (lto.rs)
+//! choose    take the best link, if any beats the plain one                 (outcome.rs)
+//! deliver   overwrite the user's image and reports                         (relink.rs)
+//! ```
+//!
+//! The user's output changes only if all of these hold:
+//!
+//! 1. With LTO, relinking the unchanged objects gives the plain image's loaded bytes and symbols.
+//! 2. The checkers of hoisting and of pool sharing each accept their step's result.
 //! 3. The new image has the same symbols, in the same order and ranges, and needs no more RAM.
 
 mod arguments;
@@ -13,6 +23,7 @@ mod bitcode_link;
 mod gcc_lto;
 mod in_place;
 mod line;
+mod line_rewriter;
 mod linker;
 mod loaded;
 mod lto;
@@ -24,7 +35,6 @@ mod prevail;
 mod rehearsal;
 mod relink;
 mod reports;
-mod route;
 mod script;
 mod stand_in;
 mod substitutes;
@@ -41,21 +51,21 @@ use anyhow::{Context as _, Result, bail, ensure};
 use consthoist_objects::elf::arm_profile;
 use consthoist_objects::{FileKind, Layout, is_file_for_arm};
 pub use gcc_lto::answer_as_lto_wrapper;
-use line::Line;
+use line::LinkLine;
 use linker::{Family, Linker};
 use lto::WholeProgram;
 use outcome::Outcome;
 use pools::Candidate;
-use rehearsal::{Bitcode, Rehearsal};
+use rehearsal::{LtoKind, Rehearsal};
 use relink::Relink;
 pub use stand_in::LinkerSettings;
 use tools::Tools;
 
-use crate::launch::Subject;
+use crate::launch::AffectedOutput;
 use crate::{Details, Launcher, Saving, Step, files, llvm, response_file};
 
-/// Options under which LTO cannot be repeated, and what to say.
-const OBSTACLES: [(&str, &str); 4] = [
+/// Options under which LTO cannot be repeated, each with the reason to give the user.
+const UNSUPPORTED_OPTIONS: [(&str, &str); 4] = [
     ("lto-partitions", "the code is generated in partitions"),
     ("fat-lto-objects", "fat LTO objects are not supported"),
     ("dwo_dir", "split debug information is not supported with LTO"),
@@ -68,12 +78,12 @@ const WITHOUT_IMAGE: [&str; 5] =
 /// A linker and its arguments.
 pub(crate) struct Link {
     linker: Linker,
-    line: Line,
+    line: LinkLine,
     has_bitcode: OnceLock<bool>,
     is_for_cortex_m: OnceLock<bool>,
 }
 
-/// What the caller knows besides the link.
+/// What shrinking a link needs besides the linker's command.
 #[derive(Clone, Copy)]
 pub(crate) struct Context<'a> {
     pub(crate) launch: &'a Launcher<'a>,
@@ -86,11 +96,11 @@ impl Link {
     pub(crate) fn new(command: &Command) -> Link {
         let args: Vec<OsString> = command.get_args().map(OsString::from).collect();
         let (flavor, args) = arguments::split_flavor(&args);
-        let (linker, line) = (Linker::new(command, flavor), Line::new(args));
+        let (linker, line) = (Linker::new(command, flavor), LinkLine::new(args));
         Link { linker, line, has_bitcode: OnceLock::new(), is_for_cortex_m: OnceLock::new() }
     }
 
-    /// Whether the linker is `consthoist-ld`, which has done all that can be done.
+    /// Whether the linker is `consthoist-ld`, which has shrunk the image already.
     pub(crate) fn is_by_stand_in(&self) -> bool {
         llvm::real_path(&self.linker.program)
             .file_stem()
@@ -101,13 +111,14 @@ impl Link {
         *self.has_bitcode.get_or_init(|| self.line.first_bitcode().is_some())
     }
 
-    /// Whether it has run, and made a static program for an M-profile processor.
+    /// Whether the output is a static executable for an M-profile processor. The link must have
+    /// run.
     pub(crate) fn is_for_cortex_m(&self) -> bool {
         let output = &self.line.output;
         let is_static = || self.line.options(&["relocatable", "shared", "pie"]).next().is_none();
         let shows_it = |image: Vec<u8>| match arm_profile(&image) {
             Some(_) => consthoist_pools::is_cortex_m(&image),
-            // A script may discard the image's attributes.
+            // A linker script may discard the image's Arm attributes, so fall back on the inputs.
             None => is_static() && self.line.arm_profile() == Some(b'M'),
         };
         *self
@@ -115,15 +126,15 @@ impl Link {
             .get_or_init(|| is_file_for_arm(output) && fs::read(output).is_ok_and(shows_it))
     }
 
-    fn subject(&self) -> Subject {
-        Subject {
+    fn affected_output(&self) -> AffectedOutput {
+        AffectedOutput {
             step: Step::Link,
             output: self.line.output.clone(),
             name: files::name(&self.line.output),
         }
     }
 
-    /// Logs the size of an image that neither step applies to.
+    /// Logs the size of an image to which neither hoisting nor pool sharing applies.
     pub(crate) fn report_untouched(&self, launch: &Launcher<'_>) {
         let output = &self.line.output;
         let flash = || {
@@ -141,10 +152,12 @@ impl Link {
         }
     }
 
-    /// The link has run, and printed `stdout`. Replaces its output by a smaller one if it can.
+    /// Replaces the output of the link, which has run, by a smaller one if possible. `stdout` is
+    /// what the linker printed, and is updated to match.
     pub(crate) fn improve(&self, context: &Context<'_>, stdout: &mut Vec<u8>) -> Result<()> {
         let has_image = self.line.output.is_file();
-        // Linkers for other formats name their output in other ways, and are still to be told of.
+        // Linkers for other formats name their output with other options, so no image is found.
+        // They go on, so that the user is told that they are not supported.
         if self.line.options(&WITHOUT_IMAGE).next().is_some()
             || !has_image && self.linker.is_for_elf()
         {
@@ -154,7 +167,7 @@ impl Link {
             self.report_untouched(context.launch);
             return Ok(());
         }
-        self.shrink(context, stdout).with_context(|| self.subject())
+        self.shrink(context, stdout).with_context(|| self.affected_output())
     }
 
     fn shares_pools(&self, context: &Context<'_>) -> bool {
@@ -162,14 +175,14 @@ impl Link {
     }
 
     fn shrink(&self, context: &Context<'_>, stdout: &mut Vec<u8>) -> Result<()> {
-        self.refuse_obstacles()?;
+        self.refuse_unsupported()?;
         let family = self.family()?;
-        let bitcode = Bitcode::of(self, context.scratch)?;
-        let tools = self.tools_for_hoisting(family, bitcode, context);
-        // Without them, the rest is of use only where there are pools to share.
+        let lto = LtoKind::of(self, context.scratch)?;
+        let tools = self.tools_for_hoisting(family, lto, context);
+        // If the tools are missing, go on only if there are pools to share.
         let tools = if self.shares_pools(context) { tools } else { Ok(tools?) };
 
-        let rehearsal = Rehearsal::run(self, family, bitcode, context)?;
+        let rehearsal = Rehearsal::run(self, family, lto, context)?;
         let program = tools.and_then(|tools| WholeProgram::of(&rehearsal, tools));
         let capture = program.iter().flatten().next().map(|it| &it.capture);
         let relink = Relink::new(self, &rehearsal, family, capture, context)?;
@@ -189,28 +202,28 @@ impl Link {
         family
     }
 
-    /// What hoisting constants needs, if the link has full LTO.
+    /// The llvm-dis and llvm-as that hoisting needs. `None` unless the link has full LTO.
     fn tools_for_hoisting(
         &self,
         family: Family,
-        bitcode: Bitcode,
+        lto: LtoKind,
         context: &Context<'_>,
     ) -> Result<Option<Tools>> {
-        match (family, bitcode) {
-            (Family::Lld(version), Bitcode::Full) => {
+        match (family, lto) {
+            (Family::Lld(version), LtoKind::Full) => {
                 Tools::find(&self.linker, version, context.launch.settings.llvm_bin.as_deref())
                     .map(Some)
             }
-            (_, Bitcode::Thin) if !self.shares_pools(context) => {
+            (_, LtoKind::Thin) if !self.shares_pools(context) => {
                 bail!("ThinLTO is not supported, only full LTO")
             }
             _ => Ok(None),
         }
     }
 
-    fn refuse_obstacles(&self) -> Result<()> {
+    fn refuse_unsupported(&self) -> Result<()> {
         let line = &self.line;
-        if let Some((_, reason)) = OBSTACLES.iter().find(|(name, _)| line.has(name)) {
+        if let Some((_, reason)) = UNSUPPORTED_OPTIONS.iter().find(|(name, _)| line.has(name)) {
             bail!(*reason);
         }
         ensure!(

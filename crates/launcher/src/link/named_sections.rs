@@ -1,17 +1,17 @@
-//! Tells which sections of code a linker script picks out from the rest, and so may place or copy alone.
+//! Finds the code sections that a linker script singles out, and so may place or copy separately.
 
 use bstr::ByteSlice;
 use consthoist_objects::DEFAULT_CODE_SECTIONS;
 use glob::Pattern;
 
-use super::line::Line;
+use super::line::LinkLine;
 use super::script::{self, Role};
 
-/// The scripts' patterns for sections, apart from those that take all code, such as `.text*`.
+/// The section patterns of all linker scripts, except those that match all code, such as `.text*`.
 pub(super) struct NamedSections(Vec<Pattern>);
 
 impl NamedSections {
-    pub(super) fn of(line: &Line) -> NamedSections {
+    pub(super) fn of(line: &LinkLine) -> NamedSections {
         let takes_all = |it: &Pattern| {
             DEFAULT_CODE_SECTIONS
                 .iter()

@@ -1,4 +1,4 @@
-//! Chooses what a link delivers, from what its two steps have achieved, and tells the user.
+//! Chooses the link to deliver from the results of hoisting and pool sharing, and reports it.
 
 use std::path::Path;
 
@@ -11,15 +11,17 @@ use super::relink::Linked;
 use crate::{Details, Launcher, Saving, Step, files};
 
 pub(super) struct Outcome {
-    /// `None` if the user's output stays.
+    /// The link to deliver. `None` if the user's output stays unchanged.
     pub(super) best: Option<Linked>,
     details: Details,
-    /// Why one step failed where the other did not, and what follows from that.
-    setback: Option<(Error, &'static str)>,
+    /// If just one of hoisting and pool sharing failed: its error, and the consequence to tell the
+    /// user.
+    partial_failure: Option<(Error, &'static str)>,
 }
 
 impl Outcome {
-    /// Fails if nothing is gained and a step can say why.
+    /// Takes the hoisted link if there is one and else the `plain` one, with shared pools if that
+    /// worked. Fails if nothing is gained and either step gave an error.
     pub(super) fn choose(plain: Candidate, hoisted: Result<Hoisted>) -> Result<Outcome> {
         let (Hoisted { winner, mut details }, hoisting_error) = match hoisted {
             Ok(hoisted) => (hoisted, None),
@@ -27,13 +29,14 @@ impl Outcome {
         };
         let is_hoisted = winner.is_some();
         let Candidate { unshared, shared } = winner.unwrap_or(plain);
-        let (best, setback) = match shared {
+        let (best, partial_failure) = match shared {
             Ok(Some(shared)) => {
-                details.shared_pools = unshared.image.used.saturating_sub(shared.image.used);
+                details.shared_pools =
+                    unshared.image.used_flash.saturating_sub(shared.image.used_flash);
                 (Some(shared), hoisting_error.map(|it| (it, "only the pools are shared")))
             }
             not_shared if is_hoisted => {
-                // That no pool can move is worth a line only if nothing else is saved.
+                // An obstacle to moving pools is worth a note only if nothing else was saved.
                 let failure = not_shared.err().filter(|it| !it.is::<Obstacle>());
                 (Some(unshared), failure.map(|it| (it, "the pools are not shared")))
             }
@@ -44,12 +47,12 @@ impl Outcome {
         };
         let reason = details.unchanged.take().unwrap_or("no pool could be shared".to_owned());
         details.unchanged = best.is_none().then_some(reason);
-        Ok(Outcome { best, details, setback })
+        Ok(Outcome { best, details, partial_failure })
     }
 
-    /// The `plain` image took so many bytes of flash.
+    /// Tells the observer the result. `plain` is the plain image's size in bytes of flash.
     pub(super) fn report(self, launch: &Launcher<'_>, output: &Path, plain: u64) {
-        if let Some((reason, consequence)) = self.setback {
+        if let Some((reason, consequence)) = self.partial_failure {
             launch.say_why(&reason.context(files::name(output)), consequence);
         }
         let ours = self.best.map_or(plain, |it| it.image.layout.flash());

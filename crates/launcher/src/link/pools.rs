@@ -1,7 +1,11 @@
-//! The step of a Cortex-M link that shares literal pools between its functions.
+//! The step of a Cortex-M link that shares literal pools between functions.
 //!
-//! An attempt may fail for one odd function. That costs the function's own saving: it is left out, and the
-//! rest is tried again.
+//! The input is a finished link: its objects, image and map. `consthoist_pools` rewrites the
+//! objects, which are then relinked, and the new image is checked against the old. The output is
+//! that new link.
+//!
+//! One unusual function can make the relink or the check fail. It is then excluded and sharing is
+//! retried, so that only its own saving is lost.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -16,15 +20,16 @@ use super::loaded::LoadedObject;
 use super::named_sections::NamedSections;
 use super::relink::{Linked, Relink};
 
-/// The most attempts that leave out the functions which the checker suspects.
+/// The most attempts in one series that excludes the sections which the checker blames.
 const MOST_RETRIES: usize = 4;
-/// A cause that keeps fewer bytes of literals in place is not why nothing is saved.
-const WORTH_A_LINE: usize = 16;
+/// When nothing is shared, an obstacle is given as the reason only if it kept at least this many
+/// bytes of literals in place.
+const MIN_REPORTED_BYTES: usize = 16;
 
-/// A link, and the same with its pools shared.
+/// A link, both without and with shared literal pools.
 pub(super) struct Candidate {
     pub(super) unshared: Linked,
-    /// `None` if the step does not apply, or there is no literal to share.
+    /// `Ok(None)` if pool sharing does not apply, or there is no literal to share.
     pub(super) shared: Result<Option<Linked>>,
 }
 
@@ -38,7 +43,7 @@ impl Candidate {
         Candidate { unshared, shared }
     }
 
-    /// What the user would get.
+    /// The image that would be delivered: the one with shared pools, if there is one.
     pub(super) fn image(&self) -> &Image {
         &self.shared.iter().flatten().next().unwrap_or(&self.unshared).image
     }
@@ -53,7 +58,7 @@ fn share(relink: &Relink<'_>, plain: &Linked) -> Result<Option<Linked>> {
         link: consthoist_pools::Link { objects: &objects, image: &image, placements: &placements },
         named: NamedSections::of(&relink.link.line),
         operands: relink.link.line.script_operands(),
-        replaceable: plain.objects.iter().map(|it| relink.route.can_replace(it)).collect(),
+        replaceable: plain.objects.iter().map(|it| relink.rewriter.can_replace(it)).collect(),
     };
 
     let sharing = sharer.share(Packing::Tight, &BTreeSet::new())?;
@@ -61,7 +66,7 @@ fn share(relink: &Relink<'_>, plain: &Linked) -> Result<Option<Linked>> {
         let obstacle = sharing
             .left_out
             .into_iter()
-            .filter(|&(_, bytes)| bytes >= WORTH_A_LINE)
+            .filter(|&(_, bytes)| bytes >= MIN_REPORTED_BYTES)
             .max_by_key(|&(_, bytes)| bytes);
         return obstacle
             .map_or(Ok(None), |(it, _)| Err(Error::from(it).context("no pool can be shared")));
@@ -73,12 +78,13 @@ fn share(relink: &Relink<'_>, plain: &Linked) -> Result<Option<Linked>> {
     shared.map(Some).context("with shared pools")
 }
 
+/// What all attempts to share the pools of one `plain` link have in common.
 struct Sharer<'a> {
     relink: &'a Relink<'a>,
     plain: &'a Linked,
     link: consthoist_pools::Link<'a>,
     named: NamedSections,
-    /// The names that scripts compute with.
+    /// The symbols that expressions in linker scripts refer to.
     operands: BTreeSet<&'a [u8]>,
     /// For each object, whether a copy can take its place.
     replaceable: Vec<bool>,
@@ -115,15 +121,18 @@ impl Sharer<'_> {
         );
         proof?;
         fit?;
-        // The image need not be smaller. Whether padding takes up the saving depends on its data, and a second
-        // link with other data must lay out the same code.
+        // An image of equal size is accepted. Whether padding absorbs the saving depends on the
+        // program's data, and a build that links again with other data must get the same code
+        // layout.
         ensure!(new.layout.flash() <= old.layout.flash(), "the image would grow");
         Ok(shared)
     }
 
-    /// After a first attempt, in which these sections `changed`, has failed with this `error`.
+    /// Looks for a sharing that works, after the first attempt failed with `error`. `changed` lists
+    /// the sections that the first attempt edited.
     fn try_again(&self, error: &Error, changed: &[InputSection]) -> Option<Linked> {
-        // If much is wrong, the linker lays sections out otherwise than was foreseen.
+        // If over a tenth of the sections are blamed, the linker lays them out differently than
+        // tight packing predicts, and excluding them would not help.
         let few = suspects(error).filter(|it| it.len() * 10 <= changed.len());
         let tight =
             few.and_then(|suspects| self.without_suspects(Packing::Tight, suspects.clone()));
@@ -146,8 +155,8 @@ impl Sharer<'_> {
         None
     }
 
-    /// Finds the odd function where nothing names it, as when an `ASSERT` of the script fails. It halves the
-    /// sections that are left out for as long as one half is enough.
+    /// Finds the section at fault when the checker names none, as when a linker script's `ASSERT`
+    /// fails. It halves the set of `excluded` sections for as long as excluding one half is enough.
     fn bisect(&self, mut excluded: &[InputSection]) -> Option<Linked> {
         let mut best = None;
         while excluded.len() > 1 {
@@ -165,7 +174,8 @@ impl Sharer<'_> {
         best
     }
 
-    /// `None` if nothing is left to gain.
+    /// Shares pools outside the `excluded` sections, relinks and checks. `None` if nothing is left
+    /// to gain.
     fn attempt(
         &self,
         packing: Packing,
@@ -194,9 +204,9 @@ fn placements(Linked { objects, names, image }: &Linked) -> Result<Vec<Placement
     Ok(LinkMap(&image.map).placements(&Elf::parse(&image.bytes)?, &parse_all(objects)?, names)?)
 }
 
-/// What this step takes off a function, on average.
+/// An estimate of the bytes that pool sharing removes from a function, on average.
 pub(super) fn expected_saving(function: &Footprint) -> u64 {
-    // It also needs less alignment.
+    // A function without a pool loses the padding before it, and also needs less alignment.
     let padding = function.literal_padding + u64::from(function.literals > 0);
     function.literals / 3 + padding
 }

@@ -1,7 +1,8 @@
-//! Makes each definition prevail that did so in the user's link.
+//! Patches objects so that symbols resolve in our relink as they did in the user's LTO link.
 //!
-//! Of several weak definitions or comdat groups, the first counts. Bitcode may have come first, but its
-//! code comes last. So the copies of native objects give up what they had lost to bitcode.
+//! Among weak definitions or COMDAT groups of one name, the linker keeps the first. A bitcode file
+//! may have come first on the link line, but the object generated from it comes last. So we remove
+//! from our copies of the native objects each definition over which bitcode prevailed.
 
 use std::collections::BTreeSet;
 
@@ -13,9 +14,10 @@ use object::elf;
 
 pub(super) type Names = BTreeSet<Vec<u8>>;
 
-/// The symbols whose definition in bitcode prevailed, from the linker's record: the name of each file,
-/// followed by lines `-r=FILE,SYMBOL,FLAGS`.
-pub(super) fn of_bitcode(resolutions: &[u8]) -> Names {
+/// The symbols whose definition in bitcode prevailed. `resolutions` is ld.lld's `.resolution.txt`:
+/// the name of each file, followed by lines `-r=FILE,SYMBOL,FLAGS`, where the flag `p` means
+/// prevailing.
+pub(super) fn prevailing_in_bitcode(resolutions: &[u8]) -> Names {
     let (mut start, mut names) = (Vec::new(), Names::new());
     for line in resolutions.lines() {
         match line
@@ -30,22 +32,22 @@ pub(super) fn of_bitcode(resolutions: &[u8]) -> Names {
     names
 }
 
-/// Takes from an `object` its definitions of the `lost` symbols, and their comdat groups. Returns the
-/// signatures of its other groups.
-pub(super) fn give_up(object: &mut Bytes, lost: &Names) -> Result<Names> {
+/// Makes the `lost` symbols undefined in `object`, and discards the COMDAT groups that defined
+/// them. Returns the signatures of the groups that remain.
+pub(super) fn drop_definitions(object: &mut Bytes, lost: &Names) -> Result<Names> {
     let mut kept = Names::new();
     edit(object, |file, editor| {
         let definitions = || {
             file.symbols.iter().zip(0..).filter(|(it, _)| !it.is_local() && it.section().is_some())
         };
-        let homes: BTreeSet<_> = definitions()
+        let lost_sections: BTreeSet<_> = definitions()
             .filter(|(it, _)| lost.contains(it.name))
             .filter_map(|(it, _)| it.section())
             .collect();
         let mut excluded = BTreeSet::new();
         for (group, signature, members) in groups(file) {
-            if members.iter().any(|it| homes.contains(it)) {
-                dissolve(file, editor, group);
+            if members.iter().any(|it| lost_sections.contains(it)) {
+                clear_comdat_flag(file, editor, group);
                 excluded.extend(members);
             } else {
                 kept.insert(signature.to_vec());
@@ -62,23 +64,27 @@ pub(super) fn give_up(object: &mut Bytes, lost: &Names) -> Result<Names> {
                 (entry.section, entry.st_shndx) = (None, elf::SHN_UNDEF);
             }
         }
-        !homes.is_empty()
+        !lost_sections.is_empty()
     })?;
     Ok(kept)
 }
 
-/// A linker keeps all groups of the `object` that LTO made, even those with a signature that is `taken`.
+/// Clears the COMDAT flag of each group in the LTO `object` whose signature is `taken` by a native
+/// object. In the user's link, the linker kept all of LTO's groups, even such duplicates.
 pub(super) fn keep_groups(object: &mut Bytes, taken: &Names) -> Result<()> {
     edit(object, |file, editor| {
         let clashing: Vec<_> =
             groups(file).filter(|(_, signature, _)| taken.contains(*signature)).collect();
-        clashing.iter().for_each(|&(group, ..)| dissolve(file, editor, group));
+        clashing.iter().for_each(|&(group, ..)| clear_comdat_flag(file, editor, group));
         !clashing.is_empty()
     })
 }
 
-/// LTO makes a wrapped function weak. Read from an object, it would get the binding of the references to
-/// its `__real_` name. So this makes those `references` in an `object` weak too.
+/// Makes the undefined symbols of `object` that are in `references` weak.
+///
+/// LTO makes a function that is wrapped by `--wrap` weak. Read from a native object, the function
+/// would instead take the binding of the references to its `__real_` name, so those have to be weak
+/// too.
 pub(super) fn weaken(object: &mut Bytes, references: &Names) -> Result<()> {
     if references.is_empty() {
         return Ok(());
@@ -93,7 +99,7 @@ pub(super) fn weaken(object: &mut Bytes, references: &Names) -> Result<()> {
     })
 }
 
-/// Applies a `change`, which returns whether there is anything to write.
+/// Applies `change` to `object`. The object is rewritten only if `change` returns true.
 fn edit(object: &mut Bytes, change: impl FnOnce(&Elf<'_>, &mut Editor<'_>) -> bool) -> Result<()> {
     let file = Elf::parse(object)?;
     let mut editor = Editor::new(&file);
@@ -111,7 +117,7 @@ fn groups<'a>(file: &'a Elf<'_>) -> impl Iterator<Item = (usize, &'a [u8], Vec<u
     })
 }
 
-/// Clears the word that makes a `group` a comdat.
-fn dissolve(file: &Elf<'_>, editor: &mut Editor<'_>, group: usize) {
+/// Clears the flag word of a section `group`, so that the linker no longer deduplicates it.
+fn clear_comdat_flag(file: &Elf<'_>, editor: &mut Editor<'_>, group: usize) {
     editor.set_data(group, [&[0; 4], &file.sections[group].data[4..]].concat());
 }

@@ -1,4 +1,8 @@
-//! The user's link once more, with its symbols, and with the linker's record of how it went.
+//! The rehearsal: repeats the user's link in a scratch folder, unstripped and with tracing on.
+//!
+//! The input is the link line. The output is the plain image with its symbols and map, the objects
+//! that the linker loaded and, with LTO, the generated objects, the symbol resolutions and the
+//! module just before code generation.
 
 use std::ffi::OsString;
 use std::fs;
@@ -15,49 +19,50 @@ use super::loaded::{self, Archives, LoadedObject};
 use super::reports::Purpose;
 use super::{Context, Link, gcc_lto, reports};
 
-/// Only verifies a module. It leaves that as it is, and the level of code generation as the user set it.
+/// Replaces LTO's optimization pipeline by the verifier. The module stays unchanged, and the code
+/// generator keeps the user's optimization level.
 pub(super) const NO_OPTIMIZING: &str = "--lto-newpm-passes=verify";
 
 const OBJECT: &str = "object";
-/// The first version of ld.lld that saves only the files that it is asked for, and can keep the order of
-/// uses in them.
-const SAVES_SELECTIVELY: u32 = 22;
+/// The first version of ld.lld in which we can both limit `--save-temps` to the files that we need,
+/// and preserve use-list order in them.
+const FIRST_LLD_WITH_SELECTIVE_SAVE: u32 = 22;
 
-/// What a link makes of its bitcode.
+/// Which kind of LTO a link does with LLVM bitcode.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Bitcode {
+pub(super) enum LtoKind {
     None,
-    /// An object for each module.
+    /// ThinLTO, which generates an object for each module.
     Thin,
-    /// One module.
+    /// Full LTO, which merges all bitcode into one module.
     Full,
 }
 
 pub(super) struct Rehearsal {
     pub(super) image: Rc<Image>,
-    /// With those that GCC's LTO has made.
+    /// The native objects in load order, followed by any that GCC's LTO generated.
     pub(super) objects: Vec<LoadedObject>,
     pub(super) archives: Archives,
-    /// What ld.lld has made of bitcode, and linked after all other objects.
+    /// The objects that ld.lld's LTO generated, which it links after all others.
     pub(super) generated: Vec<Vec<u8>>,
-    /// The names of the files that `--save-temps` leaves start with this.
+    /// The common prefix of the paths of the files that `--save-temps` leaves.
     stem: PathBuf,
 }
 
 impl Rehearsal {
-    /// Fails unless that gives what the user's own run has written.
+    /// Repeats the link. Fails unless the image loads the same bytes as the user's output.
     pub(super) fn run(
         link: &Link,
         family: Family,
-        bitcode: Bitcode,
+        lto: LtoKind,
         context: &Context<'_>,
     ) -> Result<Rehearsal> {
         let (line, folder) = (&link.line, tempfile::tempdir_in(context.scratch)?);
-        let mut words = own_words(link);
+        let mut words = user_arguments(link);
         words.push(reports::map(folder.path()));
         match family {
-            Family::Lld(version) => words.extend(recording(version, bitcode, folder.path())),
-            // Given twice, it also lists the members of archives.
+            Family::Lld(version) => words.extend(recording_options(version, lto, folder.path())),
+            // Given twice, `-t` also lists the members of archives.
             Family::Gnu => words.extend(["-t".into(), "-t".into()]),
         }
         if let Some(host) = &context.launch.settings.lto_wrapper_host {
@@ -73,7 +78,7 @@ impl Rehearsal {
         let extractions = fs::read(folder.join("extractions")).unwrap_or_default();
         let (mut objects, archives) = loaded::read(line, family, &image.stdout, &extractions)?;
         for (path, content) in gcc_lto::recorded(folder)? {
-            // With `-save-temps` it is still there, and so was read for the trace.
+            // With `-save-temps` the file still exists, so the trace has already added it.
             objects.retain(|it| it.path != path);
             objects.push(LoadedObject::generated(path, content.into()));
         }
@@ -95,7 +100,7 @@ impl Rehearsal {
         Some(self.saved(".0.5.precodegen.bc")).filter(|file| file.exists())
     }
 
-    /// The record of which definitions prevailed, if there is one.
+    /// ld.lld's record of how the symbols of the bitcode were resolved. Empty if none was saved.
     pub(super) fn resolutions(&self) -> Vec<u8> {
         fs::read(self.saved(".resolution.txt")).unwrap_or_default()
     }
@@ -105,53 +110,55 @@ impl Rehearsal {
     }
 }
 
-/// The options that make ld.lld list what it loads, and leave in `folder` what it makes of bitcode.
-fn recording(version: u32, bitcode: Bitcode, folder: &Path) -> Vec<OsString> {
+/// The options that make ld.lld list what it loads, and save LTO's intermediate files in `folder`.
+fn recording_options(version: u32, lto: LtoKind, folder: &Path) -> Vec<OsString> {
     let mut words = vec![
         "--trace".into(),
         "--no-demangle".into(),
         joined("--why-extract=", folder.join("extractions")),
     ];
-    let saving: &[&str] = match (bitcode, version >= SAVES_SELECTIVELY) {
-        // The back end breaks ties by the order of uses.
-        (Bitcode::Full, true) => &[
+    let saving: &[&str] = match (lto, version >= FIRST_LLD_WITH_SELECTIVE_SAVE) {
+        // The back end breaks ties by use-list order, so the saved module has to preserve it.
+        (LtoKind::Full, true) => &[
             "--save-temps=precodegen",
             "--save-temps=resolution",
             "-mllvm",
             "-preserve-bc-uselistorder",
         ],
-        (Bitcode::Full, false) => &["--save-temps"],
-        (Bitcode::Thin, true) => &["--save-temps=resolution"],
-        // It would write beside each thin module.
-        (Bitcode::Thin, false) | (Bitcode::None, _) => &[],
+        (LtoKind::Full, false) => &["--save-temps"],
+        (LtoKind::Thin, true) => &["--save-temps=resolution"],
+        // A bare `--save-temps` would write files beside each of the user's ThinLTO modules.
+        (LtoKind::Thin, false) | (LtoKind::None, _) => &[],
     };
     words.extend(saving.iter().map(OsString::from));
-    match bitcode {
-        Bitcode::None => {}
-        Bitcode::Thin => words.push(joined("--lto-obj-path=", folder.join(OBJECT))),
-        Bitcode::Full => words.extend(leaving_object(folder)),
+    match lto {
+        LtoKind::None => {}
+        LtoKind::Thin => words.push(joined("--lto-obj-path=", folder.join(OBJECT))),
+        LtoKind::Full => words.extend(save_object_options(folder)),
     }
     words
 }
 
-/// The user's arguments, without those that write or print.
-pub(super) fn own_words(link: &Link) -> Vec<OsString> {
+/// The user's arguments, without those that name outputs, strip symbols or ask for reports.
+pub(super) fn user_arguments(link: &Link) -> Vec<OsString> {
     let arguments =
         link.line.arguments.iter().map(|(it, _)| it).filter(|it| Purpose::Inspect.needs(it));
     arguments.flat_map(|it| it.words.clone()).collect()
 }
 
-impl Bitcode {
-    /// Asks the linker for a list of the thin modules, and to stop before it optimizes anything.
-    pub(super) fn of(link: &Link, scratch: &Path) -> Result<Bitcode> {
+impl LtoKind {
+    /// Tells ThinLTO from full LTO, by having the linker list the ThinLTO modules and stop before
+    /// it optimizes anything.
+    pub(super) fn of(link: &Link, scratch: &Path) -> Result<LtoKind> {
         if !link.has_bitcode() {
-            return Ok(Bitcode::None);
+            return Ok(LtoKind::None);
         }
         let folder = tempfile::tempdir_in(scratch)?;
         let (folder, list) = (folder.path(), folder.path().join("thin"));
-        // The linker leaves an index for each module, at the module's own path from here, which may start with `..`.
+        // The linker writes an index for each module at this prefix plus the module's path. That
+        // path may start with `..`, so the prefix is deep enough to stay inside `folder`.
         let deep = folder.join(["up"; 32].join("/") + "/");
-        let mut words = own_words(link);
+        let mut words = user_arguments(link);
         words.extend([
             joined("--thinlto-index-only=", &list),
             joined("--thinlto-prefix-replace=;", &deep),
@@ -159,15 +166,16 @@ impl Bitcode {
         words.extend(["--plugin-opt=emit-llvm", NO_OPTIMIZING].map(OsString::from));
         link.linker.run(&link.line, words, folder)?;
         Ok(if fs::metadata(list).is_ok_and(|list| list.len() > 0) {
-            Bitcode::Thin
+            LtoKind::Thin
         } else {
-            Bitcode::Full
+            LtoKind::Full
         })
     }
 }
 
-/// The options that make LTO leave its object in `folder`, with a remark on each function's frame.
-pub(super) fn leaving_object(folder: &Path) -> [OsString; 5] {
+/// The options that make LTO save its object in `folder`, along with optimization remarks that give
+/// each function's frame size.
+pub(super) fn save_object_options(folder: &Path) -> [OsString; 5] {
     [
         joined("--lto-obj-path=", folder.join(OBJECT)),
         "--opt-remarks-filename".into(),
@@ -177,13 +185,14 @@ pub(super) fn leaving_object(folder: &Path) -> [OsString; 5] {
     ]
 }
 
-/// What those options have left.
-pub(super) fn generated(folder: &Path) -> Result<MeasuredObject> {
+/// Reads the object and the frame sizes that [`save_object_options`] left in `folder`.
+pub(super) fn read_generated(folder: &Path) -> Result<MeasuredObject> {
     let read = |name| fs::read(folder.join(name)).context("the linker has generated no code");
     Ok(MeasuredObject::read(read(OBJECT)?)?.with_frames(&frames(&read("remarks")?)))
 }
 
-/// Each remark has a line `Function: NAME`, and a later one `- NumStackBytes: 'BYTES'`.
+/// Parses frame sizes from optimization remarks. Each remark has a line `Function: NAME`, and a
+/// later one `- NumStackBytes: 'BYTES'`.
 fn frames(remarks: &[u8]) -> Frames {
     fn field<'a>(remark: &'a [u8], key: &str) -> Option<&'a [u8]> {
         Some(remark.split_once_str(key)?.1.lines().next()?.trim_with(|it| " '\"".contains(it)))

@@ -1,4 +1,7 @@
-//! Links other objects in the place of those that the user's link loaded or made.
+//! Repeats the user's link with our objects in place of those that it loaded or generated.
+//!
+//! The input is a list of objects, edited or not, and the output is their image in a scratch
+//! folder. Only [`Relink::deliver`] touches the user's files.
 
 use std::ffi::OsString;
 use std::rc::Rc;
@@ -7,19 +10,19 @@ use anyhow::{Context as _, Result, ensure};
 use consthoist_objects::loads_the_same;
 
 use super::bitcode_link::BitcodeLink;
+use super::line_rewriter::LineRewriter;
 use super::linker::{Family, Image};
 use super::loaded::LoadedObject;
 use super::rehearsal::{self, Rehearsal};
 use super::reports::{self, Purpose};
-use super::route::Route;
 use super::{Context, Link, gcc_lto, symbol_order};
 use crate::measure::Capture;
 use crate::process;
 
-/// All the objects of a link, and what they give.
+/// A finished link: its objects and their image.
 pub(super) struct Linked {
     pub(super) objects: Vec<LoadedObject>,
-    /// What the image's map calls each.
+    /// The name of each object in the image's map.
     pub(super) names: Vec<Vec<u8>>,
     pub(super) image: Rc<Image>,
 }
@@ -27,10 +30,10 @@ pub(super) struct Linked {
 pub(super) struct Relink<'a> {
     pub(super) link: &'a Link,
     pub(super) context: &'a Context<'a>,
-    pub(super) route: Route<'a>,
-    /// `None` unless ld.lld has made objects of bitcode.
+    pub(super) rewriter: LineRewriter<'a>,
+    /// `None` unless ld.lld generated objects by LTO.
     bitcode: Option<BitcodeLink>,
-    /// The options that make ld.lld meet symbols in the order of the user's link.
+    /// The options that make ld.lld enter symbols into its table in the order of the user's link.
     symbol_order: Vec<OsString>,
 }
 
@@ -47,7 +50,7 @@ impl<'a> Relink<'a> {
         Ok(Relink {
             link,
             context,
-            route: Route::new(&link.line, family, &rehearsal.archives, has_bitcode),
+            rewriter: LineRewriter::new(&link.line, family, &rehearsal.archives, has_bitcode),
             bitcode: has_bitcode
                 .then(|| BitcodeLink::new(link, rehearsal, family, capture, context))
                 .transpose()?,
@@ -59,7 +62,8 @@ impl<'a> Relink<'a> {
         })
     }
 
-    /// The user's own link, from native objects alone.
+    /// The plain link, expressed in native objects alone. With ld.lld's LTO this takes a relink;
+    /// otherwise it is the rehearsal itself.
     pub(super) fn plain(&self, rehearsal: &Rehearsal) -> Result<Linked> {
         if self.bitcode.is_some() {
             return self.reproduce(&rehearsal.generated, &rehearsal.image);
@@ -76,9 +80,11 @@ impl<'a> Relink<'a> {
     ) -> Result<Linked> {
         let again = self.run(self.objects_with(generated)?, Purpose::Inspect)?;
         let mut outcome = is_the_same(&again.image, plain);
-        // Hidden symbols have entries in tables too, and an image does not show in which order they were met.
+        // Hidden symbols have entries in tables such as the GOT too, and the image does not show
+        // the order in which the linker first saw them. So also accept a match with the user's link
+        // when that is forced into our symbol order.
         if outcome.is_err() && !self.symbol_order.is_empty() {
-            let words = [rehearsal::own_words(self.link), self.symbol_order.clone()].concat();
+            let words = [rehearsal::user_arguments(self.link), self.symbol_order.clone()].concat();
             let ordered = self.link.linker.link(
                 &self.link.line,
                 words,
@@ -99,10 +105,10 @@ impl<'a> Relink<'a> {
         self.run(objects, Purpose::Propose)
     }
 
-    /// Replaces the user's output and the reports on it.
+    /// Overwrites the user's output with the `proposed` image, and updates the linker's reports.
     pub(super) fn deliver(&self, proposed: &Linked, stdout: &mut Vec<u8>) -> Result<()> {
         let (line, mut image) = (&self.link.line, Rc::clone(&proposed.image));
-        if reports::needs_own_delivery(line) {
+        if reports::needs_final_link(line) {
             image = self.run(proposed.objects.clone(), Purpose::Deliver)?.image;
             ensure!(
                 loads_the_same(&image.bytes, &proposed.image.bytes)?,
@@ -115,7 +121,7 @@ impl<'a> Relink<'a> {
 
     fn run(&self, objects: Vec<LoadedObject>, purpose: Purpose) -> Result<Linked> {
         let folder = tempfile::tempdir_in(self.context.scratch)?;
-        let copies = self.route.write(&objects, folder.path(), purpose)?;
+        let copies = self.rewriter.write(&objects, folder.path(), purpose)?;
         if let Some(host) = self
             .context
             .launch
@@ -126,9 +132,11 @@ impl<'a> Relink<'a> {
         {
             gcc_lto::replay(host, &copies.generated, folder.path())?;
         }
-        let reminders =
-            self.symbol_order.iter().chain(self.bitcode.iter().flat_map(|it| &it.hiding));
-        let words = copies.arguments.into_iter().chain(reminders.cloned()).collect();
+        let extra_options = self
+            .symbol_order
+            .iter()
+            .chain(self.bitcode.iter().flat_map(|it| &it.version_script_option));
+        let words = copies.arguments.into_iter().chain(extra_options.cloned()).collect();
         let image = self.link.linker.link(&self.link.line, words, folder)?;
         Ok(Linked { objects, names: copies.names, image: image.into() })
     }

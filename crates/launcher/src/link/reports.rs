@@ -1,4 +1,7 @@
-//! What a link writes and prints besides its image.
+//! Handles a link's side outputs: the map, the import library and what the linker prints.
+//!
+//! This decides which of the user's options each of our links gets, and rewrites the user's reports
+//! to describe the image that is delivered.
 
 use std::ffi::OsString;
 use std::fs;
@@ -9,13 +12,14 @@ use bstr::{ByteSlice, ByteVec};
 use consthoist_pools::{ALIAS_PREFIX, remove_aliases};
 
 use super::arguments::{Argument, joined};
-use super::line::Line;
+use super::line::LinkLine;
 use super::linker::{self, Image};
 use super::mirror;
 use crate::process;
 
-/// Options that report on the inputs or on the run, or keep a cache. What the user's own link has said stays true.
-const OF_INPUTS: [&str; 20] = [
+/// Options that report on the inputs or on the run, or keep a cache. Our links omit them, since
+/// what the user's own link reported remains true.
+const RUN_REPORT_OPTIONS: [&str; 20] = [
     "dependency-file",
     "error-handling-script",
     "lto-obj-path",
@@ -38,31 +42,32 @@ const OF_INPUTS: [&str; 20] = [
     "why-live",
 ];
 /// Options that make a map, or add to it.
-const OF_MAP: [&str; 3] = ["Map", "cref", "print-map"];
-/// Options that take away the symbols by which we compare images.
+const MAP_OPTIONS: [&str; 3] = ["Map", "cref", "print-map"];
+/// Options that strip the symbols by which we compare images.
 const STRIPPING: [&str; 3] = ["strip-all", "discard-all", "retain-symbols-file"];
 const IMPORT_LIBRARY: &str = "out-implib";
 /// What the map is called in the folder of a link.
 pub(super) const MAP: &str = "Map";
-/// Where a map of GNU ld turns from the inputs to the image.
+/// The heading in a GNU ld map that ends the part on the inputs, and starts the part on the image.
 const GNU_LAYOUT: &str = "\nMemory Configuration\n";
 
 /// What one of our links is for.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Purpose {
-    /// We only look at it.
+    /// The link is only examined, and never delivered.
     Inspect,
-    /// We look at it, and may deliver it as it is. It has symbols and a map in a file.
+    /// The link is a candidate, which may be delivered as it is. It keeps its symbols, and writes
+    /// its map to a file.
     Propose,
-    /// It is delivered, with just the symbols and the map that the user asked for.
+    /// The link is final, and has just the symbols and the map that the user asked for.
     Deliver,
 }
 
 impl Purpose {
     /// Whether one of the user's options belongs in such a link.
     pub(super) fn needs(self, argument: &Argument) -> bool {
-        let is_ours =
-            argument.is_one_of(&OF_INPUTS) || argument.is_one_of(&["output", IMPORT_LIBRARY]);
+        let is_ours = argument.is_one_of(&RUN_REPORT_OPTIONS)
+            || argument.is_one_of(&["output", IMPORT_LIBRARY]);
         let is_in_the_way =
             argument.is_one_of(&STRIPPING) || argument.is_one_of(&["Map", "print-map"]);
         let is_report = argument.is_one_of(&["cref", "print-memory-usage"]);
@@ -74,20 +79,23 @@ impl Purpose {
     }
 }
 
-/// Whether a link that is proposed lacks something that the user asked for: that it strips its image, or
-/// prints its map.
-pub(super) fn needs_own_delivery(line: &Line) -> bool {
+/// Whether the winner has to be linked once more for [`Purpose::Deliver`], because the user asked
+/// for something that a candidate link omits: stripping, or a map on standard output.
+pub(super) fn needs_final_link(line: &LinkLine) -> bool {
     let has_any = |names| line.options(names).next().is_some();
-    has_any(&STRIPPING) || line.has("print-map") || has_any(&OF_MAP) && map_file(line).is_none()
+    has_any(&STRIPPING)
+        || line.has("print-map")
+        || has_any(&MAP_OPTIONS) && map_file(line).is_none()
 }
 
 /// The file that the user's link has written its map to.
-pub(super) fn map_file(line: &Line) -> Option<PathBuf> {
+pub(super) fn map_file(line: &LinkLine) -> Option<PathBuf> {
     let (given, output) = (line.value("Map")?, line.output.as_os_str().as_encoded_bytes());
     let with_extension = |path: PathBuf| {
         [path.as_os_str(), ".map".as_ref()].into_iter().collect::<OsString>().into()
     };
-    // GNU ld puts the output's path in the place of a `%`, and its name into a folder.
+    // GNU ld replaces a `%` by the output's path. If given a folder, it names the map after the
+    // output.
     let derived = match given.as_os_str().as_encoded_bytes() {
         [] => Some(with_extension(line.output.clone())),
         name if name.contains(&b'%') => {
@@ -100,11 +108,12 @@ pub(super) fn map_file(line: &Line) -> Option<PathBuf> {
             .filter(|_| given.is_dir())
             .map(|name| with_extension(given.join(name))),
     };
-    derived.into_iter().chain([given.to_owned()]).find(|it| is_kept(it))
+    derived.into_iter().chain([given.to_owned()]).find(|it| is_regular_file(it))
 }
 
-/// The option that sends an import library into `folder`. Without one, the linker would warn.
-pub(super) fn import_library(line: &Line, folder: &Path) -> Option<OsString> {
+/// The option that redirects the import library into `folder`, if the user asked for one. Simply
+/// omitting the option would make the linker warn.
+pub(super) fn import_library(line: &LinkLine, folder: &Path) -> Option<OsString> {
     line.has(IMPORT_LIBRARY).then(|| joined("--out-implib=", folder.join(IMPORT_LIBRARY)))
 }
 
@@ -115,7 +124,7 @@ pub(super) fn map(folder: &Path) -> OsString {
 
 /// Replaces the user's reports by those on `image`, in their files and in `stdout`.
 pub(super) fn deliver(
-    line: &Line,
+    line: &LinkLine,
     image: &Image,
     scratch: &Path,
     stdout: &mut Vec<u8>,
@@ -124,17 +133,18 @@ pub(super) fn deliver(
     let output = linker::output_in(folder, line);
     let [ours, users] = [&output, &line.output].map(|it| it.as_os_str().as_encoded_bytes());
     let as_of_user = |report: &[u8]| {
-        mirror::with_own_paths(&without_our_symbols(report).replace(ours, users), scratch)
+        mirror::with_original_paths(&without_our_symbols(report).replace(ours, users), scratch)
     };
     if let Some(map) = map_file(line).filter(|_| !image.map.is_empty()) {
         process::write(&map, &with_references_of(&fs::read(&map)?, as_of_user(&image.map)))?;
     }
-    if let Some(library) = line.value(IMPORT_LIBRARY).filter(|it| is_kept(it)) {
+    if let Some(library) = line.value(IMPORT_LIBRARY).filter(|it| is_regular_file(it)) {
         let mut symbols = fs::read(folder.join(IMPORT_LIBRARY))?;
         remove_aliases(&mut symbols)?;
         process::write(library, &symbols)?;
     }
-    // A linker says these things last, each time with the same first line.
+    // The linker prints its reports last, and each starts with a fixed line. So replace the user's
+    // `stdout` from the first line of our reports on.
     let printed = with_references_of(stdout, as_of_user(&image.stdout));
     let printed = &printed[printed.find(GNU_LAYOUT).map_or(0, |start| start + 1)..];
     if let Some(start) = printed.lines().next().and_then(|first| stdout.find(first)) {
@@ -143,8 +153,8 @@ pub(super) fn deliver(
     Ok(())
 }
 
-/// Gives a `report` the table of cross references from the `users`. In ours, an object also refers to the
-/// symbols whose addresses it holds for its neighbours.
+/// Replaces the `--cref` table in our `report` by the one in the `users` report. In ours, an object
+/// also refers to the symbols whose addresses its pool holds for neighbouring functions.
 fn with_references_of(users: &[u8], mut report: Vec<u8>) -> Vec<u8> {
     let table = |text: &[u8]| {
         let start = text.find("Cross Reference Table\n")?;
@@ -158,13 +168,14 @@ fn with_references_of(users: &[u8], mut report: Vec<u8>) -> Vec<u8> {
     report
 }
 
-fn is_kept(file: &Path) -> bool {
+fn is_regular_file(file: &Path) -> bool {
     file.is_file() && !file.starts_with("/dev")
 }
 
-/// A `report` without the symbols that we have added or traced.
+/// A `report` without the lines about alias symbols that pool sharing added, or about symbols that
+/// we traced with `-y`.
 fn without_our_symbols(report: &[u8]) -> Vec<u8> {
-    /// In a table of cross references, the further files of a symbol stand this far in.
+    /// The indentation of the lines that list a symbol's further files in a `--cref` table.
     const CONTINUATION: [u8; 50] = [b' '; 50];
     let mut is_ours = false;
     let lines = report.lines_with_terminator().filter(|line| {

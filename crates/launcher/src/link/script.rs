@@ -1,4 +1,5 @@
-//! Finds in a linker script what it says of files and of input sections.
+//! Scans a linker script for the files, section patterns and symbols that it names, without parsing
+//! it in full.
 
 use std::ops::Range;
 
@@ -14,14 +15,15 @@ pub(super) enum Role {
     Include,
     SearchFolder,
     Output,
-    /// It stands where a pattern for files may. So do keywords and symbols, which match no file.
+    /// A word in a position where a file pattern may stand. That includes keywords and symbols,
+    /// which is harmless since they match no file.
     FilePattern,
     SectionPattern,
 }
 
-/// Each word that may have a role, with its quotes.
+/// The byte range and role of each word in a script. A range includes the word's quotes.
 pub(super) fn words(text: &[u8]) -> Vec<(Range<usize>, Role)> {
-    // The token before each parenthesis that is open.
+    // `openers` holds the token before each parenthesis that is still open.
     let (mut openers, mut previous, mut found) = (Vec::new(), &b""[..], Vec::new());
     for range in tokens(text) {
         let token = &text[range.clone()];
@@ -41,8 +43,8 @@ pub(super) fn words(text: &[u8]) -> Vec<(Range<usize>, Role)> {
     found
 }
 
-/// The names that a script computes with, as in `LONG(handler)` or `start = handler & ~1`. A few other
-/// words are among them, which name no function.
+/// The symbols that a script's expressions refer to, as in `LONG(handler)` or
+/// `start = handler & ~1`. The result also has some other words, which name no function.
 pub(super) fn operands(text: &[u8]) -> Vec<&[u8]> {
     let tokens: Vec<_> = tokens(text).map(|range| unquoted(&text[range])).collect();
     let (mut operands, mut is_in_list_of_roots) = (Vec::new(), false);
@@ -106,14 +108,16 @@ pub(super) fn unquoted(word: &[u8]) -> &[u8] {
     word.strip_prefix(b"\"").and_then(|it| it.strip_suffix(b"\"")).unwrap_or(word)
 }
 
-/// `None` for a word that is no pattern. A linker's `*` matches slashes too.
+/// Compiles a script's wildcard pattern, or gives `None` if it is not valid. A linker's `*` matches
+/// slashes too.
 pub(super) fn pattern(word: &[u8]) -> Option<Pattern> {
     let mut letters: Vec<char> = unquoted(word).replace("[^", "[!").chars().collect();
     letters.dedup_by(|a, b| (*a, *b) == ('*', '*'));
     Pattern::new(&String::from_iter(letters)).ok()
 }
 
-/// A pattern for what `word` matches, after `prefix`.
+/// The file pattern `word` with `prefix` put in front of its path. The result is unquoted, so
+/// characters that need quotes become `?`.
 pub(super) fn with_prefix(prefix: &str, word: &[u8]) -> Vec<u8> {
     // `:x.o` matches a file that is in no archive.
     let (colon, rest) = unquoted(word).split_at(usize::from(unquoted(word).starts_with(b":")));
@@ -122,8 +126,8 @@ pub(super) fn with_prefix(prefix: &str, word: &[u8]) -> Vec<u8> {
     [colon, prefix.as_bytes(), &rest].concat()
 }
 
-/// The same for a `word` of the form `ARCHIVE:MEMBER`, where each has the prefix. A part that starts with `*`
-/// or is empty needs none.
+/// As [`with_prefix`], for a `word` of the form `ARCHIVE:MEMBER` in which both parts get the
+/// prefix. A part that is empty or starts with `*` needs none.
 pub(super) fn with_prefix_on_both(prefix: &str, word: &[u8]) -> Vec<u8> {
     let parts = unquoted(word).splitn_str(2, ":").map(|part| match part {
         [] | [b'*', ..] => with_prefix("", part),

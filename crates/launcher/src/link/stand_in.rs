@@ -1,4 +1,5 @@
-//! The stand-in for a linker, which is `consthoist-ld`.
+//! `consthoist-ld`: stands in for the linker. It finds the real one, runs it, and shrinks its
+//! image.
 
 use std::env;
 use std::ffi::OsString;
@@ -9,17 +10,18 @@ use bstr::ByteSlice;
 use consthoist_objects::{FileKind, is_file_for_arm};
 
 use super::arguments::split_flavor;
-use super::line::Line;
+use super::line::LinkLine;
 use super::{Context, Link};
 use crate::{Launched, Launcher, StartError, launch, llvm, process};
 
-/// What a compiler's driver would know, and a linker's arguments do not say.
+/// Settings that a compiler driver would know, but that cannot be read from a linker's arguments.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct LinkerSettings {
     /// The real linker. By default it is the LLD that is likeliest to read the link's bitcode.
     pub program: Option<PathBuf>,
-    /// Whether LTO may merge more variables than it does unasked. A linker is not told of `-mno-global-merge`.
+    /// Whether LTO may merge more global variables than it does by default. This has to be asked
+    /// for, since a linker is not told of `-mno-global-merge`.
     pub may_merge: bool,
 }
 
@@ -31,7 +33,7 @@ impl Launcher<'_> {
         arguments: &[OsString],
     ) -> Result<Launched, StartError> {
         let (_, arguments) = split_flavor(arguments);
-        let line = Line::new(arguments);
+        let line = LinkLine::new(arguments);
         let bitcode = line.first_bitcode();
         let found = || find_linker(bitcode.as_deref().unwrap_or_default());
         let program = linker.program.clone().or_else(found).ok_or(StartError::NoLinker)?;
@@ -46,13 +48,13 @@ impl Launcher<'_> {
         let is_of_interest = bitcode.is_some()
             || self.observer.wants_details()
             || first_object.is_none_or(|it| is_file_for_arm(&it.path));
-        let Some(scratch) = is_of_interest.then(|| self.excuse(process::scratch())).flatten()
+        let Some(scratch) = is_of_interest.then(|| self.ok_or_note(process::scratch())).flatten()
         else {
             return Ok(Launched::Skipped(original));
         };
         let context =
             Context { launch: self, may_merge: &|| linker.may_merge, scratch: scratch.path() };
-        let output = launch::attempt(&mut original)?;
+        let output = launch::run_user_command(&mut original)?;
         Ok(self.finish(output, |stdout| Link::new(&original).improve(&context, stdout)))
     }
 }

@@ -1,5 +1,6 @@
-//! What stands for each input of the user's command once its objects are copies. A script that names
-//! an object, or picks sections by the paths of files, gets a copy of its own that names ours.
+//! Decides what replaces each input on the link line once the objects are copies. A linker script
+//! that names an object, or selects sections by file path, is itself copied and edited to refer to
+//! our copies.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -8,14 +9,14 @@ use anyhow::Result;
 use bstr::ByteSlice;
 use consthoist_objects::{Archive, FileKind};
 
-use super::line::{Input, Line, Script, Word};
-use super::loaded::{LoadedObject, Origin, identity};
+use super::line::{Input, LinkLine, Script, ScriptWord};
+use super::loaded::{LoadedObject, Origin, canonical_path};
 use super::mirror;
 use super::script::{self, Role};
 
 /// The patterns in scripts that match the path of one of the `objects` but not that of its copy, or the reverse.
-pub(super) fn misled_patterns<'a>(
-    line: &'a Line,
+pub(super) fn mismatched_patterns<'a>(
+    line: &'a LinkLine,
     objects: &[LoadedObject],
     copies: &[PathBuf],
 ) -> BTreeSet<&'a [u8]> {
@@ -40,7 +41,7 @@ pub(super) fn misled_patterns<'a>(
     patterns
 }
 
-/// What stands for an input on the route.
+/// What replaces one input on the rewritten link line.
 pub(super) enum Substitute {
     Itself,
     Nothing,
@@ -50,16 +51,17 @@ pub(super) enum Substitute {
 pub(super) struct Substitutes<'a> {
     /// Where the copies of scripts go.
     pub(super) folder: &'a Path,
-    /// The copy of each object or archive, by its identity.
+    /// The copy of each object or archive, by the canonical path of its original.
     pub(super) files: BTreeMap<PathBuf, PathBuf>,
-    /// Whether objects and bitcode leave their places, since their copies come first.
+    /// Whether objects and bitcode are removed from their positions, since their copies come first
+    /// on the line.
     pub(super) drops_objects: bool,
     /// Whether the linker takes a pattern without wildcards for the name of an input, as GNU ld does.
     pub(super) loads_patterns: bool,
-    /// Those whose copies are thin too.
+    /// The thin archives whose copies are thin too.
     pub(super) thin_archives: Vec<&'a Path>,
-    /// See [`misled_patterns`].
-    pub(super) misled: BTreeSet<&'a [u8]>,
+    /// See [`mismatched_patterns`].
+    pub(super) mismatched: BTreeSet<&'a [u8]>,
 }
 
 impl Substitutes<'_> {
@@ -73,7 +75,7 @@ impl Substitutes<'_> {
                 return Ok(Substitute::Nothing);
             }
             (FileKind::Object | FileKind::Archive, _) => {
-                self.files.get(&identity(&input.path)).cloned()
+                self.files.get(&canonical_path(&input.path)).cloned()
             }
             _ => None,
         };
@@ -88,31 +90,36 @@ impl Substitutes<'_> {
         archive.is_some_and(|it| self.thin_archives.iter().any(|path| it.matches_path(path)))
     }
 
-    /// `None` if the script serves as it is.
+    /// The script's text with its file names and patterns adapted to the copies. `None` if it needs
+    /// no change.
     fn rewrite(&self, script: &Script) -> Result<Option<Vec<u8>>> {
         let (mut text, mut end, mut is_needed) = (Vec::new(), 0, false);
-        for Word { range, role, input } in &script.words {
+        for ScriptWord { range, role, input } in &script.words {
             let word = &script.text[range.clone()];
             let input =
                 input.as_ref().filter(|_| *role != Role::FilePattern || self.loads_patterns);
             let substitute = input.map(|it| self.of(it)).transpose()?;
             let is_thin = self.names_thin_archive(word);
-            let is_misled = *role == Role::FilePattern && (is_thin || self.misled.contains(word));
-            is_needed |= is_misled || !matches!(substitute, None | Some(Substitute::Itself));
+            let needs_prefix =
+                *role == Role::FilePattern && (is_thin || self.mismatched.contains(word));
+            is_needed |= needs_prefix || !matches!(substitute, None | Some(Substitute::Itself));
             let new = match (substitute, input) {
-                // A list of inputs must not be empty.
+                // `INPUT` and `GROUP` must not be empty, so name an empty archive instead.
                 (Some(Substitute::Nothing), _) => quoted(&mirror::write(
                     self.folder,
                     "empty.a".as_ref(),
                     &Archive::default().to_bytes(),
                 )?),
                 (Some(Substitute::File(file)), _) => quoted(&file),
-                // The linker looks for it beside the script, which has moved.
+                // The linker looks for the file beside the script, and the script's copy is
+                // elsewhere.
                 (_, Some(input)) if !word.starts_with(b"-l") && *role != Role::FilePattern => {
                     quoted(&input.path)
                 }
-                _ if is_misled && is_thin => script::with_prefix_on_both(mirror::ANY_PREFIX, word),
-                _ if is_misled => script::with_prefix(mirror::ANY_PREFIX, word),
+                _ if needs_prefix && is_thin => {
+                    script::with_prefix_on_both(mirror::ANY_PREFIX, word)
+                }
+                _ if needs_prefix => script::with_prefix(mirror::ANY_PREFIX, word),
                 _ => continue,
             };
             text.extend([&script.text[end..range.start], &new].concat());

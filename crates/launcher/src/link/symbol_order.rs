@@ -1,8 +1,9 @@
-//! Makes ld.lld meet the symbols that matter as it did in the user's link.
+//! Makes ld.lld enter symbols into its symbol table in the same order as in the user's link.
 //!
-//! It meets those that it is asked to trace before all others. Their order decides that of some tables, and
-//! which name a debugger shows for a function that has several. A script also `PROVIDE`s a symbol only if
-//! the linker has met it, which it may have done in bitcode that LTO has since deleted.
+//! ld.lld enters symbols that are traced with `-y` before all others, so a list of `-y` options
+//! fixes the order. That order decides the order of tables such as the GOT, and which name a
+//! debugger shows for a function that has several. Also, a script's `PROVIDE` defines a symbol only
+//! if the linker has seen it, possibly in bitcode that LTO has since deleted.
 
 use std::collections::BTreeSet;
 use std::ffi::OsString;
@@ -14,10 +15,11 @@ use consthoist_objects::elf::{Elf, Symbol};
 use super::arguments::joined;
 use super::rehearsal::Rehearsal;
 
-/// The sections whose entries come in the order in which the linker first met their symbols.
+/// The sections whose entries are in the order in which the linker first saw their symbols.
 const ORDERED_TABLES: [&str; 4] = [".dynsym", ".got", ".got.plt", ".toc"];
 
-/// The options for that. There are none if the link has neither bitcode nor such tables.
+/// The `-y` options that fix the symbol order. There are none if the link has neither bitcode nor
+/// any of the [`ORDERED_TABLES`].
 pub(super) fn options(
     Rehearsal { image, objects, generated, .. }: &Rehearsal,
 ) -> Result<Vec<OsString>> {
@@ -39,7 +41,8 @@ pub(super) fn options(
     let shared: BTreeSet<_> =
         starts.windows(2).filter(|it| it[0] == it[1]).map(|it| it[0]).collect();
 
-    // To trace the name of a local symbol would make a script provide a second one.
+    // Skip symbols that were always local: tracing such a name would make a script `PROVIDE` a
+    // second symbol of that name.
     let matters = |symbol: &&Symbol<'_>| match in_objects.contains(symbol.name) {
         true => has_tables || shared.contains(&symbol.start()),
         false => symbol.was_global(),

@@ -1,4 +1,4 @@
-//! The programs that turn a linker's bitcode into text and back.
+//! Finds and runs llvm-dis and llvm-as, which turn a linker's bitcode into text and back.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -17,7 +17,8 @@ pub(super) struct Tools {
 }
 
 impl Tools {
-    /// Those in the `chosen` folder, or else those beside the linker, or else those of its version.
+    /// Finds the tools in the `chosen` folder if there is one. Otherwise it looks beside the
+    /// linker, and then on the `PATH` for tools of the linker's `version`.
     pub(super) fn find(linker: &Linker, version: u32, chosen: Option<&Path>) -> Result<Tools> {
         let with = |find: &dyn Fn(&str) -> Option<PathBuf>| {
             Some(Tools { disassembler: find("llvm-dis")?, assembler: find("llvm-as")? })
@@ -44,7 +45,8 @@ impl Tools {
         })
     }
 
-    /// The module in `bitcode`, in a form that comes through the linker a second time unchanged.
+    /// Disassembles the file `bitcode`, and prepares the module to pass through the linker a second
+    /// time unchanged.
     pub(super) fn capture(&self, bitcode: &Path) -> Result<Capture> {
         let mut command = Command::new(&self.disassembler);
         let text =
@@ -63,7 +65,7 @@ impl Tools {
     /// Writes `ir` as bitcode, to a file in `folder`.
     pub(super) fn assemble(&self, ir: &[u8], folder: &Path) -> Result<PathBuf> {
         let file = folder.join("module.bc");
-        // The linker verifies it.
+        // Skip the verifier, since the linker runs it anyway.
         let mut command = Command::new(&self.assembler);
         process::filter(command.args(["-disable-verify", "-o"]).arg(&file), ir)?;
         Ok(file)

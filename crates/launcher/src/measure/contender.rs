@@ -1,4 +1,5 @@
-//! One function that might be smaller: the variants of it to measure, and the best of them.
+//! A contender: one function that might get smaller. It proposes variants to measure, and tracks
+//! the best.
 
 use anyhow::Result;
 use consthoist::ir::{FunctionId, Module};
@@ -11,10 +12,11 @@ const LARGE_FUNCTION: usize = 2000;
 
 pub(super) struct Contender {
     pub(super) function: FunctionId,
-    /// The features that give all its variants literal pools.
+    /// The target features that make the function use literal pools. If set, all its variants have
+    /// them.
     features: Option<String>,
     search: Option<Search>,
-    /// The size of its first variant, which hoists nothing.
+    /// The measured size of the first variant, which hoists nothing.
     unhoisted: Option<Size>,
 }
 
@@ -34,12 +36,13 @@ impl Contender {
         Ok(has_variants.then_some(Contender { function, features, search, unhoisted: None }))
     }
 
-    /// By the most hopeful of its plans.
+    /// The most bytes that any of the function's plans is predicted to save.
     pub(super) fn predicted_saving(&self) -> f64 {
         let saving = |it: &Survey| it.plan.bases.iter().map(|base| base.bytes_saved).sum();
         self.search.iter().flat_map(Search::plans).map(saving).fold(0.0, f64::max)
     }
 
+    /// Whether the variants switch the function to literal pools.
     pub(super) fn has_pools(&self) -> bool {
         self.features.is_some()
     }
@@ -48,7 +51,7 @@ impl Contender {
         self.search.iter_mut().for_each(|search| search.limit(tries));
     }
 
-    /// The most variants that it may still propose.
+    /// The most variants that the contender may still propose.
     pub(super) fn tries_left(&self) -> usize {
         self.search.as_ref().map_or(usize::from(self.unhoisted.is_none()), Search::tries_left)
     }

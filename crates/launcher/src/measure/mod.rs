@@ -1,14 +1,27 @@
-//! The measurer, by which `cc`, `tune` and the link decide: the planner proposes, and the user's own
-//! compiler says what is smallest. What the user gets without us, the plain product, wins ties.
+//! The measurer: finds the smallest variant of an IR module by compiling candidates with the user's
+//! own compiler. `cc`, `tune` and LTO links all use it, each with its own [`Toolchain`].
 //!
-//! A measurement rewards whatever loses something. So it decides only among programs that are proved
-//! the same: by the toolchain, that its route changes nothing, and by the checker, that we do not.
+//! The input is a [`Capture`] of the module just before code generation. The output is a
+//! [`Winner`], unless nothing beats the *plain object*, which is what the user gets without us and
+//! wins ties.
+//!
+//! ```text
+//! propose    plan each function that might shrink
+//! reproduce  compile the unchanged IR, which must give the plain object
+//! search     compile the plans, and find each function's smallest variant
+//! mix        combine the best variants, and weigh the whole module
+//! check      prove that the winning IR folds back to the captured IR
+//! ```
+//!
+//! A search for the smallest output would reward any bug that drops code or data. So sizes decide
+//! only among programs that are proved equivalent: `reproduce` shows that compiling from IR loses
+//! nothing, and `check` that our edits lose nothing.
 
-mod account;
 mod budget;
 mod capture;
+mod constant_data;
 mod contender;
-mod reading;
+mod details;
 mod switches;
 #[cfg(test)]
 mod tests;
@@ -21,24 +34,24 @@ use anyhow::Result;
 pub(crate) use budget::Budget;
 pub(crate) use capture::Capture;
 use capture::Variant;
+use constant_data::ConstantDataRule;
 use consthoist::target::Target;
 use consthoist::{Effort, Options, Size};
 use contender::Contender;
-use reading::ReadingRule;
 pub(crate) use switches::Switches;
 use trials::Trials;
 
 use consthoist_objects::{Footprint, MeasuredObject};
 
-/// All that differs between `cc`, `tune` and the link.
+/// How to compile and compare variants. This is all that differs between `cc`, `tune` and a link.
 pub(crate) trait Toolchain {
     fn permissions(&self) -> Permissions<'_>;
 
     /// The object file that the user gets without us.
     fn plain(&self) -> &MeasuredObject;
 
-    /// Proves that our route, with nothing changed, gives what the user gets without us. Returns the
-    /// plain object as that route measures it.
+    /// Proves that compiling the unchanged IR with this toolchain gives what the user gets without
+    /// us. Returns the plain object, measured in the same way as the variants will be.
     fn reproduce(&self, capture: &Capture) -> Result<MeasuredObject>;
 
     /// Compiles each of the `modules`.
@@ -47,40 +60,47 @@ pub(crate) trait Toolchain {
     /// The size by which the variants of a function are compared.
     fn size(&self, variant: &Footprint, plain: &Footprint) -> Size;
 
-    /// What a whole module counts for. `None` unless it is smaller than `plain`, and fit to take its place.
-    fn weigh(&self, product: &MeasuredObject, plain: &MeasuredObject) -> Result<Option<u64>>;
+    /// The *weight* of a whole module: its bytes plus any penalties, such as for added stack. The
+    /// lowest weight wins. `None` unless `object` beats `plain` and may safely replace it.
+    fn weigh(&self, object: &MeasuredObject, plain: &MeasuredObject) -> Result<Option<u64>>;
 }
 
-/// What a toolchain leaves to the measurer, besides where constants are built.
+/// What the measurer may change or assume, besides where constants are materialized.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Permissions<'a> {
-    /// In place of the module's own.
+    /// The target to plan for, if not the module's own.
     pub(crate) target: Option<&'a dyn Target>,
-    /// The features that the back end gives a function which names none. Literal pools need them.
+    /// The target features of a function that has no `target-features` attribute. Without them, no
+    /// function is switched to literal pools.
     pub(crate) default_features: Option<&'a str>,
-    /// Says whether the user allows it. Finding out may take a process.
+    /// Says whether the user allows merging global variables. It is a callback since finding out
+    /// may run a process.
     pub(crate) may_merge_variables: Option<&'a dyn Fn() -> bool>,
+    /// Whether a variant may be compiled with LLVM's own constant hoisting left on.
     pub(crate) may_keep_llvm_hoisting: bool,
-    /// Whether no function may get a table of floats, whatever the next two say.
+    /// Whether no function may get a table of floats. This overrides `no_ram_code` and
+    /// `runs_in_place`.
     pub(crate) forbids_tables: bool,
-    /// The user's word that all code runs where it was linked, and that constant data can always be read.
+    /// The user's promise that all code runs where it was linked, and that constant data can always
+    /// be read.
     pub(crate) no_ram_code: bool,
     /// Says whether the link shows that the function with this symbol runs from the same memory as
     /// constant data.
     pub(crate) runs_in_place: Option<&'a dyn Fn(&str) -> bool>,
     /// Whether a function that is built for speed may get slower.
     pub(crate) may_slow_down: bool,
-    /// Whether the product is weighed once it is linked, so that what a linker merges is known.
+    /// Whether variants are weighed as linked images, so that what the linker merges is measured.
     pub(crate) is_whole_program: bool,
 }
 
-/// A module that compiles to less than the plain product, and how.
+/// A variant of the module that beats the plain object: its IR, its back-end options and its object
+/// file.
 pub(crate) struct Winner {
     pub(crate) ir: Vec<u8>,
     pub(crate) switches: Switches,
-    pub(crate) product: MeasuredObject,
+    pub(crate) object: MeasuredObject,
     variants: Vec<Variant>,
-    /// The plain product, as our route measures it.
+    /// The plain object, as [`Toolchain::reproduce`] measured it.
     plain: Rc<MeasuredObject>,
 }
 
@@ -90,7 +110,8 @@ impl Winner {
         self.variants.iter().filter(|it| it.is_change()).count()
     }
 
-    /// Whether it gives literal pools to a function that named no features of its own.
+    /// Whether the winner gives literal pools to a function that had no `target-features`
+    /// attribute. The checker then has to be told the default features.
     pub(crate) fn needs_default_features(&self, capture: &Capture) -> bool {
         let mut pooled = self.variants.iter().filter(|it| it.features.is_some());
         pooled.any(|it| !capture.module()[it.function].attributes.has_features())
@@ -100,14 +121,14 @@ impl Winner {
 /// How far a search has come.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Progress {
-    /// It is compiling variants of each function.
+    /// Variants of each function are being compiled.
     Measuring {
         /// The modules compiled so far.
         done: usize,
-        /// The most that there will be.
+        /// The most modules that will be compiled.
         total: usize,
     },
-    /// It is putting the best variants into one module.
+    /// The best variants are being combined into one module.
     Confirming,
 }
 
@@ -127,8 +148,8 @@ impl fmt::Display for NoGain {
     }
 }
 
-/// The smallest form of the captured module, if that beats the plain product. The `permissions` are those
-/// of the `toolchain`, with what the user has added.
+/// The smallest variant of the captured module, if that beats the plain object. The `permissions`
+/// are the `toolchain`'s, plus what the user has added.
 pub(crate) fn smallest(
     capture: &Capture,
     toolchain: &dyn Toolchain,
@@ -136,7 +157,7 @@ pub(crate) fn smallest(
     budget: Budget,
     progress: &dyn Fn(Progress),
 ) -> Result<Result<Winner, NoGain>> {
-    let rule = ReadingRule::new(capture, permissions);
+    let rule = ConstantDataRule::new(capture, permissions);
     let mut contenders = propose(capture, toolchain.plain(), permissions, &rule, budget)?;
     let budget = budget.spend_on(&mut contenders, capture.module());
     let merging = Switches::merging(capture.module(), toolchain.plain(), permissions);
@@ -150,7 +171,7 @@ pub(crate) fn smallest(
     progress(Progress::Confirming);
     trials.mix(switches, &contenders, budget)?;
     if permissions.may_keep_llvm_hoisting {
-        trials.mix_behind_llvm(switches, &contenders)?;
+        trials.mix_with_llvm_hoisting(switches, &contenders)?;
     }
 
     let Some(winner) = trials.into_leader() else { return Ok(Err(NoGain::NothingSmaller)) };
@@ -158,19 +179,21 @@ pub(crate) fn smallest(
     Ok(Ok(winner))
 }
 
-/// The functions that might be smaller.
+/// Plans each function, and returns a contender for each that might get smaller.
 fn propose(
     capture: &Capture,
     plain: &MeasuredObject,
     permissions: Permissions<'_>,
-    rule: &ReadingRule<'_>,
+    rule: &ConstantDataRule<'_>,
     budget: Budget,
 ) -> Result<Vec<Contender>> {
-    /// More than any base saves. Only an image can show what moving such a string costs.
+    /// A cost per byte for moving a string out of a mergeable section, above what any base saves.
+    /// Only a linked image can show the real cost.
     const PROHIBITIVE: f64 = 1000.0;
     let mut options = Options { target: permissions.target, ..Options::default() };
     options.tuning.unmerged_byte = if permissions.is_whole_program { 0.0 } else { PROHIBITIVE };
-    // The planner would predict which functions read a constant pool. Our rule has measured that.
+    // Turn off the planner's own rule for tables, which predicts whether a function reads a
+    // constant pool. `rule` has measured that, and decides through `tuning.tables`.
     options.tuning.no_ram_code = true;
     let effort = Effort { tries: budget.tries, keeps_speed: !permissions.may_slow_down };
 

@@ -1,18 +1,19 @@
-//! The choices that cannot be made function by function.
+//! Back-end options that apply to a whole module, and so cannot be chosen function by function:
+//! LLVM's own constant hoisting, and the merging of global variables.
 
 use consthoist::ir::{Attributes, Module};
 
 use super::Permissions;
 use consthoist_objects::MeasuredObject;
 
-/// How a triple starts, and the option that makes its back end merge variables.
+/// Prefixes of triples, each with the LLVM option that makes its back end merge global variables.
 const MERGING: [(&str, &str); 3] = [
     ("thumb", "arm-global-merge"),
     ("armv", "arm-global-merge"),
     ("aarch64", "aarch64-enable-global-merge"),
 ];
 
-/// Options of the back end that hold for a whole module. The default is the user's own flags.
+/// Back-end options to add to the user's flags for a whole module. The default adds none.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Switches {
     pub(super) without_llvm_hoisting: bool,
@@ -21,13 +22,14 @@ pub(crate) struct Switches {
 }
 
 impl Switches {
-    /// Our pass in the place of LLVM's.
+    /// Turns LLVM's constant hoisting off, so that our pass replaces it.
     pub(super) fn ours() -> Switches {
         Switches { without_llvm_hoisting: true, merging: None }
     }
 
-    /// Ours, with the merging of variables. `None` unless that is allowed, and the back end could merge
-    /// more than it does, which it does unasked under `minsize`, and always on RISC-V.
+    /// [`Switches::ours`], plus the merging of global variables. `None` unless merging is allowed
+    /// and would go beyond the back end's default, which is to merge under `minsize`, and always on
+    /// RISC-V.
     pub(super) fn merging(
         module: &Module,
         plain: &MeasuredObject,
@@ -44,8 +46,8 @@ impl Switches {
         is_allowed().then(|| Switches { merging: Some(option), ..Switches::ours() })
     }
 
-    /// With LLVM's pass left on, to run after ours.
-    pub(super) fn behind_llvm(self) -> Switches {
+    /// These switches with LLVM's constant hoisting left on, to run after our pass.
+    pub(super) fn with_llvm_hoisting(self) -> Switches {
         Switches { without_llvm_hoisting: false, ..self }
     }
 
@@ -53,7 +55,8 @@ impl Switches {
         self.merging.is_some()
     }
 
-    /// The options for LLVM, without those that the user has `set`. LLVM 14 rejects one that comes twice.
+    /// The options to pass to LLVM, except those for which `is_set` says that the user gave them.
+    /// LLVM 14 rejects an option that comes twice.
     pub(crate) fn options(self, is_set: impl Fn(&str) -> bool) -> Vec<String> {
         let names = self.without_llvm_hoisting.then_some("disable-constant-hoisting");
         let names = names.into_iter().chain(self.merging).filter(|name| !is_set(name));

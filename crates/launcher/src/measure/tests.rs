@@ -1,4 +1,5 @@
-//! Measures with made-up compilers, whose sizes depend on which constants are still literals.
+//! Tests the measurer with fake compilers, whose sizes depend on which constants are still
+//! literals.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -11,7 +12,8 @@ use consthoist_objects::{Footprint, MeasuredObject};
 
 const TRIES: usize = 32;
 
-/// Takes four instructions to build, and is far from the others.
+/// A 64-bit constant that takes four instructions to materialize, and is far from those of other
+/// numbers.
 fn constant(number: u64) -> i64 {
     (number + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(number as u32) as i64
 }
@@ -39,48 +41,46 @@ fn is_hoisted(text: &str, number: u64) -> bool {
 /// The size of a function, given whether LLVM's pass is on, its name, its text and the module's text.
 type Sizer<'a> = &'a dyn Fn(bool, &str, &str, &str) -> Size;
 
-/// A function named `stray` stands for the code outside all functions, `ram` for the variables, and
-/// `stack` for the frame of `f`.
+/// A fake compile, in which `size` gives each function's size. Three function names are special:
+/// `stray` stands for the code outside all functions, `ram` for the variables, and `stack` for the
+/// frame of `f`.
 fn compile(ir: &[u8], with_llvm: bool, size: Sizer<'_>) -> MeasuredObject {
-    let (module, mut product) = (Module::parse(ir).unwrap(), MeasuredObject::default());
+    let (module, mut object) = (Module::parse(ir).unwrap(), MeasuredObject::default());
     for (_, function) in module.functions() {
         let name = module.symbol_name(function.symbol);
         let [body, whole] = [module.text(function.span), ir].map(|it| str::from_utf8(it).unwrap());
         let Size { code, pool } = size(with_llvm, &name, body, whole);
         if name == "stack" {
-            product.functions.get_mut("f").unwrap().frame = code;
+            object.functions.get_mut("f").unwrap().frame = code;
             continue;
         }
         let is_ram = name == "ram";
-        let section = product
-            .layout
-            .sections
-            .entry(if is_ram { ".bss" } else { ".text" }.into())
-            .or_default();
+        let section =
+            object.layout.sections.entry(if is_ram { ".bss" } else { ".text" }.into()).or_default();
         (section.size, section.is_stored, section.is_ram) =
             (section.size + code + pool, !is_ram, is_ram);
         match &*name {
             "ram" => {}
-            "stray" => product.stray = code,
-            _ => _ = product.functions.insert(name, Footprint { code, pool, ..Default::default() }),
+            "stray" => object.stray = code,
+            _ => _ = object.functions.insert(name, Footprint { code, pool, ..Default::default() }),
         }
     }
-    product.code = product.layout.flash();
-    product
+    object.code = object.layout.flash();
+    object
 }
 
 fn code(code: u64) -> Size {
     Size { code, pool: 0 }
 }
 
-/// Weighs as `cc` does, or else as `tune` does.
-struct MadeUp<'a> {
+/// A toolchain that weighs variants as `cc` does if `is_cc` is set, and otherwise as `tune` does.
+struct FakeToolchain<'a> {
     is_cc: bool,
     size: Sizer<'a>,
     plain: MeasuredObject,
 }
 
-impl Toolchain for MadeUp<'_> {
+impl Toolchain for FakeToolchain<'_> {
     fn permissions(&self) -> Permissions<'_> {
         Permissions { may_keep_llvm_hoisting: self.is_cc, ..Permissions::default() }
     }
@@ -108,11 +108,11 @@ impl Toolchain for MadeUp<'_> {
         }
     }
 
-    fn weigh(&self, product: &MeasuredObject, plain: &MeasuredObject) -> Result<Option<u64>> {
+    fn weigh(&self, object: &MeasuredObject, plain: &MeasuredObject) -> Result<Option<u64>> {
         Ok(if self.is_cc {
-            product.weight_as_object(plain)
+            object.weight_as_object(plain)
         } else {
-            product.weight_by_functions(plain)
+            object.weight_by_functions(plain)
         })
     }
 }
@@ -120,13 +120,13 @@ impl Toolchain for MadeUp<'_> {
 /// The winning text and the bytes that it saves.
 fn measure(functions: &str, is_cc: bool, size: Sizer<'_>) -> (String, u64) {
     let text = format!("target triple = \"aarch64\"\n{functions}");
-    let toolchain = MadeUp { is_cc, size, plain: compile(text.as_bytes(), is_cc, size) };
+    let toolchain = FakeToolchain { is_cc, size, plain: compile(text.as_bytes(), is_cc, size) };
     let capture = Capture::of_file(Module::parse(&*text).unwrap());
     match smallest(&capture, &toolchain, toolchain.permissions(), Budget::of(TRIES), &|_| {})
         .unwrap()
     {
         Ok(winner) => {
-            (String::from_utf8(winner.ir).unwrap(), toolchain.plain.code - winner.product.code)
+            (String::from_utf8(winner.ir).unwrap(), toolchain.plain.code - winner.object.code)
         }
         Err(_) => (text, 0),
     }
@@ -195,7 +195,7 @@ fn work_is_bounded_and_spent_only_where_plans_differ() {
 }
 
 #[test]
-fn the_plain_product_wins_ties() {
+fn the_plain_object_wins_ties() {
     let functions = function("f", 0..1);
     let (text, saved) = launch(&functions, |llvm, _, body, _| {
         code(if llvm || is_hoisted(body, 0) { 40 } else { 50 })
@@ -264,8 +264,11 @@ fn a_large_module_with_little_to_gain_gets_one_try_and_one_mixture() {
             count.fetch_add(usize::from(name == "f"), Ordering::Relaxed);
             code(if is_hoisted(body, 0) { 40 } else { 50 })
         };
-        let toolchain =
-            MadeUp { is_cc: false, size: &size, plain: compile(text.as_bytes(), true, &size) };
+        let toolchain = FakeToolchain {
+            is_cc: false,
+            size: &size,
+            plain: compile(text.as_bytes(), true, &size),
+        };
         let capture = Capture::of_file(Module::parse(text).unwrap());
         count.store(0, Ordering::Relaxed);
         let winner = smallest(&capture, &toolchain, toolchain.permissions(), Budget::LINK, &|_| {})
@@ -306,7 +309,7 @@ fn with_tables(permissions: Permissions<'_>) -> Vec<&'static str> {
         pool: if name.starts_with("pooled") { 8 } else { 0 },
     };
     let toolchain =
-        MadeUp { is_cc: false, size: &size, plain: compile(text.as_bytes(), false, &size) };
+        FakeToolchain { is_cc: false, size: &size, plain: compile(text.as_bytes(), false, &size) };
     let capture = Capture::of_file(Module::parse(text).unwrap());
     let found = smallest(&capture, &toolchain, permissions, Budget::of(TRIES), &|_| {}).unwrap();
     let ir = String::from_utf8(found.map(|winner| winner.ir).unwrap_or_default()).unwrap();

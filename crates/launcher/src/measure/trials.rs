@@ -1,4 +1,5 @@
-//! Compiles variants, and keeps the lightest whole module.
+//! Compiles and measures variants, and keeps the whole module with the lowest
+//! [weight](Toolchain::weigh).
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -9,24 +10,27 @@ use anyhow::{Context, Result, ensure};
 use consthoist::Size;
 use consthoist::ir::FunctionId;
 
-use super::capture::{Capture, Others, Variant};
-use super::{Budget, Contender, Progress, ReadingRule, Switches, Toolchain, Winner};
+use super::capture::{Capture, OtherFunctions, Variant};
+use super::{Budget, ConstantDataRule, Contender, Progress, Switches, Toolchain, Winner};
 use consthoist_objects::{Footprint, MeasuredObject};
 
 pub(super) struct Trials<'a> {
     capture: &'a Capture,
     toolchain: &'a dyn Toolchain,
-    rule: &'a ReadingRule<'a>,
+    rule: &'a ConstantDataRule<'a>,
     plain: Rc<MeasuredObject>,
-    /// What each text gave, by a hash of it and of how it was compiled.
+    /// A cache of results, keyed by a hash of the module's text and of how it was compiled.
     outcomes: BTreeMap<u64, Rc<Outcome>>,
+    /// The best whole module so far, with its weight.
     leader: Option<(u64, Winner)>,
 }
 
+/// The measurements of one compiled module.
 struct Outcome {
-    /// By the index of each function. `None` for one that leaves no symbol.
+    /// The size of each function, by its index. `None` for a function that has no symbol in the
+    /// object.
     sizes: Vec<Option<Size>>,
-    /// `None` unless the module was weighed, and beats the plain product.
+    /// `None` unless the module was weighed, and beats the plain object.
     weight: Option<u64>,
 }
 
@@ -40,7 +44,7 @@ impl<'a> Trials<'a> {
     pub(super) fn new(
         capture: &'a Capture,
         toolchain: &'a dyn Toolchain,
-        rule: &'a ReadingRule<'a>,
+        rule: &'a ConstantDataRule<'a>,
         plain: MeasuredObject,
     ) -> Trials<'a> {
         Trials {
@@ -53,10 +57,11 @@ impl<'a> Trials<'a> {
         }
     }
 
-    /// Turns LLVM's pass off, and `merging` on if that alone is a gain.
+    /// Chooses the switches for the search: LLVM's constant hoisting off, with `merging` if that
+    /// beats the plain object before anything is hoisted.
     pub(super) fn choose_switches(&mut self, merging: Option<Switches>) -> Result<Switches> {
         let Some(merging) = merging else { return Ok(Switches::ours()) };
-        Ok(if self.whole(merging, Vec::new())?.weight.is_some() {
+        Ok(if self.compile_whole(merging, Vec::new())?.weight.is_some() {
             merging
         } else {
             Switches::ours()
@@ -74,8 +79,11 @@ impl<'a> Trials<'a> {
     ) -> Result<()> {
         // Outlining and merging make a function's size depend on the other functions.
         let is_outlined = self.plain.functions.values().any(|it| it.outlined > 0);
-        let others =
-            if is_outlined || switches.merges() { Others::Stay } else { Others::BecomeStubs };
+        let others = if is_outlined || switches.merges() {
+            OtherFunctions::Stay
+        } else {
+            OtherFunctions::BecomeStubs
+        };
         let mut done = 0;
         for round in 0..budget.rounds() {
             let tries_left = contenders.iter().map(Contender::tries_left).max().unwrap_or_default();
@@ -83,13 +91,13 @@ impl<'a> Trials<'a> {
             let proposals: Vec<_> = contenders.iter_mut().map(Contender::propose).collect();
             let module = |rank: usize| {
                 let variant = |(contender, proposed): (&Contender, &Vec<Variant>)| {
-                    let best = || contender.best().filter(|_| others == Others::Stay);
+                    let best = || contender.best().filter(|_| others == OtherFunctions::Stay);
                     proposed.get(rank).cloned().or_else(|| Some(best()?.0))
                 };
                 contenders.iter().zip(&proposals).filter_map(variant).collect()
             };
             let ranks = proposals.iter().map(Vec::len).max().unwrap_or_default();
-            let is_known = round == 0 && budget.trusts_plain && !switches.merges();
+            let is_known = round == 0 && budget.reuses_plain && !switches.merges();
             let mut outcomes =
                 Vec::from_iter(is_known.then(|| self.outcome(&self.plain, None).into()));
             outcomes.extend(self.compile(
@@ -107,50 +115,54 @@ impl<'a> Trials<'a> {
         Ok(())
     }
 
-    /// Puts the best variants into one module. They all help there too, unless the back end outlines
-    /// code, merges variables or shares instructions. Then it looks for those that do.
+    /// Combines the best variants in one module. Normally they all help there too, but outlining,
+    /// merged variables or shared instructions can make functions interact. If a batch of variants
+    /// does not improve the module, it is retried without the functions that grew, or else split in
+    /// half.
     pub(super) fn mix(
         &mut self,
         switches: Switches,
         contenders: &[Contender],
         budget: Budget,
     ) -> Result<()> {
-        let (mut adopted, mut record) = (Vec::new(), None);
-        // With LLVM's pass off, a plan is needed even where it only makes up for part of that.
+        let (mut adopted, mut best_weight) = (Vec::new(), None);
+        // With LLVM's constant hoisting off, a plan is needed even if it recovers only part of what
+        // that pass saved.
         let is_wanted = |it: &Variant, gain: i64| {
             gain > 0 || it.plan.is_some() || it.features.is_some() && gain == 0
         };
-        let mut lots = vec![self.by_gain(contenders, is_wanted)];
+        let mut batches = vec![self.by_gain(contenders, is_wanted)];
         for _ in 0..budget.mixtures() {
-            let Some(mut lot) = lots.pop().filter(|it| !it.is_empty()) else { break };
-            let mixture = [&adopted[..], &lot].concat();
-            let outcome = self.whole(switches, mixture.clone())?;
+            let Some(mut batch) = batches.pop().filter(|it| !it.is_empty()) else { break };
+            let mixture = [&adopted[..], &batch].concat();
+            let outcome = self.compile_whole(switches, mixture.clone())?;
             let has_grown = |variant: &Variant| self.has_grown(variant.function, &outcome);
-            if outcome.weight.is_some_and(|weight| record.is_none_or(|record| weight < record)) {
-                (adopted, record) = (mixture, outcome.weight);
-            } else if lot.iter().any(has_grown) {
-                lots.push(lot.into_iter().filter(|variant| !has_grown(variant)).collect());
-            } else if lot.len() > 1 {
-                lots.extend([lot.split_off(lot.len() / 2), lot]);
+            if outcome.weight.is_some_and(|weight| best_weight.is_none_or(|best| weight < best)) {
+                (adopted, best_weight) = (mixture, outcome.weight);
+            } else if batch.iter().any(has_grown) {
+                batches.push(batch.into_iter().filter(|variant| !has_grown(variant)).collect());
+            } else if batch.len() > 1 {
+                batches.extend([batch.split_off(batch.len() / 2), batch]);
             }
         }
         Ok(())
     }
 
-    /// LLVM's pass is on or off for a whole module. If it does best on some function, this leaves it
-    /// on, behind the variants that beat it.
-    pub(super) fn mix_behind_llvm(
+    /// Leaves LLVM's constant hoisting on, and applies only the variants that beat the plain
+    /// object. LLVM's pass can only be switched for a whole module, so this is worth a compile if
+    /// there is no leader, or if some function is larger in the leader than in the plain object.
+    pub(super) fn mix_with_llvm_hoisting(
         &mut self,
         switches: Switches,
         contenders: &[Contender],
     ) -> Result<()> {
         let variants = self.by_gain(contenders, |_, gain| gain > 0);
-        let leader = self.leader.as_ref().map(|(_, it)| self.outcome(&it.product, None));
+        let leader = self.leader.as_ref().map(|(_, it)| self.outcome(&it.object, None));
         let mut functions = self.capture.module().functions();
         let llvm_does_best =
             leader.is_none_or(|leader| functions.any(|(id, _)| self.has_grown(id, &leader)));
         if llvm_does_best && !variants.is_empty() {
-            self.whole(switches.behind_llvm(), variants)?;
+            self.compile_whole(switches.with_llvm_hoisting(), variants)?;
         }
         Ok(())
     }
@@ -159,8 +171,8 @@ impl<'a> Trials<'a> {
         self.leader.map(|(_, winner)| winner)
     }
 
-    /// The best variant of each contender that `is_wanted` for what it saves on the plain product. Those
-    /// that save most come first.
+    /// Each contender's best variant, by descending gain in bytes over the plain object.
+    /// `is_wanted` filters them, given the variant and its gain.
     fn by_gain(
         &self,
         contenders: &[Contender],
@@ -176,16 +188,17 @@ impl<'a> Trials<'a> {
         gains.into_iter().map(|(_, variant)| variant).collect()
     }
 
-    fn whole(&mut self, switches: Switches, variants: Vec<Variant>) -> Result<Rc<Outcome>> {
-        Ok(self.compile(switches, vec![variants], Others::Stay)?.remove(0))
+    fn compile_whole(&mut self, switches: Switches, variants: Vec<Variant>) -> Result<Rc<Outcome>> {
+        Ok(self.compile(switches, vec![variants], OtherFunctions::Stay)?.remove(0))
     }
 
-    /// Compiles those of the `modules` that are new, in one call of the toolchain.
+    /// Compiles each of the `modules` that is not cached, in one call of the toolchain, and updates
+    /// the leader. Returns an outcome for every module.
     fn compile(
         &mut self,
         switches: Switches,
         modules: Vec<Vec<Variant>>,
-        others: Others,
+        others: OtherFunctions,
     ) -> Result<Vec<Rc<Outcome>>> {
         let (mut keys, mut new, mut texts) = (Vec::new(), Vec::new(), Vec::new());
         for variants in &modules {
@@ -198,57 +211,59 @@ impl<'a> Trials<'a> {
             }
             keys.push(key);
         }
-        let products =
+        let objects =
             if texts.is_empty() { Vec::new() } else { self.toolchain.compile(switches, &texts)? };
-        ensure!(products.len() == texts.len(), "a module was not compiled");
-        // Weighing may take a link, so of several modules only the smallest gets that far.
-        let smallest = (0..products.len()).min_by_key(|&index| products[index].layout.flash());
-        let weighed = smallest.filter(|_| others == Others::Stay).map(|index| new[index].0);
-        for (((key, variants), ir), mut product) in new.into_iter().zip(texts).zip(products) {
-            self.capture.add_tables(variants, &mut product);
-            let weight = match weighed == Some(key) && self.keeps_rule(&product) {
-                true => self.toolchain.weigh(&product, &self.plain)?,
+        ensure!(objects.len() == texts.len(), "a module was not compiled");
+        // Weighing may take a link, so only the smallest of these modules is weighed, and none that
+        // has stubs.
+        let smallest = (0..objects.len()).min_by_key(|&index| objects[index].layout.flash());
+        let weighed = smallest.filter(|_| others == OtherFunctions::Stay).map(|index| new[index].0);
+        for (((key, variants), ir), mut object) in new.into_iter().zip(texts).zip(objects) {
+            self.capture.add_tables(variants, &mut object);
+            let weight = match weighed == Some(key) && self.keeps_rule(&object) {
+                true => self.toolchain.weigh(&object, &self.plain)?,
                 false => None,
             };
-            self.outcomes.insert(key, Rc::new(self.outcome(&product, weight)));
+            self.outcomes.insert(key, Rc::new(self.outcome(&object, weight)));
             if let Some(weight) =
                 weight.filter(|new| self.leader.as_ref().is_none_or(|(old, _)| new < old))
             {
                 let (variants, plain) = (variants.clone(), Rc::clone(&self.plain));
-                self.leader = Some((weight, Winner { ir, switches, product, variants, plain }));
+                self.leader = Some((weight, Winner { ir, switches, object, variants, plain }));
             }
         }
         Ok(keys.iter().map(|key| Rc::clone(&self.outcomes[key])).collect())
     }
 
-    fn outcome(&self, product: &MeasuredObject, weight: Option<u64>) -> Outcome {
-        let sizes = self.capture.module().functions().map(|(id, _)| self.size(id, product));
+    fn outcome(&self, object: &MeasuredObject, weight: Option<u64>) -> Outcome {
+        let sizes = self.capture.module().functions().map(|(id, _)| self.size(id, object));
         Outcome { sizes: sizes.collect(), weight }
     }
 
-    fn size(&self, function: FunctionId, product: &MeasuredObject) -> Option<Size> {
+    fn size(&self, function: FunctionId, object: &MeasuredObject) -> Option<Size> {
         /// More than any function saves, so that the search turns away from such a variant.
         const PROHIBITIVE: u64 = 1 << 24;
-        let (new, plain) = self.footprints(function, product)?;
+        let (new, plain) = self.footprints(function, object)?;
         let mut size = self.toolchain.size(new, plain);
         size.code += if self.rule.is_broken_by(function, new, plain) { PROHIBITIVE } else { 0 };
         Some(size)
     }
 
-    fn keeps_rule(&self, product: &MeasuredObject) -> bool {
+    /// Whether no function in `object` breaks the [`ConstantDataRule`].
+    fn keeps_rule(&self, object: &MeasuredObject) -> bool {
         self.capture.module().functions().all(|(id, _)| {
-            self.footprints(id, product)
+            self.footprints(id, object)
                 .is_none_or(|(new, plain)| !self.rule.is_broken_by(id, new, plain))
         })
     }
 
-    /// Those of `function` in `product`, and in the plain one.
+    /// The footprints of `function` in `object` and in the plain object.
     fn footprints<'p>(
         &'p self,
         function: FunctionId,
-        product: &'p MeasuredObject,
+        object: &'p MeasuredObject,
     ) -> Option<(&'p Footprint, &'p Footprint)> {
-        self.capture.footprint(function, product).zip(self.capture.footprint(function, &self.plain))
+        self.capture.footprint(function, object).zip(self.capture.footprint(function, &self.plain))
     }
 
     fn has_grown(&self, function: FunctionId, outcome: &Outcome) -> bool {

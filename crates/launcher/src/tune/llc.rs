@@ -1,4 +1,4 @@
-//! The toolchain of `tune`: an llc that can read the input.
+//! The [`Toolchain`] of `consthoist tune`: an llc that can read the input.
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -60,7 +60,7 @@ impl Toolchain for Llc<'_> {
         &self.plain
     }
 
-    /// The plain product is itself made by this route.
+    /// There is nothing to prove, since the plain object itself came from this llc and this IR.
     fn reproduce(&self, _: &Capture) -> Result<MeasuredObject> {
         Ok(self.plain.clone())
     }
@@ -74,7 +74,7 @@ impl Toolchain for Llc<'_> {
         Size { code: variant.code, pool: variant.pool + variant.table + variant.outlined }
     }
 
-    fn weigh(&self, product: &MeasuredObject, plain: &MeasuredObject) -> Result<Option<u64>> {
-        Ok(product.weight_by_functions(plain))
+    fn weigh(&self, object: &MeasuredObject, plain: &MeasuredObject) -> Result<Option<u64>> {
+        Ok(object.weight_by_functions(plain))
     }
 }

@@ -1,4 +1,7 @@
-//! Chooses each function's plan by measuring it with llc, which is `consthoist tune`.
+//! `consthoist tune`: chooses each function's plan by compiling several with llc.
+//!
+//! The input is an IR module, and the output is the text of its smallest variant.
+//! [`crate::measure`] does the search.
 
 mod llc;
 
@@ -19,25 +22,26 @@ pub struct TuneSettings<'a> {
     pub llc: Option<&'a Path>,
     /// More arguments for llc.
     pub llc_arguments: &'a [OsString],
-    /// What to plan for, in place of the module's own target. The arguments have to name it too.
+    /// The target to plan for, if not the module's own. `llc_arguments` has to select it too.
     pub target: Option<&'a dyn Target>,
     /// The most plans to compile for one function. Fewer than two count as two.
     pub tries: usize,
-    /// The user's word that all code runs where it was linked, and that constant data can always be read.
-    /// Without it, only a function that already reads constant data may get a table of floats.
+    /// The user's promise that all code runs where it was linked, and that constant data can always
+    /// be read. Without it, only a function that already reads constant data may get a table of
+    /// floats.
     pub no_ram_code: bool,
 }
 
 /// The smallest form of a module.
 #[non_exhaustive]
 pub struct Tuned {
-    /// Its text, which is the input's if nothing measured smaller.
+    /// The module's text, which is the input's if nothing measured smaller.
     pub ir: Vec<u8>,
-    /// The bytes of code and constant pools, with no hoisting and now.
+    /// The bytes of code and constant pools, without hoisting and after tuning.
     pub bytes: Saving,
     /// How many functions were changed.
     pub changed_functions: usize,
-    /// The llc that measured.
+    /// The llc that was used for measuring.
     pub llc: PathBuf,
 }
 
@@ -48,7 +52,7 @@ pub enum TuneError {
     /// No llc compiles the module as it is.
     #[error("{0}")]
     NoCompiler(String),
-    /// A variant of it could not be compiled or proved.
+    /// A variant of the module failed to compile, or failed the checker.
     #[error("{0}")]
     Search(String),
 }
@@ -68,7 +72,7 @@ pub fn tune(
         .map_err(|error| TuneError::Search(format!("{error:#}")))?;
     let plain = llc.plain().code;
     let (changed_functions, ours, ir) = match found {
-        Ok(winner) => (winner.functions(), winner.product.code, winner.ir),
+        Ok(winner) => (winner.functions(), winner.object.code, winner.ir),
         Err(_) => (0, plain, capture.unchanged().to_vec()),
     };
     Ok(Tuned { ir, bytes: Saving { plain, ours }, changed_functions, llc: llc.program })

@@ -1,4 +1,14 @@
-//! One of the commands that a compiler's driver would run, and the commands that we make of it.
+//! A job: one of the commands that a compiler driver runs, such as `clang -cc1`, the assembler or
+//! the linker.
+//!
+//! The methods inspect a job's flags, and derive new commands from it. A compile is split in two,
+//! so that the IR can be edited in between:
+//!
+//! ```text
+//! job        clang -cc1 -emit-obj  -Os -o a.o  -x c  a.c
+//! front_end  clang -cc1 -emit-llvm -Os -o a.ll -x c  a.c -emit-llvm-uselists
+//! back_end   clang -cc1 -emit-obj  -Os -o a.o  -x ir -disable-llvm-passes a.ll
+//! ```
 
 mod repeat;
 
@@ -11,8 +21,9 @@ use bstr::{ByteSlice, ByteVec};
 use crate::measure::Switches;
 use crate::response_file;
 
-/// The starts of flags under which two halves do not add up to the whole job, and what to call them.
-const OBSTACLES: [(&str, &str); 7] = [
+/// Prefixes of flags under which running the front end and the back end separately differs from
+/// running the whole job, each with the reason to give the user.
+const UNSUPPORTED_FLAGS: [(&str, &str); 7] = [
     ("-fthinlto-index=", "ThinLTO is not supported"),
     ("-fembed-bitcode", "the object file is to hold bitcode"),
     ("-mlink-b", "the job links bitcode"),
@@ -23,15 +34,15 @@ const OBSTACLES: [(&str, &str); 7] = [
 ];
 /// The flags that make a job generate machine code.
 const CODE_ACTIONS: [&str; 2] = ["-emit-obj", "-S"];
-/// The flags whose values are files that the front end reports to.
+/// Flags whose value is a report that the front end writes: dependencies or diagnostics.
 const REPORT_FILES: [&str; 4] = [
     "-dependency-file",
     "-header-include-file",
     "-serialize-diagnostic-file",
     "-diagnostic-log-file",
 ];
-/// The starts of flags under which a command line goes into the output.
-const RECORDING: [&str; 4] =
+/// Prefixes of flags that embed a command line in the output.
+const COMMAND_LINE_RECORDING_FLAGS: [&str; 4] =
     ["-dwarf-debug-flags", "-record-command-line", "-gcodeview", "-fembed-bitcode"];
 const STACK_USAGE: &str = "-stack-usage-file";
 const SPLIT_DWARF: &str = "-split-dwarf-output";
@@ -42,7 +53,7 @@ pub(super) struct Job {
     /// Which tool a multi-call `program` is to be, as in `llvm clang -cc1`.
     tool: Option<OsString>,
     args: Vec<OsString>,
-    /// The variables that GCC's driver sets for it.
+    /// The environment variables that GCC's driver sets for the job.
     pub(super) environment: Vec<(OsString, OsString)>,
 }
 
@@ -53,7 +64,8 @@ impl Job {
         let mut words = words.into_iter();
         let (program, tool) = (words.next()?, if names_tool { words.next() } else { None });
         let mut job = Job { program, tool, args: words.collect(), environment: Vec::new() };
-        // These record the driver's command line, which our question was not part of.
+        // These flags record the driver's command line, which must not show the `-###` that we
+        // added to list the jobs.
         for flag in ["-dwarf-debug-flags", "-record-command-line"] {
             if let Some(line) = job.value(flag) {
                 let line = line.as_encoded_bytes().replacen(" -###", "", 1);
@@ -85,18 +97,19 @@ impl Job {
         self.is_compiler() && self.last_starting("-flto=").is_some()
     }
 
-    /// Whether another program than clang does it.
+    /// Whether the job may be a link, which holds for any job that is not `clang -cc1` or `-cc1as`.
     pub(super) fn may_link(&self) -> bool {
         !self.args.first().is_some_and(|mode| is_mode_of_clang(mode))
     }
 
-    /// Whether its arguments were too long for a command line, and went into a temporary file.
-    pub(super) fn is_abridged(&self) -> bool {
+    /// Whether the job names a response file that no longer exists. The driver uses a temporary one
+    /// when the arguments are too long for a command line.
+    pub(super) fn has_deleted_response_file(&self) -> bool {
         self.args.iter().filter_map(response_file::path).any(|file| !file.exists())
     }
 
-    /// Why the pass cannot take part in this job, which makes optimized code.
-    pub(super) fn obstacle(&self) -> Option<String> {
+    /// Why we cannot improve this job, given that it generates optimized code.
+    pub(super) fn unsupported_reason(&self) -> Option<String> {
         let triple = self.value("-triple").unwrap_or_default().to_string_lossy();
         if consthoist::target::for_triple(&triple, "", "").is_err() {
             return Some(format!("the target {triple} is not supported"));
@@ -105,7 +118,7 @@ impl Job {
         if is_stream(self.source()) || !self.source().is_file() {
             return Some("the source is not a regular file".to_owned());
         }
-        let found = OBSTACLES.iter().find(|(flag, _)| self.last_starting(flag).is_some());
+        let found = UNSUPPORTED_FLAGS.iter().find(|(flag, _)| self.last_starting(flag).is_some());
         found.map(|&(_, reason)| reason.to_owned())
     }
 
@@ -118,8 +131,9 @@ impl Job {
         self.value("-o").map(Path::new)
     }
 
-    /// Why there is nothing for us in this job, if it compiles a file for a link.
-    pub(super) fn reason_to_pass(&self) -> Option<&'static str> {
+    /// Why this compile has no optimized machine code for us to work on, as a reason for the log.
+    /// `None` if it has some, or if the job is not a compile.
+    pub(super) fn reason_to_skip(&self) -> Option<&'static str> {
         match self.position(&CODE_ACTIONS) {
             _ if self.is_for_lto() && !self.preprocesses() => Some("left to the link by -flto"),
             Some(_) if self.is_compiler() && !self.optimizes() => Some("not optimized"),
@@ -127,48 +141,49 @@ impl Job {
         }
     }
 
-    /// Whether its output is standard output.
-    pub(super) fn prints(&self) -> bool {
+    pub(super) fn writes_to_stdout(&self) -> bool {
         self.output().is_some_and(is_stream)
     }
 
-    /// What the back end gives a function that names no features of its own.
+    /// The job's target features, separated by commas. The back end gives them to each function
+    /// that has no `target-features` attribute.
     pub(super) fn features(&self) -> String {
         let values = self.args.windows(2).filter(|pair| pair[0] == "-target-feature");
         values.map(|pair| pair[1].to_string_lossy()).collect::<Vec<_>>().join(",")
     }
 
-    /// Whether `-mno-global-merge` holds for it.
+    /// Whether the job was given `-mno-global-merge`.
     pub(super) fn forbids_merging(&self) -> bool {
         self.args.iter().any(|arg| arg.as_encoded_bytes().ends_with(b"global-merge=false"))
     }
 
-    /// Whether it tells the back end to align functions or blocks, which the IR does not show.
+    /// Whether an `-align-all-*` option makes the back end align functions or blocks, which the IR
+    /// does not show.
     pub(super) fn aligns_code(&self) -> bool {
         self.args.iter().any(|arg| arg.as_encoded_bytes().contains_str("align-all-"))
     }
 
     /// Whether each function gets a section of its own, while all constants share one.
-    pub(super) fn splits_only_code(&self) -> bool {
+    pub(super) fn splits_code_but_not_data(&self) -> bool {
         self.has("-ffunction-sections") && !self.has("-fdata-sections")
     }
 
     /// Whether the back end may fuse any multiplication with an addition.
-    pub(super) fn fuses_freely(&self) -> bool {
+    pub(super) fn has_fast_fp_contract(&self) -> bool {
         self.last_starting("-ffp-contract=").is_some_and(|flag| flag == "-ffp-contract=fast")
     }
 
-    /// Whether it assumes that no value is infinite or NaN.
+    /// Whether the job assumes that no floating-point value is infinite or NaN.
     pub(super) fn assumes_finite_math(&self) -> bool {
         self.has("-menable-no-infs") && self.has("-menable-no-nans")
     }
 
-    /// Whether its output holds its command line, or that of the driver.
+    /// Whether the job's output embeds its command line, or the driver's.
     pub(super) fn records_command_line(&self) -> bool {
-        RECORDING.iter().any(|start| self.last_starting(start).is_some())
+        COMMAND_LINE_RECORDING_FLAGS.iter().any(|start| self.last_starting(start).is_some())
     }
 
-    /// Leaves out a run of `flags`.
+    /// Removes the first place where `flags` occur consecutively.
     pub(super) fn without_flags(mut self, flags: &[OsString]) -> Job {
         if let Some(start) = self.args.windows(flags.len()).position(|run| run == flags) {
             self.args.drain(start..start + flags.len());
@@ -181,13 +196,14 @@ impl Job {
         self.value(STACK_USAGE).map(Path::new)
     }
 
-    /// Whether it writes another file that has to agree with the code.
+    /// Whether the job also writes a file that must match the code: a `.dwo` or stack usage report.
     pub(super) fn has_side_outputs(&self) -> bool {
         self.value(STACK_USAGE).or(self.value(SPLIT_DWARF)).is_some()
     }
 
-    /// The job without the reports of its front end, which the original command has made.
-    pub(super) fn for_code_alone(&self) -> Job {
+    /// The job without dependency files, diagnostic logs, module output and verbose printing, all
+    /// of which the user's own run has produced already.
+    pub(super) fn without_reports(&self) -> Job {
         let mut job = REPORT_FILES.iter().fold(self.clone(), |job, flag| job.without(flag));
         while let Some(index) = job.position(&["-v", "-ftime-report"]) {
             job.args.remove(index);
@@ -196,37 +212,40 @@ impl Job {
         job
     }
 
-    /// The same, making an object file, with its other files in `scratch`.
+    /// The job for a trial compile: it emits an object file, writes no reports, and puts any split
+    /// DWARF in `scratch`.
     pub(super) fn for_measuring(&self, scratch: &Path) -> Job {
-        let job = self.for_code_alone().with_action("-emit-obj").without(STACK_USAGE);
+        let job = self.without_reports().with_action("-emit-obj").without(STACK_USAGE);
         job.with_value(SPLIT_DWARF, scratch.join("split.dwo"))
     }
 
-    /// The same, with a line in `file` for the stack frame of each function.
+    /// Makes the job write the size of each function's stack frame to `file`.
     pub(super) fn reporting_frames(mut self, file: &Path) -> Job {
         self.args.splice(1..1, [STACK_USAGE.into(), file.into()]);
         self
     }
 
-    /// The first half: from the source to optimized IR in the file `ir`, with the order of its uses.
+    /// The job's front end and optimizer alone: compiles the source to optimized IR in the file
+    /// `ir`, with use-list order preserved.
     pub(super) fn front_end(&self, ir: &Path) -> Job {
-        let mut job = self.for_code_alone().with_action("-emit-llvm").writing_to(ir);
+        let mut job = self.without_reports().with_action("-emit-llvm").writing_to(ir);
         job.args.push("-emit-llvm-uselists".into());
         job
     }
 
-    /// The second half: from the IR in each of the `inputs` to code.
+    /// The job's code generator alone: compiles each of the IR `inputs` without optimizing it
+    /// again.
     pub(super) fn back_end(self, switches: Switches, inputs: &[impl AsRef<OsStr>]) -> Job {
         let mut job = self.with_value("-x", "ir");
         job.args.pop();
-        // Text with named values cannot be read by a compiler that discards names.
+        // LLVM refuses textual IR with named values if it is told to discard names.
         job.args.retain(|arg| arg != "-discard-value-names");
         let is_set =
             |name: &str| job.args.iter().any(|arg| arg.as_encoded_bytes().contains_str(name));
         for option in switches.options(is_set) {
             job.args.extend(["-mllvm".into(), option.into()]);
         }
-        // What is wrong with the flags has been said.
+        // The user's own run has already warned about unknown warning options.
         job.args
             .extend(["-disable-llvm-passes", "-Wno-unknown-warning-option"].map(OsString::from));
         job.args.extend(inputs.iter().map(OsString::from));
@@ -237,7 +256,8 @@ impl Job {
         self.with_value("-o", file)
     }
 
-    /// Each output gets the name of its input, with another extension, once it is complete.
+    /// Makes clang name each output after its input, with another extension. It writes to a
+    /// temporary file first, so an output that exists is complete.
     pub(super) fn writing_beside_inputs(mut self) -> Job {
         self.args.retain(|arg| arg != "-fno-temp-file");
         self.without("-o")

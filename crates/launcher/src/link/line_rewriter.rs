@@ -1,11 +1,12 @@
-//! The user's command, with copies of objects that we may have changed.
+//! Rewrites the user's link line to use our copies of its objects, which we may have edited.
 //!
-//! Each copy stands where its original did, and an archive stays an archive with the same index. So the
-//! linker loads the same members in the same order.
+//! Each copy takes its original's position on the line, and an archive stays an archive with the
+//! same symbol index. So the linker loads the same members in the same order.
 //!
-//! ld.lld's LTO is the exception. Which members that takes, and when, depends on what the bitcode referred
-//! to before it was optimized, and no object can stand for that. There the copies go ahead of all else,
-//! in the order in which the originals were loaded. The archives stay on the line, with nothing left to supply.
+//! ld.lld's LTO is the exception. Which members it extracts, and when, depends on what the bitcode
+//! referred to before optimization, and no native object can reproduce that. There the copies go
+//! ahead of all other inputs, in the order in which the originals were loaded. The archives stay on
+//! the line, with nothing left to supply.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::env;
@@ -16,65 +17,72 @@ use anyhow::Result;
 use consthoist_objects::{Archive, FileKind, Member};
 
 use super::arguments::joined;
-use super::line::{Input, Line};
+use super::line::{Input, LinkLine};
 use super::linker::Family;
-use super::loaded::{Archives, LoadedObject, Origin, identity};
+use super::loaded::{Archives, LoadedObject, Origin, canonical_path};
 use super::mirror;
 use super::reports::{self, Purpose};
 use super::substitutes::{self, Substitute, Substitutes};
 
-pub(super) struct Route<'a> {
-    line: &'a Line,
+pub(super) struct LineRewriter<'a> {
+    line: &'a LinkLine,
     family: Family,
     archives: &'a Archives,
-    /// Whether the copies go first, in the order of loading.
+    /// Whether the link has ld.lld's LTO, so that the copies go first, in load order.
     replaces_bitcode: bool,
-    /// The files that the line or a script names, by their identities, less objects that are named twice.
+    /// The canonical paths of the files that the link line or a script names, except objects that
+    /// are named twice.
     named: BTreeSet<PathBuf>,
-    /// The thin archives among those, each with the files of its members. GNU ld lists these as files.
+    /// With GNU ld, each thin archive among the inputs, and the canonical paths of its members. GNU
+    /// ld traces such members as if they were separate files.
     thin: Vec<(&'a Path, Archive, Vec<PathBuf>)>,
 }
 
-/// One link's copies, and the arguments that name them.
+/// The result of writing copies for one link: its arguments, and the names of the copies.
 pub(super) struct Copies {
     pub(super) arguments: Vec<OsString>,
     /// What the map will call each object.
     pub(super) names: Vec<Vec<u8>>,
-    /// Those that GCC's LTO is to hand the linker.
+    /// The copies of the objects of GCC's LTO, which the stand-in for lto-wrapper hands to the
+    /// linker.
     pub(super) generated: Vec<PathBuf>,
 }
 
-impl<'a> Route<'a> {
+impl<'a> LineRewriter<'a> {
     pub(super) fn new(
-        line: &'a Line,
+        line: &'a LinkLine,
         family: Family,
         archives: &'a Archives,
         replaces_bitcode: bool,
-    ) -> Route<'a> {
+    ) -> LineRewriter<'a> {
         let mut inputs = line.inputs();
         let mut thin = Vec::new();
         if family == Family::Gnu {
             inputs.extend(line.named_by_patterns());
             for Input { path, .. } in inputs.iter().filter(|it| Archive::is_thin_file(&it.path)) {
-                // One that holds another archive cannot be read. Its members stay as they are.
+                // A thin archive that holds another archive cannot be read, so its members are
+                // never replaced.
                 let Ok(archive) = Archive::read(path, |_, _| true) else { continue };
                 let files = archive
                     .members
                     .iter()
-                    .map(|it| identity(&Archive::path_of_thin_member(path, &it.name)));
+                    .map(|it| canonical_path(&Archive::path_of_thin_member(path, &it.name)));
                 thin.push((&**path, archive.clone(), files.collect::<Vec<_>>()));
             }
         }
         let members = thin.iter().flat_map(|(_, _, files)| files.clone());
         let mut named: BTreeSet<_> =
-            inputs.iter().map(|it| identity(&it.path)).chain(members).collect();
-        // Such an object is linked twice, and one copy cannot suit both places.
+            inputs.iter().map(|it| canonical_path(&it.path)).chain(members).collect();
+        // An object that is named twice is linked twice, and one edited copy cannot suit both
+        // places.
         let mut seen = BTreeSet::new();
         let objects = line.inputs().into_iter().filter(|it| it.kind == FileKind::Object);
-        for repeated in objects.map(|it| identity(&it.path)).filter(|it| !seen.insert(it.clone())) {
+        for repeated in
+            objects.map(|it| canonical_path(&it.path)).filter(|it| !seen.insert(it.clone()))
+        {
             named.remove(&repeated);
         }
-        Route { line, family, archives, replaces_bitcode, named, thin }
+        LineRewriter { line, family, archives, replaces_bitcode, named, thin }
     }
 
     /// Whether a copy can take the place of this `object`. A linker also finds files in ways that we do not
@@ -82,10 +90,11 @@ impl<'a> Route<'a> {
     pub(super) fn can_replace(&self, object: &LoadedObject) -> bool {
         self.replaces_bitcode
             || object.origin == Origin::Generated
-            || self.named.contains(&identity(&object.path))
+            || self.named.contains(&canonical_path(&object.path))
     }
 
-    /// Writes copies of the `objects` into `folder`, and of the scripts that have to name them.
+    /// Writes copies of the `objects` into `folder`, and of the linker scripts that have to name
+    /// them. Returns the link line that uses the copies.
     pub(super) fn write(
         &self,
         objects: &[LoadedObject],
@@ -104,7 +113,7 @@ impl<'a> Route<'a> {
             drops_objects: self.replaces_bitcode,
             loads_patterns: self.family == Family::Gnu,
             thin_archives: self.thin.iter().map(|(path, ..)| *path).collect(),
-            misled: substitutes::misled_patterns(self.line, objects, &paths),
+            mismatched: substitutes::mismatched_patterns(self.line, objects, &paths),
         };
         for (object, path) in objects.iter().zip(paths) {
             copies.names.push(object.name_at(&path));
@@ -134,7 +143,9 @@ impl<'a> Route<'a> {
         Ok(copies)
     }
 
-    /// Returns the path of each object's file or archive, and adds each copy to `files` by its original.
+    /// Writes a copy of each replaceable file or archive, to take its original's position on the
+    /// line. Returns the path to link for each object, and maps each original to its copy in
+    /// `files`.
     fn write_in_place(
         &self,
         objects: &[LoadedObject],
@@ -143,14 +154,15 @@ impl<'a> Route<'a> {
     ) -> Result<Vec<PathBuf>> {
         let mut by_file: BTreeMap<PathBuf, Vec<usize>> = BTreeMap::new();
         for (index, object) in objects.iter().enumerate().filter(|(_, it)| self.can_replace(it)) {
-            by_file.entry(identity(&object.path)).or_default().push(index);
+            by_file.entry(canonical_path(&object.path)).or_default().push(index);
         }
         let mut paths: Vec<_> = objects.iter().map(|it| it.path.clone()).collect();
         for (file, indices) in by_file {
             let first = &objects[indices[0]];
             let copy = match first.origin {
                 Origin::File => mirror::write(folder, &first.path, &first.content)?,
-                // The map is to name it as one of GCC's temporary files, and not as one of the rehearsal's.
+                // The map should show the object as one of GCC's temporary files, and not as a file
+                // in the rehearsal's folder.
                 Origin::Generated => mirror::write(
                     folder,
                     &env::temp_dir().join(first.path.file_name().unwrap_or_default()),
@@ -176,13 +188,14 @@ impl<'a> Route<'a> {
                 member.name =
                     files.get(original).unwrap_or(original).as_os_str().as_encoded_bytes().to_vec();
             }
-            files.insert(identity(path), mirror::write(folder, path, &archive.to_bytes())?);
+            files.insert(canonical_path(path), mirror::write(folder, path, &archive.to_bytes())?);
         }
         Ok(paths)
     }
 }
 
-/// Returns the path of each object's file or archive, and adds those to the `arguments`.
+/// Writes copies of the `objects` and adds them to `arguments` in load order, with consecutive
+/// members of one archive in a new archive. Returns the path of each object's file or archive.
 fn write_in_order(
     objects: &[LoadedObject],
     folder: &Path,

@@ -1,8 +1,9 @@
-//! Decides which functions may come to read constant data, such as a table of floats.
+//! Decides which functions may be changed to read constant data, such as a table of floats.
 //!
-//! Constant data most often lies in flash. Firmware runs some functions from RAM while flash cannot be
-//! read: a script puts them there, or the program copies them. So a function may read more of it only if
-//! it reads some already, or is known to run from the same memory.
+//! Constant data usually lies in flash. Firmware runs some functions from RAM while flash cannot be
+//! read: a linker script puts them there, or the program copies them. So a function may get new
+//! loads of constant data only if it has some already, or is known to run from the same memory as
+//! the data.
 
 use std::collections::BTreeSet;
 
@@ -11,20 +12,20 @@ use consthoist_objects::Footprint;
 
 use super::{Capture, Permissions};
 
-pub(super) struct ReadingRule<'a> {
+pub(super) struct ConstantDataRule<'a> {
     capture: &'a Capture,
     permissions: Permissions<'a>,
     /// The functions that the program might copy to RAM, wherever they are linked.
     copyable: BTreeSet<GlobalId>,
 }
 
-impl<'a> ReadingRule<'a> {
-    pub(super) fn new(capture: &'a Capture, permissions: Permissions<'a>) -> ReadingRule<'a> {
+impl<'a> ConstantDataRule<'a> {
+    pub(super) fn new(capture: &'a Capture, permissions: Permissions<'a>) -> ConstantDataRule<'a> {
         let copyable = permissions.runs_in_place.map(|_| copyable(capture.module()));
-        ReadingRule { capture, permissions, copyable: copyable.unwrap_or_default() }
+        ConstantDataRule { capture, permissions, copyable: copyable.unwrap_or_default() }
     }
 
-    /// Whether a function may read constant data, given its footprint in the `plain` product.
+    /// Whether a function may read constant data. `plain` is its footprint in the plain object.
     pub(super) fn may_read(&self, id: FunctionId, plain: &Footprint) -> bool {
         let Permissions { no_ram_code, runs_in_place, .. } = self.permissions;
         let module = self.capture.module();
@@ -37,8 +38,9 @@ impl<'a> ReadingRule<'a> {
         no_ram_code || stays_in_place() || reads_pool() || module.reads_constant_data(function)
     }
 
-    /// Whether a `variant` of a function has come to read a constant pool, and may not. A back end may load
-    /// a wide base from a pool, or a literal that LLVM's pass had derived from another.
+    /// Whether a `variant` of a function reads a constant pool where the `plain` code did not, and
+    /// is not allowed to. The back end may load a wide base from a pool, or a literal that LLVM's
+    /// constant hoisting had derived from another.
     pub(super) fn is_broken_by(
         &self,
         id: FunctionId,
@@ -49,7 +51,8 @@ impl<'a> ReadingRule<'a> {
     }
 }
 
-/// A program can copy a function whose address it takes, and that function's helpers with it.
+/// The functions that a program might copy to RAM: those whose address it takes, and their direct
+/// callees.
 fn copyable(module: &Module) -> BTreeSet<GlobalId> {
     let taken = module.address_taken();
     let callers = module.functions().filter(|(_, it)| taken.contains(&it.symbol));

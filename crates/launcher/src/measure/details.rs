@@ -1,4 +1,5 @@
-//! Says what a winner has changed, by the measurements.
+//! Builds the [`Details`] of a report by comparing the winner with the plain object, function by
+//! function.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -9,7 +10,7 @@ use super::{Capture, Winner};
 use crate::{Details, FunctionChange, Saving};
 
 impl Winner {
-    pub(crate) fn account(&self, capture: &Capture) -> Details {
+    pub(crate) fn details(&self, capture: &Capture) -> Details {
         let variants: BTreeMap<_, _> =
             self.variants.iter().map(|it| (capture.symbol_name(it.function), it)).collect();
         let change = |(name, new, old): (&str, &Footprint, &Footprint)| {
@@ -25,7 +26,7 @@ impl Winner {
                 literal_pools: variant.is_some_and(|it| it.features.is_some()),
             })
         };
-        let mut functions: Vec<_> = self.product.beside(&self.plain).filter_map(change).collect();
+        let mut functions: Vec<_> = self.object.beside(&self.plain).filter_map(change).collect();
         functions.sort_by_key(|it| Reverse(it.bytes.saved()));
         Details {
             functions,
