@@ -1,4 +1,4 @@
-//! `consthoist check`.
+//! `consthoist check`: proves that a rewritten file folds back to the original.
 
 use std::io::{self, IsTerminal};
 use std::path::PathBuf;

@@ -1,4 +1,4 @@
-//! The command line's grammar, and the way from it to each command.
+//! Defines the command line, and dispatches to each subcommand.
 
 use std::process::ExitCode;
 
@@ -56,8 +56,8 @@ pub fn main() -> ExitCode {
     let cli = Cli::parse();
     failure::fail_instead_of_aborting();
     let outcome = match cli.command {
-        None => match cli.hoist.mistake() {
-            Some(mistake) => Cli::command().error(ErrorKind::ArgumentConflict, mistake).exit(),
+        None => match cli.hoist.usage_error() {
+            Some(message) => Cli::command().error(ErrorKind::ArgumentConflict, message).exit(),
             None => hoist::run(&cli.hoist),
         },
         Some(Command::Check(args)) => check::run(&args),

@@ -14,7 +14,7 @@ use crate::files::Spool;
 use crate::printable::{count, printable};
 use crate::{args, failure, files};
 
-/// Where the comments start, on lines that are short enough.
+/// The column at which a cost comment starts, unless the instruction reaches past it.
 const COMMENT_COLUMN: usize = 60;
 
 #[derive(clap::Args)]
@@ -34,7 +34,7 @@ pub(crate) fn run(args: &CostArgs) -> Result<()> {
     let (mut spool, mut copied) = (Spool::new(), 0);
     let source = files::for_each_function(&args.file, |module, _| {
         let costs = consthoist::cost(module, &options)
-            .map_err(|error| failure::untargeted(&files::name(&args.file), &error))?;
+            .map_err(|error| failure::no_target(&files::name(&args.file), &error))?;
         let is_first = spool.whole().is_empty();
         let mut write = |report, out: &mut dyn Write| match args.json {
             true => write_json(module, report, is_first, out),
@@ -51,7 +51,8 @@ pub(crate) fn run(args: &CostArgs) -> Result<()> {
     })
 }
 
-/// The source from `copied` to a function's last instruction, with comments that leave it valid IR.
+/// Copies the source from offset `copied` through a function's last instruction, adding each cost
+/// as a comment so that the text stays valid IR. Advances `copied`.
 fn write_annotated(
     module: &Module,
     report: &FunctionCost,
@@ -61,7 +62,7 @@ fn write_annotated(
     let (source, function) = (module.source(), &module[report.function]);
     let mut take_to = |end: u32| &source[std::mem::replace(copied, end as usize)..end as usize];
     out.write_all(take_to(function.span.start))?;
-    writeln!(out, "; total: {}", figures(report.cost, report.is_estimate))?;
+    writeln!(out, "; total: {}", format_cost(report.cost, report.is_estimate))?;
     for &(header, copies) in &report.unroll_limits {
         let header = label(module, function[header].name);
         writeln!(out, "; loop {header}: its stores allow unrolling by at most {copies}")?;
@@ -84,33 +85,34 @@ fn write_annotated(
 }
 
 fn comment(module: &Module, function: &Function, inst: &InstCost) -> String {
-    let figures = figures(inst.cost, inst.is_estimate);
-    match (inst.folded_into.map(|user| mention(module, function, user)), &inst.shuffle) {
+    let text = format_cost(inst.cost, inst.is_estimate);
+    match (inst.folded_into.map(|user| inst_label(module, function, user)), &inst.shuffle) {
         (Some(user), _) if inst.cost == Cost::FREE => format!("folded into {user}"),
-        (Some(user), _) => format!("{figures}, folded into {user}"),
-        (None, Some(sequence)) => format!("{figures}: {sequence}"),
-        (None, None) => figures,
+        (Some(user), _) => format!("{text}, folded into {user}"),
+        (None, Some(sequence)) => format!("{text}: {sequence}"),
+        (None, None) => text,
     }
 }
 
-fn figures(cost: Cost, is_estimate: bool) -> String {
-    let figures = match cost {
+fn format_cost(cost: Cost, is_estimate: bool) -> String {
+    let text = match cost {
         Cost::FREE => "free".to_owned(),
         Cost { bytes, instructions: 0 } => count(bytes, "byte"),
         _ => format!("{}, {}", count(cost.instructions, "instruction"), count(cost.bytes, "byte")),
     };
-    if is_estimate { figures + " (estimate)" } else { figures }
+    if is_estimate { text + " (estimate)" } else { text }
 }
 
 /// An instruction's name, or its opcode if it has none.
-fn mention(module: &Module, function: &Function, inst: InstId) -> String {
+fn inst_label(module: &Module, function: &Function, inst: InstId) -> String {
     match function[inst].name {
         Name::None => format!("the {}", function[inst].opcode.keyword()),
         name => label(module, name),
     }
 }
 
-/// A name that stays within a comment, even if it is quoted and spans lines.
+/// A value's or block's name, escaped so that a quoted name with a line break cannot end the
+/// comment.
 fn label(module: &Module, name: Name) -> String {
     format!("%{}", printable(module.name(name).as_bytes()))
 }
@@ -141,7 +143,7 @@ struct LoopJson<'m> {
     unroll_limit: u32,
 }
 
-/// One function, on a line of its own.
+/// Writes one function's costs as an element of a JSON array, on a line of its own.
 fn write_json<'m>(
     module: &'m Module,
     report: &'m FunctionCost,

@@ -10,7 +10,8 @@ use memchr::{memchr, memchr_iter, memrchr, memrchr_iter};
 /// The unchanged lines that are shown on each side of a change.
 const CONTEXT: usize = 3;
 
-/// Writes what `edits` do to `source`. Each replaces some bytes, and they come in order.
+/// Writes the diff that `edits` make to `source`. Each edit is a byte range and its replacement,
+/// and they must be in order.
 pub(crate) fn write<'e>(
     name: &str,
     source: &[u8],
@@ -47,12 +48,13 @@ fn line_end(text: &[u8], at: usize) -> usize {
     memchr(b'\n', &text[at..]).map_or(text.len(), |end| at + end + 1)
 }
 
-/// Gathers changes into hunks. Each pair of numbers is for the old text and the new.
+/// Gathers changes into hunks. Each `[usize; 2]` counts lines in the old text and in the new.
 struct Hunks<'a> {
     source: &'a [u8],
     out: &'a mut dyn Write,
-    /// Where in `source` the last change ended, and the lines up to there.
+    /// The offset in `source` at which the last change ended.
     at: usize,
+    /// The number of lines up to the end of the last change.
     lines: [usize; 2],
     open: Option<Hunk>,
 }
@@ -65,7 +67,8 @@ struct Hunk {
 }
 
 impl Hunks<'_> {
-    /// Finds the changes that make `new` of the whole lines in `old`.
+    /// Diffs the range `old` of the source, which consists of whole lines, against `new`, and
+    /// records the changes.
     fn compare(&mut self, old: Range<usize>, new: &[u8]) -> io::Result<()> {
         let input = InternedInput::new(&self.source[old.clone()], new);
         let mut diff = Diff::compute(Algorithm::Myers, &input);

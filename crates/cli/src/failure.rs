@@ -40,11 +40,12 @@ pub(crate) fn invalid(file: &str, error: &ir::Error) -> anyhow::Error {
 }
 
 /// The error for a file that the pass has no target for.
-pub(crate) fn untargeted(file: &str, error: &consthoist::Error) -> anyhow::Error {
+pub(crate) fn no_target(file: &str, error: &consthoist::Error) -> anyhow::Error {
     anyhow::anyhow!("{file}: {error}; choose one with --target")
 }
 
-/// Prints `error` and gives the exit status. A reader that closed the pipe has what it wanted.
+/// Prints `error` and returns the exit status. A broken pipe counts as success, since the reader
+/// has all that it wanted.
 pub(crate) fn report(error: &anyhow::Error) -> ExitCode {
     if error
         .downcast_ref::<io::Error>()
@@ -56,10 +57,11 @@ pub(crate) fn report(error: &anyhow::Error) -> ExitCode {
     ExitCode::FAILURE
 }
 
-/// From now on, an allocation that fails ends the run with status 1, after the runtime has said so.
+/// Makes a failed allocation exit with status 1 instead of `SIGABRT`, after the runtime has printed
+/// its message.
 pub(crate) fn fail_instead_of_aborting() {
     let always = Arc::new(AtomicBool::new(true));
-    // Without the handler, only the status would differ.
+    // Ignore a failure to install the handler: only the exit status would differ.
     _ = signal_hook::flag::register_conditional_shutdown(SIGABRT, 1, always);
 }
 
@@ -78,6 +80,7 @@ pub(crate) fn show(error: &anyhow::Error) {
     let renderer = if is_colourful { Renderer::styled() } else { Renderer::plain() };
     let mut text = renderer.render(&[group]);
     // The renderer counts columns from the start of the snippet, which may be cut from a long line.
+    // Put in the true column.
     for (file, at, _) in places {
         let origin = |column| format!("{file}:{}:{column}", at.line);
         let counted = at.snippet[..at.highlight.start].chars().count() + 1;

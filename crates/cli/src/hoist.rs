@@ -32,8 +32,8 @@ pub(crate) struct HoistArgs {
 }
 
 impl HoistArgs {
-    /// What is wrong with these arguments, beyond what their grammar can tell.
-    pub(crate) fn mistake(&self) -> Option<&'static str> {
+    /// A usage error that clap's declarations cannot express, if there is one.
+    pub(crate) fn usage_error(&self) -> Option<&'static str> {
         if self.in_place && self.files.iter().any(|path| files::is_standard(path)) {
             Some("-i needs files, and cannot replace standard input")
         } else if self.files.len() > 1 && !self.in_place && !self.diff {
@@ -46,7 +46,8 @@ impl HoistArgs {
     }
 }
 
-/// What is kept of one file of several, so that their modules are not all in memory at once.
+/// The result for one of several files. Only text is kept, so that their modules are not all in
+/// memory at once.
 struct Change<'a> {
     path: &'a Path,
     summary: Summary,
@@ -56,7 +57,9 @@ struct Change<'a> {
 
 pub(crate) fn run(args: &HoistArgs) -> Result<()> {
     if args.diff {
-        args.files.iter().try_for_each(|path| files::spare_input(path, args.output.as_deref()))?;
+        args.files
+            .iter()
+            .try_for_each(|path| files::refuse_to_overwrite_input(path, args.output.as_deref()))?;
     }
     let summary = match &args.files[..] {
         [path] if !args.in_place => {
@@ -72,7 +75,8 @@ pub(crate) fn run(args: &HoistArgs) -> Result<()> {
     Ok(())
 }
 
-/// Writes nothing until every file has been read, and tells of each that is not valid.
+/// Processes several files. It writes nothing until all have been read, and reports each that is
+/// not valid.
 fn run_on_several(args: &HoistArgs) -> Result<Summary> {
     let results: Vec<_> = args.files.par_iter().map(|path| change(args, path)).collect();
     let errors = || results.iter().filter_map(|result| result.as_ref().err());
@@ -98,7 +102,7 @@ fn hoist_file(path: &Path, pass: &PassArgs) -> Result<(EditedText, Summary)> {
     let hoisted = consthoist::hoist_text(files::read(path)?, &pass.options());
     let (text, summary) = hoisted.map_err(|error| match error {
         consthoist::Error::Invalid(error) => failure::invalid(&name, &error),
-        error => failure::untargeted(&name, &error),
+        error => failure::no_target(&name, &error),
     })?;
     let edit = |length, (old, new): (Span, &[u8])| length + new.len() - old.range().len();
     ensure!(
@@ -119,7 +123,8 @@ fn change<'a>(args: &HoistArgs, path: &'a Path) -> Result<Option<Change<'a>>> {
     Ok(Some(Change { path, summary, text }))
 }
 
-/// Renames no file until all are written.
+/// Replaces the files in place. All temporary files are written before any is renamed, so a failed
+/// write changes nothing.
 fn replace(changes: &[Change<'_>]) -> Result<()> {
     let written = changes
         .par_iter()

@@ -29,7 +29,8 @@ pub(crate) struct CcArgs {
     command: Vec<OsString>,
 }
 
-/// All arguments of `consthoist-ld` are the linker's, so these come from the environment.
+/// The options of `consthoist-ld`. All its arguments are the linker's, so these come only from the
+/// environment.
 #[derive(Parser)]
 struct LinkerArgs {
     #[command(flatten)]
@@ -40,7 +41,8 @@ struct LinkerArgs {
     merge: bool,
 }
 
-/// Each is an environment variable too, which is the only way to tell a linker.
+/// The options that `cc` and `consthoist-ld` share. Each is also an environment variable, which is
+/// the only way to set it for the linker.
 #[derive(clap::Args)]
 struct LaunchArgs {
     /// Search for smaller plans than the planner's own, in about twice the time
@@ -85,7 +87,8 @@ pub fn linker_main() -> ExitCode {
     launch.run(|launcher| launcher.link(&linker, &arguments))
 }
 
-/// `None` unless one of our own links has started this process, in the place of GCC's lto-wrapper.
+/// If one of our links started this process as the stand-in for GCC's lto-wrapper, does that job
+/// and returns the exit status.
 pub(crate) fn as_lto_wrapper() -> Option<ExitCode> {
     let print = |names: Vec<u8>| files::print(|out| out.write_all(&names));
     let outcome = consthoist_launcher::answer_as_lto_wrapper()?.map_err(Into::into).and_then(print);
@@ -94,7 +97,8 @@ pub(crate) fn as_lto_wrapper() -> Option<ExitCode> {
 
 impl LaunchArgs {
     fn run(&self, launch: impl FnOnce(&Launcher<'_>) -> Result<Launched, StartError>) -> ExitCode {
-        // The launcher catches a panic, and says in one line that the output is unchanged.
+        // Silence the default panic message: the launcher catches a panic, and says in one line
+        // that the output is unchanged.
         panic::set_hook(Box::new(|_| {}));
         let output = match launch(&Launcher { settings: self.settings(), observer: self }) {
             Ok(Launched::Finished(output)) => output,
@@ -146,7 +150,7 @@ impl Observer for LaunchArgs {
     }
 }
 
-/// Makes `command` take the place of this process, where the system can do that.
+/// Replaces this process by `command` on Unix, and runs it as a child elsewhere.
 fn pass_through(mut command: Command) -> ExitCode {
     #[cfg(unix)]
     let status = Err(std::os::unix::process::CommandExt::exec(&mut command));

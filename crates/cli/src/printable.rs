@@ -16,7 +16,7 @@ pub(crate) fn count(number: impl ToString, noun: &str) -> String {
     format!("{number} {noun}{}", if number == "1" { "" } else { "s" })
 }
 
-/// At `most` so many of the `items`, and the number of the rest.
+/// Lists the first `most` of the `items`, and counts the rest: `a, b and 3 more`.
 pub(crate) fn first_few(items: impl ExactSizeIterator<Item: ToString>, most: usize) -> String {
     let more = items.len().saturating_sub(most);
     let named = items.take(most).map(|item| item.to_string()).collect::<Vec<_>>().join(", ");

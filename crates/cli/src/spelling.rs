@@ -1,4 +1,5 @@
-//! Spells constants, names and instructions. Each string that leaves here is [`printable`].
+//! Formats constants, names and instructions for reports. Every string that it returns is
+//! [`printable`].
 
 use std::collections::HashMap;
 use std::fmt;
@@ -10,7 +11,7 @@ use serde::Serialize;
 
 use crate::printable::{clip, printable};
 
-/// The most characters of a name or an instruction that each use repeats.
+/// The most characters shown of a name or an instruction, which a report may repeat for every use.
 const LONGEST: usize = 200;
 const LONGEST_STRING: usize = 24;
 
@@ -22,7 +23,7 @@ pub(crate) enum Constant {
         symbol: String,
         offset: i64,
     },
-    /// A string that only this function uses, and how it starts.
+    /// A string that only this function uses. `text` is the start of its content.
     String {
         symbol: String,
         offset: i64,
@@ -42,7 +43,7 @@ pub(crate) enum Constant {
         float: String,
         hex: String,
     },
-    /// The base of some cases: the switch's operand, less this value.
+    /// The base of a rebased switch: the switch's operand minus `value`.
     Difference {
         #[serde(flatten)]
         value: Integer,
@@ -66,7 +67,8 @@ impl Integer {
     }
 }
 
-/// Spells a function's constants. The planner knows their roots only by number.
+/// Formats one function's constants. It holds the names of their roots, which the planner knows
+/// only by number.
 #[derive(Default)]
 pub(crate) struct Speller {
     /// Each variable's name, and whether it is a pointer.
@@ -75,7 +77,7 @@ pub(crate) struct Speller {
 }
 
 impl Speller {
-    /// `module` must be as it was surveyed.
+    /// `module` must be unchanged since the `survey`, with the plan not yet applied.
     pub(crate) fn new(module: &Module, survey: &Survey) -> Speller {
         let mut speller = Speller::default();
         for (item, &site) in survey.problem.uses.iter().zip(&survey.sites) {
@@ -122,7 +124,8 @@ impl Speller {
         }
     }
 
-    /// The constant of a base that is not the address of new data.
+    /// The constant of a base. It must not be the address of laid-out strings or of a table, which
+    /// the plan has yet to create.
     pub(crate) fn spell_base(&self, module: &Module, constant: consthoist::Constant) -> Constant {
         match self.spell(module, constant) {
             Constant::Case { value, case_of } => {
@@ -169,7 +172,8 @@ impl fmt::Display for Constant {
     }
 }
 
-/// The part of `text` that can show in [`LONGEST`] characters.
+/// A prefix of `text` that is long enough for more than [`LONGEST`] characters of UTF-8, so that
+/// the rest need not be escaped.
 fn head(text: &[u8]) -> &[u8] {
     &text[..text.len().min(4 * LONGEST + 4)]
 }

@@ -54,9 +54,9 @@ pub(crate) fn run(args: &TuneArgs) -> Result<()> {
     let target = args.target.as_deref().map(by_name).transpose()?;
     if target.is_none() {
         let Some(triple) = module.triple() else {
-            bail!(failure::untargeted(&name, &consthoist::Error::NoTarget));
+            bail!(failure::no_target(&name, &consthoist::Error::NoTarget));
         };
-        by_name(&triple).map_err(|error| failure::untargeted(&name, &error.into()))?;
+        by_name(&triple).map_err(|error| failure::no_target(&name, &error.into()))?;
     }
     let mut flags = args.target.as_deref().map(target_flags).unwrap_or_default();
     flags.extend_from_slice(&args.llc_args);
@@ -101,7 +101,7 @@ pub(crate) fn run(args: &TuneArgs) -> Result<()> {
     Ok(())
 }
 
-/// What tells llc of a target. It knows triples, and none of our short names.
+/// The llc flags that select the target `name`. llc knows triples, but none of our short names.
 fn target_flags(name: &str) -> Vec<OsString> {
     let (triple, cpu, features) = match for_triple(name, "", "") {
         Ok(_) => (name, "", String::new()),

@@ -1,4 +1,4 @@
-//! Costs, savings and counts, and the words for them.
+//! Costs, savings and totals, and how they are worded in a report.
 
 use std::fmt;
 use std::iter::Sum;
@@ -8,6 +8,7 @@ use serde::Serialize;
 
 use crate::printable::count;
 
+/// A cost or a saving, in bytes of code and in instructions.
 #[derive(Clone, Copy, Default, Serialize)]
 pub(super) struct Amount {
     pub(super) bytes: f64,
@@ -19,7 +20,8 @@ impl Amount {
         Amount { bytes: round(bytes.round()), instructions: round(instructions) }
     }
 
-    /// Says what is saved, and what that costs if size is traded for speed or speed for size.
+    /// Words the amount as a saving, with negative parts as costs:
+    /// `saves 8 bytes but costs 1 instruction per call`.
     pub(super) fn as_saving(self) -> String {
         let verb = |amount: f64| if amount < 0.0 { "costs" } else { "saves" };
         let (first, second) = (verb(self.bytes), verb(self.instructions));
@@ -55,12 +57,13 @@ impl fmt::Display for Amount {
     }
 }
 
-/// Two decimals are more than the model knows. Adding zero turns `-0` into `0`.
+/// Rounds to two decimals, which is more precision than the cost model has. Adding zero turns `-0`
+/// into `0`.
 pub(super) fn round(number: f64) -> f64 {
     (number * 100.0).round() / 100.0 + 0.0
 }
 
-/// What the pass does to one function or to several. It displays as a sentence.
+/// Totals of what the pass does to one function or to several. It displays as a sentence.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Tally {
     pub(super) uses: usize,

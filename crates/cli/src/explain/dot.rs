@@ -35,7 +35,7 @@ impl View for Dot {
 
     fn report(&self, report: &Report, spool: &mut Spool, out: &mut dyn Write) -> io::Result<()> {
         let ranking = report.ranking();
-        let title = html! { @for premise in report.premises() { (text(&premise)) (LINE_END) } };
+        let title = html! { @for sentence in report.preamble() { (text(&sentence)) (LINE_END) } };
         writeln!(out, "digraph consthoist {{")?;
         writeln!(
             out,
@@ -44,8 +44,9 @@ impl View for Dot {
         writeln!(out, r#"  node [fontname="monospace", fontsize=10, shape=plain];"#)?;
         writeln!(out, "  label=<{}{}{}>;", title.0, text(&report.summary()).0, LINE_END.0)?;
         for entry in ranking.gaining.iter().chain(&ranking.unchanged) {
-            let distinction = report.distinction(entry).map(|words| format!(" ({words})"));
-            let heading = format!("@{}{}", entry.name, distinction.unwrap_or_default());
+            let differences =
+                report.distinguishing_assumptions(entry).map(|words| format!(" ({words})"));
+            let heading = format!("@{}{}", entry.name, differences.unwrap_or_default());
             writeln!(out, "  subgraph cluster_{} {{", entry.number)?;
             writeln!(out, "    label=<{}>;", text(&heading).0)?;
             spool.copy(&entry.body, out)?;
@@ -55,7 +56,8 @@ impl View for Dot {
     }
 }
 
-/// A base is a filled row. Its uses follow in its colour, and then those that are left.
+/// A block's label. Each base is a row filled with its colour. Hoisted uses follow in their base's
+/// colour, and then the uses that stay literal.
 fn label(function: &Function<'_>, index: usize, block: &Block<'_>) -> Markup {
     let row = |fill: &str, ink: &str, content: String| {
         html! { tr { td align="left" bgcolor=(fill) { font color=(ink) { (text(&content)) } } } }
@@ -82,7 +84,8 @@ fn label(function: &Function<'_>, index: usize, block: &Block<'_>) -> Markup {
     }
 }
 
-/// Graphviz reads markup in a label, and then `\N` and its kin in the text that is left.
+/// Escapes `content` twice over: Graphviz parses a label as HTML, and then expands backslash
+/// escapes such as `\N` in the remaining text.
 fn text(content: &str) -> Markup {
     html! { (clip(content, LONGEST_ROW).replace('\\', r"\\")) }
 }

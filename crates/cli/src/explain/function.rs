@@ -1,4 +1,4 @@
-//! One function's plan, with the names and lines of the input. It decides nothing.
+//! One function's plan, joined with the names and line numbers of the input for the views to print.
 
 use std::collections::HashMap;
 
@@ -13,17 +13,18 @@ use super::uses::Use;
 use crate::printable::printable;
 use crate::spelling::{Constant, Speller, shorten, symbol};
 
-/// A function whose plan has been carried out. Its old instructions still have their ids and text.
+/// A function to which its plan has been applied. Its original instructions keep their ids and
+/// source text.
 pub(super) struct Function<'a> {
     pub(super) module: &'a Module,
     pub(super) body: &'a ir::Function,
     pub(super) survey: &'a Survey,
     pub(super) assumptions: &'a Assumptions,
     pub(super) lines: &'a Lines,
-    /// Its place among the functions of the file.
+    /// The function's index in the file.
     pub(super) number: usize,
     pub(super) bases: Vec<Base>,
-    /// The base that each new instruction builds, or derives from.
+    /// For each new instruction, the index of the base that it materializes or derives from.
     pub(super) origins: HashMap<InstId, usize>,
     pub(super) speller: Speller,
 }
@@ -39,14 +40,14 @@ pub(super) struct Base {
 }
 
 impl Base {
-    /// Where and how it is built.
-    pub(super) fn making(&self) -> String {
+    /// Says where and how the base is materialized, as in `built in %entry before line 7`.
+    pub(super) fn placement(&self) -> String {
         let how = if self.barrier == "plain" { "" } else { ", behind an empty asm" };
         format!("built in {} before line {}{how}", self.block, self.line)
     }
 }
 
-/// What is built and what is needed in one block.
+/// The bases that are materialized in one block, as indices, and the uses of constants in it.
 #[derive(Clone, Default)]
 pub(super) struct Block<'a> {
     pub(super) bases: Vec<usize>,
@@ -54,7 +55,7 @@ pub(super) struct Block<'a> {
 }
 
 impl<'a> Function<'a> {
-    /// Carries out the plan on `module`, which gives the new values their names.
+    /// Applies the plan to `module`, which is what gives the new values their names.
     pub(super) fn new(
         module: &'a mut Module,
         survey: &'a Survey,
@@ -110,7 +111,8 @@ impl<'a> Function<'a> {
         }
     }
 
-    /// What the uses cost that are left and not minor, if there are any.
+    /// The total bytes of the uses that stay literal and are not [minor](Use::is_minor). `None` if
+    /// there are no such uses.
     pub(super) fn bytes_left(&self) -> Option<u64> {
         let left = self.uses().filter(|item| item.base().is_none() && !item.is_minor());
         left.map(|item| item.cost().bytes as u64).reduce(u64::saturating_add)
@@ -121,7 +123,7 @@ impl<'a> Function<'a> {
         for (index, base) in self.survey.plan.bases.iter().enumerate() {
             blocks[base.at.block].bases.push(index);
         }
-        self.uses().for_each(|item| blocks[item.posed().at.block].uses.push(item));
+        self.uses().for_each(|item| blocks[item.planner_use().at.block].uses.push(item));
         blocks
     }
 
@@ -138,7 +140,7 @@ fn block_name(module: &Module, function: &ir::Function, block: usize) -> String 
     format!("%{}", shorten(module.name(function[BlockId::new(block)].name).as_bytes()))
 }
 
-/// The name of a new value, or of an anchor.
+/// The name of a value that the pass created, or of a global such as an [`anchor`].
 pub(super) fn value_name(module: &Module, function: &ir::Function, value: Value) -> String {
     match value {
         Value::Global(id) => symbol(module, id),
@@ -149,7 +151,8 @@ pub(super) fn value_name(module: &Module, function: &ir::Function, value: Value)
     }
 }
 
-/// The symbol whose address a base of strings or of a table is.
+/// The global that `base` is the address of, where the base is that of laid-out strings or of a
+/// table of floats.
 fn anchor(function: &ir::Function, base: Value) -> Option<GlobalId> {
     match function.operands(function.definition(base)?.0).last()?.value {
         Value::Global(id) => Some(id),
@@ -157,7 +160,8 @@ fn anchor(function: &ir::Function, base: Value) -> Option<GlobalId> {
     }
 }
 
-/// The base that each new instruction leads to or follows from.
+/// Maps each new instruction to the index of the base that it helps to materialize, or is derived
+/// from.
 fn origins(function: &ir::Function, bases: &[Option<Value>]) -> HashMap<InstId, usize> {
     let is_new = |&inst: &InstId| function[inst].span.is_empty();
     let new = |value: Value| function.definition(value).map(|(inst, _)| inst).filter(is_new);
@@ -167,7 +171,7 @@ fn origins(function: &ir::Function, bases: &[Option<Value>]) -> HashMap<InstId, 
         let steps = std::iter::successors(base.and_then(new), input);
         origins.extend(steps.map(|inst| (inst, index)));
     }
-    // An instruction is made after its inputs.
+    // An instruction gets its id after its inputs, so one pass in order of ids is enough.
     for inst in (0..function.inst_bound()).map(InstId::new).filter(is_new) {
         if let Some(&base) = input(&inst).and_then(|input| origins.get(&input)) {
             origins.entry(inst).or_insert(base);
@@ -177,7 +181,7 @@ fn origins(function: &ir::Function, bases: &[Option<Value>]) -> HashMap<InstId, 
 }
 
 impl Block<'_> {
-    /// Whether it has a base, or a use that is not minor.
+    /// Whether the block has a base, or a use that is not [minor](Use::is_minor).
     pub(super) fn matters(&self) -> bool {
         !self.bases.is_empty() || self.uses.iter().any(|item| !item.is_minor())
     }

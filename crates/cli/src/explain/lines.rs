@@ -1,4 +1,4 @@
-//! Line numbers, for one function after another.
+//! Maps spans to line numbers, indexing only one function at a time.
 
 use consthoist::ir::Span;
 use memchr::memchr_iter;
@@ -6,7 +6,7 @@ use memchr::memchr_iter;
 /// Where the lines of the current function end.
 #[derive(Default)]
 pub(super) struct Lines {
-    /// The lines that end before it.
+    /// The number of lines that end before the current function.
     earlier: usize,
     ends: Vec<u32>,
     scanned: usize,

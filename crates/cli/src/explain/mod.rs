@@ -1,7 +1,9 @@
-//! `consthoist explain`: the pass's decisions, in four formats.
+//! `consthoist explain`: shows why each costly constant was hoisted or left, as text, JSON,
+//! Graphviz or HTML.
 //!
-//! Each function is planned, written to a spool and let go. The pieces are put in order at the end,
-//! so memory is that of the input and its largest function.
+//! Each function is planned, rendered into a [`Spool`] and then dropped. At the end the rendered
+//! pieces are copied out in the report's order. So memory holds only the input text and the largest
+//! function.
 
 mod amount;
 mod dot;
@@ -36,7 +38,8 @@ Examples:
   consthoist explain in.ll -o why.html
   consthoist explain in.ll --format dot | dot -Tsvg -o why.svg";
 
-/// A colour for each base in turn. All can be read on white, and under white text.
+/// The colours that bases get in rotation. Each is legible on white, and as a background for white
+/// text.
 const COLOURS: [&str; 8] =
     ["#0b63c5", "#c2410c", "#15803d", "#9333ea", "#be185d", "#0e7490", "#a16207", "#4f46e5"];
 
@@ -80,17 +83,17 @@ enum Format {
     Html,
 }
 
-/// A format.
+/// Renders the report in one output format.
 trait View {
-    /// Writes what it has to say of one function.
+    /// Renders the part of the report on one function.
     fn function(&self, function: &Function<'_>, out: &mut dyn Write) -> io::Result<()>;
 
-    /// Writes the whole, from the pieces that `spool` has of the functions.
+    /// Writes the whole report, copying each function's rendered part from `spool`.
     fn report(&self, report: &Report, spool: &mut Spool, out: &mut dyn Write) -> io::Result<()>;
 }
 
 pub(crate) fn run(args: &ExplainArgs) -> Result<()> {
-    files::spare_input(&args.file, args.output.as_deref())?;
+    files::refuse_to_overwrite_input(&args.file, args.output.as_deref())?;
     let (view, mut spool) = (args.view(), Spool::new());
     let report = survey(args, &*view, &mut spool)?;
     files::write(args.output.as_deref(), |out| view.report(&report, &mut spool, out))
@@ -131,11 +134,11 @@ fn survey(args: &ExplainArgs, view: &dyn View, spool: &mut Spool) -> Result<Repo
             return Ok(());
         }
         let survey = consthoist::survey_function(module, id, &options)
-            .map_err(|error| failure::untargeted(&report.file, &error))?;
+            .map_err(|error| failure::no_target(&report.file, &error))?;
         let assumptions = Assumptions::new(module, &survey, args.pass.target_name());
-        let premise = report.assumptions.entry(assumptions.clone());
-        let index = premise.index();
-        *premise.or_default() += 1;
+        let slot = report.assumptions.entry(assumptions.clone());
+        let index = slot.index();
+        *slot.or_default() += 1;
         if wanted.is_empty() && survey.sites.is_empty() {
             return Ok(());
         }
@@ -159,7 +162,8 @@ fn survey(args: &ExplainArgs, view: &dyn View, spool: &mut Spool) -> Result<Repo
     }
 }
 
-/// The names that the user may mean, who may have copied one with its `@` and quotes.
+/// The function names that a `--function` argument may mean: as typed, or without the `@` and
+/// quotes that come from copying it out of the IR.
 fn spellings(typed: &str) -> [&str; 2] {
     [typed, typed.trim_start_matches('@').trim_matches('"')]
 }

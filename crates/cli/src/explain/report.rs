@@ -1,4 +1,5 @@
-//! What is remembered of each function once it has been let go, to put the report in order.
+//! The summary that is kept of each function after its IR is dropped, from which the report is
+//! sorted and totalled.
 
 use std::cmp::Reverse;
 use std::fmt;
@@ -13,18 +14,18 @@ use crate::files::Piece;
 use crate::printable::count;
 use crate::spelling::shorten;
 
-/// What every saving is counted from.
+/// The baseline against which every saving is counted.
 pub(super) const BASELINE: &str = "no hoisting";
 
 pub(super) struct Report {
     pub(super) file: String,
     /// Each set of assumptions, with the number of functions that were planned under it.
     pub(super) assumptions: IndexMap<Assumptions, usize>,
-    /// In the order of the file.
+    /// The functions to report on, in the order of the file.
     pub(super) entries: Vec<Entry>,
 }
 
-/// What a plan was made for.
+/// The target, CPU, back end and goal that a function was planned for.
 #[derive(Clone, PartialEq, Eq, Hash, Serialize)]
 pub(super) struct Assumptions {
     target: String,
@@ -35,26 +36,27 @@ pub(super) struct Assumptions {
 
 /// A function that has a costly constant, or was asked for by name.
 pub(super) struct Entry {
-    /// Its place among the functions of the file.
+    /// The function's index in the file.
     pub(super) number: usize,
     pub(super) name: String,
     pub(super) line: usize,
-    /// The index of its assumptions.
+    /// An index into [`Report::assumptions`].
     pub(super) assumptions: usize,
     pub(super) tally: Tally,
-    /// What the literals that it keeps cost, unless it is folded away since all are minor.
+    /// The bytes of the uses that stay literal and are not minor. `None` if there are no such uses
+    /// and the report is not a full one. The function is then omitted unless it has a hoist.
     pub(super) bytes_left: Option<u64>,
-    /// What the format has written of it.
+    /// Where the function's rendered text is in the spool.
     pub(super) body: Piece,
 }
 
-/// The entries in the order in which people want them.
+/// The entries, grouped and sorted for a human reader.
 pub(super) struct Ranking<'r> {
-    /// Those with a hoist, by the bytes saved.
+    /// The functions with a hoist, by descending bytes saved.
     pub(super) gaining: Vec<&'r Entry>,
-    /// Those with no hoist, by the bytes left in literals.
+    /// The functions with no hoist, by descending bytes left in literals.
     pub(super) unchanged: Vec<&'r Entry>,
-    /// Those with nothing to say.
+    /// The functions with no hoist and only minor uses, which are not shown in detail.
     pub(super) folded: Vec<&'r Entry>,
 }
 
@@ -73,7 +75,7 @@ impl Report {
     }
 
     /// A sentence for each set of assumptions, and one on what the savings are.
-    pub(super) fn premises(&self) -> impl Iterator<Item = String> {
+    pub(super) fn preamble(&self) -> impl Iterator<Item = String> {
         let planned = |(assumptions, &functions): (&Assumptions, &usize)| {
             format!("{} planned for {assumptions}", count(functions, "function"))
         };
@@ -86,8 +88,9 @@ impl Report {
             .chain((!self.assumptions.is_empty()).then_some(baseline))
     }
 
-    /// What sets an entry's assumptions apart, if the file has others.
-    pub(super) fn distinction(&self, entry: &Entry) -> Option<String> {
+    /// The parts of an entry's assumptions that vary within the file, such as `goal size`. `None`
+    /// if there are none.
+    pub(super) fn distinguishing_assumptions(&self, entry: &Entry) -> Option<String> {
         let (own, _) = self.assumptions.get_index(entry.assumptions)?;
         let varies = |index: usize, part: &Option<String>| {
             self.assumptions.keys().any(|other| other.parts()[index] != *part)
@@ -98,7 +101,7 @@ impl Report {
         (!parts.is_empty()).then(|| parts.join(", "))
     }
 
-    /// One sentence on the whole.
+    /// One sentence that totals all functions.
     pub(super) fn summary(&self) -> String {
         let total: Tally = self.entries.iter().map(|entry| entry.tally).sum();
         match self.entries.iter().filter(|entry| entry.tally.bases > 0).count() {

@@ -1,4 +1,4 @@
-//! A function's constants, one to a row, for the formats that people read.
+//! Groups a function's uses by constant, into the rows of the text and HTML reports.
 
 use std::collections::BTreeSet;
 
@@ -14,7 +14,7 @@ use crate::spelling::Constant;
 const MOST_NAMED: usize = 3;
 
 pub(super) struct Rows<'a> {
-    /// For each base, the constants of which it is the first to serve a use.
+    /// The rows under each base. A constant that several bases serve is listed under the first.
     pub(super) hoisted: Vec<Vec<Row<'a>>>,
     /// The constants with no hoisted use, costliest first.
     pub(super) left: Vec<Row<'a>>,
@@ -27,10 +27,10 @@ pub(super) struct Row<'a> {
     pub(super) uses: Vec<Use<'a>>,
 }
 
-/// What becomes of some uses of a constant.
+/// An outcome that some uses of a constant share.
 pub(super) struct PlacedOutcome {
     pub(super) outcome: Outcome,
-    /// Where they are, as in `lines 4, 9` or `uart.c:41`.
+    /// Where those uses are, as in `lines 4, 9` or `uart.c:41`.
     pub(super) place: String,
 }
 
@@ -38,7 +38,7 @@ impl<'a> Rows<'a> {
     pub(super) fn new(function: &'a Function<'_>, shows_minor: bool) -> Rows<'a> {
         let mut by_constant: IndexMap<_, Vec<Use<'_>>> = IndexMap::new();
         for item in function.uses() {
-            by_constant.entry(item.posed().constant).or_default().push(item);
+            by_constant.entry(item.planner_use().constant).or_default().push(item);
         }
         let hoisted = function.bases.iter().map(|_| Vec::new()).collect();
         let mut rows = Rows { hoisted, left: Vec::new(), minor: 0 };
@@ -60,12 +60,13 @@ impl Row<'_> {
         self.uses[0].constant()
     }
 
-    /// What its literals cost together.
+    /// The total cost of the constant's uses as literals.
     pub(super) fn cost(&self) -> Amount {
         self.uses.iter().map(|item| item.cost()).sum()
     }
 
-    /// Its first few outcomes, hoists first, and how many uses meet others.
+    /// The constant's first few distinct outcomes, hoists first, and the number of uses that have
+    /// other outcomes.
     pub(super) fn outcomes(&self) -> (Vec<PlacedOutcome>, usize) {
         let mut uses: IndexMap<Outcome, Vec<Use<'_>>> = IndexMap::new();
         for &item in &self.uses {
@@ -78,7 +79,8 @@ impl Row<'_> {
     }
 }
 
-/// Lines of the source program if any of the `uses` has one, and else those of the input.
+/// Says where the `uses` are: by source lines if any has a debug location, and otherwise by lines
+/// of the IR file.
 fn place(uses: &[Use<'_>]) -> String {
     let sources: BTreeSet<_> = uses.iter().filter_map(|item| item.source()).collect();
     let lines: BTreeSet<_> = uses.iter().map(|item| item.line()).collect();
@@ -89,7 +91,7 @@ fn place(uses: &[Use<'_>]) -> String {
     }
 }
 
-/// The words for the constants that have no row.
+/// The phrase that counts the constants which have no row.
 pub(super) fn minor_constants(number: usize) -> String {
     count(number, "small or cheap constant")
 }

@@ -12,10 +12,10 @@ use super::uses::Outcome;
 use crate::files::Spool;
 use crate::printable::{clip, count};
 
-/// The most constants of a function that are shown as left, and the most functions that are shown
-/// with no hoist, unless all are asked for.
+/// The most unhoisted constants that are shown per function, and the most unchanged functions that
+/// are shown, unless all are asked for.
 const MOST_LEFT: usize = 5;
-/// A wider cell pushes the rest of its own row along, and no other.
+/// The most that a column is padded to. A wider cell shifts only the rest of its own row.
 const WIDEST_COLUMN: usize = 48;
 const LONGEST_BLOCK: usize = 32;
 const LONGEST_INSTRUCTION: usize = 100;
@@ -27,7 +27,7 @@ const LEFT: Style = Style::new().dimmed();
 
 pub(super) struct Text {
     pub(super) is_colourful: bool,
-    /// Whether nothing is folded away.
+    /// Whether every function and constant is shown.
     pub(super) is_full: bool,
     /// Whether each use has a line under its constant's row.
     pub(super) lists_uses: bool,
@@ -42,7 +42,7 @@ impl View for Text {
         let style = self.style(BASE);
         for (base, rows) in function.bases.iter().zip(&hoisted) {
             writeln!(out, "  {style}+ {} = {}{style:#}", base.name, base.constant)?;
-            writeln!(out, "    {}; {}", base.making(), base.saves.as_saving())?;
+            writeln!(out, "    {}; {}", base.placement(), base.saves.as_saving())?;
             rows.iter().try_for_each(|row| self.row(row, widths, Style::new(), out))?;
         }
         let style = self.style(LEFT);
@@ -62,7 +62,7 @@ impl View for Text {
     fn report(&self, report: &Report, spool: &mut Spool, out: &mut dyn Write) -> io::Result<()> {
         let (file, mut ranking) = (&report.file, report.ranking());
         let folded = ranking.folded.len() + self.cut_short(&mut ranking.unchanged);
-        report.premises().try_for_each(|premise| writeln!(out, "{file}: {premise}"))?;
+        report.preamble().try_for_each(|sentence| writeln!(out, "{file}: {sentence}"))?;
         for entry in ranking.gaining.iter().chain(&ranking.unchanged) {
             self.heading(report, entry, out)?;
             spool.copy(&entry.body, out)?;
@@ -84,7 +84,8 @@ impl Text {
         if self.is_colourful { style } else { Style::new() }
     }
 
-    /// Drops what is past [`MOST_LEFT`], and says how many that was.
+    /// Truncates `items` to [`MOST_LEFT`] unless all are asked for, and returns how many were
+    /// dropped.
     fn cut_short<T>(&self, items: &mut Vec<T>) -> usize {
         if self.is_full { 0 } else { items.drain(items.len().min(MOST_LEFT)..).count() }
     }
@@ -92,9 +93,10 @@ impl Text {
     fn heading(&self, report: &Report, entry: &Entry, out: &mut dyn Write) -> io::Result<()> {
         let Entry { name, line, tally, .. } = entry;
         let style = self.style(if tally.bases > 0 { HEADING } else { Style::new() });
-        let distinction = report.distinction(entry).map(|words| format!(", {words}"));
-        let distinction = distinction.unwrap_or_default();
-        writeln!(out, "\n{style}@{name}{style:#} ({}:{line}{distinction}): {tally}", report.file)
+        let differences =
+            report.distinguishing_assumptions(entry).map(|words| format!(", {words}"));
+        let differences = differences.unwrap_or_default();
+        writeln!(out, "\n{style}@{name}{style:#} ({}:{line}{differences}): {tally}", report.file)
     }
 
     fn row(

@@ -1,4 +1,5 @@
-//! One use of a constant. A function may have a million, so each is spelled only when asked for.
+//! One use of a constant, as the reports show it. A function may have a million uses, so a [`Use`]
+//! is just an index into the survey, and its text is formatted on demand.
 
 use std::fmt;
 
@@ -17,6 +18,7 @@ pub(super) struct Use<'a> {
     pub(super) index: usize,
 }
 
+/// What the plan does with a use: derives it from a base, or leaves it as a literal.
 #[derive(PartialEq, Eq, Hash, Serialize)]
 #[serde(tag = "decision", rename_all = "lowercase")]
 pub(super) enum Outcome {
@@ -26,7 +28,7 @@ pub(super) enum Outcome {
     },
     Left {
         reason: String,
-        /// The same, with figures if there are any.
+        /// The reason, followed by the use's [`Shortfall`] if it has one.
         #[serde(skip)]
         words: String,
     },
@@ -46,8 +48,8 @@ impl fmt::Display for Source {
 }
 
 impl Use<'_> {
-    /// The use as the planner was given it.
-    pub(super) fn posed(self) -> consthoist::Use {
+    /// The use as it appears in the planner's input.
+    pub(super) fn planner_use(self) -> consthoist::Use {
         self.function.survey.problem.uses[self.index]
     }
 
@@ -59,24 +61,24 @@ impl Use<'_> {
         self.function.survey.sites[self.index].inst
     }
 
-    /// The operand, with its new value and its old text.
+    /// The operand. Its value is the rewritten one, but its span is still the original text.
     fn operand(self) -> ir::Operand {
         let site = self.function.survey.sites[self.index];
         self.function.body.operands(site.inst)[site.operand]
     }
 
-    /// Where the input spells the operand.
+    /// Where the operand is in the input text.
     pub(super) fn span(self) -> Span {
         self.operand().span
     }
 
     pub(super) fn constant(self) -> Constant {
-        self.function.speller.spell(self.function.module, self.posed().constant)
+        self.function.speller.spell(self.function.module, self.planner_use().constant)
     }
 
-    /// The value of a case that may be rebased.
+    /// The case value, if the use is a `switch` case that may be rebased.
     pub(super) fn case(self) -> Option<i64> {
-        match (self.posed().constant, self.function.body[self.inst()].opcode) {
+        match (self.planner_use().constant, self.function.body[self.inst()].opcode) {
             (consthoist::Constant::Relative { offset, .. }, Opcode::Switch) => {
                 Some(offset.wrapping_neg())
             }
@@ -93,7 +95,7 @@ impl Use<'_> {
         Some(Source { file: shorten(&place.file), line: place.line })
     }
 
-    /// Reads `line 17`, or `line 17, uart.c:41`.
+    /// Where the use is: `line 17`, or `line 17, uart.c:41` if it has a debug location.
     pub(super) fn place(self) -> String {
         let source = self.source().map(|source| format!(", {source}")).unwrap_or_default();
         format!("line {}{source}", self.line())
@@ -104,7 +106,7 @@ impl Use<'_> {
     }
 
     pub(super) fn block(self) -> String {
-        self.function.block_name(self.posed().at.block)
+        self.function.block_name(self.planner_use().at.block)
     }
 
     pub(super) fn instruction(self) -> String {
@@ -132,7 +134,8 @@ impl Use<'_> {
         }
     }
 
-    /// A case's new value and the place of moved data are not in the plan, so they are read off the code.
+    /// Says how a hoisted use gets its value from `base`. The plan holds neither the new value of a
+    /// `switch` case nor the offset of a moved string or float, so those come from the new IR.
     fn derivation(self, base: usize, derivation: Derivation) -> String {
         let Function { body, bases, .. } = self.function;
         let (base, value) = (&bases[base].name, self.operand().value);
@@ -143,7 +146,7 @@ impl Use<'_> {
                 _ => format!("case {case} of {base}"),
             };
         }
-        match self.posed().constant {
+        match self.planner_use().constant {
             consthoist::Constant::Private { .. } => self.address(value),
             consthoist::Constant::Float { .. } => {
                 let address =
@@ -154,7 +157,7 @@ impl Use<'_> {
         }
     }
 
-    /// A new pointer, as a base and an offset.
+    /// Formats a pointer that the pass created as a base plus an offset.
     fn address(self, pointer: Value) -> String {
         let Function { module, body, .. } = self.function;
         let step =
@@ -166,9 +169,10 @@ impl Use<'_> {
         Derivation::Add(offset).formula(value_name(module, body, start))
     }
 
-    /// Whether it is left, and is cheap or fits a byte. There are many such, and nobody asks why.
+    /// Whether the use stays a literal, and is cheap in place or fits a byte. Such uses are many
+    /// and need no explanation, so the reports for people hide them by default.
     pub(super) fn is_minor(self) -> bool {
-        match (self.decision(), self.posed().constant) {
+        match (self.decision(), self.planner_use().constant) {
             (Decision::Hoisted { .. }, _) => false,
             (Decision::Left(Reason::CheapInPlace), _) => true,
             (_, consthoist::Constant::Int { value: -128..256, .. }) => true,
@@ -178,7 +182,7 @@ impl Use<'_> {
 }
 
 impl Outcome {
-    /// The derivation, or the reason.
+    /// The derivation of a hoisted use, or the reason why the use was left.
     pub(super) fn words(&self) -> &str {
         let (Outcome::Hoisted { derivation: words, .. } | Outcome::Left { words, .. }) = self;
         words

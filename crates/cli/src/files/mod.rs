@@ -15,10 +15,10 @@ pub(crate) use consthoist_launcher::files::{Replacement, name};
 use memmap2::MmapMut;
 
 use crate::failure;
-pub(crate) use output::{print, spare_input, write};
+pub(crate) use output::{print, refuse_to_overwrite_input, write};
 pub(crate) use spool::{Piece, Spool};
 
-/// Half of what the parser can read, which leaves a result room to grow.
+/// Half of the parser's limit, so that an output that has grown can still be parsed.
 const MAX_INPUT_BYTES: usize = MAX_BYTES / 2;
 
 /// Whether `path` stands for standard input or output.
@@ -26,12 +26,12 @@ pub(crate) fn is_standard(path: &Path) -> bool {
     path == Path::new("-")
 }
 
-/// The text of a file or of standard input, as LLVM can read it.
+/// Reads a file or standard input, and decodes it to UTF-8 if it has a byte-order mark.
 pub(crate) fn read(path: &Path) -> Result<Bytes> {
     read_up_to(path, MAX_INPUT_BYTES)
 }
 
-/// As [`read`], for a file that may be a result, and so larger than any input.
+/// As [`read`], with a higher size limit for a file that the pass may have written.
 pub(crate) fn read_result(path: &Path) -> Result<Bytes> {
     read_up_to(path, MAX_BYTES)
 }
@@ -42,8 +42,8 @@ fn read_up_to(path: &Path, limit: usize) -> Result<Bytes> {
 }
 
 fn read_bytes(path: &Path, limit: usize) -> Result<Bytes> {
-    /// The size of a huge page. In small ones, page faults would take a tenth of the run.
-    const HUGE: usize = 2 << 20;
+    /// The size of a huge page. With normal pages, page faults would take a tenth of the run time.
+    const HUGE_PAGE: usize = 2 << 20;
     let (mut source, length): (Box<dyn Read>, u64) = if is_standard(path) {
         (Box::new(io::stdin()), 0)
     } else {
@@ -54,8 +54,8 @@ fn read_bytes(path: &Path, limit: usize) -> Result<Bytes> {
     let too_large = || anyhow!("the input is larger than the limit of {} MB", limit / 1_000_000);
     ensure!(length <= limit as u64, too_large());
     let length = length as usize;
-    if length >= HUGE {
-        let mut pages = MmapMut::map_anon(length.next_multiple_of(HUGE))?;
+    if length >= HUGE_PAGE {
+        let mut pages = MmapMut::map_anon(length.next_multiple_of(HUGE_PAGE))?;
         #[cfg(target_os = "linux")]
         pages.advise(memmap2::Advice::HugePage).ok();
         source.read_exact(&mut pages[..length])?;
@@ -72,7 +72,8 @@ pub(crate) fn load(path: &Path) -> Result<Module> {
     Module::parse(read(path)?).map_err(|error| failure::invalid(&name(path), &error))
 }
 
-/// Reads a file, and shows `visit` one function at a time. The module holds no other meanwhile.
+/// Reads a file, calls `visit` on each function, and returns the file's text. To bound memory, the
+/// module holds only the function that is being visited.
 pub(crate) fn for_each_function(
     path: &Path,
     mut visit: impl FnMut(&mut Module, FunctionId) -> Result<()>,

@@ -25,9 +25,9 @@ pub(crate) fn write(
     }
 }
 
-/// Refuses to write a report over the file that it is about, by whatever name.
-pub(crate) fn spare_input(input: &Path, output: Option<&Path>) -> Result<()> {
-    // Only a file has content to lose, and opening a pipe would wait for its other end.
+/// Fails if `output` is the same file as `input`, under any name, since a report would destroy it.
+pub(crate) fn refuse_to_overwrite_input(input: &Path, output: Option<&Path>) -> Result<()> {
+    // Only a regular file has content to lose, and opening a pipe would block.
     let open = |path: &Path| path.is_file().then(|| Handle::from_path(path).ok()).flatten();
     let Some(output) = output.filter(|path| !is_standard(path)) else { return Ok(()) };
     let read = if is_standard(input) { Handle::stdin().ok() } else { open(input) };

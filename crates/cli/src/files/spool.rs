@@ -1,4 +1,5 @@
-//! Holds a report back until its whole input has proved valid, in bounded memory.
+//! Buffers a report until the whole input has proved valid, spilling to a temporary file to bound
+//! memory.
 
 use std::io::{self, BufWriter, Read, Seek, SeekFrom, Write};
 use std::ops::Range;
@@ -10,17 +11,17 @@ use tempfile::SpooledTempFile;
 const IN_MEMORY: usize = 8 << 20;
 
 /// Pieces of text, which can be read back in any order.
-pub(crate) struct Spool(BufWriter<Counted>);
+pub(crate) struct Spool(BufWriter<CountingFile>);
 
 /// Where a piece is in its spool.
 pub(crate) type Piece = Range<u64>;
 
-struct Counted {
+struct CountingFile {
     file: SpooledTempFile,
     length: u64,
 }
 
-impl Write for Counted {
+impl Write for CountingFile {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         self.file.write(bytes).inspect(|&written| self.length += written as u64)
     }
@@ -33,10 +34,10 @@ impl Write for Counted {
 impl Spool {
     pub(crate) fn new() -> Spool {
         let file = SpooledTempFile::new(IN_MEMORY);
-        Spool(BufWriter::with_capacity(1 << 16, Counted { file, length: 0 }))
+        Spool(BufWriter::with_capacity(1 << 16, CountingFile { file, length: 0 }))
     }
 
-    /// All that has been added.
+    /// The piece that covers everything added so far.
     pub(crate) fn whole(&self) -> Piece {
         0..self.0.get_ref().length + self.0.buffer().len() as u64
     }

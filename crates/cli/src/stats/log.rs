@@ -30,21 +30,21 @@ pub(crate) struct Record {
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct Details {
-    /// Why it is as it would be without us.
+    /// Why the output is unchanged. `None` if it was changed.
     pub(crate) unchanged: Option<String>,
-    /// Those whose size or frame has changed.
+    /// The functions that were edited, or whose size or frame changed.
     pub(crate) functions: Vec<FunctionChange>,
     pub(crate) merged_variables: bool,
-    /// The bytes that sharing literal pools has saved, on top of the rest.
+    /// The bytes that sharing literal pools saved, on top of what hoisting saved.
     pub(crate) shared_pools: u64,
-    /// The files that hold its IR before, and after if that was changed.
+    /// The files written for `--keep`: the IR before, and the IR after if it was changed.
     pub(crate) kept: Vec<String>,
 }
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct FunctionChange {
     pub(crate) name: String,
-    /// Its code, with the pools, table and outlined code that it uses.
+    /// The size of the function's code, with the pools, table and outlined code that it uses.
     pub(crate) bytes: Saving,
     /// The bytes that its stack frame has grown by.
     pub(crate) frame: i64,
@@ -79,7 +79,8 @@ impl Record {
         Record { step, name, bytes, details }
     }
 
-    /// It is one write, so that parallel jobs do not mix their lines.
+    /// Appends the record to `log` in a single write, so that parallel jobs do not interleave their
+    /// lines.
     pub(crate) fn append_to(&self, log: &Path) -> Result<()> {
         let mark = if self.step == Step::Link { LINK } else { "" };
         let sizes = self.bytes.map_or("-\t-".to_owned(), |it| format!("{}\t{}", it.plain, it.ours));
@@ -108,7 +109,7 @@ impl Record {
     }
 }
 
-/// Each base once, those first that were predicted to save most.
+/// Describes each distinct base of a plan, by descending predicted saving.
 fn bases(module: &Module, survey: &Survey) -> Vec<String> {
     let (speller, mut bases) = (Speller::new(module, survey), survey.plan.bases.clone());
     bases.sort_by(|a, b| b.bytes_saved.total_cmp(&a.bytes_saved));

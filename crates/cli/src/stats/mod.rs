@@ -1,4 +1,5 @@
-//! `consthoist stats`: says what a build has saved, where and how.
+//! `consthoist stats`: reads the log that `cc` and `consthoist-ld` wrote during a build, and
+//! reports what was saved, where and how.
 
 mod log;
 mod text;
@@ -43,12 +44,12 @@ struct Build {
     files: Outputs,
 }
 
-/// The outputs of one kind of step.
+/// The outputs of all compiles, or of all links.
 #[derive(Serialize)]
 struct Outputs {
-    /// Of those that were measured.
+    /// The sum over the outputs that were measured.
     total: Saving,
-    /// Those that saved most come first.
+    /// The records, by descending saving.
     outputs: Vec<Record>,
 }
 

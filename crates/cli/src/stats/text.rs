@@ -27,7 +27,7 @@ pub(super) fn write(build: &Build, is_full: bool, out: &mut dyn Write) -> io::Re
 struct Report<'a> {
     build: &'a Build,
     is_full: bool,
-    /// Names are shown from here.
+    /// The current directory, relative to which file names are shown.
     folder: PathBuf,
     out: &'a mut dyn Write,
 }
@@ -48,7 +48,8 @@ impl<'a> Report<'a> {
         let images: Vec<_> = links.outputs.iter().filter_map(|it| Some((it, it.bytes?))).collect();
         for &(image, bytes) in self.first(&images, MOST_ROWS) {
             let (name, ours) = (printable(self.name(image).as_bytes()), count(bytes.ours, "byte"));
-            // Such a link starts from objects that are smaller already, so its plain size is not the user's own.
+            // If the compiles gained, the link started from our smaller objects, so its plain size
+            // is not what the user would get without us.
             match (objects_gained, bytes.saved()) {
                 (false, _) => writeln!(self.out, "{name}: {}", with_and_without(bytes))?,
                 (true, 0) => writeln!(self.out, "{name}: {ours}, from the objects below")?,
@@ -69,7 +70,7 @@ impl<'a> Report<'a> {
     fn files(&mut self) -> io::Result<()> {
         let row = |record: &Record| {
             let [saved, plain] = sizes(record.bytes.unwrap_or_default());
-            [saved, plain, self.name(record), winners(record).join(", ")]
+            [saved, plain, self.name(record), what_won_in_file(record).join(", ")]
         };
         let rows = self.records().filter(|it| it.saved() > 0).map(row).collect();
         self.table(["Saved", "Of", "File", "What won"], 2, rows)
@@ -87,13 +88,20 @@ impl<'a> Report<'a> {
                 &demangled(&function.name),
                 if self.is_full { usize::MAX } else { LONGEST_NAME },
             );
-            [saved, plain, frame, name, self.name(record), self.means(record, function)]
+            [
+                saved,
+                plain,
+                frame,
+                name,
+                self.name(record),
+                self.what_won_in_function(record, function),
+            ]
         };
         let rows = all.into_iter().map(row).collect();
         self.table(["Saved", "Of", "Frame", "Function", "File", "What won"], 3, rows)
     }
 
-    fn means(&self, record: &Record, function: &FunctionChange) -> String {
+    fn what_won_in_function(&self, record: &Record, function: &FunctionChange) -> String {
         let pools = function.literal_pools.then(|| "literal pools".to_owned());
         let bases = (!function.bases.is_empty()).then(|| self.list(&function.bases));
         let means: Vec<_> = pools.into_iter().chain(bases).collect();
@@ -130,7 +138,7 @@ impl<'a> Report<'a> {
         first_few(items.iter(), if self.is_full { usize::MAX } else { MOST_ITEMS })
     }
 
-    /// The first columns hold so many `numbers`.
+    /// Prints a table. The first `numbers` columns are numeric, and so are aligned to the right.
     fn table<const N: usize>(
         &mut self,
         heading: [&str; N],
@@ -175,7 +183,7 @@ pub(crate) fn with_and_without(Saving { plain, ours }: Saving) -> String {
     }
 }
 
-/// The name in Rust or C++, without hashes and parameters.
+/// The demangled form of a Rust or C++ symbol, without hashes and parameters.
 fn demangled(symbol: &str) -> String {
     let rust = rustc_demangle::try_demangle(symbol).ok().map(|name| format!("{name:#}"));
     let cpp = || {
@@ -189,7 +197,7 @@ fn sizes(bytes: Saving) -> [String; 2] {
     [bytes.saved().to_string(), bytes.plain.to_string()]
 }
 
-fn winners(Record { details, .. }: &Record) -> Vec<String> {
+fn what_won_in_file(Record { details, .. }: &Record) -> Vec<String> {
     let functions = |has: fn(&FunctionChange) -> bool, what: &str| {
         let number = details.functions.iter().filter(|it| has(it)).count();
         (number > 0).then(|| format!("{what} in {}", count(number, "function")))

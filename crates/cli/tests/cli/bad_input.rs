@@ -5,6 +5,7 @@ use insta::assert_snapshot;
 
 use crate::{COSTLY, Folder, assert_contains, pipe};
 
+/// The error message for [`COSTLY`] with `old` replaced by `new`.
 fn error_after(old: &str, new: &str) -> String {
     assert_contains(COSTLY, old);
     Folder::with(&[("a.ll", &COSTLY.replace(old, new))]).run("a.ll").error(1)

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use crate::{COSTLY, PLAIN, assert_contains, pipe};
 
-/// The report on a function with this body, without the lines around the body.
+/// The lines of `body` as `consthoist cost` annotates them, in a function with these `params`.
 fn annotated(target: &str, params: &str, body: &str) -> String {
     let function =
         format!("define void @f({params}) {{\n{}\n  ret void\n}}", body.trim_matches('\n'));

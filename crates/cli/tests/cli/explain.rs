@@ -1,4 +1,5 @@
-//! `consthoist explain`. What the planner decides may change; that the reports match it may not.
+//! Tests `consthoist explain`. The planner's decisions may change, but the reports must always
+//! match them.
 
 use serde_json::{Value, json};
 
@@ -19,7 +20,7 @@ fn functions(arguments: &str, input: &str) -> Vec<Value> {
     serde_json::from_str::<Value>(&report).unwrap()["functions"].as_array().unwrap().clone()
 }
 
-/// Only a literal that its instruction holds.
+/// A function whose only constant fits its instruction's immediate field.
 const MINOR: &str = "define i64 @third(i64 %x) {
   %low = and i64 %x, 65535
   ret i64 %low
@@ -219,7 +220,7 @@ fn dot_has_the_edges_and_marks_bases_and_uses() {
     );
 }
 
-/// The text of each cell of a column of the page's listing, less the empty ones.
+/// The text of each non-empty cell in column `index` of the HTML listing: 0 is before, 1 is after.
 fn column(page: &str, index: usize) -> Vec<String> {
     let rows = page.split("<div class=\"row").skip(2);
     let cells =

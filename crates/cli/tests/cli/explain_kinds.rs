@@ -1,4 +1,4 @@
-//! `consthoist explain` on fields, cases and strings.
+//! Tests `consthoist explain` on field offsets, `switch` cases, strings and floats.
 
 use serde_json::{Value, json};
 
@@ -8,7 +8,8 @@ fn lines(count: i64, line: impl Fn(i64) -> String) -> String {
     (0..count).map(|index| line(index) + "\n").collect()
 }
 
-/// Checks that each format for people has the `words`, and returns the function's JSON.
+/// Checks that the text, Graphviz and HTML reports each contain all `words`. Returns the JSON
+/// report on the first function.
 #[track_caller]
 fn explained(input: &str, words: &[&str]) -> Value {
     for format in ["text", "dot", "html"] {

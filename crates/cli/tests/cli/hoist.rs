@@ -2,7 +2,7 @@
 
 use crate::{COSTLY, Folder, PLAIN, assert_contains, hoisted, pipe};
 
-/// `llc` shares the second constant with the first unaided.
+/// One block uses the same constant twice. llc materializes it once without our help.
 const REPEATED: &str = r#"target triple = "aarch64"
 define i64 @f(i64 %x, i64 %y) {
   %a = xor i64 %x, 2246800662264969608
@@ -81,7 +81,7 @@ fn diff_shows_both_versions_of_each_file_that_changes() {
     assert_eq!(folder.read("a.ll"), COSTLY);
 }
 
-/// What `patch` would make of `old`. It trusts no number in the diff.
+/// Applies `diff` to `old` as `patch` would, and checks the numbers in each hunk header.
 fn patched(old: &str, diff: &str) -> String {
     let diff = diff.replace("\n\\ No newline at end of file\n", "");
     let (old, mut new, mut done): (Vec<_>, Vec<&str>, _) =

@@ -106,7 +106,7 @@ impl Folder {
 }
 
 impl Run {
-    /// The standard output of a run that succeeded in silence.
+    /// The standard output of a run, which must have succeeded with nothing on standard error.
     #[track_caller]
     fn bytes(self) -> Vec<u8> {
         assert!(self.0.status.success() && self.0.stderr.is_empty(), "{self:?}");
@@ -131,7 +131,7 @@ fn pipe(arguments: &str, input: impl AsRef<[u8]>) -> Run {
     Folder::with(&[]).run_with_input(arguments, input)
 }
 
-/// What the pass makes of [`COSTLY`].
+/// The pass's output for [`COSTLY`].
 fn hoisted() -> String {
     let text = pipe("", COSTLY).text();
     assert_contains(&text, "%const = bitcast i64 ");

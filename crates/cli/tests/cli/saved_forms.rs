@@ -1,4 +1,4 @@
-//! Files as editors and shells save them give the clean file's result.
+//! The line endings, whitespace and encoding with which a file was saved do not affect hoisting.
 
 use crate::{COSTLY, Folder, PLAIN, assert_contains, hoisted, pipe};
 
@@ -6,7 +6,8 @@ fn utf16(text: &str, to_bytes: fn(u16) -> [u8; 2]) -> Vec<u8> {
     format!("\u{feff}{text}").encode_utf16().flat_map(to_bytes).collect()
 }
 
-/// The result of the respelled input is the respelled result.
+/// Checks that the pass preserves a spelling: hoisting after `respell` gives the same bytes as
+/// `respell` after hoisting.
 #[track_caller]
 fn assert_is_kept(respell: impl Fn(&str) -> Vec<u8>) {
     let (output, expected) = (pipe("", respell(COSTLY)).bytes(), respell(&hoisted()));

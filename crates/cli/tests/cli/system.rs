@@ -17,7 +17,8 @@ fn run_limited(folder: &Folder, limits: &str, arguments: &str) -> Run {
     run_script(folder, &format!("{limits}; exec \"$0\" {arguments}"))
 }
 
-/// What a terminal shows when the streams that `attach` chooses are connected to it.
+/// Runs `command` with the stream that `attach` sets on a pseudo-terminal, and returns what the
+/// terminal shows.
 fn on_terminal(mut command: Command, attach: fn(&mut Command, Stdio) -> &mut Command) -> String {
     let terminal = nix::pty::openpty(None, None).unwrap();
     attach(&mut command, terminal.slave.try_clone().unwrap().into()).output().unwrap();
@@ -177,7 +178,7 @@ const READERS: [&str; 9] = [
     "check a.ll a.ll",
 ];
 
-/// Parsed, each line takes twenty times its bytes.
+/// A function of short lines, each of which takes twenty times its length in memory once parsed.
 fn dense_function(name: usize, lines: usize) -> String {
     format!("define void @f{name}(i8 %x) {{\n{}ret void\n}}\n", "or i8 %x,%x\n".repeat(lines))
 }

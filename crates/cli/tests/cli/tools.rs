@@ -1,4 +1,5 @@
-//! `cc`, `tune` and `consthoist-ld` with stand-ins for clang, llc and ld.lld. The real ones are for `just conformance`.
+//! Tests `cc`, `tune` and `consthoist-ld` with shell scripts in place of clang, llc and ld.lld.
+//! `just conformance` tests them with the real tools.
 
 use std::fs;
 use std::io::{BufRead, BufReader};
@@ -14,25 +15,26 @@ use serde_json::json;
 
 use crate::{COSTLY, Folder, PLAIN, Run, assert_contains};
 
-/// Its jobs are in the file `listing`, and its "source" is IR. IR with a base compiles to `small.o`,
-/// and other IR to `route.o`. The files `front` and `back` hold what else each half does.
+/// A fake clang, whose "source" is IR and whose list of jobs is the file `listing`. The user's
+/// command gives `plain.o`, IR with a base compiles to `small.o`, and other IR to `unhoisted.o`.
+/// The files `front` and `back` hold extra shell commands for its front end and its back end.
 const CLANG: &str = r#"
 case "$*" in
     *-###*) cat listing >&2 ;;
     -cc1*-emit-llvm*) while [ "$1" != -o ]; do shift; done; cp "$5" "$2"; . ./front ;;
     -cc1*-disable-llvm-passes*)
         for ir; do case $ir in *.ll)
-            case $(cat "$ir") in *%const*) object=small.o ;; *) object=route.o ;; esac
+            case $(cat "$ir") in *%const*) object=small.o ;; *) object=unhoisted.o ;; esac
             . ./back; cp $object "$ir.new"; mv "$ir.new" "${ir%.ll}.o"
         esac; done ;;
     *)  [ -e cached ] || cat listing > "${CC_PRINT_OPTIONS_FILE:-/dev/null}"
         cp plain.o a.o; printf '[%s]' "$@"; printf "$MESSAGE" >&2; exit "${STATUS:-0}" ;;
 esac"#;
 const COMMAND: &str = "cc ./clang -O2 -c a.c";
-/// What the stand-in prints when it gets the original command.
+/// What the fake clang prints when it runs the user's command.
 const ORIGINAL: &str = "[-O2][-c][a.c]";
 
-/// An object file in which each function of [`COSTLY`] has this many bytes.
+/// An object file in which each function of [`COSTLY`] is `size` bytes long.
 fn object(size: usize) -> Vec<u8> {
     let mut object = Object::new(BinaryFormat::Elf, Architecture::Aarch64, Endianness::Little);
     let (module, text) = (Module::parse(COSTLY).unwrap(), object.section_id(StandardSection::Text));
@@ -53,8 +55,9 @@ fn object(size: usize) -> Vec<u8> {
 }
 
 impl Folder {
-    /// Another process writes the program, for ours could pass the open file on to a child of
-    /// another test, and a file that is open for writing cannot run.
+    /// Installs `script` as the program `name`. A separate process writes the file: if we did, a
+    /// child of another test could inherit the descriptor, and a file that is open for writing
+    /// cannot be executed.
     fn install(&self, name: &str, script: &str) {
         self.write("script", format!("#!/bin/sh\n{script}\n"));
         let mut install = Command::new("install");
@@ -68,7 +71,7 @@ impl Folder {
         let listing = format!("clang version 22\n{job}\n");
         let folder =
             Folder::with(&[("a.c", COSTLY), ("listing", &listing), ("front", ""), ("back", "")]);
-        for (name, size) in [("plain.o", 80), ("route.o", 80), ("small.o", 60)] {
+        for (name, size) in [("plain.o", 80), ("unhoisted.o", 80), ("small.o", 60)] {
             folder.write(name, object(size));
         }
         folder.install("clang", CLANG);
@@ -80,7 +83,8 @@ impl Folder {
         Folder::with_job("-triple aarch64 -emit-obj -O2")
     }
 
-    /// The exit status, standard output and standard error.
+    /// Runs `command`, checks that it leaves no temporary file, and returns its exit status,
+    /// standard output and standard error.
     fn launch(&self, command: &mut Command) -> (i32, String, String) {
         let output = command.env("TMPDIR", self.path("tmp")).output().unwrap();
         assert_eq!(self.path("tmp").read_dir().unwrap().count(), 0);
@@ -103,7 +107,7 @@ impl Folder {
 
 #[test]
 fn cc_replaces_the_object_by_a_smaller_one_and_warns_once() {
-    // A cache that has the object file runs no job.
+    // On a hit, a compiler cache runs no job, so there is no job log.
     for is_cached in [false, true] {
         let folder = Folder::with_usual_job();
         folder.write(if is_cached { "cached" } else { "fresh" }, "");
@@ -195,7 +199,7 @@ fn stats_shows_names_as_text() {
 #[test]
 fn the_kept_ir_can_be_explained_and_checked() {
     let folder = Folder::with_usual_job();
-    // The order of uses, which clang writes down, would keep the pass from a module.
+    // The `uselistorder` directives in clang's IR would keep the pass from changing the kept file.
     folder.write("a.c", COSTLY.replace("%rc\n}", "%rc\n  uselistorder i64 %x, { 2, 1, 0 }\n}"));
     let kept = || {
         folder.launch(&mut folder.command("cc --keep ir --log log ./clang"));
@@ -235,7 +239,7 @@ fn cc_says_in_one_line_why_it_cannot_help() {
         ("front", b"echo oops >&2; exit 1", "failed"),
         ("back", b"kill -SEGV $$", "has stopped"),
         ("back", b"echo 'warning: large frame' >&2", "code generator"),
-        ("route.o", &object(76), "other code from IR than from source"),
+        ("unhoisted.o", &object(76), "other code from IR than from source"),
     ] {
         let folder = Folder::with_usual_job();
         folder.write(file, content);

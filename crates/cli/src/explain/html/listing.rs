@@ -1,4 +1,4 @@
-//! A function before and after, an instruction to a row.
+//! The side-by-side listing of a function before and after the pass, with one instruction per row.
 
 use std::collections::HashMap;
 use std::io::{self, Write};
@@ -13,7 +13,7 @@ use crate::printable::{count, printable};
 
 /// The rows that stay in view on each side of a change.
 const CONTEXT: usize = 2;
-/// A shorter run of other rows is not worth folding.
+/// A shorter run of rows that are far from any change is not worth collapsing.
 const SHORTEST_FOLD: usize = 6;
 
 #[derive(Clone, Copy)]
@@ -26,7 +26,7 @@ enum Row {
 
 struct Listing<'a> {
     function: &'a Function<'a>,
-    /// By instruction, and then in the order of the text.
+    /// The function's uses, sorted by instruction and then by position in the text.
     uses: Vec<Use<'a>>,
     /// The base that each new value comes from, by the value's name.
     bases: HashMap<String, usize>,
@@ -60,7 +60,8 @@ pub(super) fn write(
     })
 }
 
-/// Parsed instructions have the lowest ids, in the order of the text, so a gap is a removal.
+/// The rows of the listing. Parsed instructions have the lowest ids, in the order of the text, so a
+/// gap in the ids means that instructions were removed.
 fn rows(function: &Function<'_>) -> Vec<Row> {
     let (body, mut rows, mut next) = (function.body, Vec::new(), 0);
     for block in body.blocks() {
@@ -92,7 +93,8 @@ impl<'a> Listing<'a> {
         &rest[..rest.iter().take_while(|item| item.inst() == inst).count()]
     }
 
-    /// Changes matter. Where there are none, the costly constants do.
+    /// Whether a row stays in view. Changed rows do; in an unchanged function, the rows with costly
+    /// constants do.
     fn matters(&self, row: Row, blocks: &[Block<'_>]) -> bool {
         let is_unchanged = self.function.bases.is_empty();
         let stands_out = |item: &Use<'_>| item.base().is_some() || is_unchanged && !item.is_minor();

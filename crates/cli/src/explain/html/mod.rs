@@ -14,13 +14,13 @@ use super::{View, colour};
 use crate::files::Spool;
 use crate::printable::count;
 
-/// The most functions that are open at first. A browser lays out only those.
+/// The most functions that are expanded when the page loads. A browser lays out only those.
 const MOST_OPEN: usize = 10;
 /// In a file of more bytes than this, only the functions that change have their code shown.
 const SMALL_FILE: usize = 500_000;
 
 pub(super) struct Html {
-    /// Whether every constant has a row, and every function its code.
+    /// Whether every constant gets a row, and every function a listing of its code.
     pub(super) is_full: bool,
 }
 
@@ -54,7 +54,7 @@ impl View for Html {
                     h1 { "Constants in " code { (report.file) } }
                     p.lead { (report.summary()) }
                     p.note {
-                        @for premise in report.premises() { (premise) "." br; }
+                        @for sentence in report.preamble() { (sentence) "." br; }
                     }
                     @if ranking.gaining.len() > 1 { (contents(&ranking.gaining)) }
                     (HOLE)
@@ -86,7 +86,8 @@ impl View for Html {
     }
 }
 
-/// Stands for content that is too large to hold in memory. Escaped text cannot spell it.
+/// A placeholder in markup for content that is streamed, since it may be too large to hold in
+/// memory. Escaped text cannot contain it.
 const HOLE: PreEscaped<&str> = PreEscaped("<>");
 
 /// Writes `frame`, with `content` in the place of its [`HOLE`].
@@ -144,7 +145,7 @@ fn section(report: &Report, entry: &Entry, is_open: bool) -> Markup {
                 h2 { code { "@" (entry.name) } }
                 span.note {
                     "line " (entry.line)
-                    @if let Some(distinction) = report.distinction(entry) { ", " (distinction) }
+                    @if let Some(differences) = report.distinguishing_assumptions(entry) { ", " (differences) }
                     ": " (entry.tally)
                 }
             }

@@ -10,10 +10,12 @@ use crate::explain::rows::{Row, Rows, minor_constants};
 use crate::explain::uses::{Outcome, Use};
 use crate::printable::count;
 
-/// Beside hoists, up to this many constants that are left are in view without a click.
+/// In a function with hoists, the constants that stay literal are collapsed if there are more than
+/// this.
 const FEW_LEFT: usize = 3;
 
-/// `has_code` tells whether there is a listing for the uses to link to.
+/// Writes the table for one function. `has_code` says whether there is a listing for the uses to
+/// link to.
 pub(super) fn write(
     function: &Function<'_>,
     shows_minor: bool,
@@ -35,7 +37,7 @@ pub(super) fn write(
                     p {
                         code.base { (base.name) } code { " = " (base.constant) } " "
                         b { (base.saves.as_saving()) }
-                        span.note { "; " (base.making()) }
+                        span.note { "; " (base.placement()) }
                     }
                     (HOLE)
                 }

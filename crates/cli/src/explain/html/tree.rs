@@ -1,4 +1,5 @@
-//! Draws the dominator tree as an outline, a block to a row, so that no tree grows wide.
+//! Draws the dominator tree as an indented outline with one block per row, so that no tree grows
+//! wide.
 
 use std::collections::BTreeMap;
 
@@ -25,7 +26,8 @@ const CHARACTER: usize = 8;
 struct Node {
     block: usize,
     column: usize,
-    /// The row of the nearest dominator that is drawn, and whether any between the two are not.
+    /// The row of the nearest dominator that is drawn, and whether undrawn blocks lie between the
+    /// two.
     parent: Option<(usize, bool)>,
 }
 
@@ -76,7 +78,8 @@ pub(super) fn draw(function: &Function<'_>, blocks: &[Block<'_>]) -> Markup {
     }
 }
 
-/// A sign for each base that is built in a block, for each that is used there, and for its literals.
+/// The marks beside a block: one for each base materialized there, one for each base used there,
+/// and one for all its literals. Each is a glyph, a base index and a tooltip.
 fn marks(function: &Function<'_>, block: &Block<'_>) -> Vec<(char, Option<usize>, String)> {
     let name = |base: usize| &function.bases[base].name;
     let mut uses = BTreeMap::new();
@@ -103,9 +106,9 @@ fn brief(frequency: f64) -> String {
     }
 }
 
-/// The rows of the drawing. A large tree keeps only the blocks that matter and those where the
-/// paths to them part, and each block's largest subtree goes last and straight down, which bounds
-/// the columns by the logarithm of the rows.
+/// The rows of the drawing. A large tree keeps only the blocks that [matter](Block::matters) and
+/// those where the paths to them branch. Each block's largest subtree goes last and is not
+/// indented, which bounds the number of columns by the logarithm of the number of rows.
 fn lay_out(blocks: &[Block<'_>], tree: &DomTree) -> Vec<Node> {
     let is_small = blocks.len() <= FEW_BLOCKS;
     let parent = |block: usize| tree.parent(BlockId::new(block)).map(BlockId::index);
@@ -123,7 +126,7 @@ fn lay_out(blocks: &[Block<'_>], tree: &DomTree) -> Vec<Node> {
     }
     let (mut nodes, mut stack) = (Vec::new(), vec![Node { block: 0, column: 0, parent: None }]);
     while let Some(node) = stack.pop().filter(|_| nodes.len() < MOST_ROWS) {
-        // The children are in reverse, as a stack wants them.
+        // The children are in reverse order, so that the stack pops them in order.
         let children = &mut children[node.block];
         let largest = (0..children.len()).rev().max_by_key(|&index| sizes[children[index]]);
         let straight = largest.filter(|&index| !is_small && sizes[children[index]] > 1);
