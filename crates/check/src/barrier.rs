@@ -1,12 +1,17 @@
-//! Recognizes the barriers that the pass makes, where they return their operand.
+//! Recognizes the optimization barriers that the pass inserts, so that each can fold to its
+//! operand.
 //!
-//! Empty assembly does so only if the value survives in the register that it names, and if the back
-//! end lets the call stand.
+//! ```text
+//! %base = call i32 asm "", "=r,0"(i32 1000) nounwind willreturn readnone
+//! ```
+//!
+//! Such empty inline assembly returns its operand only if the value fits in a register of the class
+//! that it names, and if the back end allows the call in that function.
 
 use consthoist_ir::{Function, InstId, Module, Opcode, Operand, Span, Type};
 
-/// The starts of the triples whose registers hold 64 bits.
-const WIDE: [&str; 10] = [
+/// Prefixes of the target triples whose general registers hold 64 bits.
+const TRIPLES_64_BIT: [&str; 10] = [
     "aarch64",
     "arm64",
     "riscv64",
@@ -18,43 +23,46 @@ const WIDE: [&str; 10] = [
     "ppc64",
     "loongarch64",
 ];
-/// The first version of LLVM that knows RISC-V's `^cr`.
-const LONG_CONSTRAINTS: u32 = 20;
+/// The first LLVM version that knows RISC-V's `^cr` constraint.
+const FIRST_LLVM_WITH_CR: u32 = 20;
 
-/// What a barrier in one function may be like.
-pub(crate) struct Barriers {
-    /// The constraints that name general registers.
+/// Which barriers are valid in one function.
+pub(crate) struct BarrierRules {
+    /// The allowed constraints, each of which names a class of general registers. Empty if no
+    /// barrier is safe.
     constraints: Vec<&'static [u8]>,
     register_bits: u32,
 }
 
-impl Barriers {
-    /// A module without a triple is for whichever target the pass was given.
-    pub(crate) fn of(module: &Module, function: &Function) -> Barriers {
+impl BarrierRules {
+    /// The rules for `function`. A module without a triple may be for any target that the pass
+    /// supports.
+    pub(crate) fn of(module: &Module, function: &Function) -> BarrierRules {
         let triple = module.triple();
         let may_be = |starts: &[&str]| {
             triple
                 .as_ref()
                 .is_none_or(|triple| starts.iter().any(|start| triple.starts_with(start)))
         };
-        let register_bits = match (may_be(&WIDE), may_be(&["arm", "thumb", "riscv32"])) {
+        let register_bits = match (may_be(&TRIPLES_64_BIT), may_be(&["arm", "thumb", "riscv32"])) {
             (true, _) => 64,
             (false, true) => 32,
             (false, false) => module.pointer_bits().unwrap_or(32),
         };
         let has_low = triple.is_none() || register_bits == 32 && may_be(&["arm", "thumb"]);
         let has_compressed =
-            may_be(&["riscv"]) && module.writer_version() >= Some(LONG_CONSTRAINTS);
-        // A collector cannot follow a pointer into assembly, and a call in a funclet has to name it.
+            may_be(&["riscv"]) && module.writer_version() >= Some(FIRST_LLVM_WITH_CR);
+        // A garbage collector cannot track a pointer through assembly, and a call inside a funclet
+        // needs a `funclet` operand bundle.
         let is_funclet =
             |inst: InstId| matches!(function[inst].opcode, Opcode::CatchPad | Opcode::CleanupPad);
         let is_safe = !function.attributes.has_collector && !function.insts().any(is_funclet);
         let known = [(&b"r"[..], true), (b"l", has_low), (b"^cr", has_compressed)];
         let constraints = known.into_iter().filter(|&(_, is_known)| is_known && is_safe);
-        Barriers { constraints: constraints.map(|(class, _)| class).collect(), register_bits }
+        BarrierRules { constraints: constraints.map(|(class, _)| class).collect(), register_bits }
     }
 
-    /// The operand of `call`, if it is such a barrier word for word.
+    /// The operand of `call`, if the call matches an allowed barrier token for token.
     pub(crate) fn operand<'f>(
         &self,
         module: &Module,

@@ -1,4 +1,13 @@
-//! Works out the value of each instruction that only computes a constant or moves a pointer.
+//! Constant folding: evaluates each instruction that only computes a constant or offsets a pointer.
+//!
+//! The input is one function. The output is a [`Folder`], which gives the [`Folded`] value of any
+//! operand. The original and the result are folded separately, and their values then compared.
+//!
+//! ```text
+//! %k = bitcast i32 1000 to i32              Int 1000
+//! %r = add i32 %k, 4                        Int 1004
+//! %p = getelementptr i8, ptr @g, i32 %r     Pointer @g + 1004
+//! ```
 
 use consthoist_ir::{
     self as ir, Addend, Constant, Flags, Function, InstId, Module, Name, Opcode, Operand, Type,
@@ -6,7 +15,7 @@ use consthoist_ir::{
 };
 use rustc_hash::FxHashSet;
 
-use crate::barrier::Barriers;
+use crate::barrier::BarrierRules;
 use crate::observed;
 use crate::poison::{FlaggedStep, Index, Path, Paths};
 use crate::table::OwnTable;
@@ -24,7 +33,7 @@ pub(crate) enum Folded<'m> {
         bits: u32,
         value: u128,
     },
-    /// A floating-point literal, by its one token.
+    /// A floating-point literal, identified by its token.
     Float {
         bits: u32,
         spelling: &'m [u8],
@@ -34,26 +43,29 @@ pub(crate) enum Folded<'m> {
         offset: i128,
         path: Path,
     },
-    /// Any other value of the function.
+    /// Any other SSA value of the function, which is opaque.
     Local(Local<'m>),
-    /// `root - less`, shifted right or left or both. Only a switch may read it.
+    /// `root - subtrahend`, shifted by `right` or by `left`, or by both and ORed together. Only a
+    /// switch may use this value.
     Rebased {
         root: Local<'m>,
-        less: u128,
+        subtrahend: u128,
         right: Option<u32>,
         left: Option<u32>,
     },
 }
 
+/// What a pointer is an offset from.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Root<'m> {
-    /// `inttoptr` of the offset, as an integer of this width, or of 64 bits if that is more. The cast
-    /// extends by zeros, so a narrower one gives the same pointer.
+    /// No base: the pointer is `inttoptr` of the offset. Holds the integer's width, raised to at
+    /// least 64, since the cast zero-extends and so a narrower integer gives the same pointer.
     Absolute(u32),
     Symbol(&'m [u8]),
     Local(Local<'m>),
 }
 
+/// An SSA value, identified as in the text: by parameter index, by number or by name.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Local<'m> {
     Param(u32),
@@ -61,20 +73,24 @@ pub(crate) enum Local<'m> {
     Text(&'m [u8]),
 }
 
+/// The folded values of one function's instructions.
 pub(crate) struct Folder<'m> {
     pub(crate) module: &'m Module,
     pub(crate) function: &'m Function,
     paths: &'m Paths,
     values: Vec<Option<Folded<'m>>>,
-    /// The instructions that have to stay as they are spelled.
+    /// The instructions whose text must not change, since the program can observe whether they
+    /// fold.
     pub(crate) observed: FxHashSet<InstId>,
-    /// Whether the original spells each pointer in one way, as LLVM 14 demands.
+    /// Whether each cast in the original spells its result type as its users do, which the typed
+    /// pointers of LLVM 14 demand. If so, the result must too.
     has_strict_types: bool,
 }
 
 impl<'m> Folder<'m> {
-    /// In a result, the instructions that its `original` does not have may be barriers, load from its
-    /// table, or rebase a switch.
+    /// Folds `function`. For a function of the result, `original` is the folder of its counterpart.
+    /// Only then, and only for instructions that the original lacks, do barriers, loads from the
+    /// function's table and switch rebasing fold too.
     pub(crate) fn new(
         module: &'m Module,
         function: &'m Function,
@@ -95,7 +111,7 @@ impl<'m> Folder<'m> {
         };
         let old_names: Option<FxHashSet<&[u8]>> =
             original.map(|it| it.function.insts().filter_map(|id| it.name(id)).collect());
-        let barriers = Barriers::of(module, function);
+        let barriers = BarrierRules::of(module, function);
         let table = original.and_then(|it| OwnTable::of([it.module, module], function));
         // In this order every definition comes before its uses, phis and dead code aside.
         let dead = function.blocks().filter(|&block| !function.cfg().is_reachable(block));
@@ -120,7 +136,8 @@ impl<'m> Folder<'m> {
         Some(self.module.text(name))
     }
 
-    /// Whether the instruction has no effect, and all its users know its value without it.
+    /// Whether the instruction has no side effect and a known value, so that its users do not need
+    /// it.
     pub(crate) fn is_folded(&self, id: InstId) -> bool {
         self.values[id.index()].is_some()
     }
@@ -169,7 +186,8 @@ impl<'m> Folder<'m> {
         }
     }
 
-    /// The verifier does not tell typed pointers apart, so a cast and its user must spell one alike.
+    /// Whether `ty`, as a user spells it, matches the result type of the cast `id`. The verifier
+    /// does not tell typed pointers apart, so this compares their tokens.
     fn has_type(&self, id: InstId, ty: Type) -> bool {
         let (module, inst) = (self.module, &self.function[id]);
         let words =
@@ -177,7 +195,8 @@ impl<'m> Folder<'m> {
         !self.has_strict_types || !inst.opcode.is_cast() || words(inst.ty).eq(words(ty))
     }
 
-    /// The result of an instruction that has no effect.
+    /// The value of a cast, a constant `getelementptr` or arithmetic on constants. `None` for any
+    /// other instruction.
     fn evaluate(&self, id: InstId) -> Option<Folded<'m>> {
         let inst = &self.function[id];
         match (inst.opcode, self.function.operands(id)) {
@@ -223,7 +242,8 @@ impl<'m> Folder<'m> {
         if flags != Flags::NONE && indices.iter().any(|index| index.value != 0) {
             path = self.paths.extend(path, FlaggedStep { from, flags, indices });
         }
-        // Equal sums are equal pointers at any width up to 64 bits.
+        // The indices are summed in 64 bits, so equal sums prove equal pointers only for widths up
+        // to 64 bits.
         let is_exact = bytes == 0 || !matches!(root, Root::Absolute(65..));
         is_exact.then_some(Folded::Pointer { root, offset: from.checked_add(bytes.into())?, path })
     }
@@ -238,7 +258,8 @@ impl<'m> Folder<'m> {
         Some(Folded::Float { bits, spelling })
     }
 
-    /// One step of subtracting from the operand of a switch, and rotating the difference.
+    /// Folds one instruction of a switch rebasing: a `sub` from the switch's operand, or an `lshr`,
+    /// `shl` or `or` of the rotation that may follow.
     fn rebase(&self, id: InstId) -> Option<Folded<'m>> {
         use Folded::{Int, Rebased};
         let (inst, [first, second]) = (&self.function[id], self.function.operands(id)) else {
@@ -248,20 +269,25 @@ impl<'m> Folder<'m> {
         let amount = |by: u128| u32::try_from(by).ok().filter(|by| (1..bits).contains(by));
         Some(match (inst.opcode, self.fold(first)?, self.fold(second)?) {
             (Opcode::Sub, Folded::Local(root), Int { value, .. }) => {
-                Rebased { root, less: value, right: None, left: None }
-            }
-            (Opcode::LShr, Rebased { root, less, right: None, left: None }, Int { value, .. }) => {
-                Rebased { root, less, right: Some(amount(value)?), left: None }
-            }
-            (Opcode::Shl, Rebased { root, less, right: None, left: None }, Int { value, .. }) => {
-                Rebased { root, less, right: None, left: Some(amount(value)?) }
+                Rebased { root, subtrahend: value, right: None, left: None }
             }
             (
+                Opcode::LShr,
+                Rebased { root, subtrahend, right: None, left: None },
+                Int { value, .. },
+            ) => Rebased { root, subtrahend, right: Some(amount(value)?), left: None },
+            (
+                Opcode::Shl,
+                Rebased { root, subtrahend, right: None, left: None },
+                Int { value, .. },
+            ) => Rebased { root, subtrahend, right: None, left: Some(amount(value)?) },
+            (
                 Opcode::Or,
-                Rebased { root, less, right: right @ Some(_), left: None },
-                Rebased { root: same, less: equal, right: None, left: left @ Some(_) },
-            ) if (root, less) == (same, equal) => Rebased { root, less, right, left },
-            // If the operand is a constant, the other steps have folded already.
+                Rebased { root, subtrahend, right: right @ Some(_), left: None },
+                Rebased { root: same, subtrahend: equal, right: None, left: left @ Some(_) },
+            ) if (root, subtrahend) == (same, equal) => Rebased { root, subtrahend, right, left },
+            // If the switch's operand is a constant, the `sub` and the shifts have already folded
+            // to integers.
             (Opcode::Or, Int { value: low, .. }, Int { value: high, .. }) => int(bits, low | high),
             _ => return None,
         })
@@ -269,14 +295,14 @@ impl<'m> Folder<'m> {
 }
 
 impl<'m> Folded<'m> {
-    /// For the operand of a switch: the value that it stands for, and the case of that value that
-    /// `case` stands for. `None` unless each value gives a different operand.
+    /// Undoes a rebasing. Given a switch's operand `self` and one of its `case` values, returns the
+    /// operand and the case value of the original switch. `None` unless the rebasing is one-to-one.
     pub(crate) fn original_case(self, case: Folded<'m>) -> Option<(Folded<'m>, Folded<'m>)> {
         // With a constant operand, all that matters is which case it equals.
         if let (Folded::Int { .. }, Folded::Int { .. }) = (self, case) {
             return Some((int(1, 1), int(1, (self == case).into())));
         }
-        let (Folded::Rebased { root, less, right, left }, Folded::Int { bits, value }) =
+        let (Folded::Rebased { root, subtrahend, right, left }, Folded::Int { bits, value }) =
             (self, case)
         else {
             return None;
@@ -286,7 +312,7 @@ impl<'m> Folded<'m> {
             (Some(right), Some(left)) if right + left == bits => value << right | value >> left,
             _ => return None,
         };
-        Some((Folded::Local(root), int(bits, unrotated.wrapping_add(less))))
+        Some((Folded::Local(root), int(bits, unrotated.wrapping_add(subtrahend))))
     }
 }
 

@@ -1,50 +1,69 @@
-//! Proves that one module is another with constants hoisted.
+//! Translation validation for the pass: proves that one LLVM IR module is another with constants
+//! hoisted.
+//!
+//! The input is the text of the *original* module and of the *result*. The output is success, or
+//! the first position at which they differ. These two bodies are equivalent, since both fold to
+//! `ret i32 1004`:
+//!
+//! ```text
+//! ret i32 1004            %k = bitcast i32 1000 to i32
+//!                         %r = add i32 %k, 4
+//!                         ret i32 %r
+//! ```
 //!
 //! # Why this is sound
 //!
 //! The checker shares the parser, the verifier and the data layout with the pass, and nothing else.
-//! It never asks whether a change is wrong. It lists the changes that it knows to be right, and demands
-//! that all other text be the same, token for token. So what it does not understand cannot differ.
+//! It does not look for wrong changes. It allows a list of changes that are known to be right, and
+//! demands that all other text be the same, token for token. So what it does not understand cannot
+//! differ.
 //!
-//! Each function is brought to a *normal form*: its tokens, less the instructions that *fold*, and
-//! with the value of each operand in place of its spelling. Two functions whose normal forms agree
-//! do the same, because of these five facts.
+//! Each function is brought to a *normal form*: its tokens, without the instructions that *fold*,
+//! and with the value of each operand in place of its spelling. Two functions with equal normal
+//! forms behave the same, because of these five facts.
 //!
-//! 1. **An instruction that folds does nothing but give a value** (`fold.rs`). It is a cast, a constant
-//!    offset, or arithmetic on constants that cannot trap or give poison. Its value is a literal, or a
-//!    root and an offset, and is the same wherever it stands. The verifier has shown that it comes before
-//!    its uses. So it may be added, moved or dropped, as long as each use gets the value that it had.
+//! 1. **An instruction that folds has no effect but its value** (`fold.rs`). It is a cast, a
+//!    constant offset, or arithmetic on constants that cannot trap or give poison. Its value is a
+//!    literal, or a root pointer plus an offset, and does not depend on its position. The verifier
+//!    has shown that it dominates its uses. So it may be added, moved or dropped, as long as each
+//!    use gets the value that it had.
 //!
-//! 2. **A pointer is poison only where it was** (`poison.rs`). That depends on the flags of the offsets
-//!    that lead to it. The result may leave out a flagged offset. Each one that it has, the original has
-//!    too, from the same place and with the same indices.
+//! 2. **A pointer is poison only if it was in the original** (`poison.rs`). That depends on the
+//!    flags of the `getelementptr`s that lead to it. The result may omit a flagged `getelementptr`.
+//!    Each one that it does have, the original has too, from the same base offset and with the same
+//!    indices.
 //!
-//! 3. **A barrier returns its operand** (`barrier.rs`). Assembly folds only if it is new, and is word
-//!    for word what the pass writes: on a constant or pointer that one general register of the triple
-//!    holds, in a function that has no funclet and no collector. The program's own assembly is text.
+//! 3. **A barrier returns its operand** (`barrier.rs`). Inline assembly folds only if it is new,
+//!    and is token for token what the pass writes: on a constant or pointer that fits one general
+//!    register of the target, in a function without funclets or a garbage collector. The program's
+//!    own assembly is compared as text.
 //!
-//! 4. **Nothing can tell a value from its literal.** Some operands can: an `immarg`, the size of an
-//!    `alloca`, the index of a field, a direct callee, an argument of assembly or of most intrinsics.
-//!    Those must keep their spelling as well as their value (`normal_form.rs`), and so must all that feeds
-//!    an immediate of assembly or `llvm.is.constant` (`observed.rs`). In a `naked` or `optnone` function or
-//!    an unsplit coroutine, nothing folds.
+//! 4. **A computed value may replace a literal only where nothing can tell them apart.** That
+//!    excludes an `immarg`, the size of an `alloca`, a struct field index, a direct callee, and the
+//!    arguments of assembly and of most intrinsics. Those operands must keep their spelling as well
+//!    as their value (`normal_form.rs`), and so must everything that feeds an assembly immediate or
+//!    `llvm.is.constant` (`observed.rs`). In a `naked` or `optnone` function or an unsplit
+//!    coroutine, nothing folds.
 //!
-//! 5. **A switch takes the same edge.** Subtracting a constant and rotating are one-to-one, so a switch may
-//!    test their result, if each case undoes to the case that it was. Nothing else may read that result.
+//! 5. **A switch takes the same edge.** Subtracting a constant and rotating are one-to-one, so a
+//!    switch may test the rebased value, if undoing them on each case gives the original case.
+//!    Nothing else may use the rebased value.
 //!
 //! Four more changes are allowed.
 //!
 //! - **A floating-point literal may be loaded from a new table** (`table.rs`). The table is private and
 //!   constant, and the entry has the literal's type and spelling, and so its bits. The load is plain and
 //!   aligned, and folds like a cast.
-//! - **A private string whose address means nothing may move into a new one** (`strings.rs`). Its bytes
-//!   and alignment are there, all its uses agree on the place, and no code names the old symbol. The new
-//!   strings have names that no library has, and hold no more than what has moved.
-//! - **A Thumb function for ELF may be told to use literal pools** (`pools.rs`), unless code cannot be
-//!   read. It keeps all its other features.
-//! - **`uselistorder` directives do not count.** They only break the back end's ties.
+//! - **A private `unnamed_addr` string may move into a new, concatenated one** (`strings.rs`). The
+//!   new string has its bytes at its alignment, all its uses agree on the offset, and no code names
+//!   the old symbol. The new strings have names that no library uses, and hold no more than what
+//!   has moved.
+//! - **A Thumb function for ELF may gain `+no-movt`, and so use literal pools** (`pools.rs`),
+//!   unless the code is execute-only. It keeps all its other target features.
+//! - **`uselistorder` directives are ignored.** They only break ties in the back end.
 //!
-//! What remains on trust is that the parser reads text as LLVM does, and that LLVM compiles it rightly.
+//! What remains on trust is that the parser reads text as LLVM does, and that LLVM compiles it
+//! correctly.
 
 mod barrier;
 mod fold;
@@ -60,29 +79,29 @@ use fold::{Folded, Folder, Root};
 use memchr::memchr_iter;
 use normal_form::Piece;
 use poison::Paths;
-use strings::Moves;
+use strings::StringMoves;
 
 /// Why [`check`] could not prove two modules equivalent.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum CheckError {
-    /// The first is not valid IR.
+    /// The original is not valid IR.
     #[error("the original is not valid: {0}")]
     Before(ir::Error),
-    /// The second is not valid IR.
+    /// The result is not valid IR.
     #[error("the result is not valid: {0}")]
     After(ir::Error),
-    /// They differ by more than how constants are computed.
+    /// The modules differ by more than how constants are computed.
     #[error("line {} of the result does not fold back to line {} of the original", after.line, before.line)]
     Differ {
-        /// The first difference, in the original.
+        /// The position of the first difference in the original.
         before: Box<Position>,
-        /// The same in the result.
+        /// The position of the first difference in the result.
         after: Box<Position>,
     },
 }
 
-/// Proves that the text `after` is valid, and that folding its constants gives what folding those of
-/// `before` gives. Spacing and comments do not count.
+/// Proves that `after` is valid IR, and equals `before` once the constants of both are folded.
+/// Spacing and comments are ignored.
 ///
 /// ```
 /// let before = "define i32 @f() { ret i32 1004 }";
@@ -102,8 +121,9 @@ pub fn check_owned(
     compare(before, after, Comparison::default())
 }
 
-/// [`check_owned`], for a back end whose command line is known. It gives these `features` to the
-/// functions that name none of their own, so those may get literal pools too.
+/// [`check_owned`], for a back end whose command line is known. `features` are the target features
+/// that it gives to functions without a `target-features` attribute. Knowing them lets those
+/// functions gain `+no-movt` too.
 pub fn check_with_features(
     before: impl AsRef<[u8]> + Send + 'static,
     after: impl AsRef<[u8]> + Send + 'static,
@@ -120,12 +140,12 @@ fn compare(
     let mut before = Reader::new(before).map_err(CheckError::Before)?;
     let mut after = Reader::new(after).map_err(CheckError::After)?;
     let mut verdict = Ok(());
-    // Both are read to their ends, since a text that is not valid is the greater fault.
+    // Read both to the end even after a difference, since invalid IR is the more important error.
     loop {
         let old = before.next_function().map_err(CheckError::Before)?.map(|(_, id)| id);
         let new = after.next_function().map_err(CheckError::After)?.map(|(_, id)| id);
         let both = [before.module(), after.module()];
-        verdict = verdict.and_then(|()| comparison.up_to(both, [old, new]));
+        verdict = verdict.and_then(|()| comparison.compare_up_to(both, [old, new]));
         if old.is_none() && new.is_none() {
             return verdict.map_err(|spans| {
                 let [before, after] =
@@ -136,7 +156,7 @@ fn compare(
     }
 }
 
-/// The first places at which the two differ, if they do.
+/// On failure, the span of the first difference in the original and in the result.
 type Verdict = Result<(), [Span; 2]>;
 
 /// The original and the result.
@@ -145,52 +165,57 @@ type Both<'m> = [&'m Module; 2];
 #[derive(Default)]
 struct Comparison<'f> {
     default_features: Option<&'f str>,
-    /// How much of each text has been compared.
+    /// The offset up to which each text has been compared.
     done: [u32; 2],
-    moves: Moves,
+    moves: StringMoves,
     /// Whether the text outside functions has differed so far.
     has_differed: bool,
 }
 
 impl Comparison<'_> {
-    /// Compares what comes before the next functions, or before the ends, and then those functions.
-    fn up_to(&mut self, both: Both<'_>, next: [Option<FunctionId>; 2]) -> Verdict {
+    /// Compares the top-level text up to the `next` function of each module, or up to the end if
+    /// there is none, and then those two functions.
+    fn compare_up_to(&mut self, both: Both<'_>, next: [Option<FunctionId>; 2]) -> Verdict {
         let spans = [0, 1].map(|side| {
             let end = both[side].source().len();
             next[side].map_or(Span::new(end..end), |id| both[side][id].span)
         });
         let done = std::mem::replace(&mut self.done, spans.map(|span| span.end));
-        self.outside(both, [0, 1].map(|side| Span { start: done[side], end: spans[side].start }))?;
+        self.compare_top_level(
+            both,
+            [0, 1].map(|side| Span { start: done[side], end: spans[side].start }),
+        )?;
         match next {
             [None, None] if self.has_differed => {
-                strings::surplus(both).map_or(Ok(()), |it| Err([spans[0], it]))
+                strings::oversized_anchor(both).map_or(Ok(()), |it| Err([spans[0], it]))
             }
             [None, None] => Ok(()),
             [Some(_), Some(_)] if is_same_text(both, spans) => Ok(()),
-            [Some(old), Some(new)] => self.functions(both, old, new),
+            [Some(old), Some(new)] => self.compare_functions(both, old, new),
             _ => Err(spans),
         }
     }
 
-    /// Text outside functions must agree but for the strings that have moved, new tables and new groups of features.
-    fn outside(&mut self, both: Both<'_>, spans: [Span; 2]) -> Verdict {
+    /// Compares text outside functions. It must agree except for moved strings, new tables, new
+    /// attribute groups of features, and `uselistorder` directives.
+    fn compare_top_level(&mut self, both: Both<'_>, spans: [Span; 2]) -> Verdict {
         if is_same_text(both, spans) {
             return Ok(());
         }
         self.has_differed = true;
         let pieces = |side: usize| {
             let tokens = both[side].tokens(spans[side]).map(|token| (Piece::Text, token));
-            without(tokens, move |token| {
+            skip_stretches(tokens, move |token| {
                 end_of_use_order(both[side], token)
                     .or_else(|| strings::end_of_difference(both, side, token))
                     .or_else(|| (side == 1).then(|| table::end_of_definition(both, token))?)
                     .or_else(|| (side == 1).then(|| pools::end_of_new_group(both, token))?)
             })
         };
-        self.pieces(both, &Paths::default(), spans, pieces(0), pieces(1))
+        self.compare_pieces(both, &Paths::default(), spans, pieces(0), pieces(1))
     }
 
-    fn functions(
+    fn compare_functions(
         &mut self,
         both @ [before, after]: Both<'_>,
         old: FunctionId,
@@ -199,23 +224,25 @@ impl Comparison<'_> {
         let (functions, paths) = ([&before[old], &after[new]], Paths::default());
         let old = Folder::new(before, functions[0], &paths, None);
         let new = Folder::new(after, functions[1], &paths, Some(&old));
-        let request = pools::request(both, functions, self.default_features);
-        let [old_pieces, new_pieces] = [(&old, None), (&new, request)].map(|(folder, request)| {
-            let pieces = folder.normal_form().flat_map(|(piece, span)| {
-                let is_text = matches!(piece, Piece::Text);
-                let tokens = folder.module.tokens(if is_text { span } else { Span::default() });
-                tokens.chain((!is_text).then_some(span)).map(move |span| (piece, span))
+        let no_movt_group = pools::no_movt_group(both, functions, self.default_features);
+        let [old_pieces, new_pieces] =
+            [(&old, None), (&new, no_movt_group)].map(|(folder, no_movt_group)| {
+                let pieces = folder.normal_form().flat_map(|(piece, span)| {
+                    let is_text = matches!(piece, Piece::Text);
+                    let tokens = folder.module.tokens(if is_text { span } else { Span::default() });
+                    tokens.chain((!is_text).then_some(span)).map(move |span| (piece, span))
+                });
+                skip_stretches(pieces, move |token| {
+                    end_of_use_order(folder.module, token)
+                        .or((Some(token) == no_movt_group).then_some(token.end))
+                })
             });
-            without(pieces, move |token| {
-                end_of_use_order(folder.module, token)
-                    .or((Some(token) == request).then_some(token.end))
-            })
-        });
-        self.pieces(both, &paths, functions.map(|it| it.span), old_pieces, new_pieces)
+        self.compare_pieces(both, &paths, functions.map(|it| it.span), old_pieces, new_pieces)
     }
 
-    /// Compares tokens and values, which come from `spans`.
-    fn pieces<'m>(
+    /// Compares two streams of tokens and folded values. `spans` are their extents, for the
+    /// position of an error when one stream ends early.
+    fn compare_pieces<'m>(
         &mut self,
         both: Both<'m>,
         paths: &Paths,
@@ -232,7 +259,7 @@ impl Comparison<'_> {
                 [None, None] => return Ok(()),
                 [Some(Piece::Text), Some(Piece::Text)] => {
                     let token = both[0].text(places[0]);
-                    token == both[1].text(places[1]) && !is_lost(both, token)
+                    token == both[1].text(places[1]) && !names_dropped_symbol(both, token)
                 }
                 [Some(Piece::Number(old)), Some(Piece::Number(new))] => old == new,
                 [Some(Piece::Value(old)), Some(Piece::Value(new))] => {
@@ -244,7 +271,7 @@ impl Comparison<'_> {
         }
     }
 
-    /// Whether `new` is the same as `old` wherever that is not poison.
+    /// Whether `new` refines `old`: it has the same value whenever `old` is not poison.
     fn refines(&mut self, both: Both<'_>, paths: &Paths, old: Folded<'_>, new: Folded<'_>) -> bool {
         let (
             Folded::Pointer { root, offset, path },
@@ -254,10 +281,13 @@ impl Comparison<'_> {
             return old == new;
         };
         match (root, new_root) {
-            _ if root == new_root => offset == new_offset && paths.is_part(new_path, path, 0),
+            _ if root == new_root => {
+                offset == new_offset && paths.is_subsequence(new_path, path, 0)
+            }
             (Root::Symbol(old), Root::Symbol(new)) => {
                 let start = new_offset - offset;
-                paths.is_part(new_path, path, start) && self.moves.allow(both, old, new, start)
+                paths.is_subsequence(new_path, path, start)
+                    && self.moves.allow(both, old, new, start)
             }
             _ => false,
         }
@@ -265,22 +295,25 @@ impl Comparison<'_> {
 }
 
 /// Whether `token` names a symbol that only the original has.
-fn is_lost([before, after]: Both<'_>, token: &[u8]) -> bool {
+fn names_dropped_symbol([before, after]: Both<'_>, token: &[u8]) -> bool {
     token
         .strip_prefix(b"@")
         .is_some_and(|it| after.symbol(it).is_none() && before.symbol(it).is_some())
 }
 
-/// A string may be gone, so even equal text has to be searched for its name. What only looks like a name,
-/// in a comment or a string, leaves the verdict to a closer look.
+/// The fast path: whether two spans are byte for byte equal, and name no symbol that the result has
+/// dropped, such as a moved string. A false match in a comment or a string only leads to the full
+/// comparison.
 fn is_same_text(both @ [before, after]: Both<'_>, [old, new]: [Span; 2]) -> bool {
     let mut names = memchr_iter(b'@', before.text(old))
         .filter_map(|at| before.tokens(Span { start: old.start + at as u32, ..old }).next());
-    before.text(old) == after.text(new) && !names.any(|name| is_lost(both, before.text(name)))
+    before.text(old) == after.text(new)
+        && !names.any(|name| names_dropped_symbol(both, before.text(name)))
 }
 
-/// The `pieces` less each stretch of text whose first token `end_of` gives an end for.
-fn without<'m>(
+/// Filters stretches of text out of `pieces`. Given a token that starts such a stretch, `end_of`
+/// returns the stretch's end offset.
+fn skip_stretches<'m>(
     pieces: impl Iterator<Item = (Piece<'m>, Span)>,
     end_of: impl Fn(Span) -> Option<u32>,
 ) -> impl Iterator<Item = (Piece<'m>, Span)> {

@@ -1,11 +1,14 @@
-//! A function's normal form: its tokens, less the instructions that fold, and with each operand
-//! replaced by its value.
+//! Builds a function's normal form: its tokens, without the instructions that fold, and with each
+//! operand replaced by its value.
+//!
+//! The input is a folded function. The output is a stream of [`Piece`]s, each with its span in the
+//! source.
 
 use consthoist_ir::{Constant, InstId, Name, Opcode, Span, Value};
 
 use crate::fold::{Folded, Folder, Root};
 
-/// The intrinsics that mean the same with a variable as with a literal.
+/// Name prefixes of the intrinsics that mean the same with a variable argument as with a literal.
 const ARITHMETIC: [&str; 24] = [
     "umin.",
     "umax.",
@@ -35,10 +38,11 @@ const ARITHMETIC: [&str; 24] = [
 
 #[derive(Clone, Copy)]
 pub(crate) enum Piece<'m> {
-    /// Text that counts token by token.
+    /// Source text, which is compared token by token.
     Text,
+    /// The folded value of an operand.
     Value(Folded<'m>),
-    /// The number of a result, which the text need not show.
+    /// The number of an unnamed result, which the text may leave implicit.
     Number(u32),
 }
 
@@ -53,7 +57,8 @@ impl<'m> Folder<'m> {
         })
     }
 
-    /// The parts of an instruction's text that stand for something else, or for nothing.
+    /// The spans of an instruction's text that the normal form replaces, each with its piece.
+    /// `None` drops the span.
     fn replacements(&self, id: InstId) -> impl Iterator<Item = (Option<Piece<'m>>, Span)> {
         let (inst, mut operands) = (&self.function[id], self.function.operands(id));
         let head = match inst.name {
@@ -89,7 +94,8 @@ impl<'m> Folder<'m> {
         head.into_iter().chain(operands)
     }
 
-    /// Whether only the operand's value matters, and not how it is come by.
+    /// Whether only the value of operand `index` matters, so that an instruction may compute it in
+    /// place of a literal.
     fn may_be_respelled(&self, id: InstId, index: usize) -> bool {
         let (inst, operands) = (&self.function[id], self.function.operands(id));
         let is_assembly =
@@ -99,7 +105,7 @@ impl<'m> Folder<'m> {
         !operands[index].pinned
             && !self.observed.contains(&id)
             && match inst.opcode {
-                // Later indices may select fields.
+                // Later indices may select struct fields, and so must stay literals.
                 Opcode::GetElementPtr => index < 2,
                 Opcode::Alloca | Opcode::LandingPad => false,
                 opcode if opcode.is_call() => {

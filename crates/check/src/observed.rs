@@ -1,12 +1,13 @@
-//! Finds the instructions of which a program can tell whether they are constants.
+//! Finds the instructions for which the program can observe whether LLVM folds them to constants.
 //!
-//! An immediate of inline assembly has to fold to one, or the back end fails. `llvm.is.constant` and
-//! `llvm.objectsize` give another answer if their operand does not.
+//! An immediate operand of inline assembly has to fold to a constant, or the back end fails.
+//! `llvm.is.constant` and `llvm.objectsize` give a different answer if their operand does not fold.
 
 use consthoist_ir::{Constant, Function, InstId, Module, Opcode, Value};
 use rustc_hash::FxHashSet;
 
-/// All that such an operand is computed from, back to the loads and calls, which never fold.
+/// The instructions that such an operand transitively depends on. The walk stops at loads and
+/// non-intrinsic calls, which never fold.
 pub(crate) fn instructions(module: &Module, function: &Function) -> FxHashSet<InstId> {
     let mut pending: Vec<InstId> =
         function.insts().filter(|&inst| observes(module, function, inst)).collect();
@@ -38,7 +39,8 @@ fn observes(module: &Module, function: &Function, inst: InstId) -> bool {
     }
 }
 
-/// An output, a clobber, a register, memory, or the place of an output.
+/// Whether an assembly constraint needs no constant: it is an output, a clobber, a register,
+/// memory, or an input tied to an output.
 fn takes_any_value(constraint: &[u8]) -> bool {
     matches!(constraint, [b'=' | b'~', ..] | b"r" | b"*m")
         || constraint.iter().all(u8::is_ascii_digit)

@@ -1,12 +1,15 @@
-//! Proves that a function has been told to use literal pools, and nothing else.
+//! Proves that a function's attributes have changed only so that it uses literal pools in place of
+//! `movw` and `movt`.
 //!
-//! The result gives it one more attribute group, whose features are its old ones and `+no-movt`.
+//! In the result the function has one more attribute group, whose target features are the old ones
+//! plus `+no-movt`.
 
 use consthoist_ir::{Function, Module, Span};
 
 use crate::Both;
 
-/// The parts of triples that are not for ELF. Windows reaches its imports only by `movw` and `movt`.
+/// Substrings of the triples that are not for ELF. Windows reaches its imports only by `movw` and
+/// `movt`.
 const NOT_ELF: [&str; 8] = ["win", "mingw", "cygnus", "uefi", "coff", "apple", "ios", "macho"];
 
 /// Whether `token` names an attribute group that the original does not mention.
@@ -15,8 +18,8 @@ fn is_new_group([before, after]: Both<'_>, token: Span) -> bool {
     digits.and_then(|it| it.parse().ok()).is_some_and(|it| !before.has_attribute_groups_from(it))
 }
 
-/// Where the definition that starts with the result's `token` ends, if it is of a new group that holds
-/// only features. By itself it changes nothing.
+/// If the result's `token` starts the definition of a new attribute group that holds only
+/// `target-features`, returns the end of that definition. The definition alone changes nothing.
 pub(crate) fn end_of_new_group(both @ [_, after]: Both<'_>, token: Span) -> Option<u32> {
     (after.text(token) == b"attributes").then_some(())?;
     let rest = after.tokens(Span { start: token.end, end: after.source().len() as u32 });
@@ -28,9 +31,10 @@ pub(crate) fn end_of_new_group(both @ [_, after]: Both<'_>, token: Span) -> Opti
     (holds_features && is_new_group(both, tokens[0])).then_some(tokens[6].end)
 }
 
-/// The mention of such a group in `new`, if that only turns on pools, and `old` may have them.
-/// A function without features has the `defaults`, if those are known.
-pub(crate) fn request(
+/// The token by which the function `new` names a new attribute group, if that group only adds
+/// `+no-movt` and literal pools are safe for `old`. A function without features of its own has the
+/// `defaults`, if those are known.
+pub(crate) fn no_movt_group(
     both @ [before, after]: Both<'_>,
     [old, new]: [&Function; 2],
     defaults: Option<&str>,

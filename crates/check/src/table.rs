@@ -1,13 +1,14 @@
 //! Proves that a load from a new table gives a floating-point literal.
 //!
-//! The table is constant and no other object can name it, so a load of one whole entry always gives that
-//! entry. It cannot trap, and may stand anywhere.
+//! The table is constant and private, so a load of one whole entry always gives that entry. The
+//! load cannot trap, and so may be placed anywhere.
 
 use consthoist_ir::{Function, InstId, Module, Span, Table, Type, Value};
 
 use crate::Both;
 
-/// What the name of each table starts with. Another could be that of a function which the back end calls.
+/// The required prefix of a table's name. With an arbitrary name, it could capture calls that the
+/// back end emits to a library function.
 const PREFIX: &str = "const.table.";
 
 /// The result's table of this name, if the original has no such symbol.
@@ -16,7 +17,8 @@ fn new_table([before, after]: Both<'_>, name: &[u8]) -> Option<Table> {
     after.symbol_name(symbol).starts_with(PREFIX).then(|| after.table(symbol))?
 }
 
-/// Where the definition that starts with the result's `token` ends, if it is of a new table.
+/// If the result's `token` starts the definition of a new table, returns the end of that
+/// definition.
 pub(crate) fn end_of_definition(both: Both<'_>, token: Span) -> Option<u32> {
     let defined = new_table(both, both[1].text(token).strip_prefix(b"@")?)?.definition;
     (defined.start == token.start).then_some(defined.end)
@@ -29,7 +31,8 @@ pub(crate) struct OwnTable<'m> {
 }
 
 impl<'m> OwnTable<'m> {
-    /// The first that the function names. In another comdat than the function's, a linker could drop it.
+    /// The first new table that `function` refers to. `None` unless it has the function's comdat,
+    /// since the linker could otherwise drop it and keep the function.
     pub(crate) fn of(both @ [_, after]: Both<'m>, function: &Function) -> Option<OwnTable<'m>> {
         let operands = function.insts().flat_map(|inst| function.operands(inst));
         let mut names = operands.filter_map(|operand| match operand.value {
@@ -41,7 +44,8 @@ impl<'m> OwnTable<'m> {
         (spelling(own.table.comdat) == spelling(after.comdat(function))).then_some(own)
     }
 
-    /// The width and spelling of the literal that `load` gives, if its address is `offset` bytes in.
+    /// The width and spelling of the literal that `load` reads, given that its address is `offset`
+    /// bytes into the table. `None` unless it is a plain, aligned load of one whole entry.
     pub(crate) fn entry(
         &self,
         module: &'m Module,
@@ -54,7 +58,7 @@ impl<'m> OwnTable<'m> {
         let size = u64::from(entry.bits / 8);
         let is_aligned =
             u64::from(inst.align) == size && *align >= size && entry.offset.is_multiple_of(size);
-        // Other metadata could make the result poison.
+        // Metadata other than `!dbg` could make the loaded value poison.
         let rest = Span { start: function.operands(load).first()?.span.end, ..inst.span };
         let words: Vec<_> = module.tokens(rest).map(|token| module.text(token)).collect();
         let is_plain =
