@@ -1,4 +1,4 @@
-//! Reads some members of an archive, and writes an archive of them.
+//! Reads selected members of an `ar` archive, and writes an archive of just those members.
 
 use std::fs::{self, File};
 use std::io;
@@ -14,25 +14,27 @@ use crate::FileKind;
 /// The members of an archive that matter to one link.
 #[derive(Clone, Default)]
 pub struct Archive {
-    /// In their order.
+    /// In archive order.
     pub members: Vec<Member>,
-    /// Each symbol of the archive's index with the member that defines it. GNU ld loads members in this order.
+    /// The archive's symbol table: each name with the index in `members` of the member that defines
+    /// it. GNU ld extracts members in this order.
     pub index: Vec<(Vec<u8>, usize)>,
-    /// Whether it only names its members, which are files of their own.
+    /// Whether this is a thin archive, which stores only the paths of its members.
     pub is_thin: bool,
 }
 
 /// One file of an [`Archive`].
 #[derive(Clone)]
 pub struct Member {
-    /// Several members may have the same.
+    /// The member's file name, which need not be unique in the archive.
     pub name: Vec<u8>,
     /// The whole file.
     pub content: Vec<u8>,
 }
 
 impl Archive {
-    /// Reads the members that are `wanted` for their name and kind. No more than that is read of the others.
+    /// Reads the members that `wanted` accepts by name and kind. Of the others, only the first few
+    /// bytes are read.
     pub fn read(
         path: &Path,
         mut wanted: impl FnMut(&[u8], FileKind) -> bool,
@@ -85,12 +87,12 @@ impl Archive {
             && crate::file_kind::start(path).is_some_and(|it| it.starts_with(&archive::THIN_MAGIC))
     }
 
-    /// The file that the thin archive at `path` means by a member's `name`.
+    /// The file that a member's `name` refers to, in the thin archive at `path`.
     pub fn path_of_thin_member(path: &Path, name: &[u8]) -> PathBuf {
         path.with_file_name("").join(name.to_path_lossy())
     }
 
-    /// The archive in GNU's format, with all names in its table of long names.
+    /// Serializes the archive in GNU format, with every member name in the long-name table.
     pub fn to_bytes(&self) -> Vec<u8> {
         const HEADER: usize = size_of::<archive::Header>();
         let stored = |size: usize| HEADER + size.next_multiple_of(2);

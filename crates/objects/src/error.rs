@@ -4,10 +4,10 @@
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
-    /// It is cut short, or of no known format.
+    /// The file is truncated, or of no known format.
     #[error(transparent)]
     Format(#[from] object::Error),
-    /// Its tables contradict each other, or it is of a kind that is not supported.
+    /// The file's tables contradict each other, or it is of an unsupported kind.
     #[error("{0}")]
     Invalid(&'static str),
     /// A link map lists this input section, which none of the objects holds.

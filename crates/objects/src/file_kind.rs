@@ -1,4 +1,4 @@
-//! Tells what a linker's input holds.
+//! Classifies a linker's input files by their first bytes.
 
 use std::fs::{self, File};
 use std::io::Read;
@@ -6,19 +6,19 @@ use std::path::Path;
 
 use object::{archive, elf};
 
-/// Raw, and in the wrapper that Apple's tools use.
+/// The magic numbers of LLVM bitcode: raw, and in the wrapper that Apple's tools use.
 const BITCODE_MAGICS: [&[u8]; 2] = [b"BC\xc0\xde", b"\xde\xc0\x17\x0b"];
 
-/// What a linker takes a file for.
+/// How a linker treats an input file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum FileKind {
     /// A relocatable ELF file.
     Object,
-    /// LLVM's IR.
+    /// LLVM bitcode.
     Bitcode,
     /// A static library, which may be thin.
     Archive,
-    /// Whatever a linker does not know, it reads as a script.
+    /// A file with no known magic number, which a linker reads as a script.
     Text,
     /// A pipe or the like, which can be read only once.
     Stream,
@@ -27,10 +27,10 @@ pub enum FileKind {
 }
 
 impl FileKind {
-    /// Enough for the type and the machine of an ELF file.
+    /// How many leading bytes hold the type and the machine of an ELF file.
     pub(crate) const BYTES_NEEDED: u64 = 20;
 
-    /// The kind of a file with this `start`.
+    /// The kind of a file whose first bytes are `start`.
     pub fn of(start: &[u8]) -> FileKind {
         match start {
             _ if BITCODE_MAGICS.iter().any(|it| start.starts_with(it)) => FileKind::Bitcode,
@@ -43,7 +43,8 @@ impl FileKind {
         }
     }
 
-    /// `None` if there is no such `file`. Nothing is read from a stream.
+    /// The kind of the file at a path. `None` if it is missing or unreadable. A stream is never
+    /// read from.
     pub fn of_file(file: &Path) -> Option<FileKind> {
         if !fs::metadata(file).ok()?.is_file() {
             return Some(if file == Path::new("/dev/null") {

@@ -1,7 +1,10 @@
-//! Whether one file may take the place of another: it has the same symbols in the same places, and
-//! needs no more RAM.
+//! Decides whether a rewritten object or image may replace the plain (unmodified) one.
 //!
-//! Whatever a file lacks makes it smaller. So no size counts until its file has passed here.
+//! The input is the [`Layout`] of both files, and the output is success or the first [`Misfit`].
+//! The new file must have the same symbols, in the same sections and order, and need no more RAM.
+//!
+//! A file that has lost something is smaller too, so a size counts as a saving only after this
+//! check.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -18,19 +21,19 @@ pub enum Misfit {
     /// Only the new file has the symbol.
     #[error("`{0}` would appear")]
     Appears(BString),
-    /// Only the plain file has it.
+    /// Only the plain file has the symbol.
     #[error("`{0}` would vanish")]
     Vanishes(BString),
-    /// It is another kind of symbol.
+    /// The symbol's type, binding or visibility differs, or its size if it is a variable.
     #[error("`{0}` would change its binding, visibility or size")]
     Changes(BString),
-    /// It lies in a section of another name.
+    /// The symbol is in a section of another name.
     #[error("`{0}` would change its section")]
     ChangesSection(BString),
-    /// It has another address, where nothing was to move.
+    /// The symbol has another address, in a comparison that allows no movement.
     #[error("`{0}` would move")]
     Moves(BString),
-    /// Two symbols have changed places.
+    /// Two symbols have changed their relative order.
     #[error("`{0}` would pass `{1}`")]
     Passes(BString, BString),
     /// Only the plain file has the section.
@@ -43,7 +46,7 @@ pub enum Misfit {
 
 type Result<T> = std::result::Result<T, Misfit>;
 
-/// A symbol as it is in the plain file, and in ours.
+/// One symbol, as it is in the plain file and in the new one.
 struct Pair<'a> {
     name: &'a BStr,
     old: &'a Symbol,
@@ -57,12 +60,14 @@ impl Layout {
         moved.map_or(Ok(()), |pair| Err(Misfit::Moves(pair.name.into())))
     }
 
-    /// Fails unless any linker would treat this object as it does `plain`, and need no more RAM.
+    /// Fails unless any linker would treat this object as it treats `plain`, and it needs no more
+    /// RAM.
     pub fn fits_object(&self, plain: &Layout) -> Result<()> {
         let pairs = self.pairs(plain)?;
-        // A script may send such a section to RAM, or give it only so much room.
+        // A linker script may put code in a user-named section into RAM, or into a region of
+        // limited size.
         let named = pairs.iter().filter_map(|pair| {
-            pair.old.section.as_ref().filter(|home| !is_default_section(home, pair.name))
+            pair.old.section.as_ref().filter(|section| !is_default_section(section, pair.name))
         });
         let named: BTreeSet<_> = named.collect();
         self.has_not_grown(plain, |name, section| {
@@ -71,24 +76,27 @@ impl Layout {
         keep_order(pairs, &plain.unplaced_variables())
     }
 
-    /// Fails unless this image has all that `plain` has, in the same order and ranges, and needs no more
-    /// RAM. Only the `unplaced` variables may change places with others.
+    /// Fails unless this image has all the sections and symbols of `plain`, in the same order and
+    /// between the same linker-script symbols, and needs no more RAM. Only the `unplaced` variables
+    /// (see [`Layout::unplaced_variables`]) may be reordered.
     pub fn fits_image(&self, plain: &Layout, unplaced: &BTreeMap<&BStr, &BStr>) -> Result<()> {
         let pairs = self.pairs(plain)?;
         let is_lost =
-            |name: &&BString| !self.sections.contains_key(*name) && !holds_constants(name);
+            |name: &&BString| !self.sections.contains_key(*name) && !is_read_only_data(name);
         if let Some(name) = plain.sections.keys().find(is_lost) {
             return Err(Misfit::SectionVanishes(name.clone()));
         }
-        // A loader may copy any code to RAM. But a function that no script collects is not a section of the user's.
+        // A loader may copy any code section to RAM, so none may grow. Orphan `.text.*` sections
+        // are exempt: they are single functions, and not sections that the user laid out.
         self.has_not_grown(plain, |name, it| {
             it.is_ram || it.is_code && !name.starts_with(b".text.")
         })?;
-        self.keep_sides(plain, &pairs)?;
+        self.keep_sides_of_marks(plain, &pairs)?;
         keep_order(pairs, unplaced)
     }
 
-    /// Fails unless both have the same symbols, alike and in the same sections.
+    /// Pairs the symbols of both files. Fails unless they have the same names, attributes and
+    /// sections.
     fn pairs<'a>(&'a self, plain: &'a Layout) -> Result<Vec<Pair<'a>>> {
         if !self.symbols.keys().eq(plain.symbols.keys()) {
             let only_in =
@@ -98,7 +106,7 @@ impl Layout {
         }
         let pair = |(((name, _), old), new): ((&'a (BString, usize), &'a Symbol), &'a Symbol)| {
             let name = name.as_bstr();
-            require(new.traits == old.traits, || Misfit::Changes(name.into()))?;
+            require(new.attributes == old.attributes, || Misfit::Changes(name.into()))?;
             require(new.section == old.section, || Misfit::ChangesSection(name.into()))?;
             Ok(Pair { name, old, new })
         };
@@ -114,12 +122,12 @@ impl Layout {
             self.sections.iter().filter(|(name, it)| it.size > 0 && is_bounded(name, it))
         {
             let old = plain.sections.get(name).copied().unwrap_or_default();
-            // Code that gains a literal pool is aligned for it.
+            // Code may become more strictly aligned, as it does when it gains a literal pool.
             let is_aligned_alike = new.is_code || new.align <= old.align;
-            // A section that fills its memory up to a fixed address takes the room that others free.
+            // A section that is padded up to a fixed address grows by whatever the others free.
             let fills_up =
                 new.end.is_some() && new.end == old.end && (!new.is_ram || new.occupied == 0);
-            // One that starts earlier may need more padding, and still ends no later.
+            // A section that starts earlier may need more internal padding, and yet end earlier.
             let is_padded = new.end.is_some() && new.end < old.end && new.occupied <= old.occupied;
             let fits = (new.size <= old.size || fills_up || is_padded) && is_aligned_alike;
             require(fits, || Misfit::SectionGrows(name.clone()))?;
@@ -127,37 +135,43 @@ impl Layout {
         Ok(())
     }
 
-    /// Fails if a symbol has passed a mark, such as the start of what start-up code clears.
-    fn keep_sides(&self, plain: &Layout, pairs: &[Pair<'_>]) -> Result<()> {
-        // A script's symbols have no type.
-        let is_mark =
-            |it: &&Pair<'_>| it.old.traits.kind == SymbolKind::Unknown && it.old.traits.is_defined;
+    /// Fails if a symbol has moved to the other side of a *mark*: an untyped symbol, such as the
+    /// one that a linker script defines at the start of `.bss`.
+    fn keep_sides_of_marks(&self, plain: &Layout, pairs: &[Pair<'_>]) -> Result<()> {
+        // Symbols that a linker script defines have no type.
+        let is_mark = |it: &&Pair<'_>| {
+            it.old.attributes.kind == SymbolKind::Unknown && it.old.attributes.is_defined
+        };
         let is_variable =
-            |it: &Pair<'_>| it.old.section.as_ref().is_some_and(|home| plain.is_ram(home));
-        let homes = plain.sections_with_own_addresses();
-        let things = || {
+            |it: &Pair<'_>| it.old.section.as_ref().is_some_and(|section| plain.is_ram(section));
+        let addressable = plain.sections_with_own_addresses();
+        let symbols = || {
             pairs.iter().filter(|it| {
-                let is_in_memory = it.old.section.as_ref().is_some_and(|it| homes.contains(it));
-                !is_mark(it) && is_in_memory && it.old.traits.kind != SymbolKind::Tls
+                let is_in_memory =
+                    it.old.section.as_ref().is_some_and(|it| addressable.contains(it));
+                !is_mark(it) && is_in_memory && it.old.attributes.kind != SymbolKind::Tls
             })
         };
         let has_moved =
             |it: &&Pair<'_>| it.old.section.is_some() && it.old.position != it.new.position;
         let (moved, fixed): (Vec<_>, Vec<_>) = pairs.iter().filter(is_mark).partition(has_moved);
-        keep_sides_of(moved, things())?;
-        // The others may be sizes or fixed addresses, which code passes as it shrinks.
-        let is_number =
+        keep_sides_of(moved, symbols())?;
+        // A mark that has not moved may be a size or a fixed address, which code may pass as it
+        // shrinks. So check only variables against those.
+        let is_absolute =
             |it: &&Pair<'_>| it.old.section.is_none() && it.old.position == it.new.position;
-        let (numbers, fixed): (Vec<_>, Vec<_>) = fixed.into_iter().partition(is_number);
-        let variables = || things().filter(|it| is_variable(it));
+        let (absolute, fixed): (Vec<_>, Vec<_>) = fixed.into_iter().partition(is_absolute);
+        let variables = || symbols().filter(|it| is_variable(it));
         keep_sides_of(fixed, variables())?;
-        // So do variables, if they follow the code in the same memory.
+        // Variables may pass an unchanged absolute mark too, if they follow the code in the same
+        // memory. So check only those whose section starts where it did.
         let start =
             |layout: &Layout, it: &Pair<'_>| layout.sections.get(it.old.section.as_ref()?)?.start();
-        keep_sides_of(numbers, variables().filter(|it| start(self, it) == start(plain, it)))
+        keep_sides_of(absolute, variables().filter(|it| start(self, it) == start(plain, it)))
     }
 
-    /// The loaded sections, apart from overlays. An address in any other says nothing of what lies around it.
+    /// The loaded sections, apart from overlays. Only in these does a symbol's address tell which
+    /// marks it lies between.
     fn sections_with_own_addresses(&self) -> BTreeSet<&BString> {
         let stored = self.sections.iter().filter(|(_, it)| it.is_stored && it.size > 0);
         let mut spans: Vec<_> =
@@ -169,13 +183,15 @@ impl Layout {
     }
 }
 
+/// Fails if one of the `symbols` has changed sides with one of the `marks`.
 fn keep_sides_of<'a>(
     mut marks: Vec<&'a Pair<'a>>,
-    things: impl Iterator<Item = &'a Pair<'a>>,
+    symbols: impl Iterator<Item = &'a Pair<'a>>,
 ) -> Result<()> {
     let (old, new) = (|it: &Pair<'_>| it.old.position.1, |it: &Pair<'_>| it.new.position.1);
     marks.sort_by_key(|mark| old(mark));
-    // For each count of marks, the one among the first so many that is now last, and the first of the rest.
+    // With the marks in their old order, `last_below[n]` is the one among the first `n` with the
+    // highest new address, and `first_above[n]` the one among the last `n` with the lowest.
     let mut last_below = vec![None];
     let mut first_above = vec![None];
     for (&low, &high) in marks.iter().zip(marks.iter().rev()) {
@@ -192,18 +208,19 @@ fn keep_sides_of<'a>(
                 .min_by_key(|it| new(it)),
         );
     }
-    for thing in things {
-        let below = marks.partition_point(|mark| old(mark) <= old(thing));
-        let passed = last_below[below].filter(|mark| new(mark) > new(thing));
+    for symbol in symbols {
+        let below = marks.partition_point(|mark| old(mark) <= old(symbol));
+        let passed = last_below[below].filter(|mark| new(mark) > new(symbol));
         let passed =
-            passed.or(first_above[marks.len() - below].filter(|mark| new(mark) <= new(thing)));
+            passed.or(first_above[marks.len() - below].filter(|mark| new(mark) <= new(symbol)));
         if let Some(mark) = passed {
-            return Err(Misfit::Passes(thing.name.into(), mark.name.into()));
+            return Err(Misfit::Passes(symbol.name.into(), mark.name.into()));
         }
     }
     Ok(())
 }
 
+/// Fails if two symbols of one section have changed order. The `unplaced` variables are exempt.
 fn keep_order(mut pairs: Vec<Pair<'_>>, unplaced: &BTreeMap<&BStr, &BStr>) -> Result<()> {
     pairs.retain(|it| it.old.section.is_some() && !unplaced.contains_key(it.name));
     pairs.sort_by_key(|it| (&it.old.section, it.old.position, it.new.position));
@@ -215,8 +232,9 @@ fn keep_order(mut pairs: Vec<Pair<'_>>, unplaced: &BTreeMap<&BStr, &BStr>) -> Re
     Ok(())
 }
 
-/// Constant pools and jump tables may be all that such a section has.
-fn holds_constants(section: &[u8]) -> bool {
+/// Whether this is a read-only data section. One may vanish, since constant pools and jump tables
+/// may be all that it held.
+fn is_read_only_data(section: &[u8]) -> bool {
     section.starts_with(b".rodata") || section.starts_with(b".srodata")
 }
 

@@ -1,4 +1,8 @@
-//! Reads from an object file what each function takes: its code, and what only code refers to.
+//! Measures how many bytes each function of an object file accounts for.
+//!
+//! The input is an ELF, COFF or Mach-O object. The output is a [`Footprint`] for each function: its
+//! code, the constant-pool entries and outlined code that its relocations refer to, and an estimate
+//! of what the linker will add by alignment or remove by relaxation.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
@@ -15,60 +19,65 @@ use crate::sections::is_writable;
 use crate::thumb::{self, Operation};
 
 const OUTLINED: &str = "OUTLINED_FUNCTION_";
-/// A linker shortens a RISC-V call from two instructions to one.
+/// The change in size when a RISC-V linker relaxes a call from two instructions to one.
 const RELAXED_CALL: i64 = -4;
-/// It drops the instruction that loads the upper part of an address which is near `gp`.
+/// The bytes saved when a RISC-V linker drops the `lui` or `auipc` of an address that is near `gp`.
 const RELAXED_ADDRESS: u64 = 4;
 
-/// The bytes that one function answers for.
+/// The bytes that one function accounts for.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Footprint {
-    /// Its instructions, and the data among them.
+    /// The size of its instructions, and of any data among them.
     pub code: u64,
-    /// The constant-pool entries that it uses outside its code.
+    /// The size of the constant-pool entries that it uses outside its code.
     pub pool: u64,
-    /// The table that it was given, with the padding that a linker can be expected to add.
+    /// The size of the constant table that hoisting gave it, plus the expected linker padding. The
+    /// caller fills this in.
     pub table: u64,
-    /// Its share of the outlined code that it calls.
+    /// Its share of the outlined functions that it calls, each divided among all its call sites.
     pub outlined: u64,
-    /// What a linker can be expected to add by alignment, less what it takes by relaxing calls.
+    /// The alignment padding that the linker is expected to add, less the bytes that call
+    /// relaxation removes.
     pub by_linker: i64,
     /// The bytes of its stack frame.
     pub frame: u64,
-    /// How often it loads the upper part of each address that a RISC-V linker may reach from `gp`.
+    /// On RISC-V, how often it loads the upper bits of each symbol's address, for the symbols that
+    /// the linker may relax to `gp`-relative addressing.
     pub near_gp: BTreeMap<BString, u64>,
-    /// Whether it is Thumb code for ELF that builds a value with `movt`.
+    /// Whether it is Thumb code in an ELF file, and seems to contain a `movt`.
     pub has_movt: bool,
-    /// The part of its code that is a literal pool of Arm at its end.
+    /// On Arm, how many bytes of `code` are the literal pool at the function's end.
     pub literals: u64,
-    /// The padding that aligns that pool.
+    /// The size of the padding that aligns that literal pool.
     pub literal_padding: u64,
 }
 
 impl Footprint {
-    /// What it takes in its object file.
+    /// The function's total size in its object file.
     pub fn own(&self) -> u64 {
         self.code + self.pool + self.table + self.outlined
     }
 
-    /// What it is expected to add to an image.
+    /// The function's expected size in a linked image.
     pub fn linked(&self) -> u64 {
         self.own().saturating_add_signed(self.by_linker)
     }
 
-    /// What it counts for against `plain` in the link that is worst for it. There, other code keeps
-    /// the pool entries that it does without.
+    /// The size to compare with that of the `plain` version, assuming the least favourable link:
+    /// other code keeps alive the pool entries that this version no longer uses. Added stack and
+    /// lost relaxations count too.
     pub fn size_as_object(&self, plain: &Footprint) -> u64 {
         let kept_by_others = plain.pool.saturating_sub(self.pool);
         self.linked() + kept_by_others + self.stack_added(plain) + self.relaxations_lost(plain)
     }
 
-    /// A byte of stack counts as a byte of flash.
+    /// How much larger the stack frame is than in `plain`. A byte of stack costs as much as a byte
+    /// of flash.
     pub fn stack_added(&self, plain: &Footprint) -> u64 {
         self.frame.saturating_sub(plain.frame)
     }
 
-    /// The bytes that it saves on `plain`, and that relaxation to `gp` may have saved in any case.
+    /// The bytes saved over `plain` that `gp` relaxation might have saved anyway.
     pub fn relaxations_lost(&self, plain: &Footprint) -> u64 {
         let fewer = |(symbol, count): (&BString, &u64)| {
             count.saturating_sub(self.near_gp.get(symbol).copied().unwrap_or_default())
@@ -77,8 +86,9 @@ impl Footprint {
     }
 }
 
-pub(crate) struct Code {
-    /// By name. Outlined code is not among them, but is shared out.
+pub(crate) struct CodeSizes {
+    /// By symbol name. Outlined functions are not listed: their sizes are divided among their
+    /// callers.
     pub(crate) functions: BTreeMap<String, Footprint>,
     /// The bytes of all constant pools that lie outside the code.
     pub(crate) pools: u64,
@@ -89,7 +99,7 @@ pub(crate) struct Code {
 /// The index of a section, and an address in it.
 type Place = (usize, u64);
 
-/// What a relocation in a function leads to, and its size.
+/// The target of a relocation in a function, with the target's size.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Reference {
     Pool(Place, u64),
@@ -100,17 +110,18 @@ pub(crate) fn is_outlined(name: &[u8]) -> bool {
     name.contains_str(OUTLINED)
 }
 
-pub(crate) fn read(file: &File<'_>) -> Result<Code> {
+pub(crate) fn read(file: &File<'_>) -> Result<CodeSizes> {
     let symbols = Symbols::new(file)?;
     let (mut references, mut relaxable) = (BTreeMap::new(), BTreeMap::new());
-    let mut code = Code { functions: BTreeMap::new(), pools: 0, stray: 0 };
-    let homes: BTreeSet<usize> = symbols.functions.iter().map(|&(_, section, _)| section).collect();
+    let mut code = CodeSizes { functions: BTreeMap::new(), pools: 0, stray: 0 };
+    let function_sections: BTreeSet<usize> =
+        symbols.functions.iter().map(|&(_, section, _)| section).collect();
     for section in file.sections() {
         let index = section.index().0;
         if entry_size(&section).is_some() {
             code.pools += section.size();
         } else if section.kind() == SectionKind::Text {
-            code.stray += if homes.contains(&index) { 0 } else { section.size() };
+            code.stray += if function_sections.contains(&index) { 0 } else { section.size() };
             let mut previous = None;
             for (offset, relocation) in section.relocations() {
                 let place = (index, section.address() + offset);
@@ -170,7 +181,7 @@ pub(crate) fn read(file: &File<'_>) -> Result<Code> {
     Ok(code)
 }
 
-/// An instruction that a RISC-V linker may drop.
+/// An instruction that RISC-V linker relaxation may delete.
 #[derive(Clone, Copy)]
 enum Relaxable<'data> {
     Call,
@@ -181,7 +192,7 @@ impl<'data> Relaxable<'data> {
     fn of(file: &File<'data>, relocation: &Relocation) -> Option<Relaxable<'data>> {
         let RelocationTarget::Symbol(symbol) = relocation.target() else { return None };
         let symbol = file.symbol_by_index(symbol).ok()?;
-        // `gp` points among the variables, and the small constants may lie with those.
+        // `gp` points into writable data, and `.srodata` may be placed next to that.
         let home = symbol.section_index().and_then(|index| file.section_by_index(index).ok());
         let may_be_near = home.is_none_or(|it| {
             is_writable(&it) || it.name().is_ok_and(|name| name.starts_with(".srodata"))
@@ -204,7 +215,7 @@ struct Symbols<'a, 'data> {
     outlined: BTreeMap<Place, u64>,
     /// The sizes of pool entries that lie among other data, and are known by their labels.
     labelled_entries: BTreeMap<Place, u64>,
-    /// Whether data starts at each of Arm's mapping symbols.
+    /// For each Arm mapping symbol, whether it starts data.
     mapping: BTreeMap<Place, bool>,
 }
 
@@ -223,7 +234,7 @@ impl<'a, 'data> Symbols<'a, 'data> {
         let prefix: &[u8] = if file.format() == BinaryFormat::MachO { b"_" } else { b"" };
         for (index, start, symbol) in defined() {
             let (section, name) = (file.section_by_index(index)?, symbol.name_bytes()?);
-            // Where a symbol has no size, it ends at the next.
+            // A symbol without a size extends to the next symbol, or to the end of its section.
             let end = match starts.range((index.0, start + 1)..(index.0 + 1, 0)).next() {
                 _ if symbol.size() > 0 => start + symbol.size(),
                 Some(&(_, next)) => next,
@@ -251,7 +262,7 @@ impl<'a, 'data> Symbols<'a, 'data> {
         let RelocationTarget::Symbol(symbol) = relocation.target() else { return None };
         let symbol = self.file.symbol_by_index(symbol).ok()?;
         let section = symbol.section_index()?;
-        // Beside a label, an addend only makes up for the length of the instruction.
+        // Against a named symbol, the addend is only the PC bias of the instruction, so ignore it.
         let offset = match symbol.kind() {
             SymbolKind::Section => relocation.addend().max(0) as u64,
             _ => address(self.file, &symbol),
@@ -267,13 +278,14 @@ impl<'a, 'data> Symbols<'a, 'data> {
     }
 }
 
-/// Without the bit that marks a Thumb function.
+/// The address of `symbol`, without the Thumb bit.
 pub(crate) fn address<'data>(file: &File<'data>, symbol: &impl ObjectSymbol<'data>) -> u64 {
     let is_marked = file.architecture() == Architecture::Arm && symbol.kind() == SymbolKind::Text;
     symbol.address() & !u64::from(is_marked)
 }
 
-/// 8 for `.rodata.cst8` or `__literal8`, and `None` for a section that is no constant pool.
+/// The size of each entry of a constant-pool section: 8 for `.rodata.cst8` or `__literal8`. `None`
+/// for any other section.
 pub(crate) fn entry_size(section: &Section<'_, '_>) -> Option<u64> {
     let name = section.name().ok()?;
     let (_, suffix) = name.split_once("rodata.cst").or_else(|| name.split_once("__literal"))?;
@@ -290,7 +302,8 @@ fn riscv_kind(file: &File<'_>, relocation: &Relocation) -> Option<elf::Relocatio
     matches!(file.architecture(), Architecture::Riscv32 | Architecture::Riscv64).then_some(r_type)
 }
 
-/// Data may look like the instruction, which costs one trial.
+/// Whether any halfword of `code` starts a `movt`. Data may give a false positive, which only costs
+/// the caller one trial compile.
 fn has_movt(code: &[u8], is_little_endian: bool) -> bool {
     let halfwords = code.as_chunks::<2>().0.iter();
     let code: Vec<u8> =

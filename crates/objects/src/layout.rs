@@ -1,4 +1,5 @@
-//! The sections and symbols of a file.
+//! Summarizes the sections and symbols of an object file or an image, in a form that is independent
+//! of the file format and can be compared between two builds.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
@@ -17,48 +18,51 @@ use crate::sections::{MERGED_VARIABLES, is_default_section, is_loaded, is_writab
 /// The loaded sections and the symbols of an object file or an image.
 #[derive(Clone, Default)]
 pub struct Layout {
-    /// Those that are loaded. The sections of one name count as one.
+    /// The loaded sections by name. Sections of the same name are combined into one.
     pub sections: BTreeMap<BString, Section>,
-    /// By name, and among namesakes by address.
+    /// Keyed by name, and by rank in address order among the symbols of that name.
     pub(crate) symbols: BTreeMap<(BString, usize), Symbol>,
 }
 
-/// The loaded sections of one name.
+/// All the loaded sections of one name, combined.
 #[derive(Clone, Copy, Default)]
 pub struct Section {
-    /// Their bytes together.
+    /// Their total size in bytes.
     pub size: u64,
     /// The strictest of their alignments.
     pub align: u64,
     /// The address at which the last of them ends in an image. `None` in an object file.
     pub end: Option<u64>,
-    /// It holds instructions.
+    /// Whether the section holds instructions.
     pub is_code: bool,
-    /// It is written to, or copied to where it runs.
+    /// Whether the section takes RAM: it is writable, or its load address differs from its run
+    /// address.
     pub is_ram: bool,
-    /// Its contents take room in flash.
+    /// Whether the section's contents take room in flash, unlike those of `.bss`.
     pub is_stored: bool,
-    /// The sizes of its functions and variables together.
+    /// The total size of the symbols in the section, which excludes padding.
     pub(crate) occupied: u64,
 }
 
 #[derive(Clone)]
 pub(crate) struct Symbol {
-    pub(crate) traits: Traits,
-    /// `None` if it is undefined or absolute.
+    pub(crate) attributes: SymbolAttributes,
+    /// The name of the symbol's section. `None` for an undefined or absolute symbol.
     pub(crate) section: Option<BString>,
-    /// In an object, each section starts at 0 and so needs its index.
+    /// The section index and the address. In an object file every section starts at 0, so the index
+    /// is needed for ordering. In an image it is 0.
     pub(crate) position: (usize, u64),
 }
 
+/// What must stay the same about a symbol, wherever it moves.
 #[derive(Clone, PartialEq)]
-pub(crate) struct Traits {
+pub(crate) struct SymbolAttributes {
     pub(crate) kind: SymbolKind,
     pub(crate) is_defined: bool,
     is_weak: bool,
     scope: SymbolScope,
     visibility: u8,
-    /// Of a variable.
+    /// `None` unless the symbol is a variable, since functions may change size.
     size: Option<u64>,
 }
 
@@ -81,7 +85,7 @@ impl Layout {
             sum.end = (file.kind() != ObjectKind::Relocatable).then_some(end);
             sum.is_code |= section.kind() == SectionKind::Text;
             sum.is_stored |= !section.kind().is_bss();
-            // That one only rounds an address up to the next page.
+            // `.relro_padding` is writable, but only pads up to the next page.
             sum.is_ram |= (is_writable(&section) || is_copied) && name != b".relro_padding";
         }
         for symbol in file.symbols() {
@@ -92,7 +96,7 @@ impl Layout {
             }
         }
         let mut symbols = Vec::new();
-        for symbol in file.symbols().filter(|it| is_of_program(file, it)) {
+        for symbol in file.symbols().filter(|it| is_source_symbol(file, it)) {
             symbols.push((BString::from(symbol.name_bytes()?), Symbol::read(file, &symbol)?));
         }
         symbols.sort_by(|a, b| (&a.0, a.1.position).cmp(&(&b.0, b.1.position)));
@@ -106,14 +110,15 @@ impl Layout {
         Ok(layout)
     }
 
-    /// All that is loaded: code, constants, unwind tables and the initial values of variables.
+    /// The bytes of flash needed: code, constants, unwind tables and the initial values of
+    /// variables.
     pub fn flash(&self) -> u64 {
         self.sections.values().filter(|it| it.is_stored).map(|it| it.size).sum()
     }
 
-    /// Whether it defines a symbol of this `name`.
+    /// Whether the file defines a symbol of this `name`.
     pub fn has_symbol(&self, name: &[u8]) -> bool {
-        self.symbols.get(&(name.into(), 0)).is_some_and(|it| it.traits.is_defined)
+        self.symbols.get(&(name.into(), 0)).is_some_and(|it| it.attributes.is_defined)
     }
 
     /// Whether two variables lie in one section, so that a linker keeps both or neither.
@@ -123,8 +128,8 @@ impl Layout {
         homes.any(|home| self.is_ram(home) && !seen.insert(home))
     }
 
-    /// The variables of an object that name no section, each with the one that it got. The back end
-    /// may merge those, in any order.
+    /// Maps each variable that is in a default section, not a user-named one, to that section's
+    /// name. The back end may merge such variables, in any order.
     pub fn unplaced_variables(&self) -> BTreeMap<&BStr, &BStr> {
         let homes = self.symbols.iter().filter_map(|((name, _), symbol)| {
             let home = symbol.section.as_ref().filter(|home| self.is_ram(home))?;
@@ -139,7 +144,7 @@ impl Layout {
 }
 
 impl Section {
-    /// The address at which they start in an image, if they lie together.
+    /// The section's start address in an image, assuming that its parts are contiguous.
     pub(crate) fn start(&self) -> Option<u64> {
         self.end?.checked_sub(self.size)
     }
@@ -154,7 +159,7 @@ impl Symbol {
             SymbolFlags::Elf { st_other, .. } => st_other.visibility().0,
             _ => 0,
         };
-        let traits = Traits {
+        let attributes = SymbolAttributes {
             kind: symbol.kind(),
             is_defined: symbol.section() != SymbolSection::Undefined,
             is_weak: symbol.is_weak(),
@@ -163,15 +168,17 @@ impl Symbol {
             size: (symbol.kind() == SymbolKind::Data).then(|| symbol.size()),
         };
         let section = section.map(|it| it.name_bytes().map(BString::from)).transpose()?;
-        Ok(Symbol { traits, section, position: (index, footprint::address(file, symbol)) })
+        Ok(Symbol { attributes, section, position: (index, footprint::address(file, symbol)) })
     }
 }
 
-/// Whether a symbol stands for something in the source. The others are made anew with the code.
-fn is_of_program(file: &File<'_>, symbol: &object::Symbol<'_, '_>) -> bool {
+/// Whether a symbol stands for something in the source. The others are generated by the compiler or
+/// the linker, and may come and go when the code changes.
+fn is_source_symbol(file: &File<'_>, symbol: &object::Symbol<'_, '_>) -> bool {
     const LABELS: [&str; 2] = [".L", "$"];
     const MACH_O_LABELS: [&str; 2] = ["l", "L"];
-    /// Routines that come in families, of which the registers in use pick one.
+    /// Prefixes of runtime helpers that come in families, where register allocation decides which
+    /// member is used.
     const HELPERS: [&str; 5] = [
         "__riscv_save_",
         "__riscv_restore_",
@@ -179,11 +186,11 @@ fn is_of_program(file: &File<'_>, symbol: &object::Symbol<'_, '_>) -> bool {
         "__x86_indirect_thunk",
         "__llvm_retpoline",
     ];
-    /// What a linker puts between a branch and its target.
+    /// Parts of the names of the thunks that a linker puts between a branch and its target.
     const THUNKS: [&str; 4] = ["Thunk_", "__long_branch_", "__plt_", "__CortexA"];
     let name = symbol.name_bytes().unwrap_or_default();
     let starts = |starts: &[&str]| starts.iter().any(|start| name.starts_with_str(start));
-    let is_made = starts(&LABELS)
+    let is_generated = starts(&LABELS)
         || starts(&HELPERS)
         || file.format() == BinaryFormat::MachO && starts(&MACH_O_LABELS)
         || starts(&["__"]) && THUNKS.iter().any(|part| name.contains_str(part))
@@ -191,10 +198,12 @@ fn is_of_program(file: &File<'_>, symbol: &object::Symbol<'_, '_>) -> bool {
         || name.contains_str(MERGED_VARIABLES)
         || footprint::is_outlined(name)
         || footprint::is_pool_label(name);
-    !is_made && !name.is_empty() && !matches!(symbol.kind(), SymbolKind::Section | SymbolKind::File)
+    !is_generated
+        && !name.is_empty()
+        && !matches!(symbol.kind(), SymbolKind::Section | SymbolKind::File)
 }
 
-/// The addresses at which each segment of an ELF image runs, and where it is stored.
+/// For each `PT_LOAD` segment of an ELF image, its virtual address range and its load address.
 pub(crate) fn load_addresses(file: &File<'_>) -> Vec<(Range<u64>, u64)> {
     fn of<Elf: FileHeader>(file: &ElfFile<'_, Elf>) -> Vec<(Range<u64>, u64)> {
         let (endian, headers) = (file.endian(), file.elf_program_headers().iter());

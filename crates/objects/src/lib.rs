@@ -1,9 +1,12 @@
-//! Reads, measures and patches the files that compilers and linkers write.
+//! Reads, measures and patches the files that compilers and linkers write: objects, images,
+//! archives and link maps. It knows nothing of constants and runs no programs.
+//!
+//! Throughout, the *plain* file is the one that the build gives without hoisting.
 //!
 //! | To | Use |
 //! |---|---|
 //! | Measure an object's functions | [`MeasuredObject`] |
-//! | Tell whether a file may take another's place | [`Layout`], [`loads_the_same`] |
+//! | Tell whether a file may replace the plain one | [`Layout`], [`loads_the_same`] |
 //! | Read and patch ELF, or archives | [`elf`], [`Archive`] |
 //! | Learn where a linker has put each section | [`LinkMap`] |
 //! | Decode Thumb code | [`thumb`] |

@@ -1,20 +1,22 @@
-//! Reads the map that GNU ld or ld.lld writes of a link: what lies at each address of the image.
+//! Parses the link map (`-Map`) of GNU ld or ld.lld.
 //!
-//! No heading is looked for, since GNU ld translates those.
+//! The input is the map's text. The output is an [`Entry`] for each input section, fill, data
+//! command and location-counter assignment, with its address and size. The parser relies on no
+//! heading of GNU ld's, since those are localized.
 
 use bstr::ByteSlice;
 
-/// The commands by which a script writes numbers or text into a section.
+/// The linker-script commands that emit data into a section.
 const DATA_COMMANDS: [&str; 7] =
     ["BYTE", "SHORT", "LONG", "QUAD", "SQUAD", "ASCIZ", "LINKER_VERSION"];
-/// A shorter gap only aligns what follows it.
+/// A gap shorter than this counts as alignment padding, and not as fill.
 const SHORTEST_FILL: u64 = 16;
 
 /// The text of a link's map.
 #[derive(Clone, Copy)]
 pub struct LinkMap<'a>(pub &'a [u8]);
 
-/// A stretch of an output section.
+/// One address range of an output section, as the map lists it.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Entry<'a> {
     /// The name and the address of the output section.
@@ -26,9 +28,10 @@ pub(crate) struct Entry<'a> {
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Source<'a> {
-    /// A linker also lists its own sections so, under a name for itself or that of the first object.
+    /// An input section. Linker-generated sections are listed this way too, with a placeholder or
+    /// the first object as their `file`.
     Input { file: &'a [u8], section: &'a [u8] },
-    /// `LONG(...)` and its kin.
+    /// The output of a data command such as `LONG(...)`.
     ScriptData,
     /// An assignment from the location counter, as in `start = ABSOLUTE(.)`. It has no size.
     Mark,
@@ -37,8 +40,8 @@ pub(crate) enum Source<'a> {
 }
 
 impl<'a> LinkMap<'a> {
-    /// The bytes that only fill gaps in the output sections that are `counted`, apart from ordinary padding.
-    /// An image takes such room whatever its code needs.
+    /// The total size of the gaps in the output sections whose names are `counted`, apart from
+    /// ordinary alignment padding. The image takes this room however small its code is.
     pub fn fill(self, counted: impl Fn(&[u8]) -> bool) -> u64 {
         let gaps = self.entries().into_iter().filter(|it| it.source == Source::Fill);
         let gaps = gaps.filter(|it| it.size >= SHORTEST_FILL && counted(it.output.0));
@@ -51,7 +54,8 @@ impl<'a> LinkMap<'a> {
     }
 }
 
-/// Each line has four numbers, and then a name that is indented by what it names.
+/// Parses ld.lld's format. Each line has the VMA, LMA, size and alignment, and then a name whose
+/// indentation tells an output section, an input section and a symbol apart.
 ///
 /// ```text
 ///  10000    10000       34     4 .text
@@ -60,7 +64,7 @@ impl<'a> LinkMap<'a> {
 /// ```
 fn lld_entries(map: &[u8]) -> Vec<Entry<'_>> {
     const INDENT: [u8; 8] = [b' '; 8];
-    // Most lines are of symbols, and are told quickly by their blank columns for sections.
+    // Most lines are symbols. Skip them quickly, by their blank `Out` and `In` columns.
     let columns = map.lines().next().and_then(|heading| heading.find("Out ")).unwrap_or_default();
     let is_of_symbol = |line: &[u8]| {
         line.get(columns..).is_some_and(|it| it.starts_with(&[b' '; 2 * INDENT.len()]))
@@ -89,8 +93,9 @@ fn lld_entries(map: &[u8]) -> Vec<Entry<'_>> {
     entries
 }
 
-/// ld.lld lists the records of `.eh_frame` as if they started their output section, even where a script has
-/// put them behind its other `entries`.
+/// Corrects the addresses of `.eh_frame` records among the `entries` of one output section. ld.lld
+/// lists them as if they started that section, even where a script has put them after other input
+/// sections.
 fn place_unwind_frames(entries: &mut [Entry<'_>]) {
     let is_record = |it: &Entry<'_>| matches!(it.source, Source::Input { section, .. } if section.starts_with(b".eh_frame+"));
     let Some(first) = entries.iter().position(is_record).filter(|&it| it > 0) else { return };
@@ -101,8 +106,8 @@ fn place_unwind_frames(entries: &mut [Entry<'_>]) {
     }
 }
 
-/// An output section starts its line, and an input section stands one space in. After a long name the
-/// numbers go to the next line.
+/// Parses GNU ld's format. An output section's name starts in the first column, and an input
+/// section's in the second. After a long name, the address and size go on the next line.
 ///
 /// ```text
 /// .text           0x00010000       0x34
@@ -121,9 +126,10 @@ fn gnu_entries(map: &[u8]) -> Vec<Entry<'_>> {
             Some((line[..at].trim_ascii_end(), address, size, rest.trim_ascii()))
         });
         let Some((name, address, size, rest)) = numbers else {
-            // A heading ends the section before it.
+            // An unindented line, such as a heading, ends the current output section.
             output = output.filter(|_| line.first().is_none_or(|&first| first == b' '));
-            // The number before an assignment is the symbol's value, which need not be its place.
+            // The number before an assignment is the symbol's value, which need not be the location
+            // counter. So use the end of the previous entry.
             let mark = number(line, "0x").filter(|(_, text)| is_mark(text));
             return mark.and(output).map(|output| Entry {
                 output,
@@ -147,14 +153,14 @@ fn gnu_entries(map: &[u8]) -> Vec<Entry<'_>> {
     map.lines().filter_map(entry).collect()
 }
 
-/// The hexadecimal number that `text` starts with, after spaces and a `prefix`, and the rest.
+/// Parses a hexadecimal number after spaces and `prefix`. Returns it with the rest of `text`.
 fn number<'a>(text: &'a [u8], prefix: &str) -> Option<(u64, &'a [u8])> {
     let text = text.trim_ascii_start().strip_prefix(prefix.as_bytes())?;
     let (digits, rest) = text.split_at(text.iter().take_while(|byte| **byte != b' ').count());
     Some((u64::from_str_radix(str::from_utf8(digits).ok()?, 16).ok()?, rest))
 }
 
-/// Whether `text` assigns a symbol something that depends on `.`.
+/// Whether `text` assigns to a symbol an expression that uses the location counter, `.`.
 fn is_mark(text: &[u8]) -> bool {
     let is_in_name = |byte: &u8| byte.is_ascii_alphanumeric() || b"_.$".contains(byte);
     text.split_once_str("=").is_some_and(|(symbol, value)| {

@@ -9,7 +9,8 @@ use crate::error::Result;
 use crate::layout::load_addresses;
 use crate::sections::is_loaded;
 
-/// A hash of the whole file, with its symbols and debug information.
+/// The build ID hashes the whole file, including symbols and debug information, so its bytes are
+/// not compared.
 const BUILD_ID: &[u8] = b".note.gnu.build-id";
 
 #[derive(PartialEq)]
@@ -28,12 +29,12 @@ struct Relocation<'data> {
     offset: u64,
     flags: RelocationFlags,
     addend: i64,
-    /// The name and address of its symbol or section.
+    /// The name and address of the target. For a local symbol, the name is that of its section.
     target: Option<(&'data [u8], u64)>,
 }
 
-/// Whether two images load the same bytes to the same places. Two object files must agree in all
-/// sections but those of DWARF, whose locations depend on an order that LLVM's text does not keep.
+/// Whether two images load the same bytes to the same addresses. Two object files must agree in all
+/// sections but DWARF, whose locations depend on an order that textual LLVM IR does not preserve.
 pub fn loads_the_same(a: &[u8], b: &[u8]) -> Result<bool> {
     let (a, b) = (File::parse(a)?, File::parse(b)?);
     Ok(header(&a) == header(&b) && contents(&a)? == contents(&b)?)
@@ -41,7 +42,7 @@ pub fn loads_the_same(a: &[u8], b: &[u8]) -> Result<bool> {
 
 fn header(file: &File<'_>) -> (ObjectKind, FileFlags, u64, Vec<(std::ops::Range<u64>, u64)>) {
     let flags = match file.flags() {
-        // A linker takes the OS/ABI from its first object. No program can tell.
+        // The linker copies the OS/ABI field from its first object, and no program can observe it.
         FileFlags::Elf { e_flags, .. } => {
             FileFlags::Elf { os_abi: elf::ELFOSABI_NONE, abi_version: 0, e_flags }
         }
@@ -53,7 +54,7 @@ fn header(file: &File<'_>) -> (ObjectKind, FileFlags, u64, Vec<(std::ops::Range<
 fn contents<'data>(file: &File<'data>) -> Result<Vec<Contents<'data>>> {
     let is_object = file.kind() == ObjectKind::Relocatable;
     let sections =
-        file.sections().filter(|it| if is_object { !is_derived(it) } else { is_loaded(it) });
+        file.sections().filter(|it| if is_object { !depends_on_dwarf(it) } else { is_loaded(it) });
     let read = |section: Section<'data, '_>| {
         let name = section.name_bytes()?;
         let relocations = section.relocations().filter(|_| is_object).map(|(offset, it)| {
@@ -77,8 +78,9 @@ fn contents<'data>(file: &File<'data>) -> Result<Vec<Contents<'data>>> {
     sections.map(read).collect()
 }
 
-/// DWARF, and the tables whose numbering follows from it.
-fn is_derived(section: &Section<'_, '_>) -> bool {
+/// Whether `section` is DWARF, or a symbol, string or relocation table, whose numbering changes
+/// with the DWARF.
+fn depends_on_dwarf(section: &Section<'_, '_>) -> bool {
     const STARTS: [&str; 6] = [".debug_", ".rel", ".crel", ".symtab", ".strtab", ".llvm_addrsig"];
     let is_listed = section.name().is_ok_and(|name| STARTS.iter().any(|it| name.starts_with(it)));
     is_listed && !is_loaded(section) || section.segment_name() == Ok(Some("__DWARF"))

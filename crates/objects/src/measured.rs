@@ -1,4 +1,5 @@
-//! An object file with its sizes, and what it counts for against another.
+//! An object file with its measured sizes, and the cost by which it is compared with the plain
+//! object.
 
 use std::collections::BTreeMap;
 
@@ -17,13 +18,13 @@ pub type Frames = BTreeMap<BString, u64>;
 pub struct MeasuredObject {
     /// The whole file.
     pub bytes: Vec<u8>,
-    /// Its sections and symbols.
+    /// The object's sections and symbols.
     pub layout: Layout,
     /// The bytes of code and constant pools.
     pub code: u64,
-    /// The part of that which belongs to no function. On SystemZ, the instructions that `exrl` runs.
+    /// The part of `code` in sections without a function, such as the targets of `exrl` on SystemZ.
     pub stray: u64,
-    /// By the name of each function's symbol.
+    /// The footprint of each function, by symbol name.
     pub functions: BTreeMap<String, Footprint>,
     mergeable: Mergeable,
 }
@@ -32,14 +33,14 @@ impl MeasuredObject {
     /// Measures the `bytes` of an ELF, COFF or Mach-O object.
     pub fn read(bytes: Vec<u8>) -> Result<MeasuredObject> {
         let file = File::parse(&*bytes)?;
-        let footprint::Code { functions, pools, stray } = footprint::read(&file)?;
+        let footprint::CodeSizes { functions, pools, stray } = footprint::read(&file)?;
         let text = file.sections().filter(|it| it.kind() == SectionKind::Text);
         let code = pools + text.map(|section| section.size()).sum::<u64>();
         let (layout, mergeable) = (Layout::of(&file)?, Mergeable::read(&file)?);
         Ok(MeasuredObject { bytes, layout, code, stray, functions, mergeable })
     }
 
-    /// Adds the stack frames, which only the compiler knows.
+    /// Fills in the sizes of the stack frames, which only the compiler knows.
     pub fn with_frames(mut self, frames: &Frames) -> MeasuredObject {
         for (name, footprint) in &mut self.functions {
             footprint.frame = frames.get(name.as_bytes()).copied().unwrap_or_default();
@@ -47,7 +48,8 @@ impl MeasuredObject {
         self
     }
 
-    /// Each function that `plain` has too: its name, its footprint here, and that there.
+    /// For each function that both objects have: its name, its footprint in `self`, and its
+    /// footprint in `plain`.
     pub fn beside<'a>(
         &'a self,
         plain: &'a MeasuredObject,
@@ -56,7 +58,8 @@ impl MeasuredObject {
         functions.filter_map(|(name, new)| Some((&**name, new, plain.functions.get(name)?)))
     }
 
-    /// The bytes of its code, pools and tables. `None` unless it is smaller than `plain`, with no function larger.
+    /// The total size of code, pools and tables. `None` unless the object is smaller than `plain`,
+    /// and no function's code has grown.
     pub fn weight_by_functions(&self, plain: &MeasuredObject) -> Option<u64> {
         let is_smaller = self.code < plain.code && self.layout.flash() < plain.layout.flash();
         let has_grown = self.beside(plain).any(|(_, new, old)| new.code > old.code);
@@ -64,15 +67,16 @@ impl MeasuredObject {
         (is_smaller && !has_grown && self.stray <= plain.stray).then_some(self.code + tables)
     }
 
-    /// What this counts for against `plain`, whatever it is linked with and however. `None` unless it
-    /// is smaller, and fit to take its place.
+    /// A pessimistic cost in bytes, which holds however the object is later linked. `None` unless
+    /// the object is smaller and cheaper than `plain`, and passes [`Layout::fits_object`].
     pub fn weight_as_object(&self, plain: &MeasuredObject) -> Option<u64> {
-        let weight = |product: &MeasuredObject| {
+        let weight = |object: &MeasuredObject| {
             let mut weight =
-                product.layout.flash() + plain.mergeable.bytes_missing_from(&product.mergeable);
-            for (_, new, old) in product.beside(plain) {
+                object.layout.flash() + plain.mergeable.bytes_missing_from(&object.mergeable);
+            for (_, new, old) in object.beside(plain) {
                 let charges = new.stack_added(old) + new.relaxations_lost(old);
-                // A function that grew may be the one that the linker keeps, so its growth counts more.
+                // The linker may keep a function that grew and discard those that shrank, so charge
+                // half as much again for growth.
                 let growth = new.size_as_object(old).saturating_sub(old.size_as_object(old));
                 weight = (weight + charges + growth / 2).saturating_add_signed(new.by_linker);
             }

@@ -1,4 +1,4 @@
-//! The strings and constants of an object that a linker keeps only one copy of.
+//! Collects the strings and constants of an object that the linker deduplicates across objects.
 
 use std::collections::BTreeSet;
 
@@ -34,7 +34,8 @@ impl Mergeable {
         Ok(Mergeable(entries))
     }
 
-    /// Another object may hold each of them too, so that an image loses none.
+    /// The total size of the entries that `other` lacks. Dropping them may save nothing in the
+    /// image, since another object may hold them too.
     pub(crate) fn bytes_missing_from(&self, other: &Mergeable) -> u64 {
         self.0.difference(&other.0).map(|entry| entry.len() as u64).sum()
     }

@@ -1,4 +1,8 @@
-//! Works out from a link's map where each input section lies in the image.
+//! Works out where each input section lies in the image.
+//!
+//! The input is a link map, which names files and sections only as text, with the image and the
+//! objects. The output is a list of [`Placement`]s, which identify sections by index and classify
+//! what the linker generated itself.
 
 use std::collections::VecDeque;
 
@@ -11,28 +15,29 @@ use crate::elf::Elf;
 use crate::error::{Error, Result};
 use crate::link_map::{Entry, Source};
 
-/// What GNU ld and ld.lld call themselves where they list their own sections.
-const LINKERS: [&[u8]; 2] = [b"linker stubs", b"<internal>"];
+/// The file names under which GNU ld and ld.lld list the sections that they generate.
+const LINKER_FILE_NAMES: [&[u8]; 2] = [b"linker stubs", b"<internal>"];
 
-/// A stretch of a linked image.
+/// An address range of a linked image, and what it holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Placement {
-    /// The index of the image's section. Overlays share addresses.
+    /// The index of the output section. The address alone is ambiguous, since overlays share
+    /// addresses.
     pub output: usize,
-    /// Where it runs.
+    /// The virtual (run-time) address.
     pub address: u64,
     /// In bytes.
     pub size: u64,
-    /// What is there.
+    /// What the range holds.
     pub content: Content,
 }
 
 /// One section of one of a link's objects, by their indices.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct InputSection {
-    /// Among the objects of the link.
+    /// The index of the object among those of the link.
     pub object: usize,
-    /// Within that object.
+    /// The index of the section in that object.
     pub section: usize,
 }
 
@@ -40,24 +45,26 @@ pub struct InputSection {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Content {
-    /// An input section as it is, with its relocations applied.
+    /// An input section, copied unchanged but for its relocations.
     Input(InputSection),
-    /// Code that takes a branch further than it reaches.
+    /// Veneers (range-extension thunks), for branches that do not reach their targets.
     Veneers,
     /// Entries of `.ARM.exidx`, which a linker sorts, merges and adds to.
     UnwindIndex,
-    /// Records of `.eh_frame`, which a linker thins out.
+    /// Records of `.eh_frame`, of which a linker drops the unused and duplicate ones.
     UnwindFrames,
     /// The global offset table.
     Got,
-    /// Nothing: a script gives a symbol its value here.
+    /// An empty range, where a script defines a symbol from the location counter.
     Mark,
-    /// Anything else: merged strings, common variables, raw files, notes, and a script's data and fill.
+    /// Anything else: merged strings, common symbols, raw binary inputs, notes, and a script's data
+    /// and fill.
     Other,
 }
 
 impl LinkMap<'_> {
-    /// What lies in the `image`, apart from debug information. The map calls the `objects` by these `names`.
+    /// The placements in `image`, apart from debug information. `names` gives the name by which the
+    /// map refers to each of the `objects`.
     ///
     /// ```no_run
     /// use consthoist_objects::{LinkMap, elf::Elf};
@@ -79,17 +86,17 @@ impl LinkMap<'_> {
             .zip(0..)
             .map(|(it, index)| ((it.name, it.header.sh_addr), index))
             .collect();
-        let mut finder = Finder {
+        let mut matcher = SectionMatcher {
             objects,
             files: names.iter().map(AsRef::as_ref).collect(),
-            unplaced: FxHashMap::default(),
+            unmatched: FxHashMap::default(),
             linked: image.symbols.iter().map(|it| (it.name, it.start() as u64)).collect(),
         };
         for (index, (object, name)) in objects.iter().zip(names).enumerate() {
             for (section, it) in
                 object.sections.iter().enumerate().filter(|(_, it)| it.has(elf::SHF_ALLOC))
             {
-                let namesakes = finder.unplaced.entry((name.as_ref(), it.name)).or_default();
+                let namesakes = matcher.unmatched.entry((name.as_ref(), it.name)).or_default();
                 namesakes.push_back(InputSection { object: index, section });
             }
         }
@@ -102,8 +109,9 @@ impl LinkMap<'_> {
             else {
                 continue;
             };
-            // A script may keep data out of memory, and let code use its addresses as numbers.
-            let content = match finder.content(entry) {
+            // A script may put input sections in a non-allocated output section, and let code use
+            // their addresses as numbers. So keep those too.
+            let content = match matcher.content(entry) {
                 Ok(content @ Content::Input(_)) => content,
                 content if image.sections[output].has(elf::SHF_ALLOC) => content?,
                 _ => continue,
@@ -114,23 +122,25 @@ impl LinkMap<'_> {
     }
 }
 
-struct Finder<'a> {
+/// Matches the entries of a link map with the input sections of the objects.
+struct SectionMatcher<'a> {
     objects: &'a [Elf<'a>],
     files: FxHashSet<&'a [u8]>,
-    /// By the names of file and section. An archive may repeat the first, and an object the second.
-    unplaced: FxHashMap<(&'a [u8], &'a [u8]), VecDeque<InputSection>>,
+    /// The input sections not yet matched, by file name and section name. Neither is unique: an
+    /// archive may repeat a member's name, and an object a section's.
+    unmatched: FxHashMap<(&'a [u8], &'a [u8]), VecDeque<InputSection>>,
     /// The name and address of each symbol of the image.
     linked: FxHashSet<(&'a [u8], u64)>,
 }
 
-impl<'a> Finder<'a> {
+impl<'a> SectionMatcher<'a> {
     fn content(&mut self, entry: Entry<'a>) -> Result<Content> {
         let Source::Input { file, section: name } = entry.source else {
             return Ok(if entry.source == Source::Mark { Content::Mark } else { Content::Other });
         };
         let unknown = || Error::UnknownInput(format!("{}:({})", file.as_bstr(), name.as_bstr()));
-        let is_of_linker = LINKERS.contains(&file);
-        let made = match name {
+        let is_of_linker = LINKER_FILE_NAMES.contains(&file);
+        let generated = match name {
             _ if name.starts_with(b".ARM.exidx") => Some(Content::UnwindIndex),
             _ if name == b".eh_frame" || name.starts_with(b".eh_frame+") => {
                 Some(Content::UnwindFrames)
@@ -141,11 +151,11 @@ impl<'a> Finder<'a> {
             b".got" | b".got.plt" => Some(Content::Got),
             _ => None,
         };
-        let Some(namesakes) = self.unplaced.get_mut(&(file, name)).filter(|_| made.is_none())
+        let Some(namesakes) = self.unmatched.get_mut(&(file, name)).filter(|_| generated.is_none())
         else {
-            // A raw file becomes a section `.data`.
+            // A raw binary input is none of the objects, and appears as a `.data` section.
             let is_known = is_of_linker || self.files.contains(file) || name == b".data";
-            return made.or(is_known.then_some(Content::Other)).ok_or_else(unknown);
+            return generated.or(is_known.then_some(Content::Other)).ok_or_else(unknown);
         };
 
         let section = |id: &InputSection| &self.objects[id.object].sections[id.section];
@@ -157,7 +167,7 @@ impl<'a> Finder<'a> {
                 self.linked.contains(&(it.name, entry.address.wrapping_add(it.start() as u64)))
             })
         };
-        // A linker leaves alone a mergeable section that has relocations.
+        // The linker does not merge an `SHF_MERGE` section that has relocations.
         let is_merged = |id: &InputSection| {
             section(id).has(elf::SHF_MERGE) && section(id).relocations.is_empty()
         };

@@ -1,12 +1,13 @@
-//! What kind of section one is, by its flags and its name.
+//! Classifies sections by their flags and names.
 
 use bstr::ByteSlice;
 use object::{ObjectSection, Section, SectionFlags, SectionKind, elf};
 
-/// Where compilers put code that names no section, by how often it is expected to run.
+/// The sections in which compilers put code that has no section attribute, depending on how hot it
+/// is.
 pub const DEFAULT_CODE_SECTIONS: [&str; 6] =
     [".text", ".text.hot", ".text.unlikely", ".text.startup", ".text.exit", ".text.split"];
-/// Where they put variables and constants that name none, and Mach-O's names for all three.
+/// The default sections for variables and constants, and Mach-O's defaults for both code and data.
 const OTHER_DEFAULT_SECTIONS: [&str; 11] = [
     ".data",
     ".sdata",
@@ -20,10 +21,10 @@ const OTHER_DEFAULT_SECTIONS: [&str; 11] = [
     "__bss",
     "__common",
 ];
-/// Part of the name of the variable into which LLVM merges others.
+/// Part of the name of the variable into which LLVM's GlobalMerge pass combines others.
 pub(crate) const MERGED_VARIABLES: &str = "_MergedGlobals";
 
-/// Whether a compiler would put `symbol` into a `section` of this name unasked, with or without
+/// Whether a compiler would put `symbol` into a `section` of this name by default, with or without
 /// `-ffunction-sections` and `-fdata-sections`.
 ///
 /// ```
@@ -35,7 +36,7 @@ pub(crate) const MERGED_VARIABLES: &str = "_MergedGlobals";
 pub fn is_default_section(section: &[u8], symbol: &[u8]) -> bool {
     let names_symbol = |rest: &[u8]| match rest {
         [] | [b'.'] => true,
-        // An optimizer's copy of a function has a suffix, as in `parse.part.0`.
+        // A clone that the optimizer made of a function has a suffix, as in `parse.part.0`.
         [b'.', name @ ..] => matches!(symbol.strip_prefix(name), Some([] | [b'.', ..])),
         _ => false,
     };

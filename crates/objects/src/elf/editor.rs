@@ -1,4 +1,5 @@
-//! Changes an ELF file without renumbering its sections, so that sections of any kind stay right.
+//! Patches an ELF file without renumbering its sections, so that section indices stay valid even in
+//! sections of unknown types.
 
 use std::collections::BTreeMap;
 
@@ -7,8 +8,8 @@ use object::{Endian, elf};
 use super::{Elf, Rel, SectionHeader, Sym, Symbol};
 use crate::error::{Error, Result};
 
-/// Collects changes to a file. A section's new content takes the place of the old where it fits, and
-/// otherwise goes to the end of the file.
+/// Collects changes to a file. A section's new contents overwrite the old if they fit, and
+/// otherwise are appended to the file.
 ///
 /// ```no_run
 /// use consthoist_objects::elf::{Editor, Elf};
@@ -22,11 +23,11 @@ use crate::error::{Error, Result};
 /// ```
 pub struct Editor<'a> {
     file: &'a Elf<'a>,
-    /// The table of sections. Their offsets and sizes are worked out in the end.
+    /// The section header table. [`Editor::finish`] sets the offsets and sizes of changed sections.
     pub headers: Vec<SectionHeader>,
-    /// The table of symbols.
+    /// The symbol table.
     pub symbols: Vec<Sym>,
-    /// Of the sections that have changed.
+    /// The new contents of the changed sections, by section index.
     contents: BTreeMap<usize, Vec<u8>>,
 }
 
@@ -41,7 +42,8 @@ impl<'a> Editor<'a> {
         }
     }
 
-    /// Replaces the content of a `section` by `data` that is not compressed, whatever the section was.
+    /// Replaces the contents of `section` with uncompressed `data`, and clears `SHF_COMPRESSED` if
+    /// it was set.
     pub fn set_data(&mut self, section: usize, data: Vec<u8>) {
         let Some(header) = self.headers.get_mut(section) else { return };
         if header.sh_flags.contains(elf::SHF_COMPRESSED) {
@@ -51,7 +53,8 @@ impl<'a> Editor<'a> {
         self.contents.insert(section, data);
     }
 
-    /// Replaces the relocations of a `section`. They hold their addends if the old ones did.
+    /// Replaces the relocations of `section`. They are written as RELA if the old ones had explicit
+    /// addends, and otherwise as REL.
     pub fn set_relocations(&mut self, section: usize, relocations: &[Rel]) {
         let (Some(target), encoder) = (self.file.sections.get(section), self.file.encoder) else {
             return;
@@ -70,7 +73,7 @@ impl<'a> Editor<'a> {
                 self.add_section(&[b".rel", target.name].concat(), header)
             }
         };
-        // The old table may have had the compact encoding.
+        // The old table may have been CREL, so reset the header to plain REL or RELA.
         let (usual, header) = (
             encoder.relocation_section_header(target.has_explicit_addends),
             &mut self.headers[table],
@@ -91,15 +94,17 @@ impl<'a> Editor<'a> {
         self.headers.len() - 1
     }
 
-    /// Adds a `symbol`, and returns its index. It must not be local, since it comes last.
+    /// Appends a `symbol`, and returns its index. It must not be local, since ELF puts local
+    /// symbols first.
     pub fn add_symbol(&mut self, name: &[u8], symbol: Sym) -> u32 {
-        let st_name = self.add_name(self.file.symbol_names, name);
+        let st_name = self.add_name(self.file.string_table, name);
         self.symbols.push(Sym { st_name, ..symbol });
         self.symbols.len() as u32 - 1
     }
 
-    /// Takes the symbols that are `unwanted` out of a linked image, and blanks their names, which no other
-    /// name may end with. A relocation that named one gets the index that `substitute` gives for it.
+    /// Removes the `unwanted` symbols from a linked image, and zeroes their names in the string
+    /// table. No other name may share those bytes through tail merging. A relocation against a
+    /// removed symbol is redirected to the symbol whose old index `substitute` returns.
     pub fn remove_symbols(
         &mut self,
         unwanted: impl Fn(&Symbol<'_>) -> bool,
@@ -111,7 +116,7 @@ impl<'a> Editor<'a> {
             new_indices.push(self.symbols.len() as u32);
             if unwanted(symbol) {
                 let name =
-                    self.data(file.symbol_names).iter_mut().skip(symbol.entry.st_name as usize);
+                    self.data(file.string_table).iter_mut().skip(symbol.entry.st_name as usize);
                 name.take(symbol.name.len()).for_each(|byte| *byte = 0);
             } else {
                 self.symbols.push(symbol.entry.clone());
@@ -138,15 +143,15 @@ impl<'a> Editor<'a> {
         }
     }
 
-    /// The new file.
+    /// Returns the bytes of the patched file.
     pub fn finish(mut self) -> Result<Vec<u8>> {
         let Elf { encoder, bytes: old, .. } = *self.file;
         self.encode_symbols()?;
         let mut bytes = old.to_vec();
         for (&index, data) in &self.contents {
             let header = self.headers.get_mut(index).ok_or(Error::Invalid("a table is missing"))?;
-            let room = self.file.sections.get(index).map_or(0, |it| it.data.len());
-            header.sh_offset = store(&mut bytes, header.sh_offset, room, data);
+            let capacity = self.file.sections.get(index).map_or(0, |it| it.data.len());
+            header.sh_offset = store(&mut bytes, header.sh_offset, capacity, data);
             header.sh_size = data.len() as u64;
         }
 
@@ -155,8 +160,8 @@ impl<'a> Editor<'a> {
         layout.section_num = self.headers.len() as u32;
         encoder.null_section_header(&mut table, &layout);
         self.headers.iter().skip(1).for_each(|it| encoder.section_header(&mut table, it));
-        let room = self.file.sections.len() * encoder.section_header_size() as usize;
-        layout.e_shoff = store(&mut bytes, layout.e_shoff, room, &table);
+        let capacity = self.file.sections.len() * encoder.section_header_size() as usize;
+        layout.e_shoff = store(&mut bytes, layout.e_shoff, capacity, &table);
         let encoded = encoder.file_header(&mut header, &self.file.header, &layout);
         encoded.map_err(|_| Error::Invalid("it has too many segments"))?;
         store(&mut bytes, 0, header.len(), &header);
@@ -164,7 +169,7 @@ impl<'a> Editor<'a> {
     }
 
     fn encode_symbols(&mut self) -> Result<()> {
-        let Elf { encoder, symbol_table, large_indices, .. } = *self.file;
+        let Elf { encoder, symbol_table, shndx_table, .. } = *self.file;
         if symbol_table == 0 {
             return Err(Error::Invalid("it has no symbols"));
         }
@@ -174,7 +179,7 @@ impl<'a> Editor<'a> {
             indices.extend(encoder.endian().write_u32(index));
         }
         self.contents.insert(symbol_table, table);
-        self.contents.extend((large_indices != 0).then_some((large_indices, indices)));
+        self.contents.extend((shndx_table != 0).then_some((shndx_table, indices)));
         Ok(())
     }
 
@@ -191,9 +196,10 @@ impl<'a> Editor<'a> {
     }
 }
 
-/// Writes `data` over the `room` at `offset` if it fits there, and else at the end. Returns where it is.
-fn store(file: &mut Vec<u8>, offset: u64, room: usize, data: &[u8]) -> u64 {
-    let old = file.get_mut(offset as usize..).and_then(|it| it.get_mut(..room));
+/// Writes `data` over the `capacity` bytes at `offset` if it fits, and otherwise appends it to the
+/// file. Returns the offset used.
+fn store(file: &mut Vec<u8>, offset: u64, capacity: usize, data: &[u8]) -> u64 {
+    let old = file.get_mut(offset as usize..).and_then(|it| it.get_mut(..capacity));
     if let Some((start, rest)) = old.and_then(|it| it.split_at_mut_checked(data.len())) {
         start.copy_from_slice(data);
         rest.fill(0);

@@ -1,4 +1,5 @@
-//! ELF files of either width and byte order as plain tables, and the one way to patch them.
+//! Parses ELF files of either class and byte order into plain tables of sections, symbols and
+//! relocations ([`Elf`]), and writes patched copies of them ([`Editor`]).
 
 mod attributes;
 mod editor;
@@ -13,7 +14,8 @@ use object::{Endian, Endianness, FileKind};
 
 use crate::error::{Error, Result};
 
-/// An object file or an image. All indices in it are in range.
+/// A parsed object file or image. The section and symbol indices in its symbols and relocations are
+/// known to be in range.
 ///
 /// ```no_run
 /// let bytes = std::fs::read("main.o")?;
@@ -24,50 +26,51 @@ use crate::error::{Error, Result};
 pub struct Elf<'a> {
     /// The whole file.
     pub bytes: &'a [u8],
-    /// Its type, machine and entry point.
+    /// The ELF header: type, machine and entry point.
     pub header: FileHeader,
-    /// By their indices.
+    /// The sections, indexed as in the file.
     pub sections: Vec<Section<'a>>,
-    /// By their indices. Dynamic symbols are not among them.
+    /// The symbols of `.symtab`, indexed as in the file. Dynamic symbols are not included.
     pub symbols: Vec<Symbol<'a>>,
     encoder: Encoder<Endianness>,
     layout: FileHeaderLayout,
-    /// The sections that hold the symbols, their names, and their large section indices. Each is 0 if
-    /// there is none.
+    /// The section indices of `.symtab`, its string table and `.symtab_shndx`. Each is 0 if the
+    /// section is missing.
     symbol_table: usize,
-    symbol_names: usize,
-    large_indices: usize,
+    string_table: usize,
+    shndx_table: usize,
 }
 
-/// A section, with what other sections say of it.
+/// A section, with its relocations and the symbols defined in it.
 #[non_exhaustive]
 pub struct Section<'a> {
-    /// Its entry in the table of sections.
+    /// The section header.
     pub header: SectionHeader,
     /// Such as `.text.main`.
     pub name: &'a [u8],
-    /// Empty if it takes no room in the file.
+    /// The contents. Empty for `SHT_NOBITS`.
     pub data: &'a [u8],
     /// The relocations that apply to it.
     pub relocations: Vec<Rel>,
-    /// Whether those hold their addends. Otherwise each addend stands in the field that is relocated.
+    /// Whether the relocations have explicit addends (RELA). Otherwise each addend is stored in the
+    /// relocated field.
     pub has_explicit_addends: bool,
-    /// The section that holds them.
+    /// The index of the section that holds the relocations.
     pub relocation_table: Option<usize>,
-    /// The symbols that it defines, but not the one for the section itself.
+    /// The indices of the symbols defined in this section, apart from its `STT_SECTION` symbol.
     pub symbols: Vec<usize>,
 }
 
 /// A symbol, with its name.
 #[non_exhaustive]
 pub struct Symbol<'a> {
-    /// Its entry in the table of symbols.
+    /// The symbol table entry.
     pub entry: Sym,
-    /// Empty for the symbol of a section.
+    /// Empty for a section symbol.
     pub name: &'a [u8],
 }
 
-/// What one of Arm's mapping symbols says of the bytes from it on.
+/// What an Arm mapping symbol says the bytes from its address on are.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Mapping {
     /// `$t`
@@ -120,7 +123,8 @@ impl<'a> Elf<'a> {
             symbols.push(symbol);
         }
 
-        // Loaded ones are for a dynamic linker, or are data: GNU ld gives `.relocate` this type by its name.
+        // Skip allocated relocation sections. They are for a dynamic linker, or are really data:
+        // GNU ld gives an output section named `.relocate` this type because of its name.
         let is_static =
             |header: &Header::SectionHeader| !header.sh_flags(endian).contains(elf::SHF_ALLOC);
         for (index, header) in table.enumerate().filter(|(_, header)| is_static(header)) {
@@ -147,12 +151,12 @@ impl<'a> Elf<'a> {
             encoder: Encoder::new(endian, header.is_type_64(), header.e_machine(endian)),
             layout: FileHeaderLayout::from_raw(endian, header, bytes)?,
             symbol_table: entries.section().0,
-            symbol_names: entries.string_section().0,
-            large_indices: entries.shndx_section().0,
+            string_table: entries.string_section().0,
+            shndx_table: entries.shndx_section().0,
         })
     }
 
-    /// Whether it is for little-endian 32-bit Arm.
+    /// Whether the file is for little-endian 32-bit Arm.
     pub fn is_arm(&self) -> bool {
         self.header.e_machine == elf::EM_ARM
             && self.encoder.endian() == Endianness::Little
@@ -167,7 +171,7 @@ impl<'a> Elf<'a> {
         section.symbols.iter().filter_map(|&index| self.symbols.get(index))
     }
 
-    /// The signature and the members of a `section` that is a comdat group.
+    /// If `section` is a COMDAT group, its signature and the indices of its member sections.
     pub fn comdat(&self, section: &Section<'_>) -> Option<(&'a [u8], Vec<usize>)> {
         let (words, _) = section.data.as_chunks();
         let mut words = words.iter().map(|word| self.encoder.endian().read_u32(*word));
@@ -179,7 +183,8 @@ impl<'a> Elf<'a> {
     }
 }
 
-/// The entries of a table of relocations in any encoding, and whether they hold their addends.
+/// Decodes a REL, RELA or CREL section into its entries, and whether their addends are explicit.
+/// `None` for a section of another type.
 fn relocations<Header: RawHeader>(
     table: &Header::SectionHeader,
     endian: Header::Endian,
@@ -204,22 +209,22 @@ fn relocations<Header: RawHeader>(
 }
 
 impl Section<'_> {
-    /// Whether it has this `flag`.
+    /// Whether the section has this `flag`.
     pub fn has(&self, flag: elf::SectionFlags) -> bool {
         self.header.sh_flags.contains(flag)
     }
 
-    /// Whether it holds any instructions.
+    /// Whether the section is executable and not empty.
     pub fn holds_code(&self) -> bool {
         self.has(elf::SHF_EXECINSTR) && !self.data.is_empty()
     }
 
-    /// Where it runs, in an image.
+    /// The section's virtual address in an image.
     pub fn address(&self) -> usize {
         self.header.sh_addr as usize
     }
 
-    /// In bytes, and at least 1.
+    /// The section's alignment in bytes, which is at least 1.
     pub fn align(&self) -> usize {
         self.header.sh_addralign.max(1) as usize
     }
@@ -231,22 +236,22 @@ impl Section<'_> {
 }
 
 impl Symbol<'_> {
-    /// The index of its section. `None` if it is undefined, absolute or common.
+    /// The index of the symbol's section. `None` for an undefined, absolute or common symbol.
     pub fn section(&self) -> Option<usize> {
         self.entry.section.map(|index| index as usize)
     }
 
-    /// Whether its type is `STT_FUNC`.
+    /// Whether the symbol's type is `STT_FUNC`.
     pub fn is_function(&self) -> bool {
         self.entry.st_info.st_type() == elf::STT_FUNC
     }
 
-    /// Whether it stands for the start of its section.
+    /// Whether the symbol's type is `STT_SECTION`.
     pub fn is_section(&self) -> bool {
         self.entry.st_info.st_type() == elf::STT_SECTION
     }
 
-    /// Whether only its own file can refer to it.
+    /// Whether the symbol's binding is `STB_LOCAL`.
     pub fn is_local(&self) -> bool {
         self.entry.st_info.st_bind() == elf::STB_LOCAL
     }
@@ -256,27 +261,27 @@ impl Symbol<'_> {
         !self.is_local() || self.entry.st_other.visibility() != elf::STV_DEFAULT
     }
 
-    /// Whether it gives way to another definition, or may stay undefined.
+    /// Whether the symbol's binding is `STB_WEAK`.
     pub fn is_weak(&self) -> bool {
         self.entry.st_info.st_bind() == elf::STB_WEAK
     }
 
-    /// Whether another file has to define it.
+    /// Whether the symbol's section is `SHN_UNDEF`.
     pub fn is_undefined(&self) -> bool {
         self.entry.st_shndx == elf::SHN_UNDEF
     }
 
-    /// Its value, without the bit that marks a Thumb function.
+    /// The symbol's value, without the Thumb bit of a function.
     pub fn start(&self) -> usize {
         self.entry.st_value as usize & !usize::from(self.is_function())
     }
 
-    /// Its start and its size together.
+    /// [`Symbol::start`] plus the symbol's size.
     pub fn end(&self) -> usize {
         self.start().saturating_add(self.entry.st_size as usize)
     }
 
-    /// `None` unless it is one of Arm's mapping symbols.
+    /// The kind of Arm mapping symbol that this is, if it is one.
     pub fn mapping(&self) -> Option<Mapping> {
         Mapping::of(self.name)
     }

@@ -1,8 +1,8 @@
-//! Decodes Thumb instructions, by their encodings in the Armv8-M manual.
+//! Decodes Thumb instructions, following the encodings in the Armv8-M manual.
 //!
-//! It tells how an instruction uses `pc`, where control goes next, and which core registers it touches.
-//! An encoding that it does not know is taken to read every register that it might name, so code of any
-//! extension is understood.
+//! The input is the bytes of one instruction. The output says how it uses `pc`, where control goes
+//! next, and which core registers it reads and writes. An unknown encoding is assumed to read every
+//! register that its fields might name, so the result is conservative for any extension.
 
 mod narrow;
 mod wide;
@@ -13,10 +13,10 @@ pub type Registers = u16;
 const SP: u16 = 13;
 const LR: u16 = 14;
 const PC: u16 = 15;
-/// The bit of a wide load that makes it add its offset.
-const UP: u16 = 0x80;
+/// The U bit of a 32-bit load: set if the offset is added, and clear if it is subtracted.
+const U_BIT: u16 = 0x80;
 
-/// `nop`, as it lies in memory.
+/// The bytes of a 16-bit `nop`.
 pub const NOP: [u8; 2] = [0x00, 0xbf];
 
 /// One decoded instruction.
@@ -25,11 +25,11 @@ pub const NOP: [u8; 2] = [0x00, 0xbf];
 pub struct Instruction {
     /// 2 or 4 bytes.
     pub length: usize,
-    /// What it does.
+    /// What the instruction does.
     pub operation: Operation,
-    /// At least the registers whose values it uses.
+    /// A superset of the registers that the instruction reads.
     pub reads: Registers,
-    /// At most the registers that it overwrites.
+    /// A subset of the registers that the instruction overwrites.
     pub writes: Registers,
 }
 
@@ -37,30 +37,31 @@ pub struct Instruction {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Operation {
-    /// Loads a whole literal from this distance from [`base`].
+    /// Loads a whole literal, at this offset from [`base`].
     Load(LoadForm, isize),
-    /// `adr`, or another kind of load, with its distance from [`base`].
+    /// `adr`, or a PC-relative load that has no [`LoadForm`], with its offset from [`base`].
     Address(isize),
     /// Uses `pc` as a value: `mov r0, pc` or `add r0, pc`.
     ReadsPc,
-    /// Goes to this distance from its own address.
+    /// An unconditional branch, with the target's offset from the instruction's own address.
     Jump(isize),
-    /// Goes there or on: `beq` or `cbz`.
+    /// A conditional branch such as `beq` or `cbz`, with the offset as for `Jump`.
     ConditionalJump(isize),
-    /// `bl`, with the same distance.
+    /// `bl`, with the offset as for `Jump`.
     Call(isize),
     /// `blx` of a register.
     IndirectCall,
-    /// `bx` of another register than `lr`.
+    /// `bx` of a register other than `lr`, or a load of `pc` that is neither a pop nor indexed.
     IndirectJump,
-    /// `tbb`, `tbh`, or another write to `pc` that may have a table behind it.
+    /// `tbb`, `tbh`, or another write to `pc` that a jump table may follow.
     TableJump,
     /// `bx lr`, or a pop of `pc`.
     Return,
-    /// Control may never come back, or go where this decoder cannot follow: `svc`, `bkpt`, `udf`, `wfi`,
-    /// a barrier, which ends a request for a reset, or a loop instruction.
+    /// Control may never come back, or may go where this decoder cannot follow: `svc`, `bkpt`,
+    /// `udf`, `wfi`, a barrier (the last instruction of a reset request), or a low-overhead loop
+    /// instruction.
     MayNotReturn,
-    /// `it`, which makes so many instructions conditional.
+    /// `it`, with the number of instructions that it makes conditional.
     IfThen(usize),
     /// `cmp`
     Compare,
@@ -68,26 +69,27 @@ pub enum Operation {
     Move,
     /// `movt`
     MoveTop,
-    /// Pushes `lr` and others. Compilers add argument registers to such a list to make room.
+    /// A push that includes `lr`. Compilers add argument registers to the list just to reserve
+    /// stack.
     Prologue,
-    /// `nop`, or what assemblers pad with for older processors.
+    /// `nop`, or the `mov r8, r8` that assemblers pad with for older processors.
     Nop,
     /// Anything else. Control goes on to the next instruction.
     Other,
 }
 
-/// A load of a literal that can be given another distance.
+/// A PC-relative literal load whose offset can be patched.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum LoadForm {
     /// The 16-bit `ldr`.
     Ldr,
     /// `ldr.w`
     LdrWide,
-    /// `vldr` of so many bytes.
+    /// `vldr`, with the size of the literal in bytes.
     Vldr(usize),
 }
 
-/// The first instruction of `code`. `None` if it is cut short.
+/// Decodes the first instruction of `code`. `None` if it is truncated.
 ///
 /// ```
 /// use consthoist_objects::thumb::{LoadForm, Operation, decode};
@@ -109,13 +111,13 @@ pub fn decode(code: &[u8]) -> Option<Instruction> {
 /// An operation, the registers that it reads, and those that it writes.
 type Decoded = (Operation, Registers, Registers);
 
-/// What the distance of a literal is counted from, for the instruction at `address`.
+/// The address that literal offsets count from, for the instruction at `address`: `Align(PC, 4)`.
 pub fn base(address: usize) -> usize {
     address.wrapping_add(4) & !3
 }
 
-/// The signed 16 bits of the `movw` or `movt` that is this little-endian `word`. In an object they are
-/// the addend of its relocation.
+/// The sign-extended 16-bit immediate of the `movw` or `movt` whose bytes are the little-endian
+/// `word`. In an object file this is the implicit addend of its relocation.
 pub fn move_immediate(word: u32) -> i16 {
     let (first, second) = (word as u16, (word >> 16) as u16);
     (first << 12 | wide::immediate12(first, second)) as i16
@@ -126,25 +128,27 @@ fn sign_extend(value: u32, bits: u32) -> isize {
 }
 
 impl LoadForm {
-    /// The bytes that it loads.
+    /// The size of the literal in bytes.
     pub fn size(self) -> usize {
         if let LoadForm::Vldr(size) = self { size } else { 4 }
     }
 
-    /// The greatest distance of an aligned literal after it.
+    /// The largest forward offset from [`base`] at which the load reaches a word-aligned literal.
     pub fn reach_forward(self) -> usize {
         if self == LoadForm::LdrWide { 4092 } else { 1020 }
     }
 
-    /// The greatest distance of an aligned literal before it.
+    /// The largest backward offset from [`base`] at which the load reaches a word-aligned literal.
     pub fn reach_back(self) -> usize {
         if self == LoadForm::Ldr { 0 } else { self.reach_forward() }
     }
 
-    /// Gives the load at the start of `code` another `distance`, of which the bits that fit are taken.
+    /// Patches the load at the start of `code` with a new `distance` from [`base`]. Bits that do
+    /// not fit the encoding are dropped.
     pub fn set_distance(self, code: &mut [u8], distance: isize) {
         let offset = distance.unsigned_abs();
-        let direction = |byte: u8| byte & !(UP as u8) | if distance < 0 { 0 } else { UP as u8 };
+        let direction =
+            |byte: u8| byte & !(U_BIT as u8) | if distance < 0 { 0 } else { U_BIT as u8 };
         match (self, code) {
             (LoadForm::Ldr, [words, ..]) => *words = (distance / 4) as u8,
             (LoadForm::Vldr(_), [first, _, words, ..]) => {

@@ -4,7 +4,7 @@ use super::Operation::*;
 use super::{Decoded, LR, LoadForm, PC, SP, sign_extend};
 
 pub(super) fn decode(code: u16) -> Decoded {
-    // The low registers that the three bits at 0, 3, 6 and 8 name.
+    // The low registers named by the three-bit fields at bits 0, 3, 6 and 8.
     let [at0, at3, at6, at8] = [0, 3, 6, 8].map(|shift| 1 << (code >> shift & 7));
     let (list, words) = (code & 0xff, (code & 0xff) as isize * 4);
     let transfer = |is_load: bool, value: u16, address: u16| match is_load {
@@ -35,7 +35,7 @@ pub(super) fn decode(code: u16) -> Decoded {
         _ if code & 0xf500 == 0xb100 => {
             (ConditionalJump(4 + (code >> 3 & 0x40 | code >> 2 & 0x3e) as isize), at0, 0)
         }
-        // Extensions and reversals.
+        // Sign and zero extensions, and byte reversals.
         0xb200..=0xb2ff | 0xba00..=0xbaff => (Other, at3, at0),
         0xb400..=0xb4ff => (Other, list | 1 << SP, 0),
         0xb500..=0xb5ff => (Prologue, list | 1 << SP | 1 << LR, 0),
@@ -53,7 +53,7 @@ pub(super) fn decode(code: u16) -> Decoded {
     }
 }
 
-/// `add`, `cmp`, `mov`, `bx` and `blx`.
+/// Decodes the forms that can name a high register: `add`, `cmp`, `mov`, `bx` and `blx`.
 fn with_high_registers(code: u16) -> Decoded {
     let (first, second) = (code >> 4 & 8 | code & 7, code >> 3 & 0xf);
     let (target, source) = (1 << first, 1 << second);

@@ -1,10 +1,10 @@
 //! The 32-bit encodings.
 
 use super::Operation::*;
-use super::{Decoded, LR, LoadForm, Operation, PC, Registers, SP, UP, sign_extend};
+use super::{Decoded, LR, LoadForm, Operation, PC, Registers, SP, U_BIT, sign_extend};
 
-/// The registers that an instruction's four usual fields name, as the manual calls them. A field with
-/// 15 in it means none.
+/// The registers in the four usual fields of an instruction, by the manual's names. A field that
+/// holds 15 gives the empty set.
 #[derive(Clone, Copy)]
 struct Fields {
     rn: Registers,
@@ -25,7 +25,7 @@ pub(super) fn decode(first: u16, second: u16) -> Decoded {
     let is_compare = |opcode| first & 0x1f0 == opcode && rd == 0;
     match first {
         0xe92d if second & 1 << LR != 0 => (Prologue, second | rn, 0),
-        // Loads and stores of a list.
+        // Load and store multiple.
         0xe800..=0xe9ff if first & 0x40 == 0 => match (is_load, second & 1 << PC != 0) {
             (true, true) => (if rn == 1 << SP { Return } else { TableJump }, rn, second),
             (true, false) => (Other, rn, second),
@@ -48,33 +48,34 @@ pub(super) fn decode(first: u16, second: u16) -> Decoded {
         0xf000..=0xf7ff if second & 0x8000 != 0 => control(first, second, fields),
         _ if first & 0xfbf0 == 0xf240 => (Other, 0, rd),
         _ if first & 0xfbf0 == 0xf2c0 => (MoveTop, rd, rd),
-        // `bfi` and `bfc` keep part of their target.
+        // `bfi` and `bfc` keep part of their destination, and so read it.
         0xf360..=0xf36f => (Other, rn | rd, rd),
         0xf000..=0xf7ff => (if is_compare(0x1b0) { Compare } else { Other }, rn, rd),
         0xf800..=0xf9ff => single_transfer(first, second, fields),
         0xfa00..=0xfb7f => (Other, rn | rm | rt, rd),
-        // Long multiplications may add to both their targets.
+        // Long multiplications may accumulate into both their destinations.
         0xfb80..=0xfbff => (Other, rn | rm | rt | rd, 0),
         // Coprocessors, floating point and vectors.
         _ => (Other, rn | rm | rt, 0),
     }
 }
 
-/// The 12 bits that `addw`, `adr` and `movw` spread over both halves.
+/// The 12-bit immediate that `addw`, `adr` and `movw` spread over both halfwords.
 pub(super) fn immediate12(first: u16, second: u16) -> u16 {
     (first & 0x400) << 1 | (second & 0x7000) >> 4 | second & 0xff
 }
 
 fn relative_to_pc(first: u16, second: u16) -> Option<Operation> {
-    let signed = |offset: u16| if first & UP != 0 { offset as isize } else { -(offset as isize) };
+    let signed =
+        |offset: u16| if first & U_BIT != 0 { offset as isize } else { -(offset as isize) };
     let (bytes, words) = (signed(second & 0xfff), signed(second & 0xff) * 4);
     let address = immediate12(first, second) as isize;
-    Some(match (first, first & !UP, second >> 8 & 0xf) {
+    Some(match (first, first & !U_BIT, second >> 8 & 0xf) {
         (_, 0xf85f, _) => Load(LoadForm::LdrWide, bytes),
         (_, 0xed1f | 0xed5f, 0xa) => Load(LoadForm::Vldr(4), words),
         (_, 0xed1f | 0xed5f, 0xb) => Load(LoadForm::Vldr(8), words),
         (_, 0xed1f | 0xed5f, 0x9) => Address(words / 2),
-        // `ldrd`, which has to be aligned itself, and the loads of coprocessors.
+        // `ldrd`, which must itself be word-aligned, and coprocessor loads.
         (_, 0xe95f | 0xed1f | 0xed5f | 0xfd1f | 0xfd5f, _) => Address(words),
         (_, 0xf81f | 0xf83f | 0xf91f | 0xf93f, _) => Address(bytes),
         (0xf20f | 0xf60f, ..) if second < 0x8000 => Address(address),
@@ -84,7 +85,7 @@ fn relative_to_pc(first: u16, second: u16) -> Option<Operation> {
 }
 
 fn single_transfer(first: u16, second: u16, Fields { rn, rt, rm, .. }: Fields) -> Decoded {
-    let has_index = first & UP == 0 && second & 0xfc0 == 0;
+    let has_index = first & U_BIT == 0 && second & 0xfc0 == 0;
     let address = rn | if has_index { rm } else { 0 };
     match (first & 0x10 != 0, first & 0x170 == 0x50 && rt == 0) {
         (true, true) if rn == 1 << SP => (Return, address, 0),
@@ -94,7 +95,7 @@ fn single_transfer(first: u16, second: u16, Fields { rn, rt, rm, .. }: Fields) -
     }
 }
 
-/// Branches, hints, barriers and special registers.
+/// Decodes branches, hints, barriers and accesses to special registers.
 fn control(first: u16, second: u16, Fields { rn, rd, .. }: Fields) -> Decoded {
     let [high, low] = [first, second].map(u32::from);
     let (sign, j1, j2, low_bits) =
