@@ -1,8 +1,9 @@
-//! Which functions may give up the alignment of their pool.
+//! Records which functions are word-aligned only for the sake of their literal pool.
 //!
-//! A section with a pool is aligned to four bytes. Its object is the same, byte for byte, whether or not
-//! the function also asked for that alignment. So a function keeps it, unless someone who has seen its IR
-//! has listed it in a section of the object. Linkers leave that section out.
+//! A section with a pool is aligned to four bytes, and the object is byte for byte the same whether
+//! or not the source also asked for that alignment. So a function keeps its alignment, unless a
+//! tool that has seen its IR lists it in the object's `.unaligned_functions` section. That section
+//! is `SHF_EXCLUDE`, so linkers discard it.
 
 use bstr::ByteSlice;
 use consthoist_objects::elf::{Editor, Elf, SectionHeader, arm_profile};
@@ -11,11 +12,12 @@ use rustc_hash::FxHashSet;
 
 use crate::Error;
 
-/// It holds names of symbols, each with a zero byte after it.
+/// The section that lists the functions, as NUL-terminated symbol names.
 const SECTION: &[u8] = b".unaligned_functions";
 
-/// Notes in an `object` that these `functions` need no more alignment than Thumb code does, apart from
-/// their pools. `None` unless the object is for Cortex-M, and only then are the functions asked for.
+/// Returns a copy of `object` which records that, their pools aside, these `functions` need only
+/// the two-byte alignment of Thumb code. Returns `None`, without calling `functions`, unless the
+/// object is for Cortex-M.
 pub fn note_unaligned<Name: AsRef<[u8]>>(
     object: &[u8],
     functions: impl FnOnce() -> Vec<Name>,
@@ -39,7 +41,7 @@ pub fn note_unaligned<Name: AsRef<[u8]>>(
     Ok(Some(editor.finish()?))
 }
 
-/// The names that an `object` lists.
+/// The function names that [`note_unaligned`] has recorded in `object`.
 pub(crate) fn unaligned_functions<'a>(object: &Elf<'a>) -> FxHashSet<&'a [u8]> {
     object
         .sections

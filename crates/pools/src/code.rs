@@ -1,37 +1,40 @@
-//! A section of Thumb code, decoded.
+//! Splits an input section into Thumb instructions and data, by its mapping symbols.
 
 use std::ops::Range;
 
 use consthoist_objects::elf::{Elf, Mapping, Rel, Section};
 use consthoist_objects::thumb::{self, Instruction, Operation};
 
-/// GCC's routines that branch through a table behind their call.
+/// The name prefix of GCC's Thumb-1 switch helpers, which read a jump table that follows the call.
 const TABLE_HELPERS: &[u8] = b"__gnu_thumb1_case_";
 
+/// A decoded input section. All offsets count from the start of the section.
 pub(crate) struct Code<'a> {
-    /// In order.
-    pub(crate) instructions: Vec<Located>,
-    /// The stretches that mapping symbols mark as data, in order.
+    /// Sorted by offset.
+    pub(crate) instructions: Vec<LocatedInstruction>,
+    /// The ranges that `$d` mapping symbols mark as data, sorted by offset.
     pub(crate) data: Vec<Range<usize>>,
-    /// Whether it goes to an address in a register or a table, other than to return.
+    /// Whether the section has an indirect or table jump, not counting returns.
     pub(crate) has_computed_jump: bool,
-    /// The offset of each piece of data that an instruction reaches, and that instruction's index, in order.
+    /// For each PC-relative load or `adr`: the offset of its target, and its index in
+    /// `instructions`. Sorted.
     loads: Vec<(usize, usize)>,
-    /// By offset.
+    /// The section's relocations, sorted by offset.
     relocations: Vec<&'a Rel>,
 }
 
-/// An instruction in its section.
+/// An instruction, with its offset in the section.
 #[derive(Clone, Copy)]
-pub(crate) struct Located {
+pub(crate) struct LocatedInstruction {
     pub(crate) offset: usize,
     pub(crate) instruction: Instruction,
-    /// Whether it is in an IT block, and so may be skipped.
+    /// Whether the instruction is in an IT block, and so may be skipped.
     pub(crate) is_conditional: bool,
 }
 
 impl<'a> Code<'a> {
-    /// `None` unless the section starts with Thumb code, and holds only that and data.
+    /// `None` unless the section starts with Thumb code, holds only Thumb code and data, and has
+    /// implicit (REL) addends.
     pub(crate) fn decode(object: &Elf<'_>, section: &'a Section<'_>) -> Option<Code<'a>> {
         let mut relocations: Vec<_> = section.relocations.iter().collect();
         relocations.sort_by_key(|it| it.r_offset);
@@ -58,8 +61,9 @@ impl<'a> Code<'a> {
                 Mapping::Arm => return None,
             }
         }
-        let is_computed =
-            |it: &Located| matches!(it.operation(), Operation::TableJump | Operation::IndirectJump);
+        let is_computed = |it: &LocatedInstruction| {
+            matches!(it.operation(), Operation::TableJump | Operation::IndirectJump)
+        };
         code.has_computed_jump = code.instructions.iter().any(is_computed);
         code.loads = code
             .instructions
@@ -82,7 +86,7 @@ impl<'a> Code<'a> {
             {
                 instruction.operation = Operation::TableJump;
             }
-            self.instructions.push(Located {
+            self.instructions.push(LocatedInstruction {
                 offset,
                 instruction,
                 is_conditional: conditional > 0,
@@ -96,14 +100,14 @@ impl<'a> Code<'a> {
         Some(())
     }
 
-    /// `None` unless an instruction starts there.
-    pub(crate) fn at(&self, offset: usize) -> Option<&Located> {
+    /// The instruction that starts at `offset`, if one does.
+    pub(crate) fn at(&self, offset: usize) -> Option<&LocatedInstruction> {
         let index = self.instructions.binary_search_by_key(&offset, |it| it.offset).ok()?;
         Some(&self.instructions[index])
     }
 
     /// The instructions that load the data at `offset`, or take its address.
-    pub(crate) fn loads_of(&self, offset: usize) -> impl Iterator<Item = &Located> {
+    pub(crate) fn loads_of(&self, offset: usize) -> impl Iterator<Item = &LocatedInstruction> {
         let loads = self.loads[self.loads.partition_point(|it| it.0 < offset)..].iter();
         loads.take_while(move |it| it.0 == offset).map(|it| &self.instructions[it.1])
     }
@@ -123,7 +127,7 @@ impl<'a> Code<'a> {
     }
 }
 
-impl Located {
+impl LocatedInstruction {
     pub(crate) fn operation(&self) -> Operation {
         self.instruction.operation
     }
@@ -132,7 +136,7 @@ impl Located {
         self.offset + self.instruction.length
     }
 
-    /// The offset of the data that it loads or takes the address of.
+    /// The offset that a PC-relative load or `adr` refers to. `None` for other instructions.
     pub(crate) fn data_target(&self) -> Option<usize> {
         let (Operation::Load(_, distance) | Operation::Address(distance)) = self.operation() else {
             return None;

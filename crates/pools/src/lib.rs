@@ -1,9 +1,24 @@
 //! Shares literal pools between the functions of a Cortex-M program.
 //!
-//! A compiler ends each function with the words that it loads, since it cannot know what will lie
-//! beside it. A link knows. [`share`] takes the objects of a link, the image that they gave and where
-//! each section lies in that. It returns objects in which neighbours load from the same words.
-//! [`check`] proves the image of those.
+//! A compiler ends each function with a pool of the literals that it loads, since it cannot know
+//! which functions will be its neighbours. After a link that is known, and neighbours can load from
+//! one copy:
+//!
+//! ```text
+//! start:  ldr r0, [pc, #4]          start:  ldr r0, [pc, #12]
+//!         ...                               ...
+//!         .word 0x40021000          stop:   ldr r1, [pc, #4]
+//! stop:   ldr r1, [pc, #4]                  ...
+//!         ...                               .word 0x40021000
+//!         .word 0x40021000
+//! ```
+//!
+//! [`share`] takes the objects of a link, the *plain* image that they gave, and the address of each
+//! input section in that image. It returns rewritten objects, which the caller links again.
+//! [`check()`] then proves the new image equivalent to the plain one.
+//!
+//! No instruction moves within its section. A section is only *cut*: truncated after its last
+//! instruction, with a new pool appended if the layout puts one there.
 //!
 //! ```no_run
 //! use consthoist_objects::{LinkMap, elf::Elf};
@@ -59,30 +74,33 @@ use program::Program;
 use restrict::Restrictions;
 use rewrite::Rewriter;
 
-/// A link that has been run.
+/// The inputs and the output of a finished link.
 #[derive(Clone, Copy)]
 pub struct Link<'a> {
-    /// All that it loaded.
+    /// Every object that the linker loaded, including archive members.
     pub objects: &'a [Elf<'a>],
-    /// What it wrote, with symbols.
+    /// The linked image, with its symbol table.
     pub image: &'a Elf<'a>,
     /// Where the sections of the objects lie in the image.
     pub placements: &'a [Placement],
 }
 
-/// What [`share`] cannot tell from the files.
+/// What [`share`] needs to know about a link, and cannot read from its files.
 #[derive(Clone, Copy)]
 pub struct Options<'a> {
-    /// How closely functions follow each other.
+    /// Whether to remove the padding before pools too.
     pub packing: Packing,
-    /// The user's word that all code runs where it was linked. Otherwise a function keeps its pool if the
-    /// program might copy it elsewhere.
+    /// The user's promise that all code runs at its link address. Without that promise, a function
+    /// keeps its pool if the program might copy it elsewhere.
     pub no_ram_code: bool,
-    /// Whether the link picks out an input section by this name. Such a section is left as it is.
+    /// Whether the link, say by its script, selects an input section by this name. Such a section
+    /// is left unchanged.
     pub is_named: &'a dyn Fn(&[u8]) -> bool,
-    /// Whether a script computes with the symbol of this name, and so may pass its address to the program.
+    /// Whether a linker script uses this symbol in an expression, and so may pass its address to
+    /// the program.
     pub is_used_by_script: &'a dyn Fn(&[u8]) -> bool,
-    /// Whether to leave this section as it is, say because the [`check`] of an earlier attempt suspects it.
+    /// Whether to leave this section unchanged, say because [`check()`] named it as a suspect in an
+    /// earlier attempt.
     pub is_excluded: &'a dyn Fn(InputSection) -> bool,
 }
 
@@ -98,24 +116,29 @@ impl Default for Options<'_> {
     }
 }
 
-/// Each load gets the distance to its word, so [`share`] has to foresee where the linker puts sections.
+/// How closely to pack functions. Loads get fixed offsets to literals in other sections, so
+/// [`share`] has to predict the linker's layout. Loose packing saves less, and is easier to
+/// predict.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Packing {
-    /// A function also loses the padding before its pool.
+    /// The padding before a pool is removed with the pool.
     Tight,
-    /// All code moves by whole words, and no two functions become alike. This is for a link whose tight
-    /// image fails the [`check`], because it aligns sections or folds them.
+    /// Code moves only by multiples of four bytes, and each changed section is made unique so that
+    /// identical code folding leaves it alone. Use this if the tightly packed image fails [`check()`]
+    /// because the linker realigns or folds sections.
     Loose,
 }
 
-/// What [`share`] has made.
+/// The result of [`share`].
 #[non_exhaustive]
 pub struct Sharing {
-    /// In the order of the link's own. They are right only for that same link.
+    /// The objects to link instead, in the order of [`Link::objects`]. They are valid only for a
+    /// repeat of that same link.
     pub objects: Vec<Vec<u8>>,
-    /// For each section that has changed, how many of its first bytes it keeps. Empty if nothing is gained.
+    /// For each changed section, the length of the prefix that it keeps. Empty if nothing is
+    /// gained.
     pub cuts: BTreeMap<InputSection, usize>,
-    /// The bytes of literals that could not take part, by cause.
+    /// How many bytes of literals could not be shared, by cause.
     pub left_out: BTreeMap<Obstacle, usize>,
 }
 
@@ -123,24 +146,25 @@ pub struct Sharing {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, thiserror::Error)]
 #[non_exhaustive]
 pub enum Obstacle {
-    /// Code follows it within its section.
+    /// More code follows the literal in its section, and only a trailing pool can be cut off.
     #[error(
         "the pools lie between the functions of a section, so compile with -ffunction-sections"
     )]
     CodeFollows,
-    /// Its section has a name of the user's, or a script picks that out.
+    /// The literal's section has a user-chosen name, or a linker script selects it by name.
     #[error("the code is in sections that are named, or that the script picks out")]
     NamedSection,
-    /// The program may copy its function.
+    /// The program may copy the literal's function to RAM.
     #[error("the functions might be copied to RAM, which --no-ram-code rules out")]
     MayBeCopied,
-    /// Something else than a load of a whole literal may depend on its place.
+    /// Something other than a load of a whole literal may depend on the pool's address.
     #[error("the pools are reached in other ways than by loads")]
     NotOnlyLoaded,
-    /// The size of its function is recorded where that cannot be changed.
+    /// The function's size is recorded in debug or unwind information that cannot be patched.
     #[error("the debug or unwind information cannot be changed")]
     SizeRecorded,
-    /// [`Options::is_excluded`] says so, or a linker has folded its section with another.
+    /// [`Options::is_excluded`] rules the section out, or the linker has folded it with an
+    /// identical one.
     #[error("the linker does not treat the functions as foreseen")]
     Excluded,
 }
@@ -169,12 +193,15 @@ pub fn is_cortex_m(image: &[u8]) -> bool {
     arm_profile(image) == Some(b'M') && Elf::parse(image).is_ok_and(is_static)
 }
 
-/// Rewrites the objects of a `link`. [`check`] their image before anyone uses that.
+/// Rewrites the objects of `link` so that neighbouring functions share literals. Link the result
+/// and [`check()`] the image before using it.
 pub fn share(link: &Link<'_>, options: &Options<'_>) -> Result<Sharing, Error> {
     let program = Program::new(link)?;
     let restrictions = Restrictions::new(&program, options);
     let mut literals = Literals::new(&program);
     let mut pools = Pools::find(&program, &restrictions, &mut literals, options.packing);
+    // If an object's debug information cannot be patched, it keeps its pools, and the layout is
+    // redone.
     let (runs, debug_sections) = loop {
         let runs = place::runs_that_shrink(&program, &restrictions, &pools);
         match dwarf::trim_all(link.objects, &pools.function_ends(&program, &runs)) {

@@ -1,24 +1,26 @@
-//! Tells which literals of a link are the same, wherever things come to lie.
+//! Interns the literals of a link. Two get the same id only if they are equal under any layout.
 
 use consthoist_objects::InputSection;
 use consthoist_objects::elf::Rel;
 use object::elf;
 use rustc_hash::FxHashMap;
 
-use crate::program::{Placed, Program};
+use crate::program::{PlacedSection, Program};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct LiteralId(pub(crate) usize);
 
-/// One place where a literal stands, from which it can be copied.
+/// The first occurrence of a literal, from which new pools copy it.
 pub(crate) struct Literal<'a> {
     pub(crate) bytes: &'a [u8],
-    /// If it is an address: the object, and the index of the symbol that the bytes are added to.
+    /// For an `R_ARM_ABS32` literal, the indices of its object and of its symbol. `bytes` is then
+    /// the addend.
     pub(crate) symbol: Option<(usize, usize)>,
 }
 
+/// What makes two literals equal.
 #[derive(PartialEq, Eq, Hash)]
-enum Identity<'a> {
+enum LiteralKey<'a> {
     Value(&'a [u8]),
     Global {
         name: &'a [u8],
@@ -28,13 +30,14 @@ enum Identity<'a> {
         section: InputSection,
         offset: u32,
     },
-    /// A string or constant of which the linker has kept one copy, by its address in the image.
+    /// The address of a string or constant in an `SHF_MERGE` section. The linker has deduplicated
+    /// these, so the address in the plain image identifies the contents.
     Merged(u32),
 }
 
 pub(crate) struct Literals<'a> {
     program: &'a Program<'a>,
-    ids: FxHashMap<Identity<'a>, LiteralId>,
+    ids: FxHashMap<LiteralKey<'a>, LiteralId>,
     literals: Vec<Literal<'a>>,
 }
 
@@ -47,44 +50,52 @@ impl<'a> Literals<'a> {
         &self.literals[id.0]
     }
 
-    /// The `size` bytes at `offset` in a section, with their `relocation`. `None` if they would mean
-    /// something else in another place.
+    /// Interns the `size` bytes at `offset` in the section `placed`, with their `relocation`.
+    /// `None` if their value could change when they move, as with a PC-relative relocation or a
+    /// `--wrap`ped symbol.
     pub(crate) fn add(
         &mut self,
-        home: &Placed,
+        placed: &PlacedSection,
         offset: usize,
         size: usize,
         relocation: Option<&Rel>,
     ) -> Option<LiteralId> {
-        let bytes = self.program.section(home.id).data.get(offset..offset + size)?;
-        let identity = match relocation {
-            None => Identity::Value(bytes),
+        let bytes = self.program.section(placed.id).data.get(offset..offset + size)?;
+        let key = match relocation {
+            None => LiteralKey::Value(bytes),
             Some(it) if it.r_type == elf::R_ARM_ABS32 && size == 4 => {
-                self.address(home, offset, it)?
+                self.address_key(placed, offset, it)?
             }
             Some(_) => return None,
         };
-        Some(*self.ids.entry(identity).or_insert_with(|| {
-            let symbol = relocation.map(|it| (home.id.object, it.r_sym as usize));
+        Some(*self.ids.entry(key).or_insert_with(|| {
+            let symbol = relocation.map(|it| (placed.id.object, it.r_sym as usize));
             self.literals.push(Literal { bytes, symbol });
             LiteralId(self.literals.len() - 1)
         }))
     }
 
-    fn address(&self, home: &Placed, offset: usize, relocation: &Rel) -> Option<Identity<'a>> {
-        let (program, object) = (self.program, home.id.object);
+    fn address_key(
+        &self,
+        placed: &PlacedSection,
+        offset: usize,
+        relocation: &Rel,
+    ) -> Option<LiteralKey<'a>> {
+        let (program, object) = (self.program, placed.id.object);
         let symbol = &program.objects[object].symbols[relocation.r_sym as usize];
-        let addend = program.section(home.id).word(offset)?;
+        let addend = program.section(placed.id).word(offset)?;
         if !symbol.is_local() {
             return (!program.is_wrapped(symbol.name))
-                .then_some(Identity::Global { name: symbol.name, addend });
+                .then_some(LiteralKey::Global { name: symbol.name, addend });
         }
         let section = InputSection { object, section: symbol.section()? };
         if !program.section(section).has(elf::SHF_MERGE) {
             let offset = (symbol.entry.st_value as u32).wrapping_add(addend);
-            return Some(Identity::Local { section, offset });
+            return Some(LiteralKey::Local { section, offset });
         }
-        let output = &program.image.sections[home.output];
-        output.word((home.address + offset).checked_sub(output.address())?).map(Identity::Merged)
+        let output = &program.image.sections[placed.output];
+        output
+            .word((placed.address + offset).checked_sub(output.address())?)
+            .map(LiteralKey::Merged)
     }
 }

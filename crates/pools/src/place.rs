@@ -1,8 +1,17 @@
-//! Decides which literals go behind which function.
+//! Assigns literals to pools: decides which literals follow which function.
 //!
-//! One sweep lays out a run of neighbours. A literal waits for as long as its first reader can still
-//! reach it, so that the most later readers share it. One that no later reader can share goes to the
-//! next place where a pool needs no padding.
+//! The input is the code sections in address order, each with its size and the loads from its
+//! movable pool. The output is a [`Run`] for each stretch of neighbours that shrinks, giving the
+//! new offset of every section and literal.
+//!
+//! One forward sweep lays out a run. A literal is deferred for as long as its first reader can
+//! still reach it, so that as many later readers as possible share it. A literal that no later
+//! reader can share goes to the next place where a pool needs no padding.
+//!
+//! ```text
+//! before:  f [A B]  g [A]  h [A C]
+//! after:   f [B]    g      h [A C]     if f's load of A reaches that far
+//! ```
 
 use std::ops::Range;
 
@@ -14,6 +23,7 @@ use crate::pool::{Pool, Pools};
 use crate::program::Program;
 use crate::restrict::Restrictions;
 
+/// A PC-relative load of a movable literal, at `offset` in its section.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Load {
     pub(crate) offset: usize,
@@ -21,34 +31,37 @@ pub(crate) struct Load {
     pub(crate) literal: LiteralId,
 }
 
-/// A section without its pool. Only one that has loads can take literals.
+/// An input section as the layout sees it: without its pool, if the pool may move. Only a unit that
+/// has loads may be followed by a new pool.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Unit<'a> {
     pub(crate) size: usize,
     pub(crate) align: usize,
     pub(crate) loads: &'a [Load],
-    /// Whether it has to take at least one literal. Its size is then a multiple of four.
+    /// Whether at least one literal must follow, because the code ends in a call (see
+    /// [`Pool::ends_in_call`]). `size` is then a multiple of four.
     pub(crate) needs_word: bool,
 }
 
-/// Neighbours whose distances are known, since none is aligned more strictly than the first.
+/// Consecutive input sections that may share literals. None is aligned more strictly than the
+/// first, so the distances between them do not depend on where the run starts.
 pub(crate) struct Run {
-    /// The index of the first in [`Program::placed`].
+    /// The index of the first section in [`Program::placed`].
     first: usize,
-    /// One for each.
+    /// One layout for each section of the run.
     pub(crate) layouts: Vec<Layout>,
 }
 
-/// What becomes of one unit. Addresses count from the start of the run.
+/// The new position and pool of one [`Unit`]. Addresses count from the start of the run.
 #[derive(Debug, Default)]
 pub(crate) struct Layout {
     pub(crate) start: usize,
     pub(crate) align: usize,
-    /// Where its literals end.
+    /// The end of the unit, including its new pool.
     end: usize,
     /// The address of the literal for each load.
     pub(crate) targets: Vec<usize>,
-    /// They follow the code, from the next multiple of four.
+    /// The new pool, which starts at the first word boundary after the code.
     pub(crate) literals: Vec<LiteralId>,
 }
 
@@ -72,7 +85,7 @@ pub(crate) fn runs_that_shrink(
     while let Some(first) = (next..count).find(|&index| pools.get(index).is_some()) {
         let continues = |&index: &usize| {
             let section = &program.placed[index];
-            section.adjoins
+            section.adjoins_previous
                 && unit(index).align <= program.placed[first].align
                 && !restrictions.has_boundary_before(index)
         };
@@ -90,28 +103,30 @@ pub(crate) fn runs_that_shrink(
     runs
 }
 
-/// Whether a `unit` can reach all its literals behind itself, wherever it starts.
-pub(crate) fn stands_alone(unit: &Unit<'_>) -> bool {
+/// Whether every load of `unit` reaches a pool directly after it, at either halfword alignment of
+/// the unit's start.
+pub(crate) fn reaches_own_pool(unit: &Unit<'_>) -> bool {
     [0, 2].into_iter().all(|address| can_wait(&[], address, &[*unit]))
 }
 
-/// A literal that has readers and no place yet.
+/// A literal that has been loaded by earlier code, and is not yet in a pool.
 #[derive(Clone, Copy)]
 struct Pending {
     literal: LiteralId,
     size: usize,
-    /// The last address that all its readers reach.
+    /// The highest address that all its loads so far can reach.
     deadline: usize,
-    /// The next unit that loads it.
+    /// The index of the next unit that loads the literal.
     next_reader: Option<usize>,
 }
 
-/// Each unit must [stand alone](stands_alone).
+/// Lays out one run. Every unit must satisfy [`reaches_own_pool`].
 fn lay_out(units: &[Unit<'_>]) -> Vec<Layout> {
     let (next_readers, ends) = (next_readers(units), ends_without_pools(units));
     let mut layouts: Vec<Layout> = Vec::new();
     let (mut address, mut pending) = (0_usize, Vec::new());
-    // The address of each literal's latest copy, and the unit and load of each reader that waits for one.
+    // `latest` has the address of each literal's most recent copy. `waiting` has the unit and load
+    // indices of the loads that need a later copy.
     let mut latest: FxHashMap<LiteralId, usize> = FxHashMap::default();
     let mut waiting: FxHashMap<LiteralId, Vec<(usize, usize)>> = FxHashMap::default();
 
@@ -139,11 +154,12 @@ fn lay_out(units: &[Unit<'_>]) -> Vec<Layout> {
             continue;
         }
 
-        merge(&mut pending);
+        merge_duplicates(&mut pending);
         let is_worth_waiting = |it: &Pending| {
             it.next_reader.is_some_and(|reader| address + ends[reader] - ends[index] <= it.deadline)
         };
-        // Even if all its loads reach earlier words.
+        // A word must follow even if all the unit's loads reach earlier copies, so repeat a
+        // literal.
         if unit.needs_word && pending.is_empty() {
             pending.push(Pending::new(start, &unit.loads[0], None));
         }
@@ -175,8 +191,9 @@ impl Pending {
     }
 }
 
-/// Leaves one entry for each literal, and puts the most urgent first.
-fn merge(pending: &mut Vec<Pending>) {
+/// Merges the entries for each literal, keeping the earliest deadline, and sorts the most urgent
+/// first.
+fn merge_duplicates(pending: &mut Vec<Pending>) {
     pending.sort_by_key(|it| it.literal);
     pending.dedup_by(|later, first| {
         let is_same = later.literal == first.literal;
@@ -188,7 +205,8 @@ fn merge(pending: &mut Vec<Pending>) {
     pending.sort_unstable_by_key(Pending::urgency);
 }
 
-/// Takes the literals that go to `address`, before the `rest` of the units.
+/// Removes from `pending` and returns the literals to emit at `address`. `rest` is the units that
+/// follow.
 fn take_pool(
     pending: &mut Vec<Pending>,
     address: usize,
@@ -196,8 +214,9 @@ fn take_pool(
     rest: &[Unit<'_>],
     is_worth_waiting: impl Fn(&Pending) -> bool,
 ) -> Vec<Pending> {
-    let is_free = address.is_multiple_of(4) || rest.first().is_none_or(|next| next.align >= 4);
-    if !is_free && can_wait(pending, address, rest) {
+    let is_padding_free =
+        address.is_multiple_of(4) || rest.first().is_none_or(|next| next.align >= 4);
+    if !is_padding_free && can_wait(pending, address, rest) {
         return Vec::new();
     }
     let mut pool: Vec<_> = pending.extract_if(.., |it| !is_worth_waiting(it)).collect();
@@ -205,7 +224,8 @@ fn take_pool(
         address.next_multiple_of(4) + pool.iter().map(|it| it.size).sum::<usize>()
     };
     while !pending.is_empty()
-        && ((needs_word || !is_free) && pool.is_empty() || !can_wait(pending, end(&pool), rest))
+        && ((needs_word || !is_padding_free) && pool.is_empty()
+            || !can_wait(pending, end(&pool), rest))
     {
         pool.push(pending.remove(0));
     }
@@ -213,7 +233,9 @@ fn take_pool(
     pool
 }
 
-/// Whether the next of the `units` that can take literals could take the `pending` ones with its own.
+/// Whether `pending` can be deferred to the next possible pool: with `units` laid out from
+/// `address`, the pool of the first unit that has loads must hold both those literals and its own,
+/// all in reach.
 fn can_wait(pending: &[Pending], mut address: usize, units: &[Unit<'_>]) -> bool {
     for unit in units {
         let start = address.next_multiple_of(unit.align);
@@ -221,7 +243,7 @@ fn can_wait(pending: &[Pending], mut address: usize, units: &[Unit<'_>]) -> bool
         if !unit.loads.is_empty() {
             let own = unit.loads.iter().map(|load| Pending::new(start, load, None));
             let mut all = pending.iter().copied().chain(own).collect();
-            merge(&mut all);
+            merge_duplicates(&mut all);
             address = address.next_multiple_of(4);
             return all.iter().all(|it| {
                 address += it.size;
@@ -232,7 +254,7 @@ fn can_wait(pending: &[Pending], mut address: usize, units: &[Unit<'_>]) -> bool
     false
 }
 
-/// For each load, the next unit that loads the same.
+/// For each load of each unit, the index of the next unit that loads the same literal.
 fn next_readers(units: &[Unit<'_>]) -> Vec<Vec<Option<usize>>> {
     let (mut readers, mut found) = (FxHashMap::default(), vec![Vec::new(); units.len()]);
     for (index, unit) in units.iter().enumerate().rev() {
@@ -256,7 +278,8 @@ mod tests {
 
     use super::*;
 
-    /// The size and alignment of a function, and its loads. Each literal has a size of its own.
+    /// Generates the size, alignment and loads of a function. Literals 0 to 3 have eight bytes, and
+    /// the others four.
     fn function() -> impl Strategy<Value = (usize, usize, Vec<Load>)> {
         let load = (any::<prop::sample::Index>(), 0..40_usize, 0..3_usize);
         let size = prop_oneof![4 => 2..40_usize, 1 => 40..700_usize];
@@ -273,7 +296,7 @@ mod tests {
                 };
                 let loads: Vec<_> = loads.into_iter().map(load).collect();
                 let unit = Unit { size: 2 * halfwords, align, loads: &loads, needs_word: false };
-                (unit.size, align, if stands_alone(&unit) { loads } else { Vec::new() })
+                (unit.size, align, if reaches_own_pool(&unit) { loads } else { Vec::new() })
             },
         )
     }

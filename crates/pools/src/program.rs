@@ -1,4 +1,7 @@
-//! The code of a link in the order of its addresses, and where its symbols and branches lead.
+//! The view of a finished link that all later steps work on.
+//!
+//! Built from a [`Link`], it lists the code sections in address order, notes which are adjacent,
+//! decodes them on demand, and resolves symbols and branches to offsets in input sections.
 
 use std::cell::OnceCell;
 
@@ -10,25 +13,27 @@ use rustc_hash::FxHashMap;
 use crate::code::Code;
 use crate::{Error, Link, alignment};
 
-/// A section of code that the image holds.
-pub(crate) struct Placed {
+/// An executable input section that the linker has placed in the image.
+pub(crate) struct PlacedSection {
     pub(crate) id: InputSection,
-    /// The section of the image.
+    /// The index of its output section in the image.
     pub(crate) output: usize,
-    /// The first of the output sections that lie together as one. A section that no script collects is an
-    /// orphan, and becomes an output section of its own, so several may.
+    /// Identifies the contiguous code that the section is part of, by the index of its first output
+    /// section. This is `output`, except that consecutive orphan `.text.*` sections, each of which
+    /// becomes an output section of its own, form one region.
     pub(crate) region: usize,
     pub(crate) address: usize,
     pub(crate) size: usize,
-    /// The alignment that the linker gives it, which a script may raise above its own.
+    /// The alignment that the linker applies, which `SUBALIGN` may raise above the section's own.
     pub(crate) align: usize,
-    /// What it would have without its pool, as far as that is known.
-    pub(crate) least_align: usize,
-    /// Whether only its padding lies between it and the section before.
-    pub(crate) adjoins: bool,
+    /// The alignment that the section would need without its pool. Equals `align` unless the object
+    /// lists the function as unaligned.
+    pub(crate) align_without_pool: usize,
+    /// Whether only alignment padding separates the section from the previous one.
+    pub(crate) adjoins_previous: bool,
 }
 
-/// An offset in an input section, which may have been discarded.
+/// An offset in an input section. The linker may have discarded that section.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Position {
     pub(crate) section: InputSection,
@@ -39,17 +44,17 @@ pub(crate) struct Program<'a> {
     pub(crate) objects: &'a [Elf<'a>],
     pub(crate) image: &'a Elf<'a>,
     pub(crate) placements: &'a [Placement],
-    /// By output section and address.
-    pub(crate) placed: Vec<Placed>,
+    /// The code sections of the image, sorted by output section and address.
+    pub(crate) placed: Vec<PlacedSection>,
     /// Whether the image was linked with `--emit-relocs`, for a later tool that may move its functions apart.
     pub(crate) keeps_relocations: bool,
     /// The index of each section in `placed`.
     indices: FxHashMap<InputSection, usize>,
     /// The global symbols that the image defines.
     globals: FxHashMap<&'a [u8], &'a Symbol<'a>>,
-    /// The names whose references `--wrap` may have redirected, each with its wrapper.
+    /// For each name that `--wrap` may have redirected, its `__wrap_` symbol.
     wrappers: FxHashMap<&'a [u8], &'a Symbol<'a>>,
-    /// By object and section.
+    /// The cache for [`Program::code`], indexed by object and section.
     decoded: Vec<Vec<OnceCell<Option<Code<'a>>>>>,
 }
 
@@ -67,29 +72,32 @@ impl<'a> Program<'a> {
             let section = objects.get(id.object).and_then(|it| it.sections.get(id.section));
             let section =
                 section.filter(|it| it.header.sh_size == size && u32::try_from(address).is_ok());
-            let (section, home) =
+            let (section, output_section) =
                 section.zip(image.sections.get(output)).ok_or(Error::WrongPlacement)?;
-            if section.holds_code() && home.has(elf::SHF_ALLOC) && !home.data.is_empty() {
+            if section.holds_code()
+                && output_section.has(elf::SHF_ALLOC)
+                && !output_section.data.is_empty()
+            {
                 let (address, size, align) = (address as usize, size as usize, section.align());
                 let mut functions =
                     objects[id.object].symbols_in(section).filter(|it| it.is_function());
                 let is_unaligned =
                     functions.all(|it| it.start() == 0 && unaligned[id.object].contains(it.name));
-                let least_align = if is_unaligned { align.min(2) } else { align };
-                placed.push(Placed {
+                let align_without_pool = if is_unaligned { align.min(2) } else { align };
+                placed.push(PlacedSection {
                     id,
                     output,
                     region: output,
                     address,
                     size,
                     align,
-                    least_align,
-                    adjoins: false,
+                    align_without_pool,
+                    adjoins_previous: false,
                 });
             }
         }
         placed.sort_by_key(|it| (it.output, it.address));
-        let is_orphan = |it: &Placed| {
+        let is_orphan = |it: &PlacedSection| {
             let (input, output) =
                 (&objects[it.id.object].sections[it.id.section], &image.sections[it.output]);
             input.name == output.name && input.name.starts_with(b".text.")
@@ -135,12 +143,12 @@ impl<'a> Program<'a> {
         self.objects[id.object].symbols_in(self.section(id)).filter(|it| it.mapping().is_none())
     }
 
-    /// The place of a section in [`Program::placed`]. `None` if it is discarded or holds no code.
+    /// The index of a section in [`Program::placed`]. `None` if it is discarded or holds no code.
     pub(crate) fn index_of(&self, id: InputSection) -> Option<usize> {
         self.indices.get(&id).copied()
     }
 
-    /// `None` unless the section is Thumb code with mapping symbols.
+    /// The decoded section. `None` unless it is Thumb code with mapping symbols.
     pub(crate) fn code(&self, id: InputSection) -> Option<&Code<'a>> {
         let decode = || Code::decode(&self.objects[id.object], self.section(id));
         self.decoded[id.object][id.section].get_or_init(decode).as_ref()
@@ -151,7 +159,8 @@ impl<'a> Program<'a> {
         self.wrappers.contains_key(name)
     }
 
-    /// The code that the symbol with this `index` in an `object` stands for.
+    /// The code that symbol `index` of `object` resolves to, allowing for `--wrap`. `None` if it is
+    /// not code.
     pub(crate) fn resolve(&self, object: usize, index: u32) -> Option<Position> {
         let symbol = &self.objects[object].symbols[index as usize];
         if symbol.is_local() {
@@ -164,14 +173,15 @@ impl<'a> Program<'a> {
         let wrapper = self.wrappers.get(symbol.name).filter(|_| symbol.is_undefined());
         let real = || self.globals.get(symbol.name.strip_prefix(b"__real_")?);
         let linked = wrapper.or(self.globals.get(symbol.name)).or_else(real)?;
-        let (index, offset) = self.place_of_symbol(linked)?;
+        let (index, offset) = self.section_of_symbol(linked)?;
         (offset < self.placed[index].size)
             .then_some(Position { section: self.placed[index].id, offset })
     }
 
-    /// The last section of code that starts at or before an `address` in an `output` section, and the
-    /// distance from that.
-    pub(crate) fn place_of(&self, output: usize, address: usize) -> Option<(usize, usize)> {
+    /// The index in [`Program::placed`] of the last code section that starts at or before `address`
+    /// in section `output` of the image, and the offset of `address` from it. The offset may be
+    /// past its end.
+    pub(crate) fn section_at(&self, output: usize, address: usize) -> Option<(usize, usize)> {
         let index = self
             .placed
             .partition_point(|it| (it.output, it.address) <= (output, address))
@@ -180,12 +190,12 @@ impl<'a> Program<'a> {
         (before.output == output).then(|| (index, address - before.address))
     }
 
-    pub(crate) fn place_of_symbol(&self, linked: &Symbol<'_>) -> Option<(usize, usize)> {
-        self.place_of(linked.section()?, linked.start())
+    pub(crate) fn section_of_symbol(&self, linked: &Symbol<'_>) -> Option<(usize, usize)> {
+        self.section_at(linked.section()?, linked.start())
     }
 
-    /// Where the branch at `from` leads, whose encoding gives this `distance`. `None` if that is not code
-    /// of this link.
+    /// The target of the branch at `from`, whose encoded offset is `distance`. Follows the branch's
+    /// relocation, if it has one. `None` if the target is not code of this link.
     pub(crate) fn branch_target(&self, from: Position, distance: isize) -> Option<Position> {
         let base = match self.code(from.section)?.relocation_at(from.offset) {
             Some(relocation) => self.resolve(from.section.object, relocation.r_sym)?,
@@ -195,21 +205,23 @@ impl<'a> Program<'a> {
     }
 }
 
-/// Works out which of the `sections` of one region adjoin.
-fn find_neighbours(sections: &mut [Placed]) {
-    let is_padded_to = |pair: &[Placed], align: usize| {
+/// Sets `adjoins_previous` for the `sections` of one region, after raising their alignments if the
+/// region seems to be under `SUBALIGN`.
+fn find_neighbours(sections: &mut [PlacedSection]) {
+    let is_padded_to = |pair: &[PlacedSection], align: usize| {
         (pair[0].address + pair[0].size).checked_next_multiple_of(align.max(pair[1].align))
             == Some(pair[1].address)
     };
-    // `SUBALIGN` shows as gaps that the sections' own alignments do not explain, and a common one does.
+    // `SUBALIGN` shows as gaps that the sections' own alignments do not explain, but an alignment
+    // common to all their addresses does.
     let common = sections.iter().map(|it| it.address.trailing_zeros()).fold(6, u32::min);
     if sections.windows(2).any(|pair| !is_padded_to(pair, 1) && is_padded_to(pair, 1 << common)) {
         for section in &mut *sections {
             section.align = section.align.max(1 << common);
-            section.least_align = section.least_align.max(1 << common);
+            section.align_without_pool = section.align_without_pool.max(1 << common);
         }
     }
     for index in 1..sections.len() {
-        sections[index].adjoins = is_padded_to(&sections[index - 1..], 1);
+        sections[index].adjoins_previous = is_padded_to(&sections[index - 1..], 1);
     }
 }

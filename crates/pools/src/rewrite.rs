@@ -1,4 +1,9 @@
-//! Carries out the layouts in the objects.
+//! Applies the layouts to the object files.
+//!
+//! The input is the [`Run`]s that `place` chose. For each section with a movable pool, the rewriter
+//! cuts off the old pool, patches the offsets of the loads, appends the new pool with its
+//! relocations, and updates mapping symbols and symbol sizes. The output is the bytes of all
+//! objects, changed or not.
 
 use std::collections::BTreeMap;
 
@@ -14,21 +19,21 @@ use crate::pool::{Pool, Pools};
 use crate::program::Program;
 use crate::{Error, Packing, aliases};
 
-/// How many of its first bytes each section keeps that has changed.
+/// For each changed section, the length of the prefix that it keeps.
 type Cuts = BTreeMap<InputSection, usize>;
 
 pub(crate) struct Rewriter<'a> {
     program: &'a Program<'a>,
     literals: &'a Literals<'a>,
     packing: Packing,
-    /// For the objects that have changed.
+    /// An editor for each object that has changed, by the object's index.
     editors: BTreeMap<usize, Editor<'a>>,
-    /// For the same objects, the index of each global symbol by its name.
+    /// For each object that has needed a global symbol, the indices of its global symbols by name.
     globals: FxHashMap<usize, FxHashMap<Vec<u8>, u32>>,
     cuts: Cuts,
 }
 
-/// A section that is being written anew.
+/// The new contents of a section, while they are being built.
 struct Draft {
     id: InputSection,
     data: Vec<u8>,
@@ -55,7 +60,7 @@ impl<'a> Rewriter<'a> {
         for (index, layout) in run.sections().zip(&run.layouts) {
             let Some(pool) = pools.get(index) else { continue };
             let mut draft = self.cut_off(self.program.placed[index].id, pool);
-            self.aim_loads(&mut draft, pool, layout, run);
+            self.retarget_loads(&mut draft, pool, layout, run);
             let new_pool = self.append_literals(&mut draft, layout);
             self.move_symbols(draft.id, pool, new_pool);
 
@@ -78,14 +83,15 @@ impl<'a> Rewriter<'a> {
         Ok((objects, self.cuts))
     }
 
-    /// The section without its `pool`.
+    /// Starts a draft from the section's bytes and relocations up to the cut.
     fn cut_off(&mut self, id: InputSection, pool: &Pool) -> Draft {
         let section = self.program.section(id);
-        let (kept, of_pool): (Vec<_>, Vec<_>) =
+        let (kept, pool_relocations): (Vec<_>, Vec<_>) =
             section.relocations.iter().cloned().partition(|it| it.r_offset < pool.cut as u64);
         let mut relocations = Vec::new();
         if self.packing == Packing::Loose {
-            // Two functions may now have the same bytes and load different things. No linker must fold them.
+            // Two functions may now have the same bytes and yet load different literals. A
+            // relocation against a unique symbol keeps identical code folding from merging them.
             let name = aliases::name(format_args!("{}.{}", id.object, id.section));
             relocations.push(relocation(
                 0,
@@ -93,9 +99,10 @@ impl<'a> Rewriter<'a> {
                 elf::R_ARM_NONE,
             ));
         }
-        // A word may go behind a function that is alive only through that word, or give way to the same
-        // string of another object. So its reader still refers to what it names.
-        for word in of_pool {
+        // Keep an `R_ARM_NONE` reference to each target of the old pool, for `--gc-sections`. The
+        // literal may move behind a function that only this literal keeps alive, or be replaced by
+        // one that names the same string in another object.
+        for word in pool_relocations {
             let addend = section.word(word.r_offset as usize).unwrap_or_default();
             let symbol = match self.merged_offset(id.object, word.r_sym as usize, addend) {
                 0 => word.r_sym,
@@ -107,10 +114,10 @@ impl<'a> Rewriter<'a> {
         Draft { id, data: section.data[..pool.cut].to_vec(), relocations }
     }
 
-    /// Gives each load the distance to its word. An image that keeps its relocations needs one for each
-    /// load that leaves its section.
-    fn aim_loads(&mut self, draft: &mut Draft, pool: &Pool, layout: &Layout, run: &Run) {
-        /// What makes up for `pc` being four bytes ahead.
+    /// Patches each load with the offset of its literal. Under `--emit-relocs`, a load from another
+    /// section gets a relocation instead.
+    fn retarget_loads(&mut self, draft: &mut Draft, pool: &Pool, layout: &Layout, run: &Run) {
+        /// Compensates for `pc` reading four bytes ahead of the instruction.
         const ADDEND: isize = -4;
         for (load, &target) in pool.loads.iter().zip(&layout.targets) {
             let mut distance = target as isize - thumb::base(layout.start + load.offset) as isize;
@@ -131,7 +138,8 @@ impl<'a> Rewriter<'a> {
         }
     }
 
-    /// Returns where the new pool starts, if there is one.
+    /// Appends the new pool to the draft, and returns its offset. `None` if the section gets no
+    /// pool.
     fn append_literals(
         &mut self,
         Draft { id, data, relocations }: &mut Draft,
@@ -146,8 +154,12 @@ impl<'a> Rewriter<'a> {
             let Literal { bytes, symbol } = *self.literals.get(literal);
             match symbol.zip(bytes.first_chunk()) {
                 Some(((source, symbol), addend)) => {
-                    let (symbol, addend) =
-                        self.reach(id.object, source, symbol, u32::from_le_bytes(*addend));
+                    let (symbol, addend) = self.translate_reference(
+                        id.object,
+                        source,
+                        symbol,
+                        u32::from_le_bytes(*addend),
+                    );
                     relocations.push(relocation(data.len(), symbol, elf::R_ARM_ABS32));
                     data.extend(addend.to_le_bytes());
                 }
@@ -157,7 +169,8 @@ impl<'a> Rewriter<'a> {
         Some(start)
     }
 
-    /// Ends the function before its old `pool`, and marks the new one as data.
+    /// Shrinks the function's symbol to exclude the old `pool`, and moves the pool's `$d` mapping
+    /// symbol to `new_pool`.
     fn move_symbols(&mut self, id: InputSection, pool: &Pool, new_pool: Option<usize>) {
         let (object, section) = (&self.program.objects[id.object], self.program.section(id));
         let first = object.symbols_in(section).find(|it| it.mapping().is_some() && it.start() == 0);
@@ -167,7 +180,8 @@ impl<'a> Rewriter<'a> {
             let is_of_pool = old.mapping() == Some(Mapping::Data) && old.start() >= pool.start;
             match (is_of_pool, new_pool, first) {
                 (true, Some(start), _) => new.st_value = start as u64,
-                // A symbol cannot go without renumbering, so it repeats the first.
+                // Deleting the `$d` would renumber the symbols, so make it a duplicate of the
+                // mapping symbol at offset 0.
                 (true, None, Some(first)) => *new = first.entry.clone(),
                 _ if old.end() > pool.function_end() => {
                     new.st_size = pool.function_end().saturating_sub(old.start()) as u64
@@ -177,8 +191,15 @@ impl<'a> Rewriter<'a> {
         }
     }
 
-    /// The symbol and addend by which `object` reaches what these are in the object `source`.
-    fn reach(&mut self, object: usize, source: usize, index: usize, addend: u32) -> (u32, u32) {
+    /// Translates a reference to symbol `index` plus `addend` in the object `source` into an
+    /// equivalent symbol index and addend in `object`.
+    fn translate_reference(
+        &mut self,
+        object: usize,
+        source: usize,
+        index: usize,
+        addend: u32,
+    ) -> (u32, u32) {
         let symbol = &self.program.objects[source].symbols[index];
         if object == source {
             (index as u32, addend)
@@ -190,7 +211,9 @@ impl<'a> Rewriter<'a> {
         }
     }
 
-    /// In a section of strings, the addend to the section's own symbol says which string is meant.
+    /// The part of `addend` that must go into an alias's value. Against the section symbol of an
+    /// `SHF_MERGE` section, the addend selects the string or constant, so this is all of it.
+    /// Otherwise it is 0.
     fn merged_offset(&self, object: usize, index: usize, addend: u32) -> u32 {
         let object = &self.program.objects[object];
         let symbol = &object.symbols[index];
@@ -198,7 +221,8 @@ impl<'a> Rewriter<'a> {
         if is_merged && symbol.is_section() { addend } else { 0 }
     }
 
-    /// The index in `user` of an alias for what lies at `offset` from a local symbol of the object `source`.
+    /// Defines an alias at `offset` from the local symbol `index` of the object `source`. Returns
+    /// the alias's symbol index in the object `user`.
     fn alias_of_symbol(&mut self, user: usize, source: usize, index: usize, offset: u32) -> u32 {
         let symbol = &self.program.objects[source].symbols[index];
         let section =
@@ -228,7 +252,8 @@ impl<'a> Rewriter<'a> {
         self.import(user, name.as_bytes())
     }
 
-    /// The reference is weak, so that the linker loads the members of archives in the same order.
+    /// Returns the index of the global symbol `name` in `object`, adding an undefined one if need
+    /// be. That one is weak, so that the linker still extracts archive members in the same order.
     fn import(&mut self, object: usize, name: &[u8]) -> u32 {
         self.add_symbol(
             object,

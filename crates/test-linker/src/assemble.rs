@@ -7,10 +7,10 @@ use crate::write::{self, Section, symbol};
 use crate::{Body, Item, Op, Word};
 
 const NOP: u16 = 0xbf00;
-/// A name that starts so and that the object does not define may stay undefined.
+/// An undefined symbol whose name has this prefix is made weak, and so may stay undefined.
 pub(crate) const OPTIONAL: &str = "optional";
 
-/// The object that holds these `items`. Panics if a load or a branch does not reach.
+/// Assembles `items` into an ELF object. Panics if a load or a branch is out of range.
 pub fn assemble(items: &[Item]) -> Vec<u8> {
     let drafts: Vec<_> = items.iter().map(|it| Draft::new(&it.body)).collect();
     let mut symbols: Vec<(&[u8], Sym)> = Vec::new();
@@ -56,11 +56,11 @@ pub fn assemble(items: &[Item]) -> Vec<u8> {
     write::file(None, sections, &symbols)
 }
 
-/// The content of one section.
+/// The contents of one section, while it is being assembled.
 #[derive(Default)]
 struct Draft<'a> {
     data: Vec<u8>,
-    /// The offset, kind and symbol of each relocation.
+    /// The offset, type and symbol name of each relocation.
     references: Vec<(usize, elf::RelocationType, String)>,
     /// Each load with its offset.
     loads: Vec<(usize, &'a Op)>,
@@ -126,7 +126,7 @@ impl<'a> Draft<'a> {
         }
     }
 
-    /// Gives each literal of the loads one place.
+    /// Appends the pool, with one copy of each distinct literal, and patches the loads' offsets.
     fn add_pool(&mut self) {
         let mut places: Vec<(Vec<Word>, usize)> = Vec::new();
         for (offset, load) in std::mem::take(&mut self.loads) {

@@ -1,35 +1,39 @@
-//! Makes programs whose functions load much the same words, as those of firmware do.
+//! Generates random programs whose functions load mostly the same literals, as those of firmware
+//! do.
 
 use object::elf;
 
 use crate::assemble::OPTIONAL;
 use crate::{Body, ENTRY, Item, Op, Unused, Word, assemble};
 
-/// More than any program needs for its choices.
-const BYTES: usize = 8192;
-/// The names that each object defines for itself.
+/// How many random bytes a seed expands to: more than any program needs for its choices.
+const CHOICE_BYTES: usize = 8192;
+/// The names of the local symbols that every object defines.
 const STATIC_FUNCTION: &str = "helper";
 const STATIC_VARIABLE: &str = "state";
-/// The name that each object defines, and all but one at most as weak.
+/// The function that every object defines. At most one definition is strong, and the others are
+/// weak.
 const WEAK_FUNCTION: &str = "handler";
 
-/// The objects of a program, and how to link them. No number in it is also an address of the image.
+/// The objects of a program, and how to link them. No constant in the program equals an address in
+/// its image.
 pub struct Program {
-    /// The first has the entry point and the vector table.
+    /// The first object has the entry point and the vector table.
     pub objects: Vec<Vec<u8>>,
-    /// Whether to collect garbage.
+    /// Whether to link with `--gc-sections`.
     pub unused: Unused,
 }
 
 impl Program {
-    /// The same for the same `seed`.
+    /// Generates a program, deterministically for each `seed`.
     pub fn from_seed(seed: u64) -> Program {
-        let mut bytes = vec![0; BYTES];
+        let mut bytes = vec![0; CHOICE_BYTES];
         fastrand::Rng::with_seed(seed).fill(&mut bytes);
         Program::from_bytes(&bytes)
     }
 
-    /// Each of the `bytes` makes one choice, so that a fuzzer can steer. Any bytes will do.
+    /// Generates a program in which each of the `bytes` decides one choice, so that a fuzzer can
+    /// steer. Any bytes are valid.
     pub fn from_bytes(bytes: &[u8]) -> Program {
         let mut generator = Generator { bytes: bytes.iter(), objects: 0, functions: 0 };
         let unused = [Unused::Keep, Unused::Discard][generator.below(2)];
@@ -42,7 +46,7 @@ impl Program {
 struct Generator<'a> {
     bytes: std::slice::Iter<'a, u8>,
     objects: usize,
-    /// How many global ones each object has.
+    /// How many global functions each object has.
     functions: usize,
 }
 
@@ -83,7 +87,8 @@ impl Generator<'_> {
         items
     }
 
-    /// Only wide loads come before a long stretch of work, since no others would reach the pool.
+    /// Generates a function. Only a wide load may precede a long stretch of filler, since no other
+    /// would reach the pool.
     fn function(&mut self, name: &str) -> Item {
         let mut ops = Vec::new();
         if self.below(6) == 5 {
@@ -129,7 +134,8 @@ impl Generator<'_> {
         }
     }
 
-    /// Most are among a few that all functions use.
+    /// Generates a constant. Most come from a set of four, so that functions have literals to
+    /// share.
     fn number(&mut self) -> u32 {
         let choices = if self.below(4) == 3 { 256 } else { 4 };
         0x4000_0000 + 0x404 * self.below(choices) as u32

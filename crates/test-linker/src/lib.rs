@@ -1,10 +1,15 @@
-//! A small linker for Arm and a generator of Thumb programs, so that tests of links need only Rust.
+//! A small Arm linker and a generator of Thumb programs, so that link tests need no toolchain but
+//! Rust.
+//!
+//! ```text
+//! Items -assemble-> objects -link-> plain image -share-> new objects -link-> shared image
+//! ```
 //!
 //! | To | Use |
 //! |---|---|
-//! | Write a program | [`Item`], [`Op`], [`assemble`] |
+//! | Write a program | [`Item`], [`Op`], [`assemble()`] |
 //! | Get a random one | [`Program`] |
-//! | Link it | [`link`], or the binary `test-linker`, which stands in for ld.lld |
+//! | Link it | [`link()`], or the binary `test-linker`, which stands in for ld.lld |
 //! | Link it, share its pools and link again | [`Trial`] |
 //!
 //! ```

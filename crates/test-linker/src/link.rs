@@ -1,4 +1,6 @@
-//! Lays out the sections of objects in their order, and writes the image.
+//! The linker proper: objects in, an image and its placements out. It resolves symbols, collects
+//! garbage, lays out the input sections in input order under a fixed memory map, and applies
+//! relocations.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -13,32 +15,32 @@ use crate::{relocate, write};
 pub const ENTRY: &str = "_start";
 const FLASH: u64 = 0x0800_0000;
 const RAM: u64 = 0x2000_0000;
-/// The size of each of those.
-const MEMORY: u64 = 1 << 20;
-/// In the order of their addresses.
-const OUTPUTS: [&str; 5] = [".text", ".ARM.exidx", ".rodata", ".data", ".bss"];
-/// The sections that stay although nothing refers to them.
-const KEPT: [&[u8]; 2] = [b".isr_vector", b".init_array"];
+/// The size of flash, and of RAM.
+const MEMORY_SIZE: u64 = 1 << 20;
+/// The output sections, in address order.
+const OUTPUT_SECTIONS: [&str; 5] = [".text", ".ARM.exidx", ".rodata", ".data", ".bss"];
+/// The input sections that survive garbage collection although nothing refers to them.
+const GC_ROOTS: [&[u8]; 2] = [b".isr_vector", b".init_array"];
 
 /// What becomes of the sections that a program cannot reach.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Unused {
     /// They are linked like all others.
     Keep,
-    /// As under `--gc-sections`.
+    /// They are dropped, as under `--gc-sections`.
     Discard,
 }
 
-/// What [`link`] has made.
+/// The result of [`link`].
 #[derive(Clone)]
 pub struct Linked {
     /// An ELF file with symbols and attributes. It has no segments and no debug information.
     pub image: Vec<u8>,
-    /// The same without symbols.
+    /// The image without its symbols.
     pub stripped: Vec<u8>,
-    /// Where each section lies that is not empty, in the order of addresses.
+    /// The placement of each non-empty input section, in address order.
     pub placements: Vec<Placement>,
-    /// The input section of each of those, also where its content does not say.
+    /// The input section of each placement, including those whose [`Content`] does not name one.
     pub(crate) sources: Vec<InputSection>,
 }
 
@@ -88,7 +90,7 @@ fn globals<'a>(objects: &'a [Elf<'a>]) -> Result<BTreeMap<&'a [u8], Definition<'
 struct Linker<'a> {
     objects: &'a [Elf<'a>],
     globals: BTreeMap<&'a [u8], Definition<'a>>,
-    /// For each live section, the index of the image's section and its address.
+    /// For each live input section, the index of its output section, and its address.
     places: BTreeMap<InputSection, (usize, u64)>,
 }
 
@@ -101,7 +103,7 @@ impl<'a> Linker<'a> {
         self.section(id).header.sh_size
     }
 
-    /// What the symbol with this `index` means in an `object`.
+    /// The definition that symbol `index` of `object` resolves to.
     fn resolve(&self, object: usize, index: u32) -> Option<Definition<'a>> {
         let symbol = &self.objects[object].symbols[index as usize];
         if symbol.is_local() {
@@ -112,7 +114,7 @@ impl<'a> Linker<'a> {
     }
 
     fn address(&self, definition: Definition<'_>) -> Option<u32> {
-        let &(_, start) = self.places.get(&home(definition)?)?;
+        let &(_, start) = self.places.get(&section_of(definition)?)?;
         Some(start.wrapping_add(definition.1.entry.st_value) as u32)
     }
 
@@ -121,15 +123,19 @@ impl<'a> Linker<'a> {
             (0..self.objects[object].sections.len())
                 .map(move |section| InputSection { object, section })
         };
-        let is_root =
-            |&id: &InputSection| unused == Unused::Keep || KEPT.contains(&self.section(id).name);
+        let is_root = |&id: &InputSection| {
+            unused == Unused::Keep || GC_ROOTS.contains(&self.section(id).name)
+        };
         let roots = (0..self.objects.len()).flat_map(of_object).filter(is_root);
-        let (mut work, mut live) = (Vec::from_iter(roots.chain(home(entry))), BTreeSet::new());
+        let (mut work, mut live) =
+            (Vec::from_iter(roots.chain(section_of(entry))), BTreeSet::new());
         while let Some(id) = work.pop() {
             if self.section(id).has(elf::SHF_ALLOC) && live.insert(id) {
                 let relocations = self.section(id).relocations.iter();
-                work.extend(relocations.filter_map(|it| home(self.resolve(id.object, it.r_sym)?)));
-                // An entry of the unwind index lives with its function.
+                work.extend(
+                    relocations.filter_map(|it| section_of(self.resolve(id.object, it.r_sym)?)),
+                );
+                // An `.ARM.exidx` section is live if the code section that it links to is.
                 work.extend(
                     of_object(id.object)
                         .filter(|&it| self.section(it).header.sh_link as usize == id.section),
@@ -141,7 +147,7 @@ impl<'a> Linker<'a> {
 
     fn lay_out(&mut self, live: &BTreeSet<InputSection>) -> Result<Vec<write::Section>> {
         let (mut outputs, mut memory, mut address) = (Vec::new(), FLASH, FLASH);
-        for name in OUTPUTS {
+        for name in OUTPUT_SECTIONS {
             if name == ".data" {
                 (memory, address) = (RAM, RAM);
             }
@@ -153,7 +159,7 @@ impl<'a> Linker<'a> {
             for &(id, section) in &inputs {
                 let place = address.next_multiple_of(section.align() as u64);
                 address = place + self.size(id);
-                ensure!(address <= memory + MEMORY, "{name} does not fit");
+                ensure!(address <= memory + MEMORY_SIZE, "{name} does not fit");
                 self.places.insert(id, (outputs.len() + 1, place));
                 data.resize((place - start) as usize, 0);
                 data.extend(section.data);
@@ -198,14 +204,14 @@ impl<'a> Linker<'a> {
         Ok(())
     }
 
-    /// Those of the image, with the local ones first.
+    /// The image's symbol table, with the local symbols first.
     fn symbols(&self) -> Vec<(&'a [u8], Sym)> {
         let objects = self.objects.iter().enumerate();
         let all =
             objects.flat_map(|(index, object)| object.symbols.iter().map(move |it| (index, it)));
         let locals = all.filter(|(_, it)| it.is_local() && !it.is_section());
         let linked = |definition: Definition<'a>| {
-            let section = Some(self.places.get(&home(definition)?)?.0 as u32);
+            let section = Some(self.places.get(&section_of(definition)?)?.0 as u32);
             let st_value = self.address(definition)?.into();
             Some((definition.1.name, Sym { section, st_value, ..definition.1.entry.clone() }))
         };
@@ -223,7 +229,7 @@ impl<'a> Linker<'a> {
     }
 }
 
-fn home((object, symbol): Definition<'_>) -> Option<InputSection> {
+fn section_of((object, symbol): Definition<'_>) -> Option<InputSection> {
     Some(InputSection { object, section: symbol.section()? })
 }
 

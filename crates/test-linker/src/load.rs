@@ -10,21 +10,22 @@ use consthoist_objects::{Archive, FileKind};
 #[derive(Default)]
 pub(crate) struct Loaded {
     pub(crate) objects: Vec<Vec<u8>>,
-    /// What a trace and a map call each.
+    /// The name of each object in `--trace` output and in the link map.
     pub(crate) names: Vec<String>,
-    /// A line for each member: which object needed it, its name, and for which symbol.
+    /// The lines for `--why-extract`: the referring object, the extracted member and the symbol.
     pub(crate) extractions: String,
 }
 
-/// A member that nothing has needed yet.
+/// An archive member that has not been extracted yet.
 struct Lazy {
     name: String,
     content: Vec<u8>,
-    /// Those that the index of its archive lists for it.
+    /// The symbols that the archive's index lists for this member.
     symbols: Vec<Vec<u8>>,
 }
 
-/// As with ld.lld, an archive also serves the objects that follow it.
+/// Loads the objects among `paths`, and extracts archive members on demand. As with ld.lld, an
+/// archive also resolves references from the objects that follow it.
 pub(crate) fn all(paths: &[PathBuf]) -> Result<Loaded> {
     let (mut loaded, mut lazy) = (Loaded::default(), Vec::new());
     for path in paths {
@@ -50,8 +51,8 @@ pub(crate) fn all(paths: &[PathBuf]) -> Result<Loaded> {
     Ok(loaded)
 }
 
-/// The first object that lacks a symbol which a member has, that member, and the symbol. A weak reference
-/// needs nothing.
+/// Finds the first undefined symbol that a `lazy` member defines. Returns the indices of the
+/// referring object and of the member, and the symbol's name. Weak references extract nothing.
 fn next_needed(objects: &[Vec<u8>], lazy: &[Lazy]) -> Result<Option<(usize, usize, String)>> {
     let objects: Vec<_> = objects.iter().map(|it| Elf::parse(it)).collect::<Result<_, _>>()?;
     let globals = || {

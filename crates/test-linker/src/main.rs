@@ -1,7 +1,7 @@
-//! Stands in for ld.lld, with as much of its command line as the launcher uses.
+//! A stand-in for ld.lld, which accepts as much of its command line as the launcher uses.
 //!
-//! One option is its own. Under `--require=SECTION=HEX` the link fails unless an object has a section of that
-//! name with those bytes, as it might for an `ASSERT` in a script.
+//! It adds one option. With `--require=SECTION=HEX` the link fails unless some object has a section
+//! of that name with exactly those bytes. This imitates a failing `ASSERT` in a linker script.
 
 mod load;
 
@@ -54,7 +54,7 @@ fn main() -> Result<()> {
     Ok(fs::write(output, if strips { linked.stripped } else { linked.image })?)
 }
 
-/// The `arguments` with the words of each `@FILE` in its place.
+/// Replaces each `@FILE` among the `arguments` with the words of that response file.
 fn expand(arguments: impl Iterator<Item = String>) -> Result<Vec<String>> {
     let words = |argument: String| match argument.strip_prefix('@') {
         Some(file) => shlex::split(&fs::read_to_string(file)?).context("a quote is not closed"),
@@ -63,7 +63,8 @@ fn expand(arguments: impl Iterator<Item = String>) -> Result<Vec<String>> {
     Ok(arguments.map(words).collect::<Result<Vec<_>>>()?.concat())
 }
 
-/// The file that an `input` names, itself or as `-lNAME`.
+/// Resolves an `input` to a path: `-lNAME` is searched for in `folders`, and anything else is a
+/// path already.
 fn find(input: &str, folders: &[PathBuf]) -> Result<PathBuf> {
     let Some(name) = input.strip_prefix("-l") else { return Ok(Path::new(input).to_owned()) };
     let mut candidates = folders.iter().map(|it| it.join(format!("lib{name}.a")));

@@ -1,4 +1,4 @@
-//! Writes the map of a link in the form of ld.lld's.
+//! Writes a link map in the format of ld.lld.
 
 use anyhow::Result;
 use consthoist_objects::elf::Elf;
@@ -6,7 +6,7 @@ use consthoist_objects::elf::Elf;
 use crate::Linked;
 
 impl Linked {
-    /// The map, in which the `objects` that were linked have these `names`.
+    /// The text of the link map. `names` gives the file name of each of the linked `objects`.
     pub fn map(&self, objects: &[impl AsRef<[u8]>], names: &[impl AsRef<str>]) -> Result<String> {
         let image = Elf::parse(&self.image)?;
         let objects: Vec<_> =

@@ -1,12 +1,13 @@
-//! Applies the few kinds of relocation that the tests' objects have.
+//! Applies the few relocation types that test objects use.
 
 use anyhow::{Context, Result, bail, ensure};
 use object::elf;
 
-/// `nop.w`, which takes the place of a call of a weak function that is missing.
+/// `nop.w`, which replaces a call of an undefined weak function.
 const WIDE_NOP: u32 = 0x8000_f3af;
 
-/// Fills in the field at the start of `bytes`, which lies at `place`. The `symbol` is `None` if it is missing.
+/// Relocates the field at the start of `bytes`, whose address is `place`. `symbol` is the symbol's
+/// value, or `None` if it is undefined.
 pub(crate) fn apply(
     kind: elf::RelocationType,
     bytes: &mut [u8],
@@ -30,7 +31,8 @@ pub(crate) fn apply(
     Ok(())
 }
 
-/// `movw` or `movt` with the 16 bits from `shift` up of `symbol` plus the addend that it holds.
+/// Relocates the `movw` or `movt` in `old`: its immediate becomes the 16 bits of `symbol + addend`
+/// from bit `shift` up.
 fn wide_move(old: u32, symbol: u32, shift: u32) -> u32 {
     let addend = (old & 0xf) << 12 | (old & 0x400) << 1 | old >> 20 & 0x700 | old >> 16 & 0xff;
     let new = symbol.wrapping_add(addend as i16 as u32) >> shift;
@@ -41,10 +43,11 @@ fn wide_move(old: u32, symbol: u32, shift: u32) -> u32 {
         | (new & 0xff) << 16
 }
 
-/// `bl` or `b.w` that goes this much `further`. Within four megabytes, its two J bits are set.
-fn branch(old: u32, further: u32) -> Result<u32> {
+/// Relocates the `bl` or `b.w` in `old` by adding `displacement` to its offset. The range is
+/// limited to 4 MB, within which the J1 and J2 bits stay set.
+fn branch(old: u32, displacement: u32) -> Result<u32> {
     let addend = (((old & 0x7ff) << 21 | (old >> 16 & 0x7ff) << 10) as i32) >> 9;
-    let distance = addend.wrapping_add(further as i32);
+    let distance = addend.wrapping_add(displacement as i32);
     ensure!((-1 << 22..1 << 22).contains(&distance), "a branch does not reach its target");
     Ok(old & !0x07ff_07ff | (distance >> 12 & 0x7ff | (distance >> 1 & 0x7ff) << 16) as u32)
 }

@@ -1,4 +1,4 @@
-//! What an object is made from: functions and variables, each in a section of its own.
+//! The source language of test programs: functions and variables, each in a section of its own.
 
 use object::elf;
 
@@ -8,16 +8,16 @@ pub type Register = u16;
 /// Four bytes of a pool or a table.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Word {
-    /// It is the same in every image.
+    /// A constant, which needs no relocation.
     Number(u32),
-    /// That of a symbol, and an offset from it.
+    /// The address of a symbol, plus an addend.
     Address(String, u32),
 }
 
-/// One step of a function. Its literals go into a pool at the function's end.
+/// One operation of a function. The literals of its loads go into a pool at the function's end.
 #[derive(Clone, Debug)]
 pub enum Op {
-    /// So many narrow instructions that only count in `r7`.
+    /// Filler: this many 16-bit instructions that only increment `r7`.
     Work(usize),
     /// A narrow `ldr`, which reaches a kilobyte ahead.
     Load(Register, Word),
@@ -39,7 +39,7 @@ pub enum Op {
     CallRegister(Register),
     /// `b.w`
     TailCall(String),
-    /// `beq` over these steps.
+    /// These operations, with a `beq` that may skip them.
     Maybe(Vec<Op>),
     /// `bx lr`
     Return,
@@ -50,26 +50,26 @@ pub enum Op {
 pub enum Body {
     /// A function.
     Code(Vec<Op>),
-    /// A table that is only read.
+    /// A read-only table.
     Constants(Vec<Word>),
     /// A variable with initial values.
     Variable(Vec<Word>),
-    /// A variable of so many bytes without.
+    /// A zero-initialized variable of this many bytes.
     Zeros(usize),
-    /// Nothing but a label between functions.
+    /// An empty code section with an untyped symbol: a label between functions.
     Mark,
 }
 
 /// A symbol and its section.
 #[derive(Clone, Debug)]
 pub struct Item {
-    /// Of the symbol.
+    /// The name of the symbol.
     pub name: String,
-    /// Whether that is local, global or weak.
+    /// Whether the symbol is local, global or weak.
     pub binding: elf::SymbolBind,
     /// The name of the section.
     pub section: String,
-    /// The least alignment. A pool raises it to a word.
+    /// The section's minimum alignment. A pool raises it to at least four bytes.
     pub align: u64,
     /// The content.
     pub body: Body,
@@ -83,7 +83,7 @@ impl Word {
 }
 
 impl Item {
-    /// A global one, in the section that a compiler would choose.
+    /// A global item, in the section that a compiler would choose.
     pub fn new(name: &str, body: Body) -> Item {
         let (prefix, align) = match body {
             Body::Code(_) | Body::Mark => (".text", 2),
@@ -95,7 +95,7 @@ impl Item {
         Item { name: name.to_owned(), binding: elf::STB_GLOBAL, section, align, body }
     }
 
-    /// The same in a `section` of another name.
+    /// Moves the item to the named `section`.
     pub fn in_section(self, section: &str) -> Item {
         Item { section: section.to_owned(), ..self }
     }

@@ -1,4 +1,4 @@
-//! The whole way of a program: it is linked, its pools are shared, and it is linked again.
+//! Runs the whole pipeline on a program: link it, share its pools, and link it again.
 
 use anyhow::Result;
 use consthoist_objects::elf::Elf;
@@ -11,20 +11,20 @@ use crate::{Linked, Unused, link};
 
 /// A program with and without shared pools.
 pub struct Trial {
-    /// As they were given.
+    /// The original objects.
     pub objects: Vec<Vec<u8>>,
     /// What both links did with unused sections.
     pub unused: Unused,
     /// The link of the original objects.
     pub plain: Linked,
-    /// What [`share`] has made of that.
+    /// The result of [`share`] on the plain link.
     pub sharing: Sharing,
     /// The link of the new objects, without their aliases.
     pub shared: Linked,
 }
 
 impl Trial {
-    /// Fails if a link does, or [`share`].
+    /// Runs the pipeline. Fails if either link or [`share`] fails.
     pub fn run(objects: Vec<Vec<u8>>, unused: Unused, options: &Options<'_>) -> Result<Trial> {
         let plain = link(&objects, unused)?;
         let sharing = share_files(&objects, &plain.image, &plain.placements, options)?;
@@ -39,13 +39,14 @@ impl Trial {
         AddressMap { before, after, cuts: &self.sharing.cuts }
     }
 
-    /// What the checker says of the two images.
+    /// Runs the checker on the two images.
     pub fn check(&self) -> Result<(), Difference> {
         check(&self.objects, &self.plain.image, &self.shared.image, &self.address_map())
     }
 
-    /// Overwrites some bytes of one `file`, which is an object, an image or the map, and hands that to all that
-    /// reads it. Files and offsets wrap round. Each reader may fail, and none may panic.
+    /// Corrupts one file (an object, an image or the link map) and passes it to every function that
+    /// reads such a file. Each may fail, but none may panic. `changes` are offsets and new bytes.
+    /// `file` and the offsets are taken modulo their ranges.
     pub fn damage(&self, file: usize, changes: &[(usize, u8)], options: &Options<'_>) {
         let names: Vec<_> = (0..self.objects.len()).map(|it| format!("{it}.o")).collect();
         let map = self.plain.map(&self.objects, &names).expect("these files have been linked");

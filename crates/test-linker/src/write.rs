@@ -1,4 +1,4 @@
-//! Writes an object or an image for a Cortex-M processor.
+//! Serializes sections and symbols as an ELF object or image for Cortex-M.
 
 use consthoist_objects::elf::{FileHeader, Rel, SectionHeader, Sym};
 use object::write::elf::{Encoder, FileHeaderLayout};
@@ -10,9 +10,9 @@ const ATTRIBUTES: &[u8] = b"A\x13\0\0\0aeabi\0\x01\x09\0\0\0\x06\x0d\x07M";
 #[derive(Clone, Default)]
 pub(crate) struct Section {
     pub(crate) name: String,
-    /// Its name, offset and size are filled in.
+    /// [`file()`] fills in the header's name, offset and size.
     pub(crate) header: SectionHeader,
-    /// Zeros if it takes no room in the file.
+    /// For `SHT_NOBITS`, zeros that only give the size.
     pub(crate) data: Vec<u8>,
     pub(crate) relocations: Vec<Rel>,
 }
@@ -35,7 +35,8 @@ pub(crate) fn symbol(
     }
 }
 
-/// The file is an image if it has an `entry`. Sections and symbols count from 1, and local symbols come first.
+/// Returns an ELF image if `entry` is given, and otherwise an object. The first of the `sections`
+/// and of the `symbols` get index 1. Local symbols must come first.
 pub(crate) fn file(
     entry: Option<u64>,
     mut sections: Vec<Section>,
@@ -52,7 +53,8 @@ pub(crate) fn file(
     let (mut entries, mut names, mut relocation_tables) = (Vec::new(), vec![0], Vec::new());
     encoder.null_symbol(&mut entries);
     for (name, symbol) in symbols {
-        encoder.symbol(&mut entries, &Sym { st_name: add(&mut names, name), ..symbol.clone() });
+        encoder
+            .symbol(&mut entries, &Sym { st_name: add_string(&mut names, name), ..symbol.clone() });
     }
     for (section, sh_info) in sections.iter().zip(1..).filter(|it| !it.0.relocations.is_empty()) {
         let (mut data, usual) = (Vec::new(), encoder.relocation_section_header(false));
@@ -68,7 +70,9 @@ pub(crate) fn file(
         table(".ARM.attributes", attributes, ATTRIBUTES.to_vec()),
     ]);
     sections.extend(relocation_tables);
-    sections.iter_mut().for_each(|it| it.header.sh_name = add(&mut names, it.name.as_bytes()));
+    sections
+        .iter_mut()
+        .for_each(|it| it.header.sh_name = add_string(&mut names, it.name.as_bytes()));
     sections[strtab as usize - 1].data = names;
 
     let mut bytes = vec![0; encoder.file_header_size() as usize];
@@ -101,8 +105,8 @@ pub(crate) fn file(
     bytes
 }
 
-/// Returns where the `name` starts among the `names`.
-fn add(names: &mut Vec<u8>, name: &[u8]) -> u32 {
+/// Appends `name` to the string table `names`, and returns its offset.
+fn add_string(names: &mut Vec<u8>, name: &[u8]) -> u32 {
     names.extend(name.iter().chain(&[0]));
     (names.len() - name.len() - 1) as u32
 }

@@ -1,4 +1,4 @@
-//! The launcher's whole link, with the test linker in the place of ld.lld.
+//! End-to-end tests of the launcher's link, with the test linker in place of ld.lld.
 
 use std::cell::RefCell;
 use std::ffi::OsString;
@@ -12,10 +12,11 @@ use consthoist_test_linker::{Body, ENTRY, Item, Op, Program, Trial, Unused, Word
 use object::elf;
 use tempfile::TempDir;
 
-/// How many objects a program has besides the one that starts it.
+/// How many objects a program has besides the one with the entry point.
 const PARTS: usize = 6;
 
-/// An object with the function `partN`. It loads a number that all load, and the address of a static variable.
+/// An object with the function `partN`, which loads a constant common to all parts, and the address
+/// of a static variable.
 fn part(number: usize) -> Vec<u8> {
     let ops = vec![
         Op::Load(0, Word::Number(0x4002_1000)),
@@ -26,7 +27,7 @@ fn part(number: usize) -> Vec<u8> {
     assemble(&[Item::new(&format!("part{number}"), Body::Code(ops)), state])
 }
 
-/// The first object calls the others.
+/// The objects of a program whose first object calls all the parts.
 fn program() -> Vec<Vec<u8>> {
     let calls = (0..PARTS).map(|it| Op::Call(format!("part{it}"))).chain([Op::Return]);
     let start = assemble(&[Item::new(ENTRY, Body::Code(calls.collect()))]);
@@ -37,7 +38,7 @@ fn flash(image: &[u8]) -> u64 {
     Layout::read(image).unwrap().flash()
 }
 
-/// A folder to link in, and what the launcher has said.
+/// A temporary folder to link in, and the reports that the launcher has made.
 struct Build {
     folder: TempDir,
     reports: RefCell<Vec<Report>>,
@@ -62,14 +63,14 @@ impl Build {
         self.folder.path().join(name).to_str().unwrap().to_owned()
     }
 
-    /// Returns the paths of the `objects`.
+    /// Writes the `objects` to the folder, and returns their paths.
     fn write(&self, objects: &[Vec<u8>]) -> Vec<String> {
         let paths: Vec<_> = (0..objects.len()).map(|it| self.path(&format!("{it}.o"))).collect();
         paths.iter().zip(objects).for_each(|(path, it)| fs::write(path, it).unwrap());
         paths
     }
 
-    /// Returns the image.
+    /// Links through the launcher, and returns the image.
     fn link(&self, settings: Settings, inputs: &[String], options: &[&str]) -> Vec<u8> {
         let (mut linker, output) = (LinkerSettings::default(), self.path("out.elf"));
         linker.program = Some(env!("CARGO_BIN_EXE_test-linker").into());
@@ -84,7 +85,8 @@ impl Build {
 
 #[test]
 fn an_image_shrinks_and_its_map_describes_it() {
-    // The linker's own map of this program lists our aliases, and the paths of our copies.
+    // Pick a program that needs aliases. The linker's raw map then lists them, and the paths of the
+    // rewritten objects, and the launcher has to hide both.
     let has_aliases = |trial: &Trial| {
         link(&trial.sharing.objects, Unused::Discard).unwrap().image != trial.shared.image
     };

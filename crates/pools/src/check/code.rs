@@ -1,4 +1,5 @@
-//! Follows the instructions of a section that was cut.
+//! Checks the instructions of a section that was cut: each load from the old pool must find the
+//! same literal in the new image, and no other instruction may refer to the removed bytes.
 
 use std::ops::Range;
 
@@ -9,22 +10,22 @@ use yaxpeax_arm::armv7::{InstDecoder, Instruction, Opcode, Operand};
 use super::fields::signed;
 use super::files::Section;
 use super::references::References;
-use super::sections::Compared;
+use super::sections::ComparedSection;
 use super::{Both, Difference, differs, differs_unless};
 
 const PC: u8 = 15;
 /// `nop`, `mov r8, r8`, `nop.w` and zeros.
 const PADDING: [&[u8]; 4] = [&[0x00, 0xbf], &[0xc0, 0x46], &[0xaf, 0xf3, 0x00, 0x80], &[0, 0]];
 
-/// How an instruction depends on its place.
+/// How an instruction uses its own address, if at all.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Meaning {
-    /// `kind` is its encoding without the distance, which counts from `pc`.
+pub(super) enum PcUse {
+    /// `kind` is the encoding with the offset bits cleared. `distance` counts from `pc`.
     Branch {
         kind: u32,
         distance: u32,
     },
-    /// The distance of this and the next counts from `pc` rounded down to a word.
+    /// For `Load` and `Address`, `distance` counts from `pc` rounded down to a multiple of four.
     Load {
         kind: (Opcode, [Operand; 2]),
         size: u32,
@@ -37,19 +38,20 @@ pub(super) enum Meaning {
     Other,
 }
 
-/// Remembers the meaning of each encoding, since decoding is slow.
-pub(super) type Decoder<'a> = FxHashMap<&'a [u8], Meaning>;
+/// Caches the [`PcUse`] of each encoding, since decoding is slow.
+pub(super) type DecodeCache<'a> = FxHashMap<&'a [u8], PcUse>;
 
-/// Proves that the section needs nothing that it has lost, and has lost nothing but literals and padding.
-/// Returns the offsets of the loads of those, whose distances have changed.
+/// Proves that a cut section has lost only literals and padding, and that its loads find the same
+/// literals elsewhere. Returns the byte ranges of those loads, whose encoded offsets may have
+/// changed.
 pub(super) fn compare_cut<'a>(
-    home: &Compared<'a>,
-    decoder: &mut Decoder<'a>,
+    compared: &ComparedSection<'a>,
+    cache: &mut DecodeCache<'a>,
     references: &mut References<'_>,
 ) -> Result<Vec<Range<usize>>, Difference> {
-    let Compared { section, moved, .. } = *home;
+    let ComparedSection { section, moved, .. } = *compared;
     let (mut loads, mut literals) = (Vec::new(), Vec::new());
-    for span in code_spans(home) {
+    for span in code_spans(compared) {
         let mut offset = span.start;
         while offset < span.end.min(moved.kept) {
             let wrong = || differs("the instruction", moved.start.old.wrapping_add(offset));
@@ -59,24 +61,27 @@ pub(super) fn compare_cut<'a>(
                 .at(offset, length)
                 .filter(|_| moved.place(offset + length - 1).is_some())
                 .ok_or_else(wrong)?;
-            let old = *decoder.entry(bytes).or_insert_with(|| meaning(bytes));
-            // A relocated instruction is compared by its relocation.
+            let old = *cache.entry(bytes).or_insert_with(|| pc_use(bytes));
+            // An instruction with a relocation is checked in `references.rs`.
             let target = old.target(offset).filter(|_| section.relocation_at(offset).is_none());
             match (old, target.filter(|&it| moved.place(it).is_none())) {
-                // What stays is found from `pc` rounded down.
-                (Meaning::Load { .. } | Meaning::Address { .. }, None)
+                // Data that stays in the section is addressed from `pc` rounded down, so the
+                // section must keep its address modulo four.
+                (PcUse::Load { .. } | PcUse::Address { .. }, None)
                     if target.is_some() && moved.start.old % 4 != moved.start.new % 4 =>
                 {
                     return Err(wrong());
                 }
                 (_, None) => {}
-                (Meaning::Load { size, .. }, Some(source)) => {
+                (PcUse::Load { size, .. }, Some(source)) => {
                     let place = moved.start.plus(offset);
-                    let bytes = home.outputs.new.at(place.new, length).ok_or_else(wrong)?;
-                    let new = *decoder.entry(bytes).or_insert_with(|| meaning(bytes));
-                    let new_source =
-                        new.target(place.new).filter(|_| old.is_alike(new)).ok_or_else(wrong)?;
-                    compare_literal(home, source, new_source, size, references)?;
+                    let bytes = compared.outputs.new.at(place.new, length).ok_or_else(wrong)?;
+                    let new = *cache.entry(bytes).or_insert_with(|| pc_use(bytes));
+                    let new_source = new
+                        .target(place.new)
+                        .filter(|_| old.differs_only_in_offset(new))
+                        .ok_or_else(wrong)?;
+                    compare_literal(compared, source, new_source, size, references)?;
                     loads.push(offset as usize..(offset + length) as usize);
                     literals.push((source, size));
                 }
@@ -85,12 +90,12 @@ pub(super) fn compare_cut<'a>(
             offset += length;
         }
     }
-    has_lost_only(home, literals)?;
+    verify_removed_tail(compared, literals)?;
     Ok(loads)
 }
 
-/// The stretches of the section that its mapping symbols mark as Thumb code.
-fn code_spans(&Compared { object, section, .. }: &Compared<'_>) -> Vec<Range<u32>> {
+/// The ranges of the section that its mapping symbols mark as Thumb code.
+fn code_spans(&ComparedSection { object, section, .. }: &ComparedSection<'_>) -> Vec<Range<u32>> {
     let symbols = section.symbols.iter().map(|&index| &object.symbols[index]);
     let mut starts: Vec<_> = symbols.filter_map(|it| Some((it.value, it.marks_code()?))).collect();
     starts.sort_unstable();
@@ -103,42 +108,48 @@ fn code_spans(&Compared { object, section, .. }: &Compared<'_>) -> Vec<Range<u32
         .collect()
 }
 
-/// Compares the literal that was at `offset` in the section with what lies at a new `address`.
+/// Compares the literal that was at `offset` in the input section with the one at `address` in the
+/// new image.
 fn compare_literal(
-    home: &Compared<'_>,
+    compared: &ComparedSection<'_>,
     offset: u32,
     address: u32,
     size: u32,
     references: &mut References<'_>,
 ) -> Result<(), Difference> {
-    let place = Both { old: home.moved.start.old.wrapping_add(offset), new: address };
-    // Without a script to collect them, each function's section is one of the image's. Overlays must not mix.
+    let place = Both { old: compared.moved.start.old.wrapping_add(offset), new: address };
+    // The literal must be in the load's own output section, since overlays share addresses. The
+    // exception is orphan `.text.*` sections, each of which is an output section of its own.
     let is_orphan = |it: &&Section<'_>| it.name.starts_with(b".text.");
     let neighbours =
-        home.new_image.loaded().filter(|it| is_orphan(it) && is_orphan(&home.outputs.new));
-    let mut hosts = [home.outputs.new].into_iter().chain(neighbours);
+        compared.new_image.loaded().filter(|it| is_orphan(it) && is_orphan(&compared.outputs.new));
+    let mut hosts = [compared.outputs.new].into_iter().chain(neighbours);
     let host = hosts
         .find(|it| it.at(address, size).is_some())
         .ok_or_else(|| differs("the literal", place.old))?;
-    let home = &Compared { outputs: Both { new: host, ..home.outputs }, ..*home };
+    let compared =
+        &ComparedSection { outputs: Both { new: host, ..compared.outputs }, ..*compared };
 
-    let relocations = &home.section.relocations;
+    let relocations = &compared.section.relocations;
     let first = relocations.partition_point(|it| it.offset.saturating_add(4) <= offset);
     let end = relocations.partition_point(|it| it.offset < offset.saturating_add(size));
-    let own = home.section.at(offset, size);
+    let own = compared.section.at(offset, size);
     differs_unless(own.is_some() && place.old % 4 == place.new % 4, "the literal", place.old)?;
     match relocations.get(first..end).unwrap_or_default() {
-        [] => differs_unless(home.outputs.new.at(address, size) == own, "the literal", place.old),
+        [] => {
+            differs_unless(compared.outputs.new.at(address, size) == own, "the literal", place.old)
+        }
         [only] if (only.offset, only.kind, size) == (offset, object::elf::R_ARM_ABS32, 4) => {
-            references.compare(home, only, place)
+            references.compare(compared, only, place)
         }
         _ => Err(differs("the literal", place.old)),
     }
 }
 
-/// Fails unless only padding lies after the cut, besides the `literals`, which are offsets and sizes.
-fn has_lost_only(
-    &Compared { section, moved, .. }: &Compared<'_>,
+/// Fails unless all that follows the cut is padding or one of the `literals`, given as offset and
+/// size.
+fn verify_removed_tail(
+    &ComparedSection { section, moved, .. }: &ComparedSection<'_>,
     mut literals: Vec<(u32, u32)>,
 ) -> Result<(), Difference> {
     literals.sort_unstable();
@@ -158,46 +169,46 @@ fn has_lost_only(
     Ok(())
 }
 
-impl Meaning {
-    /// Where it leads from `address`.
+impl PcUse {
+    /// The address that the instruction refers to, if it is itself at `address`.
     pub(super) fn target(self, address: u32) -> Option<u32> {
         let pc = address.wrapping_add(4);
         match self {
-            Meaning::Branch { distance, .. } => Some(pc.wrapping_add(distance)),
-            Meaning::Load { distance, .. } | Meaning::Address { distance, .. } => {
+            PcUse::Branch { distance, .. } => Some(pc.wrapping_add(distance)),
+            PcUse::Load { distance, .. } | PcUse::Address { distance, .. } => {
                 Some((pc & !3).wrapping_add(distance))
             }
-            Meaning::Other => None,
+            PcUse::Other => None,
         }
     }
 
-    /// Whether both do the same with their targets.
-    pub(super) fn is_alike(self, other: Meaning) -> bool {
+    /// Whether the two instructions differ at most in their PC-relative offsets.
+    pub(super) fn differs_only_in_offset(self, other: PcUse) -> bool {
         match (self, other) {
-            (Meaning::Branch { kind: a, .. }, Meaning::Branch { kind: b, .. }) => a == b,
-            (Meaning::Load { kind: a, size, .. }, Meaning::Load { kind: b, size: same, .. }) => {
+            (PcUse::Branch { kind: a, .. }, PcUse::Branch { kind: b, .. }) => a == b,
+            (PcUse::Load { kind: a, size, .. }, PcUse::Load { kind: b, size: same, .. }) => {
                 (a, size) == (b, same)
             }
-            (Meaning::Address { register: a, .. }, Meaning::Address { register: b, .. }) => a == b,
+            (PcUse::Address { register: a, .. }, PcUse::Address { register: b, .. }) => a == b,
             _ => false,
         }
     }
 }
 
-/// Of the instruction that is all of these `bytes`.
-pub(super) fn meaning(bytes: &[u8]) -> Meaning {
-    let towards = |offset: u32, adds: bool| if adds { offset } else { offset.wrapping_neg() };
+/// Decodes `bytes`, which must be exactly one instruction.
+pub(super) fn pc_use(bytes: &[u8]) -> PcUse {
+    let signed_offset = |offset: u32, adds: bool| if adds { offset } else { offset.wrapping_neg() };
     if let Some(branch) = branch(bytes) {
         return branch;
     }
-    // The decoder knows no floating point.
+    // yaxpeax does not decode floating-point instructions, so match `vldr` here.
     if let &[low, 0xed, words, high] = bytes
         && low & 0x3f == 0x1f
         && let precision @ 9..=11 = high & 0xf
     {
         let (size, register) = (1 << (precision - 8), u32::from(high) << 8 | u32::from(low & 0x40));
-        let distance = towards(u32::from(words) * size.min(4), low & 0x80 != 0);
-        return Meaning::Load {
+        let distance = signed_offset(u32::from(words) * size.min(4), low & 0x80 != 0);
+        return PcUse::Load {
             kind: (Opcode::Invalid, [Operand::Imm32(register), Operand::Nothing]),
             size,
             distance,
@@ -206,12 +217,12 @@ pub(super) fn meaning(bytes: &[u8]) -> Meaning {
     let Ok(Instruction { opcode, operands, .. }) =
         InstDecoder::default_thumb().decode(&mut U8Reader::new(bytes))
     else {
-        return Meaning::Other;
+        return PcUse::Other;
     };
-    let load = |registers, size, offset: u16, adds| Meaning::Load {
+    let load = |registers, size, offset: u16, adds| PcUse::Load {
         kind: (opcode, registers),
         size,
-        distance: towards(offset.into(), adds),
+        distance: signed_offset(offset.into(), adds),
     };
     use Operand::{Imm32, Nothing, Reg, RegDerefPreindexOffset as At};
     match (opcode, operands) {
@@ -229,22 +240,22 @@ pub(super) fn meaning(bytes: &[u8]) -> Meaning {
             load([register, Nothing], size, offset, adds)
         }
         (Opcode::ADR, [Reg(register), Imm32(distance), ..]) => {
-            Meaning::Address { register: register.number(), distance }
+            PcUse::Address { register: register.number(), distance }
         }
         (Opcode::ADD | Opcode::SUB, [Reg(register), Reg(base), Imm32(offset), _])
             if base.number() == PC =>
         {
-            Meaning::Address {
+            PcUse::Address {
                 register: register.number(),
-                distance: towards(offset, opcode == Opcode::ADD),
+                distance: signed_offset(offset, opcode == Opcode::ADD),
             }
         }
-        _ => Meaning::Other,
+        _ => PcUse::Other,
     }
 }
 
-/// The encodings of `b`, `bl`, `cbz` and `cbnz`.
-fn branch(bytes: &[u8]) -> Option<Meaning> {
+/// Decodes `b`, `bl`, `cbz` and `cbnz`.
+fn branch(bytes: &[u8]) -> Option<PcUse> {
     let code = bytes.iter().rfold(0, |sum, &byte| sum << 8 | u32::from(byte));
     let bits = |from: u32, count: u32, to: u32| (code >> from & ((1 << count) - 1)) << to;
     let (sign, low) = (bits(10, 1, 0), bits(16, 11, 1));
@@ -262,5 +273,5 @@ fn branch(bytes: &[u8]) -> Option<Meaning> {
         ),
         _ => return None,
     };
-    Some(Meaning::Branch { kind: code & !mask, distance })
+    Some(PcUse::Branch { kind: code & !mask, distance })
 }

@@ -1,19 +1,21 @@
-//! Arm's relocations: which bits each fills in, and with what. The kinds are those of "ELF for the Arm Architecture".
+//! Describes Arm's relocation types: which bits each fills in, and with what value. The types are
+//! those of "ELF for the Arm Architecture".
 
 use object::elf;
 
 /// The bits that a relocation fills in.
 #[derive(Clone, Copy)]
 pub(super) enum Field {
-    /// Some bits of `symbol + addend - base`, from the one at `shift` up.
+    /// Holds the bits of `symbol + addend - base` from bit `shift` up, as many as `encoding` has.
     Value { encoding: Encoding, shift: u32, base: Base },
-    /// A branch or another instruction of this length that counts from `pc`. A linker may replace all of it.
+    /// A branch or other PC-relative instruction of this many bytes. The linker may replace all of
+    /// it.
     Instruction(u32),
 }
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Encoding {
-    /// The lowest so many bits of the data.
+    /// The low bits of a data item, this many of them.
     Data(u32),
     /// The 16 bits of `movw` or `movt`.
     WideMove,
@@ -21,25 +23,27 @@ pub(super) enum Encoding {
     Immediate,
 }
 
-/// What a value counts from.
+/// What a relocation subtracts from `symbol + addend`.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Base {
     Zero,
     /// The field's own address.
     Place,
-    /// Either of those, as the linker is told.
+    /// Zero or the field's address, depending on the linker's options (`R_ARM_TARGET1`,
+    /// `R_ARM_TARGET2`).
     ZeroOrPlace,
-    /// The global offset table, or the start of the data.
-    Origin,
-    /// It is an offset within such a table or within thread-local data, and so does not change.
+    /// The global offset table, or the static base: the start of the data.
+    GotOrStatic,
+    /// The value is an offset within the global offset table or thread-local data, and so does not
+    /// change.
     Fixed,
 }
 
 impl Field {
-    /// `None` for a kind that no program for Cortex-M needs.
+    /// `None` for a relocation type that no Cortex-M program needs.
     pub(super) fn of(kind: elf::RelocationType) -> Option<Field> {
         use Encoding::{Data, Immediate, WideMove};
-        /// `R_ARM_THM_ALU_ABS_G0_NC`, which the kinds for the three higher bytes follow.
+        /// `R_ARM_THM_ALU_ABS_G0_NC`. The types for the three higher bytes follow it.
         const FIRST_BYTE: u32 = 132;
         let (encoding, shift, base) = match kind {
             elf::R_ARM_ABS32 | elf::R_ARM_ABS32_NOI => (Data(32), 0, Base::Zero),
@@ -53,7 +57,7 @@ impl Field {
                 (Data(32), 0, Base::Place)
             }
             elf::R_ARM_PREL31 => (Data(31), 0, Base::Place),
-            elf::R_ARM_GOTOFF | elf::R_ARM_SBREL32 => (Data(32), 0, Base::Origin),
+            elf::R_ARM_GOTOFF | elf::R_ARM_SBREL32 => (Data(32), 0, Base::GotOrStatic),
             elf::R_ARM_GOT32 | elf::R_ARM_TLS_LE32 | elf::R_ARM_TLS_LDO32 => {
                 (Data(32), 0, Base::Fixed)
             }
@@ -61,8 +65,10 @@ impl Field {
             elf::R_ARM_THM_MOVT_ABS => (WideMove, 16, Base::Zero),
             elf::R_ARM_THM_MOVW_PREL_NC => (WideMove, 0, Base::Place),
             elf::R_ARM_THM_MOVT_PREL => (WideMove, 16, Base::Place),
-            elf::R_ARM_THM_MOVW_BREL_NC | elf::R_ARM_THM_MOVW_BREL => (WideMove, 0, Base::Origin),
-            elf::R_ARM_THM_MOVT_BREL => (WideMove, 16, Base::Origin),
+            elf::R_ARM_THM_MOVW_BREL_NC | elf::R_ARM_THM_MOVW_BREL => {
+                (WideMove, 0, Base::GotOrStatic)
+            }
+            elf::R_ARM_THM_MOVT_BREL => (WideMove, 16, Base::GotOrStatic),
             _ if (FIRST_BYTE..FIRST_BYTE + 4).contains(&kind.0) => {
                 (Immediate, 8 * (kind.0 - FIRST_BYTE), Base::Zero)
             }
@@ -81,7 +87,7 @@ impl Field {
         Some(Field::Value { encoding, shift, base })
     }
 
-    /// Its bits, in the little-endian word that starts at it.
+    /// The field's bits within the little-endian word at the relocation's offset.
     pub(super) fn mask(self) -> u32 {
         match self {
             Field::Value { encoding: Encoding::WideMove, .. } => 0x70ff_040f,
@@ -100,12 +106,12 @@ impl Encoding {
         }
     }
 
-    /// The bytes that hold it.
+    /// How many bytes the field spans.
     pub(super) fn length(self) -> u32 {
         if self == Encoding::WideMove { 4 } else { self.bits().div_ceil(8) }
     }
 
-    /// The bits that it has in a little-endian `word`.
+    /// Extracts the field's value from the little-endian `word` that starts at the field.
     pub(super) fn value(self, word: u32) -> u32 {
         match self {
             Encoding::WideMove => {
@@ -115,7 +121,7 @@ impl Encoding {
         }
     }
 
-    /// The same bits in an object, where they are the addend.
+    /// Extracts the implicit addend from the same `word` of an object file.
     pub(super) fn addend(self, word: u32) -> u32 {
         if self == Encoding::Immediate {
             self.value(word)

@@ -1,4 +1,5 @@
-//! Reads objects and images, with a reader that the rest of the crate does not use.
+//! The checker's own reader of objects and images. The rest of the crate uses another, so that one
+//! parsing bug cannot deceive both.
 
 use object::read::elf::{ElfFile32, ElfSection32, SectionHeader as _, Sym as _};
 use object::{
@@ -11,11 +12,11 @@ use super::Difference;
 
 const LE: LittleEndian = LittleEndian;
 
-/// Sections and symbols stand at their indices.
+/// An object file. `sections` and `symbols` are indexed as in the ELF file.
 pub(super) struct Object<'a> {
     pub(super) sections: Vec<Section<'a>>,
     pub(super) symbols: Vec<Symbol<'a>>,
-    /// The functions that it notes as having asked for no alignment.
+    /// The functions that `.unaligned_functions` lists as having asked for no alignment.
     pub(super) unaligned: FxHashSet<&'a [u8]>,
 }
 
@@ -32,13 +33,15 @@ pub(super) struct Section<'a> {
     pub(super) size: u32,
     pub(super) align: u32,
     pub(super) flags: elf::SectionFlags,
-    /// Of each string's characters or each constant, if a linker merges them.
+    /// `sh_entsize`, and at least 1. In a mergeable section, the size of a character or of a
+    /// constant.
     pub(super) entry_size: u32,
-    /// Empty if it takes no room in the file.
+    /// Empty for `SHT_NOBITS`.
     pub(super) bytes: &'a [u8],
-    /// In an object, if it is loaded. By offset, and without those that change no byte.
+    /// Read only for the `SHF_ALLOC` sections of an object. Sorted by offset, and without the
+    /// marker relocations that change no byte.
     pub(super) relocations: Vec<Relocation>,
-    /// The indices of the symbols that it defines.
+    /// The indices of the symbols defined in this section.
     pub(super) symbols: Vec<usize>,
 }
 
@@ -47,7 +50,7 @@ pub(super) struct Relocation {
     pub(super) offset: u32,
     pub(super) kind: elf::RelocationType,
     pub(super) symbol: usize,
-    /// `None` if it stands in the relocated field.
+    /// `None` if the addend is implicit: stored in the relocated field.
     pub(super) addend: Option<u32>,
 }
 
@@ -57,9 +60,9 @@ pub(super) struct Symbol<'a> {
     pub(super) kind: elf::SymbolType,
     pub(super) is_local: bool,
     pub(super) is_defined: bool,
-    /// `None` if it is undefined, absolute or common.
+    /// The index of its section. `None` for an undefined, absolute or common symbol.
     pub(super) section: Option<usize>,
-    /// With the bit that marks a Thumb function.
+    /// `st_value`, including the Thumb bit of a function.
     pub(super) value: u32,
     pub(super) size: u32,
 }
@@ -154,12 +157,13 @@ impl<'a> Section<'a> {
         self.flags.contains(flag)
     }
 
-    /// `None` unless all these bytes are in the section. In an object an address is an offset.
+    /// The `length` bytes at `address`, if all are in this section. In an object file an address is
+    /// an offset.
     pub(super) fn at(&self, address: u32, length: u32) -> Option<&'a [u8]> {
         self.bytes.get(address.checked_sub(self.address)? as usize..)?.get(..length as usize)
     }
 
-    /// The little-endian number in `length` bytes, of which there are at most four.
+    /// The little-endian integer of `length` bytes at `address`. `length` is at most four.
     pub(super) fn number(&self, address: u32, length: u32) -> Option<u32> {
         Some(self.at(address, length)?.iter().rfold(0, |sum, &byte| sum << 8 | u32::from(byte)))
     }
@@ -173,7 +177,7 @@ impl<'a> Section<'a> {
 }
 
 impl Symbol<'_> {
-    /// Its value, without the bit that marks a Thumb function.
+    /// The symbol's value without the Thumb bit.
     pub(super) fn start(&self) -> u32 {
         self.value & !u32::from(self.kind == elf::STT_FUNC)
     }
@@ -188,8 +192,8 @@ impl Symbol<'_> {
         }
     }
 
-    /// Whether it names something of the program, and not a file, a section or a kind of bytes.
-    pub(super) fn is_a_name(&self) -> bool {
+    /// Whether the symbol is defined, and is not a file, section or mapping symbol.
+    pub(super) fn is_program_symbol(&self) -> bool {
         self.is_defined
             && self.marks_code().is_none()
             && ![elf::STT_SECTION, elf::STT_FILE].contains(&self.kind)

@@ -1,14 +1,15 @@
-//! Compares the tables that a linker writes itself, for which no object has relocations.
+//! Compares what the linker generates itself, and no object's relocations describe: `.ARM.exidx`,
+//! `.eh_frame`, the global offset table and the entry point.
 
 use consthoist_objects::Content;
 
 use super::fields::signed;
 use super::files::Image;
-use super::map::{Map, Moved};
+use super::map::{Map, MovedRange};
 use super::symbols::Symbols;
 use super::{Both, Difference, differs, differs_unless};
 
-/// The second word of an entry of the unwind index whose function cannot be unwound.
+/// `EXIDX_CANTUNWIND`: the second word of an `.ARM.exidx` entry whose function cannot be unwound.
 const CANNOT_UNWIND: u32 = 1;
 
 pub(super) fn compare(
@@ -16,7 +17,8 @@ pub(super) fn compare(
     map: &Map,
     symbols: &Symbols<'_>,
 ) -> Result<(), Difference> {
-    // The table also has zeros for missing weak symbols, and offsets into thread-local data.
+    // Besides addresses, the global offset table holds zeros for undefined weak symbols, and
+    // offsets into thread-local data.
     let is_outside = |address: u32| !images.old.loaded().any(|it| it.at(address, 1).is_some());
     let correspond = |it: Both<u32>| {
         map.is_same_place(it) || symbols.has_values(it) || it.old == it.new && is_outside(it.old)
@@ -39,24 +41,25 @@ pub(super) fn compare(
         }
     }
     let entry = Both { old: images.old.entry, new: images.new.entry };
-    // Without an entry point, a linker gives the start of the code or a number.
+    // Without an entry symbol, the linker uses the start of the code or a fixed number.
     let is_unnamed = entry.old == entry.new && entry.old % 2 == 0;
     differs_unless(correspond(entry) || is_unnamed, "the entry point", entry.old)
 }
 
 struct Table<'a> {
     images: &'a Both<Image<'a>>,
-    moved: &'a Moved,
+    moved: &'a MovedRange,
 }
 
 impl Table<'_> {
-    /// Each entry has the distance to the code from which on it holds, and then the instructions for
-    /// unwinding that code, or the distance to them.
+    /// Compares `.ARM.exidx`. Each entry has two words: a 31-bit relative offset to the first code
+    /// that it covers, and then either inline unwind instructions or such an offset to them.
     fn compare_unwind_index(&self, map: &Map) -> Result<(), Difference> {
         for offset in (0..self.moved.kept).step_by(8) {
             let (code, instructions) = (self.word(offset)?, self.word(offset + 4)?);
             let start = self.target(offset, 31)?.map(|it| it & !1);
-            // An entry for the code that follows a section names the end of that section.
+            // The entry for the code after a section may point at that section's end, which the cut
+            // has moved.
             let is_same_code = map.is_same_place(start) || map.has_same_successor(start);
             self.differs_unless(is_same_code && (code.old ^ code.new) & 0x8000_0001 == 0, offset)?;
             let is_same = match instructions.old == CANNOT_UNWIND || instructions.old >> 31 == 1 {
@@ -70,8 +73,8 @@ impl Table<'_> {
         Ok(())
     }
 
-    /// Each record has its length and a number that is 0 unless it describes a function. Then the distance
-    /// to that function follows, and its size.
+    /// Compares `.eh_frame`. Each record starts with its length and an id, which is 0 for a CIE. An
+    /// FDE goes on with the relative offset of its function, and the function's size.
     fn compare_frames(&self, map: &Map) -> Result<(), Difference> {
         let mut start = 0;
         while start < self.moved.kept {
@@ -105,7 +108,8 @@ impl Table<'_> {
         words.ok_or_else(|| differs("the linker's table", place.old))
     }
 
-    /// Where the distance leads that the word at `offset` has in its lowest `bits`.
+    /// The address that the word at `offset` refers to, by the signed relative offset in its low
+    /// `bits`.
     fn target(&self, offset: u32, bits: u32) -> Result<Both<u32>, Difference> {
         Ok(self
             .word(offset)?

@@ -1,4 +1,5 @@
-//! Verifies the shape of the claimed map, and then answers which addresses correspond.
+//! Verifies that the claimed [`AddressMap`] is well formed, and then answers which old and new
+//! addresses correspond.
 
 use consthoist_objects::{Content, InputSection, Placement};
 use object::elf;
@@ -7,27 +8,27 @@ use rustc_hash::FxHashMap;
 use super::files::{Image, Object, Section};
 use super::{AddressMap, Both, Difference, differs_unless};
 
-/// Something that both images hold.
+/// An input section or a linker-generated table, with its position in both images.
 #[derive(Clone, Copy)]
-pub(super) struct Moved {
+pub(super) struct MovedRange {
     pub(super) content: Content,
-    /// The index of the section of the images.
+    /// The index of its output section, which is the same in both images.
     pub(super) output: usize,
     pub(super) start: Both<u32>,
     pub(super) size: Both<u32>,
-    /// How many of its first bytes have counterparts.
+    /// The length of the prefix whose bytes exist in both images.
     pub(super) kept: u32,
-    /// Whether other bytes may follow those.
+    /// Whether the section was cut, so that the bytes after that prefix may differ.
     pub(super) is_cut: bool,
 }
 
 pub(super) struct Map {
-    /// By output section and address.
-    pub(super) moved: Vec<Moved>,
+    /// Sorted by output section and address.
+    pub(super) moved: Vec<MovedRange>,
     inputs: FxHashMap<InputSection, usize>,
     /// The indices of the output sections that are loaded.
     loaded: Vec<usize>,
-    /// They may come and go, so they are not paired.
+    /// The veneers of each image. A branch may need one in only one image, so they are not paired.
     pub(super) veneers: Both<Vec<Placement>>,
 }
 
@@ -63,7 +64,7 @@ impl Map {
             }),
         };
         for (old, new) in paired.old.into_iter().zip(paired.new) {
-            let moved = Moved::pair(objects, Both { old, new }, claimed);
+            let moved = MovedRange::pair(objects, Both { old, new }, claimed);
             let moved =
                 moved.ok_or_else(|| layout("the order, size or alignment of an input section"))?;
             if let Content::Input(id) = moved.content
@@ -77,36 +78,36 @@ impl Map {
             return Err(layout("the list of input sections"));
         }
         map.loaded.iter().try_for_each(|&output| {
-            only_padding_is_left(objects, &images.old, output, &placements.old)
+            verify_gaps_are_padding(objects, &images.old, output, &placements.old)
         })?;
         Ok(map)
     }
 
-    /// `None` if the images do not hold that section as it is.
-    pub(super) fn input(&self, id: InputSection) -> Option<&Moved> {
+    /// Where an input section lies. `None` if it was discarded, or the linker merged or rewrote it.
+    pub(super) fn input(&self, id: InputSection) -> Option<&MovedRange> {
         self.inputs.get(&id).map(|&index| &self.moved[index])
     }
 
-    /// Whether the very same byte has these addresses.
+    /// Whether the old and the new `address` name the same byte of the same range.
     pub(super) fn is_same_place(&self, address: Both<u32>) -> bool {
-        self.holders(address.old).any(|it| it.place(address.old - it.start.old) == Some(address))
+        self.ranges_at(address.old).any(|it| it.place(address.old - it.start.old) == Some(address))
     }
 
-    /// Whether something that both images hold lay at an `old` address.
+    /// Whether the address `old` lies in a range that both images have.
     pub(super) fn has_old_address(&self, old: u32) -> bool {
-        self.holders(old).next().is_some()
+        self.ranges_at(old).next().is_some()
     }
 
-    /// The section that was cut and held an `old` address.
-    pub(super) fn cut_section_at(&self, old: u32) -> Option<(InputSection, &Moved)> {
-        self.holders(old).find_map(|it| match it.content {
+    /// The cut section, if any, that contains the address `old` in the plain image.
+    pub(super) fn cut_section_at(&self, old: u32) -> Option<(InputSection, &MovedRange)> {
+        self.ranges_at(old).find_map(|it| match it.content {
             Content::Input(id) if it.is_cut => Some((id, it)),
             _ => None,
         })
     }
 
-    /// What held an `old` address. With overlays that may be several things.
-    fn holders(&self, old: u32) -> impl Iterator<Item = &Moved> {
+    /// The ranges that contain the address `old` in the plain image. Overlays may give several.
+    fn ranges_at(&self, old: u32) -> impl Iterator<Item = &MovedRange> {
         self.loaded.iter().filter_map(move |&output| {
             let after = self.moved.partition_point(|it| (it.output, it.start.old) <= (output, old));
             self.moved[..after]
@@ -115,11 +116,12 @@ impl Map {
         })
     }
 
-    /// Whether the same byte is the first at or after each address that both images have.
+    /// Whether the old and the new `address` lead to the same byte, when each is advanced to the
+    /// first byte that both images have.
     pub(super) fn has_same_successor(&self, address: Both<u32>) -> bool {
-        let successor = |address: u32, start: fn(&Moved) -> u32| {
+        let successor = |address: u32, start: fn(&MovedRange) -> u32| {
             let first_in = |&output: &usize| {
-                let is_before = |it: &Moved| {
+                let is_before = |it: &MovedRange| {
                     (it.output, start(it).saturating_add(it.kept)) <= (output, address)
                 };
                 let index = self.moved.partition_point(is_before);
@@ -132,25 +134,29 @@ impl Map {
     }
 }
 
-impl Moved {
+impl MovedRange {
     fn pair(
         objects: &[Object<'_>],
         placement: Both<Placement>,
         claimed: &AddressMap<'_>,
-    ) -> Option<Moved> {
+    ) -> Option<MovedRange> {
         let Placement { content, output, .. } = placement.old;
         let (start, size) =
             (placement.map(|it| it.address as u32), placement.map(|it| it.size as u32));
-        let mut moved = Moved { content, output, start, size, kept: size.old, is_cut: false };
+        let mut moved = MovedRange { content, output, start, size, kept: size.old, is_cut: false };
         if let Content::Input(id) = content {
             let object = objects.get(id.object)?;
             let section = object.sections.get(id.section)?;
-            let mut names =
-                section.symbols.iter().map(|&it| &object.symbols[it]).filter(|it| it.is_a_name());
+            let mut names = section
+                .symbols
+                .iter()
+                .map(|&it| &object.symbols[it])
+                .filter(|it| it.is_program_symbol());
             if let Some(&cut) = claimed.cuts.get(&id) {
                 (moved.kept, moved.is_cut) = (u32::try_from(cut).ok()?, true);
             }
-            // Aligning a section that has not changed is left to the linker, whose script may overrule it.
+            // Demand little alignment of an unchanged section: the linker aligns it, and a script
+            // may overrule its `sh_addralign`.
             let align = match (moved.is_cut, section.has(elf::SHF_EXECINSTR)) {
                 (true, _) if names.all(|it| object.unaligned.contains(it.name)) => 2,
                 (true, _) => section.align,
@@ -167,7 +173,8 @@ impl Moved {
             .then_some(moved)
     }
 
-    /// Both addresses of the byte at an old `offset`. `None` if it has gone. All else asks here.
+    /// The old and the new address of the byte at `offset` in this range. `None` if it was cut off.
+    /// Every test of whether a byte survives goes through here.
     pub(super) fn place(&self, offset: u32) -> Option<Both<u32>> {
         (offset < self.kept).then(|| self.start.plus(offset))
     }
@@ -179,7 +186,8 @@ fn in_order(placements: &[Placement]) -> Vec<Placement> {
     sorted
 }
 
-/// The `placements` that must have counterparts. `None` if one overlaps another, or is outside its section.
+/// The `placements` that must have a counterpart in the other image. `None` if one overlaps
+/// another, or lies outside its output section.
 fn to_be_paired(image: &Image<'_>, placements: &[Placement]) -> Option<Vec<Placement>> {
     let known: Vec<_> = placements
         .iter()
@@ -203,8 +211,9 @@ fn to_be_paired(image: &Image<'_>, placements: &[Placement]) -> Option<Vec<Place
         .then(|| known.into_iter().filter(|it| it.content != Content::Veneers).copied().collect())
 }
 
-/// A section that the map leaves out would not be compared.
-fn only_padding_is_left(
+/// Fails unless every gap between the `placements` in an `output` section is alignment padding or a
+/// fill pattern. Otherwise the map could omit a section, which would then never be compared.
+fn verify_gaps_are_padding(
     objects: &[Object<'_>],
     image: &Image<'_>,
     output: usize,

@@ -1,28 +1,37 @@
-//! Proves that two images hold the same program, with its literals in other places.
+//! Proves that two images hold the same program, and differ only in where its literals are.
+//!
+//! The input is the original objects, the plain and the new image, and an untrusted [`AddressMap`].
+//! The output is success, or the first [`Difference`].
 //!
 //! # Why this is sound
 //!
-//! The checker reads the two images, and the original objects for their relocations. It shares no code
-//! with the rest of this crate, and has its own reader and decoders. It is told where each input section
-//! lies in both images, and believes none of that until it has compared the bytes.
+//! The checker reads the two images, and the original objects for their relocations. It shares no
+//! code with the rest of this crate, and has its own ELF reader and instruction decoders. It is
+//! told where each input section lies in both images, and believes none of that until it has
+//! compared the bytes.
 //!
-//! 1. **The map is true** (`map.rs`, `symbols.rs`). Both images have the same input sections, in the same
-//!    order and without overlap. Nothing but padding is left over, and each symbol has moved with its
-//!    section. So an old address *corresponds* to one new address.
-//! 2. **Each section has the same bytes** as in its object, in both images (`sections.rs`), apart from
-//!    relocated fields and from the distances of loads.
-//! 3. **Each relocated field leads to the same thing** (`references.rs`). Relocations say which bytes are
-//!    addresses, so one that has not followed its target is found, and no number is taken for one.
-//! 4. **A section that was cut** (`code.rs`) has lost only padding and what its own loads read. Each of
-//!    those loads finds the same number as before, or by step 3 the same address.
-//! 5. **What the linker made itself** (`linker_made.rs`, `veneers.rs`) leads to corresponding places.
+//! 1. **The map is true** (`map.rs`, `symbols.rs`). Both images have the same input sections, in
+//!    the same order and without overlap. Only padding is left over, and each symbol has moved with
+//!    its section. So an old address *corresponds* to one new address.
+//! 2. **Each input section has the same bytes** in both images as in its object (`sections.rs`),
+//!    apart from relocated fields and the offsets in literal loads.
+//! 3. **Each relocated field has corresponding targets** in the two images (`references.rs`).
+//!    Relocations say which bytes are addresses, so a stale address is found, and no integer is
+//!    mistaken for an address.
+//! 4. **A section that was cut** (`code.rs`) has lost only padding and literals that its own loads
+//!    read. Each of those loads finds the same integer as before, or by step 3 a corresponding
+//!    address.
+//! 5. **Linker-generated tables and veneers** (`linker_made.rs`, `veneers.rs`) lead to
+//!    corresponding addresses.
 //!
-//! So if each register and word is equal or corresponds before an instruction, it does so after it. That
-//! fails only for a program that takes an address for a number, as any change of its code would show.
+//! So if every register and memory word is equal or corresponds in the two programs before an
+//! instruction, the same holds after it. This fails only for a program that depends on the numeric
+//! value of an address, and any change to its code would affect such a program.
 //!
-//! What a script computes is taken on trust: its symbols, and data such as `LONG(SIZEOF(.data))`. The
-//! linker has worked those out anew, and no relocation says how. So is a stretch that the map calls the
-//! linker's own, if it holds no symbol of an object and nothing refers to it.
+//! Two things are taken on trust. One is what a linker script computes: its symbols, and data such
+//! as `LONG(SIZEOF(.data))`. The linker has recomputed those, and no relocation says how. The other
+//! is any range that the map attributes to the linker, if it holds no symbol of an object and
+//! nothing refers to it.
 
 mod code;
 mod fields;
@@ -45,11 +54,11 @@ use symbols::Symbols;
 /// Where each byte of the plain image is claimed to have gone.
 #[derive(Clone, Copy)]
 pub struct AddressMap<'a> {
-    /// What lies where in the plain image.
+    /// The placements in the plain image.
     pub before: &'a [Placement],
-    /// What lies where in the new one.
+    /// The placements in the new image.
     pub after: &'a [Placement],
-    /// For each section that has changed, how many of its first bytes it keeps.
+    /// For each changed section, the length of the prefix that it keeps.
     pub cuts: &'a BTreeMap<InputSection, usize>,
 }
 
@@ -57,20 +66,20 @@ pub struct AddressMap<'a> {
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Difference {
-    /// One of the files is no ELF file for little-endian Arm.
+    /// One of the files is not an ELF file for little-endian Arm.
     #[error("a file cannot be read: {0}")]
     Unreadable(#[from] object::Error),
-    /// They have other sections or symbols, or have them in another order.
+    /// The images have different sections or symbols, or have them in a different order.
     #[error("{0} is not as it was")]
     Layout(String),
-    /// They load something else.
+    /// The loaded contents of the images differ.
     #[error("{what} at {address:#x} is not as it was")]
     Content {
-        /// Such as "the instruction". This is the first difference.
+        /// What kind of thing differs first, such as "the instruction".
         what: &'static str,
-        /// In the plain image.
+        /// The address of that difference in the plain image.
         address: u32,
-        /// The sections that were cut and have a difference. The rest might pass without them.
+        /// The cut sections that have a difference. A link that leaves these unchanged might pass.
         suspects: BTreeSet<InputSection>,
     },
 }
@@ -82,8 +91,8 @@ struct Both<T> {
     new: T,
 }
 
-/// Proves that the `shared` image does what the `plain` one does, which was linked from these `objects`.
-/// Both need their symbols.
+/// Proves that the `shared` image behaves like the `plain` one. `objects` are the original objects,
+/// from which `plain` was linked. Both images need their symbol tables.
 pub fn check(
     objects: &[impl AsRef<[u8]>],
     plain: &[u8],

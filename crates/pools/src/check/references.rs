@@ -1,40 +1,44 @@
-//! Proves that each relocated field leads to the same thing in both images.
+//! Proves that each relocated field refers to the same thing in both images.
 //!
-//! Most symbols have known values, by the map or by their names, and both fields must follow from those.
-//! For the others, such as merged strings, the fields are solved for the values, which must then correspond.
+//! The old and new values of most symbols are known, from the map or by name, and each field must
+//! match its symbol's value. For the other symbols, such as those of merged strings, the value is
+//! recovered from the fields themselves, and the old and new values must then correspond.
 
 use std::collections::BTreeMap;
 
 use consthoist_objects::InputSection;
 use object::elf;
 
-use super::code::{Meaning, meaning};
+use super::code::{PcUse, pc_use};
 use super::fields::{Base, Field, ones, signed};
 use super::files::{Image, Object, Relocation, Symbol};
 use super::map::Map;
-use super::sections::Compared;
+use super::sections::ComparedSection;
 use super::symbols::Symbols;
 use super::{Both, Difference, differs, differs_unless, veneers};
 
-const WRONG: &str = "the address";
+const THE_ADDRESS: &str = "the address";
 
 pub(super) struct References<'a> {
     objects: &'a [Object<'a>],
     images: &'a Both<Image<'a>>,
     map: &'a Map,
     symbols: &'a Symbols<'a>,
-    /// The fields whose symbol has no known value, by its object and index, and the offset from it.
+    /// The fields whose symbol has no known value, keyed by object index, symbol index and offset
+    /// from the symbol. They are solved together, since `movw` and `movt` each give only half an
+    /// address.
     unsolved: BTreeMap<(usize, usize, u32), Vec<Equation>>,
 }
 
-/// What one field says: that `symbol + bias` has this `value` in its `bits` bits from `shift` up.
+/// What one relocated field says of its symbol: the `bits` bits of `symbol + bias` from bit `shift`
+/// up equal `value`. `bias` is the addend less the relocation's base.
 #[derive(Clone, Copy)]
 struct Equation {
     shift: u32,
     bits: u32,
     bias: Both<u32>,
     value: Both<u32>,
-    /// Of the field, in the plain image.
+    /// The field's address in the plain image.
     address: u32,
 }
 
@@ -48,40 +52,44 @@ impl<'a> References<'a> {
         References { objects, images, map, symbols, unsolved: BTreeMap::new() }
     }
 
-    /// Compares the fields at `place`, which a `relocation` of the section `home` has filled in.
+    /// Compares the old and the new field at `place`, which a `relocation` of the section
+    /// `compared` has filled in.
     pub(super) fn compare(
         &mut self,
-        home: &Compared<'_>,
+        compared: &ComparedSection<'_>,
         relocation: &Relocation,
         place: Both<u32>,
     ) -> Result<(), Difference> {
-        let symbol = home.object.symbols.get(relocation.symbol);
-        match symbol.zip(Field::of(relocation.kind)).ok_or_else(|| differs(WRONG, place.old))? {
+        let symbol = compared.object.symbols.get(relocation.symbol);
+        match symbol
+            .zip(Field::of(relocation.kind))
+            .ok_or_else(|| differs(THE_ADDRESS, place.old))?
+        {
             (symbol, Field::Instruction(length)) => {
-                let is_same = self.instructions_agree(home, relocation, symbol, length, place);
+                let is_same = self.instructions_agree(compared, relocation, symbol, length, place);
                 differs_unless(is_same == Some(true), "the instruction", place.old)
             }
             (symbol, Field::Value { encoding, shift, base }) => {
-                let words = home
+                let words = compared
                     .outputs
                     .zip(place)
                     .try_map(|(output, at)| output.number(at, encoding.length()));
-                let own = home.section.number(relocation.offset, encoding.length());
-                let (words, own) = words.zip(own).ok_or_else(|| differs(WRONG, place.old))?;
+                let own = compared.section.number(relocation.offset, encoding.length());
+                let (words, own) = words.zip(own).ok_or_else(|| differs(THE_ADDRESS, place.old))?;
                 let addend = relocation.addend.unwrap_or(encoding.addend(own));
                 let (bias, value) =
                     (Both { old: addend, new: addend }, words.map(|it| encoding.value(it)));
                 let equation =
                     Equation { shift, bits: encoding.bits(), bias, value, address: place.old };
                 if base == Base::Zero {
-                    self.leads_to_what_is_kept(home.id.object, symbol, addend, place.old)?;
+                    self.verify_target_is_kept(compared.id.object, symbol, addend, place.old)?;
                 }
-                self.compare_values(home.id.object, relocation.symbol, equation, base, place)
+                self.compare_values(compared.id.object, relocation.symbol, equation, base, place)
             }
         }
     }
 
-    /// Compares the fields that could not be compared alone.
+    /// Solves and checks the fields that were deferred to `unsolved`.
     pub(super) fn finish(mut self) -> Result<(), Difference> {
         for ((object, symbol, offset), mut equations) in std::mem::take(&mut self.unsolved) {
             equations.sort_by_key(|it| it.shift);
@@ -96,7 +104,7 @@ impl<'a> References<'a> {
                             || !object.symbols[symbol].is_defined && value == Both::default()
                     }
                 };
-            differs_unless(value.is_some_and(is_same), WRONG, equations[0].address)?;
+            differs_unless(value.is_some_and(is_same), THE_ADDRESS, equations[0].address)?;
         }
         Ok(())
     }
@@ -115,11 +123,11 @@ impl<'a> References<'a> {
             symbol.section.is_some_and(|it| !self.objects[object].sections[it].has(elf::SHF_ALLOC));
         let bases = match base {
             _ if base == Base::Fixed || base == Base::Zero && is_not_loaded => {
-                return differs_unless(value.old == value.new, WRONG, address);
+                return differs_unless(value.old == value.new, THE_ADDRESS, address);
             }
             Base::Place => vec![place],
             Base::ZeroOrPlace => vec![place, Both::default()],
-            Base::Origin => self.origins(),
+            Base::GotOrStatic => self.got_or_static_bases(),
             Base::Zero | Base::Fixed => vec![Both::default()],
         };
         let from = |base: &Both<u32>| Equation {
@@ -132,18 +140,19 @@ impl<'a> References<'a> {
             .map(from)
             .flat_map(|it| values.iter().map(move |&value| it.holds_for(value)));
         if let Some(is_same) = outcomes.filter(|it| it.old).map(|it| it.new).max() {
-            return differs_unless(is_same, WRONG, address);
+            return differs_unless(is_same, THE_ADDRESS, address);
         }
 
-        // The addend to a section's own symbol says which of its strings is meant.
+        // Against a section symbol, the addend selects which merged string or constant is meant.
         let offset = if symbol.kind == elf::STT_SECTION { equation.bias.old } else { 0 };
         let mut equation = from(&bases[0]);
         equation.bias = equation.bias.plus(offset.wrapping_neg());
-        // The symbol's entry in the global offset table is not the symbol, so such a field stands alone.
+        // A relative field may refer to a global symbol's GOT entry and not to the symbol, so solve
+        // it apart from the symbol's other fields.
         if let Some(value) = solve(&[equation]).filter(|_| base != Base::Zero && !symbol.is_local) {
             return differs_unless(
                 self.correspond(value) || value == Both::default(),
-                WRONG,
+                THE_ADDRESS,
                 address,
             );
         }
@@ -151,22 +160,23 @@ impl<'a> References<'a> {
         Ok(())
     }
 
-    /// `None` if bytes are missing, or a veneer is not understood.
+    /// Whether a relocated PC-relative instruction has corresponding targets in both images, once
+    /// veneers are followed. `None` if its bytes are missing, or a veneer is not understood.
     fn instructions_agree(
         &self,
-        home: &Compared<'_>,
+        compared: &ComparedSection<'_>,
         relocation: &Relocation,
         symbol: &Symbol<'_>,
         length: u32,
         place: Both<u32>,
     ) -> Option<bool> {
-        let bytes = home.outputs.zip(place).try_map(|(output, at)| output.at(at, length))?;
-        let meanings = bytes.map(meaning);
-        let Some(targets) = meanings.zip(place).try_map(|(it, at)| it.target(at)) else {
-            // A call of a weak function that is missing has become a `nop`.
+        let bytes = compared.outputs.zip(place).try_map(|(output, at)| output.at(at, length))?;
+        let pc_uses = bytes.map(pc_use);
+        let Some(targets) = pc_uses.zip(place).try_map(|(it, at)| it.target(at)) else {
+            // The linker has turned a call of an undefined weak function into a `nop`.
             return Some(bytes.old == bytes.new && !symbol.is_defined);
         };
-        let is_branch = matches!(meanings.old, Meaning::Branch { .. });
+        let is_branch = matches!(pc_uses.old, PcUse::Branch { .. });
         let sides = self.images.as_ref().zip(self.map.veneers.as_ref()).zip(targets);
         let targets = if is_branch {
             sides.try_map(|((image, veneers), it)| veneers::destination(image, veneers, it))?
@@ -174,22 +184,23 @@ impl<'a> References<'a> {
             targets
         };
 
-        let distance = meaning(home.section.at(relocation.offset, length)?).target(0);
+        let distance = pc_use(compared.section.at(relocation.offset, length)?).target(0);
         let addend =
             relocation.addend.map(|it| it.wrapping_add(4)).or(distance).unwrap_or_default();
         let expected = self
-            .values_of(home.id.object, symbol)
+            .values_of(compared.id.object, symbol)
             .into_iter()
             .map(|it| it.map(|it| it & !1).plus(addend));
         let named = expected.filter(|it| it.old == targets.old).map(|it| it == targets).max();
         let is_skipped = !symbol.is_defined && [place, place.plus(length)].contains(&targets);
         Some(
-            meanings.old.is_alike(meanings.new)
+            pc_uses.old.differs_only_in_offset(pc_uses.new)
                 && named.unwrap_or(is_skipped || self.correspond(targets)),
         )
     }
 
-    /// The values that a `symbol` of an `object` may have. A global one may have been wrapped.
+    /// The old and new values that a `symbol` of an `object` may resolve to. A global name may have
+    /// several, since `--wrap` may have redirected it.
     fn values_of(&self, object: usize, symbol: &Symbol<'_>) -> Vec<Both<u32>> {
         let mut values = Vec::new();
         if !symbol.is_local {
@@ -211,7 +222,8 @@ impl<'a> References<'a> {
         } else {
             values.push(Both { old: symbol.value, new: symbol.value });
         }
-        // GNU ld sets the Thumb bit after it has added an odd addend.
+        // GNU ld ORs in the Thumb bit after it has added an odd addend, so allow the even value
+        // too.
         for index in 0..values.len() {
             let value = values[index];
             values.extend((value.old & value.new & 1 == 1).then(|| value.map(|it| it - 1)));
@@ -219,8 +231,9 @@ impl<'a> References<'a> {
         values
     }
 
-    /// Fails if the address is that of a literal which has gone.
-    fn leads_to_what_is_kept(
+    /// Fails if `symbol + addend` points into the removed tail of a cut section. `address` is that
+    /// of the field, for the error.
+    fn verify_target_is_kept(
         &self,
         object: usize,
         symbol: &Symbol<'_>,
@@ -229,16 +242,19 @@ impl<'a> References<'a> {
     ) -> Result<(), Difference> {
         let start =
             self.values_of(object, symbol).first().map(|it| it.old & !1).filter(|_| addend != 0);
-        let home = start.and_then(|start| self.map.cut_section_at(start));
-        let Some((start, (id, home))) = start.zip(home) else { return Ok(()) };
-        match (home.kept..=home.size.old).contains(&(start - home.start.old).wrapping_add(addend)) {
-            true => Err(Difference::Content { what: WRONG, address, suspects: [id].into() }),
+        let cut = start.and_then(|start| self.map.cut_section_at(start));
+        let Some((start, (id, moved))) = start.zip(cut) else { return Ok(()) };
+        match (moved.kept..=moved.size.old)
+            .contains(&(start - moved.start.old).wrapping_add(addend))
+        {
+            true => Err(Difference::Content { what: THE_ADDRESS, address, suspects: [id].into() }),
             false => Ok(()),
         }
     }
 
-    /// What a value may count from that is relative to the global offset table or to the data.
-    fn origins(&self) -> Vec<Both<u32>> {
+    /// The candidates for [`Base::GotOrStatic`]: the global offset table, and the start of each
+    /// loaded section.
+    fn got_or_static_bases(&self) -> Vec<Both<u32>> {
         let starts = self.images.old.loaded().zip(self.images.new.loaded());
         let starts = starts.map(|(old, new)| Both { old: old.address, new: new.address });
         self.symbols.values_of(b"_GLOBAL_OFFSET_TABLE_").chain(starts).collect()
@@ -258,13 +274,13 @@ impl Equation {
     }
 }
 
-/// The value of the symbol for which all `equations` hold, which are in the order of their shifts. `None`
-/// if there is none, or if they leave some of its bits open.
+/// The symbol value that satisfies all `equations`, which must be sorted by `shift`. `None` if
+/// there is none, or if they leave some of its bits undetermined.
 fn solve(equations: &[Equation]) -> Option<Both<u32>> {
     let (mut symbol, mut known_bits) = (Both::default(), 0);
     for &Equation { shift, bits, bias, value, .. } in equations {
         (shift <= known_bits).then_some(())?;
-        // A distance in 31 bits stands for one in 32.
+        // Sign-extend an `R_ARM_PREL31` offset, so that it determines all 32 bits.
         let (value, bits) =
             if bits == 31 { (value.map(|it| signed(it, 31)), 32) } else { (value, bits) };
         if shift + bits > known_bits {
@@ -278,7 +294,8 @@ fn solve(equations: &[Equation]) -> Option<Both<u32>> {
     (known_bits == 32 && equations.iter().all(holds)).then_some(symbol)
 }
 
-/// The rest of the string or constant at `offset` from a `symbol`, if a linker merges its section.
+/// If `symbol` is in an `SHF_MERGE` section, the bytes from `symbol + offset` to the end of that
+/// string or constant.
 fn merged_entry<'a>(object: &Object<'a>, symbol: &Symbol<'_>, offset: u32) -> Option<&'a [u8]> {
     let section = Some(&object.sections[symbol.section?]).filter(|it| it.has(elf::SHF_MERGE))?;
     let (start, unit) = (symbol.value.wrapping_add(offset) as usize, section.entry_size as usize);

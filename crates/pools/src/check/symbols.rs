@@ -5,12 +5,12 @@ use object::elf;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::files::{Image, Object, Section, Symbol};
-use super::map::{Map, Moved};
+use super::map::{Map, MovedRange};
 use super::{Both, Difference};
 
 #[derive(Default)]
 pub(super) struct Symbols<'a> {
-    /// Namesakes are in the order of their old values.
+    /// The paired symbols of each name, sorted by their old values.
     by_name: FxHashMap<&'a [u8], Vec<Both<&'a Symbol<'a>>>>,
     values: FxHashSet<Both<u32>>,
     /// For each name that `--wrap` may have redirected, the value of its wrapper.
@@ -23,8 +23,10 @@ impl<'a> Symbols<'a> {
         images: &'a Both<Image<'a>>,
         map: &Map,
     ) -> Result<Symbols<'a>, Difference> {
-        let Both { old, new } =
-            images.as_ref().zip(map.veneers.as_ref()).map(|(image, veneers)| names(image, veneers));
+        let Both { old, new } = images
+            .as_ref()
+            .zip(map.veneers.as_ref())
+            .map(|(image, veneers)| program_symbols(image, veneers));
         if old.len() != new.len() {
             return Err(Difference::Layout("the list of symbols".to_owned()));
         }
@@ -52,12 +54,13 @@ impl<'a> Symbols<'a> {
                 }
             }
         }
-        symbols.has_only_what_is_mapped(objects, &images.old, map).map(|()| symbols)
+        symbols.verify_all_are_mapped(objects, &images.old, map).map(|()| symbols)
     }
 
-    /// Fails if a function or a variable is in the image, and the map has neither its section nor another
-    /// in its place. The map might pass that section off as the linker's own.
-    fn has_only_what_is_mapped(
+    /// Fails if the image has a function or variable of an input section that the map omits, at an
+    /// address that no mapped section covers. Otherwise the map could pass a section off as
+    /// linker-generated.
+    fn verify_all_are_mapped(
         &self,
         objects: &[Object<'_>],
         image: &Image<'_>,
@@ -99,44 +102,48 @@ impl<'a> Symbols<'a> {
         self.wrappers.get(name).copied()
     }
 
-    /// Whether some symbol has these values.
+    /// Whether some symbol has this pair of old and new values.
     pub(super) fn has_values(&self, values: Both<u32>) -> bool {
         self.values.contains(&values)
     }
 
-    /// For a `symbol` of an object. Another definition may have prevailed, or a linker have dropped the name.
-    fn has_moved_along(&self, symbol: &Symbol<'_>, home: &Moved) -> bool {
-        let (namesakes, value) =
-            (self.by_name.get(symbol.name).map_or(&[][..], |it| it), home.start.plus(symbol.value));
+    /// Whether the image's copy of an object's `symbol` has moved with its section `moved`, and has
+    /// a valid size. True also if there is no copy: another definition may have prevailed, or the
+    /// linker dropped the name.
+    fn has_moved_along(&self, symbol: &Symbol<'_>, moved: &MovedRange) -> bool {
+        let (namesakes, value) = (
+            self.by_name.get(symbol.name).map_or(&[][..], |it| it),
+            moved.start.plus(symbol.value),
+        );
         let here = namesakes[namesakes.partition_point(|it| it.old.value < value.old)..].iter();
         let mut here = here
             .take_while(|it| it.old.value == value.old)
-            .filter(|it| it.old.section == Some(home.output));
+            .filter(|it| it.old.section == Some(moved.output));
         here.all(|Both { old, new }| {
-            // A function covers all that it has kept, and stays within its section.
+            // A shortened function must cover all the kept bytes, and end within its section.
             let (start, end) = (symbol.start(), symbol.start().saturating_add(new.size));
             let is_shortened =
-                home.is_cut && new.size < old.size && (home.kept..=home.size.new).contains(&end);
-            let is_whole = new.size == old.size && (!home.is_cut || end <= home.size.new);
+                moved.is_cut && new.size < old.size && (moved.kept..=moved.size.new).contains(&end);
+            let is_whole = new.size == old.size && (!moved.is_cut || end <= moved.size.new);
             new.value == value.new
-                && (!home.is_cut || start < home.kept)
+                && (!moved.is_cut || start < moved.kept)
                 && (is_whole || is_shortened)
         })
     }
 }
 
-/// The symbols of the program, by name, and among namesakes by section and address.
-fn names<'a>(image: &'a Image<'a>, veneers: &[Placement]) -> Vec<&'a Symbol<'a>> {
+/// The image's symbols apart from those of veneers, sorted by name, section and value.
+fn program_symbols<'a>(image: &'a Image<'a>, veneers: &[Placement]) -> Vec<&'a Symbol<'a>> {
     let is_of_veneer = |symbol: &Symbol<'_>| {
         let holds =
             |it: &Placement| (it.address..it.address + it.size).contains(&symbol.start().into());
         symbol.kind == elf::STT_FUNC
             && veneers.iter().any(|it| symbol.section == Some(it.output) && holds(it))
     };
-    let mut names: Vec<_> =
-        image.symbols.iter().filter(|it| it.is_a_name() && !is_of_veneer(it)).collect();
-    names.sort_by_key(|it| (it.name, it.section, it.value));
-    names
+    let mut symbols: Vec<_> =
+        image.symbols.iter().filter(|it| it.is_program_symbol() && !is_of_veneer(it)).collect();
+    symbols.sort_by_key(|it| (it.name, it.section, it.value));
+    symbols
 }
 
 fn misplaced(symbol: &Symbol<'_>) -> Difference {

@@ -1,18 +1,19 @@
-//! Follows a branch through the veneers that a linker puts before a distant target.
+//! Follows a branch through the veneers (range-extension thunks) that the linker inserts to reach a
+//! distant target.
 //!
-//! Each veneer is run, on the few instructions that GNU ld and ld.lld build them from. So their order
-//! does not matter, nor whether a branch needs one in both images.
+//! Each veneer is interpreted, which takes only the few instructions that GNU ld and ld.lld use in
+//! them. So the order of veneers does not matter, nor whether a branch needs one in both images.
 
 use consthoist_objects::Placement;
 
-use super::code::meaning;
+use super::code::pc_use;
 use super::fields::Encoding;
 use super::files::{Image, Section};
 
 const PC: usize = 15;
 const IP: usize = 12;
-/// The most instructions in a veneer, and the most veneers in a row.
-const LONGEST: usize = 16;
+/// Limits both the instructions in one veneer and the veneers in a chain.
+const MAX_STEPS: usize = 16;
 
 /// Where a branch to `target` ends up. `None` if a veneer on the way is not understood.
 pub(super) fn destination(
@@ -20,7 +21,7 @@ pub(super) fn destination(
     veneers: &[Placement],
     mut target: u32,
 ) -> Option<u32> {
-    for _ in 0..LONGEST {
+    for _ in 0..MAX_STEPS {
         let holds = |it: &&Placement| (it.address..it.address + it.size).contains(&target.into());
         let Some(veneer) = veneers.iter().find(holds) else { return Some(target) };
         target = run(&image.sections[veneer.output], target)? & !1;
@@ -32,19 +33,20 @@ pub(super) fn destination(
 #[derive(Clone, Copy, PartialEq)]
 enum Value {
     Number(u32),
-    /// What the register with this number held at the branch.
+    /// The unknown value that this register held on entry to the veneer.
     Original(usize),
 }
 
-/// Returns where the veneer at `address` goes, if it gets there with only `ip` changed.
+/// Interprets the veneer at `address`, and returns its destination. `None` unless it arrives with
+/// the stack balanced and only `ip` changed.
 fn run(section: &Section<'_>, mut address: u32) -> Option<u32> {
     let (mut registers, mut stack): ([Value; 16], Vec<Value>) =
         (std::array::from_fn(Value::Original), Vec::new());
-    for _ in 0..LONGEST {
+    for _ in 0..MAX_STEPS {
         let (code, pc) = (section.number(address, 2)?, address.wrapping_add(4));
         let bytes = section.at(address, if code >= 0xe800 { 4 } else { 2 })?;
         let (word, relative) =
-            (section.number(address, bytes.len() as u32)?, meaning(bytes).target(address));
+            (section.number(address, bytes.len() as u32)?, pc_use(bytes).target(address));
         registers[PC] = Value::Number(pc);
         let before = registers;
         let number =

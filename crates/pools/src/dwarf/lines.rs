@@ -1,4 +1,5 @@
-//! The programs of `.debug_line`. Each step that would pass a cut now stops there.
+//! Trims the line-number programs in `.debug_line`: an address advance that would pass a cut now
+//! stops at it.
 
 use gimli::{DebugLine, DebugLineOffset, DwLne, DwLns, LineProgramHeader, Reader as _};
 
@@ -21,40 +22,49 @@ fn trim_program(
     section: &Section<'_>,
     header: &LineProgramHeader<Reader<'_>>,
 ) -> Option<()> {
-    let [unit, first_special, lines] =
+    let [instruction_length, opcode_base, line_range] =
         [header.minimum_instruction_length(), header.opcode_base(), header.line_range()]
             .map(u64::from);
     let (mut reader, mut address) = (header.raw_program_buf(), 0_u64);
-    // Moves on by so many `steps` of a `size`, and returns how many of them are lost.
+    // Advances `address` by `steps` units of `size` bytes, and returns how many of those units are
+    // cut off.
     let advance = |trimmer: &Trimmer, address: &mut u64, steps: u64, size: u64| {
-        let loss = trimmer.loss(*address, steps.wrapping_mul(size));
+        let bytes_lost = trimmer.bytes_lost(*address, steps.wrapping_mul(size));
         *address = address.wrapping_add(steps.wrapping_mul(size));
-        loss.is_multiple_of(size).then_some(loss / size)
+        bytes_lost.is_multiple_of(size).then_some(bytes_lost / size)
     };
     while !reader.is_empty() {
         let opcode = section.field(&mut reader, Fixed(1))?;
         match DwLns(opcode.value as u8) {
-            _ if opcode.value >= first_special => {
-                let lost =
-                    advance(trimmer, &mut address, (opcode.value - first_special) / lines, unit)?;
-                trimmer.reduce(section, opcode, lost * lines)?;
+            _ if opcode.value >= opcode_base => {
+                let lost = advance(
+                    trimmer,
+                    &mut address,
+                    (opcode.value - opcode_base) / line_range,
+                    instruction_length,
+                )?;
+                trimmer.reduce(section, opcode, lost * line_range)?;
             }
             kind @ (gimli::DW_LNS_advance_pc | gimli::DW_LNS_fixed_advance_pc) => {
-                let (encoding, size) =
-                    if kind == gimli::DW_LNS_advance_pc { (Leb128, unit) } else { (Fixed(2), 1) };
+                let (encoding, size) = if kind == gimli::DW_LNS_advance_pc {
+                    (Leb128, instruction_length)
+                } else {
+                    (Fixed(2), 1)
+                };
                 let steps = section.field(&mut reader, encoding)?;
                 let lost = advance(trimmer, &mut address, steps.value, size)?;
                 trimmer.reduce(section, steps, lost)?;
             }
             gimli::DW_LNS_const_add_pc => {
-                let steps = (255 - first_special) / lines;
-                let lost = advance(trimmer, &mut address, steps, unit)?;
-                // Only a special opcode goes less far in one byte. The row that it adds covers no code.
+                let steps = (255 - opcode_base) / line_range;
+                let lost = advance(trimmer, &mut address, steps, instruction_length)?;
+                // `DW_LNS_const_add_pc` has no operand to reduce, and only a special opcode
+                // advances less in one byte. The extra row that it emits covers no code.
                 if lost > 0 {
                     let same_line = u64::try_from(-i64::from(header.line_base()))
                         .ok()
-                        .filter(|&it| it < lines)?;
-                    let value = first_special + same_line + steps.checked_sub(lost)? * lines;
+                        .filter(|&it| it < line_range)?;
+                    let value = opcode_base + same_line + steps.checked_sub(lost)? * line_range;
                     trimmer.write(section, Field { value, ..opcode });
                 }
             }

@@ -1,4 +1,5 @@
-//! Lists of ranges and of locations. gimli reads them, but does not say where their numbers stand.
+//! Trims range lists and location lists. They are parsed here because gimli does not expose the
+//! offsets of their fields.
 
 use gimli::{DebugAddrIndex, DwLle, Reader as _, UnitRef};
 
@@ -8,11 +9,11 @@ use super::{ADDRESS, Reader, Section, Trimmer, read};
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Content {
     Ranges,
-    /// Each range is followed by an expression.
+    /// Each range is followed by a location expression.
     Locations,
 }
 
-/// The list at `offset`.
+/// Trims the list at `offset` in `section`.
 pub(super) fn trim(
     trimmer: &mut Trimmer,
     section: &Section<'_>,
@@ -27,6 +28,7 @@ pub(super) fn trim(
     }
 }
 
+/// Trims a list in the format of DWARF 2 to 4: pairs of offsets from a base address.
 fn trim_pairs(
     trimmer: &mut Trimmer,
     section: &Section<'_>,
@@ -51,6 +53,7 @@ fn trim_pairs(
     }
 }
 
+/// Trims a list in the format of DWARF 5: entries that start with their kind.
 fn trim_entries(
     trimmer: &mut Trimmer,
     section: &Section<'_>,
@@ -62,7 +65,8 @@ fn trim_entries(
         |reader: &mut Reader<'_>| unit.address(DebugAddrIndex(read(reader, Leb128)? as usize)).ok();
     let (mut base, reader) = (unit.low_pc, &mut reader);
     loop {
-        // The kinds are the same in both lists, but that ranges have no default.
+        // `DW_RLE_*` codes match `DW_LLE_*`, except that range lists lack `default_location`, so
+        // their later codes are one lower.
         let kind = reader.read_u8().ok()?;
         let is_shifted = content == Content::Ranges && kind >= gimli::DW_LLE_default_location.0;
         let kind = DwLle(kind.saturating_add(is_shifted.into()));

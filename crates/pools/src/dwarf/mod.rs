@@ -1,7 +1,15 @@
-//! Makes an object's debug information end each function where its section is cut.
+//! Patches DWARF so that each function ends where its section is cut.
 //!
-//! No instruction moves within a section, so only addresses and lengths that reach past a cut change.
-//! They get smaller and keep their encodings, so nothing in the debug information moves either.
+//! The input is the objects and the new end of each cut section. The output is the new contents of
+//! the debug sections that change.
+//!
+//! No instruction moves within its section, so only addresses and lengths that reach past a cut
+//! change. They only get smaller and keep their encoded widths, so no offset within the debug
+//! information changes either.
+//!
+//! ```text
+//! code 0x00..0x1c, pool 0x1c..0x24:   DW_AT_high_pc 0x24  ->  0x1c
+//! ```
 
 mod lines;
 mod lists;
@@ -17,11 +25,13 @@ use gimli::{EndianSlice, LittleEndian, Reader as _};
 use object::read::elf::ElfFile32;
 use object::{Object, ObjectSection, SectionIndex, elf};
 
-/// To be read, the sections that are cut are given addresses from here on, and all other code the one below.
-const FIRST_ADDRESS: u64 = 0x4000_0000;
-const ELSEWHERE: u64 = 0x1000;
-/// How the names of sections start that describe code, and may hold its lengths.
-const DESCRIBING: [&str; 3] = [".debug", ".zdebug", ".stab"];
+/// To parse an object's DWARF, its relocations are resolved against made-up addresses. The cut
+/// sections are laid out from `FIRST_CUT_ADDRESS` on, and all other loaded sections share
+/// `UNCUT_ADDRESS`.
+const FIRST_CUT_ADDRESS: u64 = 0x4000_0000;
+const UNCUT_ADDRESS: u64 = 0x1000;
+/// Name prefixes of the debug sections, which may record the lengths of code.
+const DEBUG_PREFIXES: [&str; 3] = [".debug", ".zdebug", ".stab"];
 
 type Reader<'a> = EndianSlice<'a, LittleEndian>;
 
@@ -30,14 +40,15 @@ struct Section<'a> {
     index: usize,
     name: &'a [u8],
     original: Vec<u8>,
-    /// With its relocations applied.
+    /// The contents with relocations applied, for parsing. Patches go to a copy of `original`.
     resolved: Vec<u8>,
 }
 
-/// Collects the changes.
+/// Collects the patches to one object's debug sections.
 struct Trimmer {
-    /// The addresses that are cut off each section, in order.
+    /// The made-up address range that is cut off each section, in ascending order.
     tails: Vec<Range<u64>>,
+    /// The new contents of each patched section, by section index.
     trimmed: BTreeMap<usize, Vec<u8>>,
 }
 
@@ -47,7 +58,7 @@ enum Encoding {
     Leb128,
 }
 
-/// A number in a section.
+/// An integer in a debug section: its position, its encoding and its value.
 #[derive(Clone, Copy)]
 struct Field {
     offset: usize,
@@ -58,8 +69,8 @@ struct Field {
 
 const ADDRESS: Encoding = Encoding::Fixed(4);
 
-/// The new contents of sections of debug information, for these `cuts` of sections of code. The error
-/// holds the objects whose information cannot be read or changed.
+/// Returns the new contents of the debug sections, given the offset at which each code section in
+/// `cuts` will end. The error lists the objects whose debug information cannot be read or patched.
 pub(crate) fn trim_all(
     objects: &[Elf<'_>],
     cuts: &BTreeMap<InputSection, usize>,
@@ -82,10 +93,10 @@ pub(crate) fn trim_all(
     if failed.is_empty() { Ok(trimmed) } else { Err(failed) }
 }
 
-/// The same for one `object`, with sections by their indices.
+/// [`trim_all`] for one `object`. Both maps are keyed by section index.
 fn trim(object: &Elf<'_>, cuts: &BTreeMap<usize, usize>) -> Option<BTreeMap<usize, Vec<u8>>> {
     let mut trimmer = Trimmer { tails: Vec::new(), trimmed: BTreeMap::new() };
-    let (mut addresses, mut next) = (BTreeMap::new(), FIRST_ADDRESS);
+    let (mut addresses, mut next) = (BTreeMap::new(), FIRST_CUT_ADDRESS);
     for (&section, &cut) in cuts {
         let end = next + object.sections[section].data.len() as u64;
         trimmer.tails.push(next + cut as u64..end);
@@ -93,9 +104,8 @@ fn trim(object: &Elf<'_>, cuts: &BTreeMap<usize, usize>) -> Option<BTreeMap<usiz
         next = end + 4;
     }
 
-    let describes = |name: &[u8]| DESCRIBING.iter().any(|it| name.starts_with(it.as_bytes()));
-    let indices =
-        (0..object.sections.len()).filter(|&index| describes(object.sections[index].name));
+    let is_debug = |name: &[u8]| DEBUG_PREFIXES.iter().any(|it| name.starts_with(it.as_bytes()));
+    let indices = (0..object.sections.len()).filter(|&index| is_debug(object.sections[index].name));
     let file = ElfFile32::<object::LittleEndian>::parse(object.bytes).ok()?;
     let mut sections = Vec::new();
     for index in indices {
@@ -119,7 +129,7 @@ fn trim(object: &Elf<'_>, cuts: &BTreeMap<usize, usize>) -> Option<BTreeMap<usiz
             b".debug_line" => lines::trim(&mut trimmer, section)?,
             b".debug_aranges" => tables::trim_ranges(&mut trimmer, section)?,
             b".debug_frame" => tables::trim_frames(&mut trimmer, section)?,
-            // These are reached from the units.
+            // These are trimmed by their relocations, or through the units that refer to them.
             b".debug_addr" | b".debug_ranges" | b".debug_rnglists" | b".debug_loc"
             | b".debug_loclists" => {}
             _ if *mentions_cut => return None,
@@ -130,7 +140,8 @@ fn trim(object: &Elf<'_>, cuts: &BTreeMap<usize, usize>) -> Option<BTreeMap<usiz
 }
 
 impl Section<'_> {
-    /// Applies the relocations. Returns the fields that lead to the sections with these `addresses`.
+    /// Applies the `R_ARM_ABS32` relocations. `addresses` has the made-up address of each cut
+    /// section. Returns the fields that point into those sections.
     fn resolve(
         &mut self,
         object: &Elf<'_>,
@@ -145,7 +156,7 @@ impl Section<'_> {
             let is_loaded =
                 symbol.section().is_none_or(|it| object.sections[it].has(elf::SHF_ALLOC));
             let cut = symbol.section().filter(|_| is_loaded).and_then(|it| addresses.get(&it));
-            let base = cut.copied().unwrap_or(if is_loaded { ELSEWHERE } else { 0 });
+            let base = cut.copied().unwrap_or(if is_loaded { UNCUT_ADDRESS } else { 0 });
             let start = if is_loaded { symbol.start() as u64 } else { symbol.entry.st_value };
             let addend = u32::from_le_bytes(*self.original.get(offset..)?.first_chunk()?);
             let value = addend.wrapping_add((base + start) as u32);
@@ -168,7 +179,7 @@ impl Section<'_> {
         Some(Reader::new(self.resolved.get(offset..)?, LittleEndian))
     }
 
-    /// Reads a number from a `reader` of this section.
+    /// Reads an integer and notes its offset. `reader` must be a reader of this section.
     fn field(&self, reader: &mut Reader<'_>, encoding: Encoding) -> Option<Field> {
         let (offset, left) = (reader.offset_from(self.reader()), reader.len());
         let value = read(reader, encoding)?;
@@ -177,23 +188,24 @@ impl Section<'_> {
 }
 
 impl Trimmer {
-    /// How far `address` is beyond a cut.
-    fn excess(&self, address: u64) -> u64 {
+    /// How far `address` lies past the cut in its section. 0 if it is not in a removed tail.
+    fn bytes_past_cut(&self, address: u64) -> u64 {
         let tail = self.tails.get(self.tails.partition_point(|tail| tail.end < address));
         tail.map_or(0, |tail| address.saturating_sub(tail.start))
     }
 
-    /// How much shorter the `length` bytes from `start` become.
-    fn loss(&self, start: u64, length: u64) -> u64 {
-        self.excess(start.wrapping_add(length)).saturating_sub(self.excess(start))
+    /// How many bytes the range of `length` bytes at `start` loses.
+    fn bytes_lost(&self, start: u64, length: u64) -> u64 {
+        self.bytes_past_cut(start.wrapping_add(length)).saturating_sub(self.bytes_past_cut(start))
     }
 
-    /// For a `field` that counts bytes from the address `base`.
+    /// Trims a `field` that holds an offset or a length from the address `base`.
     fn trim(&mut self, section: &Section<'_>, base: u64, field: Field) -> Option<()> {
-        self.reduce(section, field, self.loss(base, field.value))
+        self.reduce(section, field, self.bytes_lost(base, field.value))
     }
 
-    /// Makes a field `amount` less than it was at first. So it may be met twice.
+    /// Sets `field` to its original value less `amount`. This is idempotent, so a field may be
+    /// visited twice.
     fn reduce(&mut self, section: &Section<'_>, field: Field, amount: u64) -> Option<()> {
         if amount == 0 {
             return Some(());

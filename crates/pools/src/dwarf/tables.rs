@@ -5,7 +5,7 @@ use gimli::Reader as _;
 use super::{ADDRESS, Reader, Section, Trimmer, read};
 
 pub(super) fn trim_ranges(trimmer: &mut Trimmer, section: &Section<'_>) -> Option<()> {
-    /// The version, the unit, two sizes and padding.
+    /// The header after the length: version, unit offset, address size, segment size and padding.
     const HEADER: usize = 12;
     let mut reader = section.reader();
     while !reader.is_empty() {
@@ -19,12 +19,12 @@ pub(super) fn trim_ranges(trimmer: &mut Trimmer, section: &Section<'_>) -> Optio
 }
 
 pub(super) fn trim_frames(trimmer: &mut Trimmer, section: &Section<'_>) -> Option<()> {
-    /// Marks an entry with what several functions have in common.
-    const COMMON: u32 = u32::MAX;
+    /// The id that marks a common information entry. Any other entry is an FDE, which has a range.
+    const CIE_ID: u32 = u32::MAX;
     let mut reader = section.reader();
     while !reader.is_empty() {
         let mut entry = record(&mut reader)?;
-        if entry.read_u32().is_ok_and(|id| id != COMMON) {
+        if entry.read_u32().is_ok_and(|id| id != CIE_ID) {
             trim_range(trimmer, section, &mut entry)?;
         }
     }

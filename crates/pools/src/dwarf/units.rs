@@ -1,4 +1,5 @@
-//! The entries of `.debug_info`: their lengths, and the lists that they name.
+//! Trims the entries of `.debug_info`: `DW_AT_high_pc` where it is a length, and the range and
+//! location lists that they refer to.
 
 use gimli::{AttributeValue, Dwarf, LittleEndian, Reader as _, SectionId, Unit};
 
@@ -6,7 +7,7 @@ use super::lists::{self, Content};
 use super::{Encoding, Reader, Section, Trimmer};
 
 pub(super) fn trim(trimmer: &mut Trimmer, info: &Section<'_>, all: &[&Section<'_>]) -> Option<()> {
-    // Units of types have a section each.
+    // Each type unit has a `.debug_info` section of its own, so use the one given and not the name.
     let load = |id: SectionId| {
         let section = if id == SectionId::DebugInfo { Some(info) } else { find(all, id) };
         Ok::<_, ()>(section.map_or(Reader::new(&[], LittleEndian), Section::reader))
@@ -14,7 +15,7 @@ pub(super) fn trim(trimmer: &mut Trimmer, info: &Section<'_>, all: &[&Section<'_
     let dwarf = Dwarf::load(load).ok()?;
     let mut headers = dwarf.units();
     while let Some(header) = headers.next().ok()? {
-        // The rest of a split unit is in a file that is not ours to change.
+        // With split DWARF the rest of the unit is in a `.dwo` file, which cannot be patched.
         let unit = dwarf.unit(header).ok().filter(|unit| unit.dwo_id.is_none())?;
         trim_unit(trimmer, info, all, &dwarf, &unit)?;
     }
@@ -79,7 +80,7 @@ fn trim_unit<'a>(
     Some(())
 }
 
-/// `None` unless there is exactly one.
+/// The section `id`. `None` unless the object has exactly one of that name.
 fn find<'s, 'a>(all: &[&'s Section<'a>], id: SectionId) -> Option<&'s Section<'a>> {
     let mut sections = all.iter().filter(|it| it.name == id.name().as_bytes());
     sections.next().copied().filter(|_| sections.next().is_none())

@@ -1,8 +1,11 @@
-//! Tells which code a program might copy elsewhere and run there.
+//! Finds the code that a program might copy elsewhere, such as to RAM, and run there.
 //!
-//! A call is relative, so from a copy it reaches only what was copied along. A function that has to make
-//! such a call to distant code cannot run as a copy. Any other can, even one with a distant call on a path
-//! for errors. Its neighbours may be copied with it, from before it or after it.
+//! The input is the entry points of the functions whose addresses escape. The output is the
+//! sections that working copies of those functions would consist of.
+//!
+//! Calls are PC-relative, so from a copy they reach only code that was copied along. A function
+//! that calls distant code on every path therefore cannot run as a copy. Any other can, even one
+//! with a distant call on an error path. Nearby callees, before or after it, may be copied with it.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::iter;
@@ -13,17 +16,18 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::program::{Position, Program};
 
-/// How far from a function another may start and still be copied with it.
+/// The largest gap in bytes between two sections that may still be copied together.
 const NEIGHBOURHOOD: usize = 1024;
-/// The same for two functions of one object, whose order the programmer controls.
+/// The largest such gap within one object, where the programmer controls the order of functions.
 const NEIGHBOURHOOD_IN_OBJECT: usize = 4096;
-/// A longer chain of calls is taken to be able to run.
-const DEEPEST_CALL: usize = 64;
+/// The call depth at which the search stops, and assumes that the callee can run.
+const MAX_CALL_DEPTH: usize = 64;
 
-/// The indices of the sections that copies of the functions with these `entries` would need.
+/// The indices in [`Program::placed`] of the sections that copies of the functions at `entries`
+/// would need.
 pub(super) fn sections_needed(program: &Program<'_>, entries: &[Position]) -> BTreeSet<usize> {
     let mut by_section: BTreeMap<usize, Vec<Position>> = BTreeMap::new();
-    let marked = entries.iter().filter_map(|&entry| marked_by(program, entry));
+    let marked = entries.iter().filter_map(|&entry| function_after_marker(program, entry));
     for entry in entries.iter().copied().chain(marked) {
         program
             .index_of(entry.section)
@@ -32,13 +36,14 @@ pub(super) fn sections_needed(program: &Program<'_>, entries: &[Position]) -> BT
     }
     let mut needed = BTreeSet::new();
     for (root, entries) in by_section {
-        let mut copy = Copy {
+        let mut copy = RamCopy {
             program,
             root,
             can_run: FxHashMap::default(),
-            with_tables: FxHashSet::default(),
+            expanded_sections: FxHashSet::default(),
         };
-        // Each entry is walked, since each may need other neighbours.
+        // Use `count` and not `any`: every entry must be walked, since each may need different
+        // neighbours.
         if entries.into_iter().filter(|&entry| copy.can_run(entry, 0)).count() > 0 {
             let running = copy.can_run.iter().filter(|(_, can_run)| **can_run);
             needed.extend(running.filter_map(|(entry, _)| program.index_of(entry.section)));
@@ -55,30 +60,33 @@ pub(super) fn are_neighbours(program: &Program<'_>, a: usize, b: usize) -> bool 
     first.region == second.region && second.address <= first.address + first.size + reach
 }
 
-/// A function that does nothing may only mark where the next one starts. Returns the entry of that.
-fn marked_by(program: &Program<'_>, entry: Position) -> Option<Position> {
+/// An empty function may serve only as a label for the start of the next one. If the function at
+/// `entry` is empty, returns the entry of the adjacent section from the same object.
+fn function_after_marker(program: &Program<'_>, entry: Position) -> Option<Position> {
     let code = program.code(entry.section)?;
     let mut instructions = iter::successors(code.at(entry.offset), |it| code.at(it.end()));
     let first = instructions.find(|it| it.operation() != Operation::Nop)?;
     let next = program.placed.get(program.index_of(entry.section)? + 1)?;
     let is_mark = first.operation() == Operation::Return
-        && next.adjoins
+        && next.adjoins_previous
         && next.id.object == entry.section.object;
     is_mark.then_some(Position { section: next.id, offset: 0 })
 }
 
-/// The largest copy that is likely to be made for the sake of the functions of one section.
-struct Copy<'p, 'a> {
+/// The largest copy that a program is likely to make to run the functions of one section: that
+/// section and its neighbours.
+struct RamCopy<'p, 'a> {
     program: &'p Program<'a>,
-    /// The index of that section.
+    /// The index of that section in [`Program::placed`].
     root: usize,
-    /// By their entries, the functions within the copy that have been looked at.
+    /// For each function entry visited so far, whether the function can run within the copy.
     can_run: FxHashMap<Position, bool>,
-    /// The sections that have been walked whole, since they branch through a table.
-    with_tables: FxHashSet<InputSection>,
+    /// The sections with a table jump whose instructions have all been queued as its possible
+    /// targets.
+    expanded_sections: FxHashSet<InputSection>,
 }
 
-impl Copy<'_, '_> {
+impl RamCopy<'_, '_> {
     /// Whether the function at `entry` is within the copy, and has a path that stays within it.
     fn can_run(&mut self, entry: Position, depth: usize) -> bool {
         let index = self.program.index_of(entry.section);
@@ -88,21 +96,22 @@ impl Copy<'_, '_> {
         if let Some(&known) = self.can_run.get(&entry) {
             return known;
         }
-        // A recursive call is taken to run.
+        // Assume that a recursive call can run.
         self.can_run.insert(entry, true);
-        let can_run = depth == DEEPEST_CALL || self.has_path(entry, depth);
+        let can_run = depth == MAX_CALL_DEPTH || self.has_path(entry, depth);
         self.can_run.insert(entry, can_run);
         can_run
     }
 
-    /// Whether a path from `entry` comes to an end, or may go on for ever, with no call that cannot run.
-    /// All paths are walked, so that each function that they call is looked at.
+    /// Whether some path from `entry` terminates, or may loop for ever, without a call that cannot
+    /// run in the copy. Walks all paths even once the answer is known, so that `can_run` records
+    /// every callee.
     fn has_path(&mut self, entry: Position, depth: usize) -> bool {
         let program = self.program;
         let Some(code) = program.code(entry.section) else { return true };
         let (mut work, mut seen, mut ends) = (vec![entry.offset], FxHashSet::default(), false);
         while let Some(offset) = work.pop() {
-            // A call that never returns may be the last instruction.
+            // Running off the end of the code means that the last call never returns.
             let Some(located) = code.at(offset) else {
                 ends = true;
                 continue;
@@ -111,10 +120,10 @@ impl Copy<'_, '_> {
                 continue;
             }
             let position = Position { offset, ..entry };
-            let mut goes_on = true;
+            let mut falls_through = true;
             match located.operation() {
                 operation @ (Operation::Jump(distance) | Operation::ConditionalJump(distance)) => {
-                    goes_on = operation != Operation::Jump(distance);
+                    falls_through = operation != Operation::Jump(distance);
                     match program.branch_target(position, distance) {
                         Some(target) if target.section == entry.section => {
                             ends |= target.offset <= offset;
@@ -124,28 +133,31 @@ impl Copy<'_, '_> {
                     }
                 }
                 Operation::Call(distance) => {
-                    goes_on =
+                    falls_through =
                         self.can_call(position, program.branch_target(position, distance), depth)
                 }
-                Operation::Return | Operation::IndirectJump => (ends, goes_on) = (true, false),
-                // Any instruction of the section may be a case.
+                Operation::Return | Operation::IndirectJump => {
+                    (ends, falls_through) = (true, false)
+                }
+                // Any instruction of the section may be a target of the table.
                 Operation::TableJump => {
                     ends = true;
-                    if self.with_tables.insert(entry.section) {
+                    if self.expanded_sections.insert(entry.section) {
                         work.extend(code.instructions.iter().map(|it| it.offset));
                     }
                 }
                 Operation::IndirectCall | Operation::MayNotReturn => ends = true,
                 _ => {}
             }
-            work.extend((goes_on || located.is_conditional).then_some(located.end()));
+            work.extend((falls_through || located.is_conditional).then_some(located.end()));
         }
         ends
     }
 
     fn can_call(&mut self, call: Position, callee: Option<Position>, depth: usize) -> bool {
         let program = self.program;
-        // A linker drops a call of a weak function that is missing.
+        // The linker turns a call of an undefined weak function into a no-op, which works in a copy
+        // too.
         let relocation = || program.code(call.section)?.relocation_at(call.offset);
         let is_weak =
             |index: u32| program.objects[call.section.object].symbols[index as usize].is_weak();

@@ -1,8 +1,9 @@
-//! Tells whether a function's address escapes: whether the program does more with it than call it or
-//! compare it.
+//! Escape analysis for function addresses. An address escapes if the program does more with it than
+//! call it or compare it.
 //!
-//! An address in data escapes. One that code builds is followed through the registers that hold it, and
-//! into the functions that may get it as an argument.
+//! An address stored in data always escapes. One that code materializes, by a literal load or by
+//! `movw` and `movt`, is tracked through the registers that hold it, and into the callees that may
+//! receive it as an argument.
 //!
 //! ```text
 //! ldr r3, =erase     ldr r3, =erase     ldr r1, =erase
@@ -14,45 +15,49 @@ use consthoist_objects::thumb::{Operation, Registers};
 use rustc_hash::FxHashSet;
 
 use super::references::Reference;
-use crate::code::Located;
+use crate::code::LocatedInstruction;
 use crate::program::{Position, Program};
 
 const RESULTS: Registers = 0b11;
 const ARGUMENTS: Registers = 0b1111;
-/// The arguments, `ip` and `lr`.
+/// The argument registers, `ip` and `lr`.
 const CALLER_SAVED: Registers = ARGUMENTS | 1 << 12 | 1 << 14;
-/// An address escapes if following it takes more instructions than this, or deeper calls.
-const MOST_STEPS: usize = 2000;
-const DEEPEST_CALL: usize = 6;
+/// An address counts as escaping if tracking it takes more instructions, or deeper calls, than
+/// these limits.
+const MAX_STEPS: usize = 2000;
+const MAX_CALL_DEPTH: usize = 6;
 
+/// Whether the function address that a relocation yields may escape.
 pub(super) fn escapes(program: &Program<'_>, &Reference { from, to, .. }: &Reference) -> bool {
     let Some(code) = program.code(from.section) else { return true };
-    let builders: Vec<_> =
+    let producers: Vec<_> =
         code.at(from.offset).into_iter().chain(code.loads_of(from.offset)).collect();
-    let is_harmless = |builder: &&Located| {
-        let held = builder.instruction.writes;
+    let is_harmless = |producer: &&LocatedInstruction| {
+        let held = producer.instruction.writes;
         let is_whole =
-            matches!(builder.operation(), Operation::Load(..) | Operation::MoveTop) && held != 0;
-        let mut tracker = Tracker { program, function: to, steps_left: MOST_STEPS };
-        let start = Position { offset: builder.end(), ..from };
+            matches!(producer.operation(), Operation::Load(..) | Operation::MoveTop) && held != 0;
+        let mut tracker = Tracker { program, function: to, steps_left: MAX_STEPS };
+        let start = Position { offset: producer.end(), ..from };
         is_whole
-            && tracker.follow(start, held, ARGUMENTS, 0).is_some_and(|left| left & RESULTS == 0)
+            && tracker
+                .follow(start, held, ARGUMENTS, 0)
+                .is_some_and(|held_at_return| held_at_return & RESULTS == 0)
     };
-    builders.is_empty() || !builders.iter().all(is_harmless)
+    producers.is_empty() || !producers.iter().all(is_harmless)
 }
 
 struct Tracker<'p, 'a> {
     program: &'p Program<'a>,
-    /// What the address leads to.
+    /// The entry of the function whose address is tracked.
     function: Position,
     steps_left: usize,
 }
 
 impl Tracker<'_, '_> {
-    /// Follows the address, which the registers `held` have at `start`, along every path. Returns the
-    /// registers that may still hold it at a return, or `None` if it escapes.
+    /// Tracks the address along every path from `start`, where the registers `held` contain it.
+    /// Returns the registers that may still hold it on return, or `None` if it escapes.
     ///
-    /// Code that cannot be seen is taken to read the `arguments`.
+    /// Unknown callees are assumed to read the registers in `arguments`.
     fn follow(
         &mut self,
         start: Position,
@@ -60,14 +65,15 @@ impl Tracker<'_, '_> {
         arguments: Registers,
         depth: usize,
     ) -> Option<Registers> {
-        (depth <= DEEPEST_CALL).then_some(())?;
-        let (mut work, mut seen, mut left) = (vec![(start, held)], FxHashSet::default(), 0);
+        (depth <= MAX_CALL_DEPTH).then_some(())?;
+        let (mut work, mut seen, mut held_at_return) =
+            (vec![(start, held)], FxHashSet::default(), 0);
         while let Some((position, held)) = work.pop() {
             if held == 0 || !seen.insert((position, held)) {
                 continue;
             }
             self.steps_left = self.steps_left.checked_sub(1)?;
-            // Data follows a call that never returns.
+            // No instruction here: the previous one was a call that never returns.
             let Some(located) = self.program.code(position.section)?.at(position.offset) else {
                 continue;
             };
@@ -81,46 +87,48 @@ impl Tracker<'_, '_> {
             let target = |distance| self.program.branch_target(position, distance);
             match instruction.operation {
                 Operation::Compare => work.push((next, held)),
-                // It saves its caller's registers, or pushes one that is no argument only to make room.
+                // A prologue's push is no use of the address: it saves the caller's registers, or
+                // pushes a non-argument only to reserve stack.
                 Operation::Prologue if read & arguments == 0 => work.push((next, held)),
                 Operation::Move if read != 0 => work.push((next, held | instruction.writes)),
                 Operation::IndirectCall => {
                     work.push((next, self.call_register(read, held, arguments, depth)?))
                 }
                 Operation::IndirectJump if instruction.length == 2 => {
-                    left |= self.call_register(read, held, arguments, depth)?
+                    held_at_return |= self.call_register(read, held, arguments, depth)?
                 }
                 _ if read != 0 => return None,
                 Operation::TableJump | Operation::IndirectJump => return None,
-                Operation::Return => left |= kept,
+                Operation::Return => held_at_return |= kept,
                 Operation::Jump(distance) => match target(distance) {
                     Some(target) => work.push((target, held)),
-                    None => left |= call_unseen(held, arguments)?,
+                    None => held_at_return |= call_unknown(held, arguments)?,
                 },
                 Operation::ConditionalJump(distance) => {
                     work.extend([(target(distance)?, held), (next, held)])
                 }
                 Operation::Call(distance) => match target(distance) {
-                    // This is a call, or on Thumb-1 a long jump within the function.
+                    // A `bl` within the section is a call, or on Thumb-1 a long jump within the
+                    // function.
                     Some(target) if target.section == position.section => {
                         let passed = self.follow(target, held, arguments, depth + 1)?;
-                        left |= passed;
+                        held_at_return |= passed;
                         work.push((next, passed | held & !CALLER_SAVED))
                     }
                     Some(target) => {
                         let passed = self.follow(target, held & ARGUMENTS, arguments, depth + 1)?;
                         work.push((next, passed & CALLER_SAVED | kept & !ARGUMENTS))
                     }
-                    None => work.push((next, call_unseen(held, arguments)?)),
+                    None => work.push((next, call_unknown(held, arguments)?)),
                 },
                 _ => work.push((next, kept)),
             }
         }
-        Some(left)
+        Some(held_at_return)
     }
 
-    /// The registers that hold the address after a call through a register. `called` is that register if it
-    /// holds the address itself.
+    /// The registers that hold the address after an indirect call, or `None` if it escapes.
+    /// `called` is the target register if that holds the tracked address, and otherwise empty.
     fn call_register(
         &mut self,
         called: Registers,
@@ -128,15 +136,17 @@ impl Tracker<'_, '_> {
         arguments: Registers,
         depth: usize,
     ) -> Option<Registers> {
-        let others = call_unseen(held & !called, arguments)?;
-        // The called register is no argument, unless the function reads it. But GCC goes on using it if it
-        // knows that the function leaves it alone.
+        let others = call_unknown(held & !called, arguments)?;
+        // The target register is not an argument unless the function reads it, so track it into the
+        // function. It may also survive the call: GCC reuses a caller-saved register that it knows
+        // the callee preserves.
         let passed = self.follow(self.function, called & CALLER_SAVED, 0, depth + 1)?;
         Some(others | passed & CALLER_SAVED | called & !CALLER_SAVED)
     }
 }
 
-/// The registers that hold the address after a call of code that cannot be seen.
-fn call_unseen(held: Registers, arguments: Registers) -> Option<Registers> {
+/// The registers that hold the address after a call of unknown code. `None` if it is passed as an
+/// argument, and so escapes.
+fn call_unknown(held: Registers, arguments: Registers) -> Option<Registers> {
     (held & arguments == 0).then_some(held & !CALLER_SAVED)
 }

@@ -1,20 +1,24 @@
-//! The rules on which functions must stay whole, and which places no load may cross.
+//! Decides which sections must be left unchanged, and which places no literal load may cross.
 //!
-//! Firmware does more with code than call it. It copies functions to RAM, sums them, and links twice to
-//! learn their addresses. No checker of instructions sees that, so all rules for it stand here, and err
-//! on the safe side.
+//! The input is the program's section names, symbols and relocations. The output says, for each
+//! code section, whether it *stays whole* (keeps its own pool and hosts no other literals), and
+//! whether a *boundary* lies before it, across which nothing is shared.
+//!
+//! Firmware does more with code than call it. It copies functions to RAM, checksums them, and links
+//! twice to learn their addresses. A checker of instructions cannot see that, so all the rules for
+//! it are here, and they err on the safe side.
 //!
 //! | What the link shows | Rule |
 //! |---|---|
-//! | A section has a name of the user's, or a script picks it out | It stays whole, with a boundary on each side |
-//! | A script's symbol, or any that is no function, lies between two sections | A boundary |
-//! | Something refers to a place within a function | Its section stays whole, with a boundary on each side |
+//! | A section has a user-chosen name, or a script selects it | It stays whole, with a boundary on each side |
+//! | A script's symbol, or any non-function symbol, lies between two sections | A boundary there |
+//! | A relocation points into the middle of a function | Its section stays whole, with a boundary on each side |
 //! | A function's address [escapes](escape), and a [copy](copies) of it could run | It stays whole, as do the neighbours that the copy would call. A boundary lies before each |
-//! | Code that takes such an address also takes that of a function soon after it | That may end what is copied, so a boundary lies before it |
-//! | A short branch or load leads to another section | A boundary lies before the first, so that the distance cannot grow |
+//! | Code that takes such an address also takes that of a function soon after it | The second may mark the end of the copied range, so a boundary lies before it |
+//! | A short-range branch or load targets another section | A boundary lies before the earlier section, so that the distance cannot grow |
 //!
-//! Only objects that hold code are asked, whether their sections are live or discarded. So a second link
-//! that differs only in a generated table lays out the same code.
+//! Only relocations from objects that contain code count, whether their sections are live or
+//! discarded. So a second link that differs only in a generated data table lays out the same code.
 
 mod copies;
 mod escape;
@@ -29,21 +33,21 @@ use rustc_hash::FxHashSet;
 use crate::program::{Position, Program};
 use crate::{Obstacle, Options};
 
-/// What holds for each section of [`Program::placed`].
+/// The restrictions on each section of [`Program::placed`], by index.
 pub(crate) struct Restrictions(Vec<Restriction>);
 
 #[derive(Clone, Default)]
 struct Restriction {
-    /// Why it keeps its own words, and takes no others.
+    /// Why the section must stay whole, if it must.
     obstacle: Option<Obstacle>,
     has_boundary_before: bool,
-    /// The highest offset in it that a relocation leads to.
+    /// The highest offset in the section that any relocation targets.
     last_referenced: usize,
 }
 
 impl Restrictions {
     pub(crate) fn new(program: &Program<'_>, options: &Options<'_>) -> Restrictions {
-        // One more stands for what follows the last section.
+        // The extra entry takes a boundary after the last section.
         let mut restrictions = Restrictions(vec![Restriction::default(); program.placed.len() + 1]);
         restrictions.respect_names(program, options);
         restrictions.respect_symbols(program);
@@ -79,12 +83,12 @@ impl Restrictions {
     }
 
     fn respect_names(&mut self, program: &Program<'_>, options: &Options<'_>) {
-        for (index, home) in program.placed.iter().enumerate() {
-            let name = program.section(home.id).name;
-            let mut symbols = program.symbols_in(home.id).map(|it| it.name).chain([&b""[..]]);
+        for (index, placed) in program.placed.iter().enumerate() {
+            let name = program.section(placed.id).name;
+            let mut symbols = program.symbols_in(placed.id).map(|it| it.name).chain([&b""[..]]);
             if !symbols.any(|symbol| is_default_section(name, symbol)) || (options.is_named)(name) {
                 self.isolate(index, Obstacle::NamedSection);
-            } else if (options.is_excluded)(home.id) {
+            } else if (options.is_excluded)(placed.id) {
                 self.keep_whole(index, Obstacle::Excluded);
             }
         }
@@ -94,43 +98,47 @@ impl Restrictions {
         let symbols =
             program.image.symbols.iter().filter(|it| it.mapping().is_none() && !it.is_section());
         for (index, offset) in
-            symbols.filter(|it| !it.is_function()).filter_map(|it| program.place_of_symbol(it))
+            symbols.filter(|it| !it.is_function()).filter_map(|it| program.section_of_symbol(it))
         {
             self.0[index].has_boundary_before |= offset == 0;
             self.0[index + 1].has_boundary_before |= offset >= program.placed[index].size;
         }
-        // The image does not show where a script has defined an absolute symbol.
+        // An absolute symbol has no section in the image, so only the link map shows where a script
+        // defined it.
         for mark in program.placements.iter().filter(|it| it.content == Content::Mark) {
-            if let Some((index, offset)) = program.place_of(mark.output, mark.address as usize) {
+            if let Some((index, offset)) = program.section_at(mark.output, mark.address as usize) {
                 self.0[index + usize::from(offset > 0)].has_boundary_before = true;
             }
         }
     }
 
-    /// Where the image has more functions than their section, the linker has folded equal sections into one.
-    /// It would not do so once one of them has changed.
+    /// Keeps whole the sections that identical code folding has merged, since they would no longer
+    /// fold once changed. Folding shows as more function symbols at a section's start in the image
+    /// than in its object.
     fn respect_folding(&mut self, program: &Program<'_>) {
         let symbols = program.objects.iter().flat_map(|it| &it.symbols);
-        // A script's other names for a function do not count.
+        // Aliases that a linker script defines for a function do not count.
         let defined: FxHashSet<_> =
             symbols.filter(|it| it.is_function() && !it.is_undefined()).map(|it| it.name).collect();
         let mut functions = vec![0; program.placed.len()];
         for symbol in
             program.image.symbols.iter().filter(|it| it.is_function() && defined.contains(it.name))
         {
-            if let Some((index, 0)) = program.place_of_symbol(symbol) {
+            if let Some((index, 0)) = program.section_of_symbol(symbol) {
                 functions[index] += 1;
             }
         }
-        for (index, home) in program.placed.iter().enumerate() {
-            let own = program.symbols_in(home.id).filter(|it| it.is_function() && it.start() == 0);
+        for (index, placed) in program.placed.iter().enumerate() {
+            let own =
+                program.symbols_in(placed.id).filter(|it| it.is_function() && it.start() == 0);
             if functions[index] > own.count() {
                 self.keep_whole(index, Obstacle::Excluded);
             }
         }
     }
 
-    /// Returns the entry of the function whose address escapes by this `reference`, if one does.
+    /// Applies the rules for one `reference`. If a function's address escapes through it, returns
+    /// that function's entry.
     fn respect_reference(
         &mut self,
         program: &Program<'_>,
@@ -159,8 +167,10 @@ impl Restrictions {
         None
     }
 
-    /// The `references` of one section of code may give the start of what it copies, and the end. It may only
-    /// compare the end, and that may be a function that no copy could run.
+    /// Puts a boundary at the likely end of a copied range. Among the `references` from one code
+    /// section, the address of a function that may be copied is a start, and the next address
+    /// nearby may be the end. The other rules miss that end if the code only compares it, or if no
+    /// copy of its function could run.
     fn respect_ranges(&mut self, program: &Program<'_>, references: &[Reference]) {
         let of_code = references
             .iter()

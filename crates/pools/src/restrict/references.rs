@@ -1,15 +1,15 @@
-//! Finds the relocations that lead to code, and what each is for.
+//! Collects the relocations that target code, and classifies how each uses its target.
 
 use consthoist_objects::elf::{Elf, Rel, Section};
 use consthoist_objects::thumb::Operation;
 use consthoist_objects::{InputSection, thumb};
 use object::elf;
 
-use crate::code::Located;
+use crate::code::LocatedInstruction;
 use crate::program::{Position, Program};
 
-/// The sections through which start-up code and the unwinder reach functions, by the start of their names.
-const OF_THE_RUNTIME: [&str; 8] = [
+/// Name prefixes of the sections through which start-up code and the unwinder reach functions.
+const RUNTIME_TABLE_PREFIXES: [&str; 8] = [
     ".init_array",
     ".preinit_array",
     ".fini_array",
@@ -19,8 +19,9 @@ const OF_THE_RUNTIME: [&str; 8] = [
     ".ARM.extab",
     ".gcc_except_table",
 ];
-/// What the name of a vector table's section holds, as in `.isr_vector`, `.vectors` and `.intvec`.
-const OF_VECTORS: [&str; 3] = ["vect", "intvec", "isr_tab"];
+/// Substrings of the usual names of a vector table's section, such as `.isr_vector`, `.vectors` and
+/// `.intvec`.
+const VECTOR_TABLE_HINTS: [&str; 3] = ["vect", "intvec", "isr_tab"];
 
 #[derive(Clone, Copy)]
 pub(super) struct Reference {
@@ -32,17 +33,18 @@ pub(super) struct Reference {
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Use {
-    /// A call, a long branch, or an entry that only the processor or the runtime reads.
+    /// A call, a long-range branch, or a table entry that only the processor or the runtime reads.
     Harmless,
-    /// A branch or a load that reaches only a little way.
+    /// A branch or load with a short range.
     ShortReach,
-    /// A record of `.eh_frame`.
+    /// A reference from `.eh_frame`, which also records the function's size.
     RecordsSize,
     /// The program gets the address as a value.
     Address,
 }
 
-/// Those of all objects that hold code, from their discarded sections too.
+/// The references to code from all objects that contain code, including from their discarded
+/// sections.
 pub(super) fn to_code(program: &Program<'_>) -> Vec<Reference> {
     let mut references = Vec::new();
     let objects = program.objects.iter().enumerate();
@@ -51,7 +53,7 @@ pub(super) fn to_code(program: &Program<'_>) -> Vec<Reference> {
             object.sections.iter().enumerate().filter(|(_, it)| it.has(elf::SHF_ALLOC))
         {
             let id = InputSection { object: index, section: number };
-            let listed_end = end_of_listed_functions(program, object, id);
+            let table_end = end_of_function_table(program, object, id);
             for relocation in &section.relocations {
                 let Some((kind, addend)) = classify(section, relocation) else { continue };
                 let Some(symbol) = program.resolve(index, relocation.r_sym) else { continue };
@@ -60,7 +62,7 @@ pub(super) fn to_code(program: &Program<'_>) -> Vec<Reference> {
                     Position { offset: symbol.offset.saturating_add_signed(addend) & !1, ..symbol };
                 let kind = match kind {
                     _ if section.name == b".eh_frame" => Use::RecordsSize,
-                    Use::Address if from.offset < listed_end => Use::Harmless,
+                    Use::Address if from.offset < table_end => Use::Harmless,
                     _ => kind,
                 };
                 references.push(Reference { from, to, kind });
@@ -70,7 +72,7 @@ pub(super) fn to_code(program: &Program<'_>) -> Vec<Reference> {
     references
 }
 
-/// The entries of the global functions whose names a script computes with.
+/// The entries of the global functions that a linker script uses in an expression.
 pub(super) fn from_scripts(
     program: &Program<'_>,
     is_used: &dyn Fn(&[u8]) -> bool,
@@ -84,8 +86,8 @@ pub(super) fn from_scripts(
     program.placed.iter().flat_map(|it| of_section(it.id)).collect()
 }
 
-/// What a `relocation` is for, and how far from its symbol it leads. `None` if it gives no address, or
-/// only the half that another completes.
+/// How `relocation` uses its target, and the target's offset from the symbol. `None` for
+/// `R_ARM_NONE`, and for a `movw`, since the matching `movt` stands for the pair.
 fn classify(section: &Section<'_>, relocation: &Rel) -> Option<(Use, isize)> {
     let word = section.word(relocation.r_offset as usize).unwrap_or_default();
     let addend = |in_place: isize| {
@@ -101,24 +103,26 @@ fn classify(section: &Section<'_>, relocation: &Rel) -> Option<(Use, isize)> {
         | elf::R_ARM_THM_PC12 => (Use::ShortReach, 0),
         elf::R_ARM_ABS32 | elf::R_ARM_TARGET1 => (Use::Address, addend(word as i32 as isize)),
         elf::R_ARM_THM_MOVT_ABS => (Use::Address, addend(thumb::move_immediate(word).into())),
-        // Most others are relative, and their addends make up for that.
+        // Most other types are PC-relative, and their addends only compensate for that.
         _ => (Use::Address, 0),
     })
 }
 
-/// How many of a section's first bytes are a list of functions for the processor or the runtime.
-fn end_of_listed_functions(program: &Program<'_>, object: &Elf<'_>, id: InputSection) -> usize {
+/// The offset up to which a section is a table of functions that only the processor or the runtime
+/// reads, such as a vector table or an init array. 0 if it is no such table.
+fn end_of_function_table(program: &Program<'_>, object: &Elf<'_>, id: InputSection) -> usize {
     let section = program.section(id);
     let name = String::from_utf8_lossy(section.name).to_lowercase();
     let starts = |starts: &[&str]| starts.iter().any(|it| section.name.starts_with(it.as_bytes()));
-    // The section of an ordinary variable or function may hold any word.
-    let is_of_vectors =
-        OF_VECTORS.iter().any(|it| name.contains(it)) && !starts(&[".rodata", ".data", ".text"]);
-    if starts(&OF_THE_RUNTIME) || is_of_vectors && !section.holds_code() {
+    // With function or data sections, an ordinary symbol's section may have "vect" in its name.
+    let is_vector_table = VECTOR_TABLE_HINTS.iter().any(|it| name.contains(it))
+        && !starts(&[".rodata", ".data", ".text"]);
+    if starts(&RUNTIME_TABLE_PREFIXES) || is_vector_table && !section.holds_code() {
         return usize::MAX;
     }
 
-    // Under any name, a vector table has the image's entry point as its second word.
+    // Whatever its name, a vector table has the image's entry point as its second word. It extends
+    // to the next symbol.
     let is_reset_vector = |it: &Rel| {
         let handler =
             program.resolve(id.object, it.r_sym).filter(|_| it.r_type == elf::R_ARM_ABS32)?;
@@ -133,7 +137,8 @@ fn end_of_listed_functions(program: &Program<'_>, object: &Elf<'_>, id: InputSec
     later.min().unwrap_or(usize::MAX)
 }
 
-/// Whether a `reference` to a place within a function is an entry of that function's own table of branches.
+/// Whether a `reference` into the middle of a function is an entry of that function's own jump
+/// table.
 pub(super) fn is_from_jump_table(
     program: &Program<'_>,
     &Reference { from, to, .. }: &Reference,
@@ -143,8 +148,9 @@ pub(super) fn is_from_jump_table(
     else {
         return false;
     };
-    let is_load = |it: &Located| matches!(it.operation(), Operation::Load(..));
-    // An instruction or a literal gives the address to the code.
+    let is_load = |it: &LocatedInstruction| matches!(it.operation(), Operation::Load(..));
+    // A relocation on an instruction or a loaded literal hands the address to code, and so is no
+    // table entry.
     let is_table = match program.code(from.section) {
         Some(code) => {
             from.section == to.section

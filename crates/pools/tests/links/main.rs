@@ -1,4 +1,5 @@
-//! Sharing and checking, on whole links by the test linker. Real linkers are for `just conformance pools`.
+//! Tests of `share` and `check` on whole links, made by the test linker. `just conformance pools`
+//! covers real linkers.
 
 mod reading;
 mod rejections;
@@ -13,7 +14,7 @@ use proptest::test_runner::RngSeed;
 
 fn seeded(cases: u32) -> ProptestConfig {
     let rng_seed = RngSeed::Fixed(1);
-    // A seed has no smaller form.
+    // Shrinking a random seed gives no simpler program, so turn it off.
     ProptestConfig {
         cases,
         rng_seed,

@@ -1,4 +1,5 @@
-//! Reads what the functions of an image load, with no help from the crate's decoders or its checker.
+//! An independent reader of the literals that each function of an image loads. It uses neither the
+//! crate's decoders nor its checker.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -6,7 +7,7 @@ use std::ops::Range;
 use consthoist_objects::elf::{Elf, Mapping, Section, Symbol};
 use consthoist_test_linker::Trial;
 
-/// A symbol's name, and which of that name it is in the order of addresses.
+/// A symbol's name, and its rank in address order among the symbols of that name.
 pub(crate) type Name = (String, usize);
 
 pub(crate) struct Image<'a> {
@@ -15,11 +16,11 @@ pub(crate) struct Image<'a> {
     pub(crate) symbols: BTreeMap<Name, Range<usize>>,
 }
 
-/// What a word means.
+/// The meaning of a word, independent of the layout.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Value {
     Number(u32),
-    /// That of a function or variable, and an offset from it.
+    /// The address of a function or variable, plus an offset.
     Address(Name, usize),
     /// The address of this string, which has no symbol.
     Text(Vec<u8>),
@@ -27,12 +28,12 @@ pub(crate) enum Value {
 
 pub(crate) struct Function {
     pub(crate) name: Name,
-    /// With its pool, as its symbol says.
+    /// The addresses that the function's symbol covers, including any pool.
     pub(crate) extent: Range<usize>,
-    /// Without its pool.
+    /// The addresses of the instructions alone.
     pub(crate) code: Range<usize>,
     pub(crate) loads: Vec<Load>,
-    /// One for each call.
+    /// The address after each call.
     pub(crate) return_addresses: Vec<usize>,
 }
 
@@ -65,7 +66,7 @@ impl<'a> Image<'a> {
         Image { file, symbols }
     }
 
-    /// In the order of their names.
+    /// All functions of the image, sorted by name.
     pub(crate) fn functions(&self) -> Vec<Function> {
         let is_code =
             |extent: &Range<usize>| self.section_at(extent.start).is_some_and(Section::holds_code);
@@ -79,7 +80,8 @@ impl<'a> Image<'a> {
         self.decode(name.clone(), self.symbols[&name].clone())
     }
 
-    /// For each function, what each of its loads finds. `None` stands for a word outside the image.
+    /// For each function, the values that its loads read. `None` stands for a word outside the
+    /// image.
     pub(crate) fn loaded_values(&self) -> Vec<(Name, Vec<Option<Value>>)> {
         let words = |loads: Vec<Load>| loads.into_iter().flat_map(|it| it.literal.step_by(4));
         let values = |it: Function| (it.name, words(it.loads).map(|at| self.value(at)).collect());
@@ -103,7 +105,7 @@ impl<'a> Image<'a> {
         section.word(address - section.address())
     }
 
-    /// Where the file has the byte that is loaded at `address`.
+    /// The file offset of the byte that is loaded at `address`.
     pub(crate) fn offset_of(&self, address: usize) -> Option<usize> {
         self.section_at(address).map(|it| it.header.sh_offset as usize + address - it.address())
     }

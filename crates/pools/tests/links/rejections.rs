@@ -1,4 +1,4 @@
-//! The checker rejects a right image or a true map that is made wrong in one way.
+//! Mutation tests: the checker must reject a correct image or map after one corruption.
 
 use std::collections::BTreeSet;
 
@@ -19,7 +19,7 @@ fn accepts_map(trial: &Trial, map: &AddressMap<'_>) -> bool {
     check(&trial.objects, &trial.plain.image, &trial.shared.image, map).is_ok()
 }
 
-/// The bytes of the image with these `words` at their addresses.
+/// A copy of the image's bytes, with each of the `words` written at its address.
 fn with_words(image: &Image<'_>, words: &[(usize, u32)]) -> Vec<u8> {
     let mut bytes = image.file.bytes.to_vec();
     for &(address, word) in words {
@@ -28,8 +28,8 @@ fn with_words(image: &Image<'_>, words: &[(usize, u32)]) -> Vec<u8> {
     bytes
 }
 
-/// The addresses of the words that are loaded, for each load, and then of those in tables and variables.
-/// Both images give them in the same order.
+/// The addresses of the words that each load reads, and then of the words in tables and variables.
+/// The order is the same for both images.
 fn words(image: &Image<'_>) -> Vec<usize> {
     let functions = image.functions();
     let literals = functions.iter().flat_map(|it| &it.loads).map(|it| &it.literal);
@@ -39,8 +39,8 @@ fn words(image: &Image<'_>) -> Vec<usize> {
     words.filter(|&it| image.word(it).is_some()).collect()
 }
 
-/// The addresses of all code, data and literals of the shared image. Padding is left, as are words that
-/// nothing reads.
+/// The address of every byte of code, data and literals in the shared image. Padding and words that
+/// nothing reads are omitted.
 pub(crate) fn meaningful_bytes(trial: &Trial) -> Vec<usize> {
     let image = Image::new(&trial.shared.image);
     let kept = trial.shared.placements.iter().flat_map(|it| {
@@ -53,8 +53,8 @@ pub(crate) fn meaningful_bytes(trial: &Trial) -> Vec<usize> {
     all.into_iter().filter(|&it| image.offset_of(it).is_some()).collect()
 }
 
-/// Whether the checker lets a `bit` at `address` in the shared image change, and is wrong in that. It is right
-/// if a load merely comes to read an equal word.
+/// Whether the checker wrongly accepts the shared image with one `bit` at `address` flipped.
+/// Accepting is right if the flip only makes a load read an equal word.
 pub(crate) fn misses_bit(trial: &Trial, address: usize, bit: u8) -> bool {
     let (image, mut changed) = (Image::new(&trial.shared.image), trial.shared.image.clone());
     changed[image.offset_of(address).unwrap()] ^= 1 << bit;
@@ -63,14 +63,14 @@ pub(crate) fn misses_bit(trial: &Trial, address: usize, bit: u8) -> bool {
         let [before, after] =
             [old, new].map(|it| it.functions().into_iter().flat_map(|it| it.loads));
         let is_aimed_elsewhere = !before.eq(after);
-        // Bit 7 says whether to add the distance, which makes no difference to 0.
-        let turns_round = bit == 7
+        // Bit 7 is a wide load's U (add) bit, which makes no difference to an offset of 0.
+        let flips_sign = bit == 7
             && old
                 .functions()
                 .iter()
                 .flat_map(|it| &it.loads)
                 .any(|it| it.instruction == (address..address + 4));
-        (is_aimed_elsewhere || turns_round) && old.loaded_values() == new.loaded_values()
+        (is_aimed_elsewhere || flips_sign) && old.loaded_values() == new.loaded_values()
     };
     accepts_image(trial, &changed) && !is_harmless()
 }
@@ -82,12 +82,12 @@ proptest! {
     fn a_changed_bit(case in Case::any(), bits: [(Index, Index); 4]) {
         let trial = case.run();
         let image = Image::new(&trial.shared.image);
-        // Long functions are mostly filler, so half of the bits are among the rest.
+        // Long functions are mostly filler, so aim half of the flips at loads, literals and data.
         let all = meaningful_bytes(&trial);
         let loads = image.functions().into_iter().flat_map(|it| it.loads).flat_map(|it| it.instruction);
-        let telling: Vec<_> = loads.chain(words(&image).into_iter().flat_map(|it| it..it + 4)).collect();
+        let sensitive: Vec<_> = loads.chain(words(&image).into_iter().flat_map(|it| it..it + 4)).collect();
         for (address, bit) in bits {
-            for address in [address.get(&all), address.get(&telling)] {
+            for address in [address.get(&all), address.get(&sensitive)] {
                 prop_assert!(!misses_bit(&trial, *address, bit.index(8) as u8), "{address:#x}");
             }
         }
@@ -124,7 +124,7 @@ proptest! {
         prop_assert_eq!(accepted_sides(&case.run(), shift), [false; 3]);
     }
 
-    /// Zeros cannot be told from fill, so this is about sections that hold more.
+    /// Zeros cannot be told from fill, so only sections with a nonzero byte are tested.
     #[test]
     fn a_placement_that_is_left_out(case in Case::any(), choice: Index) {
         let trial = case.run();
@@ -146,7 +146,8 @@ proptest! {
         prop_assert_eq!(accepted_sides(&trial, |all| all[index].content = Content::Other), [false; 3]);
     }
 
-    /// Two sections of the same bytes may stand for each other, so this is about sections that differ.
+    /// Two sections with the same bytes are interchangeable, so only sections that differ are
+    /// tested.
     #[test]
     fn a_swapped_pair_of_placements(case in Case::any(), choices: [Index; 2]) {
         let trial = case.run();
@@ -172,9 +173,9 @@ proptest! {
         prop_assert_eq!(accepted_sides(&trial, disguise), [false; 3]);
     }
 
-    /// Up to two bytes before a cut may be padding.
+    /// Up to two bytes before a cut may be padding, so shorten it by at least three.
     #[test]
-    fn a_cut_that_is_too_short_or_not_owned_up_to(case in Case::any(), choice: Index, by in 3..12_usize) {
+    fn a_cut_that_is_too_short_or_undeclared(case in Case::any(), choice: Index, by in 3..12_usize) {
         let trial = case.run();
         let cuts: Vec<_> = trial.sharing.cuts.clone().into_iter().collect();
         prop_assume!(!cuts.is_empty());
@@ -190,7 +191,7 @@ proptest! {
     }
 }
 
-/// Neither would then be compared with bytes of its own.
+/// If the checker accepted this swap, it would compare neither section with its own bytes.
 #[test]
 fn a_table_that_is_swapped_with_a_variable_without_bytes() {
     let object = assemble(&[
@@ -206,7 +207,8 @@ fn a_table_that_is_swapped_with_a_variable_without_bytes() {
     assert_eq!(accepted_sides(&trial, swap), [false; 3]);
 }
 
-/// Whether the checker accepts a map with a `lie` about the plain image, about the shared one, and about both.
+/// Whether the checker accepts the map with `lie` applied to the plain placements, to the shared
+/// ones, and to both.
 fn accepted_sides(trial: &Trial, lie: impl Fn(&mut Vec<Placement>)) -> [bool; 3] {
     let (truth, mut before, mut after) =
         (trial.address_map(), trial.plain.placements.clone(), trial.shared.placements.clone());

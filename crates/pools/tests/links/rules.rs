@@ -1,6 +1,7 @@
-//! The rules on which functions stay whole, and which places no load crosses.
+//! Tests of the restrictions: which functions stay whole, and which places no load crosses.
 //!
-//! All functions here load one word, so each would share with its neighbours if it might.
+//! The functions here all load the same word, so each shares it with its neighbours unless a rule
+//! forbids that.
 
 use consthoist_pools::{Obstacle, Options};
 use consthoist_test_linker::{Body, ENTRY, Item, Op, Trial, Unused, Word, assemble};
@@ -29,8 +30,8 @@ fn escape() -> [Op; 2] {
     [Op::Load(1, Word::address("subject")), call("copy")]
 }
 
-/// Links the `items` between two pairs of ordinary neighbours. The entry point takes these `steps`, and lies far
-/// away in another object, with the functions `copy` and `distant`.
+/// Links the `items` between two pairs of ordinary neighbours. The entry point runs `steps`, and
+/// lies far away in another object, with the functions `copy` and `distant`.
 fn run(options: &Options<'_>, items: &[Item], steps: &[Op]) -> Trial {
     let code = |name, ops: &[Op]| Item::new(name, Body::Code([ops, &[Op::Return]].concat()));
     let near = [&[leaf("first"), leaf("second")], items, &[leaf("third"), leaf("fourth")]].concat();
@@ -49,7 +50,7 @@ fn by_default(items: &[Item], steps: &[Op]) -> Trial {
     run(&Options::default(), items, steps)
 }
 
-/// Whether a function has its old size, reads only its own words, and lends none.
+/// Whether a function keeps its size, reads only its own pool, and is the only reader of that pool.
 fn stays_whole(trial: &Trial, name: &str) -> bool {
     let [plain, shared] = images(trial);
     let own = shared.function(name).extent;
@@ -83,7 +84,7 @@ fn a_leaf_whose_address_escapes_keeps_its_pool() {
         (vec![], vec![load(), Op::Store(4)]),
         (vec![], vec![load(), Op::CallRegister(4), Op::Maybe(vec![Op::Return]), Op::Store(4)]),
         (vec![], vec![Op::Build(1, "subject".to_owned()), call("copy")]),
-        // As the result of a function.
+        // The address is returned in `r0`.
         (vec![], vec![Op::Load(0, Word::address("subject"))]),
         (vec![addresses("table", &["subject"])], vec![]),
     ];
@@ -96,13 +97,13 @@ fn a_leaf_whose_address_escapes_keeps_its_pool() {
 }
 
 #[test]
-fn it_does_so_with_a_distant_call_on_a_path_for_errors() {
+fn an_escaping_function_keeps_its_pool_despite_a_distant_call_on_an_error_path() {
     let subject = function("subject", &[Op::Maybe(vec![call("distant")]), Op::Return]);
     assert!(stays_whole(&by_default(&[subject], &escape()), "subject"));
 }
 
 #[test]
-fn its_helpers_before_and_after_it_keep_theirs() {
+fn nearby_callees_of_an_escaping_function_keep_their_pools() {
     let subject = function("subject", &[call("before"), Op::TailCall("after".to_owned())]);
     let after = function("after", &[call("helper_of_helper"), Op::Return]);
     let items = [leaf("before"), subject, after, leaf("helper_of_helper")];
@@ -135,7 +136,7 @@ fn a_long_call_and_a_comparison_are_no_escape() {
 fn a_vector_table_and_an_init_array_are_no_escape() {
     let tables = [
         addresses("vectors", &["subject"]).in_section(".isr_vector"),
-        // This one is known by the entry point in its second word.
+        // This table is recognized by the entry point in its second word.
         addresses("table", &["subject", ENTRY, "subject"]),
         addresses("constructors", &["subject"]).in_section(".init_array"),
     ];
@@ -169,11 +170,12 @@ fn no_load_crosses_a_mark_between_sections() {
 
 #[test]
 fn no_load_enters_leaves_or_passes_a_section_that_is_named_or_pointed_into() {
-    let picks_it = Options { is_named: &|name| name == b".text.subject", ..Options::default() };
+    let selected_by_script =
+        Options { is_named: &|name| name == b".text.subject", ..Options::default() };
     let within = [Op::Load(1, Word::Address("subject".to_owned(), 2)), call("copy")];
     let trials = [
         by_default(&[leaf("subject").in_section(".ramfunc")], &[]),
-        run(&picks_it, &[leaf("subject")], &[]),
+        run(&selected_by_script, &[leaf("subject")], &[]),
         by_default(&[leaf("subject")], &within),
     ];
     for (index, trial) in trials.iter().enumerate() {

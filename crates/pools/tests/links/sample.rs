@@ -1,4 +1,5 @@
-//! Two objects from clang, which have what generated ones lack: debug information, an unwind index and strings.
+//! Tests on two objects from clang, which have what generated ones lack: debug information,
+//! `.ARM.exidx` and strings.
 
 use std::ops::Range;
 
@@ -17,7 +18,8 @@ const OBJECTS: [&[u8]; 2] = [
     include_bytes!("../../../../testdata/pools/sample/right.o"),
 ];
 
-/// Under the rule on copies little of this program would change, since a table lists its functions.
+/// A table holds the addresses of this program's functions, so without `no_ram_code` few would
+/// share.
 fn options() -> Options<'static> {
     Options { no_ram_code: true, ..Options::default() }
 }
@@ -27,7 +29,7 @@ fn sample(options: &Options<'_>) -> Trial {
 }
 
 #[test]
-fn it_shrinks_under_both_packings_and_loads_the_same() {
+fn the_sample_shrinks_under_both_packings_and_loads_the_same() {
     for packing in [Packing::Tight, Packing::Loose] {
         let trial = sample(&Options { packing, ..options() });
         assert_eq!(trial.check(), Ok(()));
@@ -51,7 +53,7 @@ fn sections_that_are_named_or_excluded_are_left() {
 
 #[test]
 fn files_and_placements_that_do_not_belong_together_are_errors() {
-    /// Where an ELF header names the machine.
+    /// The offset of `e_machine` in the ELF header.
     const MACHINE: usize = 18;
     let (plain, objects) = (sample(&options()).plain, OBJECTS.map(|it| Elf::parse(it).unwrap()));
     let image = Elf::parse(&plain.image).unwrap();
@@ -75,7 +77,7 @@ fn the_checker_rejects_the_two_images_the_other_way_round() {
     assert!(check(&OBJECTS, &trial.shared.image, &trial.plain.image, &map).is_err());
 }
 
-/// Instructions, pools, strings, pointers and the unwind index.
+/// Covers instructions, pools, strings, pointers and `.ARM.exidx`.
 #[test]
 fn the_checker_rejects_each_changed_bit() {
     let trial = sample(&options());
@@ -90,7 +92,8 @@ fn the_checker_rejects_each_changed_bit() {
     assert!(missed.is_empty(), "{missed:x?}");
 }
 
-/// Whether a `bit` only moves the start of an entry of the unwind index over something else than code.
+/// Whether flipping `bit` at `address` only moves the start of an `.ARM.exidx` entry across bytes
+/// that are not code, which is harmless.
 fn unwinds_the_same(trial: &Trial, address: usize, bit: u8) -> bool {
     let (image, entry) = (Image::new(&trial.shared.image), address & !3);
     let is_entry =
@@ -106,7 +109,8 @@ fn unwinds_the_same(trial: &Trial, address: usize, bit: u8) -> bool {
         && !image.functions().into_iter().any(|it| is_passed(it.code))
 }
 
-/// Offsets in a file, and bytes for them. Extreme ones find more.
+/// Generates file offsets and the bytes to write there. 0 and 0xff are favoured, since they find
+/// more bugs.
 fn changes() -> impl Strategy<Value = Vec<(usize, u8)>> {
     prop::collection::vec((any::<usize>(), prop_oneof![any::<u8>(), Just(0), Just(0xff)]), 1..6)
 }

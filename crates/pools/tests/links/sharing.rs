@@ -1,4 +1,4 @@
-//! What holds for the image that `share` makes of any program.
+//! Properties that hold for the result of `share` on any generated program.
 
 use consthoist_objects::elf::Elf;
 use consthoist_objects::{Content, LinkMap};
@@ -45,7 +45,7 @@ proptest! {
         }
     }
 
-    /// A function that has no pool may end with a call to begin with.
+    /// Compares counts, since a function without a pool may end in a call even in the plain image.
     #[test]
     fn a_return_address_stays_within_its_function(case in Case::any()) {
         let trial = case.run();
@@ -65,7 +65,7 @@ proptest! {
         }
     }
 
-    /// As in a build that links twice, with a table that it generates from the first image.
+    /// Models a build that links twice, and adds a table generated from the first image.
     #[test]
     fn an_object_of_data_alone_changes_no_code(case in Case::any(), position: Index) {
         let run = |objects| Trial::run(objects, Unused::Keep, &case.options()).unwrap();
