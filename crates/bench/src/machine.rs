@@ -1,4 +1,4 @@
-//! The machines that code is compiled for, and how to run it on them.
+//! The built-in targets, with the commands that compile, link and run code for each.
 
 use std::path::Path;
 use std::sync::LazyLock;
@@ -8,14 +8,15 @@ use consthoist_target::{BUILT_IN, BuiltIn};
 use crate::tool::Tool;
 
 const LOONGARCH: &str = "loongarch64";
-/// Debian's qemu has none of its vector instructions, and Debian's newlib does not know it.
+/// Debian's qemu lacks LoongArch's vector instructions, and Debian's newlib headers need
+/// definitions for this architecture.
 const LOONGARCH_FLAGS: &str = " -mno-lsx -D__IEEE_LITTLE_ENDIAN -D_JBLEN=48 -nostdlibinc";
 
 /// A built-in target as clang and qemu know it.
 pub(crate) struct Machine {
-    /// What `consthoist --target` calls it.
+    /// The target's name for `consthoist --target`.
     pub(crate) name: &'static str,
-    /// The flags that make clang compile for it.
+    /// The flags that make clang compile for this target.
     pub(crate) flags: String,
     system: System,
 }
@@ -23,15 +24,15 @@ pub(crate) struct Machine {
 /// How a machine's code becomes a Linux program, which is what qemu runs.
 #[derive(Clone, Copy, PartialEq)]
 enum System {
-    /// It is compiled for Linux.
+    /// The code is compiled for Linux.
     Linux,
-    /// It is firmware that can be linked with the C library of 32-bit Arm.
+    /// Bare-metal code that can be linked with the C library of 32-bit Arm Linux.
     InsideArmLinux,
-    /// It is firmware, and makes its own system calls.
+    /// Bare-metal code without a C library, which makes its own system calls.
     Freestanding,
 }
 
-/// Every machine.
+/// One machine for each built-in target.
 pub(crate) fn all() -> impl Iterator<Item = &'static Machine> + Clone {
     static ALL: LazyLock<Vec<Machine>> =
         LazyLock::new(|| BUILT_IN.iter().map(Machine::new).collect());
@@ -45,7 +46,7 @@ impl Machine {
             _ if triple.ends_with("-eabi") => System::InsideArmLinux,
             _ => System::Freestanding,
         };
-        // The features in the table are those that clang takes the triple to have.
+        // The features in `BUILT_IN` are clang's defaults for the triple, so they need no flags.
         let cpu = if cpu.is_empty() { String::new() } else { format!(" -march={cpu}") };
         let quirks = if name == LOONGARCH { LOONGARCH_FLAGS } else { "" };
         Machine { name, flags: format!("--target={triple}{cpu}{quirks}"), system }
@@ -59,7 +60,7 @@ impl Machine {
         self.name != LOONGARCH
     }
 
-    /// Whether its [linker](Self::linker) supplies a C library.
+    /// Whether [`Machine::linker`] supplies a C library.
     pub(crate) fn has_libc(&self) -> bool {
         self.system != System::Freestanding
     }
@@ -69,7 +70,8 @@ impl Machine {
         Tool::new("clang-22").flags(&self.flags)
     }
 
-    /// As [`Machine::clang`], with the C library's headers and the optimization usual there.
+    /// [`Machine::clang`] with the C library's headers and the usual optimization level: `-O2` for
+    /// Linux, and `-Os` for firmware.
     pub(crate) fn optimizing_clang(&self) -> Tool {
         self.clang().flags(if self.is_hosted() {
             "-O2"
@@ -82,11 +84,12 @@ impl Machine {
     pub(crate) fn linker(&self, program: &Path) -> Tool {
         let clang = match self.system {
             System::Linux => self.clang(),
-            // The empty object tells lld that the machine has Arm mode too, which the C library is in.
+            // The C library is Arm-mode code. The empty ARMv7 object tells lld that the machine has
+            // that mode as well as Thumb.
             System::InsideArmLinux => {
                 Tool::new("clang-22").flags("--target=armv7-linux-gnueabi -x c /dev/null -x none")
             }
-            // clang leaves a link for bare LoongArch to GCC.
+            // clang delegates a bare-metal LoongArch link to GCC, so link as for Linux.
             System::Freestanding if self.name == LOONGARCH => {
                 self.clang().flags("--target=loongarch64-linux-gnu -ffreestanding -nostdlib")
             }

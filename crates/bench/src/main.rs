@@ -1,4 +1,5 @@
-//! Everything that needs LLVM or qemu: `just conformance` and `just bench`.
+//! The checks and benchmarks that need LLVM or qemu, and so are not Cargo tests: `just conformance`
+//! and `just bench`.
 
 mod compare;
 mod conformance;

@@ -1,4 +1,4 @@
-//! What an object file or an image takes of a device's memory, as llvm-size counts it.
+//! The flash and RAM that an object file or an image needs, in bytes, as llvm-size counts them.
 
 use std::path::Path;
 
@@ -16,7 +16,7 @@ pub(crate) struct Memory {
 impl Memory {
     pub(crate) fn of(file: &Path) -> Result<Memory> {
         let table = Tool::new("llvm-size-22").flags("-A").arg(file).text()?;
-        // This one only rounds an address up to the next page.
+        // `.relro_padding` only pads up to the next page, so it does not count as RAM.
         let padding = table.lines().find_map(|line| line.strip_prefix(".relro_padding"));
         let padding = padding.and_then(|rest| rest.split_whitespace().next()?.parse().ok());
         let table = Tool::new("llvm-size-22").arg(file).text()?;
@@ -25,7 +25,7 @@ impl Memory {
         Ok(Memory { flash: text + data, ram: data + bss - padding.unwrap_or(0) })
     }
 
-    /// The bytes of flash by which this is below `plain`. None at all, or more RAM, is an error.
+    /// The bytes of flash saved over `plain`. Fails if none are saved, or if more RAM is needed.
     pub(crate) fn saving(self, plain: Memory) -> Result<u64> {
         ensure!(self.flash < plain.flash && self.ram <= plain.ram, "{plain:?} became {self:?}");
         Ok(plain.flash - self.flash)

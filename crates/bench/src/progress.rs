@@ -1,11 +1,11 @@
-//! Does many jobs behind a progress bar.
+//! Runs a list of jobs with a progress bar.
 
 use anyhow::{Result, bail};
 use indicatif::{ProgressBar, ProgressStyle};
 use rayon::prelude::*;
 
-/// Does `work` for every job, in parallel, and returns the results in order. A job that fails does not stop the
-/// others, and the error lists the first few that did.
+/// Runs `work` on every job in parallel, and returns the results in order. A failing job does not
+/// stop the others, and the error lists the first few failures.
 pub(crate) fn each<J: Sync, T: Send>(
     title: &str,
     jobs: &[J],
@@ -24,7 +24,7 @@ pub(crate) fn each<J: Sync, T: Send>(
     results.into_iter().collect()
 }
 
-/// Does `work` for one job after another, up to the first that fails.
+/// Runs `work` on the jobs one at a time, and stops at the first failure.
 pub(crate) fn in_turn<J, T>(
     title: &str,
     jobs: &[J],

@@ -1,4 +1,4 @@
-//! Runs other programs.
+//! A builder for the command lines of external programs, and ways to run them.
 
 use std::ffi::OsStr;
 use std::fs;
@@ -55,7 +55,8 @@ impl Tool {
         self
     }
 
-    /// The same program and arguments, as the last arguments of `wrapper`.
+    /// Appends this command line to that of `wrapper`, such as `timeout` or `env`. Keeps the
+    /// standard input, but not the working folder.
     pub(crate) fn under(self, wrapper: Tool) -> Tool {
         wrapper.arg(self.command.get_program()).args(self.command.get_args()).input(self.input)
     }
@@ -92,17 +93,17 @@ impl Tool {
         Ok(output)
     }
 
-    /// The standard output of [`Tool::output`].
+    /// Runs the program as [`Tool::output`] does, and returns only its standard output.
     pub(crate) fn bytes(self) -> Result<Vec<u8>> {
         Ok(self.output()?.stdout)
     }
 
-    /// As [`Tool::bytes`], for a program that prints text.
+    /// Runs the program, which must succeed, and returns its standard output as text.
     pub(crate) fn text(self) -> Result<String> {
         Ok(String::from_utf8(self.bytes()?)?)
     }
 
-    /// As [`Tool::bytes`], for a program that is run for its effect.
+    /// Runs the program, which must succeed, and discards its output.
     pub(crate) fn run(self) -> Result<()> {
         self.bytes().map(drop)
     }

@@ -1,4 +1,4 @@
-//! Where things are.
+//! Finds the repository's files and the workspace's binaries.
 
 use std::path::{Path, PathBuf};
 use std::{env, fs};
@@ -16,7 +16,7 @@ pub(crate) fn binary(name: &str) -> PathBuf {
     env::current_exe().expect("the running program has a path").with_file_name(name)
 }
 
-/// The files below `folder` that have `extension`, in order. Finding none is an error.
+/// The sorted paths of the files below `folder` that have `extension`. Finding none is an error.
 pub(crate) fn files(folder: &str, extension: &str) -> Result<Vec<PathBuf>> {
     let (mut found, mut folders) = (Vec::new(), vec![path(folder)]);
     while let Some(folder) = folders.pop() {

@@ -1,4 +1,8 @@
-//! Compiles the corpus to IR, and the IR to objects in three ways.
+//! Compiles the corpus for the size, instruction-count and speed benchmarks.
+//!
+//! The input is the chosen libraries and targets. clang turns each source file into a [`Module`] of
+//! IR. llc turns that into a [`Build`] of three objects: with no hoisting, with LLVM's pass, and
+//! with consthoist.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -33,7 +37,7 @@ pub(super) struct Build<'a> {
 }
 
 impl Module<'_> {
-    /// Whether it is part of a program whose instructions are counted.
+    /// Whether the module is part of a program whose executed instructions are counted.
     pub(super) fn is_run(&self) -> bool {
         self.machine.is_hosted() && self.sources.library.kind == Kind::Driven
     }
@@ -67,17 +71,20 @@ impl<'a> Builder<'a> {
     }
 
     pub(super) fn compile<'m>(&self, modules: &[&'m Module<'m>]) -> Result<Vec<Build<'m>>> {
-        const UNAIDED: &str = "-disable-constant-hoisting";
+        const NO_LLVM_HOISTING: &str = "-disable-constant-hoisting";
         progress::each("llc", modules, |&module| {
             let plain = fs::read(&module.ir)?;
             let hoisted = self.consthoist().arg(&module.ir).bytes()?;
-            let objects =
-                [self.llc(&plain, UNAIDED)?, self.llc(&plain, "")?, self.llc(&hoisted, UNAIDED)?];
+            let objects = [
+                self.llc(&plain, NO_LLVM_HOISTING)?,
+                self.llc(&plain, "")?,
+                self.llc(&hoisted, NO_LLVM_HOISTING)?,
+            ];
             Ok(Build { module, objects })
         })
     }
 
-    /// consthoist, working on the file that is added as an argument.
+    /// The consthoist command for this benchmark. The caller adds the input file.
     pub(super) fn consthoist(&self) -> Tool {
         Tool::consthoist().args(&self.args.tool).flags(match self.args.backend {
             Backend::Llc => "",

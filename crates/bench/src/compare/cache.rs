@@ -1,4 +1,5 @@
-//! Keeps what LLVM's tools print, under a hash of all that they read.
+//! Caches the output of LLVM's tools on disk, keyed by a hash of the command line, its input files
+//! and the installed package versions.
 
 use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -29,7 +30,8 @@ impl Cache {
         })
     }
 
-    /// A file that holds the standard output of `tool`, which runs only if there is none yet.
+    /// The path of a file that holds the standard output of `tool`. Runs the tool only on a cache
+    /// miss.
     pub(super) fn output(&self, tool: Tool, extension: &str) -> Result<PathBuf> {
         let mut hasher = DefaultHasher::new();
         self.versions.hash(&mut hasher);

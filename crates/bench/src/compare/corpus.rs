@@ -12,16 +12,16 @@ use crate::workspace;
 pub(super) struct Library {
     pub(super) name: &'static str,
     pub(super) origin: Origin,
-    /// Patterns for its source files, below its root.
+    /// Glob patterns for the source files, relative to the library's root.
     pub(super) files: &'static [&'static str],
-    /// Folders of headers, below its root.
+    /// Include folders, relative to the library's root.
     pub(super) includes: &'static [&'static str],
     pub(super) defines: &'static str,
     pub(super) kind: Kind,
 }
 
 pub(super) enum Origin {
-    /// The name and version of a crate that bundles it.
+    /// The name and version of a crate that bundles the library.
     Crate(&'static str, &'static str),
     /// A Debian package of headers, which a file in `corpus/units` includes.
     Headers,
@@ -29,11 +29,11 @@ pub(super) enum Origin {
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Kind {
-    /// It has a program of its name in `corpus/drivers`.
+    /// Compiled and run, by the driver program of the same name in `corpus/drivers`.
     Driven,
-    /// It is compiled, but not run.
+    /// Compiled, but not run.
     Compiled,
-    /// It is compiled, for the microcontrollers only.
+    /// Compiled for the microcontroller targets only, and not run.
     Firmware,
 }
 
@@ -131,12 +131,13 @@ pub(super) static LIBRARIES: [Library; 9] = [
 pub(super) struct Sources {
     pub(super) library: &'static Library,
     pub(super) files: Vec<PathBuf>,
-    /// What clang needs to compile them, and programs that use them.
+    /// The `-I` and `-D` flags for these files, and for programs that use the library.
     pub(super) flags: Vec<String>,
 }
 
 impl Library {
-    /// Finds the library's files. `scratch` is a folder to work in.
+    /// Downloads the library if need be, and lists its source files. `scratch` is a folder to work
+    /// in.
     pub(super) fn fetch(&'static self, scratch: &Path) -> Result<Sources> {
         let root = match self.origin {
             Origin::Crate(name, version) => unpack(name, version, scratch)?,
@@ -156,7 +157,8 @@ impl Library {
     }
 }
 
-/// Has Cargo download a crate, as the dependency of a package that is never built.
+/// Makes Cargo download a crate, as the dependency of a package that is never built. Returns the
+/// crate's folder.
 fn unpack(name: &str, version: &str, scratch: &Path) -> Result<PathBuf> {
     let folder = scratch.join(name);
     fs::create_dir_all(&folder)?;

@@ -18,7 +18,7 @@ use crate::{progress, workspace};
 
 const COMPILER: &str = "crates/cranelift/target/debug/consthoist-cranelift-bench";
 const TARGETS: [&str; 3] = ["aarch64", "riscv64", "x86_64"];
-/// What `--only` calls the programs in `corpus/loops`.
+/// The name by which `--only` selects the programs in `corpus/loops`.
 const LOOPS: &str = "loops";
 
 #[derive(clap::Args)]
@@ -34,7 +34,7 @@ pub(crate) struct Args {
     worst: usize,
 }
 
-/// A library with its driver, or one loop of wide constants.
+/// A library with its driver, or a microbenchmark: one loop that uses wide constants.
 struct Program {
     name: String,
     files: Vec<PathBuf>,
@@ -43,7 +43,7 @@ struct Program {
     is_library: bool,
 }
 
-/// A function's bytes without and with hoisting.
+/// A function's size in bytes without and with hoisting, and the predicted saving.
 struct Function {
     name: String,
     before: f64,
@@ -53,7 +53,8 @@ struct Function {
 
 struct Outcome {
     functions: Vec<Function>,
-    /// The instructions that the program executes without and with hoisting.
+    /// How many instructions the program executes without and with hoisting. `None` if it is not
+    /// run.
     executed: Option<[u64; 2]>,
 }
 
@@ -154,7 +155,8 @@ fn measure(program: &Program, machine: &Machine, cache: &Cache, plugin: &Path) -
     fs::write(&ir, &module)?;
     let compiler = Tool::new(workspace::path(COMPILER));
     let report = compiler.args([&ir, &plain, &hoisted]).text()?;
-    let functions = report.lines().map(function).collect::<Option<_>>().context("a bad report")?;
+    let functions =
+        report.lines().map(parse_function).collect::<Option<_>>().context("a bad report")?;
     if !program.is_run {
         return Ok(Outcome { functions, executed: None });
     }
@@ -171,7 +173,8 @@ fn measure(program: &Program, machine: &Machine, cache: &Cache, plugin: &Path) -
     Ok(Outcome { functions, executed: Some([before.0, after.0]) })
 }
 
-/// The program as one module, whose functions another object can replace one by one.
+/// Links the program into one IR module. Functions become weak and lose `fastcc`, and internal
+/// variables become external, so that Cranelift's object can override llc's functions one by one.
 fn whole_module(program: &Program, machine: &Machine, cache: &Cache) -> Result<String> {
     let compile = |file| {
         let flags = "-w -fno-pic -fno-vectorize -fno-slp-vectorize -DNDEBUG -DXXH_VECTOR=0 -S -emit-llvm -o -";
@@ -185,7 +188,7 @@ fn whole_module(program: &Program, machine: &Machine, cache: &Cache) -> Result<S
     Ok(text.replace(" fastcc ", " "))
 }
 
-fn function(line: &str) -> Option<Function> {
+fn parse_function(line: &str) -> Option<Function> {
     let mut words = line.splitn(4, ' ');
     let mut number = || words.next()?.parse().ok();
     let (before, after, predicted) = (number()?, number()?, number()?);

@@ -1,4 +1,5 @@
-//! Instructions that each library executes for its driver, counted by a qemu plugin.
+//! Counts, with a qemu plugin, the instructions that each library executes under its driver
+//! program.
 
 use std::path::{Path, PathBuf};
 
@@ -43,14 +44,16 @@ pub(super) fn report(builds: &[Build<'_>]) -> Result<()> {
 }
 
 fn row(labels: [&str; 3], counts: &[[u64; 3]]) -> Vec<String> {
-    let change = |who: usize| {
-        let logarithms = counts.iter().map(|counts| (counts[who] as f64 / counts[0] as f64).ln());
+    let change = |variant: usize| {
+        let logarithms =
+            counts.iter().map(|counts| (counts[variant] as f64 / counts[0] as f64).ln());
         format!("{:+.2}%", 100.0 * (logarithms.sum::<f64>() / counts.len() as f64).exp_m1())
     };
     labels.map(String::from).into_iter().chain([change(1), change(2)]).collect()
 }
 
-/// Runs a library's program as built in each of the three ways, which must all print the same.
+/// Counts the instructions of a library's driver with no hoisting, with LLVM's pass and with
+/// consthoist. Fails unless all three print the same output.
 fn count(builds: &[Build<'_>], plugin: &Path) -> Result<[u64; 3]> {
     let Module { machine, sources, .. } = builds[0].module;
     let folder = tempfile::tempdir()?;
@@ -65,8 +68,8 @@ fn count(builds: &[Build<'_>], plugin: &Path) -> Result<[u64; 3]> {
         .arg(&driver)
         .run()?;
     let (mut counts, mut outputs) = ([0; 3], Vec::new());
-    for (who, count) in counts.iter_mut().enumerate() {
-        let objects = builds.iter().map(|build| &build.objects[who]);
+    for (variant, count) in counts.iter_mut().enumerate() {
+        let objects = builds.iter().map(|build| &build.objects[variant]);
         machine.linker(&program).arg(&driver).args(objects).arg("-lm").run()?;
         let output;
         (*count, output) = execute(machine, folder.path(), plugin)?;
@@ -77,7 +80,7 @@ fn count(builds: &[Build<'_>], plugin: &Path) -> Result<[u64; 3]> {
     Ok(counts)
 }
 
-/// Builds the plugin that counts, in `folder`.
+/// Builds the instruction-counting qemu plugin in `folder`.
 pub(super) fn plugin(folder: &Path) -> Result<PathBuf> {
     let (plugin, source) =
         (folder.join("count.so"), workspace::path("crates/bench/corpus/count.c"));
@@ -87,7 +90,8 @@ pub(super) fn plugin(folder: &Path) -> Result<PathBuf> {
 
 /// How many instructions the program `main` in `folder` executes, and what it prints.
 pub(super) fn execute(machine: &Machine, folder: &Path, plugin: &Path) -> Result<(u64, Vec<u8>)> {
-    // The environment and the program's path are on its stack, and so change what it executes.
+    // The environment and the program's path are on the initial stack, and affect the count. So
+    // clear the one and fix the other.
     let qemu = machine.qemu().arg("-plugin").arg(plugin).arg("./main");
     let output = qemu.under(Tool::new("env").arg("-i")).within(folder).output()?;
     Ok((String::from_utf8(output.stderr)?.trim().parse()?, output.stdout))

@@ -1,4 +1,5 @@
-//! What a firmware developer sees: linked images through `consthoist cc`, against the plain compiler.
+//! Compares the flash size and build time of linked firmware, through `consthoist cc` and with the
+//! plain compiler.
 //!
 //! Each library is linked as if an application called every second function of it. The images are
 //! measured and not run.
@@ -24,16 +25,17 @@ use crate::{progress, workspace};
 const LEVELS: [&str; 2] = ["-Os", "-Oz"];
 const FLAGS: &str = "-ffunction-sections -fdata-sections -fshort-enums -DNDEBUG -w -std=gnu11 \
     -isystem /usr/include/newlib";
-const LAYOUT: &str = "SECTIONS {
+const LINKER_SCRIPT: &str = "SECTIONS {
   .text 0x8000100 : { *(.text*) *(.rodata* .srodata*) }
   .data 0x20000000 : { *(.data*) __global_pointer$ = . + 0x800; *(.sdata*) }
   .bss : { *(.sbss* .bss* COMMON) }
   /DISCARD/ : { *(.ARM.exidx* .eh_frame) }
 }";
-/// Where the functions and variables that a library lacks are taken to be: within reach of a call.
-const ELSEWHERE: &str = "0x8000800";
+/// The address given to the symbols that a library leaves undefined. It is in range of a direct
+/// call.
+const UNDEFINED_ADDRESS: &str = "0x8000800";
 
-/// One build, or the sum of several.
+/// The memory and build time of one image, or the sum over several.
 #[derive(Clone, Copy, Default)]
 struct Cost {
     memory: Memory,
@@ -49,10 +51,10 @@ impl AddAssign for Cost {
 }
 
 pub(super) fn report(args: &Args, measure: Measure) -> Result<()> {
-    let unnamed = if args.fitted { &VENDORS } else { &UNFITTED };
+    let defaults = if args.fitted { &VENDORS } else { &UNFITTED };
     let is_named = |name: &str| args.only.iter().any(|it| it == name);
     let chosen: Vec<_> = match args.only.is_empty() {
-        true => unnamed.iter().collect(),
+        true => defaults.iter().collect(),
         false => VENDORS.iter().chain(&UNFITTED).filter(|it| is_named(it.0.name)).collect(),
     };
     let libraries = progress::each("fetching", &chosen, |(library, cpus)| {
@@ -108,10 +110,10 @@ fn row(cpu: &str, level: &str, [plain, ours]: [Cost; 2]) -> Vec<String> {
 struct Image<'a> {
     sources: &'a Sources,
     cpu: &'a Cpu,
-    /// In the place of clang.
+    /// The GCC command to use. `None` means clang.
     gcc: Option<&'a str>,
     flags: &'a str,
-    /// The arguments of consthoist that go before clang.
+    /// The arguments of consthoist that go before the compiler. `None` for the plain build.
     launcher: Option<&'a str>,
 }
 
@@ -138,11 +140,15 @@ impl Image<'_> {
             let driver = driver.flags(self.cpu.link_flags).arg("-T").arg(&script);
             driver.args(&roots).args(&objects).arg("-o").arg(&image)
         };
-        fs::write(&script, LAYOUT)?;
+        fs::write(&script, LINKER_SCRIPT)?;
         link().arg("-Wl,--unresolved-symbols=ignore-all").run()?;
-        let lacking =
-            symbols(&[&image], " U ")?.into_iter().map(|name| format!("\n{name} = {ELSEWHERE};"));
-        fs::write(&script, lacking.fold(LAYOUT.to_owned(), |script, line| script + &line))?;
+        let undefined = symbols(&[&image], " U ")?
+            .into_iter()
+            .map(|name| format!("\n{name} = {UNDEFINED_ADDRESS};"));
+        fs::write(
+            &script,
+            undefined.fold(LINKER_SCRIPT.to_owned(), |script, line| script + &line),
+        )?;
         let linking = cpu_time(|| self.launched(link()).run())?;
         Ok(Cost { memory: Memory::of(&image)?, cpu: compiling + linking })
     }
@@ -162,7 +168,7 @@ impl Image<'_> {
     }
 }
 
-/// The names that llvm-nm lists with this `mark`, in order.
+/// The sorted names of the symbols that llvm-nm lists with this type `mark`, such as `" T "`.
 fn symbols(files: &[&Path], mark: &str) -> Result<Vec<String>> {
     let table = Tool::new("llvm-nm-22").args(files).text()?;
     let mut names: Vec<String> =

@@ -82,7 +82,7 @@ enum Backend {
     Simple,
 }
 
-/// Choosing nothing chooses everything.
+/// Whether `item` is among the `chosen`. An empty list selects everything.
 fn is_chosen<T: PartialEq<U>, U>(chosen: &[T], item: U) -> bool {
     chosen.is_empty() || chosen.iter().any(|other| *other == item)
 }

@@ -1,4 +1,4 @@
-//! Bytes of code, function by function.
+//! Compares the code size of each function with no hoisting, with LLVM's pass and with consthoist.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -10,11 +10,12 @@ use object::{Object, ObjectSection};
 use super::build::{Build, Module};
 use super::table::Table;
 
-/// A function's code, or a pool of constants, which is the other place where a literal can go.
+/// The section of one function, or a constant pool. Pools count because a constant may be
+/// materialized by a load from one.
 struct Section<'a> {
     module: &'a Module<'a>,
     name: String,
-    /// Its size in each of the module's objects.
+    /// The section's size in each of [`Build::objects`].
     bytes: [i64; 3],
 }
 
@@ -23,14 +24,14 @@ impl Section<'_> {
         self.name.strip_prefix(".text").map(|name| name.trim_start_matches('.'))
     }
 
-    /// What LLVM's pass and consthoist add.
+    /// The bytes that LLVM's pass and consthoist each add to the section. A saving is negative.
     fn growth(&self) -> [i64; 2] {
         let [none, llvm, ours] = self.bytes;
         [llvm - none, ours - none]
     }
 }
 
-/// What the planner expects its default plans to save, beside what they did.
+/// Prints the saving that the planner predicts under default options, beside the measured saving.
 pub(super) fn report_predictions(builds: &[Build<'_>]) -> Result<()> {
     let mut table = Table::new(
         "Bytes that consthoist saves, as predicted and as measured",
@@ -103,7 +104,7 @@ fn row(name: &str, sections: &[Section<'_>]) -> Vec<String> {
     let pair = |with_pools: bool, score: fn(i64) -> i64| {
         let counted = sections.iter().filter(|section| with_pools || section.function().is_some());
         let [llvm, ours] =
-            [0, 1].map(|who| counted.clone().map(|it| score(it.growth()[who])).sum::<i64>());
+            [0, 1].map(|pass| counted.clone().map(|it| score(it.growth()[pass])).sum::<i64>());
         format!("{llvm} / {ours}")
     };
     vec![

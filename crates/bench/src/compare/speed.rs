@@ -10,12 +10,12 @@ use super::table::Table;
 use crate::progress;
 use crate::tool::Tool;
 
-/// The two take turns this many times, so that a busy moment falls on both.
+/// `opt` and consthoist alternate this many times, so that other load on the machine affects both.
 const ROUNDS: usize = 5;
 /// `time` counts in hundredths of a second, so each round runs consthoist this many times.
 const REPEATS: usize = 10;
 
-/// What one run takes.
+/// The CPU time and peak memory of one run.
 struct Usage {
     seconds: f64,
     kilobytes: f64,
@@ -40,7 +40,7 @@ pub(super) fn report(builder: &Builder<'_>, modules: &[Module<'_>]) -> Result<()
             Ok([measure(opt, &linked, 1)?, measure(builder.consthoist(), &linked, REPEATS)?])
         })?;
         let medians = |figure: fn(&Usage) -> f64| {
-            [0, 1].map(|who| median(rounds.iter().map(|round| figure(&round[who])).collect()))
+            [0, 1].map(|tool| median(rounds.iter().map(|round| figure(&round[tool])).collect()))
         };
         let mut row =
             vec![name.to_owned(), format!("{:.1}", fs::metadata(&linked)?.len() as f64 / 1e6)];
@@ -55,7 +55,7 @@ pub(super) fn report(builder: &Builder<'_>, modules: &[Module<'_>]) -> Result<()
     Ok(())
 }
 
-/// Where two libraries define one symbol, the later wins.
+/// Links the `modules` into one. Where two define the same symbol, the later one wins.
 fn link(builder: &Builder<'_>, modules: &[Module<'_>]) -> Result<PathBuf> {
     let others = modules[1..].iter().map(|module| format!("--override={}", module.ir.display()));
     builder

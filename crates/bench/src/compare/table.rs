@@ -4,7 +4,7 @@ use std::fmt;
 
 pub(super) struct Table {
     title: &'static str,
-    /// The headings, and then the rest.
+    /// The first row holds the headings.
     rows: Vec<Vec<String>>,
 }
 

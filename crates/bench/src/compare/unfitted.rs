@@ -1,10 +1,10 @@
-//! Firmware that nothing was fitted to, which shows what a user can expect. Keep it so: choose no
-//! setting by its results.
+//! The held-out firmware: no parameter was fitted to these libraries, so they show what a user can
+//! expect. To keep that true, never choose a setting by their results.
 
 use super::corpus::{Kind, LIBOPENCM3, Library, Origin};
 use super::vendors::{AMBIQ, M0, M4, RV32};
 
-/// Each library, and the processors that it suits.
+/// Each library, and the targets that it is built for.
 #[rustfmt::skip]
 pub(super) static UNFITTED: [(Library, &[&str]); 5] = [
     (Library {

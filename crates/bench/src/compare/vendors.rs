@@ -1,12 +1,14 @@
-//! The firmware that the search was fitted to, and the processors that firmware is built for.
+//! The firmware to which the launcher's search was fitted, and the processors that all firmware is
+//! built for.
 
 use super::corpus::{Kind, Library, Origin};
 
 pub(super) struct Cpu {
     pub(super) name: &'static str,
-    /// What `--targets` calls it.
+    /// The processor's name for `--targets`.
     pub(super) target: &'static str,
-    /// GCC's compiler, where we help that. It gets the flags that follow the target.
+    /// The GCC command, if the launcher supports GCC for this processor. GCC gets `flags` without
+    /// the leading `--target`.
     pub(super) gcc: Option<&'static str>,
     pub(super) flags: &'static str,
     pub(super) link_flags: &'static str,
@@ -25,7 +27,7 @@ pub(super) const RV32: &str = "riscv32";
 
 pub(super) const AMBIQ: Origin = Origin::Crate("ambiq-hal-sys", "0.1.0");
 
-/// Each library, and the processors that it suits.
+/// Each library, and the targets that it is built for.
 #[rustfmt::skip]
 pub(super) static VENDORS: [(Library, &[&str]); 5] = [
     (Library {

@@ -1,4 +1,5 @@
-//! llc compiles the barriers. The verifier does not know which constraints a target has.
+//! Checks that llc compiles the optimization barriers that the pass inserts. They are inline
+//! assembly, and LLVM's verifier does not know which constraints a target supports.
 
 use anyhow::{Context, Result, ensure};
 
@@ -7,7 +8,7 @@ use super::{Args, programs};
 use crate::{machine, progress, workspace};
 
 const FLAGS: [&str; 3] = ["-Os -fPIC", "-Oz -fno-pic", "-O2 -g"];
-/// Their pointers are narrower than their registers.
+/// Targets whose pointers are narrower than their registers.
 const ILP32: [&str; 2] = ["--target=x86_64-linux-gnux32", "--target=arm64_32-apple-watchos"];
 
 pub(super) fn run(args: &Args) -> Result<String> {
@@ -30,7 +31,7 @@ pub(super) fn run(args: &Args) -> Result<String> {
     Ok(format!("{} modules, {barriers} barriers", jobs.len()))
 }
 
-/// Hoists and compiles a module, and returns how many barriers it had then.
+/// Runs the pass on a module and compiles the result. Returns the number of barriers in the result.
 fn compile(before: &[u8], llvm: Llvm, flags: &str) -> Result<usize> {
     let Some(after) = judge(before, llvm, &["--backend llc"])?.pop() else { return Ok(0) };
     let model = flags.contains("-fPIC").then_some("-relocation-model=pic");

@@ -1,4 +1,4 @@
-//! What clang and rustc emit for the sources in `testdata/programs`.
+//! Runs the [`judge()`] on the IR that clang and rustc emit for the sources in `testdata/programs`.
 
 use std::path::PathBuf;
 
@@ -9,7 +9,7 @@ use super::{Args, programs};
 use crate::tool::Tool;
 use crate::{machine, progress, workspace};
 
-/// One for each target, with Windows.
+/// The sets of flags, which are rotated over the targets, including Windows.
 const CLANG_FLAGS: [&str; 8] = [
     "-O0 -g",
     "-O1 -fno-discard-value-names",
@@ -18,7 +18,8 @@ const CLANG_FLAGS: [&str; 8] = [
     "-Os -g",
     "-Oz -fno-discard-value-names",
     "-O0 -Xclang -disable-O0-optnone",
-    // Coroutines are not yet split, and expressions not yet in their usual form.
+    // IR straight from the front end: coroutines are not yet split, and expressions are not
+    // canonical.
     "-O2 -g -Xclang -disable-llvm-passes",
 ];
 const WINDOWS: &str = "--target=x86_64-pc-windows-msvc";
@@ -61,7 +62,8 @@ fn jobs(args: &Args) -> Result<Vec<Job>> {
         let machines = machine::all().filter(|machine| llvm.knows(machine));
         for (index, target) in machines.map(|machine| &*machine.flags).chain([WINDOWS]).enumerate()
         {
-            // Each source meets every target and every set of flags, but not in every pair.
+            // Rotate the flags, so that each source gets every target and every set of flags, but
+            // not every pair of them.
             let usual = CLANG_FLAGS[(turn + index) % CLANG_FLAGS.len()];
             let is_wanted = |flags: &&str| {
                 args.all_flags || *flags == usual || target == WINDOWS && *flags == "-O2"

@@ -1,4 +1,4 @@
-//! Random programs from csmith print the same checksum before and after.
+//! Checks that random programs from csmith print the same checksum before and after hoisting.
 
 use anyhow::{Context, Result};
 
@@ -8,10 +8,11 @@ use crate::machine::{self, Machine};
 use crate::progress;
 use crate::tool::Tool;
 
-/// Their number shares no factor with that of the machines, so that each meets each in turn.
+/// The optimization levels. Their count is coprime with that of the machines, so that successive
+/// seeds cover every pair.
 const LEVELS: [&str; 5] = ["-O2", "-Os", "-O0 -Xclang -disable-O0-optnone", "-O1 -g", "-Oz"];
-/// Some of csmith's programs never end. Most others take a few milliseconds.
-const PATIENCE_SECONDS: u32 = 3;
+/// Some of csmith's programs never terminate. Most others take a few milliseconds.
+const TIMEOUT_SECONDS: u32 = 3;
 
 pub(super) fn run(args: &Args) -> Result<String> {
     let machines = machine::all().filter(|machine| machine.has_libc()).cycle();
@@ -23,9 +24,11 @@ pub(super) fn run(args: &Args) -> Result<String> {
     Ok(format!("{}; {} more did not end", Tally::new(&ended)?, outputs.len() - ended.len()))
 }
 
-/// How many outputs were run, unless the program does not end as it is.
+/// Checks one program, and returns how many hoisted versions were run. `None` if the original times
+/// out.
 fn compare(seed: usize, machine: &Machine) -> Result<Option<usize>> {
-    // csmith leaves a file where it runs. Its pointers into packed structs would trap on Thumb.
+    // csmith leaves a file in its working folder. Packed structs are off, since its misaligned
+    // pointers into them would trap on Thumb.
     let folder = tempfile::tempdir()?;
     let source = Tool::new("csmith")
         .flags(&format!("--no-packed-struct --seed {seed}"))
@@ -37,7 +40,7 @@ fn compare(seed: usize, machine: &Machine) -> Result<Option<usize>> {
     let before =
         clang.flags("-w -I/usr/include/csmith -S -emit-llvm -o - -x c -").input(source).bytes()?;
     let outputs = judge(&before, Llvm::V22, &BACKENDS)?;
-    let expected = execute::output(&before, machine, &[], PATIENCE_SECONDS);
+    let expected = execute::output(&before, machine, &[], TIMEOUT_SECONDS);
     let Some(expected) = expected.context("before hoisting")? else {
         return Ok(None);
     };

@@ -33,7 +33,7 @@ pub(super) fn output(
     Ok(Some(String::from_utf8(output.stdout)?))
 }
 
-/// Runs each of `outputs`, which must print `expected`.
+/// Compiles and runs each of the hoisted modules in `outputs`, which must print `expected`.
 pub(super) fn expect(
     expected: &str,
     outputs: &[Vec<u8>],

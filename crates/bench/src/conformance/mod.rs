@@ -21,7 +21,7 @@ use clap::builder::{PossibleValue, PossibleValuesParser};
 struct Check {
     name: &'static str,
     about: &'static str,
-    /// Returns a few words on how much was checked.
+    /// Runs the check, and returns a short summary of how much it covered.
     run: fn(&Args) -> Result<String>,
 }
 

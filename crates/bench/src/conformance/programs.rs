@@ -1,4 +1,4 @@
-//! The programs in `testdata/programs` print the same before and after.
+//! Checks that the programs in `testdata/programs` print the same output before and after hoisting.
 
 use std::path::{Path, PathBuf};
 

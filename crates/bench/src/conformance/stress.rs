@@ -1,4 +1,5 @@
-//! Random modules from `llvm-stress`, which are full of vectors and odd widths.
+//! Runs the [`judge()`] on random modules from `llvm-stress`, which are full of vectors and odd
+//! integer widths.
 
 use anyhow::{Context, Result};
 

@@ -1,4 +1,5 @@
-//! The `.ll` files in `testdata`, on every target.
+//! Runs the [`judge()`] on the `.ll` files in `testdata`, with their own options and for every
+//! target.
 
 use std::fs;
 

@@ -1,4 +1,5 @@
-//! The toy compiler's assembly prints under qemu what its simulator prints, in as many instructions.
+//! Checks the toy compiler against qemu: each program must print the same output, and execute as
+//! many instructions, as in the compiler's own simulator.
 
 use std::fs;
 use std::path::Path;

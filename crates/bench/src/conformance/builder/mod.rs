@@ -1,4 +1,5 @@
-//! Whatever the builder accepts, LLVM accepts too, and it means what it should.
+//! Checks the IR builder of `consthoist-ir` against LLVM. A built program must print the expected
+//! output, and LLVM must accept every random function that the builder accepts.
 
 mod program;
 mod random;
@@ -34,7 +35,7 @@ pub(super) fn run(_: &Args) -> Result<String> {
     Ok(format!("a program, and {accepted} random functions besides {refused} that were refused"))
 }
 
-/// The module's text, once LLVM and our own parser have read it.
+/// The module's text. Fails unless both LLVM's verifier and our own parser accept it.
 fn verified(module: &Module) -> Result<Vec<u8>> {
     let text = module.to_bytes();
     Tool::new("opt-22").flags("-passes=verify -disable-output").input(&text).run()?;

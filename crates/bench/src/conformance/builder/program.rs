@@ -1,4 +1,4 @@
-//! A program that needs each kind of thing that a front end builds.
+//! Builds a program that uses each kind of construct that a front end needs from the builder.
 
 use consthoist_ir::Initializer::{Address, Float, Int, Members, Zero};
 use consthoist_ir::{
@@ -12,7 +12,8 @@ const I64: Type = Type::I64;
 const I128: Type = Type::Int(128);
 const PTR: Type = Type::Ptr;
 
-/// The two nodes of the list, the upper half of 3 << 100, and that 2^31 - 1 + 1 overflows.
+/// The expected output: the two nodes of the list, the upper half of `3 << 100`, and the overflow
+/// flag of `i32::MAX + 1`.
 pub(super) const OUTPUT: &str = "\"one\" 3.00\ntwo -0.50\n206158430208 1\n";
 
 pub(super) fn build() -> Result<Module, Error> {
@@ -62,19 +63,19 @@ pub(super) fn build() -> Result<Module, Error> {
     b.add_incoming(at, next, body);
 
     b.switch_to(done);
-    let (slot, room) = (b.stack_slot(I128), b.alloca_array(I64, 4));
+    let (slot, array) = (b.stack_slot(I128), b.alloca_array(I64, 4));
     let (factor, literal) = (b.load(I128, three.into()), b.integer(1 << 100));
     let product = b.binary(Opcode::Mul, I128, factor, literal);
     b.store(I128, product, slot);
     let upper = b.element(I64, slot, 1);
     let upper = b.load(I64, upper);
-    b.store(I64, upper, room);
+    b.store(I64, upper, array);
     let pair = b.struct_type(&[I32, Type::BOOL]);
     let sum = [(I32, i64::from(i32::MAX).into()), (I32, 1.into())];
     let sum = b.call("llvm.sadd.with.overflow.i32", pair, &sum);
     let overflows = b.extract(pair, sum, 1);
     let overflows = b.cast(Opcode::ZExt, Type::BOOL, overflows, I32);
-    let (format, upper) = (b.string("%ld %d\n"), b.load(I64, room));
+    let (format, upper) = (b.string("%ld %d\n"), b.load(I64, array));
     b.call("printf", I32, &[(PTR, format), (I64, upper), (I32, overflows)]);
     b.ret(0);
     b.finish()?;

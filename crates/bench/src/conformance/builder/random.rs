@@ -1,4 +1,4 @@
-//! Calls the builder at random, mostly as it is meant to be called.
+//! Generates random calls of the builder. Most are valid, and some are deliberately not.
 
 use anyhow::Result;
 use consthoist_ir::{
@@ -7,7 +7,7 @@ use consthoist_ir::{
 };
 use fastrand::Rng;
 
-/// What the module starts with, so that built code meets parsed symbols too.
+/// The initial text of the module, so that built code also refers to parsed symbols.
 const TEXT: &str = "@data = global i8 0
 declare i32 @variadic(ptr, ...)
 define internal fastcc i32 @fast(i32 signext %x) { ret i32 %x }
@@ -29,7 +29,8 @@ const PREDICATES: &[Predicate] = {
     &[Eq, Ugt, Ule, Sle, Oeq, Uno, True]
 };
 
-/// A module with those of this many attempts at a function, and at a variable, that were accepted.
+/// Tries to build a random function and a random variable, `attempts` times. The module holds those
+/// that the builder accepted.
 pub(super) fn module(seed: u64, attempts: usize) -> Result<Module> {
     let (mut module, mut rng) = (Module::parse(TEXT)?, Rng::with_seed(seed));
     let mut types = [1, 8, 32, 64, 100, 200].map(Type::Int).to_vec();
@@ -55,11 +56,11 @@ pub(super) fn module(seed: u64, attempts: usize) -> Result<Module> {
         let params = [Type::BOOL, Type::Ptr, pick(&mut rng, &types), pick(&mut rng, &types)];
         let b = module.build(&format!("f{attempt}"), &params, params[2]);
         let values = params.into_iter().zip((0..).map(Value::Param)).collect();
-        let mut maker = Maker { b, rng: &mut rng, types: &types, values };
-        (0..maker.rng.usize(1..4)).for_each(|_| maker.step());
-        let result = maker.value(params[2]);
-        maker.b.ret(result);
-        _ = maker.b.finish();
+        let mut generator = Generator { b, rng: &mut rng, types: &types, values };
+        (0..generator.rng.usize(1..4)).for_each(|_| generator.step());
+        let result = generator.value(params[2]);
+        generator.b.ret(result);
+        _ = generator.b.finish();
     }
     Ok(module)
 }
@@ -79,15 +80,16 @@ fn initializer(rng: &mut Rng) -> Initializer {
     }
 }
 
-struct Maker<'m> {
+struct Generator<'m> {
     b: Builder<'m>,
     rng: &'m mut Rng,
     types: &'m [Type],
-    /// Values so far, each with what is likely its type.
+    /// The values built so far, each with its intended type, which an invalid call may not have
+    /// given it.
     values: Vec<(Type, Value)>,
 }
 
-impl Maker<'_> {
+impl Generator<'_> {
     fn value(&mut self, ty: Type) -> Value {
         let known = self.values.iter().rfind(|known| known.0 == ty).map(|known| known.1);
         match (self.rng.u8(..30), ty) {
@@ -151,7 +153,7 @@ impl Maker<'_> {
         self.values.push(made);
     }
 
-    /// A branch or switch to two arms, and a phi where they meet.
+    /// Builds a branch or switch to two arms, and a phi where they meet.
     fn diamond(&mut self, ty: Type, inputs: [Value; 2], flag: Value) {
         let [left, right, join] = [(); 3].map(|()| self.b.block(pick(self.rng, &NAMES)));
         match self.rng.bool() {

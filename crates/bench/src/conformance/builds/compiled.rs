@@ -16,7 +16,8 @@ pub(super) struct Compiled {
 }
 
 impl Compiled {
-    /// Runs a `script` among these `files`, each given by its name and text.
+    /// Writes the `files`, each a name and a text, to a new folder, and runs the shell `script`
+    /// there to compile them.
     pub(super) fn new(files: &[(String, String)], script: &str, version: u32) -> Result<Compiled> {
         let root = tempfile::tempdir()?;
         let folder = root.path().join("compiled");
@@ -26,7 +27,8 @@ impl Compiled {
         Ok(Compiled { root, version })
     }
 
-    /// Runs a `script` on a copy of the objects, and keeps the file `out` that it makes under this `name`.
+    /// Runs the link `script` on a copy of the objects. Returns its effects, and the path of a copy
+    /// of its output `out`, saved as `name`.
     pub(super) fn link(
         &self,
         script: &str,

@@ -1,4 +1,5 @@
-//! Runs a line of shell in a folder, and takes down all that a user could notice.
+//! Runs a shell script in a folder, and records everything that a user could observe: the exit
+//! status, standard output, messages and files.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -14,13 +15,15 @@ pub(super) struct Effects {
     pub(super) status: Option<i32>,
     stdout: String,
     pub(super) messages: Vec<String>,
-    /// Temporary files are among them.
+    /// Everything left in the folder, including temporary files. A subfolder has `None` as its
+    /// contents.
     files: BTreeMap<PathBuf, Option<Vec<u8>>>,
 }
 
 impl Effects {
-    /// Runs `script` in `folder`, and then removes that. In the script `$CLANG` is plain clang of this
-    /// `version`, and `cc` is that behind the `launcher`, which may use `$CONSTHOIST`.
+    /// Runs `script` in `folder`, and then removes the folder. In the script, `$CLANG` is plain
+    /// clang of this `version`, and `cc` is that clang behind the `launcher` command, which may use
+    /// `$CONSTHOIST`.
     pub(super) fn of(script: &str, folder: &Path, version: u32, launcher: &str) -> Result<Effects> {
         let prelude = format!(
             "cd \"$1\"; export TMPDIR=\"$1\"; IFS=; CONSTHOIST=$0; CLANG=clang-{version}
@@ -46,7 +49,8 @@ impl Effects {
         self.files.get(Path::new(name))?.as_deref()
     }
 
-    /// Takes out the line of ours that holds `words`.
+    /// Removes from `messages` the note from consthoist that contains `words`. Fails if there is
+    /// none.
     pub(super) fn take_note(&mut self, words: &str) -> Result<()> {
         let is_note = |line: &String| line.starts_with("consthoist: ") && line.contains(words);
         let note = self.messages.iter().position(is_note);
@@ -55,7 +59,8 @@ impl Effects {
         Ok(())
     }
 
-    /// Whether all is as in `direct`, apart from the content of the files that are not `compared`.
+    /// Fails unless these effects equal those of the `direct` run. A file that is not `compared`
+    /// must exist in both, but its contents may differ.
     pub(super) fn matches(&self, direct: &Effects, compared: impl Fn(&Path) -> bool) -> Result<()> {
         ensure!(
             direct.messages == self.messages,

@@ -1,5 +1,5 @@
-//! Runs the scripts in `testdata/links`. Each links as some firmware does, with us and without, and fails
-//! unless ours is right.
+//! Runs the scripts in `testdata/links`. Each reproduces a difficult link of the kind that firmware
+//! has, with and without consthoist, and fails unless consthoist's result is correct.
 
 use std::env;
 use std::path::Path;

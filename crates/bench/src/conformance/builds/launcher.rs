@@ -1,7 +1,9 @@
-//! A command does the same through the launcher as without: files, messages and exit status.
+//! Checks that a compiler command gives the same files, messages and exit status through the
+//! launcher as without it.
 //!
-//! Each case runs on a source with no constants to hoist, where every byte must agree. It runs again
-//! on one with many, to show whether the launcher took part.
+//! A case that should hoist runs twice: on a source with no costly constants, where every byte must
+//! agree, and on one with many, where the output must change. The other cases run on the second
+//! source, and every byte must agree.
 
 use std::fs;
 use std::path::Path;
@@ -15,14 +17,16 @@ use crate::progress;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Expect {
+    /// The launcher changes the output, if there are constants to hoist.
     Hoists,
+    /// The launcher passes the command through: the output is unchanged, with no note.
     Passes,
-    /// The output is unchanged, and a line that holds these words says why.
+    /// The output is unchanged, and a note that contains these words says why.
     Says(&'static str),
 }
 use Expect::{Hoists, Passes, Says};
 
-/// Lines of shell, in which `cc` is the compiler under test and `$CLANG` is always plain clang.
+/// Shell scripts, in which `cc` is the compiler under test and `$CLANG` is always plain clang.
 #[rustfmt::skip]
 const CASES: &[(Expect, &str)] = &[
     (Hoists, "cc -Os -c a.c"),
@@ -95,7 +99,7 @@ const CASES: &[(Expect, &str)] = &[
     (Says("code generator"), "echo 'void g(char *); void f(void) { char b[999]; g(b); }' >> a.c; cc -Os -c a.c -Wframe-larger-than=99"),
     (Says("not supported"), "cc -Os -c a.c --target=mips-linux-gnu"),
     (Says("not clang"), "launcher gcc -Os -c a.c"),
-    // As zig does, this compiles into a cache of its own.
+    // Like zig, this wrapper compiles to another path, and then moves the object into place.
     (Says("moved"), "echo \"[ \\$1 = -### ] && exec $CLANG \\$@ -o x.o; $CLANG \\$@ -o x.o; mv x.o a.o\" > wrap; chmod +x wrap; launcher sh wrap -Os -c a.c"),
     (Says("not a regular file"), "cc -Os -x c -c - -o a.o < a.c"),
     (Says("not a regular file"), "cc -Os a.c -x c - -o program < main.c"),
@@ -104,7 +108,8 @@ const CASES: &[(Expect, &str)] = &[
     (Says("optimization record"), "cc -Os -c a.c -fsave-optimization-record"),
 ];
 
-/// One program `llvm` is each tool by whose name it is called, and lists its jobs as `llvm clang -cc1`.
+/// Imitates a multi-call binary `llvm`, which acts as the tool by whose name it is called, and
+/// lists its jobs as `llvm clang -cc1`.
 const MULTI_CALL: &str = r#"cat > llvm <<'END'
 #!/bin/sh
 case $0 in *llvm) [ "$1" = clang ] && shift || exit ;; esac
@@ -137,7 +142,7 @@ pub(in crate::conformance) fn run(_: &Args) -> Result<String> {
 }
 
 fn compare(version: u32, expect: Expect, script: &str) -> Result<()> {
-    // Both run in one place, since its name goes into debug information.
+    // Both runs use the same path, since it goes into the debug information.
     let root = tempfile::tempdir()?;
     let run =
         |launcher, key| effects(&root.path().join("a project"), version, launcher, key, script);

@@ -1,5 +1,5 @@
-//! A link with bitcode does the same through `consthoist cc` and `consthoist-ld` as without: the same
-//! files, messages and exit status, and a program that prints the same.
+//! Checks that an LTO link gives the same files, messages and exit status through `consthoist cc`
+//! and `consthoist-ld` as without them, and a program that prints the same output.
 
 use std::fs;
 
@@ -13,14 +13,17 @@ use crate::{progress, workspace};
 
 #[derive(Clone, Copy)]
 enum Expect {
+    /// The image needs less flash, and no more RAM.
     Shrinks,
+    /// The link is passed through: the output is unchanged, with no note.
     Passes,
-    /// The output is unchanged, and a line that holds these words says why.
+    /// The output is unchanged, and a note that contains these words says why.
     Says(&'static str),
 }
 use Expect::{Passes, Says, Shrinks};
 
-/// The logger's sources are compiled with `-flto`, by `compile`. A case may compile some anew.
+/// Runs before each case: defines the shell helpers, and compiles the logger project with `-flto`.
+/// A case may recompile some files.
 const PRELUDE: &str = r#"
     arm() { "$@" --target=thumbv7m-none-eabi -Os -ffunction-sections -ffreestanding; }
     compile() { arm $CLANG -c -flto "$@"; }
@@ -28,7 +31,7 @@ const PRELUDE: &str = r#"
     ar() { llvm-ar-22 "$@"; }
     compile *.c"#;
 
-/// Lines of shell that link the file `out`. What they print is compared too.
+/// Shell scripts that link the file `out`. Their standard output is compared too.
 #[rustfmt::skip]
 const CASES: &[(Expect, &str)] = &[
     (Shrinks, "link *.o -Wl,--gc-sections"),
@@ -57,7 +60,7 @@ const CASES: &[(Expect, &str)] = &[
         echo 'SECTIONS { .fast 0x80000 : { *uart.a:*(.text*) } .text 0x90000 : { *(.text* .rodata*) } }' > script; \
         link *.o uart.a -T script; llvm-nm-22 out | grep '0008.... T'"),
     (Shrinks, "link *.o -Wl,--defsym=x=1,-z,no-such-option"),
-    // Nothing refers to this table, and no optimizer has had the chance to drop it.
+    // Nothing refers to this vector table, and no optimizer has run that could drop it.
     (Shrinks, "echo 'void _start(void); __attribute__((section(\".vectors\"))) void *const vectors[] = {_start};' > v.c; \
         arm $CLANG -c -emit-llvm v.c; link *.o -Wl,v.bc,--lto-newpm-passes=verify; llvm-nm-22 out | grep -c vectors"),
     (Shrinks, "sed -i 's/^void serial_/__attribute__((noinline, section(\".boot\"))) &/' serial.c; compile serial.c; \
@@ -75,7 +78,8 @@ const CASES: &[(Expect, &str)] = &[
     (Shrinks, "mkdir o; mv *.o o; cd o; echo GROUP\\( *.o \\) > all.ld; cd ..; echo 'INPUT(o/all.ld)' > s.ld; link -Wl,-T,s.ld"),
     (Shrinks, "link *.o -Wl,--gc-sections,--print-gc-sections,-M | grep -c consthoist-; true"),
     (Shrinks, "compile -fno-lto serial.c; arm cc -flto -nostdlib --ld-path=$LD -r *.o -o out; arm $CLANG -nostdlib --ld-path=ld.lld-22 out -o out.elf; qemu-arm out.elf"),
-    // Merging must neither carry a variable into the range that is cleared, nor happen where it is forbidden.
+    // Merging of globals must not move a variable into the range that start-up code clears, nor
+    // happen under `-mno-global-merge`.
     (Shrinks, "echo 'int warm, cold; int tick(void) { return ++warm + ++cold; }' > v.c; compile -fdata-sections v.c; \
         echo 'SECTIONS { .text 0x80000 : { *(.text* .rodata*) } .bss 0x90000 : { *(.bss.warm) . = ALIGN(256); *(.bss*) } }' > s; \
         export CONSTHOIST_MERGE=1; link *.o -T s -Wl,-u,tick; llvm-nm-22 out | grep '000900.. . \\(warm\\|cold\\)'"),
@@ -91,18 +95,19 @@ const CASES: &[(Expect, &str)] = &[
 ];
 
 pub(in crate::conformance) fn run(_: &Args) -> Result<String> {
-    // Each case goes through one of the two ways in, and the first through all.
+    // The cases take turns over the two LLVM versions and the two entry points, `consthoist cc` and
+    // `consthoist-ld`. The first case runs under all four.
     let ways = [(22, false), (22, true), (14, false), (14, true)];
     let mut jobs: Vec<_> = ways.iter().cycle().zip(CASES).collect();
     jobs.extend(ways[1..].iter().zip([&CASES[0]; 3]));
-    progress::each("link", &jobs, |&(&(version, by_stand_in), &(expect, script))| {
-        compare(version, by_stand_in, expect, script)
+    progress::each("link", &jobs, |&(&(version, uses_consthoist_ld), &(expect, script))| {
+        compare(version, uses_consthoist_ld, expect, script)
             .with_context(|| format!("LLVM {version}: {script}"))
     })?;
     Ok(format!("{} links", jobs.len()))
 }
 
-fn compare(version: u32, by_stand_in: bool, expect: Expect, script: &str) -> Result<()> {
+fn compare(version: u32, uses_consthoist_ld: bool, expect: Expect, script: &str) -> Result<()> {
     let root = tempfile::tempdir()?;
     let run = |launcher: &str, linker: &str| {
         let folder = root.path().join("logger");
@@ -115,7 +120,7 @@ fn compare(version: u32, by_stand_in: bool, expect: Expect, script: &str) -> Res
     };
     let linker = format!("ld.lld-{version}");
     let direct = run("", &linker)?;
-    let mut ours = match by_stand_in {
+    let mut ours = match uses_consthoist_ld {
         true => run("", "$CONSTHOIST-ld")?,
         false => run("\"$CONSTHOIST\" cc", &linker)?,
     };

@@ -1,4 +1,7 @@
 //! The checks of `consthoist cc`, `consthoist-ld` and `consthoist tune`.
+//!
+//! Most run one command twice, and compare the outcomes: the *plain* or *direct* run is without
+//! consthoist, and *ours* or the *launched* run is with it.
 
 mod compiled;
 mod effects;

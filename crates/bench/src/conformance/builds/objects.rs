@@ -1,9 +1,14 @@
-//! An object file from the launcher is plain clang's, byte for byte, or smaller with no more RAM.
+//! Checks that an object file from the launcher is either identical to plain clang's, or smaller
+//! and with no more RAM.
 //!
-//! The first line of each source in `testdata/builds` is its command. Lines `// has:` and
-//! `// lacks:` say what the object file's listing must show, and `// shrinks` asks for a saving.
-//! A line `// link:` has flags for ld.lld, under which the image must not grow. The other input is
-//! plain clang's object of the same source, with `TWIN` defined. A line `// options:` has those of the launcher.
+//! The first line of each source in `testdata/builds` is its command. Other comments in the source
+//! add to the check:
+//!
+//! - `// has: TEXT` and `// lacks: TEXT`: what the object's disassembly must and must not contain.
+//! - `// shrinks`: the object must get smaller.
+//! - `// link: FLAGS`: the image must not grow when ld.lld links the object with these flags. The
+//!   other input is plain clang's object of the same source, with `TWIN` defined.
+//! - `// options: OPTIONS`: the options of the launcher.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -17,7 +22,7 @@ use crate::memory::Memory;
 use crate::tool::Tool;
 use crate::{progress, workspace};
 
-/// Under each of these the launcher has to take part, and to find a saving.
+/// Compiler flags, under each of which the launcher must find a saving.
 #[rustfmt::skip]
 const FLAGS: &[&str] = &[
     "--target=thumbv7m-none-eabi -Os -g -ffunction-sections",
@@ -35,6 +40,7 @@ const FLAGS: &[&str] = &[
 
 pub(in crate::conformance) fn run(_: &Args) -> Result<String> {
     let folder = workspace::path("testdata/builds");
+    // `bait.h` adds a function that gains from hoisting, so that the launcher prefers its own object.
     let bait = folder.join("bait.h");
     let with_bait = |tool: Tool| tool.arg("-include").arg(&bait);
 

@@ -1,5 +1,5 @@
-//! The projects in `testdata/projects` build through the launcher, print the same, come out smaller,
-//! and are rebuilt where a header changes.
+//! Checks that the projects in `testdata/projects` build through the launcher, print the same
+//! output and get smaller, and that a changed header recompiles just the file that includes it.
 
 use std::fs;
 use std::path::Path;
@@ -14,9 +14,9 @@ use crate::{progress, workspace};
 
 #[derive(Clone, Copy, Debug)]
 enum Project {
-    /// C under make, for this `CPU` and with this flag.
+    /// A C project built by make, with the value of its `CPU` variable and an extra compiler flag.
     Logger(&'static str, &'static str),
-    /// C++ with exceptions under CMake, for aarch64.
+    /// A C++ project with exceptions, built by CMake for AArch64.
     Ledger,
 }
 
@@ -83,7 +83,8 @@ impl Project {
         cmake.arg("-DCMAKE_EXE_LINKER_FLAGS=-static --ld-path=ld.lld-22").run()
     }
 
-    /// Returns how many files were compiled. A note from the launcher is an error.
+    /// Builds the project, and returns how many files were compiled. Any message, such as a note
+    /// from the launcher, is an error.
     fn build(self, folder: &Path, version: u32, launcher: &[&str]) -> Result<usize> {
         let make = Tool::new("make").flags("-j4 VERBOSE=1 -C").arg(folder);
         let mut make = match self {

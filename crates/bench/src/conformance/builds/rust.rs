@@ -1,5 +1,5 @@
-//! Rust programs with fat LTO print the same when `consthoist-ld` links them, and are smaller than
-//! when rustc generates the code.
+//! Checks that Rust programs with fat LTO print the same output when `consthoist-ld` links them,
+//! and are smaller than when rustc generates the code.
 
 use anyhow::{Context, Result, ensure};
 
@@ -9,10 +9,10 @@ use crate::tool::Tool;
 use crate::{progress, workspace};
 
 struct Case {
-    /// In `testdata/projects`.
+    /// The source file, relative to `testdata/projects`.
     source: &'static str,
     flags: &'static str,
-    /// What goes before the name of the linker, and before an option for it.
+    /// The rustc flags that are prefixed to the linker's name, and to an option for the linker.
     prefixes: [&'static str; 2],
 }
 

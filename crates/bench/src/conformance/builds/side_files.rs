@@ -1,6 +1,8 @@
-//! When one command of GCC compiles and links, the files that it leaves describe the final image.
+//! Checks that when one GCC command both compiles and links, its side files (coverage notes, maps,
+//! listings and dependency files) describe the final image.
 //!
-//! The launcher has to repeat the compiles of such a command, and no two compiles need be alike.
+//! The launcher has to repeat the compiles of such a command, and a repeat may give different
+//! output, such as a new timestamp.
 
 use std::fs;
 use std::path::Path;
@@ -15,12 +17,12 @@ use crate::progress;
 #[derive(Clone, Copy)]
 enum Expect {
     Shrinks,
-    /// The image has the plain one's size, and a line that holds these words says why.
+    /// The image has the plain one's size, and a note that contains these words says why.
     Says(&'static str),
 }
 use Expect::{Says, Shrinks};
 
-/// Functions that load the same words, and stand-ins for the runtime of `--coverage`.
+/// Functions that load the same literals, and stubs for the runtime of `--coverage`.
 const SOURCES: [(&str, &str); 2] = [
     (
         "main.c",
@@ -34,8 +36,9 @@ const SOURCES: [(&str, &str); 2] = [
     ("runtime.c", "void __gcov_init(void *it) {} void __gcov_exit(void) {} void __gcov_merge_add(void) {}\n"),
 ];
 
-/// `build` is GCC under test. `stamped` fails unless the image holds the third word of the coverage notes,
-/// which is their stamp. `mapped` fails unless a map gives the code the size that it has in the image.
+/// Shell helpers. `build` runs GCC behind the launcher under test. `stamped` fails unless the image
+/// contains the stamp of the coverage notes, which is their third word. `mapped` fails unless the
+/// given link map agrees with the image on the size of `.text`.
 const PRELUDE: &str = r#"
     gcc() { "$@" -mcpu=cortex-m0 -mthumb -Os -ffunction-sections -fdata-sections -nostdlib; }
     build() { gcc launcher arm-none-eabi-gcc runtime.o -o out "$@"; }
@@ -43,7 +46,7 @@ const PRELUDE: &str = r#"
     mapped() { grep -q "^.text  *0x[0-9a-f]*  *$(llvm-size-22 -Ax out | sed -n 's/^.text  *\([^ ]*\).*/\1/p')$" $1; }
     set -e; gcc arm-none-eabi-gcc -c runtime.c"#;
 
-/// Lines of shell, which must succeed and print the same with the launcher as without.
+/// Shell scripts, which must succeed and print the same output with and without the launcher.
 #[rustfmt::skip]
 const CASES: &[(Expect, &str)] = &[
     (Shrinks, "build main.c --coverage; stamped"),
@@ -55,10 +58,11 @@ const CASES: &[(Expect, &str)] = &[
     (Shrinks, "build main.c -Wl,-Map=map -Wa,-a=listing; mapped map; ! grep -i consthoist map listing"),
     (Shrinks, "build main.c -Wl,-M > map; mapped map; grep -c 'Memory Configuration' map"),
     (Shrinks, "gcc arm-none-eabi-gcc -c main.c; echo 'int idle;' > idle.c; build main.o idle.c -g -gsplit-dwarf; ls"),
-    // A source that has been used up cannot be compiled again.
+    // A source from a pipe or standard input can be read only once, and so cannot be compiled
+    // again.
     (Says("not a regular file"), "build -x c - --coverage -dumpbase out-main -dumpdir '' < main.c; stamped"),
     (Says("not a regular file"), "mkfifo pipe.c; cat main.c > pipe.c & build pipe.c; rm pipe.c"),
-    // The compiles are repeated, and then the link step gives up.
+    // The launcher repeats the compiles, and only then finds that it does not know the linker.
     (Says("neither"), "mkdir bin; printf '#!/bin/sh\\ncase $* in *--version*) ;; *) exec arm-none-eabi-ld \"$@\" ;; esac' > bin/ld; \
         chmod +x bin/ld; build main.c --coverage -Bbin -Wl,-Map=map; stamped; mapped map; ! grep -i consthoist map"),
 ];
@@ -84,7 +88,7 @@ fn compare(expect: Expect, script: &str) -> Result<()> {
     launched.matches(&direct, |_| false)
 }
 
-/// What the `script` does, and the flash of its image.
+/// Runs `script`, and returns its effects and the flash size of its image.
 fn effects(root: &Path, launcher: &str, script: &str) -> Result<(Effects, u64)> {
     let (folder, image) = (root.join("project"), root.join("image"));
     fs::create_dir(&folder)?;

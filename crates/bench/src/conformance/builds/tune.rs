@@ -1,4 +1,5 @@
-//! What `consthoist tune` prints is the same program, has no larger function, and is as small as it says.
+//! Checks that the output of `consthoist tune` is equivalent to its input, makes no function
+//! larger, and has the size that the command reports.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -86,7 +87,7 @@ fn counts_pools_among_other_data() -> Result<()> {
     Ok(())
 }
 
-/// The bytes in each section of a file that holds code or a constant pool.
+/// The size of each section of `file` that holds code or a constant pool, by name.
 fn code_sections(file: &Path) -> Result<BTreeMap<String, u64>> {
     let table = Tool::new("llvm-size-22").arg("-A").arg(file).text()?;
     let is_code =

@@ -5,7 +5,7 @@ use anyhow::Result;
 
 use crate::tool::Tool;
 
-/// The starts of the instructions that enter and leave a function.
+/// Prefixes of the prologue and epilogue instructions.
 const FRAME: &[&str] = &["ret", "bx lr", "blr", "br %r14", "push", "pop ", "popq", "vzeroupper"];
 
 const COPIES: &[&str] = &[
@@ -17,7 +17,7 @@ const CALLS: &[&str] = &["call", "callq", "tail", "bl", "brasl"];
 
 const STACK_POINTERS: &[&str] = &["sp", "%rsp", "%r15"];
 
-/// Some instructions.
+/// The length of an instruction sequence, in instructions and in bytes.
 pub(super) struct Size {
     pub(super) count: u64,
     pub(super) bytes: u64,
@@ -29,7 +29,8 @@ pub(super) struct Code {
     pub(super) has_pool: bool,
 }
 
-/// The code of each function, or `None` for one that calls a library or uses the stack.
+/// Compiles `module` and measures each function. `None` for one that calls a library or uses the
+/// stack.
 pub(super) fn compile(module: &str) -> Result<Vec<Option<Code>>> {
     let text = Tool::new("llc-22").flags("-O2 -show-mc-encoding").input(module).text()?;
     Ok(text.split("-- Begin function").skip(1).map(code).collect())
@@ -52,7 +53,8 @@ fn code(function: &str) -> Option<Code> {
     Some(Code { size, has_pool: function.contains(".LCPI") })
 }
 
-/// Each instruction, with single spaces and no comment, and the list of its bytes.
+/// For each instruction, its text with single spaces and no comment, and the comma-separated bytes
+/// of its encoding.
 fn instructions(function: &str) -> impl Iterator<Item = (String, &str)> {
     // The encoding is in a comment, which may be on a later line.
     let mut latest = "";
@@ -72,7 +74,8 @@ fn is_copy(instruction: &str) -> bool {
     COPIES.contains(&mnemonic) && to.is_some() && to == from
 }
 
-/// Which set of registers an operand is in, if it is a whole register that holds a variable.
+/// The register file of an operand. `None` unless it is a whole register, other than the zero
+/// register.
 fn register_file(operand: &str) -> Option<&'static str> {
     let name = operand.trim_start_matches('%');
     let is_register = name.starts_with(char::is_alphabetic) && !name.contains(['(', '[']);

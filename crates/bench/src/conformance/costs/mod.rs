@@ -1,5 +1,8 @@
-//! `consthoist cost` predicts what llc emits for small functions, and does so better than LLVM's
-//! own cost model.
+//! Checks that `consthoist cost` predicts what llc emits for small functions, at least as well as
+//! LLVM's own cost model.
+//!
+//! Each suite generates a module of functions that do one operation each. The output is a table of
+//! how often the predicted instruction count matches llc's, by target and suite.
 
 mod assembly;
 mod suites;
@@ -14,15 +17,16 @@ use crate::tool::Tool;
 use assembly::Size;
 use suites::Suite::{self, Immediate, Scalar, Shuffle, Vector};
 
-/// A built-in target, and what it is tried on.
+/// A built-in target, and the suites that apply to it.
 struct Cpu {
     target: BuiltIn,
-    /// The widest integer that it passes in registers.
+    /// The width in bits of the widest integer that the target passes in registers.
     widest: u32,
     suites: Vec<Suite>,
 }
 
-/// Every target builds constants. The other suites are for those that have rules for them.
+/// The targets to score. Every target materializes constants, so all get the `Immediate` suite. The
+/// other suites apply only where the cost model has rules for them.
 fn cpus() -> Result<Vec<Cpu>> {
     let v3 = BUILT_IN.iter().filter(|target| target.name == "x86_64").map(|&(mut target)| {
         (target.name, target.cpu) = ("x86-64-v3", "x86-64-v3");
@@ -37,20 +41,22 @@ fn cpus() -> Result<Vec<Cpu>> {
             (Shuffle, model.shuffles().is_some()),
         ];
         let suites = suites.into_iter().filter_map(|(suite, applies)| applies.then_some(suite));
-        // SystemZ passes a pair in memory.
+        // SystemZ passes a double-width integer in memory, and not in a register pair.
         let widest = model.registers().bits * if target.name == "s390x" { 1 } else { 2 };
         Ok(Cpu { target, widest, suites: suites.collect() })
     };
     BUILT_IN.iter().copied().chain(v3).map(describe).collect()
 }
 
-/// How a suite went. The shares are percentages of the functions.
+/// The accuracy of the predictions on one suite. `exact`, `within_one` and `llvm_exact` are
+/// percentages of the functions, by instruction count.
 struct Score {
     functions: usize,
     exact: f64,
     within_one: f64,
     llvm_exact: f64,
-    /// The bytes by which predictions miss, per hundred emitted, where there is no constant pool.
+    /// The total error in bytes, as a percentage of the bytes emitted, over the functions without a
+    /// constant pool.
     byte_error: f64,
 }
 
@@ -63,7 +69,7 @@ pub(super) fn run(_: &Args) -> Result<String> {
     println!("|---|---|--:|--:|--:|--:|--:|");
     for (&(cpu, suite), score) in jobs.iter().zip(&scores) {
         let Score { functions, exact, within_one, byte_error, llvm_exact } = score;
-        // LLVM's model does not price an operand.
+        // LLVM's cost model does not price the materialization of a constant operand.
         let llvm = if suite == Immediate { String::new() } else { format!("{llvm_exact:.1}%") };
         println!(
             "| {} | {suite:?} | {functions} | {exact:.1}% | {within_one:.1}% | {llvm} | {byte_error:.0}% |",
@@ -78,7 +84,8 @@ pub(super) fn run(_: &Args) -> Result<String> {
 }
 
 fn score(cpu: &Cpu, suite: Suite) -> Result<Score> {
-    // The first function only returns, which is taken off every prediction.
+    // The first function only returns. Its predicted cost is subtracted from every other
+    // prediction.
     let mut module = format!("target triple = \"{}\"\n", cpu.target.triple);
     let functions = suite.functions(cpu.widest);
     for (index, function) in [suites::Function::empty()].iter().chain(&functions).enumerate() {
@@ -88,12 +95,13 @@ fn score(cpu: &Cpu, suite: Suite) -> Result<Score> {
     let attributes = format!(r#""target-cpu"="{processor}" "target-features"="{features}""#);
     module += &format!("attributes #0 = {{ nounwind {attributes} }}\n");
 
-    let (emitted, ours, llvms) = (assembly::compile(&module)?, ours(&module)?, llvms(&module)?);
-    let lengths = [emitted.len(), ours.len(), llvms.len()];
+    let (emitted, ours, llvm_counts) =
+        (assembly::compile(&module)?, our_predictions(&module)?, llvm_predictions(&module)?);
+    let lengths = [emitted.len(), ours.len(), llvm_counts.len()];
     ensure!(lengths == [functions.len() + 1; 3], "a tool left functions out: {lengths:?}");
     let (mut errors, mut llvm_is_right) = (Vec::new(), Vec::new());
     let (mut bytes, mut bytes_missed) = (0, 0);
-    for ((code, predicted), llvm) in emitted.iter().zip(&ours).zip(llvms).skip(1) {
+    for ((code, predicted), llvm) in emitted.iter().zip(&ours).zip(llvm_counts).skip(1) {
         let Some(code) = code else { continue };
         errors.push(predicted.count.abs_diff(code.size.count + ours[0].count));
         llvm_is_right.push(llvm == code.size.count);
@@ -118,7 +126,7 @@ fn percent(outcomes: impl ExactSizeIterator<Item = bool>) -> f64 {
 }
 
 /// Our prediction for each function.
-fn ours(module: &str) -> Result<Vec<Size>> {
+fn our_predictions(module: &str) -> Result<Vec<Size>> {
     let report = Tool::consthoist().flags("cost --json").input(module).bytes()?;
     let report: Value = serde_json::from_slice(&report)?;
     let size = |function: &Value| {
@@ -129,7 +137,7 @@ fn ours(module: &str) -> Result<Vec<Size>> {
 }
 
 /// LLVM's prediction for each function, without its return.
-fn llvms(module: &str) -> Result<Vec<u64>> {
+fn llvm_predictions(module: &str) -> Result<Vec<u64>> {
     let flags = "-passes=print<cost-model> -cost-kind=code-size -disable-output";
     let report =
         String::from_utf8(Tool::new("opt-22").flags(flags).input(module).attempt()?.stderr)?;

@@ -1,4 +1,4 @@
-//! The functions that the cost model is tried on.
+//! Generates the IR functions on which the cost model is scored.
 
 use std::fmt;
 
@@ -10,10 +10,12 @@ pub(super) enum Suite {
     Shuffle,
 }
 
-/// Each row is tried as an operand. Its numbers fill the lanes in turn, and a scalar takes the first.
+/// The constant operands of arithmetic, one for each row. A row's numbers fill a vector's lanes
+/// cyclically, and a scalar takes the first.
 const CONSTANTS: &[&[i64]] =
     &[&[2], &[3], &[7], &[10], &[32], &[100], &[-9], &[1000], &[999_999_937], &[6, 17, 5, 25]];
-const DISTANCES: &[&[i64]] = &[&[1], &[5], &[24], &[70], &[6, 3, 4, 2]];
+/// Shift amounts, in rows like those of `CONSTANTS`.
+const SHIFT_AMOUNTS: &[&[i64]] = &[&[1], &[5], &[24], &[70], &[6, 3, 4, 2]];
 
 impl Suite {
     /// The least percentage of exact predictions that passes.
@@ -26,7 +28,7 @@ impl Suite {
         }
     }
 
-    /// Its functions, on integers of up to `widest` bits.
+    /// The suite's functions. Scalar types are limited to `widest` bits.
     pub(super) fn functions(self, widest: u32) -> Vec<Function> {
         let floats = [32, 64].map(|bits| Type { is_float: true, ..Type::integer(bits) });
         let scalars = [8, 16, 32, 64, 128].map(Type::integer).into_iter().chain(floats);
@@ -39,8 +41,9 @@ impl Suite {
         };
         let each = |&ty: &Type| {
             let casts = types.iter().flat_map(move |&to| casts(ty, to));
-            let same = if ty.is_float { float_work(ty) } else { integer_work(ty) };
-            same.into_iter()
+            let bodies = if ty.is_float { float_operations(ty) } else { integer_operations(ty) };
+            bodies
+                .into_iter()
                 .map(move |body| Function::new(ty, ty, body))
                 .chain(moves(ty))
                 .chain(casts)
@@ -65,8 +68,8 @@ impl Type {
         Type { lanes: 1, ..self }
     }
 
-    /// The type of a comparison's outcome.
-    fn outcome(self) -> Type {
+    /// The result type of a comparison of this type.
+    fn condition(self) -> Type {
         Type { lanes: self.lanes, ..Type::integer(1) }
     }
 
@@ -87,8 +90,8 @@ impl fmt::Display for Type {
     }
 }
 
-/// A body, which names its parameters by using them. `%a`, `%b`, `%x` and `%y` have the input type,
-/// `%e` is one of its lanes, and `%p` is a pointer.
+/// A test function, whose parameters are the names that its body uses. `%a`, `%b`, `%x` and `%y`
+/// have the input type, `%e` has the type of one lane, and `%p` is a pointer.
 pub(super) struct Function {
     input: Type,
     result: String,
@@ -119,13 +122,13 @@ impl Function {
     }
 }
 
-fn integer_work(ty: Type) -> Vec<String> {
+fn integer_operations(ty: Type) -> Vec<String> {
     let mut bodies = Vec::new();
     let arithmetic = ["add", "sub", "mul", "sdiv", "udiv", "srem", "urem", "and", "or", "xor"];
     let largest = i64::MAX >> 64_u32.saturating_sub(ty.bits);
     for (opcodes, rows, most) in [
         (&arithmetic[..], CONSTANTS, largest),
-        (&["shl", "lshr", "ashr"], DISTANCES, i64::from(ty.bits) - 1),
+        (&["shl", "lshr", "ashr"], SHIFT_AMOUNTS, i64::from(ty.bits) - 1),
     ] {
         let literals = rows.iter().filter(|row| row[0] <= most).map(|row| ty.literal(row));
         for operand in literals.chain(["%b".into()]) {
@@ -142,22 +145,23 @@ fn integer_work(ty: Type) -> Vec<String> {
     if ty.bits > 8 {
         bodies.push(format!("%m = load {ty}, ptr %p\n%r = call {ty} @llvm.bswap({ty} %m)"));
     }
-    bodies.extend(["icmp ne", "icmp sgt", "icmp ule"].map(|test| choice(ty, test)));
+    bodies.extend(["icmp ne", "icmp sgt", "icmp ule"].map(|test| compare_and_select(ty, test)));
     bodies
 }
 
-fn float_work(ty: Type) -> Vec<String> {
+fn float_operations(ty: Type) -> Vec<String> {
     let binary =
         ["fadd", "fsub", "fmul", "fdiv"].map(|opcode| format!("%r = {opcode} {ty} %a, %b"));
     let unary = [format!("%r = fneg {ty} %a"), format!("%r = call {ty} @llvm.sqrt({ty} %a)")];
-    binary.into_iter().chain(unary).chain([choice(ty, "fcmp ogt")]).collect()
+    binary.into_iter().chain(unary).chain([compare_and_select(ty, "fcmp ogt")]).collect()
 }
 
-fn choice(ty: Type, test: &str) -> String {
-    format!("%c = {test} {ty} %a, %b\n%r = select {} %c, {ty} %x, {ty} %y", ty.outcome())
+fn compare_and_select(ty: Type, test: &str) -> String {
+    format!("%c = {test} {ty} %a, %b\n%r = select {} %c, {ty} %x, {ty} %y", ty.condition())
 }
 
-/// To and from memory, and to and from lanes.
+/// Loads and stores of `ty`. For a vector, also lane extracts and inserts, and for an integer
+/// vector, splats and reductions.
 fn moves(ty: Type) -> Vec<Function> {
     let lane = ty.lane();
     let load =
@@ -199,7 +203,8 @@ fn casts(from: Type, to: Type) -> Vec<Function> {
     opcodes.iter().map(cast).collect()
 }
 
-/// Returns a constant, in one of the shapes that back ends have short sequences for.
+/// A function that returns a constant, with one of the bit patterns that back ends have short
+/// materialization sequences for.
 fn immediate(index: u64) -> Function {
     let mix = |seed: u64| (seed ^ seed >> 29).wrapping_mul(0x9e37_79b9_7f4a_7c15);
     let random = mix(mix(index + 1));
@@ -214,7 +219,7 @@ fn immediate(index: u64) -> Function {
     };
     let ty = Type::integer(if index % 12 < 6 { 64 } else { 32 });
     let value = if ty.bits == 64 { value as i64 } else { (value as i32).into() };
-    // C extends a word that it returns, which PowerPC otherwise does with zeros.
+    // `signext` matches C's `int`. Without it, PowerPC zero-extends a returned word.
     Function { input: ty, result: format!("signext {ty}"), body: format!("ret {ty} {value}") }
 }
 

@@ -1,4 +1,5 @@
-//! The judge accepts a correct result of each kind, and rejects each way of corrupting it.
+//! Tests the judge itself. It must accept the pass's result for each kind of transformation, and
+//! reject each corruption of that result.
 
 use std::fs;
 
@@ -9,7 +10,8 @@ use crate::conformance::Args;
 use crate::tool::Tool;
 use crate::{progress, workspace};
 
-/// A file in `testdata`, some text of its result, and what to put for that. Each is still valid IR.
+/// Each row is a file in `testdata`, some text in the pass's result for it, and a wrong replacement
+/// for that text. The corrupted result is still valid IR.
 #[rustfmt::skip]
 const CORRUPTIONS: &[[&str; 3]] = &[
     ["costs/powerpc", "%const, -56", "%const, -48"],

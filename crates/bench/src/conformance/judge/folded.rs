@@ -1,4 +1,4 @@
-//! What LLVM makes of a module when it folds the constants, and how two such results compare.
+//! Normalizes a module with LLVM's constant folder, and compares two such normal forms.
 
 use std::borrow::Cow;
 use std::collections::HashMap;
@@ -11,35 +11,37 @@ use super::{Llvm, unhide};
 
 /// A module after `instsimplify`.
 pub(super) struct Folded {
-    /// Its text, with a placeholder for each address within a private string.
+    /// The module's text, with a placeholder for each address within a private string.
     lines: Vec<String>,
     /// What those addresses point at, in order.
-    strings: Vec<Data>,
+    strings: Vec<StringData>,
 }
 
 #[derive(Debug)]
-struct Data {
-    /// As LLVM spells them, one for each byte.
+struct StringData {
+    /// Each byte as LLVM prints it: a character or an escape.
     bytes: Vec<String>,
     align: u64,
 }
 
 impl Folded {
-    /// Fails unless the module is valid in its own version of LLVM.
+    /// Folds `module`. Fails unless it is valid in its own version of LLVM.
     pub(super) fn of(module: &[u8], llvm: Llvm) -> Result<Folded> {
         let verified = llvm.tool("opt").flags("-passes=verify").input(module).output()?;
         let warnings = String::from_utf8_lossy(&verified.stderr);
         ensure!(!warnings.contains("invalid debug info"), "{warnings}");
-        // By way of bitcode, every version and spacing comes to one spelling, with opaque pointers.
-        // `instsimplify` would fold nothing in a block that is never reached.
+        // The round trip through bitcode gives one spelling, with opaque pointers, whatever the
+        // version and spacing. Unreachable blocks are removed, since `instsimplify` folds nothing
+        // in them.
         let opt = |flags| Llvm::V22.tool("opt").flags(flags);
         let plain =
             opt("-S -strip-debug -passes=unreachableblockelim").input(verified.stdout).text()?;
         Ok(Folded::read(&opt("-S -passes=instsimplify").input(unhide::module(&plain)).text()?))
     }
 
-    /// Leaves out the flags and index type that LLVM gives a symbol's offset, which depend on how it came
-    /// by the constant. Our checker sees to the flags.
+    /// Parses the output of `instsimplify`. Drops the flags and index type of each offset from a
+    /// symbol, since they depend on how LLVM arrived at the constant. `consthoist check` verifies
+    /// the flags.
     fn read(text: &str) -> Folded {
         static ADDRESS: LazyLock<Regex> = LazyLock::new(|| {
             let symbol = r#"(@(?:[-\w$.]+|"[^"]*"))"#;
@@ -48,7 +50,7 @@ impl Folded {
             ))
             .expect("it is valid")
         });
-        let defined: HashMap<&str, Data> = text.lines().filter_map(string).collect();
+        let defined: HashMap<&str, StringData> = text.lines().filter_map(string).collect();
         let mut strings = Vec::new();
         let mut describe = |address: &Captures<'_>| {
             let symbol = address.get(1).or(address.get(3)).map_or("", |it| it.as_str());
@@ -75,7 +77,8 @@ impl Folded {
         Folded { lines, strings }
     }
 
-    /// Fails unless this is the same as `input`, but for what follows each string.
+    /// Fails unless this module equals `input`. A string may be followed by more bytes, since the
+    /// pass concatenates strings, and may be aligned more strictly.
     pub(super) fn compare_with(&self, input: &Folded) -> Result<()> {
         for index in 0..self.lines.len().max(input.lines.len()) {
             let [found, expected] = [self, input].map(|it| it.lines.get(index).map_or("", |it| it));
@@ -89,10 +92,10 @@ impl Folded {
     }
 }
 
-impl Data {
-    fn from(&self, offset: usize) -> Option<Data> {
+impl StringData {
+    fn from(&self, offset: usize) -> Option<StringData> {
         let align = 1 << (self.align | offset as u64).trailing_zeros();
-        Some(Data { bytes: self.bytes.get(offset..)?.to_vec(), align })
+        Some(StringData { bytes: self.bytes.get(offset..)?.to_vec(), align })
     }
 }
 
@@ -106,8 +109,8 @@ fn widen_addresses(line: &str) -> Cow<'_, str> {
     })
 }
 
-/// The name and contents of the string that `line` defines, if its address means nothing.
-fn string(line: &str) -> Option<(&str, Data)> {
+/// The name and contents of the string that `line` defines, if it is private and `unnamed_addr`.
+fn string(line: &str) -> Option<(&str, StringData)> {
     static STRING: LazyLock<Regex> = LazyLock::new(|| {
         let contents = r#"\[(\d+) x i8\] (?:c"(.*)"|zeroinitializer)"#;
         Regex::new(&format!(
@@ -123,5 +126,5 @@ fn string(line: &str) -> Option<(&str, Data)> {
         None => vec![r"\00".to_owned(); parts[2].parse().ok()?],
     };
     let align = parts.get(4).map_or(Ok(1), |it| it.as_str().parse()).ok()?;
-    Some((parts.get(1)?.as_str(), Data { bytes, align }))
+    Some((parts.get(1)?.as_str(), StringData { bytes, align }))
 }

@@ -1,4 +1,14 @@
-//! Has LLVM judge what consthoist makes of a module.
+//! The *judge*: uses LLVM as an independent oracle for the output of the pass.
+//!
+//! The input is a module and some sets of options. The judge runs the pass with each set, has `opt`
+//! verify the result and fold its constants, and demands the text that folding the input gives. The
+//! output is the changed modules, which some checks go on to compile and run.
+//!
+//! ```text
+//! %const = call i32 asm "", "=r,0"(i32 1000)
+//! %r = add i32 %const, 4                        folds to     ret i32 1004
+//! ret i32 %r
+//! ```
 
 pub(super) mod corruptions;
 mod folded;
@@ -14,7 +24,7 @@ use tempfile::NamedTempFile;
 use crate::machine::Machine;
 use crate::tool::Tool;
 
-/// The options of each back end, under which most is hoisted.
+/// For each back end, the options under which the pass hoists the most.
 pub(super) const BACKENDS: [&str; 2] = ["--backend llc --no-ram-code", "--backend simple"];
 
 /// The version of LLVM that a module is written for.
@@ -42,14 +52,15 @@ impl Llvm {
     }
 }
 
-/// How much was judged.
+/// How many modules a check has judged, and how many changed outputs they gave.
 pub(super) struct Tally {
     modules: usize,
     outputs: usize,
 }
 
 impl Tally {
-    /// Takes the number of outputs for each module. If there were none, nothing was shown.
+    /// `outputs` has the number of changed outputs for each module. Fails if all are zero, since
+    /// the check would then have tested nothing.
     pub(super) fn new(outputs: &[usize]) -> Result<Tally> {
         let tally = Tally { modules: outputs.len(), outputs: outputs.iter().sum() };
         ensure!(tally.outputs > 0, "nothing was hoisted in {} modules", tally.modules);
@@ -63,8 +74,9 @@ impl fmt::Display for Tally {
     }
 }
 
-/// Runs consthoist with each set of flags, and returns the distinct outputs that differ from
-/// `before`. Each must verify, fold back by LLVM's reckoning and by ours, and be final.
+/// Runs consthoist with each set of flags in `runs`, and returns the distinct outputs that differ
+/// from `before`. Each must pass LLVM's verifier, fold back to the input under both LLVM and
+/// `consthoist check`, and be unchanged by a second run.
 pub(super) fn judge(before: &[u8], llvm: Llvm, runs: &[impl AsRef<str>]) -> Result<Vec<Vec<u8>>> {
     let mut file = NamedTempFile::with_suffix(".ll")?;
     file.write_all(before)?;

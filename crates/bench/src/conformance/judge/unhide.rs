@@ -1,5 +1,6 @@
-//! Edits a function as LLVM prints it, so that LLVM's constant folder can see through what hides a base.
-//! It shares no code with the pass or its checker.
+//! Rewrites a module's text so that LLVM's constant folder can see through the pass's changes: it
+//! removes barriers, undoes switch rebasing, and turns field addresses into constants. It shares no
+//! code with the pass or its checker.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::LazyLock;
@@ -8,20 +9,22 @@ use regex::{Captures, Regex};
 
 const LOCAL: &str = r#"%(?:[-\w$.]+|"[^"]*")"#;
 
-/// `LOCAL` in the pattern stands for the name of a value.
+/// Compiles a regex in which `LOCAL` stands for the name of an SSA value.
 fn pattern(text: &str) -> Regex {
     Regex::new(&text.replace("LOCAL", LOCAL)).expect("the pattern is valid")
 }
 
-/// The same module with no barriers, with switches as they were, and with fields as constants.
+/// Returns the module `text` without barriers, with the original switches, and with each field
+/// address as a constant offset from a symbol.
 pub(super) fn module(text: &str) -> String {
     static FUNCTION: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?ms)^(define .*?\n)\}$"));
     let mut symbols = BTreeSet::new();
     let text = FUNCTION.replace_all(text, |function: &Captures<'_>| {
         let body = restore_switches(&remove_barriers(&function[1]));
-        let (body, roots) = pin_roots(&body);
+        let (body, roots) = replace_roots(&body);
         symbols.extend(roots.iter().map(|root| symbol_for(root)));
-        // A block that nothing reaches may use any value. This one keeps what computes the roots.
+        // Keep the instructions that compute the roots alive, by uses in an unreachable block. Such
+        // a block may use any value, whether or not it is dominated.
         let uses = roots.iter().map(|root| format!("store ptr {root}, ptr {}\n", symbol_for(root)));
         format!("{body}\"the roots\":\n{}unreachable\n}}", uses.collect::<String>())
     });
@@ -40,9 +43,10 @@ fn symbol_for(root: &str) -> String {
     format!("@\"root {}\"", root[1..].trim_matches('"'))
 }
 
-/// Puts a symbol for each variable pointer that a constant is added to, and returns those pointers.
-/// LLVM then works out each field's offset, by its own knowledge of the types.
-fn pin_roots(body: &str) -> (String, BTreeSet<String>) {
+/// Substitutes a global symbol for each *root*: a non-constant pointer to which a constant offset
+/// is added. LLVM can then fold each field's offset, from its own knowledge of the types. Returns
+/// the new body and the roots.
+fn replace_roots(body: &str) -> (String, BTreeSet<String>) {
     static STEP: LazyLock<Regex> = LazyLock::new(|| {
         let rest = r"(?: to ptr|(?:, i\d+ -?\d+)*)(?:, !.*)?";
         pattern(&format!(
@@ -66,10 +70,12 @@ fn pin_roots(body: &str) -> (String, BTreeSet<String>) {
     (body.into_owned(), roots)
 }
 
-/// The opcode and operands of each instruction that may have a part in rebasing a switch.
+/// The opcode and operands of each instruction that may take part in rebasing a switch, by the name
+/// of its result.
 type Arithmetic<'a> = HashMap<&'a str, [&'a str; 3]>;
 
-/// Makes each switch on a base test the base's own operand.
+/// Undoes switch rebasing: a switch on `x - lowest`, rotated or not, becomes a switch on `x` with
+/// the original cases.
 fn restore_switches(body: &str) -> String {
     static BINARY: LazyLock<Regex> =
         LazyLock::new(|| pattern(r"(?m)^  (%const[\w.]*) = (\w+) i\d+ (LOCAL), (LOCAL|-?\d+)"));
@@ -96,7 +102,7 @@ fn restore_switches(body: &str) -> String {
     SWITCH.replace_all(body, |it: &Captures<'_>| restore(it).unwrap_or(it[0].into())).into_owned()
 }
 
-/// The value that `name` is a rotation of, and how far to the right.
+/// If `name` is a rotation, the rotated value and the number of bits to the right.
 fn rotation<'a>(arithmetic: &Arithmetic<'a>, name: &str, bits: u32) -> Option<(&'a str, u32)> {
     let ["or", low, high] = *arithmetic.get(name)? else { return None };
     let (["lshr", value, right], ["shl", same, left]) =

@@ -1,4 +1,5 @@
-//! Compares two images by what LLVM's tools say of them. It shares nothing with the product's checker.
+//! Compares the symbols and debug information of two images, using LLVM's tools. It shares no code
+//! with the checker in `consthoist-pools`.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -8,7 +9,7 @@ use regex::Regex;
 
 use crate::tool::Tool;
 
-/// A name, and which of its namesakes it is.
+/// A function's name, and its rank in address order among the functions of that name.
 type Name = (String, usize);
 
 #[derive(Clone, Copy)]
@@ -17,7 +18,8 @@ struct Function {
     size: u64,
 }
 
-/// Fails unless `ours` has the same symbols, and its debug information says the same of each instruction.
+/// Fails unless `ours` has the same symbols as `plain`, its `keeps_*` functions keep their pools,
+/// and its debug information describes each instruction as before.
 pub(super) fn compare(plain: &Path, ours: &Path) -> Result<()> {
     let names = |image| Tool::new("llvm-nm-22").arg("-j").arg(image).text();
     ensure!(names(plain)? == names(ours)?, "the symbols differ");
@@ -27,16 +29,18 @@ pub(super) fn compare(plain: &Path, ours: &Path) -> Result<()> {
     }
     let mut by_start: Vec<_> = old.iter().map(|(name, old)| (*old, new[name])).collect();
     by_start.sort_by_key(|(old, _)| (old.start, old.size));
-    // Where what ended at `address` must end now, if that is in a function.
+    // Maps the end of an address range in `plain` to where it must end in `ours`. `None` if it is
+    // not in a function.
     let moved_end = |address: u64| {
         let (old, new) =
             by_start[by_start.partition_point(|it| it.0.start < address).checked_sub(1)?];
         (address <= old.start + old.size).then(|| new.start + (address - old.start).min(new.size))
     };
 
-    // GNU ld lets a discarded copy of an inline function describe the kept one, while their sizes agree.
+    // GNU ld points the debug information of a discarded copy of an inline function at the kept
+    // copy, but only while their sizes agree.
     let is_discarded = |new| by_start.first().is_some_and(|it| new < it.1.start);
-    // A range may be empty.
+    // An empty range may end at the start of a function.
     let is_at_start = |old, new| by_start.iter().any(|it| (it.0.start, it.1.start) == (old, new));
 
     let old_dump = dump(plain)?;
@@ -48,7 +52,8 @@ pub(super) fn compare(plain: &Path, ours: &Path) -> Result<()> {
             "a range that ended at {old:#x} ends at {new:#x}"
         );
     }
-    // The verifier never ends on a call site within a block, which GCC writes and newlib has.
+    // `llvm-dwarfdump --verify` hangs on a call site within a block, which GCC emits and newlib
+    // contains. Verify only the line tables then.
     let part = if ["\"GNU C", "_call_site"].iter().all(|it| old_dump.contains(it)) {
         "--debug-line"
     } else {
@@ -90,7 +95,8 @@ fn dump(image: &Path) -> Result<String> {
     Ok(String::from_utf8_lossy(&dump.arg(image).attempt()?.stdout).into_owned())
 }
 
-/// The end of each range of addresses: of entries, locations, frames and sequences of lines.
+/// The end of each address range in a `dump`: those of debug entries, locations, frames and line
+/// sequences.
 fn ends(dump: &str) -> Result<Vec<u64>> {
     let end = Regex::new(
         r"(?m-u)\[0x\w+, 0x(\w+)\)|DW_AT_high_pc\s+\(0x(\w+)\)| pc=\w+\.\.\.(\w+)|^0x(\w+) [ \w]* end_sequence$",
@@ -108,7 +114,7 @@ fn errors(image: &Path, part: &str) -> Result<usize> {
     Ok(String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).matches("error:").count())
 }
 
-/// The function and line of each address, with those that it is inlined into.
+/// The function and source line of each address, including the frames that it is inlined into.
 fn lines(image: &Path, addresses: &[u64]) -> Result<String> {
     let input: String = addresses.iter().map(|address| format!("{address:#x}\n")).collect();
     Tool::new("llvm-symbolizer-22").arg("--obj").arg(image).input(input).text()

@@ -1,4 +1,5 @@
-//! Cortex-M programs print the same with their pools shared, are smaller, and can be debugged as before.
+//! Checks literal-pool sharing with real toolchains. Each Cortex-M program must print the same
+//! output, get smaller, and keep correct debug information.
 
 mod cases;
 mod judge;
@@ -20,7 +21,7 @@ const CPUS: [&str; 3] = [
     "-mcpu=cortex-m4 -mfloat-abi=hard -mfpu=fpv4-sp-d16",
     "-mcpu=cortex-m33 -mfloat-abi=soft",
 ];
-/// Each compiler with each linker: the command, and what chooses the linker.
+/// Each compiler with each linker: the compiler's command, and the flags that select the linker.
 const TOOLCHAINS: [(&str, &str); 4] = [
     ("arm-none-eabi-gcc -fno-toplevel-reorder", ""),
     (
@@ -35,12 +36,12 @@ const CLANG: &str =
 const RUST_TARGETS: [&str; 3] =
     ["thumbv6m-none-eabi", "thumbv7em-none-eabihf", "thumbv8m.main-none-eabi"];
 
-/// Lines of shell that compile a program into the folder.
+/// Shell scripts that each compile one program into the current folder.
 const PROGRAMS: [&str; 4] = [
     "compile $T/projects/logger/*.c -ffreestanding -gstrict-dwarf",
     "compile $T/programs/exceptions.cpp $RUNTIME",
     "compile $T/pools/hazards.c $T/pools/by_hand.s $RUNTIME",
-    // Its pointers into packed structs would trap.
+    // csmith's misaligned pointers into packed structs would trap.
     "csmith --no-packed-struct --seed $SEED > a.c; compile -I/usr/include/csmith a.c $RUNTIME",
 ];
 
@@ -56,8 +57,9 @@ const PRELUDE: &str = r#"
     cp $T/pools/layout.ld ."#;
 
 struct Job {
-    /// The index of the toolchain, and a number that picks the other settings.
+    /// An index into `TOOLCHAINS`.
     toolchain: usize,
+    /// Selects the processor, the DWARF version and the csmith seed.
     number: usize,
     expect: Expect,
     compile: String,
@@ -123,7 +125,8 @@ fn compare(job: &Job) -> Result<u64> {
     Memory::of(&ours)?.saving(Memory::of(&plain)?)
 }
 
-/// Cargo is told only the linker. It builds `core` too, so that no target has to be installed.
+/// Builds a Rust program with Cargo, changing only the linker, and returns the bytes saved. Cargo
+/// builds `core` too, so that no target has to be installed.
 fn compare_rust(target: &str) -> Result<u64> {
     let (root, built) = (tempfile::tempdir()?, workspace::path("target/cortex-m"));
     let project = root.path().join("beacon");

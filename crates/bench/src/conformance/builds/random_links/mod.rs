@@ -1,4 +1,5 @@
-//! Random links give the same program with consthoist as without, and nearly all get smaller.
+//! Checks that randomly generated links give an equivalent program with and without consthoist, and
+//! that at least nine in ten get smaller.
 
 mod judge;
 mod project;
@@ -23,7 +24,8 @@ pub(in crate::conformance) fn run(args: &Args) -> Result<String> {
     Ok(format!("{} links, of which {} are smaller", seeds.len(), seeds.len() - unchanged.len()))
 }
 
-/// The inner error holds what consthoist said of a link that it left unchanged.
+/// Links `project` both ways, and compares the results. The inner `Err` means that the image is
+/// unchanged, and holds consthoist's notes on why.
 fn compare(project: &Project) -> Result<Result<(), Vec<String>>> {
     let compiled = Compiled::new(&project.files, &project.compile, project.version)?;
     let script =

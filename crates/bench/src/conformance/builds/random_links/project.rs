@@ -1,10 +1,12 @@
-//! Draws a link: a target, how each file is compiled and named, a script, and options.
+//! Generates a random link from a seed: the target, how each file is compiled and passed to the
+//! linker, the linker script and the options.
 
 use fastrand::Rng;
 
 use super::sources;
 
-/// Flags for clang, and what runs the image. The last is for a shared library of this machine.
+/// The flags for clang, and the command that runs the image. The last entry builds a shared library
+/// for the host.
 const TARGETS: [(&str, &str); 4] = [
     ("--target=thumbv7m-none-eabi", "qemu-arm out"),
     ("--target=thumbv7em-none-eabi -fno-unwind-tables", "qemu-arm out"),
@@ -31,10 +33,10 @@ const SHARED_OPTIONS: [&str; 5] = [
 const ARCHIVES: [&str; 2] = ["libfirst.a", "libs/libsecond.a"];
 
 pub(super) struct Project {
-    /// Of clang and ld.lld.
+    /// The version of clang and ld.lld.
     pub(super) version: u32,
     pub(super) files: Vec<(String, String)>,
-    /// Lines of shell.
+    /// The shell script that compiles the files and builds the archives.
     pub(super) compile: String,
     /// The linker's arguments.
     pub(super) link: String,
@@ -52,7 +54,7 @@ impl Project {
             pick(random, ["", "-g"]),
             pick(random, ["", "-ffunction-sections -fdata-sections"]),
         ];
-        // This linker does not relax RISC-V code.
+        // ld.lld 14 does not support RISC-V relaxation.
         let relaxing = if version == 14 && target.contains("riscv") { "-mno-relax" } else { "" };
         let clang = format!("clang-{version} {} {relaxing} -ffreestanding -c", flags.join(" "));
 
@@ -105,7 +107,8 @@ impl Project {
         self.files.push((name.to_owned(), text));
     }
 
-    /// Gives the linker this `object` in one of the ways that it has. Returns a script's pattern for it.
+    /// Passes `object` to the linker in a random way: by path, by `-l:`, through a script, or in an
+    /// archive. Returns a linker-script file pattern for it.
     fn name_input(&mut self, object: &str, random: &mut Rng) -> String {
         match random.usize(..6) {
             0 => self.link += &format!(" {object}"),
@@ -128,7 +131,8 @@ impl Project {
     }
 }
 
-/// Ranges between marks, code that is stored apart from where it runs, and places for some `files`.
+/// Generates a linker script with ranges between marker symbols, code whose load address differs
+/// from its run address, and special placement for some of the `files`.
 fn script(files: &[String], random: &mut Rng) -> String {
     let mut of_files = |sections: &str| -> String {
         files

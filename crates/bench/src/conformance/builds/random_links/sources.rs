@@ -1,4 +1,5 @@
-//! The C of a random link. What it prints depends on where the linker has put things.
+//! Generates the C sources of a random link. The program's output depends on the linker's layout,
+//! so that a misplaced section or variable shows.
 
 use fastrand::Rng;
 
@@ -10,7 +11,7 @@ extern volatile int never;
 unsigned hook(void);
 ";
 
-/// Walks the table, and clears a range as start-up code would.
+/// The main file, which reads the `table` section, and zeroes a range as start-up code would.
 const MAIN: &str = r#"
 extern const unsigned __start_table[], __stop_table[];
 extern char mark_clear[] __attribute__((weak)), mark_cleared[] __attribute__((weak));
@@ -45,7 +46,7 @@ pub(super) fn main() -> String {
     [HEADER, MAIN].concat()
 }
 
-/// One of `count` files, each of which calls the next.
+/// Generates file `index` of `count`, each of which calls the next.
 pub(super) fn unit(index: usize, count: usize, random: &mut Rng) -> String {
     let (key, registers) = (random.u64(1 << 62..), 0x4000_0000 + 0x10000 * random.u32(..256));
     let mut text = format!(
