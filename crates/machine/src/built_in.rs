@@ -1,4 +1,4 @@
-//! The table of built-in targets, and choosing among them by a triple or a short name.
+//! The table of built-in targets, and lookup by triple or short name.
 
 use crate::subtarget::Subtarget;
 use crate::{Target, aarch64, arm, loongarch, powerpc, riscv, systemz, thumb, x86};
@@ -6,19 +6,20 @@ use crate::{Target, aarch64, arm, loongarch, powerpc, riscv, systemz, thumb, x86
 /// A built-in target, in its usual configuration.
 #[derive(Clone, Copy, Debug)]
 pub struct BuiltIn {
-    /// What [`by_name`] calls it.
+    /// The short name that [`by_name`] accepts.
     pub name: &'static str,
-    /// The triple that makes LLVM compile for it.
+    /// The LLVM target triple.
     pub triple: &'static str,
-    /// Its `target-cpu`, which may be empty.
+    /// The `target-cpu` attribute, which may be empty.
     pub cpu: &'static str,
-    /// Its `target-features`, which may be empty.
+    /// The `target-features` attribute, which may be empty.
     pub features: &'static str,
-    /// Describes any configuration of its instruction set, and no other.
+    /// Creates the cost model for any subtarget of this instruction set. Returns `None` for other
+    /// instruction sets.
     describe: fn(Subtarget<'_>) -> Option<Box<dyn Target>>,
 }
 
-/// Every built-in target. Names, help, errors, tests and benchmarks all draw on this table.
+/// Every built-in target. Name lookup, help text, errors, tests and benchmarks all use this table.
 #[rustfmt::skip]
 pub static BUILT_IN: &[BuiltIn] = &[
     BuiltIn { name: "riscv64", triple: "riscv64-linux-gnu", cpu: "", features: "+m,+a,+f,+d,+c", describe: riscv::describe },
@@ -38,11 +39,11 @@ pub fn built_in_names() -> String {
     BUILT_IN.iter().map(|target| target.name).collect::<Vec<_>>().join(", ")
 }
 
-/// A triple or name that no built-in target answers to.
+/// The error for a triple or name that matches no built-in target.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("unsupported target `{name:.80}`; the supported targets are {}", built_in_names())]
 pub struct UnknownTarget {
-    /// What was asked for.
+    /// The triple or name that was asked for.
     pub name: String,
 }
 

@@ -16,7 +16,7 @@ impl Cost {
     /// No code at all.
     pub const FREE: Cost = Cost::new(0, 0);
 
-    /// So many bytes in so many instructions.
+    /// The cost of `instructions` instructions that total `bytes` bytes.
     pub const fn new(bytes: u32, instructions: u32) -> Cost {
         Cost { bytes, instructions }
     }
@@ -26,7 +26,7 @@ impl Cost {
         Cost::new(bytes, 1)
     }
 
-    /// A longer encoding of an instruction that is there anyway.
+    /// Extra bytes but no extra instruction, as for a longer encoding of an existing instruction.
     pub const fn longer(bytes: u32) -> Cost {
         Cost::new(bytes, 0)
     }

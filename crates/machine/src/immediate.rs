@@ -1,4 +1,4 @@
-//! The questions and answers of the immediate-cost query.
+//! The argument and result types of the queries about constants on [`Target`](crate::Target).
 
 use std::fmt;
 
@@ -33,8 +33,9 @@ impl Imm {
         self.value as u64 & u64::MAX >> (64 - self.bits)
     }
 
-    /// What an ordered compare with this may use instead, as `x < c` is `x <= c - 1`.
-    pub(crate) fn bounds(self) -> impl Iterator<Item = Imm> {
+    /// This value and its two neighbours: the bounds that an ordered comparison may use, since
+    /// `x < c` is equivalent to `x <= c - 1`.
+    pub(crate) fn comparison_bounds(self) -> impl Iterator<Item = Imm> {
         [0, 1, -1].into_iter().map(move |step| self.with(self.signed().wrapping_add(step)))
     }
 
@@ -61,8 +62,8 @@ impl Imm {
         self.unsigned() & self.unsigned().wrapping_add(1) == 0
     }
 
-    /// Whether the ones form a single run.
-    pub(crate) fn is_run(self) -> bool {
+    /// Whether the set bits form one contiguous, non-empty run, as in `0x0ff0`.
+    pub(crate) fn is_run_of_ones(self) -> bool {
         self.value != 0
             && self.with((self.unsigned() >> self.value.trailing_zeros()) as i64).is_low_mask()
     }
@@ -73,7 +74,7 @@ impl Imm {
         (magnitude + 1).is_power_of_two() || magnitude.wrapping_sub(1).is_power_of_two()
     }
 
-    /// The magnitude without its trailing zeros.
+    /// The absolute value, shifted right to drop its trailing zeros.
     pub(crate) fn odd_part(self) -> u64 {
         self.value.unsigned_abs() >> self.value.trailing_zeros().min(63)
     }
@@ -83,19 +84,20 @@ pub(crate) fn fits_signed(value: i64, field: u32) -> bool {
     Imm::new(value, field).value == value
 }
 
-/// What an operand is to its instruction.
+/// How an instruction uses an operand. This decides which immediates it can encode there.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Role {
-    /// Added to a value, or subtracted from it.
+    /// An addend, or the value subtracted: `c` in `x + c` or `x - c`.
     Add,
-    /// A value is subtracted from it.
+    /// The value subtracted from: `c` in `c - x`.
     Minuend,
-    /// A factor.
+    /// An operand of a multiplication.
     Mul,
     /// An operand of a bitwise and.
     And,
-    /// The same, but one run of ones that is next to a shift or only tested for zero: a bit field.
+    /// The mask of a bit-field extraction: an operand of a bitwise and that is one run of ones,
+    /// where the and is next to a shift or its result is only tested for zero.
     Field,
     /// An operand of a bitwise or.
     Or,
@@ -105,8 +107,8 @@ pub enum Role {
     ShiftAmount,
     /// The right-hand side of a comparison.
     Compare(Order),
-    /// A case of a switch. It can move only together with the switch's operand. Targets are asked
-    /// about it as a comparison.
+    /// A case value of a switch. It can be rebased only together with the switch's operand. Targets
+    /// never see this role: they are asked about a comparison instead.
     Case,
     /// The value that a store writes.
     Stored,
@@ -116,8 +118,8 @@ pub enum Role {
     Argument,
     /// The input of a phi or block parameter, or an arm of a select: copied to a variable's register.
     Assigned,
-    /// An operand that the back end merges with other code, at no cost of its own. Targets are not
-    /// asked about it.
+    /// An operand that the back end folds into other code, so that it has no cost of its own.
+    /// Targets never see this role.
     Absorbed,
     /// Any other operand that is read from a register.
     Other,
@@ -126,7 +128,7 @@ pub enum Role {
 /// How a comparison orders its operands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Order {
-    /// It tests only for equality.
+    /// The comparison tests only for equality.
     Equality,
     /// As signed numbers.
     Signed,
@@ -137,22 +139,23 @@ pub enum Order {
 /// A load or store.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Access {
-    /// How many bytes it moves.
+    /// The size of the access in bytes.
     pub bytes: u32,
 }
 
-/// How an instruction copes with a literal operand.
+/// The cost of giving an instruction a literal operand.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Literal {
-    /// What the instruction costs beyond its form that reads the operand from a register.
+    /// The instruction's extra cost, compared with its register-operand form.
     pub extra: Cost,
-    /// The constant that must be built in a register first. It need not be the literal: an add may
-    /// build the negation and subtract, and a load may build only the upper part of its address.
+    /// The constant that must first be materialized in a register, if any. It may differ from the
+    /// literal: an add may materialize the negation and subtract, and a load may materialize only
+    /// the upper part of its address.
     pub needs: Option<Imm>,
 }
 
 impl Literal {
-    /// The instruction holds the literal at no cost.
+    /// The instruction encodes the literal as an immediate at no extra cost.
     pub const FREE: Literal = Literal::inline(Cost::FREE);
 
     /// The literal needs no register, at this extra cost.
@@ -165,28 +168,30 @@ impl Literal {
         Literal { extra: Cost::FREE, needs: Some(imm) }
     }
 
-    /// The `sequence` of shifts and adds that takes the place of one `multiplication`.
+    /// A constant factor for which a `sequence` of shifts and adds replaces the `multiplication`
+    /// instruction. The extra cost is the difference between the two.
     pub(crate) fn replacing(multiplication: Cost, sequence: Price) -> Literal {
         let Cost { bytes, instructions } = sequence.cost();
         Literal::inline(Cost::new(bytes.saturating_sub(multiplication.bytes), instructions - 1))
     }
 }
 
-/// What building a constant in a register takes.
+/// The cost of materializing a constant in a register.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Build {
-    /// The instructions.
+    /// The cost of the instruction sequence.
     pub cost: Cost,
-    /// Bytes in a literal pool, which a function pays once however often it loads them.
+    /// Bytes in a literal pool. A function pays for them once, however often it loads them.
     pub pool: u32,
-    /// A constant that the sequence builds on its way, and that other sequences can share.
+    /// An intermediate constant of the sequence, which other constants' sequences can share: for
+    /// example, the result of the `lui` in RISC-V's `lui` and `addi`.
     pub via: Option<Imm>,
     /// What an optimizing back end does when the value is needed again.
     pub reuse: Reuse,
 }
 
 impl Build {
-    /// Building each word of `bits` in a register of its own.
+    /// Materializes each 32-bit word of `bits` in a separate register, and sums the costs.
     pub(crate) fn of_words(bits: Imm, build: impl Fn(Imm) -> Build) -> Build {
         let words = (0..bits.bits().div_ceil(32))
             .map(|index| build(Imm::new(bits.signed() >> (32 * index), 32)));
@@ -198,11 +203,12 @@ impl Build {
         })
     }
 
-    /// Loading these `bits` from a pool by this `sequence`.
+    /// A load of `bits` from a literal pool, by instructions that cost `sequence`.
     pub(crate) fn pooled(bits: Imm, sequence: Cost, reuse: Reuse) -> Build {
         Build { pool: bits.bits() / 8, ..Build::reused(sequence, reuse) }
     }
 
+    /// A sequence with no pool entry and no shareable intermediate.
     pub(crate) fn reused(cost: Cost, reuse: Reuse) -> Build {
         Build { cost, pool: 0, via: None, reuse }
     }
@@ -214,41 +220,44 @@ impl From<Cost> for Build {
     }
 }
 
-/// How an optimizing back end gets at a constant that it has built before.
+/// Whether an optimizing back end rematerializes a constant or keeps it live between uses.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Reuse {
-    /// It takes the sequence to be as cheap as a move, and repeats it unless the value is right at hand.
+    /// The sequence counts as being as cheap as a move, so it is repeated unless the value has just
+    /// been materialized nearby.
     Repeat,
-    /// It keeps the value while a register is free, and otherwise builds it again.
+    /// The value stays live while a register is free, and is rematerialized otherwise.
     Rebuild,
-    /// It cannot build the value again once it has shared it, so it keeps it, on the stack if need be.
+    /// The value cannot be rematerialized once its uses share it. It stays live, and is spilled if
+    /// registers run out.
     Spill,
 }
 
-/// How an instruction reaches a constant offset from a symbol.
+/// The cost of using a symbol's address plus a constant offset as an operand.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Symbol {
-    /// What the instruction costs beyond its form that reads the address from a register.
+    /// The instruction's extra cost, compared with its form that takes the address in a register.
     pub extra: Cost,
-    /// Putting the symbol's address, or its upper part, in a register first.
+    /// The cost of first materializing the symbol's address, or its upper part, in a register.
     pub build: Build,
-    /// The offset that goes into that register with the symbol.
+    /// The part of the offset that is folded into the materialized address.
     pub folded: i64,
 }
 
 /// The two ways to get a floating-point constant into a register.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Float {
-    /// As a literal. Its pool is one in which linkers merge equal entries.
+    /// Materializing the constant as a literal. Any pool entry is in a section where linkers merge
+    /// equal entries.
     pub literal: Build,
-    /// By a load from a table whose address is in a register.
+    /// Loading the constant from a table whose address is already in a register.
     pub load: Cost,
 }
 
 /// How a constant is computed from a base. The arithmetic wraps.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Derivation {
-    /// It is the base.
+    /// The base itself.
     Same,
     /// The base plus this offset.
     Add(i64),

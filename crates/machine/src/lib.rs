@@ -1,7 +1,12 @@
-//! What code costs on a machine, in bytes and instructions.
+//! The cost model: how many bytes and instructions a piece of code takes on a given machine.
 //!
-//! [`Target`] is the one trait. [`for_triple`] and [`by_name`] give the built-in targets, and a new
-//! one takes three methods. [`price`] gives the cost of a whole [`Operation`] on any of them.
+//! Constant hoisting must know whether an instruction can encode a constant as an immediate, and
+//! otherwise what it costs to materialize the constant in a register, which this crate calls
+//! *building* it. The input of a query is a constant ([`Imm`]) and the way it is used ([`Role`]),
+//! or a whole [`Operation`]. The output is a [`Cost`]. No IR is involved.
+//!
+//! [`Target`] is the only trait. [`for_triple`] and [`by_name`] return the built-in targets, and a
+//! new target implements three methods. [`price`] gives the cost of an operation on any target.
 //!
 //! ```
 //! use consthoist_target::{Cost, Imm, Role, by_name};
@@ -47,24 +52,25 @@ pub use types::{LegalTypes, Legalization, Type};
 pub struct Registers {
     /// The width of one register. At most 64.
     pub bits: u32,
-    /// How many can hold values at once.
+    /// How many registers the allocator can use.
     pub usable: u32,
-    /// How many of those keep their value across a call.
+    /// How many of the usable registers are callee-saved.
     pub saved: u32,
-    /// Saving and restoring one more of those in a function's prologue and epilogue.
+    /// The cost of saving and restoring one more callee-saved register in the prologue and
+    /// epilogue.
     pub save: Cost,
 }
 
-/// What a function asks of its code, where that changes the price of constants.
+/// The code-generation settings of a function that change the cost of its constants.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Mode {
-    /// The fewest bytes, even if they are slow: LLVM's `minsize`.
+    /// Whether to minimize size even at the expense of speed: LLVM's `minsize`.
     pub min_size: bool,
-    /// Addresses are relative to the code.
+    /// Whether the code is position-independent, so that addresses are PC-relative.
     pub position_independent: bool,
 }
 
-/// A machine's costs. The first three methods describe a target, and the rest have defaults.
+/// A machine's cost model. The first three methods are required, and the rest have defaults.
 ///
 /// An [`Imm`] passed to these methods is never wider than a register. Callers split wider
 /// integers and add up the parts.
@@ -72,13 +78,15 @@ pub trait Target: Send + Sync {
     /// The registers that constants compete for.
     fn registers(&self) -> Registers;
 
-    /// What building `imm` in a register takes.
+    /// The cost of materializing `imm` in a register.
     fn build(&self, imm: Imm) -> Build;
 
-    /// What an instruction needs when its operand in this `role` is the literal `imm`.
+    /// Whether an instruction can encode `imm` as its operand in this `role`, at what extra cost,
+    /// and which constant it needs in a register if it cannot.
     fn literal(&self, role: Role, imm: Imm) -> Literal;
 
-    /// The same machine with the prices of this `mode`. `None`, the default, means the same prices.
+    /// This target with the costs that apply in `mode`. `None`, the default, means that the mode
+    /// changes no cost.
     fn in_mode(&self, _mode: Mode) -> Option<Box<dyn Target>> {
         None
     }
@@ -88,20 +96,23 @@ pub trait Target: Send + Sync {
         self.registers().bits
     }
 
-    /// The registers that short encodings can name, if those are only some. By default, `None`.
+    /// The registers that short encodings can name, if those are only a subset. By default, `None`.
     fn short_registers(&self) -> Option<Registers> {
         None
     }
 
-    /// The instruction set, for a model of a back end that has habits of its own there. By default, `None`.
+    /// The instruction set, so that a model of a back end can allow for behaviour that is specific
+    /// to it. By default, `None`.
     fn family(&self) -> Option<Family> {
         None
     }
 
-    /// Computing a `bits`-wide value from a base into another register, if one instruction can.
+    /// The cost of computing a `bits`-wide constant from a base constant into another register, or
+    /// `None` if the machine has no cheap way to do it.
     ///
-    /// By default this copies, and adds whatever [`literal`](Self::literal) takes in an add, at the
-    /// cost of building a small number.
+    /// By default the target can copy the base, and can add any offset that
+    /// [`literal`](Self::literal) accepts as the immediate of an add. Each costs as much as
+    /// materializing a small number.
     fn derive(&self, derivation: Derivation, bits: u32) -> Option<Cost> {
         let instruction = self.build(Imm::new(1, bits)).cost;
         match derivation {
@@ -115,58 +126,63 @@ pub trait Target: Send + Sync {
         }
     }
 
-    /// What `offset` from a register adds to a load or store, if its addressing mode can hold it.
+    /// The extra cost of a load or store at `offset` from a base register, or `None` if no
+    /// addressing mode can encode the offset.
     ///
     /// By default there is no offset field.
     fn offset(&self, _access: Access, offset: i64) -> Option<Cost> {
         (offset == 0).then_some(Cost::FREE)
     }
 
-    /// What an instruction needs to reach `offset` bytes past a symbol in this `role`.
+    /// The cost of using the address `offset` bytes past a symbol as an operand in this `role`.
     ///
-    /// `None`, the default, leaves symbol addresses where they are.
+    /// `None`, the default, means that symbol addresses are not hoisted.
     fn symbol(&self, _role: Role, _offset: i64) -> Option<Symbol> {
         None
     }
 
-    /// What the `float` or `double` with these `bits` takes in this `role`, even if it is wider than a register.
+    /// The cost of the `float` or `double` with these `bits` in this `role`, both as a literal and
+    /// as a load from a table of constants. Here `bits` may be wider than a register.
     ///
-    /// `None`, the default, means that no table would do better.
+    /// `None`, the default, means that a table would be no cheaper than the literal.
     fn float(&self, _role: Role, _bits: Imm) -> Option<Float> {
         None
     }
 
-    /// Whether code that is compiled for speed may build a constant that [`float`](Self::float) says is
-    /// loaded from a pool. By default it does not.
+    /// Whether, when optimizing for speed, the back end may materialize with instructions a
+    /// constant that [`float`](Self::float) says is loaded from a pool. By default, `false`.
     fn builds_floats_for_speed(&self) -> bool {
         false
     }
 
-    /// What building the address of such a table takes. By default, as much as that of any symbol.
+    /// The cost of materializing the address of a table of floating-point constants. By default,
+    /// that of any symbol's address.
     fn table_address(&self) -> Option<Build> {
         Some(self.symbol(Role::Other, 0)?.build)
     }
 
-    /// Whether an operand in this `role` must be copied first if its register is to keep its value.
+    /// Whether an operand in this `role` needs a register copy if its value stays live afterwards.
     ///
-    /// By default only one that has to be in some other register must.
+    /// By default only arguments and assigned values do, since they must end up in another
+    /// register.
     fn copies(&self, role: Role) -> bool {
         matches!(role, Role::Argument | Role::Assigned)
     }
 
-    /// Whether an unaligned load is done a byte at a time. By default it is not.
+    /// Whether an unaligned load is split into byte loads. By default, `false`.
     fn splits_unaligned_loads(&self) -> bool {
         false
     }
 
-    /// Storing a register on the stack, or loading it back. By default, as much as a copy.
+    /// The spill cost: one store of a register to the stack, or one reload. By default, the cost of
+    /// a register copy.
     fn spill(&self) -> Cost {
         self.derive(Derivation::Same, self.registers().bits).unwrap_or_default()
     }
 
     /// Whether `arithmetic` on values of this width is done by a call to a run-time library.
     ///
-    /// By default only division wider than a register is.
+    /// By default, only for division that is wider than a register.
     fn calls_library(&self, arithmetic: Arithmetic, bits: u32) -> bool {
         arithmetic == Arithmetic::Divide && bits > self.registers().bits
     }
@@ -176,7 +192,7 @@ pub trait Target: Send + Sync {
         LegalTypes { narrowest: self.registers().bits, vector_bits: 0 }
     }
 
-    /// What the machine has for `operation`. Callers ask [`price`], which asks this first.
+    /// The target's own price for `operation`. Callers use [`price`], which consults this first.
     ///
     /// With `None`, the default, the operation is rewritten into simpler ones: its type is
     /// legalized, a constant operand is priced by [`literal`](Self::literal), and so on. Those that
@@ -185,19 +201,21 @@ pub trait Target: Send + Sync {
         None
     }
 
-    /// The price of both operations, if the machine can fold `feeder` into the only `user` of its
-    /// result. It is asked about scalars and legal vectors. By default nothing folds.
+    /// The combined price of both operations, if the machine can fold `feeder` into `user`, the
+    /// only user of its result. Only scalars and legal vectors are passed in. By default nothing
+    /// folds.
     fn fuse(&self, _feeder: Operation<'_>, _user: Operation<'_>) -> Option<Price> {
         None
     }
 
-    /// What an address with an index register adds to a load or store, if an addressing mode can
-    /// hold it. By default none can.
+    /// The extra cost of a load or store whose address has an index register, or `None`, the
+    /// default, if no addressing mode can encode the address.
     fn indexed(&self, _access: Access, _address: Address) -> Option<Cost> {
         None
     }
 
-    /// The sequences that shuffle four lanes. It is asked for only when a shuffle is priced.
+    /// The instruction sequences for four-lane shuffles. It is called only when a shuffle is
+    /// priced, so the table can be built lazily.
     fn shuffles(&self) -> Option<&ShuffleTable> {
         None
     }

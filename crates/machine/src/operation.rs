@@ -2,7 +2,7 @@
 
 use crate::{Order, Role, Type};
 
-/// What is done, to which type, and with what kind of operand.
+/// An operation to be priced: its opcode, its type, and what is known about its second operand.
 ///
 /// ```
 /// use consthoist_target::{Opcode, Operand, Operation, Sign, Type};
@@ -12,14 +12,15 @@ use crate::{Order, Role, Type};
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Operation<'a> {
-    /// What is done.
+    /// The kind of operation.
     pub opcode: Opcode<'a>,
     /// The type of the result, unless the opcode says otherwise.
     pub ty: Type,
     /// The second operand, or the value stored. Any others are in registers.
     pub operand: Operand<'a>,
-    /// Whether narrow inputs are as the machine's loads leave them: bytes and halfwords extended, and
-    /// words as by any instruction on words. Otherwise their upper bits are junk.
+    /// Whether narrow inputs are already extended in their registers: bytes and halfwords as the
+    /// machine's loads extend them, and 32-bit words as its word instructions do. Otherwise their
+    /// upper bits are unspecified.
     pub is_extended: bool,
 }
 
@@ -29,17 +30,17 @@ impl<'a> Operation<'a> {
         Operation { opcode, ty, operand: Operand::Register, is_extended: false }
     }
 
-    /// The same with another second operand.
+    /// This operation with `operand` as its second operand.
     pub fn with(self, operand: Operand<'a>) -> Operation<'a> {
         Operation { operand, ..self }
     }
 
-    /// The same on another type.
+    /// This operation on the type `ty`.
     pub(crate) fn on(self, ty: Type) -> Operation<'a> {
         Operation { ty, ..self }
     }
 
-    /// How many inputs it reads from registers.
+    /// How many inputs the operation reads from registers.
     pub(crate) fn inputs(self) -> u32 {
         use Opcode::*;
         let first = match self.opcode {
@@ -57,13 +58,14 @@ impl<'a> Operation<'a> {
 /// What is known of an operand.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Operand<'a> {
-    /// Nothing.
+    /// An unknown value in a register.
     Register,
-    /// It is a vector with the same unknown value in every lane.
+    /// A vector with the same unknown value in every lane.
     Uniform,
-    /// It is this scalar, or has it in every lane. A floating-point number is given by its bits.
+    /// A scalar constant, or a vector with that constant in every lane. A floating-point number is
+    /// given by its bits.
     Constant(i128),
-    /// It is a vector of these constants.
+    /// A vector with one constant for each lane.
     Lanes(&'a [i128]),
 }
 
@@ -72,7 +74,7 @@ impl Operand<'_> {
         matches!(self, Operand::Constant(_) | Operand::Lanes(_))
     }
 
-    /// The constant in each of so many lanes, or nothing if the operand is not constant.
+    /// The constant in each of `lanes` lanes. Empty if the operand is not constant.
     pub(crate) fn values(self, lanes: u32) -> Vec<i128> {
         match self {
             Operand::Register | Operand::Uniform => Vec::new(),
@@ -87,9 +89,11 @@ impl Operand<'_> {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Opcode<'a> {
-    /// Supplying the constant operand to an instruction that uses it in this role.
+    /// Supplying the constant operand to an instruction that uses it in this role, as an immediate
+    /// or by materializing it.
     Literal(Role),
-    /// Supplying the address of a symbol, plus the constant operand. The number tells symbols apart.
+    /// Supplying a symbol's address, plus the constant operand as an offset, in this role. The
+    /// number identifies the symbol, so that uses of one symbol can share its materialization.
     Symbol(Role, u64),
 
     /// Integer addition.
@@ -102,7 +106,7 @@ pub enum Opcode<'a> {
     Mul,
     /// The upper half of a product.
     MulHigh(Sign),
-    /// The whole of a product, which is twice as wide as the type.
+    /// The full product, which is twice as wide as the type.
     MulWide(Sign),
     /// Integer division.
     Div(Sign),
@@ -129,13 +133,13 @@ pub enum Opcode<'a> {
     Shr(Sign),
     /// A rotation.
     Rotate,
-    /// A shift that brings in the bits of a second value.
+    /// A funnel shift, which shifts in the bits of a second value.
     Funnel,
     /// Counting the bits that are set.
     CountOnes,
-    /// Counting the zeros above the highest one.
+    /// Counting the zeros above the highest set bit.
     LeadingZeros,
-    /// Counting the zeros below the lowest one.
+    /// Counting the zeros below the lowest set bit.
     TrailingZeros,
     /// Reversing the order of the bytes.
     ByteSwap,
@@ -157,7 +161,7 @@ pub enum Opcode<'a> {
     /// A square root.
     Sqrt,
 
-    /// A conversion from lanes of this width.
+    /// A conversion from a scalar, or from lanes, of this many bits.
     Cast(Cast, u32),
     /// Comparing two values of the type.
     Compare(Predicate, Consumer),
@@ -174,8 +178,8 @@ pub enum Opcode<'a> {
     StoreInterleaved(u32),
     /// Computing an address into a register.
     Pointer(Address),
-    /// What an address adds to a load or store of the type. With a legal addressing mode, that is
-    /// no instruction.
+    /// The extra cost of using this address in a load or store of the type. It adds no instruction
+    /// if a legal addressing mode covers it.
     Access(Address),
 
     /// Reading one lane of the type. `None` is a lane chosen at run time.
@@ -190,7 +194,8 @@ pub enum Opcode<'a> {
     Splat,
     /// Any rearrangement of lanes that the machine does in one step.
     Permute,
-    /// Picking lanes from two vectors of the type, numbered through both. `None` is any lane.
+    /// Picking lanes from two vectors of the type. The mask numbers the first vector's lanes and
+    /// then the second's, and `None` is an undefined lane.
     Shuffle(&'a [Option<u32>]),
     /// Combining the lanes of the type in any order.
     Reduce(&'a Opcode<'a>),
@@ -207,12 +212,13 @@ pub enum Opcode<'a> {
     Call,
     /// A return, without its value.
     Return,
-    /// Anything else. It is guessed to be one instruction for each register.
+    /// Any other operation. It is estimated at one instruction for each register that the type
+    /// fills.
     Unknown,
 }
 
 impl Opcode<'_> {
-    /// What the second operand, or the value stored, is to the instruction.
+    /// The role of the second operand, or of the stored value.
     pub fn role(self) -> Role {
         match self {
             Opcode::Add | Opcode::Sub => Role::Add,
@@ -232,7 +238,7 @@ impl Opcode<'_> {
     }
 }
 
-/// How an integer is read.
+/// Whether an integer is interpreted as signed or unsigned.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Sign {
     /// In two's complement.
@@ -254,11 +260,11 @@ pub enum Cast {
     ToInteger(Sign),
     /// Between floating-point formats.
     Resize,
-    /// The same bits, moved to or from a general-purpose register.
+    /// A bit cast that moves a value to or from a general-purpose register.
     Transfer,
 }
 
-/// What a comparison asks. Which operand is the greater makes no difference to the cost.
+/// The condition that a comparison tests. "Greater" costs as much as "less", so it has no variant.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Predicate {
     /// Whether two integers are equal.
@@ -269,18 +275,18 @@ pub enum Predicate {
     Less(Sign),
     /// Whether one integer is at most the other.
     LessOrEqual(Sign),
-    /// Anything about two floating-point numbers.
+    /// Any comparison of two floating-point numbers.
     Float,
 }
 
-/// Where the outcome of a comparison goes.
+/// What consumes the result of a comparison.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Consumer {
-    /// Into a register, as 0 or 1, or as a mask of lanes.
+    /// A register, which receives 0 or 1, or a mask of lanes.
     Value,
-    /// Straight to a [`Opcode::Branch`].
+    /// An [`Opcode::Branch`], directly.
     Branch,
-    /// Straight to a [`Opcode::Select`].
+    /// An [`Opcode::Select`], directly.
     Select,
 }
 

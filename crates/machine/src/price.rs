@@ -1,4 +1,4 @@
-//! The price of some operations, in which a constant that several need is paid for once.
+//! The price of a sequence of operations, which charges once for a constant that several need.
 
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
@@ -8,7 +8,8 @@ use std::ops::{Add, AddAssign, Mul};
 
 use crate::Cost;
 
-/// What some operations cost. Adding prices shares their constants, as a back end does in a block.
+/// The cost of a sequence of operations. When prices are added, a constant that both need is
+/// materialized only once, as a back end does within a basic block.
 ///
 /// ```
 /// use consthoist_target::{Opcode, Operand, Operation, Type, by_name, price};
@@ -22,27 +23,30 @@ use crate::Cost;
 /// ```
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Price {
+    /// The cost of everything but the shared constants.
     code: Cost,
-    constants: BTreeMap<Shared, Payment>,
+    constants: BTreeMap<SharedConstant, ConstantCharge>,
     is_estimate: bool,
 }
 
-/// A value that stays in a register once it is there.
+/// Identifies a constant that is materialized once and then reused from its register.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Shared {
+pub(crate) enum SharedConstant {
     Integer(i64),
     /// The bytes of a vector or of a floating-point number.
-    Image(Vec<u8>),
+    Bytes(Vec<u8>),
     /// A symbol's number and an offset from it.
     Symbol(u64, i64),
-    /// A constant that belongs to some fixed sequence.
+    /// A constant that a fixed instruction sequence needs, identified by a label.
     Named(&'static str),
 }
 
+/// What a price has charged for one shared constant, and what a second use would add.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-struct Payment {
+struct ConstantCharge {
     paid: Cost,
-    /// Due on the second use: one user may read a constant from memory, but two load it first.
+    /// Charged at the second use: a single user can take the constant as a memory operand, but two
+    /// users load it into a register first.
     on_reuse: Cost,
 }
 
@@ -53,60 +57,66 @@ impl Price {
 
     /// The instructions and their bytes, with the bytes of any constants in a pool.
     pub fn cost(&self) -> Cost {
-        self.code + self.constants.values().map(|payment| payment.paid).sum()
+        self.code + self.constants.values().map(|charge| charge.paid).sum()
     }
 
-    /// Whether some of it is a guess, made where the model has no rule.
+    /// Whether part of the price is an estimate, because the model has no rule for it.
     pub fn is_estimate(&self) -> bool {
         self.is_estimate
     }
 
-    /// The same figures, marked as a guess.
+    /// This price, marked as an estimate.
     pub fn estimate(self) -> Price {
         Price { is_estimate: true, ..self }
     }
 
-    /// Adds `next` to this price, and returns how much that raised it.
+    /// Adds `next` to this price and returns the increase, which leaves out the constants that were
+    /// already charged.
     pub fn append(&mut self, next: Price) -> Cost {
-        let mut rise = next.code;
+        let mut increase = next.code;
         self.code += next.code;
         self.is_estimate |= next.is_estimate;
-        for (constant, payment) in next.constants {
-            rise += match self.constants.entry(constant) {
-                Entry::Vacant(entry) => entry.insert(payment).paid,
+        for (constant, charge) in next.constants {
+            increase += match self.constants.entry(constant) {
+                Entry::Vacant(entry) => entry.insert(charge).paid,
                 Entry::Occupied(entry) => entry.into_mut().reuse(),
             };
         }
-        rise
+        increase
     }
 
-    /// Building a constant, which later uses get for nothing.
-    pub(crate) fn shared(constant: Shared, build: Cost) -> Price {
+    /// A constant that costs `build` to materialize at its first use, and nothing at later uses.
+    pub(crate) fn shared(constant: SharedConstant, build: Cost) -> Price {
         Price::folded(constant, build, Cost::FREE)
     }
 
     /// A constant that costs `first` while it has one use, and `on_reuse` more once it has two.
-    pub(crate) fn folded(constant: Shared, first: Cost, on_reuse: Cost) -> Price {
-        Price { constants: [(constant, Payment { paid: first, on_reuse })].into(), ..Price::FREE }
+    pub(crate) fn folded(constant: SharedConstant, first: Cost, on_reuse: Cost) -> Price {
+        Price {
+            constants: [(constant, ConstantCharge { paid: first, on_reuse })].into(),
+            ..Price::FREE
+        }
     }
 
-    /// The instructions named in `mnemonics`, whose sizes `bytes` gives.
+    /// The price of the instructions in the space-separated list `mnemonics`. `bytes` gives the
+    /// size of each.
     pub(crate) fn of(mnemonics: &str, bytes: impl Fn(&str) -> u32) -> Price {
         mnemonics.split_whitespace().map(|name| Cost::one(bytes(name))).sum::<Cost>().into()
     }
 
-    /// Whichever has fewer instructions, and this one in a tie.
+    /// Whichever price has fewer instructions. `self` wins a tie.
     pub(crate) fn or(self, other: Price) -> Price {
         if other.cost().instructions < self.cost().instructions { other } else { self }
     }
 
-    /// This price if the code is needed, and otherwise nothing.
+    /// This price if `is_needed`, and otherwise [`Price::FREE`].
     pub(crate) fn when(self, is_needed: bool) -> Price {
         if is_needed { self } else { Price::FREE }
     }
 }
 
-impl Payment {
+impl ConstantCharge {
+    /// Records a further use of the constant, and returns what that adds.
     fn reuse(&mut self) -> Cost {
         let due = take(&mut self.on_reuse);
         self.paid += due;
@@ -140,7 +150,7 @@ impl Mul<u32> for Price {
 
     fn mul(mut self, times: u32) -> Price {
         if times > 1 {
-            self.constants.values_mut().for_each(|payment| _ = payment.reuse());
+            self.constants.values_mut().for_each(|charge| _ = charge.reuse());
         }
         Price { code: self.code * times, ..self }.when(times > 0)
     }

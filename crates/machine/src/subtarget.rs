@@ -1,10 +1,11 @@
 //! Reads a triple, and a function's `target-cpu` and `target-features`.
 
-/// The features that follow from others, or from a processor. Each row gives some causes and some
-/// features, both separated by spaces. A cause is `+feature`, or the start of a processor's name.
-pub(crate) type Implied = &'static [(&'static str, &'static str)];
+/// The features that another feature or a processor implies. Each row is `(causes, features)`, both
+/// space-separated lists, and any one cause enables all the features. A cause is `+feature`, or a
+/// prefix of a processor's name.
+pub(crate) type ImpliedFeatures = &'static [(&'static str, &'static str)];
 
-/// What one function is compiled for.
+/// The architecture, processor and features that one function is compiled for.
 #[derive(Clone, Copy)]
 pub(crate) struct Subtarget<'a> {
     /// The first part of the triple.
@@ -13,7 +14,7 @@ pub(crate) struct Subtarget<'a> {
     pub(crate) is_ilp32: bool,
     cpu: &'a str,
     features: &'a str,
-    implied: Implied,
+    implied: ImpliedFeatures,
 }
 
 impl<'a> Subtarget<'a> {
@@ -24,30 +25,31 @@ impl<'a> Subtarget<'a> {
         Subtarget { architecture, is_ilp32, cpu, features, implied: &[] }
     }
 
-    /// Lets the table answer for features that are not mentioned. clang spells out every feature,
-    /// but rustc names only those from which the rest follow.
-    pub(crate) fn with(self, implied: Implied) -> Subtarget<'a> {
+    /// Makes features that are not listed explicitly fall back on the `implied` table. clang lists
+    /// every feature, but rustc lists only those that imply the rest.
+    pub(crate) fn with(self, implied: ImpliedFeatures) -> Subtarget<'a> {
         Subtarget { implied, ..self }
     }
 
-    /// Whether the feature is turned on or off.
+    /// Whether `feature` is on or off, or `None` if it is neither listed nor implied.
     pub(crate) fn get(self, feature: &str) -> Option<bool> {
         let holds = |cause: &str| match cause.strip_prefix('+') {
-            Some(other) => self.mention(other) == Some(true),
+            Some(other) => self.explicit_setting(other) == Some(true),
             None => self.cpu.starts_with(cause),
         };
         let implies = |(causes, features): &(&str, &str)| {
             features.split(' ').any(|name| name == feature) && causes.split(' ').any(holds)
         };
-        self.mention(feature).or_else(|| self.implied.iter().any(implies).then_some(true))
+        self.explicit_setting(feature).or_else(|| self.implied.iter().any(implies).then_some(true))
     }
 
     pub(crate) fn has(self, feature: &str) -> bool {
         self.get(feature) == Some(true)
     }
 
-    /// The last mention counts. clang lists hundreds for RISC-V, so this searches and does not split.
-    fn mention(self, feature: &str) -> Option<bool> {
+    /// Whether the feature string lists `+feature` or `-feature`. The last entry wins. clang lists
+    /// hundreds of features for RISC-V, so this searches the string instead of splitting it.
+    fn explicit_setting(self, feature: &str) -> Option<bool> {
         self.features.rmatch_indices(feature).find_map(|(at, _)| {
             let (before, after) = (&self.features[..at], &self.features[at + feature.len()..]);
             let earlier = before.strip_suffix(['+', '-'])?;

@@ -1,4 +1,4 @@
-//! The types that operations work on, and how a machine fits them into its registers.
+//! Value types, and their legalization: how a machine fits them into its registers.
 
 use crate::{Arithmetic, Target};
 
@@ -7,7 +7,7 @@ use crate::{Arithmetic, Target};
 pub struct Type {
     /// The width of a scalar, or of one lane.
     pub(crate) bits: u32,
-    /// One for a scalar.
+    /// The number of lanes, which is 1 for a scalar.
     pub(crate) lanes: u32,
     pub(crate) is_float: bool,
 }
@@ -41,28 +41,29 @@ impl Type {
         self.bits
     }
 
-    /// How many lanes it has.
+    /// The number of lanes, which is 1 for a scalar.
     pub fn lanes(self) -> u32 {
         self.lanes
     }
 
-    /// Whether its lanes are floating-point numbers.
+    /// Whether this is a floating-point number or a vector of them.
     pub fn is_float(self) -> bool {
         self.is_float
     }
 
-    /// Whether it has more than one lane.
+    /// Whether the type has more than one lane.
     pub fn is_vector(self) -> bool {
         self.lanes > 1
     }
 
-    /// How many bytes all its lanes fill.
+    /// The size of all lanes together, in bytes.
     pub fn bytes(self) -> u32 {
         let bytes = (u64::from(self.bits) * u64::from(self.lanes)).div_ceil(8);
         bytes.try_into().unwrap_or(u32::MAX)
     }
 
-    /// The first step that `target` takes towards a type that its instructions work on.
+    /// The first legalization step that `target` applies to this type, on the way to a type that
+    /// its instructions support.
     ///
     /// ```
     /// use consthoist_target::{Legalization, Type, by_name};
@@ -115,34 +116,34 @@ impl Type {
         }
     }
 
-    /// Whether it is a vector that fills at most one register.
+    /// Whether this is a vector that needs no legalization, and so fits in one register.
     pub(crate) fn is_legal_vector(self, target: &dyn Target) -> bool {
         self.is_vector() && self.legalize(target) == Legalization::Legal
     }
 
-    /// Whether it is a vector whose lanes need no change, in one register or several.
-    pub(crate) fn is_plain_vector(self, target: &dyn Target) -> bool {
+    /// Whether this is a vector that is legal, or that only has to be split across registers.
+    pub(crate) fn is_legal_or_split_vector(self, target: &dyn Target) -> bool {
         self.is_vector()
             && matches!(self.legalize(target), Legalization::Legal | Legalization::Split(..))
     }
 
-    /// As many lanes, holding integers of this width.
+    /// A type with the same number of lanes, each an integer of `bits` bits.
     pub(crate) fn integers(self, bits: u32) -> Type {
         Type::integer(bits).vector(self.lanes)
     }
 
-    /// As many lanes, holding floating-point numbers of this width.
+    /// A type with the same number of lanes, each a floating-point number of `bits` bits.
     pub(crate) fn floats(self, bits: u32) -> Type {
         Type::float(bits).vector(self.lanes)
     }
 
-    /// The value that a lane holds when given `value`, read with a sign.
+    /// Truncates `value` to the lane width and sign-extends it.
     pub(crate) fn signed(self, value: i128) -> i128 {
         let spare = 128_u32.saturating_sub(self.bits);
         value << spare >> spare
     }
 
-    /// The value that a lane holds when given `value`, read without a sign.
+    /// Truncates `value` to the lane width and zero-extends it.
     pub(crate) fn unsigned(self, value: i128) -> u128 {
         value as u128 & u128::MAX >> 128_u32.saturating_sub(self.bits)
     }
@@ -157,7 +158,7 @@ pub struct LegalTypes {
     pub vector_bits: u32,
 }
 
-/// How a machine holds a value.
+/// How a machine holds a value of some type. The steps are those of LLVM's type legalization.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Legalization {
     /// As it is, in one register.

@@ -15,7 +15,8 @@ use crate::{
 /// Every instruction has this size.
 const INSTRUCTION: Cost = Cost::one(4);
 
-/// The named instructions. Where several would do, one stands for all, or `op` does.
+/// The price of the listed instructions. Where several have the same cost, one mnemonic or the
+/// placeholder `op` stands for all.
 fn code(mnemonics: &str) -> Price {
     Price::of(mnemonics, |_| INSTRUCTION.bytes)
 }
@@ -33,7 +34,7 @@ pub(crate) fn describe(subtarget: Subtarget<'_>) -> Option<Box<dyn Target>> {
 
 impl Target for AArch64 {
     fn registers(&self) -> Registers {
-        // Registers are saved in pairs, so every other one comes free.
+        // Registers are saved in pairs, so the save and restore average one instruction per register.
         Registers { bits: 64, usable: 28, saved: 10, save: INSTRUCTION }
     }
 
@@ -66,7 +67,8 @@ impl Target for AArch64 {
         (scaled || (-256..256).contains(&offset)).then_some(Cost::FREE)
     }
 
-    /// `adrp` builds the page, and the rest goes into the user's offset field or an `add`.
+    /// `adrp` materializes the page. The low bits go into the user's offset field, or into an
+    /// `add`.
     fn symbol(&self, role: Role, folded: i64) -> Option<Symbol> {
         let steps = if matches!(role, Role::Address(_)) { 1 } else { 2 };
         let build = Build::reused(INSTRUCTION * steps, Reuse::Rebuild);
@@ -74,7 +76,7 @@ impl Target for AArch64 {
     }
 
     fn float(&self, role: Role, bits: Imm) -> Option<Float> {
-        // A second move is used only for speed, and is not counted on.
+        // The back end allows a second move only when optimizing for speed, so assume one.
         let literal = scalar::float_literal(bits, 1).filter(|_| role != Role::Stored);
         let literal = literal.or((role == Role::Stored).then(|| build::build(bits)))?;
         Some(Float { literal, load: INSTRUCTION })
@@ -95,7 +97,7 @@ impl Target for AArch64 {
     fn rule(&self, operation: Operation<'_>) -> Option<Price> {
         let on = Pricer::new(self, operation.ty);
         match operation.ty {
-            ty if ty.is_plain_vector(self) => vector::spanning(on, operation)
+            ty if ty.is_legal_or_split_vector(self) => vector::any_length(on, operation)
                 .or_else(|| ty.is_legal_vector(self).then(|| vector::legal(on, operation))?),
             ty if ty.is_vector() => None,
             ty if ty.is_float => scalar::float(on, operation),

@@ -1,4 +1,4 @@
-//! What AArch64 does to integers and floating-point numbers.
+//! AArch64's prices for scalar integer and floating-point operations.
 
 use super::build::build;
 use super::{INSTRUCTION, code};
@@ -62,7 +62,7 @@ fn is_power_above_two(value: i128) -> bool {
     value > 2 && value.unsigned_abs().is_power_of_two()
 }
 
-/// The shifts and adds that stand in for a multiplication, if any do.
+/// The price of the shifts and adds that replace a multiplication by `factor`, if any do.
 pub(super) fn multiply(factor: Imm) -> Option<Price> {
     let is_power = u64::is_power_of_two;
     let (value, odd) = (factor.signed(), factor.odd_part());
@@ -99,8 +99,8 @@ pub(super) fn float(on: Pricer<'_>, operation: Operation<'_>) -> Option<Price> {
     })
 }
 
-/// Builds a floating-point constant from its bits if that takes at most so many `moves`, and else loads
-/// it from a pool. `None` if one `fmov` is enough.
+/// Materializes a floating-point constant through an integer register if that takes at most `moves`
+/// moves, and otherwise loads it from a pool. `None` if a single `fmov` is enough.
 pub(super) fn float_literal(bits: Imm, moves: u32) -> Option<Build> {
     let integer = build(bits).cost;
     match bits.unsigned() {
@@ -112,7 +112,7 @@ pub(super) fn float_literal(bits: Imm, moves: u32) -> Option<Build> {
     }
 }
 
-/// `fmov` holds four bits of fraction, and an exponent from -3 to 4.
+/// Whether `fmov` can encode the number: four bits of fraction, and an exponent from -3 to 4.
 pub(super) fn is_float_immediate(ty: Type, bits: i128) -> bool {
     let (fraction, bias) = if ty.bits == 32 { (23, 127) } else { (52, 1023) };
     let exponent = (bits >> fraction & (bias * 2 + 1)) - bias;

@@ -1,4 +1,4 @@
-//! What NEON does to vectors.
+//! NEON's prices for vector operations.
 
 use std::sync::LazyLock;
 
@@ -8,11 +8,11 @@ use crate::Cast::{Extend, Resize, ToFloat, ToInteger, Truncate};
 use crate::Opcode::*;
 use crate::Operand::{Constant, Lanes, Register, Uniform};
 use crate::Sign::Unsigned;
-use crate::generic::{Pricer, image, repeated_unit};
+use crate::generic::{Pricer, constant_bytes, repeated_unit};
 use crate::shuffle::{Pattern, is_from_one_input};
 use crate::{Consumer, Cost, Imm, Operand, Operation, Operator, Predicate, Price, ShuffleTable};
 
-/// Three instructions are enough for any mask.
+/// NEON's perfect-shuffle table. Three instructions are enough for any mask.
 pub(super) static SHUFFLES: LazyLock<ShuffleTable> =
     LazyLock::new(|| ShuffleTable::new(operators(), 3));
 
@@ -40,7 +40,7 @@ fn operators() -> Vec<Operator> {
     operators
 }
 
-/// Operations on one register.
+/// Prices an operation on a legal vector, which fits in one register.
 pub(super) fn legal(on: Pricer<'_>, operation: Operation<'_>) -> Option<Price> {
     let Operation { opcode, ty, operand, .. } = operation;
     Some(match (opcode, ty.bits, operand) {
@@ -70,7 +70,7 @@ pub(super) fn legal(on: Pricer<'_>, operation: Operation<'_>) -> Option<Price> {
         (Extract(Some(0)), _, _) if ty.is_float => Price::FREE,
         (Extract(Some(_)) | Insert(Some(_)), _, _) => code("mov"),
         (Reduce(Add), _, _) | (Reduce(MinMax(_)), ..64, _) => code("addv fmov"),
-        // The last 64 bits are folded in a general register.
+        // The last 64 bits are reduced in a general-purpose register.
         (Reduce(And | Or | Xor), bits, _) if ty.bytes() == 8 => {
             code("fmov") + code("and") * (64 / bits).ilog2() + code("lsr").when(bits < 32)
         }
@@ -91,8 +91,8 @@ pub(super) fn legal(on: Pricer<'_>, operation: Operation<'_>) -> Option<Price> {
     })
 }
 
-/// Operations that have a rule however many registers they fill.
-pub(super) fn spanning(on: Pricer<'_>, operation: Operation<'_>) -> Option<Price> {
+/// Prices the operations whose rule applies to a vector of any number of registers.
+pub(super) fn any_length(on: Pricer<'_>, operation: Operation<'_>) -> Option<Price> {
     let Operation { opcode, ty, operand, .. } = operation;
     let registers = ty.registers(on.target);
     Some(match opcode {
@@ -122,9 +122,10 @@ pub(super) fn fuse(on: Pricer<'_>, feeder: Operation<'_>, user: Operation<'_>) -
     })
 }
 
-/// `movi`, or a general register copied to every lane, or a load.
+/// Materializes a vector constant: by `movi` or `fmov`, by `dup` from a general-purpose register,
+/// or by a load from the pool.
 fn constant(on: Pricer<'_>, operand: Operand<'_>) -> Price {
-    let build = match (repeated_unit(&image(on.ty, operand)), operand) {
+    let build = match (repeated_unit(&constant_bytes(on.ty, operand)), operand) {
         (Some(unit), _) if is_move_immediate(unit) => code("movi"),
         (_, Constant(bits)) if on.ty.is_float && is_float_immediate(on.ty, bits) => code("fmov"),
         (_, Constant(value)) => {

@@ -1,4 +1,4 @@
-//! Builds a constant from moves, or loads it from the literal pool.
+//! The cost of materializing a constant with moves, or of loading it from the literal pool.
 
 use super::{Arm, INSTRUCTION};
 use crate::{Build, Cost, Imm, Reuse};
@@ -17,13 +17,14 @@ pub(super) fn build(target: &Arm, imm: Imm) -> Build {
     }
 }
 
-/// Building a symbol's address.
+/// The cost of materializing a symbol's address.
 pub(super) fn address(target: &Arm) -> Build {
-    // A word is added to the program counter, so each place needs its own.
+    // The pool word is relative to the program counter, so sites cannot share it.
     let relative = Build::reused(INSTRUCTION * 2 + Cost::longer(4), Reuse::Rebuild);
     if target.mode.position_independent { relative } else { any_word(target) }
 }
 
+/// The fallback that materializes any 32-bit value: `movw` and `movt`, or a load from the pool.
 fn any_word(Arm { processor, mode }: &Arm) -> Build {
     match processor.move_halves && (processor.execute_only || !mode.min_size) {
         true => Build::reused(INSTRUCTION * 2, Reuse::Rebuild),

@@ -1,4 +1,4 @@
-//! The Arm instruction set of 32-bit Arm, in which every instruction takes four bytes.
+//! 32-bit Arm in Arm mode (A32), where every instruction takes four bytes.
 
 mod build;
 mod literal;
@@ -60,7 +60,7 @@ impl Target for Arm {
         (offset.unsigned_abs() < reach).then_some(Cost::FREE)
     }
 
-    /// The symbol alone goes into a register, and the offset is added to it.
+    /// Only the symbol's address is materialized. The user adds the offset.
     fn symbol(&self, role: Role, offset: i64) -> Option<Symbol> {
         let extra = match role {
             _ if offset == 0 => Some(Cost::FREE),

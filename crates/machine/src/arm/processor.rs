@@ -1,8 +1,8 @@
-//! What a 32-bit Arm processor has, whether a function is compiled as Arm or as Thumb.
+//! The features of a 32-bit Arm processor, which the Arm and Thumb targets share.
 
-use crate::subtarget::{Implied, Subtarget};
+use crate::subtarget::{ImpliedFeatures, Subtarget};
 
-const IMPLIED: Implied = &[
+const IMPLIED: ImpliedFeatures = &[
     ("cortex-m sc000 sc300 star-mc", "mclass"),
     ("cortex-m3 cortex-m4 cortex-m5 cortex-m7 cortex-m8 sc300 star-mc cortex-r", "thumb2 hwdiv"),
     ("cortex-m23", "v8m hwdiv"),
@@ -23,14 +23,15 @@ const IMPLIED: Implied = &[
 #[derive(Clone, Copy)]
 pub(crate) struct Processor {
     pub(crate) is_thumb: bool,
-    /// Armv6T2, which brought Thumb-2 and the instructions on bit fields.
+    /// Whether it has Armv6T2, which added Thumb-2 and the bit-field instructions.
     pub(crate) thumb2: bool,
-    /// `movw` and `movt`.
+    /// Whether `movw` and `movt` are available.
     pub(crate) move_halves: bool,
-    /// Code cannot be read, so there are no literal pools.
+    /// Whether code is unreadable as data, which rules out literal pools.
     pub(crate) execute_only: bool,
+    /// Whether it has the M-profile vector extension.
     pub(crate) mve: bool,
-    /// Division, in the function's instruction set.
+    /// Whether the function's instruction set has hardware division.
     pub(crate) divide: bool,
     /// The widest floating-point type done in hardware, or 0.
     pub(crate) float_bits: u32,

@@ -1,4 +1,4 @@
-//! Conversions, broken into the steps that machines have.
+//! Prices conversions by breaking them into the steps that machines support.
 
 use super::{Pricer, legalized, vector};
 use crate::Cast::{Extend, Resize, ToFloat, ToInteger, Transfer, Truncate};
@@ -6,7 +6,7 @@ use crate::Opcode::{self, And, Literal, Shl, Shr};
 use crate::Sign::{Signed, Unsigned};
 use crate::{Arithmetic, Cast, Legalization, Operation, Price, Role, Target};
 
-/// Whether a scalar conversion between these widths is a call.
+/// Whether a scalar conversion between these widths is a library call.
 pub(super) fn needs_library(target: &dyn Target, cast: Cast, from: u32, to: u32) -> bool {
     let is_soft = |bits| target.calls_library(Arithmetic::Float, bits);
     match cast {
@@ -27,10 +27,10 @@ pub(super) fn price(on: Pricer<'_>, operation: Operation<'_>, cast: Cast, from: 
 
 fn scalar(on: Pricer<'_>, operation: Operation<'_>, cast: Cast, from: u32) -> Price {
     let (to, word) = (on.ty.bits, on.word());
-    let again =
+    let recast =
         |ty, from| on.price(Operation { opcode: Opcode::Cast(cast, from), ty, ..operation });
     match (cast, on.ty.legalize(on.target)) {
-        // The upper bits are junk that is ignored.
+        // The upper bits are simply ignored from here on.
         (Truncate, _) => Price::FREE,
 
         (Extend(sign), Legalization::Expand(_, count)) => {
@@ -39,10 +39,10 @@ fn scalar(on: Pricer<'_>, operation: Operation<'_>, cast: Cast, from: u32) -> Pr
                 Signed => word.by(Shr(Signed), word.ty.bits - 1).when(emptied > 0),
                 Unsigned => word.by(Literal(Role::Assigned), 0) * emptied,
             };
-            again(word.ty, (from - 1) % word.ty.bits + 1) + fill
+            recast(word.ty, (from - 1) % word.ty.bits + 1) + fill
         }
 
-        (Extend(_) | ToInteger(_), Legalization::Promote(wide)) => again(wide, from),
+        (Extend(_) | ToInteger(_), Legalization::Promote(wide)) => recast(wide, from),
         (Extend(sign), _) => {
             let by_shifts = on.by(Shl, to - from) + on.by(Shr(sign), to - from);
             if sign == Signed { by_shifts } else { by_shifts.or(on.by(And, (1_i128 << from) - 1)) }
@@ -50,14 +50,15 @@ fn scalar(on: Pricer<'_>, operation: Operation<'_>, cast: Cast, from: u32) -> Pr
         (ToFloat(sign), _) if from < 32 => {
             let extend = Opcode::Cast(Extend(sign), from);
             on.price(Operation { opcode: extend, ty: on.ty.integers(32), ..operation })
-                + again(on.ty, 32)
+                + recast(on.ty, 32)
         }
         (Transfer, _) if on.target.calls_library(Arithmetic::Float, to) => Price::FREE,
-        _ => on.guess(),
+        _ => on.estimated_instruction(),
     }
 }
 
-/// Lanes change their width by a factor of two at a time, and their kind at an equal width.
+/// Prices a vector conversion as steps that each double or halve the lane width, or convert between
+/// integer and floating point at one width.
 fn lanes(on: Pricer<'_>, operation: Operation<'_>, cast: Cast, from: u32) -> Price {
     let (ty, to) = (on.ty, on.ty.bits);
     let step = |cast, from, ty| on.of(ty).op(Opcode::Cast(cast, from));
@@ -75,7 +76,7 @@ fn lanes(on: Pricer<'_>, operation: Operation<'_>, cast: Cast, from: u32) -> Pri
             step(Extend(sign), from, ty.integers(to)) + step(cast, to, ty)
         }
         ToInteger(_) if from > to => step(cast, from, ty.integers(from)) + step(Truncate, from, ty),
-        ToInteger(_) if from < to && on.of(ty.vector(2)).has(Opcode::Cast(cast, to)) => {
+        ToInteger(_) if from < to && on.of(ty.vector(2)).has_rule(Opcode::Cast(cast, to)) => {
             step(Resize, from, ty.floats(to)) + step(cast, to, ty)
         }
         _ if from == to => legalized(on, operation),

@@ -7,7 +7,8 @@ use crate::Operand::{Constant, Lanes, Register};
 use crate::Sign::{Signed, Unsigned};
 use crate::{Arithmetic, Cast, Legalization, Opcode, Operation, Price, Role, Sign};
 
-/// Unsigned powers of two never get here: they are already a shift or a mask.
+/// Prices a division or remainder by a constant. Unsigned powers of two never get here: they have
+/// already been simplified to a shift or a mask.
 pub(super) fn by_constant(on: Pricer<'_>, operation: Operation<'_>) -> Price {
     let Operation { opcode, ty, operand, .. } = operation;
     let sign = if matches!(opcode, Div(Signed) | Rem(Signed)) { Signed } else { Unsigned };
@@ -43,29 +44,30 @@ pub(super) fn by_constant(on: Pricer<'_>, operation: Operation<'_>) -> Price {
         && !on.target.calls_library(Arithmetic::Multiply, ty.bits * 2);
     let quotient = match (magics.as_deref(), sign) {
         (Some(&[magic]), _) if can_widen => by_wide_product(on, sign, magic),
-        (Some(magics), Signed) if on.has(MulHigh(sign)) => signed_by_upper_half(on, magics),
-        (Some(magics), Unsigned) if on.has(MulHigh(sign)) => unsigned_by_upper_half(on, magics),
+        (Some(magics), Signed) if on.has_rule(MulHigh(sign)) => signed_by_mul_high(on, magics),
+        (Some(magics), Unsigned) if on.has_rule(MulHigh(sign)) => unsigned_by_mul_high(on, magics),
         _ if ty.is_vector() => return vector::scalarize(on, operation),
         _ => return on.constant(operand) + on.price(operation.with(Register)),
     };
     match operand {
         _ if !is_remainder => quotient,
-        // Shifts and adds that end in a negation leave it to the subtraction.
-        Constant(divisor @ ..0) if !ty.is_vector() && on.word().has_with(Mul, operand) => {
+        // If the shift-and-add sequence would end in a negation, the subtraction becomes an add.
+        Constant(divisor @ ..0) if !ty.is_vector() && on.word().has_rule_with(Mul, operand) => {
             quotient + on.chain(Mul, operand, Sub).or(on.chain(Mul, Constant(-divisor), Add))
         }
         _ => quotient + on.chain(Mul, operand, Sub),
     }
 }
 
-/// A dividend in two registers has the same remainder as the sum of its halves, if the divisor's
-/// odd part divides a register full of ones. Less its remainder, it is divided by a multiplication.
+/// Prices an unsigned division of a two-register dividend, if the divisor's odd part divides a
+/// register of all ones. The dividend then has the same remainder as the sum of its halves.
+/// Subtracting that remainder makes the division exact, so it is a multiplication by the inverse.
 fn by_sum_of_halves(on: Pricer<'_>, divisor: u128, is_remainder: bool) -> Option<Price> {
     let word = on.word();
     let (ones, twos) = (word.ty.unsigned(-1), divisor.trailing_zeros());
     let odd = divisor.checked_shr(twos)?;
     let applies = !on.ty.is_vector() && on.ty.bits == word.ty.bits * 2 && divisor <= ones;
-    if !applies || !ones.is_multiple_of(odd) || !word.has(MulHigh(Unsigned)) {
+    if !applies || !ones.is_multiple_of(odd) || !word.has_rule(MulHigh(Unsigned)) {
         return None;
     }
     let carry = word.by(AddCarry, 0);
@@ -81,7 +83,7 @@ fn by_sum_of_halves(on: Pricer<'_>, divisor: u128, is_remainder: bool) -> Option
     Some(sum + word.by(Rem(Unsigned), odd as i128) + rest)
 }
 
-/// Adds 2^log - 1 to a negative dividend, so that a shift rounds it the right way.
+/// Prices adding 2^log - 1 to a negative dividend, so that the shift rounds towards zero.
 fn round_towards_zero(on: Pricer<'_>, log: u32) -> Price {
     let bits = on.ty.bits;
     let spread_sign = |on: Pricer<'_>| on.by(Shr(Signed), on.ty.bits - 1).when(log > 1);
@@ -103,7 +105,7 @@ fn round_towards_zero(on: Pricer<'_>, log: u32) -> Price {
     }
 }
 
-/// Adds a value that is first shifted right without its sign.
+/// Prices a logical right shift by `amount` that feeds an add.
 fn add_shifted(on: Pricer<'_>, amount: u32) -> Price {
     let add = |on: Pricer<'_>| on.chain(Shr(Unsigned), Constant(amount.into()), Add);
     let Legalization::Promote(wide) = on.ty.legalize(on.target) else { return add(on) };
@@ -111,7 +113,8 @@ fn add_shifted(on: Pricer<'_>, amount: u32) -> Price {
     add(on).or(wide.op(Cast(Cast::Extend(Unsigned), on.ty.bits)) + add(wide))
 }
 
-/// The whole product fits in a register, and one shift both takes its upper half and scales it.
+/// Prices a magic-number division whose full product fits in a register, so that one shift both
+/// extracts the upper half and scales it.
 fn by_wide_product(on: Pricer<'_>, sign: Sign, magic: Magic) -> Price {
     let Magic { pre_shift, multiplier, overflows, shift } = magic;
     let bits = on.ty.bits;
@@ -142,7 +145,8 @@ fn by_wide_product(on: Pricer<'_>, sign: Sign, magic: Magic) -> Price {
     }
 }
 
-fn signed_by_upper_half(on: Pricer<'_>, magics: &[Magic]) -> Price {
+/// Prices a signed magic-number division that uses a multiply-high, given each lane's magic number.
+fn signed_by_mul_high(on: Pricer<'_>, magics: &[Magic]) -> Price {
     let each = |opcode, value: fn(&Magic) -> i128| by_lane(on, opcode, magics, value);
     // A mask keeps the dividend for the lanes that must add it.
     let correction = each(And, |magic| -i128::from(magic.overflows)) + on.op(Add);
@@ -152,7 +156,9 @@ fn signed_by_upper_half(on: Pricer<'_>, magics: &[Magic]) -> Price {
         + add_shifted(on, on.ty.bits - 1)
 }
 
-fn unsigned_by_upper_half(on: Pricer<'_>, magics: &[Magic]) -> Price {
+/// Prices an unsigned magic-number division that uses a multiply-high, given each lane's magic
+/// number.
+fn unsigned_by_mul_high(on: Pricer<'_>, magics: &[Magic]) -> Price {
     let each = |opcode, value: &dyn Fn(&Magic) -> i128| by_lane(on, opcode, magics, value);
     // The upper half is averaged with the dividend. Where only some lanes need that, a
     // multiplication halves their difference and clears the others.
@@ -170,7 +176,7 @@ fn unsigned_by_upper_half(on: Pricer<'_>, magics: &[Magic]) -> Price {
         + each(Shr(Unsigned), &|magic| (magic.shift - u32::from(magic.overflows)).into())
 }
 
-/// The operation with a constant for each lane.
+/// Prices `opcode` with a constant operand that `value` picks from each lane's magic number.
 fn by_lane(
     on: Pricer<'_>,
     opcode: Opcode<'_>,

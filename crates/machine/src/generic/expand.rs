@@ -1,4 +1,4 @@
-//! Operations on an integer that fills several registers.
+//! Prices operations on an integer that is expanded into several registers.
 
 use super::{Pricer, divide};
 use crate::Opcode::*;
@@ -17,7 +17,8 @@ pub(super) fn price(on: Pricer<'_>, operation: Operation<'_>, count: u32) -> Pri
     };
     let lowest = part(word, operand, 0);
     let price = match (opcode, operand) {
-        // A half that takes several instructions is copied, not built again.
+        // If both halves are equal and take several instructions, the second is a copy of the
+        // first.
         (Literal(_), _)
             if count == 2
                 && part(word, operand, 1) == lowest
@@ -49,7 +50,7 @@ pub(super) fn price(on: Pricer<'_>, operation: Operation<'_>, count: u32) -> Pri
             on.with(Compare(Predicate::Less(sign), Consumer::Select), operand) + on.op(Select)
         }
         (Abs, _) => word.by(Shr(Signed), word.ty.bits - 1) + on.op(Xor) + on.op(Sub),
-        // Each part is worked on, and the right results are picked and joined.
+        // Estimate: the operation on each part, then selects and ors to combine the results.
         _ => ((word.op(opcode) + word.op(Or) + word.op(Select) * 2) * count).estimate(),
     };
     // An odd width needs masks and extensions that the rules above leave out.
@@ -64,8 +65,8 @@ fn part(word: Pricer<'_>, operand: Operand<'_>, index: u32) -> Operand<'static> 
     }
 }
 
-/// Whole parts move for nothing. The rest of the distance is a funnel shift for all but the last
-/// of the parts that remain, and the parts left empty are filled.
+/// Prices a shift by a constant. Moving whole parts is free. The rest of the distance takes a
+/// funnel shift for each remaining part but the last, and the vacated parts are filled.
 fn shift(word: Pricer<'_>, opcode: Opcode<'_>, amount: u32, count: u32) -> Price {
     let (emptied, rest) = (amount / word.ty.bits, amount % word.ty.bits);
     let top_bit = word.ty.bits - 1;

@@ -1,26 +1,30 @@
-//! Prices constant operands through the queries that the hoisting pass asks.
+//! Prices constant operands with the same target queries that the hoisting pass uses.
 
 use super::Pricer;
-use crate::price::Shared;
+use crate::price::SharedConstant;
 use crate::{Build, Cost, Imm, Operand, Price, Role, Type};
 
-/// An integer no wider than a register.
+/// Prices an integer operand no wider than a register.
 pub(super) fn integer(on: Pricer<'_>, role: Role, operand: Operand<'_>) -> Price {
     let Operand::Constant(value) = operand else { return Price::FREE };
     let literal = on.target.literal(role, Imm::new(value as i64, on.ty.bits));
     let Some(imm) = literal.needs else { return literal.extra.into() };
-    built(role, Shared::Integer(imm.signed()), on.target.build(imm)) + literal.extra
+    materialized(role, SharedConstant::Integer(imm.signed()), on.target.build(imm)) + literal.extra
 }
 
 pub(super) fn symbol(on: Pricer<'_>, role: Role, id: u64, offset: Operand<'_>) -> Price {
     let offset = if let Operand::Constant(offset) = offset { offset as i64 } else { 0 };
     match on.target.symbol(role, offset) {
-        Some(symbol) => built(role, Shared::Symbol(id, symbol.folded), symbol.build) + symbol.extra,
-        None => on.guess(),
+        Some(symbol) => {
+            materialized(role, SharedConstant::Symbol(id, symbol.folded), symbol.build)
+                + symbol.extra
+        }
+        None => on.estimated_instruction(),
     }
 }
 
-fn built(role: Role, constant: Shared, build: Build) -> Price {
+/// Prices materializing `constant`, shared with its other uses unless `role` prevents that.
+fn materialized(role: Role, constant: SharedConstant, build: Build) -> Price {
     let pool = Cost::longer(build.pool);
     match role {
         // The value goes to a register of its own, so only the pool entry is shared.
@@ -30,7 +34,7 @@ fn built(role: Role, constant: Shared, build: Build) -> Price {
 }
 
 /// The bytes of a constant that fits in a register, lowest lane first.
-pub(crate) fn image(ty: Type, operand: Operand<'_>) -> Vec<u8> {
+pub(crate) fn constant_bytes(ty: Type, operand: Operand<'_>) -> Vec<u8> {
     let lane = |value: i128| value.to_le_bytes().into_iter().take(ty.bits.div_ceil(8) as usize);
     operand.values(ty.lanes).into_iter().flat_map(lane).collect()
 }

@@ -1,31 +1,34 @@
-//! The multipliers that stand in for division by a constant (Granlund and Montgomery's method).
+//! The magic numbers that turn division by a constant into multiplication (Granlund and
+//! Montgomery's method).
 
-/// A quotient is the upper half of a product, shifted right.
+/// The parameters of a division that is done as the upper half of a product, shifted right.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Magic {
     /// How far the dividend is shifted right first.
     pub(super) pre_shift: u32,
     /// The low bits of the multiplier.
     pub(super) multiplier: i128,
-    /// Whether the multiplier has a bit too many, which the dividend must make up for.
+    /// Whether the multiplier is one bit too wide, so that the product needs a correction by the
+    /// dividend.
     pub(super) overflows: bool,
     /// How far the upper half is shifted right.
     pub(super) shift: u32,
 }
 
 impl Magic {
-    /// For a divisor of at least 2, and at most 64 bits.
+    /// The magic number for an unsigned divisor of at least 2. `bits` is at most 64.
     pub(super) fn unsigned(divisor: u128, bits: u32) -> Magic {
-        let after = |pre_shift: u32| {
+        let with_pre_shift = |pre_shift: u32| {
             let (multiplier, shift) = search(divisor >> pre_shift, 1 << (bits - pre_shift), bits);
             Magic { pre_shift, multiplier, overflows: multiplier >> bits != 0, shift }
         };
-        // Dividing out the twos first leaves a shorter dividend, for which a shorter multiplier does.
-        let magic = after(0);
-        if magic.overflows { after(divisor.trailing_zeros()) } else { magic }
+        // Shifting out the divisor's factors of two narrows the dividend, so a narrower multiplier
+        // is enough.
+        let magic = with_pre_shift(0);
+        if magic.overflows { with_pre_shift(divisor.trailing_zeros()) } else { magic }
     }
 
-    /// For a divisor whose magnitude is at least 2, and at most 64 bits.
+    /// The magic number for a signed divisor whose magnitude is at least 2. `bits` is at most 64.
     pub(super) fn signed(divisor: i128, bits: u32) -> Magic {
         let limit = (1 << (bits - 1)) + u128::from(divisor < 0);
         let (magnitude, shift) = match divisor.unsigned_abs() {
@@ -42,11 +45,11 @@ impl Magic {
 /// dividends below `limit`, and that multiplier.
 fn search(divisor: u128, limit: u128, bits: u32) -> (i128, u32) {
     // The rounding error does most harm to the last dividend before a multiple of the divisor.
-    let hardest = (limit - limit % divisor).saturating_sub(1);
+    let worst_dividend = (limit - limit % divisor).saturating_sub(1);
     let below_power = |shift: u32| u128::MAX >> (128 - bits - shift);
     let is_exact = |&shift: &u32| {
         let error = divisor - 1 - below_power(shift) % divisor;
-        hardest * error <= below_power(shift)
+        worst_dividend * error <= below_power(shift)
     };
     let shift = (0..bits).find(is_exact).unwrap_or(bits);
     ((below_power(shift) / divisor + 1) as i128, shift)

@@ -5,26 +5,26 @@ use crate::Opcode::{self, Add, Mul, Permute};
 use crate::Operand::Constant;
 use crate::{Access, Address, Imm, Price, Target, Type};
 
-/// Computes the address in a register.
+/// Prices computing the address into a register.
 pub(super) fn pointer(on: Pricer<'_>, Address { scale, offset }: Address) -> Price {
     let word = on.word();
     word.chain(Mul, Constant(scale.into()), Add).when(scale != 0) + word.by(Add, offset)
 }
 
-/// Leaves as much of the address as it can to the addressing mode, and computes the rest.
+/// Prices the cheapest split of an address between the addressing mode and explicit arithmetic.
 pub(super) fn access(on: Pricer<'_>, Address { scale, offset }: Address) -> Price {
     let access = Access { bytes: on.ty.bytes() };
     let word = on.word();
     let computed = |scale, offset| word.op(Opcode::Pointer(Address { scale, offset }));
     let indexed = |scale, offset| on.target.indexed(access, Address { scale, offset });
-    let keeping = |near: i64| {
-        Some(computed(scale, offset.wrapping_sub(near)) + on.target.offset(access, near)?)
+    let with_offset_field = |encoded: i64| {
+        Some(computed(scale, offset.wrapping_sub(encoded)) + on.target.offset(access, encoded)?)
     };
     let modes = [
-        keeping(offset),
+        with_offset_field(offset),
         // Offset fields commonly have twelve bits, with or without a sign.
-        keeping(offset & 0xfff),
-        keeping(Imm::new(offset, 12).signed()),
+        with_offset_field(offset & 0xfff),
+        with_offset_field(Imm::new(offset, 12).signed()),
         indexed(scale, offset).filter(|_| scale > 0).map(Price::from),
         indexed(1, offset).filter(|_| scale > 0).map(|extra| word.by(Mul, scale) + extra),
         indexed(scale, 0).filter(|_| scale > 0).map(|extra| word.by(Add, offset) + extra),
@@ -36,7 +36,8 @@ pub(super) fn access(on: Pricer<'_>, Address { scale, offset }: Address) -> Pric
     cheapest.into_iter().fold(computed(scale, offset), |plain, mode| mode.or(plain))
 }
 
-/// Plain accesses, and for each vector a permutation for every other vector that it mixes with.
+/// Estimates an interleaved access: a plain access for each vector, and a permute for each other
+/// vector that it exchanges lanes with.
 pub(super) fn interleaved(on: Pricer<'_>, access: Opcode<'_>, factor: u32) -> Price {
     let sources = factor.min(on.ty.lanes).max(2);
     ((on.op(access) + on.op(Permute) * (sources - 1)) * factor).estimate()

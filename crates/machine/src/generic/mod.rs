@@ -1,32 +1,38 @@
-//! The layer that every target inherits.
+//! Target-independent pricing, which every target inherits.
 //!
-//! An operation that the target has no rule for is rewritten into simpler ones, as a back end
-//! would rewrite it, and the target is asked about those. What cannot be rewritten is a guess.
+//! The input is an [`Operation`] and a [`Target`], and the output is a [`Price`]. An operation that
+//! the target has no rule for is rewritten into simpler ones, as a back end would legalize it, and
+//! those are priced in turn. What cannot be rewritten gets an estimate. On a 32-bit machine:
+//!
+//! ```text
+//! udiv i32 %x, 16   is priced as   lshr i32 %x, 4
+//! xor i64 %x, %y    is priced as   two of xor i32
+//! ```
 
 mod cast;
 mod divide;
 mod expand;
+mod legal;
 mod literal;
 mod magic;
 mod memory;
-mod native;
 mod promote;
 mod vector;
 
-pub(crate) use literal::{image, repeated_unit};
+pub(crate) use literal::{constant_bytes, repeated_unit};
 pub use memory::unroll_limit;
 
 use crate::Cast::Extend;
 use crate::Opcode::*;
 use crate::Operand::{Constant, Lanes, Register};
 use crate::Sign::Unsigned;
-use crate::price::Shared;
+use crate::price::SharedConstant;
 use crate::{Arithmetic, Imm, Legalization, Opcode, Operand, Operation, Price, Role, Target, Type};
 
 /// What `operation` costs on `target`. Copies between registers are not counted.
 ///
-/// It is simplified first: an unsigned division by 16 is a shift. Where the target has no
-/// [`rule`](Target::rule) for it, it is rewritten, and the pieces are priced.
+/// The operation is simplified first: an unsigned division by 16 is a shift. If the target has no
+/// [`rule`](Target::rule) for the result, it is rewritten, and the pieces are priced.
 ///
 /// | Without a rule | Becomes |
 /// |---|---|
@@ -57,7 +63,7 @@ pub fn price(target: &dyn Target, operation: Operation<'_>) -> Price {
     let on = Pricer::new(target, operation.ty);
     if operation.is_extended
         && matches!(operation.opcode, Cast(Extend(_), ..32))
-        && on.is_narrow_integer()
+        && on.is_one_register_integer()
     {
         return Price::FREE;
     }
@@ -98,7 +104,7 @@ pub fn price_fused(
     }
 }
 
-/// The operation in its simplest form, or `None` if it does nothing.
+/// The operation in its simplest form, or `None` if it is a no-op.
 fn simplified(mut operation: Operation<'_>) -> Option<Operation<'_>> {
     if let Cast(cast, from) = &mut operation.opcode {
         *from = Type::integer(*from).bits;
@@ -149,10 +155,13 @@ fn needs_library(target: &dyn Target, operation: Operation<'_>) -> bool {
     }
 }
 
+/// Prices an operation that the target has no rule for, by rewriting it into simpler ones.
 fn rewritten(on: Pricer<'_>, operation: Operation<'_>) -> Price {
     match operation.opcode {
         Symbol(role, id) => literal::symbol(on, role, id, operation.operand),
-        Literal(role) if on.is_narrow_integer() => literal::integer(on, role, operation.operand),
+        Literal(role) if on.is_one_register_integer() => {
+            literal::integer(on, role, operation.operand)
+        }
         Cast(cast, from) => cast::price(on, operation, cast, from),
         Pointer(address) => memory::pointer(on, address),
         Access(address) => memory::access(on, address),
@@ -162,16 +171,17 @@ fn rewritten(on: Pricer<'_>, operation: Operation<'_>) -> Price {
         Shuffle(mask) => vector::shuffle(on, mask),
         Reduce(step) => vector::reduce(on, *step),
         ReduceInOrder(step) => on.op(ExtractAll) + on.element().op(*step) * on.ty.lanes,
-        Switch(cases) => native::switch(on, cases),
+        Switch(cases) => legal::switch(on, cases),
         Call if on.ty.is_vector() => vector::scalarize(on, operation),
         Call | Jump | Branch | Return if on.ty != on.word().ty => on.word().op(operation.opcode),
         _ => legalized(on, operation),
     }
 }
 
+/// Prices an operation by applying the first legalization step for its type.
 fn legalized(on: Pricer<'_>, operation: Operation<'_>) -> Price {
     match on.ty.legalize(on.target) {
-        Legalization::Legal => native::price(on, operation),
+        Legalization::Legal => legal::price(on, operation),
         Legalization::Promote(wide) => promote::price(on, operation, wide),
         Legalization::Expand(_, count) => expand::price(on, operation, count),
         Legalization::Soften => on.price(softened(operation)),
@@ -181,7 +191,7 @@ fn legalized(on: Pricer<'_>, operation: Operation<'_>) -> Price {
     }
 }
 
-/// What needs no library is done on the number's bits.
+/// Turns a soft-float operation that needs no library call into an integer operation on the bits.
 fn softened(operation: Operation<'_>) -> Operation<'_> {
     let ty = operation.ty.integers(operation.ty.bits);
     let sign = i128::MIN >> 128_u32.saturating_sub(ty.bits);
@@ -192,7 +202,10 @@ fn softened(operation: Operation<'_>) -> Operation<'_> {
     }
 }
 
-/// Prices operations on one type. Rules use it to spell out a sequence.
+/// A target and a type, with shorthands for pricing operations on that type.
+///
+/// Rules use it to spell out instruction sequences. The variable is called `on`, for the type that
+/// is operated on: `on.by(Shl, 3) + on.op(Add)` is a shift by 3 followed by a register add.
 #[derive(Clone, Copy)]
 pub(crate) struct Pricer<'t> {
     pub(crate) target: &'t dyn Target,
@@ -204,15 +217,17 @@ impl<'t> Pricer<'t> {
         Pricer { target, ty }
     }
 
+    /// A pricer for `ty` on the same target.
     pub(crate) fn of(self, ty: Type) -> Pricer<'t> {
         Pricer { ty, ..self }
     }
 
+    /// A pricer for one lane of the type.
     pub(crate) fn element(self) -> Pricer<'t> {
         self.of(self.ty.element())
     }
 
-    /// For integers as wide as a register.
+    /// A pricer for integers as wide as a register.
     pub(crate) fn word(self) -> Pricer<'t> {
         self.of(Type::integer(self.target.registers().bits))
     }
@@ -221,31 +236,35 @@ impl<'t> Pricer<'t> {
         price(self.target, operation)
     }
 
-    /// The operation on registers.
+    /// The price of `opcode` with all operands in registers.
     pub(crate) fn op(self, opcode: Opcode<'_>) -> Price {
         self.with(opcode, Register)
     }
 
-    /// The operation with a constant operand.
+    /// The price of `opcode` with the constant `value` as its second operand.
     pub(crate) fn by(self, opcode: Opcode<'_>, value: impl Into<i128>) -> Price {
         self.with(opcode, Constant(value.into()))
     }
 
+    /// The price of `opcode` with this second operand.
     pub(crate) fn with(self, opcode: Opcode<'_>, operand: Operand<'_>) -> Price {
         self.price(Operation::new(opcode, self.ty).with(operand))
     }
 
-    /// Having a constant operand ready for an instruction that cannot hold it.
+    /// The price of materializing `operand` for an instruction that cannot encode it. Free if the
+    /// operand is not constant.
     pub(crate) fn constant(self, operand: Operand<'_>) -> Price {
         if operand.is_constant() { self.with(Literal(Role::Other), operand) } else { Price::FREE }
     }
 
-    /// Building a vector or a floating-point constant, which later uses get for nothing.
+    /// Charges `build` for the first use of a vector or floating-point constant, and nothing for
+    /// later uses.
     pub(crate) fn shared(self, constant: Operand<'_>, build: Price) -> Price {
-        Price::shared(Shared::Image(image(self.ty, constant)), build.cost())
+        Price::shared(SharedConstant::Bytes(constant_bytes(self.ty, constant)), build.cost())
     }
 
-    /// `feeder` with this operand, then `user` on its result, in one if the target can.
+    /// The price of `feeder` with this operand, followed by `user` on its result. The two are fused
+    /// if the target can fuse them.
     pub(crate) fn chain(self, feeder: Opcode<'_>, operand: Operand<'_>, user: Opcode<'_>) -> Price {
         let user = Operation::new(user, self.ty);
         let feeder = Operation::new(feeder, self.ty).with(operand);
@@ -253,21 +272,21 @@ impl<'t> Pricer<'t> {
             .unwrap_or_else(|| self.price(feeder) + self.price(user))
     }
 
-    /// Whether the target has a rule of its own for the operation on registers.
-    fn has(self, opcode: Opcode<'_>) -> bool {
-        self.has_with(opcode, Register)
+    /// Whether the target has its own rule for `opcode` with register operands.
+    fn has_rule(self, opcode: Opcode<'_>) -> bool {
+        self.has_rule_with(opcode, Register)
     }
 
-    fn has_with(self, opcode: Opcode<'_>, operand: Operand<'_>) -> bool {
+    fn has_rule_with(self, opcode: Opcode<'_>, operand: Operand<'_>) -> bool {
         self.target.rule(Operation::new(opcode, self.ty).with(operand)).is_some()
     }
 
-    fn is_narrow_integer(self) -> bool {
+    fn is_one_register_integer(self) -> bool {
         !self.ty.is_float && !self.ty.is_vector() && self.ty.bits <= self.word().ty.bits
     }
 
-    /// One instruction, of the size that building a small number takes.
-    fn guess(self) -> Price {
+    /// An estimate of one instruction, as long as the one that materializes a small number.
+    fn estimated_instruction(self) -> Price {
         Price::from(self.target.build(Imm::new(1, self.word().ty.bits)).cost).estimate()
     }
 

@@ -1,4 +1,4 @@
-//! Vectors that are too long or lack an instruction, and moves between lanes.
+//! Prices vector operations that must be split or scalarized, lane moves, shuffles and reductions.
 
 use super::Pricer;
 use crate::Cast::{Resize, ToInteger};
@@ -7,7 +7,7 @@ use crate::Operand::{Constant, Lanes, Register};
 use crate::shuffle::{Pattern, perfect_shuffle};
 use crate::{Address, Legalization, Opcode, Operation, Price, Type};
 
-/// The operation on each of `count` registers.
+/// Prices an operation on a vector that is split into `count` registers of type `part`.
 pub(super) fn split(on: Pricer<'_>, operation: Operation<'_>, part: Type, count: u32) -> Price {
     let is_promoted = part.element().legalize(on.target) != Legalization::Legal;
     match (operation.opcode, operation.operand) {
@@ -21,8 +21,8 @@ pub(super) fn split(on: Pricer<'_>, operation: Operation<'_>, part: Type, count:
     }
 }
 
-/// Whether llc gives up on a vector multiplication for these divisors, once it has split a vector
-/// whose lanes are narrower than any scalar.
+/// Whether llc scalarizes a division by these divisors instead of using a vector multiplication.
+/// This applies once it has split a vector whose lanes are narrower than any legal scalar.
 fn divides_lane_by_lane(operation: Operation<'_>) -> bool {
     match (operation.opcode, operation.operand) {
         (Div(_) | Rem(_), Constant(divisor)) => divisor < 0,
@@ -33,7 +33,7 @@ fn divides_lane_by_lane(operation: Operation<'_>) -> bool {
     }
 }
 
-/// Takes the inputs apart, works on each lane, and puts the result together.
+/// Prices extracting the inputs' lanes, operating on each, and reassembling the result.
 pub(super) fn scalarize(on: Pricer<'_>, operation: Operation<'_>) -> Price {
     let Operation { opcode, ty, operand, .. } = operation;
     let input = match opcode {
@@ -52,7 +52,7 @@ pub(super) fn scalarize(on: Pricer<'_>, operation: Operation<'_>) -> Price {
     on.of(input).op(ExtractAll) * operation.inputs() + work + on.op(InsertAll)
 }
 
-/// Moves a legal vector to or from scalar registers, a lane at a time.
+/// Prices moving a legal vector to or from scalar registers, one lane at a time.
 pub(super) fn every_lane(on: Pricer<'_>, opcode: Opcode<'_>) -> Price {
     let lanes = 0..on.ty.lanes;
     // A floating-point register is the first lane of a vector register.
@@ -65,7 +65,7 @@ pub(super) fn every_lane(on: Pricer<'_>, opcode: Opcode<'_>) -> Price {
     }
 }
 
-/// Reads or replaces one lane.
+/// Prices extracting or inserting one lane.
 pub(super) fn lane(on: Pricer<'_>, operation: Operation<'_>, lane: Option<u32>) -> Price {
     let is_insert = matches!(operation.opcode, Insert(_));
     match (on.ty.legalize(on.target), lane) {
@@ -85,7 +85,7 @@ pub(super) fn lane(on: Pricer<'_>, operation: Operation<'_>, lane: Option<u32>) 
             on.price(operation.on(wide).with(Register))
         }
         (Legalization::Scalarize, _) => Price::FREE,
-        _ => on.guess(),
+        _ => on.estimated_instruction(),
     }
 }
 
@@ -109,7 +109,8 @@ pub(super) fn shuffle(on: Pricer<'_>, mask: &[Option<u32>]) -> Price {
     }
 }
 
-/// A tree: the upper half of the lanes is combined with the lower half until one lane is left.
+/// Prices a tree reduction: the upper half of the lanes is combined with the lower half until one
+/// lane is left.
 pub(super) fn reduce(on: Pricer<'_>, step: Opcode<'_>) -> Price {
     let half = on.of(on.ty.vector(on.ty.lanes.div_ceil(2)));
     match on.ty.legalize(on.target) {
@@ -119,7 +120,7 @@ pub(super) fn reduce(on: Pricer<'_>, step: Opcode<'_>) -> Price {
             on.of(wide).op(Reduce(&step)).estimate()
         }
         Legalization::Split(..) => half.op(step) + half.op(Reduce(&step)),
-        _ if on.ty.lanes == 2 && step == Mul && !on.has(step) => {
+        _ if on.ty.lanes == 2 && step == Mul && !on.has_rule(step) => {
             on.op(ExtractAll) + on.element().op(step)
         }
         _ if on.ty.lanes == 2 => on.op(Permute) + on.op(step) + on.op(Extract(Some(0))),

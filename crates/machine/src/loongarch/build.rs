@@ -1,4 +1,5 @@
-//! Builds a constant from up to four fields, each of which extends its sign over those above it.
+//! The cost of materializing a constant from up to four fields, each of which is sign-extended over
+//! the fields above it.
 
 use super::INSTRUCTION;
 use crate::immediate::fits_signed;
@@ -21,7 +22,7 @@ pub(super) fn build(imm: Imm) -> Build {
     Build { via, ..(INSTRUCTION * (1 + u32::from(is_split) + upper)).into() }
 }
 
-/// Whether `bstrins.d` makes the value by copying the bottom of its low word further up.
+/// Whether `bstrins.d` produces `value` by copying the bottom of its low word further up.
 fn is_word_inserted_in_itself(value: i64) -> bool {
     let word = i64::from(value as i32);
     let changed = value ^ word;

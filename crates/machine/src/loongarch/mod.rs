@@ -26,7 +26,8 @@ pub(crate) fn describe(subtarget: Subtarget<'_>) -> Option<Box<dyn Target>> {
 
 impl Target for LoongArch {
     fn registers(&self) -> Registers {
-        // A branch compares only registers, so one is left for the small bounds that llc keeps.
+        // Branches compare only registers, so one register is set aside for the small comparison
+        // bounds that llc keeps live.
         Registers { bits: 64, usable: 26, saved: 9, save: INSTRUCTION * 2 }
     }
 
@@ -50,19 +51,20 @@ impl Target for LoongArch {
     }
 
     fn offset(&self, access: Access, offset: i64) -> Option<Cost> {
-        // `ldptr` and `stptr` count in words.
+        // `ldptr` and `stptr` scale their offset by four.
         let reach = if matches!(access.bytes, 4 | 8) && offset % 4 == 0 { 16 } else { 12 };
         fits_signed(offset, reach).then_some(Cost::FREE)
     }
 
-    /// `pcalau12i` builds the page, and the rest goes into the user's offset field or an `addi`.
+    /// `pcalau12i` materializes the page. The low bits go into the user's offset field, or into an
+    /// `addi`.
     fn symbol(&self, role: Role, folded: i64) -> Option<Symbol> {
         let steps = if matches!(role, Role::Address(_)) { 1 } else { 2 };
         let build = Build::reused(INSTRUCTION * steps, Reuse::Rebuild);
         Some(Symbol { extra: Cost::FREE, build, folded })
     }
 
-    /// A word that is loaded back is extended again before it is compared.
+    /// Two instructions, because a reloaded 32-bit value is extended again before it is compared.
     fn spill(&self) -> Cost {
         INSTRUCTION * 2
     }

@@ -1,4 +1,4 @@
-//! Builds a constant from halfwords, rotations and masks.
+//! The cost of materializing a constant from halfwords, rotations and masks.
 
 use super::INSTRUCTION;
 use crate::immediate::fits_signed;
@@ -12,6 +12,7 @@ pub(super) fn build(imm: Imm) -> Build {
     Build { via, ..(INSTRUCTION * steps).into() }
 }
 
+/// The number of instructions that materialize `value`.
 fn steps(value: i64) -> u32 {
     let [low, high] = [0xffff, 0xffff_0000].map(|half| u32::from(value & half != 0));
     match value {
@@ -26,8 +27,8 @@ fn steps(value: i64) -> u32 {
     }
 }
 
-/// Whether one instruction makes the value by rotating a signed number of so many `bits`, and
-/// clearing the ends of the result.
+/// Whether one instruction produces `value` by rotating a signed `bits`-bit number and clearing the
+/// ends of the result.
 fn is_rotated(value: i64, bits: u32) -> bool {
     let above = !(u64::MAX >> value.leading_zeros()) as i64;
     let below = value.wrapping_sub(1) & !value;

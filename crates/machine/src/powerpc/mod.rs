@@ -1,6 +1,6 @@
 //! 64-bit PowerPC, without the prefixed instructions of Power10.
 //!
-//! Addresses of symbols stay where they are: llc puts a module's own data behind one anchor unaided.
+//! Symbol addresses are not hoisted: llc already addresses a module's own data from one anchor.
 
 mod build;
 mod literal;
@@ -51,7 +51,7 @@ impl Target for PowerPc {
     }
 
     fn offset(&self, access: Access, offset: i64) -> Option<Cost> {
-        // `ld` and `std` count in words.
+        // The offset of `ld` and `std` must be a multiple of four.
         (fits_signed(offset, 16) && (access.bytes < 8 || offset % 4 == 0)).then_some(Cost::FREE)
     }
 

@@ -1,4 +1,4 @@
-//! Which literals RISC-V instructions hold in place.
+//! Which constants RISC-V instructions can encode as immediates.
 
 use super::RiscV;
 use super::build::upper_part;
@@ -13,7 +13,7 @@ pub(super) fn literal(target: &RiscV, role: Role, imm: Imm) -> Literal {
     }
     let small = imm.fits_signed(12);
     let one_bit = |imm: Imm| target.single_bit && imm.unsigned().is_power_of_two();
-    let second_step = Literal::inline(target.instruction(true));
+    let one_more_instruction = Literal::inline(target.instruction(true));
     match role {
         Role::Argument | Role::Assigned => Literal::register(imm),
         _ if imm.signed() == 0 => Literal::FREE,
@@ -23,14 +23,16 @@ pub(super) fn literal(target: &RiscV, role: Role, imm: Imm) -> Literal {
         Role::Or | Role::Xor if one_bit(imm) => Literal::FREE,
         Role::And if one_bit(imm.inverted()) => Literal::FREE,
         // Two shifts clear either end of a register.
-        Role::And if imm.is_low_mask() => second_step,
-        Role::And if imm.is_run() && imm.unsigned().leading_zeros() == 32 && imm.bits() > 32 => {
-            second_step
+        Role::And if imm.is_low_mask() => one_more_instruction,
+        Role::And
+            if imm.is_run_of_ones() && imm.unsigned().leading_zeros() == 32 && imm.bits() > 32 =>
+        {
+            one_more_instruction
         }
-        Role::And if imm.inverted().is_low_mask() && !imm.fits_signed(32) => second_step,
+        Role::And if imm.inverted().is_low_mask() && !imm.fits_signed(32) => one_more_instruction,
         // A bound that is a power of two is a shift and a test against zero.
-        Role::Compare(Order::Unsigned) if !small && (imm.is_low_mask() || imm.is_run()) => {
-            second_step
+        Role::Compare(Order::Unsigned) if !small && (imm.is_low_mask() || imm.is_run_of_ones()) => {
+            one_more_instruction
         }
         Role::Compare(Order::Signed) if matches!(imm.signed(), -1 | 1) => Literal::FREE,
         Role::Address(access) => {

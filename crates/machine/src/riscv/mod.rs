@@ -5,13 +5,13 @@ mod literal;
 mod scalar;
 
 use crate::immediate::fits_signed;
-use crate::subtarget::{Implied, Subtarget};
+use crate::subtarget::{ImpliedFeatures, Subtarget};
 use crate::{
     Access, Arithmetic, Build, Cost, Derivation, Family, Float, Imm, LegalTypes, Literal, Mode,
     Operation, Price, Registers, Reuse, Role, Symbol, Target,
 };
 
-const IMPLIED: Implied = &[
+const IMPLIED: ImpliedFeatures = &[
     ("sifive-e sifive-s", "m c"),
     ("sifive-e24 sifive-e34 sifive-e76", "f"),
     ("sifive-s54 sifive-s76 sifive-u andes-a andes-n", "m c f d"),
@@ -44,7 +44,8 @@ struct RiscV {
     /// Zcb, which compresses `not` and the extensions.
     more_compressed: bool,
     unaligned_loads: bool,
-    /// A longer sequence is slower than a load, so the constant goes to a pool.
+    /// The most instructions spent on materializing a constant. A longer sequence is slower than a
+    /// load, so the constant goes to a pool.
     longest_build: u32,
     mode: Mode,
 }
@@ -88,7 +89,7 @@ pub(crate) fn from_name(name: &str) -> Option<(&'static str, String)> {
 }
 
 impl RiscV {
-    /// One instruction, which is `short` if the C extension has a two-byte form of it.
+    /// The cost of one instruction. `short` says whether the C extension has a two-byte form of it.
     fn instruction(&self, short: bool) -> Cost {
         Cost::one(if short && self.compressed { 2 } else { 4 })
     }
@@ -137,11 +138,12 @@ impl Target for RiscV {
         fits_signed(offset, 12).then_some(Cost::longer(if has_short_form { 2 } else { 0 }))
     }
 
-    /// `lui` or `auipc` builds the upper part, and the lower goes into the user's offset field or an `addi`.
+    /// `lui` or `auipc` materializes the upper part. The lower part goes into the user's offset
+    /// field, or into an `addi`.
     fn symbol(&self, role: Role, folded: i64) -> Option<Symbol> {
         let (extra, build) = match role {
             Role::Address(access) => (self.offset(access, -1)?, Cost::one(4).into()),
-            // Nothing builds the pair of `auipc` and `addi` again.
+            // The back end cannot rematerialize an `auipc` and `addi` pair.
             _ if self.mode.position_independent => (Cost::FREE, Cost::new(8, 2).into()),
             _ => (Cost::FREE, Build::reused(Cost::new(8, 2), Reuse::Rebuild)),
         };

@@ -1,4 +1,4 @@
-//! What RISC-V does to integers and floating-point numbers.
+//! RISC-V's prices for scalar integer and floating-point operations.
 
 use super::{RiscV, build};
 use crate::Cast::{Extend, Resize, ToFloat, ToInteger, Transfer};
@@ -35,7 +35,8 @@ pub(super) fn rule(target: &RiscV, operation: Operation<'_>) -> Option<Price> {
     }
 }
 
-/// RV64 has a form of most instructions that works on words.
+/// Prices operations on register-wide integers, and on 32-bit words, for which RV64 has a form of
+/// most instructions.
 fn integer(target: &RiscV, on: Pricer<'_>, operation: Operation<'_>) -> Option<Price> {
     let Operation { opcode, ty, operand, is_extended } = operation;
     let code = |mnemonics| target.code(mnemonics);
@@ -68,7 +69,7 @@ fn integer(target: &RiscV, on: Pricer<'_>, operation: Operation<'_>) -> Option<P
                 + on.price(operation.on(on.word().ty))
         }
         (Compare(predicate, Consumer::Value), _) => code(set_if(predicate, operand)?),
-        // A branch compares as it goes, and a select is a branch around a copy.
+        // A branch does its own comparison, and a select is a branch around a copy.
         (Compare(..), Register) => Price::FREE,
         (Branch | Select, Register) => code("bne"),
         (Jump | Return, _) => code("j"),
@@ -84,6 +85,7 @@ fn integer(target: &RiscV, on: Pricer<'_>, operation: Operation<'_>) -> Option<P
     })
 }
 
+/// Prices operations on 8-bit and 16-bit integers.
 fn narrow(target: &RiscV, on: Pricer<'_>, operation: Operation<'_>) -> Option<Price> {
     Some(match (operation.opcode, operation.operand) {
         (Load | Store, Register) => target.code("lbu"),
@@ -97,7 +99,7 @@ fn narrow(target: &RiscV, on: Pricer<'_>, operation: Operation<'_>) -> Option<Pr
     })
 }
 
-/// Integers that fill two registers.
+/// Prices operations on integers that fill two registers.
 fn pair(target: &RiscV, operation: Operation<'_>) -> Option<Price> {
     Some(target.code(match (operation.opcode, operation.operand) {
         (Shl | Shr(Unsigned), Register) => "addi sll bltz j sll not srli srl or srai and",
@@ -138,7 +140,7 @@ fn extend(target: &RiscV, sign: Sign, from: u32) -> &'static str {
     }
 }
 
-/// A comparison whose outcome goes to a register.
+/// The mnemonics of a comparison whose result goes to a register.
 fn set_if(predicate: Predicate, operand: Operand<'_>) -> Option<&'static str> {
     Some(match (predicate, operand) {
         (Equal | NotEqual, Constant(0)) => "seqz",
@@ -149,7 +151,7 @@ fn set_if(predicate: Predicate, operand: Operand<'_>) -> Option<&'static str> {
     })
 }
 
-/// The shifts and adds that stand in for a multiplication, if any do.
+/// The price of the shifts and adds that replace a multiplication by `factor`, if any do.
 pub(super) fn multiply(target: &RiscV, factor: Imm) -> Option<Price> {
     let is_power = u64::is_power_of_two;
     let (value, odd) = (factor.signed(), factor.odd_part());

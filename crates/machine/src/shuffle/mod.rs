@@ -1,4 +1,8 @@
 //! Perfect shuffles: the cheapest instruction sequence for every four-lane mask.
+//!
+//! The input is a target's permute instructions, as [`Operator`]s. The output is a
+//! [`ShuffleTable`], which maps each mask to a shortest [`Sequence`] of them. Its documentation has
+//! an example.
 
 mod pattern;
 mod search;
@@ -12,11 +16,12 @@ use crate::{Target, Type};
 /// An instruction that rearranges four lanes.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Operator {
-    /// What to call it in a sequence.
+    /// The mnemonic to print in a sequence.
     pub name: String,
-    /// Where each lane of its result comes from: 0 to 3 in its first input, 4 to 7 in its second.
+    /// The source of each result lane: 0 to 3 in the first input, 4 to 7 in the second.
     pub lanes: [u8; 4],
-    /// Whether its second input must be an input of the shuffle, and not an intermediate.
+    /// Whether the second input must be an input of the shuffle, rather than an intermediate
+    /// result.
     pub reads_original: bool,
 }
 
@@ -34,31 +39,31 @@ impl Operator {
 /// One instruction of a sequence.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Permutation<'a> {
-    /// What it does.
+    /// The instruction.
     pub operator: &'a Operator,
-    /// What it reads: 0 and 1 are the shuffle's inputs, and 2 onwards the results of earlier steps.
+    /// The operands: 0 and 1 are the shuffle's inputs, and 2 onwards the results of earlier steps.
     pub inputs: [u8; 2],
 }
 
-/// Instructions that carry out a shuffle. The last one gives the result, and with none the result
-/// is one of the inputs.
+/// The instructions that carry out a shuffle. The last one gives the result. If there are none, the
+/// result is one of the inputs.
 #[derive(Clone, Copy, Debug)]
 pub struct Sequence<'a> {
     operators: &'a [Operator],
-    steps: &'a [search::Choice],
+    steps: &'a [search::Step],
 }
 
 impl<'a> Sequence<'a> {
     /// The instructions, in order.
     pub fn steps(self) -> impl ExactSizeIterator<Item = Permutation<'a>> {
-        self.steps.iter().map(move |choice| Permutation {
-            operator: &self.operators[choice.operator],
-            inputs: choice.inputs,
+        self.steps.iter().map(move |step| Permutation {
+            operator: &self.operators[step.operator],
+            inputs: step.inputs,
         })
     }
 }
 
-/// Reads `t1 = zip1 a, b; t2 = rev t1`.
+/// Formats the sequence as in `t1 = zip1 a, b; t2 = rev t1`.
 impl fmt::Display for Sequence<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let name = |value: u8| match value {
@@ -79,8 +84,9 @@ impl fmt::Display for Sequence<'_> {
 
 /// A shortest sequence for each of the 6,561 masks over two four-lane inputs.
 ///
-/// It tries all programs of one step, then two, then three. With NEON's operators 31 masks are free, 756
-/// take one instruction, 3,690 two and 2,084 three. Other shuffles are priced by their pattern.
+/// The search tries all programs of one step, then two, then three. With NEON's operators 31 masks
+/// are free, 756 take one instruction, 3,690 two and 2,084 three. Shuffles with other lane counts
+/// are priced by the pattern of their mask.
 ///
 /// ```
 /// use consthoist_target::{Operator, ShuffleTable};
@@ -93,7 +99,7 @@ impl fmt::Display for Sequence<'_> {
 #[derive(Clone, Debug)]
 pub struct ShuffleTable {
     operators: Vec<Operator>,
-    sequences: Vec<Option<Vec<search::Choice>>>,
+    sequences: Vec<Option<Vec<search::Step>>>,
 }
 
 impl ShuffleTable {

@@ -3,15 +3,15 @@
 /// The shape of a shuffle's mask.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Pattern {
-    /// The start of one input, or of both, as it stands.
+    /// The leading lanes of one input, or of both concatenated, unchanged.
     Identity,
-    /// One lane, everywhere.
+    /// One lane, copied to every position.
     Splat,
     /// Alternate lanes from the same half of each input.
     Zip,
     /// Every other lane.
     Unzip,
-    /// Consecutive lanes, from somewhere in the middle.
+    /// Consecutive lanes, starting at some offset into the inputs.
     Slide,
     /// Each lane stays in its place, and comes from either input.
     Blend,
@@ -19,7 +19,7 @@ pub(crate) enum Pattern {
 }
 
 impl Pattern {
-    /// Classifies a mask over two inputs of so many `lanes`.
+    /// Classifies a mask over two inputs of `lanes` lanes each.
     pub(crate) fn of(mask: &[Option<u32>], lanes: u32) -> Pattern {
         let defined = || (0_u32..).zip(mask).filter_map(|(to, from)| Some((to, (*from)?)));
         let Some((first_to, first_from)) = defined().next() else { return Pattern::Identity };

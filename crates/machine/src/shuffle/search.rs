@@ -1,4 +1,4 @@
-//! Enumerates straight-line programs in order of length.
+//! Fills the perfect-shuffle table by enumerating straight-line programs in order of length.
 //!
 //! A step may read any earlier result, so an intermediate that two steps need is counted once.
 
@@ -12,20 +12,20 @@ pub(super) const ANY: u8 = 8;
 
 const INPUTS: [Mask; 2] = [[0, 1, 2, 3], [4, 5, 6, 7]];
 
-/// An operator, by its place in the set, and the values that it reads.
+/// One step of a program: an index into the operators, and the values that the operator reads.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Choice {
+pub(super) struct Step {
     pub(super) operator: usize,
     pub(super) inputs: [u8; 2],
 }
 
-/// A mask's place in the table.
+/// The index of `mask` in the table.
 pub(super) fn index(mask: Mask) -> usize {
     mask.into_iter().fold(0, |index, lane| index * 9 + usize::from(lane))
 }
 
 /// A shortest program for each mask that has one of at most `longest` steps.
-pub(super) fn shortest(operators: &[Operator], longest: u8) -> Vec<Option<Vec<Choice>>> {
+pub(super) fn shortest(operators: &[Operator], longest: u8) -> Vec<Option<Vec<Step>>> {
     let size = index([ANY; 4]) + 1;
     let mut search = Search {
         operators,
@@ -45,13 +45,14 @@ struct Search<'a> {
     operators: &'a [Operator],
     /// The inputs, then the result of each step of the program so far.
     values: Vec<Mask>,
-    program: Vec<Choice>,
-    table: Vec<Option<Vec<Choice>>>,
+    program: Vec<Step>,
+    table: Vec<Option<Vec<Step>>>,
+    /// How many masks have no program yet.
     missing: usize,
 }
 
 impl Search<'_> {
-    /// Tries every way to add so many steps to the program.
+    /// Tries every way to add `steps` more steps to the program.
     fn extend(&mut self, steps: u8) {
         let mut options = self.options(steps == 1);
         if steps > 1 {
@@ -59,11 +60,11 @@ impl Search<'_> {
             options.sort_by_key(|&(result, _)| result);
             options.dedup_by_key(|&mut (result, _)| result);
         }
-        for (result, choice) in options {
+        for (result, step) in options {
             if self.missing == 0 {
                 return;
             }
-            self.program.push(choice);
+            self.program.push(step);
             if steps == 1 {
                 self.record(result);
             } else {
@@ -76,10 +77,10 @@ impl Search<'_> {
     }
 
     /// The steps that could come next and yield something new, with their results.
-    fn options(&self, is_last: bool) -> Vec<(Mask, Choice)> {
+    fn options(&self, is_last: bool) -> Vec<(Mask, Step)> {
         let count = self.values.len() as u8;
         let pairs = (0..count).flat_map(|first| (0..count).map(move |second| [first, second]));
-        // A last step that ignores the one before it would end a shorter program too.
+        // A last step that ignores the previous result would also end a shorter program.
         let is_needed = |inputs: &[u8; 2]| !is_last || count == 2 || inputs.contains(&(count - 1));
         let mut options = Vec::new();
         for inputs in pairs.filter(is_needed) {
@@ -95,15 +96,15 @@ impl Search<'_> {
                     false => !self.values.contains(&result),
                 };
                 if is_new {
-                    options.push((result, Choice { operator: index_in_set, inputs }));
+                    options.push((result, Step { operator: index_in_set, inputs }));
                 }
             }
         }
         options
     }
 
-    /// Gives the program to `result`, and to each mask that agrees with it where it is defined,
-    /// unless they already have one.
+    /// Records the current program for the mask `result`, and for each variant of it with undefined
+    /// lanes. Masks that already have a program keep it.
     fn record(&mut self, result: Mask) {
         for undefined in 0..16 {
             let mask =

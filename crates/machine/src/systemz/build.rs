@@ -1,4 +1,4 @@
-//! Builds a constant from loads of a halfword or a word.
+//! The cost of materializing a constant with halfword and word load-immediate instructions.
 
 use crate::{Build, Cost, Imm};
 

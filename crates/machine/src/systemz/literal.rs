@@ -1,4 +1,4 @@
-//! Which literals SystemZ instructions hold in place.
+//! Which constants SystemZ instructions can encode as immediates.
 
 use super::SystemZ;
 use super::build::{halves, is_one_halfword};
@@ -28,7 +28,7 @@ pub(super) fn literal(target: &SystemZ, role: Role, imm: Imm) -> Literal {
             long_form
         }
         // `risbg` selects any run of bits, which may wrap around.
-        Role::And if imm.is_run() || imm.inverted().is_run() => Literal::FREE,
+        Role::And if imm.is_run_of_ones() || imm.inverted().is_run_of_ones() => Literal::FREE,
         Role::Minuend if imm.signed() == 0 => Literal::FREE,
         Role::And if imm.bits() > 32 && !matches!(halves(imm.inverted()), (0, _) | (_, 0)) => {
             Literal::register(imm)

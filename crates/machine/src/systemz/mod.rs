@@ -7,19 +7,20 @@ mod vector;
 
 use crate::generic::Pricer;
 use crate::immediate::fits_signed;
-use crate::subtarget::{Implied, Subtarget};
+use crate::subtarget::{ImpliedFeatures, Subtarget};
 use crate::{
     Access, Address, Build, Cost, Derivation, Family, Float, Imm, LegalTypes, Literal, Operation,
     Price, Registers, Reuse, Role, Symbol, Target,
 };
 
-const IMPLIED: Implied = &[
+const IMPLIED: ImpliedFeatures = &[
     ("z10 z196 zEC12 arch8 arch9 arch10", "soft-vectors"),
     ("z14 z15 z16 z17 arch12 arch13 arch14 arch15", "vector-enhancements-1"),
     ("z15 z16 z17 arch13 arch14 arch15", "vector-enhancements-2 miscellaneous-extensions-3"),
 ];
 
-/// The named instructions. Where several would do, one stands for all, or `op`, `long` or `vop` does.
+/// The price of the listed instructions. Where several have the same cost, one mnemonic stands for
+/// all, or a placeholder does: `op` (four bytes), `long` (six) or `vop` (a vector instruction).
 fn code(mnemonics: &str) -> Price {
     Price::of(mnemonics, |name| match name {
         "ar" | "br" => 2,
@@ -93,17 +94,19 @@ impl Target for SystemZ {
         }
     }
 
-    /// `larl` builds an address, and most loads and stores have a form relative to the instruction.
+    /// `larl` materializes an address, but most loads and stores have a PC-relative form that needs
+    /// none.
     fn symbol(&self, role: Role, folded: i64) -> Option<Symbol> {
         let is_relative = matches!(role, Role::Address(Access { bytes: 2 | 4 | 8 }));
         let build = if is_relative { Cost::FREE } else { Cost::one(6) };
         Some(Symbol { extra: Cost::FREE, build: build.into(), folded })
     }
 
-    /// Each load from a pool has its own `larl`. A run of ones comes from `vgm`.
+    /// Each load from a pool needs its own `larl`. A run of ones needs no pool, since `vgm`
+    /// generates it.
     fn float(&self, role: Role, bits: Imm) -> Option<Float> {
         let is_pooled =
-            bits.signed() != 0 && role != Role::Stored && !(self.vectors && bits.is_run());
+            bits.signed() != 0 && role != Role::Stored && !(self.vectors && bits.is_run_of_ones());
         is_pooled.then(|| Float {
             literal: Build::pooled(bits, code("larl ld").cost(), Reuse::Rebuild),
             load: code("ld").cost(),
@@ -125,7 +128,7 @@ impl Target for SystemZ {
     fn rule(&self, operation: Operation<'_>) -> Option<Price> {
         let on = Pricer::new(self, operation.ty);
         match operation.ty {
-            ty if ty.is_plain_vector(self) => vector::spanning(on, operation)
+            ty if ty.is_legal_or_split_vector(self) => vector::any_length(on, operation)
                 .or_else(|| ty.is_legal_vector(self).then(|| vector::legal(self, operation))?),
             ty if ty.is_vector() => None,
             ty if ty.is_float => scalar::float(self, operation),
@@ -143,7 +146,7 @@ impl Target for SystemZ {
     }
 
     fn store_limit(&self) -> Option<u32> {
-        // With more in flight the z13 runs out of store tags.
+        // With more stores in flight, the z13 runs out of store tags.
         Some(12)
     }
 }

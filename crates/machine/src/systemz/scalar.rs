@@ -1,12 +1,12 @@
-//! What SystemZ does to integers and floating-point numbers.
+//! SystemZ's prices for scalar integer and floating-point operations.
 
 use super::{SystemZ, code};
 use crate::Cast::{Extend, Resize, ToFloat, ToInteger, Transfer};
 use crate::Opcode::*;
 use crate::Operand::{Constant, Register};
 use crate::Sign::{Signed, Unsigned};
-use crate::generic::{Pricer, image};
-use crate::price::Shared;
+use crate::generic::{Pricer, constant_bytes};
+use crate::price::SharedConstant;
 use crate::{Consumer, Cost, Imm, Operation, Price, Role};
 
 pub(super) fn integer(on: Pricer<'_>, operation: Operation<'_>) -> Option<Price> {
@@ -45,7 +45,8 @@ pub(super) fn integer(on: Pricer<'_>, operation: Operation<'_>) -> Option<Price>
             on.constant(operand) + code("mlgr srag ngr sgr") + code("agr").when(factor < 0)
         }
         (MulHigh(Signed), 64, Register) => code("mlgr srag ngr srag ngr agr sgr"),
-        // Division gives both results. A signed dividend is a doubleword, and an unsigned one a pair.
+        // Division gives both the quotient and the remainder. A signed dividend is a doubleword,
+        // and an unsigned one a register pair.
         (Div(Signed) | Rem(Signed), 64, Register) => code("dsgr"),
         (Div(Signed) | Rem(Signed), 32, Register) => code("lgfr dsgfr"),
         (Div(Signed) | Rem(Signed), 8 | 16, Register) => code("lbr lgbr dsgfr"),
@@ -64,7 +65,7 @@ pub(super) fn integer(on: Pricer<'_>, operation: Operation<'_>) -> Option<Price>
     })
 }
 
-/// The shift that stands in for a multiplication, if one does.
+/// The price of the shift that replaces a multiplication by `factor`, if one does.
 pub(super) fn multiply(factor: Imm) -> Option<Price> {
     let is_negated = factor.signed() < -1;
     (factor.odd_part() <= 1).then(|| code("sllg") + code("lcgr").when(is_negated))
@@ -84,13 +85,13 @@ pub(super) fn float(target: &SystemZ, operation: Operation<'_>) -> Option<Price>
         // A branch around a copy.
         (Select, 32 | 64, Register) => code("jl"),
         (Literal(role), 32 | 64, Constant(bits)) => {
-            let constant = Shared::Image(image(ty, operand));
-            let is_run = target.vectors && Imm::new(bits as i64, ty.bits).is_run();
+            let constant = SharedConstant::Bytes(constant_bytes(ty, operand));
+            let is_run = target.vectors && Imm::new(bits as i64, ty.bits).is_run_of_ones();
             let address = code("larl").cost() + Cost::longer(ty.bytes());
             match role {
                 _ if bits == 0 => Price::shared(constant, code("lzdr").cost()),
                 _ if is_run => Price::shared(constant, code("vgm").cost()),
-                // One instruction reads it straight from the pool. For two, it is loaded first.
+                // A single user reads the constant straight from the pool. Two users load it first.
                 Role::Other | Role::Compare(_) => {
                     Price::folded(constant, address + Cost::longer(2), Cost::one(2))
                 }

@@ -1,4 +1,4 @@
-//! What the vector facility does.
+//! The SystemZ vector facility's prices.
 
 use super::{SystemZ, code};
 use crate::Cast::{Extend, ToFloat, ToInteger, Truncate};
@@ -6,11 +6,11 @@ use crate::Opcode::*;
 use crate::Operand::{Constant, Lanes, Register, Uniform};
 use crate::Predicate::{LessOrEqual, NotEqual};
 use crate::Sign::Unsigned;
-use crate::generic::{Pricer, image, repeated_unit};
+use crate::generic::{Pricer, constant_bytes, repeated_unit};
 use crate::shuffle::Pattern;
 use crate::{Consumer, Cost, Operand, Operation, Price};
 
-/// Operations on one register.
+/// Prices an operation on a legal vector, which fits in one register.
 pub(super) fn legal(target: &SystemZ, operation: Operation<'_>) -> Option<Price> {
     let Operation { opcode, ty, operand, .. } = operation;
     let on = Pricer::new(target, ty);
@@ -67,8 +67,8 @@ pub(super) fn legal(target: &SystemZ, operation: Operation<'_>) -> Option<Price>
     })
 }
 
-/// Operations that have a rule however many registers they fill.
-pub(super) fn spanning(on: Pricer<'_>, operation: Operation<'_>) -> Option<Price> {
+/// Prices the operations whose rule applies to a vector of any number of registers.
+pub(super) fn any_length(on: Pricer<'_>, operation: Operation<'_>) -> Option<Price> {
     let Operation { opcode, ty, .. } = operation;
     let per_register = match opcode {
         Cast(Extend(_), from) if from * 2 == ty.bits => code("vuph"),
@@ -114,12 +114,14 @@ fn permute() -> Price {
     code("larl vl vperm") + Cost::longer(16)
 }
 
-/// One instruction makes a mask of bytes, a run of bits, or a small number in every lane.
+/// Materializes a vector constant. One instruction generates a byte mask, or a run of bits or a
+/// small number in every lane. Any other constant is loaded from the pool.
 fn constant(on: Pricer<'_>, operand: Operand<'_>) -> Price {
-    let image = image(on.ty, operand);
+    let image = constant_bytes(on.ty, operand);
     let is_immediate = image.iter().all(|byte| matches!(byte, 0 | 0xff))
-        || repeated_unit(&image)
-            .is_some_and(|unit| unit.fits_signed(16) || unit.is_run() || unit.inverted().is_run());
+        || repeated_unit(&image).is_some_and(|unit| {
+            unit.fits_signed(16) || unit.is_run_of_ones() || unit.inverted().is_run_of_ones()
+        });
     let build = if is_immediate { code("vrepi") } else { code("larl vl") + Cost::longer(16) };
     on.shared(operand, build)
 }

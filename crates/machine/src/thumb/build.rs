@@ -1,4 +1,4 @@
-//! Builds a constant from moves, or loads it from the literal pool.
+//! The cost of materializing a constant with moves, or of loading it from the literal pool.
 
 use super::{NARROW, Thumb, WIDE};
 use crate::{Build, Cost, Imm, Reuse};
@@ -28,10 +28,10 @@ pub(super) fn build(target: &Thumb, imm: Imm) -> Build {
     }
 }
 
-/// Building a symbol's address.
+/// The cost of materializing a symbol's address.
 pub(super) fn address(target: &Thumb) -> Build {
     let word = any_word(target, u32::MAX);
-    // A word is added to the program counter, so each place needs its own.
+    // The pool word is relative to the program counter, so sites cannot share it.
     let distance = if target.execute_only { word.cost } else { NARROW + Cost::longer(4) };
     let relative = Build::reused(distance + NARROW, Reuse::Rebuild);
     if target.mode.position_independent { relative } else { word }
@@ -42,6 +42,7 @@ fn moves_halves(target: &Thumb) -> bool {
     target.move_halves && (target.execute_only || !target.mode.min_size)
 }
 
+/// The fallback that materializes any 32-bit value.
 fn any_word(target: &Thumb, value: u32) -> Build {
     if moves_halves(target) {
         Build::reused(WIDE * 2, Reuse::Rebuild)

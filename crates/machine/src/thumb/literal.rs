@@ -1,4 +1,4 @@
-//! Which literals Thumb instructions hold in place.
+//! Which constants Thumb instructions can encode as immediates.
 
 use super::build::is_modified;
 use super::scalar::multiply;
@@ -26,22 +26,30 @@ pub(super) fn literal(target: &Thumb, role: Role, imm: Imm) -> Literal {
 }
 
 fn wide_literal(role: Role, imm: Imm) -> Literal {
-    let holds = |imm: Imm| is_modified(imm.unsigned() as u32) || is_modified(imm.signed() as u32);
+    let is_encodable =
+        |imm: Imm| is_modified(imm.unsigned() as u32) || is_modified(imm.signed() as u32);
     let fits = match role {
-        Role::Add => holds(imm) || holds(imm.negated()) || imm.signed().unsigned_abs() < 4096,
-        Role::Compare(Order::Equality) => holds(imm) || holds(imm.negated()),
-        Role::Compare(_) => imm.bounds().any(|bound| holds(bound) || holds(bound.negated())),
-        Role::And => {
-            holds(imm) || holds(imm.inverted()) || imm.is_low_mask() || imm.inverted().is_run()
+        Role::Add => {
+            is_encodable(imm) || is_encodable(imm.negated()) || imm.signed().unsigned_abs() < 4096
         }
-        Role::Or => holds(imm) || holds(imm.inverted()),
-        Role::Xor | Role::Minuend => holds(imm),
+        Role::Compare(Order::Equality) => is_encodable(imm) || is_encodable(imm.negated()),
+        Role::Compare(_) => imm
+            .comparison_bounds()
+            .any(|bound| is_encodable(bound) || is_encodable(bound.negated())),
+        Role::And => {
+            is_encodable(imm)
+                || is_encodable(imm.inverted())
+                || imm.is_low_mask()
+                || imm.inverted().is_run_of_ones()
+        }
+        Role::Or => is_encodable(imm) || is_encodable(imm.inverted()),
+        Role::Xor | Role::Minuend => is_encodable(imm),
         _ => false,
     };
     // The register forms are usually narrow only when their operands happen to be low registers.
     match role {
         _ if fits => Literal::FREE,
-        // `sub` and `bic` take what one `movw` builds.
+        // One `movw` materializes the negation for `sub`, or the complement for `bic`.
         Role::Add if imm.negated().unsigned() <= 0xffff => Literal::register(imm.negated()),
         Role::And if imm.inverted().unsigned() <= 0xffff => Literal::register(imm.inverted()),
         _ => Literal::register(imm),
@@ -55,7 +63,7 @@ fn narrow_literal(role: Role, imm: Imm) -> Literal {
         Role::Compare(Order::Equality) if magnitude < 256 => Literal::FREE,
         // `bics` clears the bits of its operand.
         Role::And if imm.inverted().unsigned() < 256 => Literal::register(imm.inverted()),
-        Role::Compare(Order::Unsigned) if imm.is_low_mask() || imm.is_run() => {
+        Role::Compare(Order::Unsigned) if imm.is_low_mask() || imm.is_run_of_ones() => {
             Literal::inline(NARROW)
         }
         _ => Literal::register(imm),

@@ -15,11 +15,11 @@ const NARROW: Cost = Cost::one(2);
 const WIDE: Cost = Cost::one(4);
 
 struct Thumb {
-    /// Thumb-2, which has a 32-bit form of nearly every instruction.
+    /// Whether it has Thumb-2, with a 32-bit form of nearly every instruction.
     wide: bool,
-    /// `movw` and `movt`.
+    /// Whether `movw` and `movt` are available.
     move_halves: bool,
-    /// Code cannot be read, so there are no literal pools.
+    /// Whether code is unreadable as data, which rules out literal pools.
     execute_only: bool,
     mve: bool,
     mode: Mode,
@@ -83,7 +83,7 @@ impl Target for Thumb {
         (self.wide && (-255..4096).contains(&offset)).then_some(Cost::longer(2))
     }
 
-    /// The symbol alone goes into a register, and the offset is added to it.
+    /// Only the symbol's address is materialized. The user adds the offset.
     fn symbol(&self, role: Role, distance: i64) -> Option<Symbol> {
         let extra = match role {
             _ if distance == 0 => Some(Cost::FREE),
@@ -93,7 +93,8 @@ impl Target for Thumb {
         Some(Symbol { extra: extra.unwrap_or(NARROW * 2), build: build::address(self), folded: 0 })
     }
 
-    /// Only pairs of `movw` and `movt` are longer than a load. Other constants lie beside the code.
+    /// A table helps only with constants that are materialized by moves, since a `movw` and `movt`
+    /// pair is longer than a load. The others are already in a literal pool beside the code.
     fn float(&self, role: Role, bits: Imm) -> Option<Float> {
         let is_integer = role == Role::Stored || bits.bits() > self.float_bits;
         let literal = Build::of_words(bits, |word| self.build(word));

@@ -1,4 +1,4 @@
-//! What Thumb does to integers.
+//! Thumb's prices for integer operations.
 
 use super::Thumb;
 use crate::Cast::Extend;
@@ -8,7 +8,7 @@ use crate::Predicate::{Equal, NotEqual};
 use crate::generic::Pricer;
 use crate::{Consumer, Imm, Operation, Price};
 
-/// Instructions that take four bytes are written with `.w`.
+/// The price of the listed instructions. Those that take four bytes are written with `.w`.
 fn code(mnemonics: &str) -> Price {
     Price::of(mnemonics, |name| if name.ends_with(".w") { 4 } else { 2 })
 }
@@ -74,7 +74,7 @@ fn thumb1(on: Pricer<'_>, operation: Operation<'_>) -> Option<Price> {
     })
 }
 
-/// The shifts and adds that stand in for a multiplication, if any do.
+/// The price of the shifts and adds that replace a multiplication by `factor`, if any do.
 pub(super) fn multiply(target: &Thumb, factor: Imm) -> Option<Price> {
     let is_power = u64::is_power_of_two;
     let (value, odd) = (factor.signed(), factor.odd_part());

@@ -1,4 +1,4 @@
-//! Builds a constant with the shortest `mov`.
+//! The cost of materializing a constant with the shortest `mov`.
 
 use crate::{Build, Cost, Imm, Reuse};
 

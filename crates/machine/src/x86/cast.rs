@@ -1,4 +1,4 @@
-//! Conversions between vectors.
+//! x86-64's prices for conversions between vectors.
 
 use super::{X86, pooled, sse};
 use crate::Cast::{self, Extend, Resize, ToFloat, ToInteger, Truncate};
@@ -6,7 +6,7 @@ use crate::Sign::{Signed, Unsigned};
 use crate::generic::Pricer;
 use crate::{Opcode, Operand, Price, Type};
 
-/// A conversion to `ty` from lanes of `from` bits, however many registers either fills.
+/// Prices a conversion to `ty` from lanes of `from` bits, however many registers either type fills.
 pub(super) fn price(target: &X86, cast: Cast, from: u32, ty: Type) -> Option<Price> {
     let on = Pricer::new(target, ty);
     let source = ty.integers(from);
@@ -63,7 +63,7 @@ pub(super) fn price(target: &X86, cast: Cast, from: u32, ty: Type) -> Option<Pri
             let low = if v3 { sse("vpblendw") } else { sse("pand por") + pooled("low half") * 2 };
             (low + sse("psrld por subps addps") + constants) * outputs
         }
-        // The result for 2^31 less is merged in where the signed conversion overflows.
+        // Where the signed conversion overflows, the conversion of `x - 2^31` is merged in.
         (ToInteger(Unsigned), 32 | 64, 32) => {
             (sse("cvttps2dq subps cvttps2dq psrad pand por") + broadcast("2^31")) * inputs
                 + sse("unpcklpd") * (inputs - outputs)

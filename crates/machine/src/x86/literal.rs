@@ -1,4 +1,4 @@
-//! Which literals x86-64 instructions hold in place.
+//! Which constants x86-64 instructions can encode as immediates.
 
 use super::X86;
 use super::scalar::multiply;
@@ -30,7 +30,7 @@ pub(super) fn literal(target: &X86, role: Role, imm: Imm) -> Literal {
         // A 32-bit `and` clears the upper half, and a `sub` holds the negation.
         Role::And if imm.unsigned() <= 0xffff_ffff => Literal::inline(field),
         Role::Add if imm.negated().fits_signed(32) => Literal::inline(field),
-        // Only the top bits decide, and a shift brings them within reach.
+        // Only the upper 32 bits decide, and after a shift they fit in an immediate.
         Role::Compare(Order::Unsigned) if (imm.signed() as i32).wrapping_add(1) as u32 <= 1 => {
             Literal::inline(Cost::one(4))
         }

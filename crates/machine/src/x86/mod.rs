@@ -9,14 +9,14 @@ mod vector;
 
 use crate::generic::repeated_unit;
 use crate::immediate::fits_signed;
-use crate::price::Shared;
-use crate::subtarget::{Implied, Subtarget};
+use crate::price::SharedConstant;
+use crate::subtarget::{ImpliedFeatures, Subtarget};
 use crate::{
     Access, Address, Build, Cost, Derivation, Family, Float, Imm, LegalTypes, Literal, Mode,
     Opcode, Operation, Price, Registers, Reuse, Role, Target, Type,
 };
 
-const IMPLIED: Implied = &[
+const IMPLIED: ImpliedFeatures = &[
     ("x86-64-v3 x86-64-v4 znver bdver4 haswell broadwell core-avx2 skx kn", "avx2"),
     ("skylake cannonlake cascadelake cooperlake icelake tigerlake rocketlake alderlake", "avx2"),
     ("raptorlake meteorlake arrowlake lunarlake pantherlake wildcatlake novalake", "avx2"),
@@ -24,7 +24,8 @@ const IMPLIED: Implied = &[
     ("gracemont sierraforest grandridge clearwaterforest +avx512f", "avx2"),
 ];
 
-/// The named vector instructions, at a usual size. Where several would do, one stands for all.
+/// The price of the listed vector instructions, at their typical sizes. Where several have the same
+/// cost, one mnemonic stands for all.
 fn sse(mnemonics: &str) -> Price {
     Price::of(mnemonics, |name| {
         let has = |parts: &[&str]| parts.iter().any(|part| name.contains(part));
@@ -36,13 +37,14 @@ fn sse(mnemonics: &str) -> Price {
     })
 }
 
-/// A constant of some fixed sequence, in the pool.
+/// The price of a 16-byte pool constant that a fixed sequence needs. Equal names share one entry.
 fn pooled(name: &'static str) -> Price {
-    in_pool(Shared::Named(name), 16)
+    in_pool(SharedConstant::Named(name), 16)
 }
 
-/// One instruction reads a constant straight from the pool. For two, it is loaded first.
-fn in_pool(constant: Shared, bytes: u32) -> Price {
+/// The price of a pool constant. A single user reads it as a memory operand, and two users load it
+/// into a register first.
+fn in_pool(constant: SharedConstant, bytes: u32) -> Price {
     Price::folded(constant, Cost::longer(4 + bytes), Cost::one(4))
 }
 
@@ -60,17 +62,17 @@ pub(crate) fn describe(subtarget: Subtarget<'_>) -> Option<Box<dyn Target>> {
 }
 
 impl X86 {
-    /// Picks bits from two registers by a mask.
+    /// The price of picking bits from two registers by a mask.
     fn blend(&self) -> Price {
         sse(if self.v3 { "vpblendvb" } else { "pand pandn por" })
     }
 
-    /// A vector or floating-point constant with these bytes.
+    /// The price of the vector or floating-point constant with these bytes.
     fn constant(&self, role: Role, ty: Type, image: Vec<u8>) -> Price {
         let unit = repeated_unit(&image);
         let is_repeated = unit.is_some_and(|unit| unit.bits() <= ty.bits);
         let is_broadcast = self.v3 && is_repeated && ty.bits >= 32 && ty.lanes >= 4;
-        let constant = Shared::Image(image);
+        let constant = SharedConstant::Bytes(image);
         match unit.map(Imm::signed) {
             // `pxor` or `pcmpeqd` of a register with itself.
             Some(0 | -1) => Price::shared(constant, Cost::one(4)),
@@ -128,7 +130,8 @@ impl Target for X86 {
         }
     }
 
-    /// A load, or the instruction that reads the constant, has a displacement of four bytes or of one.
+    /// The load, or the instruction that reads the constant, has a four-byte displacement for a
+    /// pool and a one-byte displacement for a table.
     fn float(&self, role: Role, bits: Imm) -> Option<Float> {
         (bits.signed() != 0 && role != Role::Stored).then(|| Float {
             literal: Build::pooled(bits, Cost::one(8), Reuse::Rebuild),
@@ -145,7 +148,7 @@ impl Target for X86 {
     }
 
     fn spill(&self) -> Cost {
-        // Most instructions can read the stack themselves, with two or five more bytes.
+        // Most instructions can take a stack slot as a memory operand, for two or five more bytes.
         Cost::longer(4)
     }
 
@@ -155,7 +158,9 @@ impl Target for X86 {
 
     fn rule(&self, operation: Operation<'_>) -> Option<Price> {
         match (operation.ty, operation.opcode) {
-            (ty, Opcode::Cast(cast, from @ (8 | 16 | 32 | 64))) if ty.is_plain_vector(self) => {
+            (ty, Opcode::Cast(cast, from @ (8 | 16 | 32 | 64)))
+                if ty.is_legal_or_split_vector(self) =>
+            {
                 cast::price(self, cast, from, ty)
             }
             (ty, _) if ty.is_legal_vector(self) => vector::legal(self, operation),

@@ -1,14 +1,15 @@
-//! What x86-64 does to integers and floating-point numbers.
+//! x86-64's prices for scalar integer and floating-point operations.
 
 use super::{X86, pooled, sse};
 use crate::Cast::{Extend, Resize, ToFloat, ToInteger, Transfer};
 use crate::Opcode::*;
 use crate::Operand::{Constant, Register};
 use crate::Sign::{Signed, Unsigned};
-use crate::generic::{Pricer, image};
+use crate::generic::{Pricer, constant_bytes};
 use crate::{Consumer, Cost, Imm, Operation, Price, Role};
 
-/// Instructions on the first eight registers, at a width that may need a prefix.
+/// The price of the listed instructions at a width of `bits`. It assumes the first eight registers,
+/// so only 64-bit operations need a prefix.
 pub(super) fn code(bits: u32, mnemonics: &str) -> Price {
     Price::of(mnemonics, |name| {
         let prefix = u32::from(bits > 32);
@@ -81,7 +82,8 @@ pub(super) fn integer(target: &X86, operation: Operation<'_>) -> Option<Price> {
         // A write to a 32-bit register clears the upper half.
         (Cast(Extend(Unsigned), 32), 64, _) => Price::FREE,
         (Cast(Extend(_), 8 | 16 | 32) | Cast(Extend(Unsigned), 1), _, _) => code("movzx"),
-        // Only signed conversion exists: the result for 2^63 less is merged in if it overflows.
+        // Only signed conversion exists. If it overflows, the conversion of `x - 2^63` is merged
+        // in.
         (Cast(ToInteger(Unsigned), ..=64), 64, _) => {
             sse("cvttsd2si subsd cvttsd2si") + code("sar and or") + pooled("2^63")
         }
@@ -93,14 +95,14 @@ pub(super) fn integer(target: &X86, operation: Operation<'_>) -> Option<Price> {
         (Jump | Branch, _, _) => code("jcc"),
         (Call, _, _) => code("call"),
         (Return, _, _) => code("ret"),
-        // An address relative to the instruction is a displacement, or an `lea`.
+        // A RIP-relative address is a displacement in a load or store, and otherwise an `lea`.
         (Symbol(Role::Address(_), _), _, _) => Cost::longer(4).into(),
         (Symbol(..), _, _) => code("lea") + Cost::longer(3),
         _ => return None,
     })
 }
 
-/// The `lea`s, shifts and adds that stand in for a multiplication, if any do.
+/// The price of the `lea`s, shifts and adds that replace a multiplication by `factor`, if any do.
 pub(super) fn multiply(target: &X86, factor: Imm) -> Option<Price> {
     let is_power = u64::is_power_of_two;
     // One `lea` multiplies by 3, 5 or 9, and one more can add that product, scaled, to the input.
@@ -152,7 +154,7 @@ pub(super) fn float(target: &X86, operation: Operation<'_>) -> Option<Price> {
         (Compare(_, Consumer::Value), _, Register) => sse("ucomisd") + code(8, "setcc"),
         (Compare(..), _, Register) => sse("ucomisd"),
         (Select, _, Register) => target.blend(),
-        (Literal(role), _, Constant(_)) => target.constant(role, ty, image(ty, operand)),
+        (Literal(role), _, Constant(_)) => target.constant(role, ty, constant_bytes(ty, operand)),
         _ => return None,
     })
 }
@@ -172,7 +174,7 @@ pub(super) fn fuse(target: &X86, feeder: Operation<'_>, user: Operation<'_>) -> 
         (Load, _, ByteSwap, _) | (ByteSwap, _, Store, _) if target.v3 => sse("movbe"),
         (Not, _, And, Register) if target.v3 && bits >= 32 => sse("andn"),
         (Shl, Constant(1..=3), Add, Register) => code(bits, "lea"),
-        // The second of two steps can add as well.
+        // The multiplication takes two steps, and the second can do the add as well.
         (Mul, Constant(factor @ 6..=72), Add, Register)
             if factor == 7
                 || factor % 2 == 0

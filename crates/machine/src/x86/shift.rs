@@ -1,4 +1,4 @@
-//! Vector shifts, which depend more than anything else on the lane width and the feature level.
+//! x86-64's prices for vector shifts, which depend mostly on the lane width and the feature level.
 
 use super::vector::as_words;
 use super::{X86, pooled, sse};
@@ -57,7 +57,8 @@ fn by_constant(target: &X86, on: Pricer<'_>, opcode: Opcode<'_>, amount: u32) ->
     }
 }
 
-/// Most of these are multiplications by powers of two. The distances stand in for the powers.
+/// Prices a shift by a different constant in each lane. Most become multiplications by powers of
+/// two, which are priced with the shift amounts in place of those powers.
 fn by_lanes(target: &X86, on: Pricer<'_>, opcode: Opcode<'_>, amounts: &[i128]) -> Price {
     let operand = Lanes(amounts);
     let blend = |lane| {

@@ -1,15 +1,15 @@
-//! What SSE2 and AVX2 do to vectors. Shifts and conversions have files of their own.
+//! SSE2's and AVX2's prices for vector operations. Shifts and conversions have their own modules.
 
 use super::{X86, pooled, scalar, shift, sse};
 use crate::Opcode::*;
 use crate::Operand::{Constant, Lanes, Register, Uniform};
 use crate::Predicate::{Equal, Float, Less, LessOrEqual, NotEqual};
 use crate::Sign::{Signed, Unsigned};
-use crate::generic::{Pricer, image};
+use crate::generic::{Pricer, constant_bytes};
 use crate::shuffle::{Pattern, is_from_one_input};
 use crate::{Consumer, Imm, Opcode, Operand, Operation, Predicate, Price, Sign, Type};
 
-/// Operations on one register.
+/// Prices an operation on a legal vector, which fits in one register.
 pub(super) fn legal(target: &X86, operation: Operation<'_>) -> Option<Price> {
     let Operation { opcode, ty, operand, .. } = operation;
     let on = Pricer::new(target, ty);
@@ -25,9 +25,11 @@ pub(super) fn legal(target: &X86, operation: Operation<'_>) -> Option<Price> {
         (MinMax(Unsigned), 16, Register) => sse("psubusw paddw"),
         (FMinMax, _, Register) => sse("minps cmpunordps") + target.blend(),
         (FNegate | FAbs, _, _) => sse("xorps") + on.constant(Constant(1 << (ty.bits - 1))),
-        // All ones need no load.
+        // Adding 1 is done by subtracting all ones, a constant that needs no load.
         (Add, _, Constant(1)) if !v3 || ty.bits != 32 => on.constant(Constant(-1)) + sse("psubd"),
-        (Literal(role), _, Constant(_) | Lanes(_)) => target.constant(role, ty, image(ty, operand)),
+        (Literal(role), _, Constant(_) | Lanes(_)) => {
+            target.constant(role, ty, constant_bytes(ty, operand))
+        }
         (Shl | Shr(_), _, _) => shift::price(target, operation),
 
         (Mul, _, Constant(factor)) if factor.unsigned_abs().is_power_of_two() => return None,
@@ -97,7 +99,8 @@ fn even_and_odd(on: Pricer<'_>, factor: Operand<'_>) -> Price {
         }
 }
 
-/// Bytes have few instructions of their own, so they are widened, worked on and packed again.
+/// Prices an operation on bytes, which have few instructions of their own: they are widened to
+/// words, `work` is done on those, and the result is packed again.
 pub(super) fn as_words(target: &X86, on: Pricer<'_>, operand: Operand<'_>, work: Price) -> Price {
     let widen = sse("punpcklbw") * if operand.is_constant() { 1 } else { 2 };
     let words = |lanes| on.of(Type::integer(16).vector(lanes));
@@ -114,7 +117,8 @@ pub(super) fn as_words(target: &X86, on: Pricer<'_>, operand: Operand<'_>, work:
     (widen + work) * 2 + constants + sse("packuswb")
 }
 
-/// There is only "equal" and "greater, with a sign". A select takes the opposite for nothing.
+/// Prices a comparison. The only integer tests are "equal" and "signed greater". A select gets the
+/// inverse condition for free, by swapping its arms.
 fn compare(target: &X86, on: Pricer<'_>, predicate: Predicate, consumer: Consumer) -> Price {
     let flip_signs = || sse("pxor pxor") + on.constant(Constant(1 << (on.ty.bits - 1))) * 2;
     let is_inverted = matches!(predicate, NotEqual | LessOrEqual(Signed));
@@ -131,7 +135,7 @@ fn compare(target: &X86, on: Pricer<'_>, predicate: Predicate, consumer: Consume
     test + on.op(Not).when(is_inverted && consumer == Consumer::Value)
 }
 
-/// Moves within a register, and to and from scalars.
+/// Prices lane moves within a register, and to and from scalars.
 fn lanes(target: &X86, on: Pricer<'_>, opcode: Opcode<'_>) -> Option<Price> {
     let Type { bits, lanes, is_float } = on.ty;
     let v3 = target.v3;
@@ -161,7 +165,8 @@ fn lanes(target: &X86, on: Pricer<'_>, opcode: Opcode<'_>) -> Option<Price> {
         }
 
         (Reduce(Add), 8) if lanes == 8 => sse("pxor psadbw movd"),
-        // `phminposuw` finds the least unsigned word, and flipping bits turns the others into that.
+        // `phminposuw` finds the unsigned minimum of words. Flipping bits maps the other reductions
+        // to that.
         (Reduce(MinMax(_)), 8 | 16) if v3 && on.ty.bytes() == 16 => {
             sse("psrlw pminub").when(bits == 8)
                 + sse("pxor phminposuw movd")
@@ -191,7 +196,8 @@ fn lanes(target: &X86, on: Pricer<'_>, opcode: Opcode<'_>) -> Option<Price> {
     })
 }
 
-/// Most instructions treat a 256-bit register as two, and lanes are reached through the lower half.
+/// Prices lane moves in a 256-bit register. Most instructions treat it as two halves, and single
+/// lanes are reached through the lower half.
 fn across_halves(on: Pricer<'_>, opcode: Opcode<'_>) -> Option<Price> {
     let half = on.of(on.ty.vector(on.ty.lanes / 2));
     let is_upper = |lane| lane >= half.ty.lanes;

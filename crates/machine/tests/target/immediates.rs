@@ -1,4 +1,4 @@
-//! Building constants, and holding them in place.
+//! Materializing constants, and encoding them as immediates.
 
 use consthoist_target::{
     Imm, Mode, Opcode, Operand, Operation, Order, Role, Type, by_name, for_triple, price,

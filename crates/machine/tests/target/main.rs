@@ -14,8 +14,8 @@ fn names() -> impl Iterator<Item = &'static str> {
     BUILT_IN.iter().map(|target| target.name).chain(["x86-64-v3", "riscv32i", "riscv64gcb"])
 }
 
-/// A machine with only the three required methods. It has 32-bit registers, holds 16-bit
-/// literals, and builds any other in two instructions.
+/// A machine with only the three required methods. It has 32-bit registers, encodes 16-bit
+/// immediates, and materializes any other constant in two instructions.
 struct Minimal;
 
 impl Target for Minimal {

@@ -1,4 +1,4 @@
-//! What the built-in targets charge. `just conformance costs` compares far more with llc.
+//! Snapshots of the built-in targets' prices. `just conformance costs` compares many more with llc.
 
 use consthoist_target::Opcode::{self, *};
 use consthoist_target::Operand::{Constant, Lanes, Uniform};

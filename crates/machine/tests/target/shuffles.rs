@@ -84,11 +84,11 @@ fn a_mask_out_of_reach_has_no_sequence() {
     assert!(table.get([Some(0), Some(0), None, None]).is_none());
 }
 
-/// A vector machine that notes whether it was asked for its table.
+/// A vector machine that records whether it was asked for its shuffle table.
 #[derive(Default)]
-struct Watched(AtomicBool);
+struct TableSpy(AtomicBool);
 
-impl Target for Watched {
+impl Target for TableSpy {
     fn registers(&self) -> Registers {
         Minimal.registers()
     }
@@ -114,7 +114,7 @@ impl Target for Watched {
 #[test]
 fn only_a_four_lane_shuffle_asks_for_the_table() {
     let asks = |opcode, lanes| {
-        let target = Watched::default();
+        let target = TableSpy::default();
         price(&target, Operation::new(opcode, Type::integer(16).vector(lanes)));
         target.0.into_inner()
     };
