@@ -1,4 +1,4 @@
-//! What each intrinsic is.
+//! Classifies LLVM intrinsics by the code that they compile to.
 
 use consthoist_ir::{Function, InstId, Module};
 use consthoist_target::Opcode::{self, *};
@@ -7,14 +7,15 @@ use consthoist_target::Sign::{Signed, Unsigned};
 /// What a call of an intrinsic becomes.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Intrinsic {
+    /// Nothing: the intrinsic is a hint or a marker.
     NoCode,
     /// One operation of the cost model.
     Single(Opcode<'static>),
-    /// An operation on all lanes of a vector.
+    /// A reduction over all lanes of a vector, by this operation.
     Reduction(&'static Opcode<'static>),
     /// An operation, and a test of whether it overflows.
     Checked(Opcode<'static>),
-    /// An addition or subtraction that stops at the ends of the range.
+    /// A saturating addition or subtraction.
     Saturating,
     /// A comparison that gives -1, 0 or 1.
     ThreeWay,
@@ -22,9 +23,9 @@ pub(crate) enum Intrinsic {
     Copy,
     /// `memset`.
     Fill,
-    /// A call of the mathematics library, or of some other function.
+    /// A call of the math library, or of some other function.
     Library,
-    /// Instructions of which nothing is known.
+    /// Machine instructions that the cost model knows nothing about.
     Unknown,
 }
 
@@ -64,10 +65,10 @@ impl Intrinsic {
     }
 }
 
-/// Whether a target's own intrinsic reads all its operands from registers. Many others need literals
-/// without saying `immarg`.
+/// Whether `name` is a target-specific intrinsic that is known to read all its operands from
+/// registers. Many others require literal operands without marking them `immarg`.
 pub(crate) fn is_register_instruction(name: &[u8]) -> bool {
-    const STARTS: [&str; 8] = [
+    const PREFIXES: [&str; 8] = [
         "aarch64.crc32",
         "aarch64.neon.pmull64",
         "arm.crc32",
@@ -77,7 +78,7 @@ pub(crate) fn is_register_instruction(name: &[u8]) -> bool {
         "x86.bmi.pext",
         "x86.sse42.crc32",
     ];
-    STARTS.iter().any(|start| name.starts_with(start.as_bytes()))
+    PREFIXES.iter().any(|start| name.starts_with(start.as_bytes()))
 }
 
 fn operation(name: &[u8]) -> Option<Opcode<'static>> {

@@ -1,5 +1,14 @@
-//! The classifier: what each operand is to its instruction, and what each call becomes. It serves the
-//! pass and the cost report alike, and knows no prices.
+//! Classifies LLVM instructions: the role in which each operand is used, and whether an instruction
+//! becomes a call. The hoisting pass and the cost report share this code, which computes no costs.
+//!
+//! The input is an instruction, or one of its operands as a [`Site`]. The output is in the cost
+//! model's terms: a [`Role`], an opcode or an [`Intrinsic`].
+//!
+//! ```text
+//! %d = sub i32 100, %x      ; 100 is a Role::Minuend
+//! store i32 7, ptr @g       ; 7 is Role::Stored, and @g a Role::Address of 4 bytes
+//! %q = sdiv i64 %a, %b      ; a library call on a 32-bit target
+//! ```
 
 mod intrinsic;
 mod operation;
@@ -11,7 +20,8 @@ pub(crate) use operation::{arithmetic, is_symmetric, predicate};
 
 use crate::{Site, fitted};
 
-/// `None` for an operand that is never in a register, such as a callee or an index of a field.
+/// The role of the operand at `site`. `None` for an operand that is never in a register, such as a
+/// callee or a `getelementptr` index.
 #[inline]
 pub(crate) fn role(module: &Module, function: &Function, site: Site) -> Option<Role> {
     let (inst, operands) = (&function[site.inst], function.operands(site.inst));
@@ -40,7 +50,7 @@ pub(crate) fn role(module: &Module, function: &Function, site: Site) -> Option<R
         (opcode, index) if opcode.is_call() => match Intrinsic::of(module, function, site.inst) {
             None => Role::Argument,
             Some(Intrinsic::NoCode) => return None,
-            // The flags of `abs`, `memcpy` and their kin.
+            // The `i1` flag arguments of `abs`, `memcpy` and the like.
             Some(_) if operands[index].ty == Type::BOOL => return None,
             Some(Intrinsic::Checked(target::Opcode::Add) | Intrinsic::Saturating) => Role::Add,
             Some(Intrinsic::Checked(target::Opcode::Sub)) if index == 2 => Role::Add,
@@ -51,12 +61,15 @@ pub(crate) fn role(module: &Module, function: &Function, site: Site) -> Option<R
     })
 }
 
-/// `x < 1` and `x > -1` are tests of the sign. Their mirror images get no such help.
+/// Whether the comparison is `x > 1` or `x < -1`, or the negation of one. Targets treat a signed
+/// comparison with 1 or -1 as free, because `x < 1` and `x > -1` compare with zero. These mirror
+/// images do not, so they need the constant as an equality test would.
 fn is_mirrored_sign_test(predicate: Predicate, literal: Value) -> bool {
     use Predicate::{Sge, Sgt, Sle, Slt};
     matches!((predicate, literal), (Sgt | Sle, Value::Int(1)) | (Slt | Sge, Value::Int(-1)))
 }
 
+/// Whether `call` runs inline assembly.
 pub(crate) fn is_assembly(function: &Function, call: InstId) -> bool {
     let callee = function.operands(call).first().map(|callee| callee.value);
     matches!(callee, Some(Value::Const(id)) if function[id] == ir::Constant::Assembly)
@@ -67,8 +80,8 @@ pub(crate) fn compares_memory(module: &Module, callee: Value) -> bool {
     matches!(callee, Value::Global(id) if matches!(module.text(module[id].name), b"memcmp" | b"bcmp"))
 }
 
-/// The length in bytes of a copy or fill that is short enough to be done with loads and stores of
-/// this many bits.
+/// The length in bytes of a `memcpy`, `memmove` or `memset`, if it is constant and short enough to
+/// be expanded into loads and stores of `bits` bits.
 pub(crate) fn inline_length(function: &Function, call: InstId, bits: u32) -> Option<u32> {
     let length = function.integer(function.operands(call).get(3)?.value)?;
     u32::try_from(length).ok().filter(|&bytes| bytes <= fitted::LONGEST_INLINE_COPY * bits / 8)

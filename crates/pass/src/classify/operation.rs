@@ -1,10 +1,10 @@
-//! Which operation of the cost model an instruction is.
+//! Maps IR opcodes and predicates to those of the cost model.
 
 use consthoist_ir::{self as ir, Opcode as Ir};
 use consthoist_target::Sign::{Signed, Unsigned};
 use consthoist_target::{Opcode, Predicate};
 
-/// Whether either operand can be the constant, or the one that is folded in.
+/// Whether the operands can be swapped, so that either can be the immediate or the folded operand.
 pub(crate) fn is_symmetric(opcode: Ir) -> bool {
     matches!(
         opcode,

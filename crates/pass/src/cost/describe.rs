@@ -1,4 +1,4 @@
-//! Describes the instructions that are one operation of the cost model.
+//! Translates the IR instructions that correspond to a single operation of the cost model.
 
 use consthoist_ir::{self as ir, InstId, Opcode as Ir, Value};
 use consthoist_target::Sign::{Signed, Unsigned};
@@ -7,17 +7,17 @@ use consthoist_target::{Cast, Consumer, Opcode, Operand, Operation, Type};
 use super::Context;
 use crate::classify::{arithmetic, is_symmetric, predicate};
 
-/// An [`Operation`] that owns its constant.
-pub(super) struct Description {
+/// An [`Operation`] that owns the values of its constant operand.
+pub(super) struct OwnedOperation {
     operation: Operation<'static>,
     /// The index of the IR operand that the operation holds as a constant, and its value.
     constant: Option<(usize, Vec<i128>)>,
 }
 
-impl Description {
+impl OwnedOperation {
     pub(super) fn operation(&self) -> Operation<'_> {
         match &self.constant {
-            Some((_, numbers)) => self.operation.with(Operand::Lanes(numbers)),
+            Some((_, values)) => self.operation.with(Operand::Lanes(values)),
             None => self.operation,
         }
     }
@@ -29,19 +29,19 @@ impl Description {
 }
 
 impl Context<'_> {
-    /// `None` for an instruction that is no operation, or several.
-    pub(super) fn describe(&self, id: InstId) -> Option<Description> {
+    /// The operation that instruction `id` performs, or `None` if it is not exactly one operation.
+    pub(super) fn describe(&self, id: InstId) -> Option<OwnedOperation> {
         let (inst, operands) = (&self.function[id], self.function.operands(id));
         let result = self.machine_type(inst.ty);
         let first = self.machine_type(operands.first()?.ty);
-        let is_constant = |index: usize| self.numbers(&operands[index]).is_some();
+        let is_constant = |index: usize| self.constant_values(&operands[index]).is_some();
         let second = || Some(usize::from(!(is_symmetric(inst.opcode) && is_constant(0))));
         let lane = |index: usize| self.function.integer(operands[index].value)?.try_into().ok();
         if inst.ty == ir::Type::Other {
             return None;
         }
-        let (opcode, ty, special) = match inst.opcode {
-            Ir::Sub if self.numbers(&operands[0]).is_some_and(|numbers| numbers == [0]) => {
+        let (opcode, ty, constant_operand) = match inst.opcode {
+            Ir::Sub if self.constant_values(&operands[0]).is_some_and(|values| values == [0]) => {
                 (Opcode::Negate, result, Some(0))
             }
             Ir::ICmp | Ir::FCmp => {
@@ -62,32 +62,33 @@ impl Context<'_> {
 
         let mut operation = Operation::new(opcode, ty);
         operation.is_extended = match opcode {
-            // What made a byte may have extended it the other way.
+            // The producer of a byte or halfword may have extended it with the other signedness.
             Opcode::Cast(Cast::Extend(sign), from) if from != 32 => {
                 from == 1 && sign == Unsigned && self.is_extended(&operands[0])
             }
             _ => operands.iter().all(|operand| self.is_extended(operand)),
         };
-        let special = special.and_then(|index| Some((index, operands.get(index)?)));
-        if special.is_some_and(|(_, operand)| self.is_splat(operand.value))
+        let constant_operand =
+            constant_operand.and_then(|index| Some((index, operands.get(index)?)));
+        if constant_operand.is_some_and(|(_, operand)| self.is_splat(operand.value))
             && inst.opcode.is_binary()
         {
             operation.operand = Operand::Uniform;
         }
-        let mut constant =
-            special.and_then(|(index, operand)| Some((index, self.numbers(operand)?)));
-        // These have their constant in the opcode.
+        let mut constant = constant_operand
+            .and_then(|(index, operand)| Some((index, self.constant_values(operand)?)));
+        // The opcode already accounts for the constant operand of these.
         if let (
             Opcode::Negate | Opcode::Splat | Opcode::Extract(_) | Opcode::Insert(_),
-            Some((_, numbers)),
+            Some((_, values)),
         ) = (opcode, &mut constant)
         {
-            numbers.clear();
+            values.clear();
         }
-        Some(Description { operation, constant })
+        Some(OwnedOperation { operation, constant })
     }
 
-    /// Where a comparison's outcome goes.
+    /// What consumes a comparison's result: only branches, only selects, or a register.
     pub(super) fn consumer(&self, compare: InstId) -> Consumer {
         let opcode = |inst: InstId| self.function[inst].opcode;
         if self.users.are_all(compare, |site| opcode(site.inst) == Ir::Br)
@@ -104,7 +105,8 @@ impl Context<'_> {
         }
     }
 
-    /// Whether this joins two comparisons for a branch, which then becomes two branches.
+    /// Whether `inst` is an and, or or select of two comparisons that only feeds a branch. The back
+    /// end turns that into two branches.
     pub(super) fn is_double_branch(&self, inst: InstId) -> bool {
         let function = self.function;
         let is_compare = |operand: &&ir::Operand| {
@@ -122,7 +124,7 @@ impl Context<'_> {
     }
 }
 
-/// `None` if the bits stay where they are.
+/// The cost model's conversion for an IR cast, or `None` if the cast is a no-op.
 fn cast(opcode: Ir, from: Type, to: Type) -> Option<Cast> {
     let is_general = |ty: Type| !ty.is_float() && !ty.is_vector();
     Some(match opcode {

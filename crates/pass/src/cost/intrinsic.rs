@@ -1,4 +1,4 @@
-//! Calls, and the intrinsics that are instructions or nothing at all.
+//! Prices calls, including the intrinsics that compile to instructions or to nothing.
 
 use consthoist_ir::{Flags, InstId};
 use consthoist_target::Opcode::{self, *};
@@ -8,7 +8,8 @@ use consthoist_target::{Consumer, Predicate, Price, Type};
 use super::Context;
 use crate::classify::{self, Intrinsic};
 
-const OVERFLOWS: Opcode<'_> = Compare(Predicate::Less(Unsigned), Consumer::Value);
+/// The comparison that stands for an overflow test in the estimates below.
+const OVERFLOW_TEST: Opcode<'_> = Compare(Predicate::Less(Unsigned), Consumer::Value);
 
 impl Context<'_> {
     /// For an intrinsic that is one operation: its opcode, its type, and the index of the operand
@@ -36,20 +37,20 @@ impl Context<'_> {
         })
     }
 
-    /// Any other call, without its arguments.
+    /// Prices a call that is not a single operation, leaving out its arguments.
     pub(super) fn call(&self, call: InstId) -> Price {
         let first = self.function.operands(call).get(1);
         let ty = first.map_or(self.word(), |argument| self.machine_type(argument.ty));
         let (steps, ty): (&[Opcode<'_>], _) =
-            match (Intrinsic::of(self.module, self.function, call), self.copied(call)) {
+            match (Intrinsic::of(self.module, self.function, call), self.inline_copy_type(call)) {
                 (None, _) if classify::is_assembly(self.function, call) => {
                     (&[Unknown], self.word())
                 }
                 (None, _) => return self.op(Call, self.word()),
                 (Some(Intrinsic::NoCode), _) => return Price::FREE,
-                (Some(Intrinsic::Saturating), _) => (&[Add, OVERFLOWS, Select], ty),
-                (Some(Intrinsic::Checked(opcode)), _) => (&[opcode, OVERFLOWS], ty),
-                (Some(Intrinsic::ThreeWay), _) => (&[OVERFLOWS, OVERFLOWS, Sub], ty),
+                (Some(Intrinsic::Saturating), _) => (&[Add, OVERFLOW_TEST, Select], ty),
+                (Some(Intrinsic::Checked(opcode)), _) => (&[opcode, OVERFLOW_TEST], ty),
+                (Some(Intrinsic::ThreeWay), _) => (&[OVERFLOW_TEST, OVERFLOW_TEST, Sub], ty),
                 (Some(Intrinsic::Copy), Some(block)) => (&[Load, Store], block),
                 (Some(Intrinsic::Fill), Some(block)) => (&[Store], block),
                 (Some(Intrinsic::Copy | Intrinsic::Fill | Intrinsic::Library), _) => (&[Call], ty),
@@ -58,8 +59,9 @@ impl Context<'_> {
         steps.iter().map(|&step| self.op(step, ty)).sum::<Price>().estimate()
     }
 
-    /// A type as long as what a short `memcpy`, `memmove` or `memset` covers.
-    fn copied(&self, call: InstId) -> Option<Type> {
+    /// A type as large as the memory that a `memcpy`, `memmove` or `memset` covers, if the call is
+    /// short enough to be expanded inline.
+    fn inline_copy_type(&self, call: InstId) -> Option<Type> {
         let vector = self.target.legal_types().vector_bits;
         let bits =
             8 * classify::inline_length(self.function, call, self.word().bits().max(vector))?;

@@ -1,4 +1,4 @@
-//! Address arithmetic, which is free where an addressing mode can do it.
+//! Prices address arithmetic, which is free where an addressing mode can do it.
 
 use consthoist_ir::{self as ir, Addend, InstId};
 use consthoist_target::{Address, Opcode, Price, Type};
@@ -8,7 +8,7 @@ use crate::Site;
 
 impl Context<'_> {
     /// The type that is loaded or stored, if the operand is the address of a load or store.
-    pub(super) fn accessed(&self, site: Site) -> Option<Type> {
+    pub(super) fn accessed_type(&self, site: Site) -> Option<Type> {
         match (self.function[site.inst].opcode, site.operand) {
             (ir::Opcode::Load, 0) => Some(self.machine_type(self.function[site.inst].ty)),
             (ir::Opcode::Store, 1) => {
@@ -18,7 +18,8 @@ impl Context<'_> {
         }
     }
 
-    /// A `getelementptr` as an address, and the work on the indices that an address has no room for.
+    /// Splits a `getelementptr` into an [`Address`], which has one scaled index, and the price of
+    /// the arithmetic for any other indices.
     fn address(&self, gep: InstId) -> (Address, Price) {
         let (mut address, mut rest) = (Address::default(), Price::FREE);
         for step in self.module.addends(self.function, gep) {
@@ -38,10 +39,10 @@ impl Context<'_> {
     /// The price of a `getelementptr`, and whether its users' addressing modes do all of it.
     pub(super) fn pointer(&self, gep: InstId) -> (Price, bool) {
         let (address, rest) = self.address(gep);
-        if !self.users.are_all(gep, |site| self.accessed(site).is_some()) {
+        if !self.users.are_all(gep, |site| self.accessed_type(site).is_some()) {
             return (rest + self.op(Opcode::Pointer(address), self.word()), false);
         }
-        let types = self.users.all(gep).iter().filter_map(|&site| self.accessed(site));
+        let types = self.users.all(gep).iter().filter_map(|&site| self.accessed_type(site));
         let each = types.map(|ty| self.op(Opcode::Access(address), ty));
         let (modes, computed): (Vec<Price>, Vec<Price>) =
             each.partition(|price| price.cost().instructions == 0);

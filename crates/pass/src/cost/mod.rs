@@ -1,4 +1,8 @@
-//! Predicts the machine code of a module: which operations its instructions are, and their price.
+//! The cost report: predicts the size and instruction count of a module's machine code.
+//!
+//! The input is a module, and the output a [`FunctionCost`] for each function. IR instructions are
+//! translated to operations of the cost model, folded together where instruction selection would
+//! fold them, and priced by the target. [`cost`] has an example.
 //!
 //! The figures are those of instruction selection. They leave out register copies, spills and the
 //! stack frame.
@@ -25,11 +29,11 @@ use users::Users;
 pub struct FunctionCost {
     /// The function.
     pub function: FunctionId,
-    /// The sum over its instructions.
+    /// The total cost of the function's instructions.
     pub cost: Cost,
-    /// Whether any part of that is a guess.
+    /// Whether any part of the total is an estimate.
     pub is_estimate: bool,
-    /// Its instructions, in the order of the text.
+    /// The cost of each instruction, in text order.
     pub instructions: Vec<InstCost>,
     /// For each innermost loop whose stores limit unrolling, its header and the most copies of its
     /// body that the target wants.
@@ -42,17 +46,18 @@ pub struct FunctionCost {
 pub struct InstCost {
     /// The instruction.
     pub inst: InstId,
-    /// Its code, and that of the constants that it is the first in its block to need.
+    /// The cost of the instruction's code, plus that of the constants that it is the first in its
+    /// block to need.
     pub cost: Cost,
-    /// Whether the model had no rule for some of it, and guessed.
+    /// Whether part of the cost is an estimate, because the model has no rule for it.
     pub is_estimate: bool,
-    /// The instruction whose code does this one's work too.
+    /// The instruction that this one is folded into, whose machine code does the work of both.
     pub folded_into: Option<InstId>,
-    /// For a perfect shuffle, its instructions, as in `t1 = zip1 a, b; t2 = rev64 t1`.
+    /// For a perfect shuffle, the instruction sequence, as in `t1 = zip1 a, b; t2 = rev64 t1`.
     pub shuffle: Option<String>,
 }
 
-/// Prices every function in `module`, as it stands. Of the options only the target matters.
+/// Prices every function in `module` without changing it. Only the target in `options` matters.
 ///
 /// ```
 /// use consthoist::{Options, cost, ir::Module};

@@ -6,7 +6,7 @@ use consthoist_target::{Opcode, Operand, Operation, Price, Role, Type};
 use super::Context;
 
 impl Context<'_> {
-    /// Pointers and aggregates are integers of their size.
+    /// The cost model's type for `ty`. Pointers and aggregates become integers of their size.
     pub(super) fn machine_type(&self, ty: ir::Type) -> Type {
         match ty {
             ir::Type::Int(bits) => Type::integer(bits),
@@ -28,7 +28,7 @@ impl Context<'_> {
     }
 
     /// The value of a constant operand: one number, or one for each lane.
-    pub(super) fn numbers(&self, operand: &ir::Operand) -> Option<Vec<i128>> {
+    pub(super) fn constant_values(&self, operand: &ir::Operand) -> Option<Vec<i128>> {
         if let Some(value) = self.function.integer(operand.value) {
             return Some(vec![value]);
         }
@@ -45,7 +45,7 @@ impl Context<'_> {
                     tokens.filter_map(|token| float_bits(self.module.text(token), ty.bits()));
                 Some(bits.collect()).filter(|bits: &Vec<i128>| !bits.is_empty())
             }
-            // An undefined lane may as well be like the others.
+            // An undefined lane takes the value of the first defined lane.
             Constant::Vector(lanes) => {
                 let filler = lanes.iter().flatten().next()?;
                 Some(lanes.iter().map(|lane| lane.unwrap_or(*filler).into()).collect())
@@ -54,15 +54,16 @@ impl Context<'_> {
         }
     }
 
-    /// What it takes to give an instruction this operand. For a variable, that is nothing.
-    pub(super) fn supply(&self, operand: &ir::Operand, role: Role) -> Price {
+    /// The price of supplying `operand` to an instruction in this `role`: as an immediate, or by
+    /// materializing it. A variable is free.
+    pub(super) fn operand_price(&self, operand: &ir::Operand, role: Role) -> Price {
         let symbol = |id: usize, offset: i64| {
             let symbol = Operation::new(Opcode::Symbol(role, id as u64), self.word());
             self.price(symbol.with(Operand::Constant(offset.into())))
         };
-        if let Some(numbers) = self.numbers(operand) {
+        if let Some(values) = self.constant_values(operand) {
             let literal = Operation::new(Opcode::Literal(role), self.machine_type(operand.ty));
-            return self.price(literal.with(Operand::Lanes(&numbers)));
+            return self.price(literal.with(Operand::Lanes(&values)));
         }
         match operand.value {
             Value::Global(id) => symbol(id.index(), 0),
@@ -76,7 +77,7 @@ impl Context<'_> {
         }
     }
 
-    /// Whether a narrow value is sure to have no junk in its register's upper bits.
+    /// Whether a narrow value is known to be sign- or zero-extended in its register.
     pub(super) fn is_extended(&self, operand: &ir::Operand) -> bool {
         use ir::Opcode::{Call, FCmp, ICmp, Invoke, Load, Phi, SExt, Trunc, ZExt};
         match self.function.definition(operand.value) {
@@ -105,6 +106,7 @@ fn float_bits(token: &[u8], width: u32) -> Option<i128> {
     Some(narrowed(double, width))
 }
 
+/// The bits of `double` as a `float` if `width` is 32, and otherwise as a `double`.
 fn narrowed(double: f64, width: u32) -> i128 {
     if width == 32 { (double as f32).to_bits().into() } else { double.to_bits().into() }
 }

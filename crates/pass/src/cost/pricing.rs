@@ -9,17 +9,19 @@ use super::Context;
 use crate::Site;
 use crate::classify::{self, is_symmetric};
 
-/// The patterns that span instructions. Each table is indexed by instruction.
+/// The instructions that instruction selection combines. Each table is indexed by instruction.
 pub(super) struct Folds {
-    /// The instruction that does this one's work.
+    /// The instruction that this one is folded into.
     pub(super) into: Vec<Option<InstId>>,
     /// The price of an instruction that is part of a pattern, without its constant operands.
     price: Vec<Option<Price>>,
-    /// Whether a comparison's outcome goes straight to its users, with no register between.
+    /// Whether a comparison's result feeds its branches or selects directly, rather than through a
+    /// register.
     is_direct: Vec<bool>,
 }
 
 impl Folds {
+    /// Folds `parts` into the instruction `into`, which is charged the whole `price`.
     fn fold(&mut self, parts: impl IntoIterator<Item = InstId>, into: InstId, price: Price) {
         self.price[into.index()] = Some(price);
         for part in parts {
@@ -28,7 +30,7 @@ impl Folds {
         }
     }
 
-    fn is_taken(&self, inst: InstId) -> bool {
+    fn is_in_pattern(&self, inst: InstId) -> bool {
         self.price[inst.index()].is_some()
     }
 }
@@ -41,7 +43,8 @@ impl Context<'_> {
             price: vec![None; bound],
             is_direct: vec![false; bound],
         };
-        // A load cannot move past a write, so each instruction notes how many came before it.
+        // A load cannot be folded across a write, so record how many writes precede each
+        // instruction.
         let (mut writes, mut writes_before) = (0, vec![0_u32; bound]);
         for inst in function.insts() {
             let opcode = function[inst].opcode;
@@ -50,13 +53,13 @@ impl Context<'_> {
             if matches!(opcode, Ir::ICmp | Ir::FCmp) {
                 folds.is_direct[inst.index()] = self.consumer(inst) != Consumer::Value;
             }
-            let is_in_reach = |feeder: InstId| {
+            let can_move_to_user = |feeder: InstId| {
                 function[feeder].opcode != Ir::Load
                     || !function[feeder].flags.has(Flags::ORDERED)
                         && writes_before[feeder.index()] == writes_before[inst.index()]
             };
-            if !folds.is_taken(inst) && self.fold_pattern(inst, &mut folds).is_none() {
-                self.fold_feeder(inst, &mut folds, is_in_reach);
+            if !folds.is_in_pattern(inst) && self.fold_pattern(inst, &mut folds).is_none() {
+                self.fold_feeder(inst, &mut folds, can_move_to_user);
             }
         }
         folds
@@ -68,7 +71,8 @@ impl Context<'_> {
             || opcode.is_call() && self.intrinsic_operation(inst).is_none()
     }
 
-    /// The patterns that every target has.
+    /// Matches the target-independent patterns: interleaved accesses, addressing modes and branches
+    /// on two comparisons. `None` if `inst` matches none.
     fn fold_pattern(&self, inst: InstId, folds: &mut Folds) -> Option<()> {
         let users = || self.users.all(inst).iter().map(|site| site.inst);
         match self.function[inst].opcode {
@@ -91,21 +95,27 @@ impl Context<'_> {
         Some(())
     }
 
-    /// Asks the target whether it can fold in an instruction that only `user` reads.
-    fn fold_feeder(&self, user: InstId, folds: &mut Folds, is_in_reach: impl Fn(InstId) -> bool) {
+    /// Folds into `user` an instruction whose result only `user` reads, if the target can fuse the
+    /// two.
+    fn fold_feeder(
+        &self,
+        user: InstId,
+        folds: &mut Folds,
+        can_move_to_user: impl Fn(InstId) -> bool,
+    ) {
         let Some(description) = self.describe(user) else { return };
         let (function, opcode) = (self.function, self.function[user].opcode);
-        // Where the order matters, only the second operand has special forms.
+        // If the operands cannot be swapped, only the second can be folded.
         let first =
             usize::from(opcode.is_binary() && !is_symmetric(opcode) || opcode == Ir::InsertElement);
         let last = if opcode == Ir::Store { 1 } else { 2 };
         for operand in function.operands(user).iter().take(last).skip(first).rev() {
             if let Value::Inst(feeder) = operand.value
                 && self.users.only(feeder).is_some()
-                && let feeder = self.splatted(feeder).unwrap_or(feeder)
+                && let feeder = self.splat_insert(feeder).unwrap_or(feeder)
                 && function[feeder].block == function[user].block
-                && !folds.is_taken(feeder)
-                && is_in_reach(feeder)
+                && !folds.is_in_pattern(feeder)
+                && can_move_to_user(feeder)
                 && let Some(fed) = self.describe(feeder)
                 && let Some(price) =
                     price_fused(self.target, fed.operation(), description.operation())
@@ -115,31 +125,32 @@ impl Context<'_> {
         }
     }
 
+    /// The price of `inst` after folding, including its constant operands.
     pub(super) fn price_of(&self, inst: InstId, folds: &Folds) -> Price {
         let description = self.describe(inst);
         let work = match (&folds.price[inst.index()], &description) {
             (Some(price), _) => price.clone(),
             (None, Some(description)) => self.price(description.operation()),
-            (None, None) => self.undescribed(inst, folds),
+            (None, None) => self.price_other(inst, folds),
         };
         let is_asm =
             self.function[inst].opcode.is_call() && classify::is_assembly(self.function, inst);
         if is_asm || self.is_double_branch(inst) {
             return work;
         }
-        let supplied =
+        let operand_prices =
             self.function.operands(inst).iter().enumerate().filter_map(|(index, operand)| {
                 let is_covered = description.as_ref().is_some_and(|it| it.covers(index));
                 let role =
                     classify::role(self.module, self.function, Site { inst, operand: index })?;
                 // A switch's price includes its cases.
-                (!is_covered && role != Role::Case).then(|| self.supply(operand, role))
+                (!is_covered && role != Role::Case).then(|| self.operand_price(operand, role))
             });
-        work + supplied.sum::<Price>()
+        work + operand_prices.sum::<Price>()
     }
 
-    /// Control flow, and whatever else is not one operation.
-    fn undescribed(&self, id: InstId, folds: &Folds) -> Price {
+    /// Prices control flow, and any other instruction that is not a single operation.
+    fn price_other(&self, id: InstId, folds: &Folds) -> Price {
         let (inst, operands) = (&self.function[id], self.function.operands(id));
         let (ty, word) = (self.machine_type(inst.ty), self.word());
         let test = |consumer| match operands[0].value {
@@ -171,13 +182,15 @@ impl Context<'_> {
                 self.op(Opcode::Switch(cases), self.machine_type(operands[0].ty))
             }
             Ir::Select => test(Consumer::Select) + self.op(Opcode::Select, ty),
-            Ir::ShuffleVector if self.splatted(id).is_some() => Price::FREE,
+            Ir::ShuffleVector if self.splat_insert(id).is_some() => Price::FREE,
             Ir::ShuffleVector => {
                 self.shuffle_price(id).unwrap_or_else(|| self.op(Opcode::Unknown, ty))
             }
             Ir::FRem => self.op(Opcode::Call, ty).estimate(),
-            // A stack slot's address is computed only if it is more than loaded from or stored to.
-            Ir::Alloca if self.users.all(id).iter().all(|&site| self.accessed(site).is_some()) => {
+            // A stack slot's address is materialized only if something but a load or store uses it.
+            Ir::Alloca
+                if self.users.all(id).iter().all(|&site| self.accessed_type(site).is_some()) =>
+            {
                 Price::FREE
             }
             Ir::Phi | Ir::Freeze | Ir::ExtractValue | Ir::InsertValue | Ir::Unreachable => {
@@ -191,7 +204,7 @@ impl Context<'_> {
         }
     }
 
-    /// Whether the call before this return becomes a jump, which returns for both.
+    /// Whether `ret` follows a tail call. The call becomes a jump, so the return needs no code.
     fn follows_tail_call(&self, ret: InstId) -> bool {
         let [.., call, _] = *self.function.body(self.function[ret].block) else { return false };
         self.function[call].flags.has(Flags::TAIL | Flags::MUSTTAIL)

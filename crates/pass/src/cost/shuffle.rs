@@ -1,12 +1,13 @@
-//! Shuffles, and those that are part of a splat or of an interleaved load or store.
+//! Prices shuffles, and recognizes those that are part of a splat or of an interleaved load or
+//! store.
 
 use consthoist_ir::{self as ir, Constant, InstId, Value};
 use consthoist_target::{Opcode, Operation, Price, Type, perfect_shuffle};
 
 use super::Context;
 
-/// The most vectors that are taken to alternate in memory.
-const LARGEST_FACTOR: u32 = 8;
+/// The largest interleave factor that is recognized: how many vectors alternate in memory.
+const MAX_INTERLEAVE_FACTOR: u32 = 8;
 
 impl Context<'_> {
     fn constant(&self, value: Value) -> Option<&Constant> {
@@ -42,13 +43,13 @@ impl Context<'_> {
         Some(self.price(Operation::new(Opcode::Shuffle(&mask), ty)))
     }
 
-    /// The instructions of a perfect shuffle that has any.
+    /// The instruction sequence of a perfect shuffle as text, unless the sequence is empty.
     pub(super) fn sequence(&self, inst: InstId) -> Option<String> {
-        let (ty, mask) = self.shuffle(inst).filter(|_| self.splatted(inst).is_none())?;
+        let (ty, mask) = self.shuffle(inst).filter(|_| self.splat_insert(inst).is_none())?;
         Some(perfect_shuffle(self.target, ty, &mask)?.to_string()).filter(|text| !text.is_empty())
     }
 
-    /// Whether every lane of a value is a copy of the same one.
+    /// Whether `value` is a shuffle that copies lane 0 to every lane.
     pub(super) fn is_splat(&self, value: Value) -> bool {
         self.function.definition(value).is_some_and(|(id, inst)| {
             inst.opcode == ir::Opcode::ShuffleVector
@@ -56,8 +57,8 @@ impl Context<'_> {
         })
     }
 
-    /// The `insertelement` whose only purpose is to give this shuffle a scalar for every lane.
-    pub(super) fn splatted(&self, shuffle: InstId) -> Option<InstId> {
+    /// If `shuffle` is a splat, the `insertelement` that supplies its scalar and has no other user.
+    pub(super) fn splat_insert(&self, shuffle: InstId) -> Option<InstId> {
         let input = self
             .function
             .operands(shuffle)
@@ -71,10 +72,11 @@ impl Context<'_> {
 
     /// Whether this `insertelement` is the first half of a splat. It is priced as the whole.
     pub(super) fn starts_splat(&self, insert: InstId) -> bool {
-        self.users.only(insert).is_some_and(|user| self.splatted(user) == Some(insert))
+        self.users.only(insert).is_some_and(|user| self.splat_insert(user) == Some(insert))
     }
 
-    /// A load whose users each pick every n-th lane.
+    /// The interleaved load that `load` amounts to, if each of its users is a shuffle that picks
+    /// every n-th lane.
     pub(super) fn interleaved_load(&self, load: InstId) -> Option<Operation<'static>> {
         let whole = self.machine_type(self.function[load].ty);
         let member = self.machine_type(self.function[self.users.all(load).first()?.inst].ty);
@@ -86,18 +88,19 @@ impl Context<'_> {
             })
         };
         let is_interleaved = member.is_vector()
-            && (2..=LARGEST_FACTOR).contains(&factor)
+            && (2..=MAX_INTERLEAVE_FACTOR).contains(&factor)
             && self.users.are_all(load, |site| site.operand == 0 && is_member(site.inst));
         is_interleaved.then(|| Operation::new(Opcode::LoadInterleaved(factor), member))
     }
 
-    /// A store of a shuffle that alternates the lanes of several vectors, and that shuffle.
+    /// If `store` writes a shuffle that alternates the lanes of several vectors: the interleaved
+    /// store that the two amount to, and the shuffle.
     pub(super) fn interleaved_store(&self, store: InstId) -> Option<(Operation<'static>, InstId)> {
         let (shuffle, _) = self.function.definition(self.function.operands(store)[0].value)?;
         self.users.only(shuffle)?;
         let (ty, mask) = self.shuffle(shuffle)?;
         let length = mask.len() as u32;
-        let factor = (2..=LARGEST_FACTOR.min(length / 2)).find(|&factor| {
+        let factor = (2..=MAX_INTERLEAVE_FACTOR.min(length / 2)).find(|&factor| {
             length.is_multiple_of(factor)
                 && follows(&mask, |lane| lane % factor * (length / factor) + lane / factor)
         })?;

@@ -1,4 +1,4 @@
-//! Who reads each instruction's result.
+//! The def-use lists of a function: the operands that read each instruction's result.
 
 use consthoist_ir::{Function, InstId, Value};
 
@@ -28,7 +28,7 @@ impl Users {
         if let [site] = self.all(inst) { Some(site.inst) } else { None }
     }
 
-    /// Whether the result is read, and only in places that pass the test.
+    /// Whether the result has at least one use, and every use passes `test`.
     pub(super) fn are_all(&self, inst: InstId, test: impl Fn(Site) -> bool) -> bool {
         !self.all(inst).is_empty() && self.all(inst).iter().copied().all(test)
     }
