@@ -1,5 +1,5 @@
-//! The syntax tree. Names are resolved: a variable is its index among those in scope, and
-//! an array its index among all.
+//! The syntax tree. Names are already resolved: a variable is its index among the variables in
+//! scope, and an array its index in [`Tree::arrays`].
 //!
 //! Chains of operators and of `else if` are lists, so the tree is only as deep as the source nests.
 
@@ -19,7 +19,7 @@ pub(crate) struct Tree<'s> {
 pub(crate) struct Array<'s> {
     pub(crate) name: &'s str,
     pub(crate) length: u64,
-    /// All of them, or none if they start as zeros.
+    /// The initial value of every word, or empty if the array starts as zeros.
     pub(crate) words: Vec<u64>,
 }
 
@@ -42,6 +42,7 @@ pub(crate) enum Statement<'s> {
     While {
         condition: Expr<'s>,
         body: Block<'s>,
+        /// The variables from outside the loop that its body assigns.
         assigned: BTreeSet<usize>,
     },
     Break,
@@ -91,7 +92,7 @@ impl<'s> Expr<'s> {
         Expr::Not(Box::new(self))
     }
 
-    /// The value, if it is made of numbers alone.
+    /// The expression's value, if it consists only of numbers.
     pub(crate) fn constant(&self) -> Option<u64> {
         match self {
             Expr::Number(value) => Some(*value),

@@ -1,6 +1,6 @@
 //! Lays out a module's arrays and strings in one block of memory.
 //!
-//! The block starts on a page, so the low twelve bits of each address are known before linking.
+//! The block is page-aligned, so the low twelve bits of each address are known before linking.
 
 use std::collections::BTreeMap;
 

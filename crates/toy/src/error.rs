@@ -1,4 +1,4 @@
-//! What can be wrong with a source file.
+//! Compile errors and their source positions.
 
 use std::fmt;
 
@@ -6,9 +6,9 @@ use std::fmt;
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{at}: {message}")]
 pub struct Error {
-    /// Where the fault is. One of the whole program is at its start.
+    /// Where the error is. An error about the whole program is reported at the start of the source.
     pub at: Position,
-    /// What it is.
+    /// What is wrong.
     pub message: String,
 }
 

@@ -1,21 +1,32 @@
-//! Phase 8: puts values in their homes. Adds spill code, the prologue and the epilogues, and spells
-//! out the sequence for each constant.
+//! Phase 8: frame lowering. Replaces virtual registers with their locations, adds spill code, the
+//! prologue and the epilogues, and expands each constant into the sequence that materializes it.
+//!
+//! The input is a routine and the allocator's locations. The routine is rewritten in place, and
+//! then has only physical registers. With `v1` spilled to slot 0 and `v2` in `a0`:
+//!
+//! ```text
+//! addi v2, v1, 1    becomes    ld   t5, 0(sp)
+//!                              addi a0, t5, 1
+//! ```
 
-use crate::allocate::Home;
-use crate::immediate::{build, fits, split};
+use crate::allocate::Location;
+use crate::immediate::{build, fits_immediate, split};
 use crate::machine::{Inst, Op, RA, Reg, Routine, SAVED, SCRATCH, SP, VIRTUAL, ZERO};
 
-pub(crate) fn frame(routine: &mut Routine, homes: &[Option<Home>]) {
+pub(crate) fn frame(routine: &mut Routine, locations: &[Option<Location>]) {
     let mut insts = routine.blocks.iter().flat_map(|block| &block.insts);
     let calls = insts.any(|inst| matches!(inst, Inst::Call { .. }));
-    let is_used = |&register: &Reg| homes[VIRTUAL..].contains(&Some(Home::Register(register)));
+    let is_used =
+        |&register: &Reg| locations[VIRTUAL..].contains(&Some(Location::Register(register)));
     let saved: Vec<Reg> = SAVED.into_iter().filter(is_used).chain(calls.then_some(RA)).collect();
-    let slots = homes.iter().map(|&home| if let Some(Home::Slot(n)) = home { n + 1 } else { 0 });
+    let slots = locations
+        .iter()
+        .map(|&location| if let Some(Location::Slot(n)) = location { n + 1 } else { 0 });
     let slots = slots.max().unwrap_or(0);
     let size = (8 * (slots + saved.len())).next_multiple_of(16) as i64;
     let saved = (slots..).zip(saved);
 
-    let mut out = Emitter { homes, insts: Vec::new() };
+    let mut out = Emitter { locations, insts: Vec::new() };
     out.move_stack(-size);
     saved.clone().for_each(|(slot, register)| out.spill(slot, register));
     for block in &mut routine.blocks {
@@ -31,17 +42,17 @@ pub(crate) fn frame(routine: &mut Routine, homes: &[Option<Home>]) {
 }
 
 struct Emitter<'h> {
-    homes: &'h [Option<Home>],
+    locations: &'h [Option<Location>],
     insts: Vec<Inst>,
 }
 
 impl Emitter<'_> {
     fn inst(&mut self, mut inst: Inst) {
         if let Some((to, from)) = inst.as_copy() {
-            match (self.home(to), self.home(from)) {
+            match (self.location(to), self.location(from)) {
                 (to, from) if to == from => return,
-                (Home::Register(to), Home::Slot(from)) => return self.reload(to, from),
-                (Home::Slot(to), Home::Register(from)) => return self.spill(to, from),
+                (Location::Register(to), Location::Slot(from)) => return self.reload(to, from),
+                (Location::Slot(to), Location::Register(from)) => return self.spill(to, from),
                 _ => {}
             }
         }
@@ -62,16 +73,17 @@ impl Emitter<'_> {
         }
     }
 
-    fn home(&self, register: Reg) -> Home {
-        self.homes[register].expect("a register that is used has a home")
+    fn location(&self, register: Reg) -> Location {
+        self.locations[register].expect("a register that is used has a home")
     }
 
-    /// Makes `field` a real register. If its value was spilled, that is `scratch`, and this returns the slot.
+    /// Replaces `field` with a physical register. If the value was spilled, that register is
+    /// `scratch`, and the stack slot is returned.
     fn assign(&self, field: &mut Reg, scratch: Reg) -> Option<usize> {
         let slot;
-        (*field, slot) = match self.home(*field) {
-            Home::Register(register) => (register, None),
-            Home::Slot(slot) => (scratch, Some(slot)),
+        (*field, slot) = match self.location(*field) {
+            Location::Register(register) => (register, None),
+            Location::Slot(slot) => (scratch, Some(slot)),
         };
         slot
     }
@@ -86,7 +98,8 @@ impl Emitter<'_> {
         self.insts.push(Inst::Store { bytes: 8, from, base, offset });
     }
 
-    /// A slot beyond the reach of an offset takes a `spare` register.
+    /// The base register and offset of a stack slot. If the offset does not fit in 12 bits, the
+    /// base is first computed in `spare`.
     fn address(&mut self, slot: usize, spare: Reg) -> (Reg, i64) {
         let (upper, low) = split(8 * slot as i64);
         if upper == 0 {
@@ -97,7 +110,7 @@ impl Emitter<'_> {
     }
 
     fn move_stack(&mut self, by: i64) {
-        if !fits(by) {
+        if !fits_immediate(by) {
             self.insts.extend(build(SCRATCH[0], by));
             self.insts.push(Inst::Op(Op::Add, SP, SP, SCRATCH[0]));
         } else if by != 0 {

@@ -1,11 +1,20 @@
-//! Phase 6: finds the values that are live together, and so cannot share a register.
+//! Phase 6: liveness analysis. Finds the values whose live ranges overlap, and that therefore
+//! cannot share a register.
+//!
+//! The input is a routine over virtual registers, and the output its interference [`Graph`].
+//!
+//! ```text
+//! li  v1, 5
+//! li  v2, 7          v1 is still live here, so v1 and v2 interfere
+//! add v3, v1, v2     v3 interferes with neither, if this is their last use
+//! ```
 
 use std::collections::BTreeSet;
 
 use crate::machine::{Inst, Reg, Routine};
 
-/// The interference graph. Real registers are in it too, which is how a call keeps values out of
-/// those that it destroys.
+/// The interference graph. It includes the physical registers, which is how a value that is live
+/// across a call is kept out of the registers that the call clobbers.
 pub(crate) struct Graph {
     pub(crate) neighbours: Vec<BTreeSet<Reg>>,
 }
@@ -29,10 +38,10 @@ impl Graph {
         graph
     }
 
-    /// Gives `kept` the neighbours of `gone`, and takes `gone` out.
-    pub(crate) fn merge(&mut self, kept: Reg, gone: Reg) {
-        for other in std::mem::take(&mut self.neighbours[gone]) {
-            self.neighbours[other].remove(&gone);
+    /// Moves the edges of `removed` to `kept`.
+    pub(crate) fn merge(&mut self, kept: Reg, removed: Reg) {
+        for other in std::mem::take(&mut self.neighbours[removed]) {
+            self.neighbours[other].remove(&removed);
             self.connect(kept, other);
         }
     }
@@ -43,7 +52,8 @@ impl Graph {
     }
 }
 
-/// What is live at the end of each block. Each read is followed backwards to the writes that reach it.
+/// The registers that are live at the end of each block. Each read is followed backwards to the
+/// writes that reach it.
 fn live_out(routine: &Routine) -> Vec<BTreeSet<Reg>> {
     let count = routine.blocks.len();
     let (mut predecessors, mut written) = (vec![Vec::new(); count], vec![BTreeSet::new(); count]);

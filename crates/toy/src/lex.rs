@@ -1,11 +1,16 @@
-//! Phase 1: cuts the source into tokens.
+//! Phase 1: lexing. Turns the source text into a list of [`Token`]s with their positions, and drops
+//! whitespace and comments.
+//!
+//! ```text
+//! x += 0x10; // step    becomes    Name, Fixed, Number(16), Fixed, End
+//! ```
 
 use std::num::IntErrorKind;
 
 use crate::{Error, MAX_SOURCE, Position};
 
 const KEYWORDS: &str = "break const continue else fn if let return while";
-/// Each comes before those that it starts with.
+/// The first match wins, so each token comes before its own prefixes.
 const PUNCTUATION: &str = "<<= >>= << >> <= >= == != && || += -= *= /= %= &= |= ^= \
     + - * / % & | ^ ~ ! < > = ( ) [ ] { } , ;";
 
@@ -20,14 +25,14 @@ pub(crate) struct Token<'s> {
 pub(crate) enum Kind {
     Name,
     Number(u64),
-    /// In its quotes.
+    /// A string literal. The token's text includes the quotes.
     String,
     /// A keyword or punctuation.
     Fixed,
     End,
 }
 
-/// The last token is [`Kind::End`].
+/// Splits `source` into tokens. The last one is [`Kind::End`].
 pub(crate) fn lex(source: &str) -> Result<Vec<Token<'_>>, Error> {
     if source.len() > MAX_SOURCE {
         return Position::START
@@ -66,7 +71,8 @@ pub(crate) fn lex(source: &str) -> Result<Vec<Token<'_>>, Error> {
     Ok(tokens)
 }
 
-/// What the string at the start of `source` holds, and how many bytes it takes there.
+/// The unescaped contents of the string literal that starts `source`, and the literal's length in
+/// bytes.
 pub(crate) fn string(source: &str, at: Position) -> Result<(String, usize), Error> {
     let (mut contents, mut rest) = (String::new(), source[1..].chars());
     loop {

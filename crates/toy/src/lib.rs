@@ -1,6 +1,7 @@
 //! A small compiler for RV64IM that embeds consthoist through its public API.
 //!
-//! [`compile`] is the whole pipeline, and each phase is one file. `docs/toy.md` describes the language.
+//! [`compile`] is the whole pipeline, from source text to a [`Program`] that can be printed as
+//! assembly or simulated. Each phase is one file. `docs/toy.md` describes the language.
 //!
 //! ```
 //! let source = "fn main() { print(6 * 7); }";
@@ -35,7 +36,7 @@ pub use error::{Error, Position};
 pub use link::Program;
 pub use simulate::{Fault, Run};
 
-/// The longest source that [`compile`] takes, in bytes.
+/// The longest source that [`compile`] accepts, in bytes.
 pub const MAX_SOURCE: usize = 100_000;
 
 /// A program as IR and as machine code.
@@ -43,11 +44,11 @@ pub const MAX_SOURCE: usize = 100_000;
 pub struct Compiled {
     /// The IR that the back end was given.
     pub module: Module,
-    /// What it made of that.
+    /// The machine code that the back end produced.
     pub program: Program,
 }
 
-/// Compiles `source`, with the pass if `hoist` is set.
+/// Compiles `source`, with constant hoisting if `hoist` is set.
 pub fn compile(source: &str, hoist: bool) -> Result<Compiled, Error> {
     let tree = parse::parse(lex::lex(source)?)?;
     let (mut module, layouts) = lower::lower(&tree)?;
@@ -59,14 +60,15 @@ pub fn compile(source: &str, hoist: bool) -> Result<Compiled, Error> {
     for ((_, function), layout) in module.functions().zip(&layouts) {
         let mut routine = select::select(&module, &data, function, layout);
         prune::prune(&mut routine);
-        let homes = allocate::allocate(&routine, interfere::Graph::new(&routine));
-        frame::frame(&mut routine, &homes);
+        let locations = allocate::allocate(&routine, interfere::Graph::new(&routine));
+        frame::frame(&mut routine, &locations);
         routines.push(routine);
     }
     Ok(Compiled { program: link::link(routines, data.bytes)?, module })
 }
 
-/// Runs the guide's code. It is here because a published crate cannot include a file outside its folder.
+/// Runs the code in the embedding guide as doctests. It is in this crate because a published crate
+/// cannot include a file outside its folder.
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/embedding.md")]
 struct EmbeddingGuide;

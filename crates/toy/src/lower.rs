@@ -1,4 +1,10 @@
-//! Phase 3: turns the tree into SSA through the builder, folding constants on the way.
+//! Phase 3: lowering. Turns the syntax tree into an SSA module with the IR builder, and folds
+//! constants on the way.
+//!
+//! ```text
+//! return x + 2 * 3;    becomes    %v0 = add i64 %p0, 6
+//!                                 ret i64 %v0
+//! ```
 //!
 //! Control flow is structured, so phis need no analysis. A join gets one for each variable that its
 //! edges disagree on, and a loop gets one for each variable that its body assigns.
@@ -62,7 +68,7 @@ fn add_array(module: &mut Module, Array { name, length, words }: &Array<'_>) -> 
 struct Lowerer<'m> {
     b: Builder<'m>,
     arrays: &'m [GlobalId],
-    /// `None` where control cannot reach.
+    /// The block that is being built, or `None` in unreachable code.
     current: Option<BlockId>,
     /// The value that each variable in scope has here.
     variables: Vec<Value>,
@@ -70,18 +76,18 @@ struct Lowerer<'m> {
     layout: Vec<BlockId>,
 }
 
-/// A place that control goes to. It gets a block with its first edge.
+/// A branch target. Its block is created when the first edge to it is added.
 struct Join {
     name: &'static str,
     block: Option<BlockId>,
-    /// How many variables are in scope there.
+    /// How many variables are in scope at the target.
     scope: usize,
-    /// Where each edge comes from, and what the variables are on it.
+    /// For each incoming edge, its source block and the values of the variables.
     edges: Vec<(BlockId, Vec<Value>)>,
 }
 
 struct Loop {
-    again: Join,
+    next_iteration: Join,
     exit: Join,
 }
 
@@ -105,10 +111,10 @@ impl Lowerer<'_> {
             Statement::Assign(index, value) => self.variables[*index] = self.value(value),
             Statement::If { arms, otherwise } => self.conditional(arms, otherwise),
             Statement::While { condition, body, assigned } => {
-                self.repetition(condition, body, assigned);
+                self.while_loop(condition, body, assigned);
             }
             Statement::Break => self.in_loop(|this, inner| this.jump(&mut inner.exit)),
-            Statement::Continue => self.in_loop(|this, inner| this.jump(&mut inner.again)),
+            Statement::Continue => self.in_loop(|this, inner| this.jump(&mut inner.next_iteration)),
             Statement::Return(value) => {
                 let value = self.value(value);
                 self.b.ret(value);
@@ -163,22 +169,23 @@ impl Lowerer<'_> {
         self.enter(end);
     }
 
-    fn repetition(&mut self, condition: &Expr<'_>, body: &Block<'_>, assigned: &BTreeSet<usize>) {
-        let [mut again, mut yes, mut exit] = ["while", "do", "done"].map(|name| self.join(name));
-        self.jump(&mut again);
-        let (header, test_start) = (self.block_of(&mut again), self.layout.len());
+    fn while_loop(&mut self, condition: &Expr<'_>, body: &Block<'_>, assigned: &BTreeSet<usize>) {
+        let [mut next_iteration, mut yes, mut exit] =
+            ["while", "do", "done"].map(|name| self.join(name));
+        self.jump(&mut next_iteration);
+        let (header, test_start) = (self.block_of(&mut next_iteration), self.layout.len());
         self.start(header);
         assigned.iter().for_each(|&index| self.variables[index] = self.b.phi(header, Type::I64));
         let phis = self.variables.clone();
         self.branch(condition, &mut yes, &mut exit);
         let test_length = self.layout.len() - test_start;
         self.enter(yes);
-        self.loops.push(Loop { again, exit });
+        self.loops.push(Loop { next_iteration, exit });
         self.block(body);
-        let Loop { mut again, exit } = self.loops.pop().expect("it was just pushed");
-        self.jump(&mut again);
-        assigned.iter().for_each(|&index| self.feed(phis[index], index, &again));
-        // With the test below the body, a trip takes one branch and no jump.
+        let Loop { mut next_iteration, exit } = self.loops.pop().expect("it was just pushed");
+        self.jump(&mut next_iteration);
+        assigned.iter().for_each(|&index| self.add_phi_inputs(phis[index], index, &next_iteration));
+        // With the test below the body, an iteration takes one branch and no jump.
         self.layout[test_start..].rotate_left(test_length);
         self.enter(exit);
     }
@@ -245,7 +252,7 @@ impl Lowerer<'_> {
         self.b.element(Type::I64, self.arrays[array].into(), index)
     }
 
-    /// Sets a hidden variable to 1 or 0.
+    /// Computes a condition as 1 or 0 by branching on it and assigning a hidden variable.
     fn value_by_branching(&mut self, condition: &Expr<'_>) -> Value {
         let hidden = self.variables.len();
         self.variables.push(literal(1));
@@ -324,7 +331,8 @@ impl Lowerer<'_> {
         self.block_of(to)
     }
 
-    /// Goes on at `join`, once it has all its edges.
+    /// Continues in the block of `join`, which must have all its edges. Adds a phi for each
+    /// variable whose value differs between them.
     fn enter(&mut self, join: Join) {
         let Some(block) = join.block else { return };
         self.start(block);
@@ -332,7 +340,7 @@ impl Lowerer<'_> {
         for index in 0..join.scope {
             if join.edges.iter().any(|(_, values)| values[index] != self.variables[index]) {
                 self.variables[index] = self.b.phi(block, Type::I64);
-                self.feed(self.variables[index], index, &join);
+                self.add_phi_inputs(self.variables[index], index, &join);
             }
         }
     }
@@ -344,7 +352,7 @@ impl Lowerer<'_> {
     }
 
     /// Gives `phi` the value that a variable has on each edge.
-    fn feed(&mut self, phi: Value, variable: usize, join: &Join) {
+    fn add_phi_inputs(&mut self, phi: Value, variable: usize, join: &Join) {
         for (from, values) in &join.edges {
             self.b.add_incoming(phi, values[variable], *from);
         }

@@ -2,7 +2,7 @@
 
 use consthoist::ir::{Opcode, Predicate};
 
-/// `x0` to `x31`, or from [`VIRTUAL`] on a value that has no register yet.
+/// A physical register, `x0` to `x31`, or a virtual register, numbered from [`VIRTUAL`].
 pub(crate) type Reg = usize;
 
 pub(crate) const ZERO: Reg = 0;
@@ -10,38 +10,40 @@ pub(crate) const RA: Reg = 1;
 pub(crate) const SP: Reg = 2;
 pub(crate) const A0: Reg = 10;
 pub(crate) const ARGUMENTS: [Reg; 8] = [10, 11, 12, 13, 14, 15, 16, 17];
-/// What a call destroys. Those that it takes arguments in come last, to be free when it needs them.
+/// The caller-saved registers, in allocation order. The argument registers come last, so that they
+/// tend to be free when a call needs them.
 pub(crate) const TEMPORARIES: [Reg; 13] = [5, 6, 7, 28, 29, 17, 16, 15, 14, 13, 12, 11, 10];
-/// What a call preserves.
+/// The callee-saved registers.
 pub(crate) const SAVED: [Reg; 12] = [8, 9, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27];
-/// Kept free for values that were spilled.
+/// Reserved for reloading spilled values.
 pub(crate) const SCRATCH: [Reg; 2] = [30, 31];
 pub(crate) const VIRTUAL: Reg = 32;
 
 /// A function in machine instructions.
 pub(crate) struct Routine {
     pub(crate) name: String,
-    /// In the order that they have in memory. The first is the entry.
+    /// The blocks in layout order. The first is the entry.
     pub(crate) blocks: Vec<Block>,
-    /// One more than the highest register.
+    /// One more than the highest register number.
     pub(crate) registers: usize,
 }
 
 pub(crate) struct Block {
-    /// They end in a return, a jump, or a branch and a jump.
+    /// The instructions, which end in a return, a jump, or a branch and a jump.
     pub(crate) insts: Vec<Inst>,
+    /// The block frequency: how often the block executes per call.
     pub(crate) frequency: f64,
 }
 
-/// An instruction, with its result first. A target is a block's index until the program is linked,
-/// and then an instruction's.
+/// A machine instruction, with its result as the first field. A branch target is a block index
+/// until the program is linked, and an instruction index afterwards.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Inst {
     Op(Op, Reg, Reg, Reg),
     OpImm(Op, Reg, Reg, i64),
     /// Sets the register to this multiple of 4096.
     Lui(Reg, i32),
-    /// Sets it to the address that is this multiple of 4096 into the program's data.
+    /// Sets the register to the address at this offset, a multiple of 4096, in the program's data.
     Page(Reg, i32),
     Load {
         bytes: usize,
@@ -70,12 +72,13 @@ impl Inst {
         Inst::OpImm(Op::Add, to, from, 0)
     }
 
-    /// Takes any value until registers are allocated, when it becomes a sequence that builds it.
+    /// A pseudo-instruction that loads any 64-bit value. After register allocation it is expanded
+    /// into the sequence that materializes the value.
     pub(crate) fn set(to: Reg, value: i64) -> Inst {
         Inst::OpImm(Op::Add, to, ZERO, value)
     }
 
-    /// Where it copies to and from, if it is a copy.
+    /// The destination and source, if this is a register copy.
     pub(crate) fn as_copy(&self) -> Option<(Reg, Reg)> {
         match *self {
             Inst::OpImm(Op::Add, to, from, 0) if from != ZERO => Some((to, from)),
@@ -83,7 +86,7 @@ impl Inst {
         }
     }
 
-    /// The register that it names for its result, and those that it names as operands.
+    /// The instruction's explicit result register and operand registers.
     pub(crate) fn fields(&mut self) -> (Option<&mut Reg>, Vec<&mut Reg>) {
         match self {
             Inst::Op(_, to, left, right) => (Some(to), vec![left, right]),
@@ -189,7 +192,7 @@ pub(crate) enum Condition {
 }
 
 impl Condition {
-    /// The condition for `predicate`, with the sides in the order that it takes them.
+    /// The condition for `predicate`, and the operands, swapped if the condition needs that.
     pub(crate) fn of<T>(predicate: Predicate, [left, right]: [T; 2]) -> (Condition, [T; 2]) {
         match predicate {
             Predicate::Eq => (Condition::Eq, [left, right]),

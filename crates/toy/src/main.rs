@@ -53,7 +53,7 @@ enum Emit {
 
 fn main() -> ExitCode {
     let Err(error) = execute(Command::parse()) else { return ExitCode::SUCCESS };
-    // A reader that closed the pipe has what it wanted.
+    // A reader that closes the pipe early, as `head` does, is not an error.
     if error.downcast_ref().is_some_and(|io: &io::Error| io.kind() == io::ErrorKind::BrokenPipe) {
         return ExitCode::SUCCESS;
     }
@@ -93,7 +93,8 @@ impl Input {
     }
 }
 
-/// Reads no more than it takes to see that the file is too long, even in UTF-16.
+/// Reads and decodes a source file. It stops once it has enough bytes to show that the file is too
+/// long, even in UTF-16.
 fn read(path: &Path) -> io::Result<String> {
     let mut bytes = Vec::new();
     File::open(path)?.take(2 * MAX_SOURCE as u64 + 4).read_to_end(&mut bytes)?;

@@ -1,4 +1,9 @@
-//! Phase 2: parses by recursive descent, and resolves names on the way.
+//! Phase 2: parsing. Turns the tokens into a syntax [`Tree`] by recursive descent, and resolves
+//! names on the way. If `x` is the first variable in scope:
+//!
+//! ```text
+//! x = x + 1;    becomes    Assign(0, Arithmetic(Variable(0), [(Add, Number(1))]))
+//! ```
 
 use std::collections::BTreeMap;
 
@@ -16,7 +21,7 @@ const MAX_VARIABLES: usize = 128;
 /// Bounds the memory of the simulator.
 const MAX_WORDS: u64 = 1 << 17;
 
-/// Each with its precedence, which is Rust's.
+/// The binary operators, with Rust's precedence. A higher number binds more tightly.
 const OPERATORS: [(&str, Opcode, u8); 10] = [
     ("|", Opcode::Or, 0),
     ("^", Opcode::Xor, 1),
@@ -79,13 +84,13 @@ struct Parser<'s> {
     loops: usize,
     globals: BTreeMap<&'s str, Global>,
     arrays: Vec<Array<'s>>,
-    /// How many words the arrays have in all.
+    /// The total length of all arrays so far, in words.
     words: u64,
     arities: BTreeMap<&'s str, usize>,
     /// Each call with its number of arguments, to check once all functions are known.
     calls: Vec<(Token<'s>, usize)>,
     scope: Vec<&'s str>,
-    /// The variable of each assignment so far.
+    /// The index of the variable that each assignment so far writes.
     assigned: Vec<usize>,
 }
 
@@ -124,7 +129,7 @@ impl<'s> Parser<'s> {
         self.expect(";")
     }
 
-    /// An expression that is made of numbers and constants.
+    /// Parses and evaluates an expression that consists of numbers and constants.
     fn number(&mut self) -> Result<u64, Error> {
         let at = self.peek().at;
         self.expression()?.constant().map_or_else(|| at.error("this is not a constant"), Ok)
@@ -175,7 +180,7 @@ impl<'s> Parser<'s> {
         self.next += 1;
         let statement = match first.text {
             "if" => return self.conditional(),
-            "while" => return self.repetition(),
+            "while" => return self.while_loop(),
             "let" => self.declaration()?,
             "return" if self.peek().text == ";" => Statement::Return(Expr::Number(0)),
             "return" => Statement::Return(self.expression()?),
@@ -214,7 +219,7 @@ impl<'s> Parser<'s> {
         }
     }
 
-    fn repetition(&mut self) -> Result<Statement<'s>, Error> {
+    fn while_loop(&mut self) -> Result<Statement<'s>, Error> {
         let (condition, before) = (self.expression()?, self.assigned.len());
         self.loops += 1;
         let body = self.block()?;
@@ -285,7 +290,7 @@ impl<'s> Parser<'s> {
         })
     }
 
-    /// Takes the operators whose precedence is at least `lowest`.
+    /// Parses a chain of the operators whose precedence is at least `lowest`.
     fn arithmetic(&mut self, lowest: u8) -> Result<Expr<'s>, Error> {
         let (first, mut rest) = (self.nested(Self::operand)?, Vec::new());
         while let Some((opcode, precedence)) = operator(self.peek().text)
@@ -339,7 +344,7 @@ impl<'s> Parser<'s> {
         arguments.try_into().or_else(|given: Vec<_>| wrong_count(callee, N, given.len()))
     }
 
-    /// A name, with its index if it has one.
+    /// Resolves a name to a variable, constant or array, and parses the `[index]` after it, if any.
     fn resolve(&mut self, name: Token<'s>) -> Result<Expr<'s>, Error> {
         let variable = self.scope.iter().rposition(|&other| other == name.text);
         match (variable, self.globals.get(name.text).copied(), self.eat("[")) {
@@ -355,7 +360,7 @@ impl<'s> Parser<'s> {
         }
     }
 
-    /// Items in parentheses.
+    /// Parses a comma-separated list in parentheses.
     fn list<T>(&mut self, item: Rule<'s, T>) -> Result<Vec<T>, Error> {
         self.expect("(")?;
         let items = if self.peek().text == ")" { Vec::new() } else { self.separated(",", item)? };
@@ -417,7 +422,7 @@ fn operator(text: &str) -> Option<(Opcode, u8)> {
     Some((opcode, precedence))
 }
 
-/// The 32 of `load32`, if `verb` is `load`.
+/// The width in the name of a built-in memory access: 32 for `load32`, if `verb` is `load`.
 fn access_width(name: &str, verb: &str) -> Option<u32> {
     let width = name.strip_prefix(verb)?;
     [8, 16, 32, 64].into_iter().find(|bits| bits.to_string() == width)

@@ -1,4 +1,10 @@
-//! Phase 5: drops arithmetic whose result nothing needs, such as a sum that became an offset.
+//! Phase 5: dead-code elimination. Removes from a routine, in place, the arithmetic whose result is
+//! never used, such as a sum that was folded into a load's offset:
+//!
+//! ```text
+//! addi v2, v1, 8      removed, if nothing else reads v2
+//! ld   v3, 8(v1)
+//! ```
 
 use crate::machine::{Inst, Reg, Routine, VIRTUAL};
 
@@ -20,7 +26,7 @@ pub(crate) fn prune(routine: &mut Routine) {
     }
 }
 
-/// The virtual register that `inst` sets, if that is all it does.
+/// The virtual register that `inst` writes, if it has no other effect.
 fn pure_result(inst: &Inst) -> Option<Reg> {
     match *inst {
         Inst::Op(_, to, ..) | Inst::OpImm(_, to, ..) | Inst::Page(to, _) if to >= VIRTUAL => {

@@ -1,4 +1,4 @@
-//! What every program needs in place of a C library: a start, and `print`.
+//! The runtime that replaces a C library: the start-up code and `print`.
 
 use std::ops::Range;
 
@@ -14,7 +14,7 @@ pub(crate) const EXIT: u64 = 93;
 const MMAP: u64 = 222;
 const STANDARD_OUTPUT: u64 = 1;
 
-/// No function of a program can have these names.
+/// Names of runtime routines. They contain a dot, so no function in a program can clash with them.
 pub(crate) const START: &str = ".start";
 pub(crate) const PRINT_BYTES: &str = "print.bytes";
 
@@ -31,7 +31,7 @@ fn routine(name: &str, blocks: Vec<Vec<Inst>>) -> Routine {
     Routine { name: name.to_owned(), blocks, registers: VIRTUAL }
 }
 
-/// Registers past the given `arguments` stay as they are.
+/// The code for a Linux system call. Argument registers beyond `arguments` keep their values.
 fn system_call(number: u64, arguments: &[u64]) -> Vec<Inst> {
     let registers = ARGUMENTS.into_iter().zip(arguments).chain([(ARGUMENTS[7], &number)]);
     let setup = registers.flat_map(|(to, &value)| build(to, value as i64));
@@ -49,7 +49,7 @@ fn start() -> Vec<Inst> {
     .concat()
 }
 
-/// Writes a line feed and then the digits downwards into a buffer on the stack.
+/// Prints a number in decimal. It fills a stack buffer backwards: a line feed, then the digits.
 fn print() -> Vec<Vec<Inst>> {
     let [value, cursor, length, ten, digit, end, ..] = ARGUMENTS;
     let prepare = vec![
@@ -78,7 +78,7 @@ fn print() -> Vec<Vec<Inst>> {
     vec![prepare, next_digit, write.concat()]
 }
 
-/// Takes an address and a length.
+/// Prints the bytes at an address, given the address and a length.
 fn print_bytes() -> Vec<Inst> {
     let [first, second, third, ..] = ARGUMENTS;
     let arguments = vec![Inst::copy(third, second), Inst::copy(second, first)];

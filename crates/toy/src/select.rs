@@ -1,7 +1,14 @@
-//! Phase 4: picks machine instructions, over as many virtual registers as it likes.
+//! Phase 4: instruction selection. Turns an IR function into a [`Routine`] of machine instructions
+//! over an unlimited number of virtual registers.
 //!
-//! A literal that its instruction cannot hold is built right before it. All that this back end
-//! knows of the pass is that a `bitcast` of a literal or symbol builds it in a register.
+//! ```text
+//! %y = xor i64 %x, 74565    becomes    li  v3, 74565
+//!                                      xor v2, v1, v3
+//! ```
+//!
+//! A literal that does not fit in an immediate is materialized right before its user. All that this
+//! back end knows about constant hoisting is that a `bitcast` of a literal or symbol materializes
+//! it in a register.
 
 use std::collections::BTreeMap;
 
@@ -9,7 +16,7 @@ use consthoist::ir::analysis::{Loops, frequencies_of};
 use consthoist::ir::{Addend, BlockId, Function, InstId, Module, Opcode, Type, Value};
 
 use crate::data::Data;
-use crate::immediate::{fits, in_place, split};
+use crate::immediate::{fits_immediate, immediate_steps, split};
 use crate::machine::{A0, ARGUMENTS, Block, Condition, Inst, Op, Reg, Routine, VIRTUAL, ZERO};
 
 pub(crate) fn select(
@@ -24,7 +31,7 @@ pub(crate) fn select(
         module,
         data,
         function,
-        places: layout.iter().copied().zip(0..).collect(),
+        block_indices: layout.iter().copied().zip(0..).collect(),
         phi_inputs: BTreeMap::new(),
         registers: result(InstId::new(function.inst_bound())),
         insts: (0..function.params().len())
@@ -33,7 +40,7 @@ pub(crate) fn select(
     };
     for phi in function.insts().filter(|&inst| function[inst].opcode == Opcode::Phi) {
         for (input, from) in function.incoming(phi) {
-            selector.phi_inputs.entry(from).or_default().push((inbox(phi), input.value));
+            selector.phi_inputs.entry(from).or_default().push((phi_input(phi), input.value));
         }
     }
     let block = |&block: &BlockId| {
@@ -44,14 +51,15 @@ pub(crate) fn select(
     Routine { name: module.symbol_name(function.symbol), blocks, registers: selector.registers }
 }
 
-/// The parameters have the first virtual registers, and each instruction has two.
+/// The virtual register for the result of `inst`. The parameters have the first virtual registers,
+/// and each instruction has two: this one and [`phi_input`].
 fn result(inst: InstId) -> Reg {
     VIRTUAL + ARGUMENTS.len() + 2 * inst.index()
 }
 
-/// Where a phi's predecessors leave its input. As only the phi reads it, they may do so in any
-/// order, and before a branch that goes elsewhere.
-fn inbox(phi: InstId) -> Reg {
+/// The register in which a phi's predecessors leave its input. Only the phi reads it, so they may
+/// write it in any order, and even before a branch that goes elsewhere.
+fn phi_input(phi: InstId) -> Reg {
     result(phi) + 1
 }
 
@@ -59,7 +67,7 @@ struct Selector<'m> {
     module: &'m Module,
     data: &'m Data,
     function: &'m Function,
-    places: BTreeMap<BlockId, usize>,
+    block_indices: BTreeMap<BlockId, usize>,
     /// The copies that each block makes for the phis of its successors.
     phi_inputs: BTreeMap<BlockId, Vec<(Reg, Value)>>,
     registers: usize,
@@ -70,14 +78,14 @@ impl Selector<'_> {
     fn inst(&mut self, id: InstId) {
         let (inst, to, operands) = (&self.function[id], result(id), self.operands(id));
         if inst.opcode == Opcode::Br {
-            for (inbox, input) in self.phi_inputs.remove(&inst.block).unwrap_or_default() {
-                self.copy(inbox, self.uncast(input));
+            for (phi_input, input) in self.phi_inputs.remove(&inst.block).unwrap_or_default() {
+                self.copy(phi_input, self.strip_casts(input));
             }
         }
         match (inst.opcode, &operands[..]) {
             (Opcode::BitCast, &[value]) => self.copy(to, value),
             (opcode, _) if opcode.is_cast() => {}
-            (Opcode::Phi, _) => self.insts.push(Inst::copy(to, inbox(id))),
+            (Opcode::Phi, _) => self.insts.push(Inst::copy(to, phi_input(id))),
             (Opcode::GetElementPtr, &[base, index]) => {
                 let bytes = match self.addend(id) {
                     Addend::Offset(bytes) => Value::Int(bytes),
@@ -109,11 +117,13 @@ impl Selector<'_> {
                 self.copy(A0, value);
                 self.insts.push(Inst::Return);
             }
-            (Opcode::Br, &[Value::Block(next)]) => self.insts.push(Inst::Jump(self.places[&next])),
+            (Opcode::Br, &[Value::Block(next)]) => {
+                self.insts.push(Inst::Jump(self.block_indices[&next]))
+            }
             (Opcode::Br, &[Value::Inst(compare), Value::Block(yes), Value::Block(no)]) => {
                 let (condition, sides) = self.comparison(compare);
                 let [left, right] = sides.map(|side| self.register(side));
-                let (yes, no) = (self.places[&yes], self.places[&no]);
+                let (yes, no) = (self.block_indices[&yes], self.block_indices[&no]);
                 self.insts.extend([Inst::Branch(condition, left, right, yes), Inst::Jump(no)]);
             }
             (opcode, _) => self.binary(Op::of(opcode), to, operands[0], operands[1]),
@@ -126,7 +136,7 @@ impl Selector<'_> {
         }
         let mut left = self.register(left);
         if let Value::Int(literal) = right
-            && let Some(steps) = in_place(op, literal)
+            && let Some(steps) = immediate_steps(op, literal)
         {
             for (op, operand) in steps {
                 self.insts.push(Inst::OpImm(op, to, left, operand));
@@ -138,7 +148,7 @@ impl Selector<'_> {
         }
     }
 
-    /// A comparison as 1 or 0. It is pruned again if only a branch uses it.
+    /// Computes a comparison as 1 or 0. Phase 5 removes this code if only a branch uses the result.
     fn flag(&mut self, compare: InstId) {
         let (to, (condition, [left, right])) = (result(compare), self.comparison(compare));
         let is_equality = matches!(condition, Condition::Eq | Condition::Ne);
@@ -161,7 +171,7 @@ impl Selector<'_> {
         Condition::of(predicate.expect("a branch tests a comparison"), [sides[0], sides[1]])
     }
 
-    /// A base register and an offset.
+    /// Splits the address of a load or store into a base register and an immediate offset.
     fn address(&mut self, address: Value) -> (Reg, i64) {
         let sum = self
             .function
@@ -186,17 +196,17 @@ impl Selector<'_> {
             Value::Global(symbol) if offset.unsigned_abs() < 1 << 24 => {
                 self.page(self.data.offsets[&symbol] + offset)
             }
-            _ if fits(offset) => (self.register(base), offset),
+            _ if fits_immediate(offset) => (self.register(base), offset),
             _ => (self.register(address), 0),
         }
     }
 
-    /// What a `getelementptr` adds. Those of the front end and of the pass have one index.
+    /// What a `getelementptr` adds to its base. The front end and the pass emit only one index.
     fn addend(&self, gep: InstId) -> Addend {
         self.module.addends(self.function, gep).next().unwrap_or(Addend::Offset(0))
     }
 
-    /// A base register and an offset for a place in the program's data.
+    /// A base register and an immediate offset that address `offset` in the program's data.
     fn page(&mut self, offset: i64) -> (Reg, i64) {
         let (to, (upper, low)) = (self.temporary(), split(offset));
         self.insts.push(Inst::Page(to, upper as i32));
@@ -235,11 +245,12 @@ impl Selector<'_> {
     }
 
     fn operands(&self, inst: InstId) -> Vec<Value> {
-        self.function.operands(inst).iter().map(|operand| self.uncast(operand.value)).collect()
+        self.function.operands(inst).iter().map(|operand| self.strip_casts(operand.value)).collect()
     }
 
-    /// The front end's casts take no code: a load extends, and a store truncates.
-    fn uncast(&self, value: Value) -> Value {
+    /// Looks through the front end's casts, which need no code: a load extends, and a store
+    /// truncates.
+    fn strip_casts(&self, value: Value) -> Value {
         match self.function.definition(value) {
             Some((id, inst)) if inst.opcode.is_cast() && inst.opcode != Opcode::BitCast => {
                 self.operands(id)[0]

@@ -6,32 +6,32 @@ use crate::Program;
 use crate::machine::{ARGUMENTS, Inst, RA, SP};
 use crate::runtime::{EXIT, MEMORY, WRITE};
 
-/// 4 MiB, which is half of what Linux gives, far from anything that a program means to address.
+/// A stack of 4 MiB, half of Linux's default, far from any address that a program means to use.
 const STACK: Range<u64> = 0x3f_7a00_0000..0x3f_7a40_0000;
-/// Where the arrays and strings start. A linker chooses another page.
+/// Where the simulator puts the arrays and strings. A real linker chooses a different page.
 const DATA: u64 = 0x10_0000;
 
-/// What a program did.
+/// The outcome of running a program.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Run {
-    /// What it printed.
+    /// What the program printed.
     pub output: String,
-    /// How many instructions it executed, those of start-up and `print` included.
+    /// How many instructions were executed, including those of start-up and `print`.
     pub executed: u64,
-    /// Why it stopped, if it did not reach its end.
+    /// Why the program stopped, if it did not finish.
     pub fault: Option<Fault>,
 }
 
 /// What stops a program early.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Fault {
-    /// It executed this many instructions, and was not done.
+    /// The program was still running after this many instructions.
     #[error("the program was stopped at the limit of {0} instructions")]
     Runaway(u64),
-    /// Its calls went too deep.
+    /// The program's calls nested too deeply.
     #[error("the program overflowed its stack of {} MiB", (STACK.end - STACK.start) >> 20)]
     StackOverflow,
-    /// It loaded from, stored to or returned to this address.
+    /// The program loaded from, stored to or returned to this invalid address.
     #[error("the program used address {address:#x}, which is outside its memory, {:#x} to {:#x}", MEMORY.start, MEMORY.end - 1, address = .0)]
     BadAddress(u64),
 }
@@ -54,7 +54,7 @@ impl Program {
 
 struct Machine {
     x: [u64; 32],
-    /// Each with the address of its first byte.
+    /// The memory regions, each with its start address.
     regions: [(u64, Vec<u8>); 3],
     output: String,
     executed: u64,
@@ -93,7 +93,7 @@ impl Machine {
                         let text = self.memory(address, length as usize)?.to_vec();
                         self.output += &String::from_utf8_lossy(&text);
                     }
-                    // The memory that start-up maps is there already.
+                    // Start-up's `mmap` needs no work: the simulator already has that memory.
                     _ => {}
                 },
             }

@@ -6,7 +6,7 @@ use consthoist::target::{
     Access, Build, Cost, Derivation, Imm, Literal, Registers, Role, Symbol, Target,
 };
 
-use crate::immediate::{build, fits, in_place, split};
+use crate::immediate::{build, fits_immediate, immediate_steps, split};
 use crate::machine::{A0, Op, SAVED, TEMPORARIES};
 
 pub(crate) struct Rv64;
@@ -17,7 +17,7 @@ fn instructions(count: usize) -> Cost {
 
 impl Target for Rv64 {
     fn registers(&self) -> Registers {
-        // One is left for building the literals that stay.
+        // One register is set aside for materializing the literals that are not hoisted.
         let usable = (TEMPORARIES.len() + SAVED.len() - 1) as u32;
         Registers { bits: 64, usable, saved: SAVED.len() as u32, save: instructions(2) }
     }
@@ -42,7 +42,7 @@ impl Target for Rv64 {
             Role::Address(_) => return in_register(split(imm.signed()).0),
             _ => return in_register(imm.signed()),
         };
-        match in_place(op, imm.signed()) {
+        match immediate_steps(op, imm.signed()) {
             Some(steps) => Literal::inline(instructions(steps.len() - 1)),
             None => in_register(imm.signed()),
         }
@@ -50,17 +50,17 @@ impl Target for Rv64 {
 
     fn derive(&self, derivation: Derivation, _: u32) -> Option<Cost> {
         match derivation {
-            Derivation::Add(offset) if !fits(offset) => None,
+            Derivation::Add(offset) if !fits_immediate(offset) => None,
             _ => Some(instructions(1)),
         }
     }
 
     fn offset(&self, _: Access, offset: i64) -> Option<Cost> {
-        fits(offset).then_some(Cost::FREE)
+        fits_immediate(offset).then_some(Cost::FREE)
     }
 
     fn symbol(&self, role: Role, folded: i64) -> Option<Symbol> {
-        // A load or store holds the low bits itself.
+        // A load or store encodes the low bits in its offset.
         let count = if matches!(role, Role::Address(_)) { 1 } else { 2 };
         Some(Symbol { extra: Cost::FREE, build: instructions(count).into(), folded })
     }

@@ -34,7 +34,7 @@ const OPERATORS: &[Operator] = &[
     (">=", |a, b| (a >= b).into()),
     ("&&", |a, b| (a != 0 && b != 0).into()),
     ("||", |a, b| (a != 0 || b != 0).into()),
-    // Twice more, so that values do not wear down to 0 and 1.
+    // Repeated, to make them likelier, so that values do not decay to 0 and 1.
     ("+", u64::wrapping_add),
     ("^", |a, b| a ^ b),
 ];
@@ -43,7 +43,7 @@ const OPERATORS: &[Operator] = &[
 enum Expr {
     Number(u64),
     Variable(usize),
-    /// So many bytes at this offset.
+    /// A load of this many bytes at this offset.
     Load(usize, usize),
     Binary(Operator, Box<[Expr; 2]>),
     Call(Box<[Expr; 2]>),
@@ -172,7 +172,7 @@ impl Interpreter {
         }
     }
 
-    /// An error is the `break` or `continue` that ended the block.
+    /// Runs a block. An `Err` is the `break` or `continue` that ended it.
     fn run<'b>(&mut self, block: &'b [Statement]) -> Result<(), &'b Statement> {
         for statement in block {
             match statement {
