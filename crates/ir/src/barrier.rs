@@ -1,9 +1,11 @@
-//! Barriers: empty inline assembly that returns its operand, and that no LLVM pass sees through.
+//! Optimization barriers: empty inline assembly that returns its operand. No LLVM pass can see
+//! through one, so a constant behind it is not folded back into its users.
 
 use crate::scanner::Scanner;
 use crate::{Constant, Editor, Function, Inst, InstId, Module, Opcode, Operand, Span, Type, Value};
 
-/// What lets the back end move or drop a barrier. LLVM 16 and later read the last as `memory(none)`.
+/// The attributes that let the back end move or delete a barrier. LLVM 16 and later read `readnone`
+/// as `memory(none)`.
 pub(crate) const ATTRIBUTES: &str = "nounwind willreturn readnone";
 
 impl Editor<'_> {
@@ -40,10 +42,12 @@ impl Editor<'_> {
 }
 
 impl Module {
-    /// The operand that `inst` returns, if it is a barrier: inline assembly with no text, effects or
-    /// clobbers, whose one output is a register that is tied to its one input.
+    /// If `inst` is a barrier, the operand that it returns. A barrier is inline assembly with no
+    /// text, side effects or clobbers, whose one output is a register that is tied to its one
+    /// input.
     ///
-    /// It may have only the attributes that [`Editor::insert_barrier`] writes, and not through a group.
+    /// The call may have only the attributes that [`Editor::insert_barrier`] writes, and they must
+    /// not come from an attribute group.
     pub fn barrier<'f>(&self, function: &'f Function, inst: InstId) -> Option<&'f Operand> {
         let (call, [callee, operand]) = (&function[inst], function.operands(inst)) else {
             return None;
@@ -79,7 +83,8 @@ impl Module {
                 .chain(["memory", "(", "none", ")", "strictfp"])
                 .any(|it| it.as_bytes() == *word)
         };
-        // A result's attributes come before its type and an argument's after, so neither can have any.
+        // A result's attributes precede its type and an argument's follow it. So if the two are
+        // spelled the same, neither has any.
         let is_identity = is_register && argument.get(1..) == Some(result);
         (is_identity && attributes.iter().all(is_harmless)).then_some(operand)
     }

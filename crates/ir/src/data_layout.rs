@@ -1,8 +1,9 @@
-//! Reads the string of a `target datalayout`.
+//! Parses the string of a `target datalayout`.
 
 use std::collections::BTreeMap;
 
-/// The sizes and ABI alignments of scalars. Alignments are in bytes, and the maps go by width in bits.
+/// The sizes and ABI alignments of scalars. Alignments are in bytes, and the tables are keyed by
+/// width in bits.
 #[derive(Clone, Debug)]
 pub(crate) struct DataLayout {
     pub(crate) pointer_bits: u32,
@@ -10,28 +11,31 @@ pub(crate) struct DataLayout {
     /// The width that the offsets of a `getelementptr` wrap at.
     pub(crate) index_bits: u32,
     pub(crate) aggregate_align: u64,
-    /// Whether it declines to guess the size of a pointer into another address space.
+    /// Whether the size of a pointer into another address space counts as unknown, rather than
+    /// being guessed.
     pub(crate) is_cautious: bool,
-    /// In increasing order of width.
+    /// `(width, alignment)` pairs, in increasing order of width.
     integers: Vec<(u64, u64)>,
     floats: BTreeMap<u64, u64>,
     vectors: BTreeMap<u64, u64>,
     aligns_vectors_as_lanes: bool,
 }
 
-/// The most and the least room that a target gives each type.
-const ROOMIEST: &str = "i64:64-i128:128";
-const TIGHTEST: &str = "p:32:32-f64:32-f80:32-f128:32-v64:8-v128:8-ve";
+/// The layouts with the largest and the smallest sizes and alignments that targets use.
+const LARGEST_LAYOUT: &str = "i64:64-i128:128";
+const SMALLEST_LAYOUT: &str = "p:32:32-f64:32-f80:32-f128:32-v64:8-v128:8-ve";
 
 impl DataLayout {
-    /// The layout that `text` states, and the one furthest from it that a back end may still use.
+    /// The layout that `text` states, and the most different one that a back end may still use. If
+    /// `text` is empty or invalid, the largest and the smallest layout.
     pub(crate) fn extremes(text: &str) -> [DataLayout; 2] {
         let stated = DataLayout::parse(text).filter(|_| !text.is_empty());
         let [own, mut other] = match stated {
             Some(stated) => [stated.clone(), stated],
-            None => [ROOMIEST, TIGHTEST].map(|text| DataLayout::parse(text).expect("it is valid")),
+            None => [LARGEST_LAYOUT, SMALLEST_LAYOUT]
+                .map(|text| DataLayout::parse(text).expect("it is valid")),
         };
-        // LLVM has since aligned `i128` to its size on some targets, and does so for old modules too.
+        // Newer LLVM versions align `i128` to its size on some targets, even in old modules.
         if own.integers.iter().all(|&(bits, _)| bits != 128) {
             other.set_integer(128, 16);
         }
@@ -71,7 +75,8 @@ impl DataLayout {
         Some(layout)
     }
 
-    /// An integer that is not listed is aligned as the next wider one, or else as the widest.
+    /// The alignment of an integer. A width that is not listed takes that of the next wider
+    /// integer, or else that of the widest.
     pub(crate) fn integer_align(&self, bits: u64) -> u64 {
         let index = self.integers.partition_point(|&(listed, _)| listed < bits);
         self.integers.get(index).or(self.integers.last()).map_or(1, |&(_, align)| align)

@@ -1,4 +1,4 @@
-//! Changes to a function, collected and then made in one pass.
+//! The editor, which collects changes to a function and then applies them in one pass.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -14,24 +14,24 @@ use crate::{
 /// floating-point value that is aligned to its size.
 #[derive(Clone, Copy, Debug)]
 pub struct NewInst<'a> {
-    /// The name of its result. A suffix is added if the function has that name already.
+    /// The name of the result. A suffix is added if the function already uses that name.
     pub name: &'a str,
-    /// What it does.
+    /// The instruction's opcode.
     pub opcode: Opcode,
     /// The flags of a `getelementptr`.
     pub flags: Flags,
-    /// The type of its result.
+    /// The type of the result.
     pub ty: Type,
-    /// Its operands.
+    /// The operands, each with its type.
     pub operands: &'a [(Type, Value)],
-    /// The instruction whose source location it takes, if any.
+    /// The instruction whose debug location the new one copies, if any.
     pub location: Option<InstId>,
 }
 
-/// Edits one function. Insertions and removals take effect when it is dropped, and the function then
-/// loses its `uselistorder` directives.
+/// Edits one function. Insertions and removals take effect when the editor is dropped, and the
+/// function then loses its `uselistorder` directives.
 ///
-/// It trusts its caller: ids must be the function's own, and the result must be valid.
+/// The editor checks nothing: ids must belong to the function, and the result must be valid IR.
 #[derive(Debug)]
 pub struct Editor<'m> {
     pub(crate) module: &'m mut Module,
@@ -40,7 +40,7 @@ pub struct Editor<'m> {
     names: FxHashSet<u64>,
     /// The last suffix that was tried for each name.
     suffixes: FxHashMap<String, u32>,
-    /// Each new instruction, after the one that it goes in front of.
+    /// `(anchor, new)` pairs: each new instruction goes in front of its anchor.
     insertions: Vec<(InstId, InstId)>,
     removals: FxHashSet<InstId>,
 }
@@ -150,13 +150,14 @@ impl Editor<'_> {
         self.removals.insert(inst);
     }
 
-    /// The spelling of a new symbol's name, which is that of the function after this `prefix`.
+    /// A fresh symbol name for data that belongs to this function, based on `prefix.function`.
     pub(crate) fn fresh_data_name(&self, prefix: &str) -> String {
         let function = self.module.symbol_name(self.function().symbol);
         self.module.fresh_symbol_name(&format!("{prefix}.{function}"))
     }
 
-    /// Adds a variable that is printed before the function. `rest` follows its `=`.
+    /// Adds a global variable that is printed before the function. `rest` is the text after the
+    /// `=`.
     pub(crate) fn define(&mut self, name: &str, rest: &[u8]) -> GlobalId {
         let definition = self.module.text.add([b"@", name.as_bytes(), b" = ", rest].concat());
         self.function_mut().definitions.push(definition);

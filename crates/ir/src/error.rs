@@ -1,4 +1,4 @@
-//! What can be wrong with a module.
+//! Errors from parsing, verifying and building a module.
 
 use std::fmt;
 use std::ops::Range;
@@ -7,8 +7,8 @@ use crate::{InstId, MAX_BYTES, MAX_DEPTH, MAX_INT_BITS, Span};
 
 /// Why text could not be parsed, or a built function is not valid.
 ///
-/// The place of a fault in built code is its [`origin`](Self::origin) and its
-/// [`source`](std::error::Error::source), and `{:#}` displays it.
+/// For an error in built code, [`origin`](Self::origin) and [`source`](std::error::Error::source)
+/// give the function and instruction, and `{:#}` displays them.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Error(Box<Details>);
 
@@ -21,18 +21,18 @@ struct Details {
     origin: Option<Origin>,
 }
 
-/// Where a fault is in built code.
+/// Where an error is in code that was made with the builder.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("in `@{function}`{}", .instruction.as_ref().map(|it| format!(", at `{it}`")).unwrap_or_default())]
 #[non_exhaustive]
 pub struct Origin {
     /// The name of the function.
     pub function: String,
-    /// The instruction as text, unless the fault is not in any one.
+    /// The instruction as text, unless the error concerns no single instruction.
     pub instruction: Option<String>,
 }
 
-/// The faults that an [`Error`] reports. The strings are pieces of the input.
+/// The kinds of [`Error`]. The strings are excerpts of the input.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 #[expect(missing_docs, reason = "the messages say it")]
@@ -88,7 +88,7 @@ pub struct Position {
     pub column: usize,
     /// The line, or the part of a long line that is around the place.
     pub snippet: String,
-    /// The bytes of `snippet` that are meant.
+    /// The bytes of `snippet` that the position refers to.
     pub highlight: Range<usize>,
 }
 
@@ -99,17 +99,18 @@ impl Position {
         let (before, rest) = text.split_at((span.start as usize).min(text.len()));
         let left = &before[memchr::memrchr2(b'\n', b'\r', before).map_or(0, |at| at + 1)..];
         let right = &rest[..memchr::memchr2(b'\n', b'\r', rest).unwrap_or(rest.len())];
-        let (meant, right) = right.split_at(span.range().len().min(right.len()).min(CONTEXT));
+        let (highlighted, right) = right.split_at(span.range().len().min(right.len()).min(CONTEXT));
         let show = |bytes| {
             String::from_utf8_lossy(bytes)
                 .replace(|c: char| c.is_control() && c != '\t', "\u{fffd}")
         };
-        let (shown_left, meant) = (show(&left[left.len().saturating_sub(CONTEXT)..]), show(meant));
+        let (shown_left, highlighted) =
+            (show(&left[left.len().saturating_sub(CONTEXT)..]), show(highlighted));
         Position {
             line: memchr::memchr_iter(b'\n', before).count() + 1,
             column: String::from_utf8_lossy(left).chars().count() + 1,
-            highlight: shown_left.len()..shown_left.len() + meant.len(),
-            snippet: shown_left + &meant + &show(&right[..right.len().min(CONTEXT)]),
+            highlight: shown_left.len()..shown_left.len() + highlighted.len(),
+            snippet: shown_left + &highlighted + &show(&right[..right.len().min(CONTEXT)]),
         }
     }
 }
@@ -120,12 +121,12 @@ impl Error {
         &self.0.kind
     }
 
-    /// Where, unless the fault is in built code or in the input as a whole.
+    /// The position in the text, unless the error is in built code or concerns the whole input.
     pub fn position(&self) -> Option<&Position> {
         self.0.position.as_ref()
     }
 
-    /// The function and instruction, if the fault is in built code.
+    /// The function and instruction, if the error is in built code.
     pub fn origin(&self) -> Option<&Origin> {
         self.0.origin.as_ref()
     }
@@ -145,7 +146,7 @@ impl Error {
         self
     }
 
-    /// Works out the line and column, once, when the error leaves the parser.
+    /// Computes the line and column. This is done once, when the error leaves the parser.
     pub(crate) fn located(mut self, text: &[u8]) -> Error {
         self.0.position = self.0.span.map(|span| Position::of(span, text));
         self

@@ -1,4 +1,5 @@
-//! A function as a whole: its features, its alignment, and whether it keeps its body.
+//! Queries and edits that concern a whole function: its target features, its alignment, and
+//! replacing its body with a stub.
 
 use memchr::memmem;
 
@@ -7,8 +8,8 @@ use crate::text::escape;
 use crate::{Editor, Function, GlobalId, Module, Span};
 
 impl Editor<'_> {
-    /// Gives the function these `"target-features"` in place of its own. A parsed function gets one
-    /// more attribute group for them.
+    /// Replaces the function's `"target-features"`. A parsed function gets an additional attribute
+    /// group that holds them.
     ///
     /// ```
     /// use consthoist_ir::{FunctionId, Module};
@@ -38,9 +39,9 @@ impl Editor<'_> {
         }
     }
 
-    /// Makes a parsed function print with `unreachable` for its body. It then compiles fast, and is
-    /// still called as it was. Its [blocks' addresses](Module::functions_with_block_addresses) must
-    /// not be taken.
+    /// Makes a parsed function print with `unreachable` as its body. The stub compiles quickly, and
+    /// its callers are compiled as before. The function's [block
+    /// addresses](Module::functions_with_block_addresses) must not be taken.
     pub fn make_stub(mut self) {
         self.function_mut().is_stub = true;
     }
@@ -52,8 +53,8 @@ impl Module {
         number < self.group_bound
     }
 
-    /// Whether a parsed `function` may rely on more alignment than `bytes`: it asks for more, or has
-    /// assembly or data before its entry that may assume more.
+    /// Whether a parsed `function` may rely on being aligned to more than `bytes`: it asks for
+    /// more, or it has inline assembly, or data before its entry, that may assume more.
     ///
     /// ```
     /// use consthoist_ir::{FunctionId, Module};
@@ -64,7 +65,7 @@ impl Module {
     /// # Ok::<(), consthoist_ir::Error>(())
     /// ```
     pub fn may_need_alignment_above(&self, function: &Function, bytes: u64) -> bool {
-        // A parameter has its alignment within parentheses.
+        // An `align` within parentheses belongs to a parameter.
         let (mut depth, mut previous) = (0, &b""[..]);
         let asks = self.header(function).map(|token| self.text(token)).any(|token| {
             depth += i32::from(token == b"(") - i32::from(token == b")");
@@ -77,7 +78,8 @@ impl Module {
         asks || memmem::find(self.text(function.body), b" asm ").is_some()
     }
 
-    /// The functions that a `blockaddress` in the parsed text names, once for each.
+    /// The function that each `blockaddress` in the parsed text names. A function may appear
+    /// repeatedly.
     pub fn functions_with_block_addresses(&self) -> impl Iterator<Item = GlobalId> {
         memmem::find_iter(self.source(), b"blockaddress").filter_map(|start| {
             let name: Span = Scanner::new(self.source(), start as u32).nth(2)?;

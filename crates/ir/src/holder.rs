@@ -1,5 +1,6 @@
-//! Keeps a module as it is on its way through LLVM's linker of modules. That takes a local symbol only
-//! once something refers to it, and so drops some and reorders the others.
+//! Preserves a module's symbols and their order through LLVM's IR linker. That linker copies a
+//! local symbol only once something refers to it, so it would drop some symbols and reorder the
+//! rest.
 
 use crate::parse::{Parser, State};
 use crate::scanner::Scanner;
@@ -7,8 +8,9 @@ use crate::symbol::{Declaration, Source};
 use crate::{Error, Global, Module, Span};
 
 impl Module {
-    /// Adds two variables, from which no code is made, that name the parsed symbols in their order.
-    /// They do so in metadata, which takes no address. A [string](Module::string) that is in use is left
+    /// Adds two variables that refer to the parsed symbols in their original order, so that LLVM's
+    /// IR linker keeps them in that order. The variables emit no code, and the references are in
+    /// metadata, so no address counts as taken. A [string](Module::string) that is in use is left
     /// out, and so may still move.
     ///
     /// ```
@@ -44,11 +46,11 @@ impl Module {
         // The linker starts with the first variable that is `appending`.
         let (root, holder) =
             (self.fresh_symbol_name("const.root"), self.fresh_symbol_name("const.holder"));
-        let (pointer, unseen) =
+        let (pointer, metadata_section) =
             (if is_opaque { "ptr" } else { "i8*" }, "section \"llvm.metadata\"");
         let head = format!(
-            "@{root} = appending global [1 x {pointer}] [{pointer} @{holder}], {unseen}\n\
-             @{holder} = private unnamed_addr global i8 0, {unseen}, !held !{{"
+            "@{root} = appending global [1 x {pointer}] [{pointer} @{holder}], {metadata_section}\n\
+             @{holder} = private unnamed_addr global i8 0, {metadata_section}, !held !{{"
         );
         let text = [head.as_bytes(), &addresses.join(&b", "[..]), b"}\n"].concat();
         self.replacements.insert(Span { start: first, end: first }, text.into());
@@ -56,7 +58,7 @@ impl Module {
     }
 }
 
-/// Where the text starts to define or declare a symbol.
+/// The offset in the text at which the symbol's definition or declaration starts.
 fn start(global: &Global) -> Option<u32> {
     match global.declaration {
         Declaration::Data(span) | Declaration::Function(_, Source::Parsed(span)) => {

@@ -36,6 +36,6 @@ ids! {
 }
 
 impl BlockId {
-    /// Where a function starts.
+    /// A function's entry block.
     pub const ENTRY: BlockId = BlockId(0);
 }

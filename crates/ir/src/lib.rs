@@ -1,7 +1,7 @@
 //! A small SSA IR whose text form is LLVM's `.ll`.
 //!
-//! A [`Module`] is parsed or [built](Builder), [edited](Editor), and printed. Whatever was not
-//! edited comes out byte for byte.
+//! A [`Module`] is parsed or [built](Builder), [edited](Editor), and printed. Text that was not
+//! edited is printed byte for byte as it was read.
 //!
 //! ```
 //! use consthoist_ir::{Module, Opcode};
@@ -63,7 +63,7 @@ pub use text::{Name, Span};
 pub use types::{Lane, Type};
 pub use value::{Constant, Operand, Value};
 
-/// The largest text that [`Module::parse`] takes, in bytes.
+/// The largest text that [`Module::parse`] accepts, in bytes.
 pub const MAX_BYTES: usize = 1_000_000_000;
 /// How deep types, constants and metadata may nest.
 pub const MAX_DEPTH: usize = 256;

@@ -1,4 +1,4 @@
-//! The places in the source program that debug information gives to instructions.
+//! Looks up an instruction's source file and line in the debug information.
 
 use std::borrow::Cow;
 
@@ -13,15 +13,16 @@ use crate::{Inst, Module};
 pub struct SourceLine<'m> {
     /// The file's name as the compiler was given it.
     pub file: Cow<'m, [u8]>,
-    /// From 1.
+    /// The line number, from 1.
     pub line: u64,
 }
 
-/// The number of each metadata node that starts a line, and where. Sorted.
+/// The number and text offset of each metadata node that starts a line, sorted by number.
 pub(crate) type NodeIndex = Vec<(u64, u32)>;
 
 impl Module {
-    /// Where `inst` comes from, if it has a `!dbg` with a line. For inlined code that is in the callee.
+    /// The source line of `inst`, if it has a `!dbg` with one. For inlined code, the line is in the
+    /// callee.
     ///
     /// ```
     /// use consthoist_ir::{FunctionId, InstId, Module};
@@ -41,14 +42,15 @@ impl Module {
         Some(SourceLine { file: unquote(self.field(file, b"filename:")?), line })
     }
 
-    /// The token after `key` in the node that is referred to as `!7`.
+    /// The token that follows `key` in a metadata node. `node` is a reference such as `!7`.
     fn field(&self, node: &[u8], key: &[u8]) -> Option<&[u8]> {
-        /// The fields that are asked for come early, and an invalid node must not cost the whole text.
-        const MOST_TOKENS: usize = 32;
+        /// The wanted fields come early in a node, and a malformed node must not cause a scan of
+        /// the whole text.
+        const MAX_TOKENS: usize = 32;
         let wanted = number(node.strip_prefix(b"!")?)?;
         let nodes = self.nodes.get_or_init(|| self.index_nodes());
         let (_, start) = nodes[nodes.binary_search_by_key(&wanted, |&(node, _)| node).ok()?];
-        let tokens = Scanner::words(&self.source()[start as usize..]).take(MOST_TOKENS);
+        let tokens = Scanner::words(&self.source()[start as usize..]).take(MAX_TOKENS);
         tokens.take_while(|&token| token != b")").skip_while(|&token| token != key).nth(1)
     }
 

@@ -19,15 +19,15 @@ use crate::{
     BlockId, Extensions, Function, FunctionId, Global, GlobalId, InstId, Name, Span, TypeId, Value,
 };
 
-/// One `.ll` file, or what will print as one. Every module has passed the verifier.
+/// One `.ll` file, parsed or built. Every module has passed the verifier.
 ///
 /// Index it with a [`FunctionId`] or [`GlobalId`] of its own.
 #[derive(Clone, Debug, Default)]
 pub struct Module {
     pub(crate) text: Text,
-    /// The lines to print before the source.
+    /// The `target` lines that were added, which are printed before the source.
     pub(crate) settings: String,
-    /// Whether functions or variables were built in it.
+    /// Whether the builder has added functions or variables.
     pub(crate) is_extended: bool,
     pub(crate) triple: Option<Span>,
     pub(crate) fixes_use_order: bool,
@@ -35,27 +35,29 @@ pub struct Module {
     pub(crate) use_orders: Vec<UseOrder>,
     /// One more than the highest number of an attribute group that the text mentions.
     pub(crate) group_bound: u64,
-    /// The values of `"target-features"` that got a group, with numbers from `group_bound` on.
+    /// The `"target-features"` values that were given a new attribute group. The groups are
+    /// numbered from `group_bound`.
     pub(crate) added_features: Vec<String>,
     pub(crate) is_position_independent: bool,
-    /// The number of the metadata node that is to say so, unless the text does.
+    /// The number of the `PIC Level` metadata node to print, if that flag was added rather than
+    /// parsed.
     pub(crate) pic_node: Option<u64>,
     pub(crate) writer_version: Option<u32>,
     pub(crate) globals: Vec<Global>,
     /// The globals by name.
     pub(crate) symbols: NameMap<GlobalId>,
-    /// Counted when first asked for, once for all copies.
+    /// How often the text mentions each symbol. Computed on first use, and shared by all clones.
     pub(crate) mentions: Arc<OnceLock<Vec<Mentions>>>,
-    /// Found when first asked for, once for all copies.
+    /// Whether the text has typed pointers. Computed on first use, and shared by all clones.
     pub(crate) has_typed_pointers: Arc<OnceLock<bool>>,
-    /// The same.
+    /// Where each metadata node is. Computed on first use, and shared by all clones.
     pub(crate) nodes: Arc<OnceLock<NodeIndex>>,
     pub(crate) functions: Vec<Function>,
     pub(crate) extensions: BTreeMap<GlobalId, Extensions>,
     /// What to print in place of parts of the source.
     pub(crate) replacements: BTreeMap<Span, Box<[u8]>>,
     pub(crate) compounds: Vec<Compound>,
-    /// Where each compound type is spelled, and each by that spelling, so that it is kept once.
+    /// The spelling of each compound type. `spelled_types` is the reverse map, which interns them.
     pub(crate) spellings: Vec<Span>,
     pub(crate) spelled_types: NameMap<TypeId>,
     pub(crate) layouts: LayoutRange,
@@ -132,7 +134,8 @@ impl Module {
         (weights.len() == function.successors(block).count()).then_some(weights)
     }
 
-    /// Keeps weights that no numbered node holds, under a number from the far end.
+    /// Stores branch weights that have no numbered metadata node, and returns their key. Such keys
+    /// count down from `u32::MAX`, away from the real node numbers.
     pub(crate) fn add_weights(&mut self, weights: Box<[u32]>) -> u32 {
         let node = u32::MAX - self.branch_weights.len() as u32;
         self.branch_weights.insert(node, weights);

@@ -11,7 +11,7 @@ macro_rules! keywords {
         }
 
         impl $name {
-            /// How the text spells it.
+            /// The keyword in `.ll` text.
             pub fn keyword(self) -> &'static str {
                 match self {
                     $($name::$variant => $text,)*
@@ -61,34 +61,35 @@ keywords! {
 
 // The variants above are ordered so that each class is a range.
 impl Opcode {
-    /// Whether it is arithmetic on two operands of the result's type.
+    /// Whether this is arithmetic on two operands of the result's type.
     pub fn is_binary(self) -> bool {
         self <= Opcode::FRem
     }
 
-    /// Whether it converts its one operand to another type.
+    /// Whether this converts one operand to another type.
     pub fn is_cast(self) -> bool {
         (Opcode::Trunc..=Opcode::BitCast).contains(&self)
     }
 
-    /// Whether it starts an exception handler, and so must follow its block's phis directly.
+    /// Whether this starts an exception handler, and so must directly follow its block's phis.
     pub fn is_pad(self) -> bool {
         (Opcode::LandingPad..=Opcode::CatchSwitch).contains(&self)
     }
 
-    /// Whether it ends a block.
+    /// Whether this ends a block.
     pub fn is_terminator(self) -> bool {
         self >= Opcode::CatchSwitch
     }
 
-    /// Whether its operands are a callee and arguments.
+    /// Whether the operands are a callee and its arguments.
     pub fn is_call(self) -> bool {
         matches!(self, Opcode::Call | Opcode::Invoke | Opcode::CallBr)
     }
 }
 
 keywords! {
-    /// What a comparison tests. The unsigned ones also stand for `fcmp`'s unordered ones.
+    /// What a comparison tests. `ugt`, `uge`, `ult` and `ule` are unsigned in an `icmp` and
+    /// unordered in an `fcmp`.
     Predicate {
         Eq = "eq", Ne = "ne", Ugt = "ugt", Uge = "uge", Ult = "ult", Ule = "ule",
         Sgt = "sgt", Sge = "sge", Slt = "slt", Sle = "sle",
@@ -102,7 +103,7 @@ keywords! {
 pub struct Flags(u8);
 
 impl Flags {
-    /// None at all.
+    /// No flags.
     pub const NONE: Flags = Flags(0);
     /// `inbounds`.
     pub const INBOUNDS: Flags = Flags(1);

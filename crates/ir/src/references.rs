@@ -6,7 +6,7 @@ use crate::symbol::Declaration;
 use crate::{Constant, Function, GlobalId, Initializer, InstId, Module, Operand, Span, Value};
 
 /// The arrays that only keep a symbol alive, or have it called at start-up.
-const LISTS: [&[u8]; 3] = [b"llvm.used", b"llvm.compiler.used", b"llvm.global_ctors"];
+const SPECIAL_ARRAYS: [&[u8]; 3] = [b"llvm.used", b"llvm.compiler.used", b"llvm.global_ctors"];
 
 impl Module {
     /// The symbols whose address is used for anything but a direct call, in code or in an initializer.
@@ -21,7 +21,7 @@ impl Module {
     /// # Ok::<(), consthoist_ir::Error>(())
     /// ```
     pub fn address_taken(&self) -> BTreeSet<GlobalId> {
-        let data = self.globals().filter(|(_, it)| !LISTS.contains(&self.text(it.name)));
+        let data = self.globals().filter(|(_, it)| !SPECIAL_ARRAYS.contains(&self.text(it.name)));
         let mut taken: BTreeSet<_> =
             data.flat_map(|(symbol, _)| self.symbols_in_initializer(symbol)).collect();
         for (_, function) in self.functions() {

@@ -8,17 +8,17 @@ use crate::scanner::{Scanner, number};
 use crate::symbol::Declaration;
 use crate::{Constant, Editor, Function, GlobalId, Linkage, Module, Operand, Span, Type, Value};
 
-/// A private constant of `float` and `double` literals, with no room between them.
+/// A private constant that holds `float` and `double` literals, with no padding between them.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Table {
-    /// In the order of their offsets.
+    /// The entries, in order of offset.
     pub entries: Vec<TableEntry>,
-    /// Its alignment in bytes.
+    /// The table's alignment in bytes.
     pub align: u64,
-    /// The name of its comdat, without the `$`.
+    /// The name of the table's comdat, without the `$`.
     pub comdat: Option<Span>,
-    /// The whole of its definition.
+    /// The text of the whole definition.
     pub definition: Span,
 }
 
@@ -26,11 +26,11 @@ pub struct Table {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct TableEntry {
-    /// How many bytes come before it.
+    /// The offset from the start of the table, in bytes.
     pub offset: u64,
-    /// 32 or 64.
+    /// The width in bits: 32 or 64.
     pub bits: u32,
-    /// Its one token.
+    /// The literal's text, which is one token.
     pub literal: Span,
 }
 
@@ -81,8 +81,9 @@ impl Module {
         }
     }
 
-    /// Whether [`Editor::add_table`] suits `function`: a linker keeps and drops the two together, and
-    /// the module can say `ptr`. Code that names its section may run where data cannot be read.
+    /// Whether [`Editor::add_table`] is safe for `function`: the linker must keep or discard the
+    /// table together with the function, and the module must support `ptr`. A function with an
+    /// explicit section is refused, since it may run where data cannot be read.
     pub fn may_add_table(&self, function: &Function) -> bool {
         let mut is_replaceable = matches!(function.linkage, Linkage::Weak | Linkage::LinkOnceOdr);
         let mut has_comdat = false;
@@ -104,7 +105,8 @@ impl Module {
         self.tokens(Span { end: function.body.start, ..function.span })
     }
 
-    /// A text with no pointer at all, from an unknown writer, is taken to be for a recent LLVM.
+    /// Whether the module may use `ptr`. Text with no pointers at all, from an unknown compiler, is
+    /// assumed to be for a recent LLVM.
     fn has_opaque_pointers(&self) -> bool {
         let has_star = || {
             let mut scanner = Scanner::new(self.source(), 0);
@@ -118,7 +120,8 @@ impl Module {
         }
     }
 
-    /// What a parsed `symbol` holds, if it is defined word for word as [`Editor::add_table`] would.
+    /// The contents of a parsed `symbol`, if its definition has exactly the form that
+    /// [`Editor::add_table`] writes.
     pub fn table(&self, symbol: GlobalId) -> Option<Table> {
         let Declaration::Data(definition) = self[symbol].declaration else { return None };
         let tokens: Vec<Span> = self.tokens(definition).collect();
@@ -154,9 +157,10 @@ impl Module {
 }
 
 impl Editor<'_> {
-    /// Puts [floating-point literals](Module::float_bits) of the function in a new constant, and returns
-    /// it with the offset of each. Those that are spelled alike share an entry, and each entry is
-    /// aligned to its size. The constant is printed before the function, and joins its comdat.
+    /// Puts [floating-point literals](Module::float_bits) of the function in a new constant table,
+    /// and returns the table and each literal's offset. Literals that are spelled alike share an
+    /// entry, and each entry is aligned to its size. The table is printed before the function, and
+    /// joins the function's comdat.
     ///
     /// ```
     /// use consthoist_ir::{FunctionId, InstId, Module};

@@ -6,7 +6,8 @@ use std::ops::Range;
 
 use bytes::Bytes;
 
-/// A range of bytes in a module's text. What was built rather than parsed has an empty one.
+/// A range of bytes in a module's text. Anything that was built rather than parsed has an empty
+/// span.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Span {
     /// The first byte.
@@ -21,17 +22,17 @@ impl Span {
         Span { start: range.start as u32, end: range.end as u32 }
     }
 
-    /// The same bytes as a range.
+    /// The span as a range of byte offsets.
     pub fn range(self) -> Range<usize> {
         self.start as usize..self.end as usize
     }
 
-    /// A name without its sigil.
+    /// The span of a name without its leading sigil, such as `@` or `$`.
     pub(crate) fn after_sigil(self) -> Span {
         Span { start: self.start + 1, ..self }
     }
 
-    /// Whether it covers nothing.
+    /// Whether the span covers no bytes.
     pub fn is_empty(self) -> bool {
         self.start == self.end
     }
@@ -40,7 +41,7 @@ impl Span {
 /// What a value or block is called. [`Module::name`](crate::Module::name) spells it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Name {
-    /// It has no result to name.
+    /// No name: the instruction has no result.
     None,
     /// `%7`, whether or not the text writes the number.
     Number(u32),
@@ -48,7 +49,7 @@ pub enum Name {
     Text(Span),
 }
 
-/// All that spans refer to: the source, and after it whatever was added.
+/// The bytes that spans refer to: the parsed source, followed by any text that was added later.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Text {
     pub(crate) source: Bytes,

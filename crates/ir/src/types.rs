@@ -22,9 +22,9 @@ pub enum Type {
     ForeignPtr,
     /// A vector of fixed length.
     Vector {
-        /// How many lanes it has.
+        /// The number of lanes.
         lanes: u16,
-        /// What each holds.
+        /// The type of each lane.
         lane: Lane,
     },
     /// An array or struct.
@@ -92,7 +92,7 @@ impl Type {
         }
     }
 
-    /// Whether the two may be one type, as far as this IR can tell types apart.
+    /// Whether the two types may be equal, as far as this IR can tell types apart.
     pub(crate) fn agrees_with(self, other: Type) -> bool {
         match (self, other) {
             (Type::Other, _) | (_, Type::Other) | (Type::Aggregate(_), Type::Aggregate(_)) => true,
@@ -139,8 +139,8 @@ impl Compound {
 }
 
 impl Module {
-    /// Where the text spells `ty`, if it is a [`Type::TypedPtr`]. That of a `getelementptr` that goes
-    /// into its element is spelled only by its users.
+    /// Where the text spells `ty`, if it is a [`Type::TypedPtr`]. The result type of a
+    /// `getelementptr` that indexes into its element is spelled only by the users of that result.
     pub fn spelling(&self, ty: Type) -> Option<Span> {
         let Type::TypedPtr(id) = ty else { return None };
         self.spellings.get(id.index()).copied().filter(|spelling| !spelling.is_empty())
@@ -169,7 +169,8 @@ impl Module {
         }
     }
 
-    /// The type that is spelled like the text at `spelling`, which is `compound` if it is new.
+    /// Interns a type by its spelling, which is the text at `spelling`. A new type is defined as
+    /// `compound`.
     pub(crate) fn intern_type(&mut self, spelling: Span, compound: Compound) -> TypeId {
         self.spelled_types.get(&self.text, self.text(spelling)).unwrap_or_else(|| {
             let id = TypeId::new(self.compounds.len());
@@ -180,7 +181,8 @@ impl Module {
         })
     }
 
-    /// The same for a spelling that the text may not have.
+    /// Like [`intern_type`](Self::intern_type), for a spelling that may not occur in the module's
+    /// text.
     pub(crate) fn add_type(&mut self, spelling: &[u8], compound: Compound) -> TypeId {
         self.spelled_types.get(&self.text, spelling).unwrap_or_else(|| {
             let spelling = self.text.add(spelling);

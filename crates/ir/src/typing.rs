@@ -1,4 +1,5 @@
-//! The types that each opcode takes. What the IR does not model, such as a scalable vector, passes.
+//! The type rules of each opcode. Types that the IR does not model, such as scalable vectors, are
+//! always accepted.
 
 use crate::{Opcode, Operand, Type};
 
@@ -10,7 +11,7 @@ fn lanes(ty: Type) -> (u16, Type) {
     }
 }
 
-/// Whether `opcode` is a cast that makes a `to` of a `from`.
+/// Whether `opcode` is a cast that can convert `from` to `to`.
 pub(crate) fn converts(opcode: Opcode, from: Type, to: Type) -> bool {
     use Opcode::*;
     use Type::{Float, Int};
@@ -35,7 +36,7 @@ pub(crate) fn converts(opcode: Opcode, from: Type, to: Type) -> bool {
     }
 }
 
-/// The first of the `operands` that `opcode` cannot take, and what it takes in its place.
+/// The first operand whose type `opcode` does not accept, and a description of the expected type.
 #[inline(always)]
 pub(crate) fn misfit(opcode: Opcode, operands: &[Operand]) -> Option<(&Operand, &'static str)> {
     use Opcode::*;

@@ -11,7 +11,7 @@ pub(crate) struct UseOrder {
     pub(crate) is_dropped: bool,
 }
 
-/// Whose uses a directive orders.
+/// The kind of value whose uses a directive orders.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Subject {
     /// A value or block of one function.
@@ -27,8 +27,8 @@ impl Module {
         self.fixes_use_order
     }
 
-    /// The `uselistorder` directive that starts at this byte of the text, unless that is in a function
-    /// which the module does not hold.
+    /// The `uselistorder` directive that starts at this byte of the text, unless it is in a
+    /// function that the module no longer holds.
     pub fn use_order_at(&self, start: u32) -> Option<Span> {
         let find = |directives: &[UseOrder]| {
             let index = directives.binary_search_by_key(&start, |it| it.span.start).ok()?;
@@ -37,14 +37,14 @@ impl Module {
         find(&self.use_orders).or_else(|| self.functions.iter().find_map(|it| find(&it.use_orders)))
     }
 
-    /// Drops the directives about constants. They make no difference to the code, and LLVM cannot read
-    /// all that it writes of them.
+    /// Drops the directives about constants. They do not affect the generated code, and LLVM cannot
+    /// parse all of those that it writes.
     pub fn drop_use_order_of_constants(&mut self) {
         self.drop_use_orders(|subject| subject == Subject::Constant);
     }
 
-    /// Makes the module fit to be edited, by dropping the directives about values that functions share.
-    /// A function keeps those about its own values until it is edited.
+    /// Makes the module safe to edit, by dropping the directives about values that functions share.
+    /// A function keeps the directives about its own values until it is edited.
     ///
     /// ```
     /// let text = "@g = global i8 0\n@a = global [2 x ptr] [ptr @g, ptr @g]\n";

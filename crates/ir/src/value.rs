@@ -68,7 +68,7 @@ pub enum Constant {
         offset: i64,
         /// The width of the offset's type, at most 64.
         bits: u32,
-        /// `inbounds` and its kin.
+        /// `inbounds` and the other `getelementptr` flags.
         flags: Flags,
     },
     /// A vector, with `None` for each lane that is not an integer literal.
@@ -85,18 +85,18 @@ pub enum Constant {
     Other,
 }
 
-/// A value in its place in an instruction.
+/// One use of a value by an instruction.
 #[derive(Clone, Copy, Debug)]
 pub struct Operand {
-    /// What it refers to.
+    /// The value that is used.
     pub value: Value,
-    /// Its type.
+    /// The value's type.
     pub ty: Type,
     /// Where the text spells the value.
     pub span: Span,
-    /// Whether it is in an operand bundle or marked `immarg`, which tie it to its spelling.
+    /// Whether the operand is in an operand bundle or marked `immarg`, and so must stay as written.
     pub pinned: bool,
-    /// Whether an edit has changed the value since it was spelled.
+    /// Whether an edit has replaced the value, so that `span` no longer spells it.
     pub(crate) replaced: bool,
 }
 

@@ -38,7 +38,8 @@ fn frequencies_in(text: &str) -> Vec<f64> {
     frequencies_of(&module, function, &cfg, &Loops::new(&cfg))
 }
 
-/// Each value takes this many `registers`.
+/// The register pressure in the first function of `text`, if each value takes `registers`
+/// registers.
 fn pressure_in(text: &str, registers: u32) -> Vec<Live> {
     let module = Module::parse(text).unwrap();
     let function = &module[FunctionId::new(0)];
@@ -89,8 +90,11 @@ fn branches_split_evenly_and_loops_run_eight_times() {
 #[test]
 fn an_irreducible_loop_is_hot_and_is_left_once() {
     for edges in [IRREDUCIBLE.to_vec(), IRREDUCIBLE.iter().rev().copied().collect()] {
-        let runs = estimates(&edges);
-        assert!(runs[1] > 2.0 && runs[2] > 2.0 && (runs[3] - 1.0).abs() < 0.1, "{runs:?}");
+        let frequency = estimates(&edges);
+        assert!(
+            frequency[1] > 2.0 && frequency[2] > 2.0 && (frequency[3] - 1.0).abs() < 0.1,
+            "{frequency:?}"
+        );
     }
 }
 
@@ -116,7 +120,7 @@ fn a_loop_that_is_left_early_is_short() {
 
 #[test]
 fn equality_is_unlikely_and_so_is_skipping_every_loop() {
-    let runs = frequencies_in(
+    let frequency = frequencies_in(
         "define void @f(i1 %c, i32 %x) {
          entry: br i1 %c, label %out, label %test
          test:  %is_seven = icmp eq i32 %x, 7  br i1 %is_seven, label %seven, label %loop
@@ -125,12 +129,12 @@ fn equality_is_unlikely_and_so_is_skipping_every_loop() {
          out:   ret void
          }",
     );
-    assert_near(&runs, &[1.0, 0.8, 0.8 / 3.0, 6.4, 1.0]);
+    assert_near(&frequency, &[1.0, 0.8, 0.8 / 3.0, 6.4, 1.0]);
 }
 
 #[test]
 fn handlers_and_paths_to_unreachable_are_cold() {
-    let runs = frequencies_in(
+    let frequency = frequencies_in(
         "define void @f(i1 %c) personality ptr @f {
          entry: br i1 %c, label %fail, label %work
          fail:  br label %abort
@@ -141,7 +145,7 @@ fn handlers_and_paths_to_unreachable_are_cold() {
          }",
     );
     assert_eq!(
-        runs.iter().map(|&runs| runs < 0.01).collect::<Vec<_>>(),
+        frequency.iter().map(|&frequency| frequency < 0.01).collect::<Vec<_>>(),
         [false, true, true, false, true, false]
     );
 }
@@ -230,9 +234,9 @@ proptest! {
     #[test]
     fn exactly_the_reachable_blocks_have_a_frequency(edges in graphs()) {
         let cfg = cfg(&edges);
-        for (block, runs) in blocks(&cfg).zip(estimates(&edges)) {
-            prop_assert!(runs.is_finite() && runs >= 0.0);
-            prop_assert_eq!(runs > 0.0, cfg.is_reachable(block));
+        for (block, frequency) in blocks(&cfg).zip(estimates(&edges)) {
+            prop_assert!(frequency.is_finite() && frequency >= 0.0);
+            prop_assert_eq!(frequency > 0.0, cfg.is_reachable(block));
         }
     }
 
@@ -240,7 +244,7 @@ proptest! {
     fn without_loops_what_enters_leaves(mut edges in graphs()) {
         edges.retain(|(from, to)| from < to);
         let is_exit = |block: &usize| edges.iter().all(|(from, _)| from != block);
-        let runs = estimates(&edges);
-        assert_near(&[(0..runs.len()).filter(is_exit).map(|exit| runs[exit]).sum()], &[1.0]);
+        let frequency = estimates(&edges);
+        assert_near(&[(0..frequency.len()).filter(is_exit).map(|exit| frequency[exit]).sum()], &[1.0]);
     }
 }

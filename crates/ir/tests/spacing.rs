@@ -68,7 +68,7 @@ const INSERTIONS: [&str; 24] = [
     "\n\n, !prof !0",
 ];
 
-/// All that was read, or else the error.
+/// A dump of the parsed functions, or else the error message.
 fn outcome(text: &str) -> Result<String, String> {
     let module = Module::parse(text).map_err(|error| error.to_string())?;
     Ok(format!("{:?}", module.functions().collect::<Vec<_>>()))

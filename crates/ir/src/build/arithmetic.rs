@@ -13,13 +13,13 @@ impl Builder<'_> {
         left: impl Into<Value>,
         right: impl Into<Value>,
     ) -> Value {
-        let is_right = match ty {
+        let is_valid = match ty {
             Type::Int(_) => opcode <= Opcode::Xor,
             Type::Float(_) => opcode > Opcode::Xor && opcode.is_binary(),
             _ => false,
         };
         self.require(
-            is_right,
+            is_valid,
             "`binary` takes an integer operation and type, or floating-point ones",
         );
         self.emit(opcode, ty, &[(ty, left.into()), (ty, right.into())]).into()
@@ -58,9 +58,9 @@ impl Builder<'_> {
 
     /// Converts between integers, pointers and floating-point numbers.
     pub fn cast(&mut self, opcode: Opcode, from: Type, value: impl Into<Value>, to: Type) -> Value {
-        let is_right = typing::converts(opcode, from, to)
+        let is_valid = typing::converts(opcode, from, to)
             && !matches!(opcode, Opcode::PtrToAddr | Opcode::AddrSpaceCast);
-        self.require(is_right, "this cast cannot convert between these types");
+        self.require(is_valid, "this cast cannot convert between these types");
         self.emit(opcode, to, &[(from, value.into())]).into()
     }
 

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashSet;
 
-use super::{Builder, FOREIGN, NOT_A_TYPE, Signature, misuse};
+use super::{Builder, FOREIGN_VALUE, NOT_A_TYPE, Signature, ensure};
 use crate::symbol::Declaration;
 use crate::text::quote;
 use crate::value::wrap;
@@ -41,7 +41,7 @@ impl Builder<'_> {
         };
         let next = InstId::new(self.function.insts.len());
         let declared = self.module.declare(callee, &signature);
-        let symbol = self.note(declared.map_err(|mistake| mistake.in_inst(next))).or(known);
+        let symbol = self.record_error(declared.map_err(|mistake| mistake.in_inst(next))).or(known);
         let callee = symbol.map_or_else(|| self.poison(), Value::Global);
         self.call_indirect(callee, &signature, arguments)
     }
@@ -63,11 +63,11 @@ impl Builder<'_> {
         if let Value::Global(symbol) = callee
             && let Some(global) = self.module.globals.get(symbol.index())
         {
-            let is_right = match &global.declaration {
+            let is_valid = match &global.declaration {
                 Declaration::Function(known, _) => known == signature,
                 _ => false,
             };
-            self.require(is_right, "the symbol is not a function of this signature");
+            self.require(is_valid, "the symbol is not a function of this signature");
         }
         let call = self.emit(
             Opcode::Call,
@@ -82,8 +82,8 @@ impl Builder<'_> {
 
     /// Adds a phi at the top of `block`, which may be finished already.
     pub fn phi(&mut self, block: BlockId, ty: Type) -> Value {
-        self.require(self.owns(block.into()), FOREIGN);
-        self.lead(Inst::new(Opcode::Phi, ty, block)).into()
+        self.require(self.owns(block.into()), FOREIGN_VALUE);
+        self.add_at_block_top(Inst::new(Opcode::Phi, ty, block)).into()
     }
 
     /// Gives `phi` its value for the edge from `block`.
@@ -93,7 +93,7 @@ impl Builder<'_> {
                 let entry = [(self.function[id].ty, value.into()), label(block)];
                 self.incoming.entry(id).or_default().extend(entry);
             }
-            _ => _ = self.note(misuse(false, "`add_incoming` takes a phi")),
+            _ => _ = self.record_error(ensure(false, "`add_incoming` takes a phi")),
         }
     }
 
@@ -119,8 +119,8 @@ impl Builder<'_> {
         self.emit(Opcode::Switch, Type::Void, &operands);
     }
 
-    /// Says how often each edge of the branch or switch that was just added is taken, against the others.
-    /// A switch's first edge is the one that no case takes.
+    /// Sets the relative weights of the edges of the branch or switch that was just added. A
+    /// switch's first edge is its default.
     pub fn branch_weights(&mut self, weights: &[u32]) {
         let mistake =
             "`branch_weights` must follow a branch or switch, with a weight for each edge";
@@ -128,7 +128,7 @@ impl Builder<'_> {
         let (block, operands) = (last.block, last.operands.start as usize);
         let edges =
             self.function.operands[operands..].iter().filter(|it| it.ty == Type::Label).count();
-        self.note(misuse(edges == weights.len() && edges > 1, mistake));
+        self.record_error(ensure(edges == weights.len() && edges > 1, mistake));
         self.function.blocks[block.index()].profile = Some(self.module.add_weights(weights.into()));
     }
 

@@ -1,8 +1,8 @@
-//! Says how narrow integers are widened where they cross a call.
+//! The `signext` and `zeroext` attributes: how narrow integer arguments and results are extended.
 
 use std::collections::BTreeMap;
 
-use super::{Builder, misuse};
+use super::{Builder, ensure};
 use crate::scanner::Scanner;
 use crate::symbol::{Declaration, Source};
 use crate::{Error, GlobalId, InstId, Module, Opcode, Type};
@@ -66,12 +66,12 @@ impl Extensions {
     fn check(&self, params: &[Type], result: Type) -> Result<(), Error> {
         let params = self.params.keys().map(|&index| params.get(index));
         let mut types = params.chain(self.result.map(|_| Some(&result)));
-        misuse(types.all(|ty| matches!(ty, Some(Type::Int(_)))), "only an integer can be extended")
+        ensure(types.all(|ty| matches!(ty, Some(Type::Int(_)))), "only an integer can be extended")
     }
 }
 
 impl Module {
-    /// Gives a function that was declared or built its extensions. Each direct call repeats them.
+    /// Sets the extensions of a function that was declared or built. Each direct call repeats them.
     pub fn set_extensions(
         &mut self,
         symbol: GlobalId,
@@ -81,13 +81,13 @@ impl Module {
             Some(Declaration::Function(signature, Source::Declared | Source::Built)) => {
                 extensions.check(&signature.params, signature.result)?
             }
-            _ => misuse(false, "`set_extensions` takes a function that was declared or built")?,
+            _ => ensure(false, "`set_extensions` takes a function that was declared or built")?,
         }
         self.extensions.insert(symbol, extensions);
         Ok(())
     }
 
-    /// Those that were set for a function, or that its text has.
+    /// The extensions that were set for a function, or that its parsed text has.
     pub(crate) fn extensions_of(&self, symbol: GlobalId) -> Extensions {
         let Declaration::Function(_, Source::Parsed(before_name)) = self[symbol].declaration else {
             return self.extensions.get(&symbol).cloned().unwrap_or_default();
@@ -111,19 +111,21 @@ impl Builder<'_> {
     /// [`Module::set_extensions`], for the function that is being built.
     pub fn set_extensions(&mut self, extensions: Extensions) {
         let params: Vec<Type> = self.function.params().collect();
-        self.note(extensions.check(&params, self.function.result));
+        self.record_error(extensions.check(&params, self.function.result));
         self.extensions = Some(extensions);
     }
 
-    /// Gives the call that was just added these extensions, in place of its callee's. An indirect call
-    /// has no others.
+    /// Gives the call that was just added these extensions, in place of its callee's. This is the
+    /// only way to give an indirect call any.
     pub fn call_extensions(&mut self, extensions: Extensions) {
         let mistake = "`call_extensions` must follow a call";
         let Some(result) = self.last(&[Opcode::Call], mistake).map(|call| call.ty) else { return };
         let call = InstId::new(self.function.insts.len() - 1);
         let arguments: Vec<Type> =
             self.function.operands(call)[1..].iter().map(|it| it.ty).collect();
-        self.note(extensions.check(&arguments, result).map_err(|error| error.in_inst(call)));
+        self.record_error(
+            extensions.check(&arguments, result).map_err(|error| error.in_inst(call)),
+        );
         self.function.call_extensions.insert(call, extensions);
     }
 }

@@ -2,8 +2,8 @@
 
 use memchr::memmem;
 
-use super::operands::holds;
-use super::{NOT_A_TYPE, RESERVED, misuse};
+use super::operands::literal_fits;
+use super::{NOT_A_TYPE, RESERVED_NAME, ensure};
 use crate::layout::LayoutRange;
 use crate::scanner::{Scanner, number};
 use crate::symbol::{Declaration, Source};
@@ -14,39 +14,40 @@ use crate::{Error, ErrorKind, GlobalId, MAX_DEPTH, MAX_INT_BITS, Module, Span, T
 /// What a function takes and returns.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Signature {
-    /// The types of its parameters.
+    /// The parameter types.
     pub params: Vec<Type>,
-    /// The type of its result, or [`Type::Void`].
+    /// The result type, or [`Type::Void`].
     pub result: Type,
     /// Whether more arguments may follow, as for `printf`.
     pub is_variadic: bool,
 }
 
 impl Signature {
-    /// That of a function which takes exactly these arguments.
+    /// The signature of a function that takes exactly these arguments.
     pub fn new(params: &[Type], result: Type) -> Signature {
         Signature { params: params.to_vec(), result, is_variadic: false }
     }
 
-    /// That of a function which takes these arguments and any more.
+    /// The signature of a function that takes these arguments and any number of others.
     pub fn variadic(params: &[Type], result: Type) -> Signature {
         Signature { is_variadic: true, ..Signature::new(params, result) }
     }
 }
 
-/// Who else sees a symbol.
+/// Which modules can refer to a symbol, and how its definitions are merged.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Linkage {
-    /// All modules.
+    /// Visible to all modules.
     #[default]
     External,
-    /// Only this module, as with C's `static`.
+    /// Visible only in this module, as with C's `static`.
     Internal,
-    /// The same, and the object file does not name it.
+    /// Like `Internal`, but also left out of the object file's symbol table.
     Private,
-    /// All modules, unless one has a definition that is not weak.
+    /// Visible to all modules, and overridden by any definition that is not weak.
     Weak,
-    /// All modules. Each may have the same definition, as of an inline function, and one is kept.
+    /// Visible to all modules. Several may have equivalent definitions, as of an inline function,
+    /// and the linker keeps one.
     LinkOnceOdr,
 }
 
@@ -64,20 +65,20 @@ pub enum Linkage {
 /// ```
 #[derive(Clone, Debug, PartialEq)]
 pub struct Variable {
-    /// The type of its contents.
+    /// The type of the contents.
     pub ty: Type,
-    /// What it holds at first, or `None` if another module defines it.
+    /// The initial contents, or `None` if another module defines the variable.
     pub initializer: Option<Initializer>,
-    /// Who else sees it.
+    /// The variable's linkage.
     pub linkage: Linkage,
-    /// Whether nothing ever writes to it.
+    /// Whether the variable is never written to.
     pub is_constant: bool,
-    /// Its alignment in bytes, or 0 for that of its type.
+    /// The alignment in bytes, or 0 for the type's own.
     pub align: u32,
 }
 
 impl Variable {
-    /// One that all modules see and may write to.
+    /// A writable variable with external linkage.
     pub fn new(ty: Type, initializer: impl Into<Option<Initializer>>) -> Variable {
         let initializer = initializer.into();
         Variable { ty, initializer, linkage: Linkage::External, is_constant: false, align: 0 }
@@ -89,7 +90,7 @@ impl Variable {
 pub enum Initializer {
     /// All zeros, of any type.
     Zero,
-    /// An integer that its type holds, signed or unsigned.
+    /// An integer, which must fit its type as a signed or an unsigned number.
     Int(i128),
     /// A floating-point number, which is rounded to its type.
     Float(f64),
@@ -101,17 +102,18 @@ pub enum Initializer {
     Members(Vec<Initializer>),
 }
 
-/// Each use of a type spells all its members, so nested structs could fill any memory.
-const LONGEST_TYPE: usize = 1 << 20;
+/// The longest spelling of a type, in bytes. Each use of a type spells all its members, so without
+/// a limit nested structs could exhaust memory.
+const MAX_TYPE_SPELLING: usize = 1 << 20;
 
 impl Module {
-    /// Gives the module a `target triple`. It is an error if it has one.
+    /// Sets the `target triple`. Fails if the module already has one.
     pub fn set_triple(&mut self, triple: &str) -> Result<(), Error> {
         self.triple = Some(self.add_setting("triple", triple, self.triple.is_some())?);
         Ok(())
     }
 
-    /// Gives the module a `target datalayout`, which is not checked. It is an error if it has one.
+    /// Sets the `target datalayout`, without validating it. Fails if the module already has one.
     pub fn set_data_layout(&mut self, layout: &str) -> Result<(), Error> {
         self.add_setting("datalayout", layout, self.pointer_bits().is_some())?;
         self.layouts = LayoutRange::of(layout);
@@ -119,7 +121,8 @@ impl Module {
         Ok(())
     }
 
-    /// Asks for position-independent code, by the flag `PIC Level`. It is an error if the module has that.
+    /// Asks for position-independent code by adding the module flag `PIC Level`. Fails if the
+    /// module already has that flag.
     pub fn set_position_independent(&mut self) -> Result<(), Error> {
         if self.is_position_independent || memmem::find(self.source(), b"\"PIC Level\"").is_some() {
             return Err(ErrorKind::Redefined("PIC Level".to_owned()).into());
@@ -130,8 +133,8 @@ impl Module {
         Ok(())
     }
 
-    /// Marks a symbol that was added or built `dso_local`: no other object can stand in for it, so that
-    /// position-independent code reaches it without a table.
+    /// Marks a symbol that was added or built as `dso_local`: it cannot be preempted by another
+    /// object, so position-independent code can address it without the GOT.
     pub fn set_dso_local(&mut self, symbol: GlobalId) -> Result<(), Error> {
         let global = self.globals.get_mut(symbol.index()).filter(|it| {
             let is_parsed = matches!(
@@ -147,7 +150,8 @@ impl Module {
         Ok(())
     }
 
-    /// Returns where the value is, without its quotes.
+    /// Adds a `target` line for `key`, and returns the span of the unquoted value. Fails if
+    /// `is_set`.
     fn add_setting(&mut self, key: &str, value: &str, is_set: bool) -> Result<Span, Error> {
         if is_set {
             return Err(ErrorKind::Redefined(format!("target {key}")).into());
@@ -156,13 +160,13 @@ impl Module {
         Ok(self.text.add(value))
     }
 
-    /// The type of an array. If there can be no such array, whatever is given the type fails.
+    /// The type of an array. If no such array is valid, the error comes when the type is used.
     pub fn array_type(&mut self, element: Type, length: u64) -> Type {
         let compound = Compound::Array { length, element };
         self.aggregate_type(compound, &[element], &format!("[{length} x "), "]")
     }
 
-    /// The type of a struct. If there can be no such struct, whatever is given the type fails.
+    /// The type of a struct. If no such struct is valid, the error comes when the type is used.
     pub fn struct_type(&mut self, fields: &[Type]) -> Type {
         let compound = Compound::Struct { fields: fields.into(), packed: false };
         self.aggregate_type(compound, fields, "{ ", " }")
@@ -177,7 +181,7 @@ impl Module {
     ) -> Type {
         let mut spelling = open.as_bytes().to_vec();
         for (index, &member) in members.iter().enumerate() {
-            if !self.is_value_type(member) || spelling.len() > LONGEST_TYPE {
+            if !self.is_value_type(member) || spelling.len() > MAX_TYPE_SPELLING {
                 return Type::Other;
             }
             spelling.extend(if index == 0 { &b""[..] } else { b", " });
@@ -214,18 +218,19 @@ impl Module {
         self.globals.get(symbol.index()).is_some_and(|global| !global.is_intrinsic)
     }
 
-    /// The function of this name, which is declared unless the module has it already or gets it later.
+    /// The symbol of the function with this name. It is printed as a declaration unless the module
+    /// already has the function or defines it later.
     pub fn declare(&mut self, name: &str, signature: &Signature) -> Result<GlobalId, Error> {
-        misuse(self.is_signature(signature), NOT_A_TYPE)?;
+        ensure(self.is_signature(signature), NOT_A_TYPE)?;
         let symbol = self.named_symbol(name)?;
         match &mut self.globals[symbol.index()].declaration {
             new @ Declaration::Missing => {
                 *new = Declaration::Function(signature.clone(), Source::Declared)
             }
             Declaration::Function(known, _) => {
-                misuse(known == signature, "a function is called or defined with two signatures")?
+                ensure(known == signature, "a function is called or defined with two signatures")?
             }
-            _ => misuse(false, "a variable is called or defined as a function")?,
+            _ => ensure(false, "a variable is called or defined as a function")?,
         }
         Ok(symbol)
     }
@@ -233,14 +238,14 @@ impl Module {
     /// Adds a variable. One that was added without an initializer may be added again with one, so that
     /// variables can hold each other's addresses.
     pub fn add_variable(&mut self, name: &str, variable: Variable) -> Result<GlobalId, Error> {
-        misuse(self.is_value_type(variable.ty), NOT_A_TYPE)?;
-        misuse(variable.align.count_ones() <= 1, "an alignment must be a power of two")?;
-        misuse(!name.starts_with("llvm."), RESERVED)?;
+        ensure(self.is_value_type(variable.ty), NOT_A_TYPE)?;
+        ensure(variable.align.count_ones() <= 1, "an alignment must be a power of two")?;
+        ensure(!name.starts_with("llvm."), RESERVED_NAME)?;
         match &variable.initializer {
             Some(contents) => {
-                misuse(self.fits(contents, variable.ty), "an initializer does not fit its type")?
+                ensure(self.fits(contents, variable.ty), "an initializer does not fit its type")?
             }
-            None => misuse(
+            None => ensure(
                 variable.linkage == Linkage::External,
                 "a variable without an initializer must be external",
             )?,
@@ -283,7 +288,7 @@ impl Module {
     }
 
     fn named_symbol(&mut self, name: &str) -> Result<GlobalId, Error> {
-        misuse(
+        ensure(
             !name.is_empty() && !name.contains('\0'),
             "a symbol's name must not be empty or hold a NUL",
         )?;
@@ -298,7 +303,7 @@ impl Module {
         let count = self.compound(ty).and_then(Compound::member_count);
         match (initializer, ty) {
             (Initializer::Zero, _) => true,
-            (&Initializer::Int(literal), Type::Int(_)) => holds(ty, literal),
+            (&Initializer::Int(literal), Type::Int(_)) => literal_fits(ty, literal),
             (Initializer::Float(_), Type::Float(32 | 64)) => true,
             (&Initializer::Address(symbol, _), Type::Ptr) => self.has_address(symbol),
             (Initializer::Bytes(bytes), _) => {

@@ -1,4 +1,7 @@
-//! Makes a function one instruction at a time. This file holds the builder's state.
+//! The builder, which makes a function one instruction at a time.
+//!
+//! The input is a front end's calls on a [`Builder`], whose documentation has an example. The
+//! output is a verified function in the module. This file holds the builder's state.
 
 mod arithmetic;
 mod control;
@@ -20,12 +23,13 @@ use crate::{
     Module, Name, Opcode, Origin, Type, Value, verify,
 };
 
-/// Builds one function. Instructions go to the end of the current block, at first the entry.
+/// Builds one function. Instructions are appended to the current block, which starts as the entry.
 ///
-/// No method panics or fails. The first mistake is kept, and [`finish`](Self::finish) returns it.
-/// An `i64` serves wherever a value is wanted, as a literal that the type beside it must hold, signed or unsigned. A
-/// [`GlobalId`] serves as its symbol's address.
-/// Values and blocks are indices, and mean nothing in another function.
+/// No method panics or fails. The first error is recorded, and [`finish`](Self::finish) returns it.
+///
+/// An `i64` can be passed wherever a value is expected. It becomes a literal, which must fit the
+/// accompanying type as a signed or an unsigned number. A [`GlobalId`] stands for its symbol's
+/// address. Values and blocks are indices, and mean nothing in another function.
 ///
 /// ```
 /// use consthoist_ir::{Module, Opcode, Type};
@@ -48,7 +52,7 @@ pub struct Builder<'m> {
     /// Which blocks have their terminator.
     closed: Vec<bool>,
     /// The phis and stack slots, which go to the top of their blocks.
-    leaders: Vec<InstId>,
+    block_top_insts: Vec<InstId>,
     /// The operands that phis get when the function is finished.
     incoming: BTreeMap<InstId, Vec<(Type, Value)>>,
     extensions: Option<Extensions>,
@@ -60,11 +64,12 @@ pub struct Builder<'m> {
 
 const NOT_A_TYPE: &str =
     "a value's type must be an integer or `ptr`, a float, an array or a struct";
-const RESERVED: &str = "a name that starts with `llvm.` is LLVM's own";
-const FOREIGN: &str = "a value or block does not belong to this function";
+const RESERVED_NAME: &str = "a name that starts with `llvm.` is LLVM's own";
+const FOREIGN_VALUE: &str = "a value or block does not belong to this function";
 
-fn misuse(is_right: bool, mistake: &'static str) -> Result<(), Error> {
-    if is_right { Ok(()) } else { Err(ErrorKind::Misuse(mistake).into()) }
+/// Fails with [`ErrorKind::Misuse`] and the message `mistake` unless `is_valid`.
+fn ensure(is_valid: bool, mistake: &'static str) -> Result<(), Error> {
+    if is_valid { Ok(()) } else { Err(ErrorKind::Misuse(mistake).into()) }
 }
 
 impl Module {
@@ -83,7 +88,7 @@ impl Module {
             function,
             current: BlockId::ENTRY,
             closed: Vec::new(),
-            leaders: Vec::new(),
+            block_top_insts: Vec::new(),
             incoming: BTreeMap::new(),
             extensions: None,
             is_dso_local: false,
@@ -113,7 +118,7 @@ impl Builder<'_> {
     /// [`Module::declare`], while a function is being built. This is how to take a function's address.
     pub fn declare(&mut self, name: &str, signature: &Signature) -> GlobalId {
         let declared = self.module.declare(name, signature);
-        self.note(declared).unwrap_or(GlobalId::new(usize::MAX))
+        self.record_error(declared).unwrap_or(GlobalId::new(usize::MAX))
     }
 
     /// The address of a new [string](Module::add_string).
@@ -121,7 +126,7 @@ impl Builder<'_> {
         self.module.add_string(bytes).into()
     }
 
-    /// Says who else sees the function.
+    /// Sets the function's linkage.
     pub fn set_linkage(&mut self, linkage: Linkage) {
         self.function.linkage = linkage;
     }
@@ -145,7 +150,7 @@ impl Builder<'_> {
     pub fn set_cpu(&mut self, cpu: &str, features: &str) {
         let is_signed =
             features.is_empty() || features.split(',').all(|it| it.starts_with(['+', '-']));
-        self.note(misuse(is_signed, "each feature must start with `+` or `-`"));
+        self.record_error(ensure(is_signed, "each feature must start with `+` or `-`"));
         self.function.attributes.cpu = self.module.text.add(cpu);
         self.function.attributes.features = self.module.text.add(features);
     }
@@ -177,7 +182,7 @@ impl Builder<'_> {
 
     /// Adds an empty block, whose label starts with `name`.
     pub fn block(&mut self, name: &str) -> BlockId {
-        self.note(misuse(!name.contains('\0'), "a block's name must not hold a NUL"));
+        self.record_error(ensure(!name.contains('\0'), "a block's name must not hold a NUL"));
         let id = BlockId::new(self.function.blocks.len());
         let name = Name::Text(self.module.text.add(quote(&format!("{name}.{}", id.index()))));
         self.function.blocks.push(Block { name, insts: 0..0, profile: None });
@@ -187,7 +192,7 @@ impl Builder<'_> {
 
     /// Makes `block` the current block.
     pub fn switch_to(&mut self, block: BlockId) {
-        if self.note(misuse(self.owns(block.into()), FOREIGN)).is_some() {
+        if self.record_error(ensure(self.owns(block.into()), FOREIGN_VALUE)).is_some() {
             self.current = block;
         }
     }
@@ -218,18 +223,20 @@ impl Builder<'_> {
             self.set_operands(phi, &operands);
         }
         self.mistake.take().map_or(Ok(()), Err)?;
-        let Builder { module, function, leaders, name, .. } = self;
-        misuse(!name.starts_with("llvm."), RESERVED)?;
+        let Builder { module, function, block_top_insts, name, .. } = self;
+        ensure(!name.starts_with("llvm."), RESERVED_NAME)?;
         let params: Vec<Type> = function.params().collect();
         function.symbol = module.declare(name, &Signature::new(&params, function.result))?;
         let mut order: Vec<InstId> = (0..function.insts.len()).map(InstId::new).collect();
-        order.sort_by_key(|inst| (function[*inst].block, leaders.binary_search(inst).is_err()));
+        order.sort_by_key(|inst| {
+            (function[*inst].block, block_top_insts.binary_search(inst).is_err())
+        });
         function.set_order(order);
         verify::function(module, function)?;
         let is_empty_phi = |&&inst: &&InstId| {
             function[inst].opcode == Opcode::Phi && function.operands(inst).is_empty()
         };
-        if let Some(&phi) = leaders.iter().find(is_empty_phi) {
+        if let Some(&phi) = block_top_insts.iter().find(is_empty_phi) {
             return Err(
                 Error::from(ErrorKind::Misuse("a phi's block needs a predecessor")).in_inst(phi)
             );
@@ -241,15 +248,15 @@ impl Builder<'_> {
         Ok(())
     }
 
-    /// Keeps the first mistake.
-    fn note<T>(&mut self, outcome: Result<T, Error>) -> Option<T> {
+    /// Returns the value of `outcome`, or records its error unless an earlier one is recorded.
+    fn record_error<T>(&mut self, outcome: Result<T, Error>) -> Option<T> {
         outcome.map_err(|mistake| _ = self.mistake.get_or_insert(mistake)).ok()
     }
 
-    /// The same for one in the instruction that is made next.
-    fn require(&mut self, is_right: bool, mistake: &'static str) {
+    /// Records a misuse error for the next instruction to be added, unless `is_valid`.
+    fn require(&mut self, is_valid: bool, mistake: &'static str) {
         let next = InstId::new(self.function.insts.len());
-        self.note(misuse(is_right, mistake).map_err(|mistake| mistake.in_inst(next)));
+        self.record_error(ensure(is_valid, mistake).map_err(|mistake| mistake.in_inst(next)));
     }
 
     fn emit(&mut self, opcode: Opcode, ty: Type, operands: &[(Type, Value)]) -> InstId {
@@ -259,10 +266,10 @@ impl Builder<'_> {
         self.add(Inst::new(opcode, ty, self.current), operands)
     }
 
-    /// Adds a phi or stack slot, whose block may be closed.
-    fn lead(&mut self, inst: Inst) -> InstId {
+    /// Adds a phi or stack slot at the top of its block, which may already have its terminator.
+    fn add_at_block_top(&mut self, inst: Inst) -> InstId {
         let id = self.add(inst, &[]);
-        self.leaders.push(id);
+        self.block_top_insts.push(id);
         id
     }
 
@@ -279,11 +286,12 @@ impl Builder<'_> {
         id
     }
 
-    /// The instruction that was just added, if it is one of these.
+    /// The instruction that was just added, if it has one of these `opcodes`. Otherwise records
+    /// `mistake`.
     fn last(&mut self, opcodes: &[Opcode], mistake: &'static str) -> Option<&mut Inst> {
-        let is_right =
+        let is_valid =
             self.function.insts.last().is_some_and(|last| opcodes.contains(&last.opcode));
-        self.note(misuse(is_right, mistake))?;
+        self.record_error(ensure(is_valid, mistake))?;
         self.function.insts.last_mut()
     }
 }

@@ -1,6 +1,6 @@
 //! Checks the operands that the builder is given.
 
-use super::{Builder, FOREIGN, NOT_A_TYPE, misuse};
+use super::{Builder, FOREIGN_VALUE, NOT_A_TYPE, ensure};
 use crate::{Constant, Error, ErrorKind, Inst, InstId, Opcode, Type, Value};
 
 impl Builder<'_> {
@@ -15,35 +15,38 @@ impl Builder<'_> {
         }
     }
 
-    /// Whether `value` may be the operand of `inst` at this index, and be a `ty` there.
+    /// Checks that `value` is valid as operand `index` of `inst`, and has the type `ty`.
     fn check_operand(
         &self,
         inst: &Inst,
         index: usize,
         (ty, value): (Type, Value),
     ) -> Result<(), Error> {
-        misuse(self.owns(value), FOREIGN)?;
+        ensure(self.owns(value), FOREIGN_VALUE)?;
         let takes_label = match inst.opcode {
             Opcode::Br => true,
             Opcode::Phi | Opcode::Switch => index % 2 == 1,
             _ => false,
         };
-        misuse(self.module.is_value_type(ty) || takes_label && ty == Type::Label, NOT_A_TYPE)?;
-        misuse(self.function.integer(value).is_none_or(|literal| holds(ty, literal)), UNFIT)?;
+        ensure(self.module.is_value_type(ty) || takes_label && ty == Type::Label, NOT_A_TYPE)?;
+        ensure(
+            self.function.integer(value).is_none_or(|literal| literal_fits(ty, literal)),
+            LITERAL_TOO_LARGE,
+        )?;
         let found = match value {
             Value::Inst(inst) => self.function[inst].ty,
             Value::Param(index) => self.function.params[index as usize].0,
             Value::Block(_) => Type::Label,
             Value::Global(symbol) => {
                 let is_callee = inst.opcode == Opcode::Call && index == 0;
-                misuse(
+                ensure(
                     is_callee || self.module.has_address(symbol),
                     "an intrinsic has no address",
                 )?;
                 Type::Ptr
             }
             _ if ty == Type::Ptr && self.function.integer(value).is_some() => {
-                return misuse(false, "an integer needs `inttoptr` to be an address");
+                return ensure(false, "an integer needs `inttoptr` to be an address");
             }
             Value::Int(_) => {
                 if matches!(ty, Type::Int(_)) {
@@ -66,13 +69,14 @@ impl Builder<'_> {
         }
     }
 
-    /// Gives `inst` its operands, each literal as its type holds it. One that is not the function's own
-    /// becomes `poison`, so that a message can show the instruction.
+    /// Checks and sets the operands of `inst`, converting each literal to its type. A value that
+    /// does not belong to this function becomes `poison`, so that an error message can still print
+    /// the instruction.
     pub(super) fn set_operands(&mut self, inst: InstId, operands: &[(Type, Value)]) {
         let mut operands = operands.to_vec();
         for (index, operand) in operands.iter_mut().enumerate() {
             let checked = self.check_operand(&self.function[inst], index, *operand);
-            self.note(checked.map_err(|mistake| mistake.in_inst(inst)));
+            self.record_error(checked.map_err(|mistake| mistake.in_inst(inst)));
             operand.1 = match *operand {
                 (_, value) if !self.owns(value) => self.poison(),
                 (ty, Value::Const(id)) => match (&self.function[id], ty) {
@@ -92,17 +96,18 @@ impl Builder<'_> {
     }
 }
 
-const UNFIT: &str = "a literal is too large for its type";
+const LITERAL_TOO_LARGE: &str = "a literal is too large for its type";
 
-/// Whether `literal` is a signed or an unsigned number of an integer type. Other types have no say.
-pub(super) fn holds(ty: Type, literal: i128) -> bool {
+/// Whether `literal` fits the integer type `ty` as a signed or an unsigned number. True for any
+/// other type.
+pub(super) fn literal_fits(ty: Type, literal: i128) -> bool {
     match ty {
         Type::Int(bits @ 1..128) => literal >> bits == 0 || literal >> (bits - 1) == -1,
         _ => true,
     }
 }
 
-/// The nearest number that `ty` holds.
+/// `value` rounded to the precision of `ty`.
 pub(crate) fn round(value: f64, ty: Type) -> f64 {
     if ty == Type::Float(32) { f64::from(value as f32) } else { value }
 }

@@ -21,7 +21,8 @@ fn linkage(linkage: Linkage) -> &'static str {
 }
 
 impl Printer<'_> {
-    /// All that follows the source, with an empty line before the variables and before each function.
+    /// Prints everything that follows the source, with an empty line before the variables and
+    /// before each function.
     pub(super) fn additions(&mut self) -> io::Result<()> {
         let module = self.module;
         let mut gap = if self.copied == 0 && module.settings.is_empty() { "" } else { "\n" };
@@ -45,7 +46,8 @@ impl Printer<'_> {
             self.function(function)?;
             self.put("\n")?;
         }
-        // Every version reads a 7, which takes the highest level of the modules that are linked.
+        // Every LLVM version accepts merge behaviour 7 (max), which keeps the highest level among
+        // linked modules.
         module.pic_node.map_or(Ok(()), |node| {
             write!(self.out, "{gap}!llvm.module.flags = !{{!{node}}}\n!{node} = !{{i32 7, !\"PIC Level\", i32 2}}\n")
         })
@@ -69,7 +71,7 @@ impl Printer<'_> {
         self.put("\n")
     }
 
-    /// A type and its contents.
+    /// Prints a type and the initializer of that type.
     fn initializer(&mut self, ty: Type, initializer: &Initializer) -> io::Result<()> {
         self.ty(ty)?;
         match (initializer, ty) {

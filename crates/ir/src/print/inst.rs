@@ -119,7 +119,7 @@ impl Printer<'_> {
         Ok(())
     }
 
-    /// `(ptr %p, i8 signext %x)`
+    /// Prints an argument list, such as `(ptr %p, i8 signext %x)`.
     pub(super) fn arguments(
         &mut self,
         function: &Function,
@@ -145,7 +145,8 @@ impl Printer<'_> {
         extension.map_or(Ok(()), |it| write!(self.out, " {}", it.keyword()))
     }
 
-    /// A call must repeat that of a parsed function: `fastcc`, `cc 10`, `aarch64_vector_pcs` and so on.
+    /// Prints the calling convention of a parsed callee, which a call must repeat: `fastcc`,
+    /// `cc 10`, `aarch64_vector_pcs` and so on.
     fn calling_convention(&mut self, callee: GlobalId) -> io::Result<()> {
         let Declaration::Function(_, Source::Parsed(header)) = self.module[callee].declaration
         else {
@@ -161,7 +162,7 @@ impl Printer<'_> {
         self.put(words[start..=start + numbers].join(&b' '))
     }
 
-    /// `(ptr, i32, ...)`
+    /// Prints a list of parameter types, such as `(ptr, i32, ...)`.
     pub(super) fn parameter_types(
         &mut self,
         types: impl ExactSizeIterator<Item = Type>,
@@ -174,7 +175,7 @@ impl Printer<'_> {
         write!(self.out, "{})", if is_variadic { dots } else { "" })
     }
 
-    /// Values with their types and commas between them. `lead` goes before the first.
+    /// Prints comma-separated values, each after its type. `lead` goes before the first.
     fn typed(
         &mut self,
         lead: &str,
@@ -213,7 +214,8 @@ impl Printer<'_> {
                     self.put(if ty.is_pointer() { "null" } else { "zeroinitializer" })
                 }
                 Constant::Undefined => self.put("poison"),
-                // Only its own operand spells any other. This is no value, so the slip cannot go unseen.
+                // Any other constant can be printed only from its original operand's text. `?` is
+                // invalid IR, so the mistake cannot go unnoticed.
                 _ => self.put("?"),
             },
         }

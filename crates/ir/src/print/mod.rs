@@ -1,4 +1,11 @@
-//! Prints a module: parsed text as it was, with edits patched in, and then whatever was built.
+//! The printer, which turns a module into `.ll` text.
+//!
+//! Parsed text is copied as it was, with the edits patched in, and whatever was built follows it.
+//! Replacing an operand changes only that operand's bytes:
+//!
+//! ```text
+//! %y = add i32 %x,  70000 ; note    becomes    %y = add i32 %x,  %const ; note
+//! ```
 
 mod built;
 mod inst;
@@ -7,14 +14,14 @@ mod sink;
 use std::fmt;
 use std::io::{self, Write};
 
-use sink::{Edits, Sink, Whole};
+use sink::{Edits, FullText, Sink};
 
 use crate::{Function, FunctionId, InstId, Module, Span};
 
 impl Module {
     /// Writes the module as `.ll` text.
     pub fn write_to(&self, out: &mut dyn Write) -> io::Result<()> {
-        let mut printer = Printer { module: self, out: &mut Whole(out), copied: 0 };
+        let mut printer = Printer { module: self, out: &mut FullText(out), copied: 0 };
         printer.put(&self.settings)?;
         let mut replacements = self.replacements.iter().peekable();
         for function in
@@ -23,7 +30,7 @@ impl Module {
             while let Some((old, new)) = replacements.next_if(|(old, _)| **old < function.span) {
                 printer.replace(*old, new)?;
             }
-            printer.copy_to(self.heading(function))?;
+            printer.copy_to(self.leading_comment_start(function))?;
             printer.patch(function)?;
         }
         replacements.try_for_each(|(old, new)| printer.replace(*old, new))?;
@@ -38,11 +45,12 @@ impl Module {
         bytes
     }
 
-    /// Records the edits to a function that is about to be dropped.
+    /// Saves a function's edits as text replacements, so that they are still printed after the
+    /// function itself has been dropped.
     pub(crate) fn keep_as_text(&mut self, id: FunctionId) {
         let function = &self[id];
         if function.edited {
-            let copied = self.heading(function);
+            let copied = self.leading_comment_start(function);
             let mut edits = Edits { done: Vec::new(), start: copied, new: Vec::new() };
             let mut printer = Printer { module: self, out: &mut edits, copied };
             printer.patch(function).expect("writing to memory cannot fail");
@@ -52,8 +60,8 @@ impl Module {
         }
     }
 
-    /// Where the lines of comment start that stand right above a function.
-    fn heading(&self, function: &Function) -> usize {
+    /// The offset at which the comment lines directly above a function start.
+    fn leading_comment_start(&self, function: &Function) -> usize {
         let mut start = function.span.start as usize;
         while let Some(above) = self.source()[..start].strip_suffix(b"\n") {
             let line = &above[memchr::memrchr(b'\n', above).map_or(0, |end| end + 1)..];
@@ -72,7 +80,7 @@ impl Module {
     pub fn write_function(&self, id: FunctionId, out: &mut dyn Write) -> io::Result<()> {
         let function = &self[id];
         let mut printer =
-            Printer { module: self, out: &mut Whole(out), copied: function.span.start as usize };
+            Printer { module: self, out: &mut FullText(out), copied: function.span.start as usize };
         if function.span.is_empty() {
             return printer.function(function);
         }
@@ -89,7 +97,7 @@ impl Module {
     ) -> io::Result<()> {
         let span = function[id].span;
         let mut printer =
-            Printer { module: self, out: &mut Whole(out), copied: span.start as usize };
+            Printer { module: self, out: &mut FullText(out), copied: span.start as usize };
         if span.is_empty() {
             return printer.inst(function, id);
         }
@@ -135,7 +143,8 @@ impl Printer<'_> {
         self.out.keep(self.module.source(), std::mem::replace(&mut self.copied, end)..end)
     }
 
-    /// Skips to `at`. A word there must not run into the name that may have been written last.
+    /// Skips the source up to `at`. Writes a space if the text there would otherwise run into a
+    /// name that was just written.
     fn resume_at(&mut self, at: usize) -> io::Result<()> {
         self.copied = at;
         let ends_a_name = b" \t\r\n,;)]}".contains(&self.module.source()[at]);
