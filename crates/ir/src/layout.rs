@@ -221,21 +221,20 @@ impl Module {
         let is_plain = matches!(inst.ty, Type::Ptr | Type::TypedPtr(_))
             && inst.opcode == Opcode::GetElementPtr
             && operands.iter().skip(1).all(|index| matches!(index.value, Value::Int(_)));
-        let sum = |layouts: &Layouts| {
-            let mut addends = layouts.addends(&self.compounds, function, gep);
-            addends.try_fold(0i64, |sum, addend| match addend {
-                Addend::Offset(bytes) => Some(sum.wrapping_add(bytes)),
-                _ => None,
-            })
-        };
+        is_plain.then_some(())?;
         let [own, other] = &self.layouts.0;
         let offset = match (inst.element, operands) {
-            _ if !is_plain => return None,
             (Type::Int(8), [_, index]) => function.integer(index.value)? as i64,
-            // Doubts of opposite signs could cancel in the sums, so each addend must agree.
-            _ => sum(own).filter(|_| {
-                self.addends(function, gep).eq(other.addends(&self.compounds, function, gep))
-            })?,
+            _ => {
+                // Doubts of opposite signs could cancel in the sums, so each addend must agree.
+                let others = other.addends(&self.compounds, function, gep);
+                self.addends(function, gep).zip(others).try_fold(0i64, |sum, pair| match pair {
+                    (Addend::Offset(bytes), Addend::Offset(other)) if bytes == other => {
+                        Some(sum.wrapping_add(bytes))
+                    }
+                    _ => None,
+                })?
+            }
         };
         let bits = own.rules.index_bits.min(other.rules.index_bits);
         (wrap(offset.into(), bits) == offset.into()).then_some(offset)

@@ -2,15 +2,15 @@
 
 /// How many constants a candidate base may serve below its own value, and how many with its bit
 /// pattern. It may serve twice as many above its value.
-pub(crate) const NEIGHBOURS: usize = 24;
+pub(crate) const NEIGHBOURS: usize = 16;
 /// With this many integers in one function, only one in each run of neighbours proposes bases.
 pub(crate) const MANY_CONSTANTS: usize = 1024;
 /// How many integers such a run can have.
 pub(crate) const LONGEST_RUN: usize = 256;
 /// The greatest distance between a base and a constant that is derived from it by an add.
 pub(crate) const WIDEST_GROUP: u128 = 1 << 21;
-/// How many bases other than the constant itself may be placed for one constant.
-pub(crate) const TRIES: u8 = 6;
+/// For how many bases a constant is tried before it is settled.
+pub(crate) const TRIES: u8 = 3;
 /// How many floats a table holds. Every target's offset field reaches that far.
 pub(crate) const TABLE_ENTRIES: usize = 255;
 /// How many `getelementptr`s in a row are summed to one offset.

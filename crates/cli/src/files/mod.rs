@@ -12,7 +12,7 @@ use bytes::Bytes;
 use consthoist::ir::{FunctionId, MAX_BYTES, Module, Reader};
 use consthoist_launcher::files::decode;
 pub(crate) use consthoist_launcher::files::{Replacement, name};
-use memmap2::MmapMut;
+use filebuffer::FileBuffer;
 
 use crate::failure;
 pub(crate) use output::{print, refuse_to_overwrite_input, write};
@@ -42,9 +42,9 @@ fn read_up_to(path: &Path, limit: usize) -> Result<Bytes> {
 }
 
 fn read_bytes(path: &Path, limit: usize) -> Result<Bytes> {
-    /// The size of a huge page. With normal pages, page faults would take a tenth of the run time.
-    const HUGE_PAGE: usize = 2 << 20;
-    let (mut source, length): (Box<dyn Read>, u64) = if is_standard(path) {
+    /// A file of this size is mapped, since copying it into fresh pages would take a tenth of the run.
+    const LARGE_FILE: usize = 1 << 20;
+    let (source, length): (Box<dyn Read>, u64) = if is_standard(path) {
         (Box::new(io::stdin()), 0)
     } else {
         let file = File::open(path)?;
@@ -54,12 +54,12 @@ fn read_bytes(path: &Path, limit: usize) -> Result<Bytes> {
     let too_large = || anyhow!("the input is larger than the limit of {} MB", limit / 1_000_000);
     ensure!(length <= limit as u64, too_large());
     let length = length as usize;
-    if length >= HUGE_PAGE {
-        let mut pages = MmapMut::map_anon(length.next_multiple_of(HUGE_PAGE))?;
-        #[cfg(target_os = "linux")]
-        pages.advise(memmap2::Advice::HugePage).ok();
-        source.read_exact(&mut pages[..length])?;
-        return Ok(Bytes::from_owner(pages).slice(..length));
+    // Windows could not replace a mapped file with the result.
+    if cfg!(unix)
+        && length >= LARGE_FILE
+        && let Ok(mapping) = FileBuffer::open(path)
+    {
+        return Ok(Bytes::from_owner(mapping));
     }
     let mut bytes = Vec::with_capacity(length);
     source.take(limit as u64 + 1).read_to_end(&mut bytes)?;

@@ -86,6 +86,14 @@ impl LiveRanges {
         }
     }
 
+    /// Whether the last read of a variable is many blocks away from its definition.
+    fn is_long(&self, variable: &Variable) -> bool {
+        const MANY_BLOCKS: usize = 16;
+        let last_read =
+            variable.reads.map_or(variable.home, |head| self.reads[head as usize].block);
+        last_read.index().abs_diff(variable.home.index()) > MANY_BLOCKS
+    }
+
     /// The pressure at each instruction, given the `body` of each block.
     pub fn pressure<B: IntoIterator<Item = InstId>>(
         &self,
@@ -111,6 +119,8 @@ impl LiveRanges {
         }
         let mut walk =
             Walk { ranges: self, cfg, loops, totals, touched: Vec::new(), work: BinaryHeap::new() };
+        // A batch costs as many blocks as its longest live range, so long ranges share batches.
+        travellers.sort_by_key(|variable| self.is_long(variable));
         travellers.chunks(Batch::BITS as usize).for_each(|batch| walk.add(batch));
         let totals = walk.totals;
 

@@ -85,7 +85,8 @@ impl<'t> Integers<'t> {
             suggest(low);
             // The highest integer that shares a base with `low`, if that base lies halfway.
             let values = higher.iter().take(NEIGHBOURS).map(|it| it.offset);
-            let highest = values.take_while(|high| self.is_one_add((high - low) / 2)).last();
+            let highest =
+                values.take_while(|high| self.is_one_add(high.saturating_sub(low) / 2)).last();
             if self.bits <= 64
                 && (highest.is_some() || is_address)
                 && let Some(upper_part) = build(low).and_then(|build| build.via)
@@ -113,8 +114,9 @@ impl<'t> Integers<'t> {
         base: i128,
         others: impl Iterator<Item = &'c WantedConstant>,
     ) -> Option<usize> {
-        let is_reached =
-            |it: &&WantedConstant| it.offset == base || self.is_one_add(it.offset - base);
+        let is_reached = |it: &&WantedConstant| {
+            it.offset == base || self.is_one_add(it.offset.saturating_sub(base))
+        };
         (self.by_value.len() >= MANY_CONSTANTS)
             .then(|| others.take(LONGEST_RUN).take_while(is_reached).count())
     }

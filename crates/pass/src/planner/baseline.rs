@@ -39,6 +39,9 @@ pub(super) struct Web {
     pub(super) hoisted_cost: Option<WeightedCost>,
     /// The bytes to deduct from whatever a base saves here.
     pub(super) doubt: f64,
+    /// The role of the first use, and whether all the others have it too.
+    pub(super) role: Role,
+    pub(super) has_one_role: bool,
     /// Whether all the uses are addresses of loads and stores.
     pub(super) is_address: bool,
     /// Its range of [`Baseline::uses`].
@@ -111,6 +114,8 @@ impl Baseline {
                 unit_cost: users().map(|user| weighted(Cost::one(1), user)).sum(),
                 instruction_cost,
                 hoisted_cost: None,
+                role,
+                has_one_role: users().all(|user| cx.uses[user].role == Some(role)),
                 doubt: cx.model.backend.doubt(term.root, role, instruction_cost.bytes),
                 is_address: users()
                     .all(|user| matches!(cx.uses[user].role, Some(Role::Address(_)))),

@@ -18,7 +18,7 @@ use super::place::{Placement, PlacementTree};
 use super::pressure::LiveRange;
 use super::state::State;
 use crate::weighted_cost::WeightedCost;
-use crate::{Base, Decision, Point};
+use crate::{Base, Decision, Point, limits};
 
 pub(super) fn place_and_commit(
     cx: &Context<'_>,
@@ -33,10 +33,6 @@ pub(super) fn place_and_commit(
 
     let (placements, mut save_cost) =
         (tree.place(cx, state, group), cx.model.callee_save_cost(&group.base));
-    for members in group.members.chunk_by(|a, b| a.constant == b.constant) {
-        let tries = &mut state.constants.distinct[members[0].constant].tries;
-        *tries = tries.saturating_add(1);
-    }
     if placements.is_empty() && state.draft.explains() {
         state.note_refusal(group.members, group.least_cost + save_cost);
     }
@@ -50,6 +46,13 @@ pub(super) fn place_and_commit(
         }
     }
 
+    for members in group.members.chunk_by(|a, b| a.constant == b.constant) {
+        let constant = &mut state.constants.distinct[members[0].constant];
+        let mut webs = state.baseline.webs_of(members[0].constant);
+        constant.tries = constant.tries.saturating_add(1);
+        constant.is_settled =
+            constant.tries >= limits::TRIES || webs.all(|(_, web)| web.hoisted_cost.is_some());
+    }
     // The materializations that some web still needs take their registers back.
     replaced.retain(|&id| state.baseline.materializations.all[id].webs > 0);
     reserve(state, &replaced, 1);

@@ -52,6 +52,9 @@ pub(super) struct DistinctConstant {
     pub(super) data_cost: f64,
     /// For how many groups with this constant a placement has been sought.
     pub(super) tries: u8,
+    /// Whether all its webs are hoisted, or it has had all its tries. Only a base of its own value may
+    /// then still serve it.
+    pub(super) is_settled: bool,
 }
 
 #[derive(Default)]
@@ -183,6 +186,7 @@ impl Constants {
                 is_address: roles.any(|role| matches!(role, Some(Role::Address(_)))),
                 data_cost: f64::from(added) + data_costs.get(&term).unwrap_or(&0.0),
                 tries: 0,
+                is_settled: false,
             });
         }
     }

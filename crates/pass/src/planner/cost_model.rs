@@ -46,8 +46,8 @@ impl<'a> CostModel<'a> {
     /// rematerialize it instead.
     pub(super) fn copy_cost(
         &self,
-        root: Root,
-        build: Option<Build>,
+        root: &Root,
+        build: Option<&Build>,
         role: Role,
         frequency: f64,
     ) -> Option<WeightedCost> {
@@ -55,7 +55,7 @@ impl<'a> CostModel<'a> {
         if !target.copies(role) {
             return Some(WeightedCost::ZERO);
         }
-        let cost = match build.filter(|&build| backend.rematerializes_copies(build)) {
+        let cost = match build.filter(|&&build| backend.rematerializes_copies(build)) {
             Some(build) => build.cost,
             None => {
                 let bits = root.bits().min(target.registers().bits);

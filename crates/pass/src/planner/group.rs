@@ -23,7 +23,6 @@ use super::ids::{CandidateId, ConstantId, UseId};
 use super::member::{Member, Pairing};
 use super::state::State;
 use crate::backend::BaseValue;
-use crate::limits;
 use crate::weighted_cost::WeightedCost;
 
 /// A candidate base, and the webs that would cost less with it, wherever it is placed.
@@ -160,7 +159,7 @@ impl Grouping {
         for id in self.candidates.served_by(candidate) {
             let constant = &state.constants.distinct[id];
             let tries = constant.tries;
-            if tries >= limits::TRIES && constant.term.offset != base.term.offset {
+            if constant.is_settled && constant.term.offset != base.term.offset {
                 continue;
             }
             let pairing = Pairing { cx, baseline, base: &base, id, constant };

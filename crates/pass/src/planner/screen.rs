@@ -116,7 +116,7 @@ impl Screen<'_> {
                 let cost = self.derivation_cost(constant, base, role, is_shared)?;
                 Some((saved - score(cost)).max(0.0))
             };
-            let copy = self.model.copy_cost(root, None, role, frequency).filter(|_| !is_shared);
+            let copy = self.model.copy_cost(&root, None, role, frequency).filter(|_| !is_shared);
             let as_base = saved_from(constant.term.offset).unwrap_or_default();
             savings.as_base += (as_base - copy.map_or(0.0, |copy| self.score(copy))).max(0.0);
             if let Some(saved) = previous.and_then(saved_from) {
