@@ -9,6 +9,7 @@ use crate::{
     Type, Value, typing,
 };
 
+#[inline(never)]
 pub(crate) fn function(module: &Module, function: &Function) -> Result<(), Error> {
     let verifier =
         Verifier { module, function, tree: function.dominators(), ways_in: &OnceCell::new() };

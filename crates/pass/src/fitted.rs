@@ -38,8 +38,9 @@ pub(crate) const REPEATS_AFTER: usize = 256;
 pub(crate) const SCREEN_SHARING_STEPS: usize = 64;
 /// A function is planned if its estimate exceeds this fraction of its margin...
 pub(crate) const SCREEN_MARGIN: f64 = 0.5;
-/// ...plus this many bytes for each of its instructions.
-pub(crate) const SCREEN_BYTES_PER_STEP: f64 = 0.01;
+/// ...plus this many bytes for each of its instructions, divided by the number of registers. The estimate
+/// ignores register pressure, and so is too high by more the longer the function and the smaller the machine.
+pub(crate) const SCREEN_BYTES_PER_STEP: f64 = 0.15;
 
 // What back ends do.
 

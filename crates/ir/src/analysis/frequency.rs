@@ -35,7 +35,7 @@ pub fn frequencies_of(module: &Module, function: &Function, cfg: &Cfg, loops: &L
                 || opcodes.find(|&it| it != Opcode::Phi).is_some_and(Opcode::is_pad));
         outlooks[block.index()] = outlook;
     }
-    let mut weights = Vec::with_capacity(cfg.graph().edge_count());
+    let mut weights = Vec::with_capacity(cfg.edge_count());
     for block in function.blocks() {
         if let Some(profile) = module.branch_weights(function, block) {
             weights.extend(profile.iter().map(|&weight| Some(f64::from(weight).max(COLD))));
@@ -111,7 +111,7 @@ pub fn frequencies(cfg: &Cfg, loops: &Loops, weight: impl Fn(usize) -> Option<f6
 }
 
 fn probabilities(cfg: &Cfg, loops: &Loops, weight: impl Fn(usize) -> Option<f64>) -> Vec<f64> {
-    let mut shares = vec![0.0; cfg.graph().edge_count()];
+    let mut shares = vec![0.0; cfg.edge_count()];
     for &block in &cfg.preorder {
         let (depth, mut total) = (loops.depth(block), 0.0);
         let is_latch = || cfg.edges_out(block).any(|(_, to)| cfg.is_ancestor(to, block));

@@ -1,15 +1,28 @@
-//! The live ranges of SSA values, summed to register pressure.
+//! Liveness: the live ranges of SSA values, summed to register pressure.
+//!
+//! Input: where each value is defined and read. Output: for each instruction, how many registers live
+//! values occupy. A value that is read only in its own block needs no more than its last read. The
+//! others are *global*, and are followed backwards from their reads, 64 at a time as bit sets.
+//!
+//! ```text
+//! entry:  a = ...          0 live before it
+//!         b = a + 1        1: a
+//!         br next          2: a, b
+//! next:   ret a * b        2: a, b
+//! ```
 
 use std::collections::BinaryHeap;
 
 use super::{Cfg, Loops};
 use crate::{BlockId, InstId};
 
-/// No machine has more registers. Following no further batch into a block that has as many
+/// No machine has more registers. A block with so many live values takes no further batch, which
 /// keeps the analysis linear.
 const MOST_TRACKED: u32 = 64;
-/// How many loops outwards a mention counts, for the same reason.
+/// In how many enclosing loops a definition or read counts as a mention, for the same reason.
 const MOST_LOOPS: usize = 8;
+/// Stands for no instruction, or the end of a list. An `Option` would make the tables half as large again.
+const NONE: u32 = u32::MAX;
 
 /// The registers that live values take around one instruction.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -26,29 +39,37 @@ pub struct Live {
 #[derive(Clone, Debug)]
 pub struct LiveRanges {
     variables: Vec<Variable>,
+    /// The reads outside their variable's own block, as one linked list for each variable.
     reads: Vec<Read>,
     inst_bound: usize,
 }
 
 #[derive(Clone, Debug)]
 struct Variable {
+    /// How many registers it occupies.
     size: u32,
+    /// The block that defines it.
     home: BlockId,
-    /// `None` for a phi or a parameter, which is there from the start of its block.
-    definition: Option<InstId>,
-    /// The last instruction at home that reads it.
-    last_at_home: Option<InstId>,
-    /// The head of its list of reads in other blocks.
-    reads: Option<u32>,
+    /// The instruction that defines it. [`NONE`] for a phi or a parameter, which is live from the block's start.
+    definition: u32,
+    /// The last instruction in its own block that reads it, or [`NONE`].
+    last_at_home: u32,
+    /// The index of its latest [`Read`], or [`NONE`].
+    reads: u32,
 }
 
-/// A block that needs a variable.
+/// A block that needs a global variable.
 #[derive(Clone, Debug)]
 struct Read {
     block: BlockId,
-    /// The last instruction that reads it, or `None` if a phi needs it at the block's end.
-    last: Option<InstId>,
-    next: Option<u32>,
+    /// The block's last instruction that reads the variable. [`NONE`] if a phi needs it at the block's end.
+    last: u32,
+    /// The index of the variable's previous read, or [`NONE`].
+    previous: u32,
+}
+
+fn index_or_none(inst: Option<InstId>) -> u32 {
+    inst.map_or(NONE, |inst| inst.index() as u32)
 }
 
 impl LiveRanges {
@@ -61,9 +82,9 @@ impl LiveRanges {
         let variable = |(home, definition, size)| Variable {
             size,
             home,
-            definition,
-            last_at_home: None,
-            reads: None,
+            definition: index_or_none(definition),
+            last_at_home: NONE,
+            reads: NONE,
         };
         let variables = definitions.into_iter().map(variable).collect();
         LiveRanges { variables, reads: Vec::with_capacity(inst_bound), inst_bound }
@@ -73,84 +94,86 @@ impl LiveRanges {
     /// The instructions of one block must come together, and in their order.
     #[inline(always)]
     pub fn read(&mut self, value: usize, block: BlockId, by: Option<InstId>) {
-        let variable = &mut self.variables[value];
-        match variable.reads.map(|head| &mut self.reads[head as usize]) {
-            _ if by.is_some() && variable.home == block => variable.last_at_home = by,
-            Some(read) if read.block == block && read.last.is_some() && by.is_some() => {
-                read.last = by
-            }
-            _ => {
-                let next = variable.reads.replace(self.reads.len() as u32);
-                self.reads.push(Read { block, last: by, next });
-            }
+        let (variable, last) = (&mut self.variables[value], index_or_none(by));
+        if by.is_some() && variable.home == block {
+            variable.last_at_home = last;
+        } else if let Some(read) = self.reads.get_mut(variable.reads as usize)
+            && by.is_some()
+            && read.block == block
+            && read.last != NONE
+        {
+            read.last = last;
+        } else {
+            let previous = std::mem::replace(&mut variable.reads, self.reads.len() as u32);
+            self.reads.push(Read { block, last, previous });
         }
     }
 
-    /// Whether the last read of a variable is many blocks away from its definition.
-    fn is_long(&self, variable: &Variable) -> bool {
-        const MANY_BLOCKS: usize = 16;
-        let last_read =
-            variable.reads.map_or(variable.home, |head| self.reads[head as usize].block);
-        last_read.index().abs_diff(variable.home.index()) > MANY_BLOCKS
-    }
-
     /// The pressure at each instruction, given the `body` of each block.
+    #[inline(never)]
     pub fn pressure<B: IntoIterator<Item = InstId>>(
         &self,
         cfg: &Cfg,
         loops: &Loops,
         body: impl Fn(BlockId) -> B,
     ) -> Vec<Live> {
-        let mut totals = Totals {
-            blocks: vec![BlockTotal::default(); cfg.block_count()],
-            insts: vec![InstTotal::default(); self.inst_bound],
-        };
-        let mut travellers = Vec::with_capacity(self.reads.len());
+        let mut blocks = vec![BlockTotal::default(); cfg.block_count()];
+        let mut insts = vec![InstTotal::default(); self.inst_bound];
+        // A batch visits as many blocks as its longest live range has, so long ranges share batches.
+        let (mut globals, mut long) = (Vec::with_capacity(self.reads.len()), Vec::new());
         for variable in self.variables.iter().filter(|it| it.size > 0) {
-            match (variable.reads, variable.last_at_home) {
+            match (
+                self.reads.get(variable.reads as usize),
+                insts.get_mut(variable.last_at_home as usize),
+            ) {
                 (None, None) => continue,
-                (None, Some(last)) => totals.insts[last.index()].freed += variable.size,
-                (Some(_), _) => travellers.push(variable),
+                (None, Some(last)) => last.freed += variable.size,
+                (Some(read), _) if is_far(variable.home, read.block) => long.push(variable),
+                (Some(_), _) => globals.push(variable),
             }
-            match variable.definition {
-                Some(inst) => totals.insts[inst.index()].taken += variable.size,
-                None => totals.blocks[variable.home.index()].live_in += variable.size,
+            match insts.get_mut(variable.definition as usize) {
+                Some(inst) => inst.taken += variable.size,
+                None => blocks[variable.home.index()].live_in += variable.size,
             }
         }
-        let mut walk =
-            Walk { ranges: self, cfg, loops, totals, touched: Vec::new(), work: BinaryHeap::new() };
-        // A batch costs as many blocks as its longest live range, so long ranges share batches.
-        travellers.sort_by_key(|variable| self.is_long(variable));
-        travellers.chunks(Batch::BITS as usize).for_each(|batch| walk.add(batch));
-        let totals = walk.totals;
+        globals.append(&mut long);
+        let (touched, worklist) = (Vec::with_capacity(blocks.len()), BinaryHeap::new());
+        let mut walk = Walk {
+            reads: &self.reads,
+            cfg,
+            loops,
+            blocks: &mut blocks,
+            insts: &mut insts,
+            touched,
+            worklist,
+        };
+        globals.chunks(Batch::BITS as usize).for_each(|batch| walk.add(batch));
 
         let mut pressure = vec![Live::default(); self.inst_bound];
         for block in (0..cfg.block_count()).map(BlockId::new) {
-            let (mut before, mut last) = (totals.blocks[block.index()].live_in, None);
+            let (mut before, mut last) = (blocks[block.index()].live_in, None);
             for inst in body(block).into_iter().map(InstId::index) {
-                let InstTotal { taken, freed } = totals.insts[inst];
+                let InstTotal { taken, freed } = insts[inst];
                 let across = before.saturating_sub(freed);
                 pressure[inst] = Live { before, across };
                 (before, last) = (across + taken, Some(inst));
             }
-            // What a loop does not mention is put away before the branch into it.
+            // What a loop does not mention is spilled before the branch into it.
             let Some(branch) = last.map(|inst| &mut pressure[inst]) else { continue };
             let depth = loops.depth(block);
-            for (_, next) in cfg.edges_out(block).filter(|&(_, next)| loops.depth(next) > depth) {
-                branch.before = branch.before.min(totals.blocks[next.index()].live_in);
+            for next in cfg.successors(block).filter(|&next| loops.depth(next) > depth) {
+                branch.before = branch.before.min(blocks[next.index()].live_in);
             }
         }
         pressure
     }
 }
 
-/// The live ranges of all variables, added up.
-struct Totals {
-    blocks: Vec<BlockTotal>,
-    insts: Vec<InstTotal>,
+fn is_far(definition: BlockId, read: BlockId) -> bool {
+    definition.index().abs_diff(read.index()) > 16
 }
 
-/// The registers that an instruction's results take, and that it is the last to read.
+/// The registers that an instruction's results take, and those that it is the last to read.
 #[derive(Clone, Copy, Default)]
 struct InstTotal {
     taken: u32,
@@ -159,9 +182,9 @@ struct InstTotal {
 
 #[derive(Clone, Copy, Default)]
 struct BlockTotal {
-    /// The registers that are taken at its start.
+    /// The registers that are occupied at the block's start.
     live_in: u32,
-    /// How many variables of earlier batches have been followed into it.
+    /// How many variables of earlier batches are live there.
     tracked: u32,
     sets: Sets,
 }
@@ -169,121 +192,131 @@ struct BlockTotal {
 /// Some variables of one batch, a bit for each.
 type Batch = u64;
 
-/// What a block has of the current batch.
+/// What is known of the current batch in one block.
 #[derive(Clone, Copy, Default)]
 struct Sets {
     defined: Batch,
     live_in: Batch,
     live_out: Batch,
-    /// The part of `live_in` that its predecessors have yet to hear of.
+    /// The part of `live_in` that has not yet been passed on to the predecessors.
     pending: Batch,
-    /// If it heads a loop, what that mentions.
+    /// If the block is a loop's header, the variables that the loop defines or reads.
     mentioned: Batch,
+    /// Whether the block is listed in [`Walk::touched`].
     is_touched: bool,
 }
 
-/// Walks back from the reads of variables to their definitions, for a batch of them at a time.
+/// Walks back from the reads of global variables to their definitions, for a batch of them at a time.
 struct Walk<'a> {
-    ranges: &'a LiveRanges,
+    reads: &'a [Read],
     cfg: &'a Cfg,
     loops: &'a Loops,
-    totals: Totals,
+    blocks: &'a mut [BlockTotal],
+    insts: &'a mut [InstTotal],
     /// The blocks whose sets are not empty.
     touched: Vec<BlockId>,
-    /// Those with pending variables. Later blocks go first, so that variables mostly travel together.
-    work: BinaryHeap<BlockId>,
+    /// The blocks with pending variables. Later blocks go first, so that variables mostly move together.
+    worklist: BinaryHeap<BlockId>,
 }
 
 impl<'a> Walk<'a> {
+    #[inline(never)]
     fn add(&mut self, batch: &[&Variable]) {
         let members = || (0..Batch::BITS).map(|index| 1 << index).zip(batch);
         for (bit, variable) in members() {
-            self.sets(variable.home).defined |= bit;
+            self.touch(variable.home).sets.defined |= bit;
             self.mention(variable.home, bit);
             for read in self.reads_of(variable) {
-                self.sets(read.block).live_out |= if read.last.is_none() { bit } else { 0 };
+                self.make_live(read.block, bit, read.last == NONE);
                 self.mention(read.block, bit);
-                self.enter(read.block, bit);
             }
         }
-        while let Some(block) = self.work.pop() {
-            let pending = std::mem::take(&mut self.totals.blocks[block.index()].sets.pending);
-            for (_, from) in self.cfg.edges_in(block) {
-                self.sets(from).live_out |= pending;
-                self.enter(from, pending);
-            }
+        while let Some(block) = self.worklist.pop() {
+            let pending = std::mem::take(&mut self.blocks[block.index()].sets.pending);
+            self.cfg
+                .reachable_predecessors(block)
+                .for_each(|from| self.make_live(from, pending, true));
         }
-        members().for_each(|(bit, variable)| self.free(variable, bit));
-        self.count(batch);
+        members().for_each(|(bit, variable)| self.free_at_last_reads(variable, bit));
+        self.add_to_totals(batch);
     }
 
     fn reads_of(&self, variable: &Variable) -> impl Iterator<Item = &'a Read> + use<'a> {
-        let reads = &self.ranges.reads;
-        let read = |index: Option<u32>| reads.get(index? as usize);
-        std::iter::successors(read(variable.reads), move |later| read(later.next))
+        let reads = self.reads;
+        std::iter::successors(reads.get(variable.reads as usize), |later| {
+            reads.get(later.previous as usize)
+        })
     }
 
-    fn sets(&mut self, block: BlockId) -> &mut Sets {
-        let sets = &mut self.totals.blocks[block.index()].sets;
-        if !std::mem::replace(&mut sets.is_touched, true) {
+    #[inline(always)]
+    fn touch(&mut self, block: BlockId) -> &mut BlockTotal {
+        let total = &mut self.blocks[block.index()];
+        if !std::mem::replace(&mut total.sets.is_touched, true) {
             self.touched.push(block);
         }
-        sets
+        total
     }
 
+    /// Notes that the loops around `block` define or read the `variables`.
+    #[inline(always)]
     fn mention(&mut self, block: BlockId, variables: Batch) {
-        let loops = self.loops;
-        let headers =
-            std::iter::successors(loops.innermost(block), |&inner| loops.enclosing(inner));
-        for header in headers.take(MOST_LOOPS) {
-            let mentioned = &mut self.sets(header).mentioned;
+        let mut header = self.loops.innermost(block);
+        for _ in 0..MOST_LOOPS {
+            let Some(inner) = header else { break };
+            let mentioned = &mut self.touch(inner).sets.mentioned;
             if std::mem::replace(mentioned, *mentioned | variables) & variables == variables {
                 break;
             }
+            header = self.loops.enclosing(inner);
         }
     }
 
-    /// Makes `variables` live at the start of a touched block, unless it defines them.
-    fn enter(&mut self, block: BlockId, variables: Batch) {
-        let BlockTotal { tracked, sets, .. } = &mut self.totals.blocks[block.index()];
+    /// Makes the `variables` live at the start of a block that does not define them, and perhaps `at_end`.
+    #[inline(always)]
+    fn make_live(&mut self, block: BlockId, variables: Batch, at_end: bool) {
+        let BlockTotal { tracked, sets, .. } = self.touch(block);
+        sets.live_out |= if at_end { variables } else { 0 };
         let new = variables & !sets.live_in & !sets.defined;
         if new != 0 && *tracked < MOST_TRACKED {
-            if sets.pending == 0 {
-                self.work.push(block);
-            }
+            let is_queued = sets.pending != 0;
             (sets.live_in, sets.pending) = (sets.live_in | new, sets.pending | new);
+            if !is_queued {
+                self.worklist.push(block);
+            }
         }
     }
 
     /// Frees a variable's registers at its last read in each block that it does not outlive.
-    fn free(&mut self, variable: &Variable, bit: Batch) {
-        let elsewhere = self.reads_of(variable).map(|read| (read.block, read.last));
-        for (block, last) in elsewhere.chain([(variable.home, variable.last_at_home)]) {
-            let sets = &self.totals.blocks[block.index()].sets;
-            let dies = (sets.live_in | sets.defined) & !sets.live_out & bit != 0;
-            if let Some(last) = last.filter(|_| dies) {
-                self.totals.insts[last.index()].freed += variable.size;
+    fn free_at_last_reads(&mut self, variable: &Variable, bit: Batch) {
+        let reads = self.reads_of(variable);
+        let mut free = |block: BlockId, last: u32| {
+            let sets = &self.blocks[block.index()].sets;
+            if let Some(last) = self.insts.get_mut(last as usize) {
+                let dies = (sets.live_in | sets.defined) & !sets.live_out & bit != 0;
+                last.freed += if dies { variable.size } else { 0 };
             }
-        }
+        };
+        reads.for_each(|read| free(read.block, read.last));
+        free(variable.home, variable.last_at_home);
     }
 
-    /// Adds the batch to each block's total, and empties its sets.
-    fn count(&mut self, batch: &[&Variable]) {
+    /// Adds the batch to each block's total, and empties the sets for the next.
+    fn add_to_totals(&mut self, batch: &[&Variable]) {
         let is_wide = |(index, it): (u32, &&Variable)| Batch::from(it.size > 1) << index;
-        let (wide, blocks): (Batch, _) =
-            ((0..).zip(batch).map(is_wide).sum(), &mut self.totals.blocks);
+        let wide: Batch = (0..).zip(batch).map(is_wide).sum();
         for &block in &self.touched {
             let header = self.loops.innermost(block);
-            let busy = header.map_or(Batch::MAX, |header| blocks[header.index()].sets.mentioned);
-            let total = &mut blocks[block.index()];
+            let mentioned = header.map_or(Batch::MAX, |it| self.blocks[it.index()].sets.mentioned);
+            let total = &mut self.blocks[block.index()];
+            let in_registers = total.sets.live_in & mentioned;
             total.tracked += total.sets.live_in.count_ones();
-            total.live_in += (total.sets.live_in & busy).count_ones();
-            let mut rest = total.sets.live_in & busy & wide;
+            total.live_in += in_registers.count_ones();
+            let mut rest = in_registers & wide;
             while rest != 0 {
                 total.live_in += batch[rest.trailing_zeros() as usize].size - 1;
                 rest &= rest - 1;
             }
         }
-        self.touched.drain(..).for_each(|block| blocks[block.index()].sets = Sets::default());
+        self.touched.drain(..).for_each(|block| self.blocks[block.index()].sets = Sets::default());
     }
 }

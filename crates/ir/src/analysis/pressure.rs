@@ -8,6 +8,7 @@ use crate::{BlockId, Function, InstId, Opcode, Value};
 /// `holder` names the value whose register is read when a value is used. That is the value itself,
 /// unless the back end recomputes it, as it does a field's address. `registers` tells how many
 /// registers a parameter or result takes.
+#[inline(never)]
 pub fn pressure(
     function: &Function,
     cfg: &Cfg,

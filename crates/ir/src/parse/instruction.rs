@@ -18,12 +18,15 @@ impl Parser<'_> {
     pub(super) fn instruction(&mut self) -> Result<bool> {
         // For each of the commonest opcodes, the compiler cuts a copy of `operation` down to that one.
         macro_rules! specialize {
-            ($($opcode:ident)*) => {
-                $(if self.next.eat(Opcode::$opcode.keyword()) { self.operation(Opcode::$opcode)? } else)*
-                if !self.any_operation()? { return Ok(false) }
+            ($($first:literal $opcode:ident)*) => {
+                match self.next.first() {
+                    $($first if self.next.eat(Opcode::$opcode.keyword()) => self.operation(Opcode::$opcode)?,)*
+                    _ if self.any_operation()? => {}
+                    _ => return Ok(false),
+                }
             };
         }
-        specialize!(GetElementPtr Br Load ICmp Store Phi Add);
+        specialize!(b'g' GetElementPtr b'b' Br b'l' Load b'i' ICmp b's' Store b'p' Phi b'a' Add b'a' And b'z' ZExt);
         self.trailers().map(|()| true)
     }
 

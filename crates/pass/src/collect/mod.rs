@@ -15,10 +15,10 @@ mod allowed;
 mod steps;
 mod veto;
 
-use std::cell::{Cell, LazyCell, OnceCell};
+use std::cell::{Cell, OnceCell};
 
 use allowed::AllowList;
-use consthoist_ir::{Function, InstId, Module, Opcode, Operand, Type, Value};
+use consthoist_ir::{Function, Module, Opcode, Type, Value};
 use consthoist_target::{Role, Target};
 use rustc_hash::FxHashSet;
 pub(crate) use steps::describe_steps;
@@ -79,27 +79,7 @@ impl Collector {
             may_have_table,
             last_switch,
         };
-        let allow_list = LazyCell::new(|| AllowList::new(module, function));
-
-        for_each_operand(view, |operand, at| {
-            let key = PriceKey::of(view, operand);
-            if key.as_ref().is_some_and(|key| known_cheap.contains(key)) {
-                return;
-            }
-            let item =
-                kind::find(view, operand).map(|constant| Use { at, constant, role: operand.role });
-            let Some(item) =
-                item.filter(|item| is_notable(item) || is_costly(target, backend, item))
-            else {
-                return known_cheap.extend(key);
-            };
-            let may_move = allow_list.allows(operand.site);
-            if may_move || is_notable(&item) {
-                let at = incoming_edge(function, operand.site).unwrap_or(at);
-                collected.uses.push(Use { at, role: item.role.filter(|_| may_move), ..item });
-                collected.sites.push(operand.site);
-            }
-        });
+        Scan { view, backend, known_cheap, collected, allow_list: OnceCell::new() }.run();
 
         if may_move_data {
             kind::string::claim(view, collected);
@@ -110,37 +90,69 @@ impl Collector {
     }
 }
 
-/// Visits each operand that may be a constant, with the place of its instruction.
-fn for_each_operand(view: &FunctionView<'_>, mut visit: impl FnMut(&OperandInfo, Point)) {
-    let FunctionView { module, function, insts, .. } = *view;
-    for block in function.blocks() {
-        let steps = function.body(block).iter().enumerate();
-        for (step, &inst) in steps.filter(|&(_, &inst)| !insts.is_transparent(inst)) {
+/// One walk over a function's operands.
+struct Scan<'a> {
+    view: &'a FunctionView<'a>,
+    backend: &'a dyn BackendModel,
+    known_cheap: &'a mut FxHashSet<PriceKey>,
+    collected: &'a mut Collected,
+    allow_list: OnceCell<AllowList<'a>>,
+}
+
+impl Scan<'_> {
+    #[inline(never)]
+    fn run(&mut self) {
+        let FunctionView { module, function, insts, .. } = *self.view;
+        for inst in function.insts().filter(|&inst| !insts.is_transparent(inst)) {
+            let opcode = function[inst].opcode;
+            if opcode == Opcode::Br {
+                continue;
+            }
             for (index, operand) in function.operands(inst).iter().enumerate() {
-                if may_be_constant(view, inst, index, operand) {
-                    let site = Site { inst, operand: index };
-                    let origin = Origin::with_offsets(function, operand, |it| insts.offset(it));
-                    let role = classify::role(module, function, site);
-                    visit(
-                        &OperandInfo { site, origin, role },
-                        Point { block: block.index(), step },
-                    );
+                // Variables, callees and the small indices of a `getelementptr` are no uses.
+                let origin = match operand.value {
+                    Value::Inst(input) if insts.is_transparent(input) => {
+                        Origin::with_offsets(function, operand, |it| insts.offset(it))
+                    }
+                    Value::Inst(_) | Value::Param(_) | Value::Block(_) => continue,
+                    Value::Int(value)
+                        if opcode == Opcode::GetElementPtr && !is_large(value.into()) =>
+                    {
+                        continue;
+                    }
+                    Value::Global(_) if index == 0 && opcode.is_call() => continue,
+                    _ => Origin { start: *operand, offset: None },
+                };
+                let site = Site { inst, operand: index };
+                let operand =
+                    OperandInfo { site, origin, role: classify::role(module, function, site) };
+                let key = PriceKey::of(self.view, &operand);
+                if key.as_ref().is_none_or(|key| !self.known_cheap.contains(key))
+                    && !self.add(&operand)
+                {
+                    self.known_cheap.extend(key);
                 }
             }
         }
     }
-}
 
-/// A quick test that rules out variables, callees, and the small indices of a `getelementptr`.
-#[inline]
-fn may_be_constant(view: &FunctionView<'_>, inst: InstId, index: usize, operand: &Operand) -> bool {
-    let opcode = view.function[inst].opcode;
-    match operand.value {
-        Value::Inst(input) => view.insts.is_transparent(input),
-        Value::Param(_) | Value::Block(_) => false,
-        Value::Int(value) => opcode != Opcode::GetElementPtr || is_large(value.into()),
-        Value::Global(_) => !(index == 0 && opcode.is_call()),
-        Value::Const(_) => true,
+    /// Adds the use that an operand is. Returns `false` if it is no constant, or a cheap one.
+    #[inline(never)]
+    fn add(&mut self, operand: &OperandInfo) -> bool {
+        let (&FunctionView { module, function, target, .. }, site) = (self.view, operand.site);
+        let Some(constant) = kind::find(self.view, operand) else { return false };
+        let at = incoming_edge(function, site).unwrap_or_else(|| self.view.point_before(site.inst));
+        let item = Use { at, constant, role: operand.role };
+        if !is_notable(&item) && !is_costly(target, self.backend, &item) {
+            return false;
+        }
+        let may_move =
+            self.allow_list.get_or_init(|| AllowList::new(module, function)).allows(site);
+        if may_move || is_notable(&item) {
+            self.collected.uses.push(Use { role: item.role.filter(|_| may_move), ..item });
+            self.collected.sites.push(site);
+        }
+        true
     }
 }
 

@@ -73,6 +73,7 @@ struct InstFacts {
 
 impl InstTable {
     /// Makes it the table of `function`.
+    #[inline(never)]
     pub(crate) fn fill(&mut self, module: &Module, function: &Function) {
         self.0.resize(function.inst_bound(), InstFacts::default());
         for (step, &inst) in function.blocks().flat_map(|block| (0..).zip(function.body(block))) {
@@ -101,6 +102,13 @@ impl InstTable {
 }
 
 impl FunctionView<'_> {
+    pub(crate) fn point_before(&self, inst: InstId) -> Point {
+        Point {
+            block: self.function[inst].block.index(),
+            step: self.insts.0[inst.index()].step as usize,
+        }
+    }
+
     /// Whether `value` can be the root of fields or cases. A stack slot cannot, because it is an
     /// offset from the stack pointer itself.
     #[inline]
@@ -120,9 +128,9 @@ impl FunctionView<'_> {
                 (self.function.inst_bound() as u32 + index, Point { block: 0, step: 0 })
             }
             _ => {
-                let (id, inst) = self.function.definition(value)?;
-                let step = self.insts.0[id.index()].step as usize + 1;
-                (id.index() as u32, Point { block: inst.block.index(), step })
+                let (id, _) = self.function.definition(value)?;
+                let before = self.point_before(id);
+                (id.index() as u32, Point { step: before.step + 1, ..before })
             }
         };
         Some(Variable::new(id, bits, since))

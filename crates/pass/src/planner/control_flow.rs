@@ -41,13 +41,9 @@ impl<'a> ControlFlow<'a> {
         ControlFlow { cfg, dominators, loops, steps, colder_dominators, function_instructions }
     }
 
-    fn is_reachable(&self, block: usize) -> bool {
-        self.dominators.is_reachable(BlockId::new(block))
-    }
-
     /// Whether new code can be inserted at `point`.
     pub(crate) fn is_open(&self, point: Point) -> bool {
-        self.is_reachable(point.block) && !self.steps.sealed[point.block]
+        self.cfg.is_reachable(BlockId::new(point.block)) && !self.steps.sealed[point.block]
     }
 
     /// Whether the root of `term` is available at `point`. Only a variable is not available everywhere.
@@ -69,12 +65,11 @@ impl<'a> ControlFlow<'a> {
 
     /// The reachable predecessors of a block.
     pub(super) fn predecessors(&self, block: usize) -> impl Iterator<Item = usize> {
-        let all = self.cfg.predecessors(BlockId::new(block)).map(BlockId::index);
-        all.filter(|&from| self.is_reachable(from))
+        self.cfg.reachable_predecessors(BlockId::new(block)).map(BlockId::index)
     }
 
     pub(super) fn has_several_successors(&self, block: usize) -> bool {
-        self.cfg.graph().neighbors((block as u32).into()).nth(1).is_some()
+        self.cfg.successors(BlockId::new(block)).nth(1).is_some()
     }
 
     /// The point before a block's terminator.

@@ -65,7 +65,8 @@ struct Totals {
 struct CachedTotals {
     cost: Cost,
     tries: u8,
-    totals: Totals,
+    gain: f64,
+    highest_frequency: f64,
 }
 
 /// A candidate's totals as the plan stands.
@@ -164,20 +165,20 @@ impl Grouping {
             }
             let pairing = Pairing { cx, baseline, base: &base, id, constant };
             let cost = pairing.offset_field_cost().filter(|_| uses_cache);
-            match self.cache[id].filter(|it| Some(it.cost) == cost && it.tries == tries) {
-                Some(cached) => {
-                    has_all_members &= cached.totals.gain == 0.0;
-                    totals.add(cached.totals);
-                }
-                None => {
-                    let first = self.members.len();
-                    pairing.add_members(&mut self.members);
-                    let more = Totals::of(cx, baseline, &self.members[first..]);
-                    if let Some(cost) = cost {
-                        self.cache[id] = Some(CachedTotals { cost, tries, totals: more });
-                    }
-                    totals.add(more);
-                }
+            if let Some(cached) = &self.cache[id]
+                && cost == Some(cached.cost)
+                && cached.tries == tries
+            {
+                has_all_members &= cached.gain == 0.0;
+                totals.gain += cached.gain;
+                totals.note_frequency(cached.highest_frequency);
+                continue;
+            }
+            let first = self.members.len();
+            pairing.add_members(&mut self.members);
+            let (gain, highest_frequency) = totals.add(cx, baseline, &self.members[first..]);
+            if let Some(cost) = cost {
+                self.cache[id] = Some(CachedTotals { cost, tries, gain, highest_frequency });
             }
             base.is_address = !totals.has_non_address;
         }
@@ -191,26 +192,25 @@ impl Grouping {
 }
 
 impl Totals {
-    fn of(cx: &Context<'_>, baseline: &Baseline, members: &[Member]) -> Totals {
-        let mut totals = Totals::default();
+    /// Adds the members of one constant, and returns their own gain and highest frequency.
+    fn add(&mut self, cx: &Context<'_>, baseline: &Baseline, members: &[Member]) -> (f64, f64) {
+        let (mut gain, mut frequency) = (0.0, 0.0);
         for member in members {
             let web = &baseline.webs[member.web];
-            let own_use =
-                baseline.uses_of(web).next_back().filter(|_| member.derivation == Derivation::Same);
-            totals.add(Totals {
-                gain: member.gain,
-                highest_frequency: web.frequency,
-                has_non_address: !web.is_address,
-                own_use: own_use.map(|user| (Reverse(cx.flow.preorder(web.at)), user)),
-            });
+            (gain, frequency) = (gain + member.gain, web.frequency.max(frequency));
+            self.has_non_address |= !web.is_address;
+            if member.derivation == Derivation::Same {
+                let place = Reverse(cx.flow.preorder(web.at));
+                self.own_use =
+                    self.own_use.max(baseline.uses_of(web).next_back().map(|it| (place, it)));
+            }
         }
-        totals
+        self.gain += gain;
+        self.note_frequency(frequency);
+        (gain, frequency)
     }
 
-    fn add(&mut self, other: Totals) {
-        self.gain += other.gain;
-        self.highest_frequency = self.highest_frequency.max(other.highest_frequency);
-        self.has_non_address |= other.has_non_address;
-        self.own_use = self.own_use.max(other.own_use);
+    fn note_frequency(&mut self, frequency: f64) {
+        self.highest_frequency = self.highest_frequency.max(frequency);
     }
 }

@@ -56,6 +56,7 @@ impl Pairing<'_> {
     }
 
     /// Adds each web of the constant that would gain, with its best derivation.
+    #[inline(never)]
     pub(super) fn add_members(&self, members: &mut Vec<Member>) {
         let first = members.len();
         // Neighbouring webs mostly have one role, and so the same ways. Each switch has its own.

@@ -39,8 +39,9 @@ pub(super) fn screen(
     outline: Outline<'_>,
 ) -> Option<Shortfall> {
     let margin = model.backend.margin()?;
-    let threshold =
-        fitted::SCREEN_MARGIN * margin + fitted::SCREEN_BYTES_PER_STEP * outline.steps as f64;
+    let threshold = fitted::SCREEN_MARGIN * margin
+        + fitted::SCREEN_BYTES_PER_STEP * outline.steps as f64
+            / f64::from(model.target.registers().usable.max(1));
     let counts_time = model.backend.trades_bytes_for_speed();
     let (screen, mut estimate) = (Screen { model, uses, constants, outline, counts_time }, 0.0);
     for same_root in constants.distinct.raw.chunk_by(|a, b| a.term.root == b.term.root) {
