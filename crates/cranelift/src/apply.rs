@@ -3,29 +3,29 @@
 use std::collections::HashMap;
 
 use consthoist::target::{Derivation, Imm};
-use consthoist::{Constant, Decision, Plan, Problem};
+use consthoist::{Constant, Decision, Plan};
 use cranelift_codegen::cursor::{Cursor, FuncCursor};
 use cranelift_codegen::ir::{Function, Inst, InstBuilder, MemFlagsData, Type, Value};
 
-use crate::describe::Sites;
+use crate::describe::Description;
 
-pub(crate) fn apply(function: &mut Function, problem: &Problem, plan: &Plan, sites: &Sites) {
+pub(crate) fn apply(function: &mut Function, description: &Description, plan: &Plan) {
     let bases: Vec<Value> = plan
         .bases
         .iter()
-        .map(|base| build(before(function, sites.inst(base.at)), base.constant))
+        .map(|base| build(before(function, description.inst(base.at)), base.constant))
         .collect();
     let mut derived = HashMap::new();
     for ((item, decision), &operand) in
-        problem.uses.iter().zip(&plan.decisions).zip(&sites.operands)
+        description.problem.uses.iter().zip(&plan.decisions).zip(&description.operands)
     {
         let Decision::Hoisted { base, derivation, at } = *decision else { continue };
-        let value = *derived
-            .entry((base, derivation, at))
-            .or_insert_with(|| derive(before(function, sites.inst(at)), bases[base], derivation));
+        let value = *derived.entry((base, derivation, at)).or_insert_with(|| {
+            derive(before(function, description.inst(at)), bases[base], derivation)
+        });
         // The literal stays behind, and is not lowered if nothing else reads it.
         let mut operands = 0..;
-        function.dfg.map_inst_values(sites.inst(item.at), |old| {
+        function.dfg.map_inst_values(description.inst(item.at), |old| {
             if operands.next() == Some(operand) { value } else { old }
         });
     }

@@ -1,6 +1,9 @@
 //! Optimizes, hoists and compiles in one call.
 
+use std::sync::Arc;
+
 use consthoist::Goal;
+use consthoist::target::Target;
 use cranelift_codegen::control::ControlPlane;
 use cranelift_codegen::isa::{OwnedTargetIsa, TargetIsa};
 use cranelift_codegen::{CodegenError, CodegenResult, Context};
@@ -12,14 +15,16 @@ use crate::{Error, Report, hoist_for, isa, lowering_isa};
 pub struct Compiler {
     isa: OwnedTargetIsa,
     pub(crate) lowering: OwnedTargetIsa,
+    target: Arc<dyn Target + Send + Sync>,
     goal: Goal,
 }
 
 impl Compiler {
     /// `isa` is your own, with the `opt_level` that you want.
     pub fn new(isa: OwnedTargetIsa, goal: Goal) -> Result<Compiler, Error> {
-        let lowering = isa::describe(&*isa).and_then(|_| lowering_isa(&*isa).ok());
-        Ok(Compiler { lowering: lowering.ok_or(Error::UnsupportedIsa(isa.name()))?, isa, goal })
+        let both = isa::describe(&*isa).zip(lowering_isa(&*isa).ok());
+        let (target, lowering) = both.ok_or(Error::UnsupportedIsa(isa.name()))?;
+        Ok(Compiler { isa, lowering, target, goal })
     }
 
     /// The ISA that it was made with.
@@ -44,7 +49,7 @@ impl Compiler {
     ) -> CodegenResult<Report> {
         context.verify_if(self.isa())?;
         context.optimize(self.isa(), control)?;
-        let report = hoist_for(&mut context.func, self.isa(), self.goal);
+        let report = hoist_for(&mut context.func, &*self.target, self.goal);
         report.map_err(|error| CodegenError::Unsupported(error.to_string()))
     }
 }

@@ -12,11 +12,13 @@ use std::fmt;
 
 pub use compiler::Compiler;
 pub use consthoist::Goal;
+use consthoist::target::Target;
 use consthoist::{Backend, Plan, Problem, ProblemError, Settings, Sharing};
 use cranelift_codegen::CodegenResult;
 use cranelift_codegen::ir::Function;
 use cranelift_codegen::isa::{Builder, OwnedTargetIsa, TargetIsa};
 use cranelift_codegen::settings::{self, Configurable};
+use describe::Description;
 pub use module::Hoisting;
 
 // How far to trust a prediction, as `consthoist::Tuning` explains. Both are fitted to the benchmark.
@@ -39,7 +41,8 @@ pub enum Error {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Report {
-    /// The function as it was. Blocks and steps are counted in the order of its layout.
+    /// The function as it was. Blocks and steps are counted in the order of its layout. Its register
+    /// pressure is all zeros if the screen found too little to save.
     pub problem: Problem,
     /// The plan that was applied.
     pub plan: Plan,
@@ -64,19 +67,24 @@ impl fmt::Display for Report {
 /// This is the middle step of [`Compiler::compile`], for [`Goal::Speed`]. Call it after
 /// `Context::optimize`, and compile the result with a [`lowering_isa`].
 pub fn hoist(function: &mut Function, isa: &dyn TargetIsa) -> Result<Report, Error> {
-    hoist_for(function, isa, Goal::Speed)
+    let target = isa::describe(isa).ok_or(Error::UnsupportedIsa(isa.name()))?;
+    hoist_for(function, &*target, Goal::Speed)
 }
 
-fn hoist_for(function: &mut Function, isa: &dyn TargetIsa, goal: Goal) -> Result<Report, Error> {
-    let target = isa::describe(isa).ok_or(Error::UnsupportedIsa(isa.name()))?;
-    let (problem, sites) = describe::describe(function, &*target)?;
+fn hoist_for(function: &mut Function, target: &dyn Target, goal: Goal) -> Result<Report, Error> {
     // Cranelift's optimizer gives each block its own copy of every constant that it needs.
     let backend = Backend::Plain(Sharing { within_block: true, ..Sharing::default() });
     let mut settings = Settings { backend, goal, ..Settings::default() };
     (settings.tuning.margin, settings.tuning.instruction_bytes) = (MARGIN, INSTRUCTION_BYTES);
-    let plan = consthoist::plan(&problem, &*target, &settings)?;
-    apply::apply(function, &problem, &plan, &sites);
-    Ok(Report { problem, plan })
+
+    let mut description = Description::new(function, target);
+    if let Some(plan) = consthoist::screen(&description.problem, target, &settings)? {
+        return Ok(Report { problem: description.problem, plan });
+    }
+    description.add_liveness(function, target)?;
+    let plan = consthoist::plan(&description.problem, target, &settings)?;
+    apply::apply(function, &description, &plan);
+    Ok(Report { problem: description.problem, plan })
 }
 
 /// The same ISA, for a function that `Context::optimize` has seen: `opt_level` is `none`, and NaNs are

@@ -4,9 +4,20 @@ use consthoist::target::{Access, Order, Role};
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::{DataFlowGraph, Inst, InstructionData, Opcode, Value};
 
-/// An instruction's arguments, and then those that it passes to blocks.
-pub(crate) fn operands_of(dfg: &DataFlowGraph, inst: Inst) -> impl Iterator<Item = Value> {
-    dfg.inst_values(inst).map(|value| dfg.resolve_aliases(value))
+/// Visits an instruction's arguments, and then those that it passes to blocks, each with its index.
+#[inline]
+pub(crate) fn for_each_operand(
+    dfg: &DataFlowGraph,
+    inst: Inst,
+    mut visit: impl FnMut(usize, Value),
+) {
+    let data = &dfg.insts[inst];
+    let mut visit = |(index, value)| visit(index, dfg.resolve_aliases(value));
+    // Only a terminator passes values to blocks, and a slice is much faster to walk.
+    match data.opcode().is_terminator() {
+        true => dfg.inst_values(inst).enumerate().for_each(&mut visit),
+        false => data.arguments(&dfg.value_lists).iter().copied().enumerate().for_each(&mut visit),
+    }
 }
 
 /// What an operand is to its instruction, or `None` if lowering has to see that it is a constant.

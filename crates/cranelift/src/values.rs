@@ -1,101 +1,109 @@
 //! What lowering makes of each value: a register, an immediate, or part of an addressing mode.
 
-use consthoist::Constant;
-use consthoist::target::{Cost, Imm, Target};
+use consthoist::target::{Imm, Target};
 use cranelift_codegen::entity::SecondaryMap;
-use cranelift_codegen::ir::{Block, Function, Inst, InstructionData, Opcode, Value};
+use cranelift_codegen::ir::{DataFlowGraph, Inst, InstructionData, Opcode, Value};
 
-use crate::operand::{access, operands_of, role};
+use crate::operand::{access, for_each_operand, role};
+
+/// The value of `inst`, if it is an `iconst`.
+#[inline]
+pub(crate) fn integer_of(dfg: &DataFlowGraph, inst: Inst) -> Option<Imm> {
+    let InstructionData::UnaryImm { opcode: Opcode::Iconst, imm } = dfg.insts[inst] else {
+        return None;
+    };
+    Some(Imm::new(imm.bits(), dfg.value_type(dfg.first_result(inst)).bits()))
+}
+
+/// Whether an instruction holds this integer operand itself, and so needs no register for it.
+pub(crate) fn is_immediate(
+    dfg: &DataFlowGraph,
+    target: &dyn Target,
+    inst: Inst,
+    operand: usize,
+    imm: Imm,
+) -> bool {
+    role(dfg, inst, operand).is_none_or(|role| target.literal(role, imm).needs.is_none())
+}
+
+/// How a value is defined, if lowering may do without a register for it.
+#[derive(Clone, Copy, Default)]
+enum Definition {
+    #[default]
+    Other,
+    Integer(Imm),
+    /// The address of a stack slot.
+    Slot,
+    /// Another value plus a constant.
+    Sum(Value, i64),
+}
 
 pub(crate) struct Values<'f> {
-    function: &'f Function,
-    /// Whether a block needs a constant that takes more than one short instruction.
-    is_costly: SecondaryMap<Block, bool>,
-    /// Whether some instruction reads it from a register. Others are immediates or addressing modes.
+    dfg: &'f DataFlowGraph,
+    definitions: SecondaryMap<Value, Definition>,
+    /// Whether some instruction reads the value from a register, and not as an immediate or an addressing mode.
     is_read: SecondaryMap<Value, bool>,
 }
 
 impl<'f> Values<'f> {
-    pub(crate) fn new(function: &'f Function, target: &dyn Target) -> Values<'f> {
-        let dfg = &function.dfg;
-        let mut values =
-            Values { function, is_costly: SecondaryMap::new(), is_read: SecondaryMap::new() };
-        let insts = |block| function.layout.block_insts(block).map(move |inst| (block, inst));
-        for (block, inst) in function.layout.blocks().flat_map(insts) {
-            for (operand, value) in operands_of(dfg, inst).enumerate() {
-                let is_held = match (values.integer(value), access(dfg, inst)) {
-                    (Some(imm), _) => role(dfg, inst, operand)
-                        .is_none_or(|role| target.literal(role, imm).needs.is_none()),
-                    (None, Some((address, access, offset))) if address == operand => {
-                        let in_mode = |(_, more): (Value, i64)| {
-                            target.offset(access, offset.wrapping_add(more))
-                        };
-                        values.is_slot(value) || values.sum(value).and_then(in_mode).is_some()
-                    }
-                    _ => false,
-                };
-                values.is_read[value] |= !is_held;
-                let built =
-                    values.integer(value).filter(|_| !is_held).map(|imm| target.build(imm).cost);
-                values.is_costly[block] |=
-                    built.is_some_and(|Cost { bytes, instructions }| instructions > 1 || bytes > 8);
+    /// Looks at the `insts` of a function.
+    pub(crate) fn new(dfg: &'f DataFlowGraph, insts: &[Inst], target: &dyn Target) -> Values<'f> {
+        let (mut definitions, mut is_read) = (SecondaryMap::new(), SecondaryMap::new());
+        definitions.resize(dfg.num_values());
+        is_read.resize(dfg.num_values());
+        for &inst in insts {
+            if let Some(definition) = definition(dfg, inst) {
+                definitions[dfg.first_result(inst)] = definition;
             }
         }
-        values
+        for &inst in insts {
+            let address = |operand| access(dfg, inst).filter(|&(address, ..)| address == operand);
+            for_each_operand(dfg, inst, |operand, value| {
+                is_read[value] = is_read[value]
+                    || !match definitions[value] {
+                        Definition::Other => false,
+                        Definition::Integer(imm) => is_immediate(dfg, target, inst, operand, imm),
+                        Definition::Slot => address(operand).is_some(),
+                        Definition::Sum(_, more) => {
+                            address(operand).is_some_and(|(_, access, offset)| {
+                                target.offset(access, offset.wrapping_add(more)).is_some()
+                            })
+                        }
+                    };
+            });
+        }
+        Values { dfg, definitions, is_read }
     }
 
-    fn definition(&self, value: Value) -> Option<&'f InstructionData> {
-        Some(&self.function.dfg.insts[self.function.dfg.value_def(value).inst()?])
-    }
-
-    fn integer(&self, value: Value) -> Option<Imm> {
-        let InstructionData::UnaryImm { opcode: Opcode::Iconst, imm } = self.definition(value)?
-        else {
-            return None;
-        };
-        Some(Imm::new(imm.bits(), self.function.dfg.value_type(value).bits()))
-    }
-
-    /// The value of a constant that is built in the block of its `user`, if that block builds a costly
-    /// one. Others count as any value does: one from further up is shared already, and short
-    /// instructions alone are not worth a change.
-    pub(crate) fn movable_constant(&self, value: Value, user: Inst) -> Option<Constant> {
-        let (imm, layout) = (self.integer(value)?, &self.function.layout);
-        let home = layout.inst_block(self.function.dfg.value_def(value).inst()?)?;
-        let is_movable = self.is_costly[home] && Some(home) == layout.inst_block(user);
-        is_movable.then(|| Constant::int(imm.signed(), imm.bits()))
-    }
-
-    fn is_slot(&self, value: Value) -> bool {
-        self.definition(value).is_some_and(|data| data.opcode() == Opcode::StackAddr)
-    }
-
-    /// The two parts of a value plus a constant.
-    fn sum(&self, value: Value) -> Option<(Value, i64)> {
-        let InstructionData::Binary { opcode: Opcode::Iadd, args } = self.definition(value)? else {
-            return None;
-        };
-        let [base, offset] = args.map(|arg| self.function.dfg.resolve_aliases(arg));
-        Some((base, self.integer(offset)?.signed()))
-    }
-
-    /// What `inst` adds a constant to, if addressing modes do that in its place.
-    pub(crate) fn folded_base(&self, inst: Inst) -> Option<Value> {
-        let &[result] = self.function.dfg.inst_results(inst) else { return None };
-        Some(self.sum(result).filter(|_| !self.is_read[result])?.0)
+    /// Whether `inst` only adds a constant to an address, which addressing modes do in its place.
+    pub(crate) fn is_folded(&self, inst: Inst) -> bool {
+        matches!(self.dfg.inst_results(inst), &[result] if self.holder(result) != result)
     }
 
     /// The value whose register is read when `value` is used.
     pub(crate) fn holder(&self, value: Value) -> Value {
-        let definition = self.function.dfg.value_def(value).inst();
-        definition.and_then(|inst| self.folded_base(inst)).unwrap_or(value)
+        match self.definitions[value] {
+            Definition::Sum(base, _) if !self.is_read[value] => base,
+            _ => value,
+        }
     }
 
-    /// The general-purpose registers that it takes.
+    /// The general-purpose registers that `value` takes.
     pub(crate) fn registers(&self, value: Value) -> u8 {
-        let ty = self.function.dfg.value_type(value);
-        let is_free =
-            !self.is_read[value] && (self.is_slot(value) || self.integer(value).is_some());
+        let ty = self.dfg.value_type(value);
+        let is_free = matches!(self.definitions[value], Definition::Integer(_) | Definition::Slot)
+            && !self.is_read[value];
         if ty.is_int() && !is_free { ty.bits().div_ceil(64) as u8 } else { 0 }
+    }
+}
+
+fn definition(dfg: &DataFlowGraph, inst: Inst) -> Option<Definition> {
+    match dfg.insts[inst] {
+        InstructionData::Binary { opcode: Opcode::Iadd, args } => {
+            let [base, offset] = args.map(|arg| dfg.resolve_aliases(arg));
+            Some(Definition::Sum(base, integer_of(dfg, dfg.value_def(offset).inst()?)?.signed()))
+        }
+        data if data.opcode() == Opcode::StackAddr => Some(Definition::Slot),
+        _ => integer_of(dfg, inst).map(Definition::Integer),
     }
 }

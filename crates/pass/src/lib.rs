@@ -57,7 +57,7 @@ pub use consthoist_check::{CheckError, check, check_owned, check_with_features};
 pub use consthoist_ir as ir;
 pub use consthoist_target as target;
 pub use cost::{FunctionCost, InstCost, cost};
-pub use embed::{Liveness, PlanError, is_worth_planning, plan};
+pub use embed::{Liveness, PlanError, plan, screen};
 pub use error::Error;
 pub use options::{Backend, Barriers, Goal, Options, Settings, Sharing, Tuning};
 pub use pass::{hoist, hoist_text, survey, survey_function};

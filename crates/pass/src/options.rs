@@ -90,7 +90,7 @@ pub struct Tuning {
     pub margin: f64,
     /// Whether [`hoist`](crate::hoist) skips each function in which a quick estimate finds little to save. That
     /// gives up under 1% of the saving, for much of the time. [`plan`](crate::plan) leaves this to
-    /// [`is_worth_planning`](crate::is_worth_planning), and a [`Search`](crate::Search) never skips.
+    /// [`screen`](crate::screen), and a [`Search`](crate::Search) never skips.
     pub screens: bool,
     /// Registers to leave alone, for temporaries that the IR does not show.
     pub spare_registers: i32,

@@ -43,8 +43,8 @@ pub enum Shortfall {
         /// What they have to exceed. See [`Tuning::margin`](crate::Tuning::margin).
         margin: f64,
     },
-    /// The base and the whole plan would pay, but the screen skips the function, since its quick estimate
-    /// finds too little. See [`Tuning::screens`](crate::Tuning::screens).
+    /// The screen skips the function, since its quick estimate finds too little to save.
+    /// See [`Tuning::screens`](crate::Tuning::screens).
     Screen {
         /// The bytes that the screen expects the function to save.
         estimate: f64,

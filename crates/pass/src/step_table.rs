@@ -24,6 +24,8 @@ impl StepTable {
     pub(crate) fn of(problem: &Problem, estimate: impl Fn(usize) -> f64) -> StepTable {
         let mut table = StepTable::default();
         table.clear();
+        table.live.reserve(problem.steps());
+        table.calls_before.reserve(problem.steps());
         for (index, block) in problem.blocks.iter().enumerate() {
             let frequency = block.frequency.unwrap_or_else(|| estimate(index));
             table.push_block(block.steps.iter().copied(), frequency, block.sealed);

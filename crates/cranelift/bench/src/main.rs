@@ -2,9 +2,11 @@
 //!
 //! `consthoist-cranelift-bench MODULE.ll PLAIN.o HOISTED.o` prints a line for each function that it
 //! can translate: its bytes in the two objects, the predicted saving, and its name.
+//! `consthoist-cranelift-bench --time MODULE.ll...` prints how much time hoisting adds to compiling.
 
 mod instruction;
 mod intrinsic;
+mod time;
 mod translate;
 
 use std::{env, fs};
@@ -14,25 +16,27 @@ use consthoist_cranelift::{hoist, lowering_isa};
 use cranelift_codegen::Context;
 use cranelift_codegen::control::ControlPlane;
 use cranelift_codegen::ir::Function;
-use cranelift_codegen::isa::{self, OwnedTargetIsa};
+use cranelift_codegen::isa::{self, OwnedTargetIsa, TargetIsa};
 use cranelift_codegen::settings::{self, Configurable};
 use cranelift_module::{Linkage, Module, default_libcall_names};
 use cranelift_object::{ObjectBuilder, ObjectModule};
 
 fn main() -> Result<()> {
-    let [_, input, plain_path, hoisted_path] = &env::args().collect::<Vec<_>>()[..] else {
-        bail!("usage: consthoist-cranelift-bench MODULE.ll PLAIN.o HOISTED.o");
-    };
+    match &env::args().collect::<Vec<_>>()[..] {
+        [_, flag, inputs @ ..] if flag == "--time" => {
+            inputs.iter().try_for_each(|it| time::print(it))
+        }
+        [_, input, plain, hoisted] => compare(input, plain, hoisted),
+        _ => bail!(
+            "usage: consthoist-cranelift-bench MODULE.ll PLAIN.o HOISTED.o | --time MODULE.ll..."
+        ),
+    }
+}
+
+fn compare(input: &str, plain_path: &str, hoisted_path: &str) -> Result<()> {
     let source = consthoist::ir::Module::parse(fs::read(input)?)?;
     let isa = isa_for(&source.triple().context("the module has no triple")?)?;
-    let object = || -> Result<_> {
-        Ok(ObjectModule::new(ObjectBuilder::new(
-            lowering_isa(&*isa)?,
-            "",
-            default_libcall_names(),
-        )?))
-    };
-    let (mut plain, mut hoisted) = (object()?, object()?);
+    let (mut plain, mut hoisted) = (empty_object(&*isa)?, empty_object(&*isa)?);
     for (_, function) in source.functions() {
         let name = source.symbol_name(function.symbol);
         // Translating declares the same symbols in both objects, under the same numbers.
@@ -51,6 +55,10 @@ fn main() -> Result<()> {
     }
     fs::write(plain_path, plain.finish().emit()?)?;
     Ok(fs::write(hoisted_path, hoisted.finish().emit()?)?)
+}
+
+fn empty_object(isa: &dyn TargetIsa) -> Result<ObjectModule> {
+    Ok(ObjectModule::new(ObjectBuilder::new(lowering_isa(isa)?, "", default_libcall_names())?))
 }
 
 fn isa_for(triple: &str) -> Result<OwnedTargetIsa> {

@@ -2,8 +2,8 @@
 
 use consthoist_ir::analysis::{LiveRanges, Loops};
 use consthoist_ir::{BlockId, InstId};
+use rustc_hash::FxHashMap;
 
-use crate::step_table::StepTable;
 use crate::{Point, Problem, ProblemError};
 
 /// Where a function's own values are defined and read, from which each [`Step::live`](crate::Step::live) follows.
@@ -49,6 +49,11 @@ struct Definition {
 }
 
 impl Liveness {
+    /// An empty one, with room for a typical function of so many `steps`.
+    pub fn with_capacity(steps: usize) -> Liveness {
+        Liveness { definitions: Vec::with_capacity(steps), reads: Vec::with_capacity(2 * steps) }
+    }
+
     /// `value` is a phi or a parameter of `block`, and fills so many `registers`. The function's
     /// own parameters are those of block 0.
     pub fn parameter(&mut self, value: usize, block: usize, registers: u8) {
@@ -70,12 +75,15 @@ impl Liveness {
     /// Sets the `live` of every step. The problem must have its edges and its calls already.
     pub fn fill(mut self, problem: &mut Problem) -> Result<(), ProblemError> {
         problem.validate()?;
-        self.definitions.sort_unstable_by_key(|definition| definition.value);
-        self.reads.sort_unstable();
-        self.validate(problem)?;
+        self.reads.sort_by_key(|&(at, _)| at);
+        let numbers = self.number_values(problem)?;
 
-        let steps = StepTable::of(problem, |_| 1.0);
-        let inst = |at: Point| InstId::new(steps.index(at));
+        let mut starts = vec![0];
+        starts.extend(problem.blocks.iter().scan(0, |end, block| {
+            *end += block.steps.len();
+            Some(*end)
+        }));
+        let inst = |at: Point| InstId::new(starts[at.block] + at.step);
         let definitions =
             self.definitions.iter().map(|&Definition { at, is_parameter, registers, .. }| {
                 (BlockId::new(at.block), (!is_parameter).then(|| inst(at)), registers.into())
@@ -85,11 +93,12 @@ impl Liveness {
         for &(at, value) in
             self.reads.iter().filter(|(at, _)| cfg.is_reachable(BlockId::new(at.block)))
         {
-            if let Ok(number) = self.definitions.binary_search_by_key(&value, |it| it.value) {
+            if let Some(&number) = numbers.get(&value) {
                 ranges.read(number, BlockId::new(at.block), Some(inst(at)));
             }
         }
-        let body = |block: BlockId| steps.range(block.index()).map(InstId::new);
+        let body =
+            |block: BlockId| (starts[block.index()]..starts[block.index() + 1]).map(InstId::new);
         let pressure = ranges.pressure(&cfg, &Loops::new(&cfg), body);
         for (step, live) in
             problem.blocks.iter_mut().flat_map(|block| &mut block.steps).zip(pressure)
@@ -99,15 +108,20 @@ impl Liveness {
         Ok(())
     }
 
-    fn validate(&self, problem: &Problem) -> Result<(), ProblemError> {
+    /// Maps each value to the index of its one definition, once all points are known to exist.
+    fn number_values(&self, problem: &Problem) -> Result<FxHashMap<usize, usize>, ProblemError> {
         let definitions = self.definitions.iter().map(|it| (it.at, it.value));
         let mut mentions = definitions.chain(self.reads.iter().copied());
         if let Some((_, value)) = mentions.find(|&(at, _)| !problem.contains(at)) {
             return Err(ProblemError::MisplacedValue(value));
         }
-        match self.definitions.windows(2).find(|pair| pair[0].value == pair[1].value) {
-            Some(pair) => Err(ProblemError::RedefinedValue(pair[0].value)),
-            None => Ok(()),
+        let mut numbers =
+            FxHashMap::with_capacity_and_hasher(self.definitions.len(), Default::default());
+        for (number, &Definition { value, .. }) in self.definitions.iter().enumerate() {
+            if numbers.insert(value, number).is_some() {
+                return Err(ProblemError::RedefinedValue(value));
+            }
         }
+        Ok(numbers)
     }
 }

@@ -7,4 +7,4 @@ mod planning;
 
 pub use check::PlanError;
 pub use liveness::Liveness;
-pub use planning::{is_worth_planning, plan};
+pub use planning::{plan, screen};

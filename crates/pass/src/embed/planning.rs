@@ -49,14 +49,15 @@ pub fn plan(
     Ok(planner.plan(model, &problem.uses, flow, true))
 }
 
-/// The screen: a quick estimate of whether [`plan`] would change the function.
+/// Makes a quick estimate of what [`plan`] could save. If that is too little, it returns the plan that
+/// changes nothing. If the function is worth planning, it returns `None`.
 ///
 /// It does not read [`Step::live`](crate::Step::live), so call it first, and work out liveness only for
-/// the functions that pass. A few that fail would have saved some bytes.
+/// the functions that pass. A few that it turns down would have saved some bytes.
 ///
 /// ```
 /// use consthoist::target::{Role, by_name};
-/// use consthoist::{Backend, Block, Constant, Point, Problem, Settings, Step, Use, is_worth_planning};
+/// use consthoist::{Backend, Block, Constant, Point, Problem, Settings, Step, Use, screen};
 ///
 /// let xor = |step, value: i64| Use {
 ///     at: Point { block: 0, step },
@@ -67,16 +68,16 @@ pub fn plan(
 /// let mut problem = Problem { blocks: vec![entry], uses: vec![xor(0, 0x0123_4567_89ab_cdef)] };
 /// let target = by_name("aarch64")?;
 /// let settings = Settings { backend: Backend::Plain(Default::default()), ..Settings::default() };
-/// assert!(!is_worth_planning(&problem, &*target, &settings)?);
+/// assert!(screen(&problem, &*target, &settings)?.is_some());
 /// problem.uses.push(xor(1, 0x0123_4567_89ab_cdf7));
-/// assert!(is_worth_planning(&problem, &*target, &settings)?);
+/// assert_eq!(screen(&problem, &*target, &settings)?, None);
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
-pub fn is_worth_planning(
+pub fn screen(
     problem: &Problem,
     target: &dyn Target,
     settings: &Settings,
-) -> Result<bool, ProblemError> {
+) -> Result<Option<Plan>, ProblemError> {
     problem.validate()?;
     let backend = backend::model(target, settings, problem.steps(), None);
     let (model, mut planner) = (CostModel::new(target, &*backend), Planner::default());
@@ -90,5 +91,6 @@ pub fn is_worth_planning(
         steps: problem.steps(),
         frequency: &|block| problem.blocks[block].frequency.unwrap_or_else(|| estimates[block]),
     };
-    Ok(planner.has_constants() && planner.screen(model, &problem.uses, outline).is_none())
+    let rejection = planner.screen(model, &problem.uses, outline);
+    Ok((rejection.is_some() || !planner.has_constants()).then(|| planner.empty_plan(rejection)))
 }

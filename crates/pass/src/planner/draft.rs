@@ -72,9 +72,15 @@ impl DraftPlan {
         }
     }
 
+    /// The plan as [`reset`](Self::reset) made it, with one `shortfall` for all uses that wanted a base.
+    pub(super) fn give_up(&mut self, shortfall: Option<Shortfall>) -> Plan {
+        self.plan.shortfalls.fill(shortfall);
+        self.take()
+    }
+
     /// The final plan. It has no bases unless all of them together clear the back end's margin.
     pub(super) fn finish(&mut self, backend: &dyn BackendModel) -> Plan {
-        let mut plan = std::mem::take(&mut self.plan);
+        let plan = &mut self.plan;
         let saving = |base: &Base| WeightedCost {
             bytes: base.bytes_saved,
             executed: base.instructions_saved,
@@ -85,6 +91,12 @@ impl DraftPlan {
         }
         // A later base may have taken over all the uses of an earlier one.
         plan.drop_unused_bases();
+        self.take()
+    }
+
+    /// Gives the plan away. Only the uses that stay for lack of gain keep their shortfalls.
+    fn take(&mut self) -> Plan {
+        let mut plan = std::mem::take(&mut self.plan);
         for (shortfall, &decision) in plan.shortfalls.iter_mut().zip(&plan.decisions) {
             shortfall.take_if(|_| decision != Decision::Left(Reason::NoGain));
         }

@@ -89,6 +89,12 @@ impl Planner {
         screen::screen(model, TiSlice::from_ref(uses), &self.state.constants, outline)
     }
 
+    /// The plan that leaves every use a literal, with the screen's figures as the reason.
+    pub(crate) fn empty_plan(&mut self, rejection: Option<Shortfall>) -> Plan {
+        self.state.draft.reset(&self.state.constants, true);
+        self.state.draft.give_up(rejection)
+    }
+
     /// Runs the phases after the screen. Only a plan that `explains` has [`Plan::shortfalls`].
     pub(crate) fn plan(
         &mut self,
