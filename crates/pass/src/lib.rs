@@ -23,7 +23,7 @@
 //! Inside, data goes one way:
 //!
 //! ```text
-//! Module ─collect→ Problem ─plan→ Plan ─rewrite→ Module
+//! Module ─collect→ Problem ─screen, plan→ Plan ─rewrite→ Module
 //! ```
 
 mod backend;

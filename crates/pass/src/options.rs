@@ -89,7 +89,7 @@ pub struct Tuning {
     /// more so the longer it is. Its plan must save this many bytes times the square root of its length.
     pub margin: f64,
     /// Whether [`hoist`](crate::hoist) skips each function in which a quick estimate finds little to save. That
-    /// gives up under 1% of the saving, for much of the time. [`plan`](crate::plan) leaves this to
+    /// gives up about 1% of the saving, and nearly halves the planning. [`plan`](crate::plan) leaves this to
     /// [`screen`](crate::screen), and a [`Search`](crate::Search) never skips.
     pub screens: bool,
     /// Registers to leave alone, for temporaries that the IR does not show.
@@ -113,6 +113,9 @@ pub struct Tuning {
     /// By default a function gets a table only if it already reads constant data, since it may be one that
     /// runs from RAM while flash is erased.
     pub no_ram_code: bool,
+    /// Whether to leave alone the literals that llc is expected to combine with neighbouring code. Only a
+    /// search turns this off.
+    pub(crate) predicts_combines: bool,
 }
 
 /// Which [`Barrier`](crate::Barrier) a base gets under [`Backend::Llc`], where either would hold.
@@ -141,6 +144,7 @@ impl Default for Tuning {
             unmerged_byte: 1.0,
             tables: true,
             no_ram_code: false,
+            predicts_combines: true,
         }
     }
 }

@@ -2,7 +2,7 @@
 //!
 //! | Phase | Module | Turns | Into |
 //! |---|---|---|---|
-//! | Collect | [`collect`] | A function | Its costly constant operands, called *uses* |
+//! | Collect | [`collect`] | A function | Its constant operands, called *uses*, without most cheap ones |
 //! | Screen | [`planner`](crate::planner) | The uses | A quick estimate, on which most functions are skipped |
 //! | Plan | [`planner`](crate::planner) | The uses, control flow and liveness | Bases, and a decision for each use |
 //! | Rewrite | [`rewrite`](mod@crate::rewrite) | The function and its plan | The edited function |
@@ -88,7 +88,7 @@ pub(crate) struct Pass<'a> {
     module_cache: ModuleCache,
     collector: Collector,
     planner: Planner,
-    /// The steps of the function that was last planned.
+    /// The register pressure, calls and block frequencies of the function that was last planned.
     steps: StepTable,
 }
 
@@ -97,9 +97,10 @@ pub(crate) struct Pass<'a> {
 enum Purpose {
     /// To rewrite the function. If nothing is to change, the plan may be empty.
     Rewrite,
-    /// To be compiled and measured by a search. As for `Rewrite`, but with all figures of its bases.
+    /// To be compiled and measured by a [`Search`](crate::Search). Nothing is screened out, and each base
+    /// has its predicted savings, but a plan without bases may be empty.
     Measure,
-    /// To show a user. Every use has its decision, its reason and its figures.
+    /// To show a user. Every use has its decision, and the reason and numbers behind that.
     Explain,
 }
 
@@ -144,7 +145,7 @@ impl<'a> Pass<'a> {
             (function.cfg(), function.dominators(), function.insts().len());
 
         // Find the target and the back end, which together say what constants cost.
-        if !targets.is_last(module, function) {
+        if !targets.is_unchanged(module, function) {
             collector.forget_prices();
         }
         let (target, settings) =
@@ -156,6 +157,7 @@ impl<'a> Pass<'a> {
         // Collect the uses, and price them.
         collector.collect(module, function, target, backend, &settings.tuning);
         let Collected { uses, data_costs, .. } = &mut collector.collected;
+        // A veto is a reason why nothing in the whole function may move.
         let veto = LazyCell::new(|| collect::veto(module, function));
         if explains && veto.is_some() {
             uses.iter_mut().for_each(|item| item.role = None);
@@ -179,8 +181,8 @@ impl<'a> Pass<'a> {
         }
 
         // Work out liveness and block frequencies, and plan.
-        let counts_time = backend.instruction_bytes() != 0.0 || purpose != Purpose::Rewrite;
-        let frequency = |block| if counts_time { frequencies[block] } else { 1.0 };
+        let needs_frequencies = backend.instruction_bytes() != 0.0 || purpose != Purpose::Rewrite;
+        let frequency = |block| if needs_frequencies { frequencies[block] } else { 1.0 };
         collect::describe_steps(module, function, target, &loops, frequency, steps);
         let flow = &ControlFlow::new(cfg, dominators, &loops, steps);
         let mut plan = planner.plan(model, uses, flow, explains);

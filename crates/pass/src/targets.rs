@@ -32,7 +32,7 @@ impl<'a> Targets<'a> {
     }
 
     /// Whether `function` has the target that was last asked for.
-    pub(crate) fn is_last(&self, module: &Module, function: &Function) -> bool {
+    pub(crate) fn is_unchanged(&self, module: &Module, function: &Function) -> bool {
         let Attributes { cpu, features, .. } = function.attributes;
         let texts = |spans: [Span; 2]| spans.map(|span| module.text(span));
         self.last.as_ref().is_some_and(|last| {
@@ -47,7 +47,7 @@ impl<'a> Targets<'a> {
         module: &Module,
         function: &Function,
     ) -> Result<&dyn Target, Error> {
-        if !self.is_last(module, function) {
+        if !self.is_unchanged(module, function) {
             let settings = [function.attributes.cpu, function.attributes.features];
             let mode = mode(module, function);
             let target = match self.chosen {

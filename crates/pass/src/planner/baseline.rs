@@ -57,7 +57,7 @@ pub(super) struct Baseline {
     pub(super) materializations: Materializations,
     /// For each constant, the index of its first web. The last entry is the number of webs.
     first_webs: Vec<usize>,
-    /// The uses of all webs, end to end, each after the place of its web.
+    /// The uses of all webs, end to end, each paired with its web's `at`.
     uses: Vec<(Point, UseId)>,
     /// The materializations that each web needs, end to end.
     needs: Vec<MaterializationId>,
@@ -132,7 +132,7 @@ impl Baseline {
         range.clone().map(WebId::from).zip(&self.webs.raw[range])
     }
 
-    /// The uses of a web, in the order of the problem.
+    /// The uses of a web, by increasing id.
     pub(super) fn uses_of(&self, web: &Web) -> impl DoubleEndedIterator<Item = UseId> + Clone {
         self.uses[web.uses.clone()].iter().map(|&(_, user)| user)
     }

@@ -29,19 +29,20 @@ pub(super) fn place_and_commit(
     // The base may take the registers of all materializations that the whole group would replace.
     let needs = needs_of(&state.baseline, group.members.iter());
     let mut replaced: Vec<_> = needed_only_by(&state.baseline, &needs).collect();
-    reserve(state, &replaced, -1);
+    add_pressure(state, &replaced, -1);
 
-    let (placements, mut save_cost) =
+    let (placements, mut prologue_cost) =
         (tree.place(cx, state, group), cx.model.callee_save_cost(&group.base));
     if placements.is_empty() && state.draft.explains() {
-        state.note_refusal(group.members, group.least_cost + save_cost);
+        state.note_refusal(group.members, group.least_cost + prologue_cost);
     }
     let mut live_ranges = Vec::new();
     for placement in &placements {
-        let save_here = if placement.is_callee_saved { save_cost } else { WeightedCost::ZERO };
-        if let Some(range) = commit_if_it_pays(cx, state, group, placement, save_here) {
+        let prologue_here =
+            if placement.is_callee_saved { prologue_cost } else { WeightedCost::ZERO };
+        if let Some(range) = commit_if_it_pays(cx, state, group, placement, prologue_here) {
             // One callee-saved register serves all placements, so only the first pays for it.
-            save_cost = save_cost - save_here;
+            prologue_cost = prologue_cost - prologue_here;
             live_ranges.push(range);
         }
     }
@@ -55,19 +56,19 @@ pub(super) fn place_and_commit(
     }
     // The materializations that some web still needs take their registers back.
     replaced.retain(|&id| state.baseline.materializations.all[id].webs > 0);
-    reserve(state, &replaced, 1);
+    add_pressure(state, &replaced, 1);
     let registers = group.base.term.root.base_registers(cx.model.target);
-    state.pressure.reserve(&LiveRange::union(live_ranges), registers as i16);
+    state.pressure.add_pressure(&LiveRange::union(live_ranges), registers as i16);
 }
 
-/// Returns the live range of the base if it has joined the plan. `save_cost` is what it pays for a
+/// Returns the live range of the base if it has joined the plan. `prologue_cost` is what it pays for a
 /// callee-saved register.
 fn commit_if_it_pays(
     cx: &Context<'_>,
     state: &mut State,
     group: &Group<'_>,
     placement: &Placement,
-    save_cost: WeightedCost,
+    prologue_cost: WeightedCost,
 ) -> Option<LiveRange> {
     let State { constants, baseline, pressure, draft } = state;
     let (Context { model, flow, .. }, base, at) = (cx, &group.base, placement.at);
@@ -80,7 +81,8 @@ fn commit_if_it_pays(
     let data = WeightedCost::bytes(served.iter().map(|&id| constants.distinct[id].data_cost).sum());
     let reload = |&at| WeightedCost::of(model.spill_cost(base), flow.frequency(at));
     let reloads = placement.reloads.iter().map(reload).sum();
-    let mut cost = WeightedCost::of_build(build, flow.frequency(at)) + save_cost + reloads + data;
+    let mut cost =
+        WeightedCost::of_build(build, flow.frequency(at)) + prologue_cost + reloads + data;
 
     // An immediate in the base's own block gains nothing if the back end folds it back in.
     let really_gains = |member: &&Member| {
@@ -164,8 +166,8 @@ fn needed_only_by(
 }
 
 /// Takes `count` registers through the live range of each materialization, or frees them if it is negative.
-fn reserve(state: &mut State, materializations: &[MaterializationId], count: i16) {
+fn add_pressure(state: &mut State, materializations: &[MaterializationId], count: i16) {
     for &id in materializations {
-        state.pressure.reserve(&state.baseline.materializations.all[id].live_range, count);
+        state.pressure.add_pressure(&state.baseline.materializations.all[id].live_range, count);
     }
 }

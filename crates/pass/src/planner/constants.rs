@@ -26,8 +26,8 @@ use crate::{Point, Reason, Use};
 pub(super) struct PricedUse {
     /// What its literal costs when nothing is shared. [`Plan::costs`](crate::Plan::costs) reports this.
     pub(super) cost: Cost,
-    /// The details of that cost. `None` if the use is left out of the baseline, because it is cheap
-    /// or has no role.
+    /// The details of that cost. `None` if the use is left out of the baseline, because it is cheap,
+    /// has no role, or stands where no code can be inserted.
     pub(super) literal: Option<LiteralId>,
     /// Whether a base may serve the use.
     pub(super) is_movable: bool,
@@ -48,7 +48,7 @@ pub(super) struct DistinctConstant {
     pub(super) only_role: Option<Role>,
     /// Whether any of its uses is the address of a load or store.
     pub(super) is_address: bool,
-    /// The bytes of data that hoisting it adds. The first base that serves it pays them.
+    /// The bytes of data that hoisting it adds, such as a table entry or a string that no longer merges. The first base that serves it pays them.
     pub(super) data_cost: f64,
     /// For how many groups with this constant a placement has been sought.
     pub(super) tries: u8,
@@ -91,6 +91,7 @@ impl PricedUse {
             return PricedUse { literal: item.role.and(Some(id)), ..unmoved };
         };
         let is_cheap = model.backend.is_cheap(term.root, role, literal);
+        // The cheap cases of a switch have to move together with its costly ones.
         let is_movable = !is_cheap || term.root.moves_as_one();
         PricedUse {
             literal: is_movable.then_some(id),
@@ -123,7 +124,7 @@ impl Constants {
         self.list_distinct(uses, data_costs);
     }
 
-    /// The movable uses of a constant, in the order of the problem.
+    /// The movable uses of a constant, by increasing id.
     pub(super) fn uses_of(&self, constant: &DistinctConstant) -> impl Iterator<Item = UseId> {
         self.by_constant[constant.uses.clone()].iter().map(|&(_, id)| id)
     }

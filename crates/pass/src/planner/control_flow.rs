@@ -46,7 +46,7 @@ impl<'a> ControlFlow<'a> {
         self.cfg.is_reachable(BlockId::new(point.block)) && !self.steps.sealed[point.block]
     }
 
-    /// Whether the root of `term` is available at `point`. Only a variable is not available everywhere.
+    /// Whether the root of `term` is available at `point`. An SSA value is so only below its definition.
     pub(crate) fn has_root(&self, term: &Term, point: Point) -> bool {
         term.root.variable().is_none_or(|variable| self.dominates(variable.since(), point))
     }
@@ -118,7 +118,7 @@ impl<'a> ControlFlow<'a> {
 
     pub(super) fn hotness(&self, point: Point) -> Hotness {
         let header = self.loop_header(point);
-        let iterations = header.map_or(1.0, |header| self.steps.frequencies[header]);
+        let header_frequency = header.map_or(1.0, |header| self.steps.frequencies[header]);
         let block_instructions = |(block, frequency): (usize, &f64)| {
             let steps = self.steps.range(block);
             let calls = self.steps.calls_in(steps.clone());
@@ -126,7 +126,7 @@ impl<'a> ControlFlow<'a> {
         };
         let total = || self.steps.frequencies.iter().enumerate().map(block_instructions).sum();
         Hotness {
-            probability: self.frequency(point) / iterations,
+            probability: self.frequency(point) / header_frequency,
             is_in_loop: header.is_some(),
             function_instructions: *self.function_instructions.get_or_init(total),
         }

@@ -12,7 +12,7 @@ use crate::weighted_cost::WeightedCost;
 pub(crate) struct CostModel<'a> {
     pub(super) target: &'a dyn Target,
     pub(super) backend: &'a dyn BackendModel,
-    /// The back end's answer, kept because every comparison of costs needs it.
+    /// How many bytes it is worth to execute one instruction fewer per call of the function.
     pub(super) instruction_bytes: f64,
     /// Whether pointers have fewer bits than registers, as on x32.
     has_narrow_pointers: bool,

@@ -46,7 +46,7 @@ struct Rank {
 
 /// A use of the candidate's own value, as its place in dominator order and its id. Of two candidates
 /// that gain the same, the one that is used first wins, since it is materialized where it is wanted
-/// anyway. Between the arms of a select, the later one wins.
+/// anyway. Of the two arms of a select, the later counts as used first.
 type OwnUse = (Reverse<u64>, UseId);
 
 /// What some members of a group add up to.
@@ -59,8 +59,10 @@ struct Totals {
     own_use: Option<OwnUse>,
 }
 
-/// The totals of one constant's webs, when offset fields reach it at some `cost`. They hold for every
-/// candidate at a distance of that cost, until a commit touches the constant and so raises its `tries`.
+/// What one constant's webs gain if each load and store reaches it by an offset field that has this `cost`.
+/// Every candidate whose offset costs the same gains as much, until a commit touches the constant and so
+/// raises its `tries`. Commits of other constants can shift the gain a little, which only blurs the
+/// queue's order: a group that is handed out is always worked out in full.
 #[derive(Clone, Copy)]
 struct CachedTotals {
     cost: Cost,
@@ -182,8 +184,8 @@ impl Grouping {
             }
             base.is_address = !totals.has_non_address;
         }
-        // A back end that lifts has left in loops only what could not leave. So the base will execute
-        // about as often as its hottest member, or once per call. Otherwise it may find a very cold place.
+        // If the back end lifts constants out of loops, the webs are already as cold as they can be, so the
+        // base executes about as often as its hottest member, or once per call. Otherwise it may be far colder.
         let frequency =
             if cx.model.backend.lifts_out_of_loops() { totals.highest_frequency } else { 0.0 };
         let least_cost = WeightedCost::of_build(base.build, frequency.min(1.0));

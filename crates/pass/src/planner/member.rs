@@ -81,7 +81,7 @@ impl Pairing<'_> {
             }
             members.extend(best);
         }
-        // The webs divide the cost of the constant's data among them, and leave if they gain less.
+        // The webs divide the cost of the constant's data among them. If together they gain less, none is a member.
         let data_cost = self.constant.data_cost;
         if data_cost != 0.0 {
             let gain: f64 = members[first..].iter().map(|member| member.gain).sum();

@@ -21,7 +21,21 @@
 //! | Place | [`place`] | Where to materialize that candidate |
 //! | Commit | [`commit`] | Whether each placement pays; if so it joins the plan and takes a register |
 //!
-//! The last three repeat until no candidate can gain.
+//! The last three repeat until no candidate can gain. Then [`draft`] drops the whole plan unless it
+//! clears the margin.
+//!
+//! | Word | Means |
+//! |---|---|
+//! | Step, point | An instruction, and the place just before one. A *sealed* block takes no new instructions |
+//! | Term | A constant as a *root* plus an offset. The root is zero for an integer, and else a symbol, a pointer whose fields are accessed, or the operand of a switch. Only terms with one root can share a base |
+//! | Kind | The code that prices and rewrites the constants of one sort of root |
+//! | Role | What an operand is to its instruction, such as an addend, an address or the input of a phi |
+//! | Derivation | How a use's constant is computed from its base, such as by adding 8 |
+//! | Barrier | The instruction that *hides* a base, so that the back end cannot fold it into its uses again |
+//! | Score | Bytes, plus executed instructions converted to bytes |
+//! | Doubt | Bytes deducted from each saving, since the back end may have avoided the literal anyway |
+//! | Crowding | Bytes by which other code grows while a base occupies a register |
+//! | Margin | What a whole plan must save, since any change moves a function's size by chance |
 
 mod baseline;
 mod candidates;

@@ -42,7 +42,7 @@ pub(super) struct PlacementTree {
     nodes: TiVec<NodeId, Node>,
     /// For each member of the group, the node at its web's place.
     member_nodes: Vec<NodeId>,
-    /// The point of each node, after its sort key in the dominator tree's preorder.
+    /// The point of each node, paired with its sort key in the dominator tree's preorder.
     points: Vec<(u64, Point)>,
 }
 
@@ -132,6 +132,8 @@ impl PlacementTree {
             self.member_nodes.push(node);
             self.nodes[node].gain += gain;
         }
+        // This is settled before solving, so a base that is materialized anew below a spill may be charged
+        // a reload too many.
         for id in self.nodes.keys() {
             let leaves_on_stack = |parent: &Node| parent.is_on_stack && parent.gain <= 0.0;
             self.nodes[id].is_on_stack = (self.nodes[id].edge).is_some_and(|(parent, storage)| {

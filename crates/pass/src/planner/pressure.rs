@@ -61,7 +61,7 @@ pub(super) struct RegisterPressure {
     fewest_free: i16,
     /// How many registers must stay free.
     spare: i16,
-    /// The work that walks may still do beyond [`WALK`] each.
+    /// A budget of compile time: the work that walks may still do beyond [`WALK`] each.
     allowance: usize,
     /// The steps that the last walk covered.
     covered: Vec<Range<usize>>,
@@ -131,7 +131,7 @@ impl RegisterPressure {
     }
 
     /// Takes `count` registers throughout a live range, or gives them back if it is negative.
-    pub(super) fn reserve(&mut self, LiveRange(runs): &LiveRange, count: i16) {
+    pub(super) fn add_pressure(&mut self, LiveRange(runs): &LiveRange, count: i16) {
         for run in runs {
             for free in &mut self.free[run.clone()] {
                 *free = free.saturating_sub(count);

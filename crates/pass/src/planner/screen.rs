@@ -2,7 +2,8 @@
 //!
 //! Input: the priced constants. Output: whether the estimate is large enough. It knows nothing of
 //! dominance or registers: each root's constants are taken in order of value, and cut into runs that
-//! get one base each. It may turn down a function that would have saved a few bytes.
+//! get one base each. A constant joins a run if it can be derived from the previous one, which is more
+//! than the base may reach. So the estimate is usually too high, but it may turn down a function that would have saved a few bytes.
 //!
 //! ```text
 //! 0x40021000   8 bytes    starts a run:  8 saved − 8 for the base
@@ -42,8 +43,9 @@ pub(super) fn screen(
     let threshold = fitted::SCREEN_MARGIN * margin
         + fitted::SCREEN_BYTES_PER_STEP * outline.steps as f64
             / f64::from(model.target.registers().usable.max(1));
-    let counts_time = model.backend.trades_bytes_for_speed();
-    let (screen, mut estimate) = (Screen { model, uses, constants, outline, counts_time }, 0.0);
+    let trades_bytes_for_speed = model.backend.trades_bytes_for_speed();
+    let (screen, mut estimate) =
+        (Screen { model, uses, constants, outline, trades_bytes_for_speed }, 0.0);
     for same_root in constants.distinct.raw.chunk_by(|a, b| a.term.root == b.term.root) {
         estimate += screen.root_saving(same_root);
         if estimate > threshold {
@@ -58,7 +60,7 @@ struct Screen<'a> {
     uses: &'a TiSlice<UseId, Use>,
     constants: &'a Constants,
     outline: Outline<'a>,
-    counts_time: bool,
+    trades_bytes_for_speed: bool,
 }
 
 /// What the uses of one constant save.
@@ -96,7 +98,8 @@ impl Screen<'_> {
             let Use { at, role: Some(role), .. } = self.uses[id] else { continue };
             let Some(literal) = self.constants.uses[id].literal else { continue };
             let literal = &self.constants.literals[literal];
-            let frequency = if self.counts_time { (self.outline.frequency)(at.block) } else { 1.0 };
+            let frequency =
+                if self.trades_bytes_for_speed { (self.outline.frequency)(at.block) } else { 1.0 };
             let score = |cost| self.score(WeightedCost::of(cost, frequency));
 
             // The cases of a switch are filed under one constant, but each has a value of its own.
@@ -172,6 +175,6 @@ impl Screen<'_> {
     }
 
     fn score(&self, cost: WeightedCost) -> f64 {
-        if self.counts_time { self.model.score(cost) } else { cost.bytes }
+        if self.trades_bytes_for_speed { self.model.score(cost) } else { cost.bytes }
     }
 }

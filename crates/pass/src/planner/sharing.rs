@@ -101,7 +101,7 @@ pub(super) struct Simulator {
     /// The value and the index of each of those requests.
     by_value: Vec<(Term, usize)>,
     /// The requests of the next round. A sequence may build another constant on its way, as `lui`
-    /// does before `addi`, and the back end shares that intermediate value too.
+    /// does before `addi`, and the back end shares that intermediate value too. It has none of its own.
     intermediates: Vec<(Term, Request)>,
     /// The requests for the current value.
     current: Vec<Request>,
@@ -174,7 +174,7 @@ impl Simulator {
             self.segments.sort_by_key(|&(id, _)| id);
             for segments in self.segments.chunk_by(|(a, _), (b, _)| a == b) {
                 let range = tables.pressure.live_range(cx.flow, segments.iter().map(|it| it.1));
-                tables.pressure.reserve(&range, 1);
+                tables.pressure.add_pressure(&range, 1);
                 tables.materializations.all[segments[0].0].live_range = range;
             }
         }

@@ -1,13 +1,21 @@
-//! The search for one function's smallest plan. It proposes plans and is told their sizes.
+//! The search for one function's smallest plan, for a caller that compiles and measures.
 //!
-//! It starts from the best of the planner's plans and of no hoisting. From there it climbs down by
-//! moves: drop a base, take one from another plan, or leave a few of a base's uses literal.
+//! Input: a function, and then the measured size of each plan that the search proposes. Output: the
+//! smallest plan. It first proposes no hoisting and the plan of each [recipe](candidates). From the best
+//! of those it goes on by *moves*: drop a base, adopt one from another plan, or leave some uses literal.
+//!
+//! ```text
+//! round 1   no hoisting: 120 B    plan A: 112 B    plan B: 116 B
+//! round 2   A without its base 1: 110 B            A with base 0 of B: 114 B
+//! ```
 
 mod candidates;
+mod edit;
 mod union;
 
 use std::collections::{BTreeMap, VecDeque};
 
+use candidates::Candidate;
 use consthoist_ir::{FunctionId, Module};
 use consthoist_target::Role;
 use union::{Adoption, Move, Union};
@@ -15,7 +23,7 @@ use union::{Adoption, Move, Union};
 use crate::pass::Pass;
 use crate::{Decision, Error, Options, Reason, Survey, Use};
 
-/// How many moves are tried side by side. Each that helps, except the best, must be tried again.
+/// How many moves are measured in one round. Only the best is made, so the others that help are tried again.
 const WIDTH: usize = 4;
 const LITERAL: Decision = Decision::Left(Reason::NoGain);
 
@@ -79,12 +87,14 @@ pub struct Search {
     /// The planner's distinct plans.
     plans: Vec<Survey>,
     union: Union,
-    /// Those that are predicted to save most come first.
+    /// The bases of all plans. Those that are predicted to save most come first.
     adoptions: Vec<Adoption>,
+    /// The moves that are yet to be tried.
     moves: VecDeque<Move>,
     /// The moves that await their sizes, and where each leads.
     proposed: Vec<(Move, Choice)>,
     tried: Vec<Choice>,
+    /// The most plans to propose in all.
     tries: usize,
     /// The size of the first plan tried, which hoists nothing.
     unhoisted: Option<Size>,
@@ -104,13 +114,14 @@ impl Search {
         let keeps_speed = effort.keeps_speed && !module[function].attributes.for_size;
         let (mut union, mut plans, mut adoptions) = (Union::default(), Vec::new(), Vec::new());
         let (mut pass, mut moves) = (Pass::new(options), VecDeque::from([Move::new()]));
-        for options in candidates::ranked(options, keeps_speed) {
+        for Candidate { options, edit } in candidates::ranked(options, keeps_speed) {
             if moves.len() >= effort.tries.max(2) {
                 break;
             }
             let Some(mut survey) = pass.survey_to_measure(module, function, options)? else {
                 continue;
             };
+            edit.inspect(|edit| edit.apply(&mut survey));
             if keeps_speed {
                 let saved: Vec<f64> =
                     survey.plan.bases.iter().map(|it| it.instructions_saved).collect();
@@ -227,17 +238,18 @@ impl Search {
         VecDeque::new()
     }
 
-    /// Sorts the hoisted uses by a `key` of their index and base. Each move makes one lot literal.
+    /// Sorts the hoisted uses by a `key` of their index and base. Each move makes the uses of one key literals.
     fn drops<K: Ord>(&self, key: impl Fn(usize, usize) -> K) -> Vec<Move> {
-        let mut lots: BTreeMap<K, Move> = BTreeMap::new();
+        let mut groups: BTreeMap<K, Move> = BTreeMap::new();
         for (user, decision) in self.best.iter().enumerate() {
             if let Some(base) = decision.base() {
-                lots.entry(key(user, base)).or_default().push((user, LITERAL));
+                groups.entry(key(user, base)).or_default().push((user, LITERAL));
             }
         }
-        lots.into_values().collect()
+        groups.into_values().collect()
     }
 
+    /// The best choice so far, changed by one move.
     fn after(&self, next: &Move) -> Choice {
         let mut choice = self.best.clone();
         next.iter().for_each(|&(user, decision)| choice[user] = decision);

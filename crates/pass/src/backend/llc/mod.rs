@@ -69,7 +69,9 @@ impl<'t> Llc<'t> {
 
 impl BackendModel for Llc<'_> {
     fn mark_combined(&self, uses: &mut [Use], sites: &[Site]) {
-        if let Some(Code { module, function, .. }) = self.code {
+        if let Some(Code { module, function, .. }) =
+            self.code.filter(|_| self.tuning.predicts_combines)
+        {
             combines::mark(module, function, self.target, uses, sites);
         }
     }
