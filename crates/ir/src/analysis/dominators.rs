@@ -6,21 +6,25 @@ use super::Cfg;
 use super::cfg::UNREACHED;
 use crate::BlockId;
 
-/// Which blocks lie on every path to which. All queries take constant time.
+/// The dominator tree of a [`Cfg`]. A block dominates another if it lies on every path from the
+/// entry to that other block. All queries take constant time.
 #[derive(Clone, Debug)]
 pub struct DomTree {
-    /// Each block's position in a preorder walk of the tree. The other tables are indexed by it.
+    /// Each block's rank: its position in a preorder walk of the tree.
     ranks: Vec<u32>,
+    /// The reachable blocks, indexed by rank.
     nodes: Vec<Node>,
-    /// Row `k` holds, for each run of 2^k positions, the least parent of any of them.
+    /// A sparse table for range-minimum queries. Entry `i` of row `k` is the lowest rank of a
+    /// parent of any of the 2^k nodes from rank `i` on.
     least_parent: OnceLock<Vec<Vec<u32>>>,
 }
 
 #[derive(Clone, Copy, Debug)]
 struct Node {
     block: BlockId,
+    /// The rank of the immediate dominator.
     parent: u32,
-    /// One past its last descendant.
+    /// One past the rank of the node's last descendant.
     end: u32,
 }
 
@@ -88,7 +92,9 @@ impl DomTree {
         if self.dominates(first, last) {
             return Some(first);
         }
-        // Between the two, the walk passes a child of their common dominator and nothing higher.
+        // Between the two blocks, the preorder walk visits a child of their nearest common
+        // dominator and no node higher up. So that dominator is the lowest-ranked parent in the
+        // range.
         let (start, end) = (self.rank(first) as usize + 1, self.rank(last) as usize + 1);
         let level = (end - start).ilog2();
         let row = &self.least_parent.get_or_init(|| self.least_parent_table())[level as usize];
@@ -105,15 +111,16 @@ impl DomTree {
     }
 }
 
-/// Lengauer and Tarjan's algorithm, on depth-first numbers. Its simpler cousin Semi-NCA is
-/// quadratic on ladders.
+/// The immediate dominator of each reachable block, by Lengauer and Tarjan's algorithm. Blocks are
+/// identified by their depth-first numbers. The simpler Semi-NCA algorithm would take quadratic
+/// time on ladder-shaped graphs.
 fn immediate_dominators(cfg: &Cfg) -> Vec<u32> {
     let count = cfg.preorder.len();
     let vertex = |number| Vertex {
         semi: number,
         best: number,
         ancestor: UNREACHED,
-        waiting: UNREACHED,
+        bucket: UNREACHED,
         next: UNREACHED,
     };
     let mut forest = Forest { vertices: (0..count as u32).map(vertex).collect(), path: Vec::new() };
@@ -128,21 +135,21 @@ fn immediate_dominators(cfg: &Cfg) -> Vec<u32> {
         }
         let (semi, parent) =
             (forest.vertices[number].semi as usize, cfg.visits[block.index()].parent);
-        // Most blocks have their parent as semidominator, which settles the matter.
+        // A semidominator that is the block's depth-first parent is also its immediate dominator.
+        // Most blocks are like this.
         if semi == parent as usize {
             dominators[number] = parent;
         } else {
             forest.vertices[number].next =
-                std::mem::replace(&mut forest.vertices[semi].waiting, number as u32);
+                std::mem::replace(&mut forest.vertices[semi].bucket, number as u32);
         }
         forest.vertices[number].ancestor = parent;
-        let mut waiting =
-            std::mem::replace(&mut forest.vertices[parent as usize].waiting, UNREACHED);
-        while waiting != UNREACHED {
-            let best = forest.best_on_path(waiting as usize);
+        let mut member = std::mem::replace(&mut forest.vertices[parent as usize].bucket, UNREACHED);
+        while member != UNREACHED {
+            let best = forest.best_on_path(member as usize);
             let is_bypassed = forest.vertices[best].semi < parent;
-            dominators[waiting as usize] = if is_bypassed { best as u32 } else { parent };
-            waiting = forest.vertices[waiting as usize].next;
+            dominators[member as usize] = if is_bypassed { best as u32 } else { parent };
+            member = forest.vertices[member as usize].next;
         }
     }
     for number in 1..count {
@@ -153,17 +160,21 @@ fn immediate_dominators(cfg: &Cfg) -> Vec<u32> {
     dominators
 }
 
+/// The state of Lengauer and Tarjan's algorithm for one block.
 #[derive(Clone, Copy)]
 struct Vertex {
+    /// The semidominator's depth-first number.
     semi: u32,
     /// The vertex with the least semidominator between this one and `ancestor`.
     best: u32,
     ancestor: u32,
-    /// The head of a list, linked by `next`, of vertices whose semidominator this is.
-    waiting: u32,
+    /// The head of a list, linked by `next`, of the vertices that have this one as their
+    /// semidominator.
+    bucket: u32,
     next: u32,
 }
 
+/// The link-eval forest of the vertices that have been processed.
 struct Forest {
     vertices: Vec<Vertex>,
     path: Vec<usize>,

@@ -1,39 +1,51 @@
-//! How often each block runs, for each time that the function is entered.
+//! Estimates block frequencies: how often each block executes per call of the function.
 //!
-//! Branch probabilities flow forward through one loop at a time, inner loops first. The share that
-//! returns to a header gives the loop's trip count.
+//! The input is the control-flow graph, its loops and any known edge weights. The output is one
+//! number for each block. Branch probabilities are propagated forward through one loop at a time,
+//! inner loops first. If a loop returns to its header with probability `p`, its trip count is `1 /
+//! (1 - p)`.
+//!
+//! ```text
+//! entry:  br label %body                        ; frequency 1
+//! body:   br i1 %c, label %body, label %exit    ; frequency 8, as the back edge has p = 7/8
+//! exit:   ret void                              ; frequency 1
+//! ```
 
 use super::{Cfg, Loops};
 use crate::{BlockId, Function, Module, Opcode, Predicate, Value};
 
-/// The weight of an edge that leaves a loop at its end, where others weigh 1. Such a loop runs 8 times.
-const LOOP_END: f64 = 1.0 / 7.0;
-/// The same for one that leaves it early, as a search does.
+/// The weight of an edge that leaves a loop from a latch (a block with a back edge), where an
+/// ordinary edge weighs 1. It gives the loop a trip count of 8.
+const LATCH_EXIT: f64 = 1.0 / 7.0;
+/// The weight of an edge that leaves a loop from any other block, as when a search finds its item.
 const EARLY_EXIT: f64 = 1.0 / 3.0;
-/// The weight of an edge that skips all the loops ahead, as a check of the arguments does.
-const GUARD: f64 = 0.25;
-/// The weight of an edge that its condition makes the likelier of two.
+/// The weight of an edge that bypasses all the loops that its block can reach, as an early return
+/// after a check of the arguments does.
+const SKIPS_LOOPS: f64 = 0.25;
+/// The weight of the edge that the branch's condition suggests is the likelier of the two.
 const LIKELY: f64 = 2.0;
 /// The weight of an edge that leads only to `unreachable` or an exception handler.
 const COLD: f64 = 1e-4;
-const MOST_TRIPS: f64 = 1e6;
-/// Frequencies stay between this and its inverse, however long a chain or deep a nest is.
-const MOST: f64 = 1e12;
+/// The highest trip count, which is also that of a loop with no exit.
+const MAX_TRIP_COUNT: f64 = 1e6;
+/// Frequencies are clamped between this value and its inverse, so that long chains of branches do
+/// not underflow and deep loop nests do not overflow.
+const MAX_FREQUENCY: f64 = 1e12;
 
-/// The frequency of each block of a function, from its `!prof` weights and else by estimate.
+/// The frequency of each block of `function`. A branch is weighted by its `!prof` metadata if it
+/// has any, and by static heuristics otherwise.
 pub fn frequencies_of(module: &Module, function: &Function, cfg: &Cfg, loops: &Loops) -> Vec<f64> {
-    let mut outlooks = vec![Outlook::default(); cfg.block_count()];
+    let mut paths_ahead = vec![PathsAhead::default(); cfg.block_count()];
     for &block in &cfg.postorder {
-        let mut outlook = Outlook { is_cold: true, reaches_loop: loops.depth(block) > 0 };
-        for next in cfg.edges_out(block).map(|(_, next)| outlooks[next.index()]) {
-            outlook.is_cold &= next.is_cold;
-            outlook.reaches_loop |= next.reaches_loop;
+        let mut ahead = PathsAhead { is_cold: true, reaches_loop: loops.depth(block) > 0 };
+        for next in cfg.edges_out(block).map(|(_, next)| paths_ahead[next.index()]) {
+            ahead.is_cold &= next.is_cold;
+            ahead.reaches_loop |= next.reaches_loop;
         }
         let mut opcodes = function.body(block).iter().map(|&inst| function[inst].opcode);
-        outlook.is_cold = opcodes.next_back() != Some(Opcode::Ret)
-            && (outlook.is_cold
-                || opcodes.find(|&it| it != Opcode::Phi).is_some_and(Opcode::is_pad));
-        outlooks[block.index()] = outlook;
+        ahead.is_cold = opcodes.next_back() != Some(Opcode::Ret)
+            && (ahead.is_cold || opcodes.find(|&it| it != Opcode::Phi).is_some_and(Opcode::is_pad));
+        paths_ahead[block.index()] = ahead;
     }
     let mut weights = Vec::with_capacity(cfg.edge_count());
     for block in function.blocks() {
@@ -42,32 +54,34 @@ pub fn frequencies_of(module: &Module, function: &Function, cfg: &Cfg, loops: &L
             continue;
         }
         let (first, depth, mut is_exiting) = (weights.len(), loops.depth(block), false);
-        let is_guard = depth == 0 && outlooks[block.index()].reaches_loop;
+        let is_guard = depth == 0 && paths_ahead[block.index()].reaches_loop;
         for next in function.successors(block) {
             is_exiting |= loops.depth(next) < depth;
-            weights.push(match outlooks[next.index()] {
-                Outlook { is_cold: true, .. } => Some(COLD),
-                Outlook { reaches_loop, .. } => (is_guard && !reaches_loop).then_some(GUARD),
+            weights.push(match paths_ahead[next.index()] {
+                PathsAhead { is_cold: true, .. } => Some(COLD),
+                PathsAhead { reaches_loop, .. } => {
+                    (is_guard && !reaches_loop).then_some(SKIPS_LOOPS)
+                }
             });
         }
         if let Some(weight @ None) = weights.get_mut(first).filter(|_| !is_exiting) {
-            *weight = guess(function, block);
+            *weight = weight_from_condition(function, block);
         }
     }
     frequencies(cfg, loops, |edge| weights[edge])
 }
 
-/// What lies ahead of a block.
+/// What the paths that start at a block lead to.
 #[derive(Clone, Copy, Default)]
-struct Outlook {
-    /// Only `unreachable` or an exception handler.
+struct PathsAhead {
+    /// Whether every path leads to `unreachable` or an exception handler.
     is_cold: bool,
     reaches_loop: bool,
 }
 
-/// The weight of a branch's first edge against its second, going by what it tests: few values equal a
-/// given one, and few are negative.
-fn guess(function: &Function, block: BlockId) -> Option<f64> {
+/// The weight of a conditional branch's first edge relative to its second, guessed from its
+/// comparison: a test for equality usually fails, and so does a test for a negative value.
+fn weight_from_condition(function: &Function, block: BlockId) -> Option<f64> {
     let [condition, _, _] = function.operands(*function.body(block).last()?) else { return None };
     let (test, inst) = function.definition(condition.value)?;
     match (inst.predicate?, function.operands(test).last()?.value) {
@@ -77,20 +91,23 @@ fn guess(function: &Function, block: BlockId) -> Option<f64> {
     }
 }
 
-/// The frequency of each block, where the entry has 1 unless it is in a loop and unreachable blocks have 0.
+/// The frequency of each block per call. The entry has frequency 1 unless it is in a loop, and
+/// unreachable blocks have 0.
 ///
-/// `weight` gives the relative weight of an edge, by its index among those given to [`Cfg::new`].
-/// Where it gives none, an edge weighs 1, or less if it leaves a loop.
+/// `weight` gives the relative weight of an edge, identified by its index among the edges given to
+/// [`Cfg::new`]. Where it returns `None`, the edge weighs 1, or less if the edge leaves a loop.
 pub fn frequencies(cfg: &Cfg, loops: &Loops, weight: impl Fn(usize) -> Option<f64>) -> Vec<f64> {
     let probabilities = probabilities(cfg, loops, weight);
     let root = cfg.block_count();
     let scope = |block: BlockId| loops.enclosing(block).map_or(root, BlockId::index);
     let mut order: Vec<BlockId> = cfg.reverse_postorder().collect();
-    // Inner headers are found later than outer ones.
+    // Inner loops come first, since an inner header has a higher depth-first number than an outer
+    // one.
     order.sort_by_key(|&block| {
         std::cmp::Reverse(loops.enclosing(block).map(|header| cfg.visits[header.index()].number))
     });
-    let mut ratios = Ratios { links: (0..=root).map(|own| (own, 1.0)).collect(), path: Vec::new() };
+    let mut ratios =
+        RelativeFrequencies { links: (0..=root).map(|own| (own, 1.0)).collect(), path: Vec::new() };
     for block in order {
         let mut inflow = |scope: usize, (edge, from): (usize, BlockId)| {
             ratios.relative_to(scope, from.index()) * probabilities[edge]
@@ -99,7 +116,7 @@ pub fn frequencies(cfg: &Cfg, loops: &Loops, weight: impl Fn(usize) -> Option<f6
         if loops.innermost(block) == Some(block) {
             let back_edges = cfg.edges_in(block).filter(|&(_, from)| cfg.is_ancestor(block, from));
             let returns: f64 = back_edges.map(|edge| inflow(block.index(), edge)).sum();
-            trips /= (1.0 - returns).max(1.0 / MOST_TRIPS);
+            trips /= (1.0 - returns).max(1.0 / MAX_TRIP_COUNT);
         }
         let entered = match block {
             BlockId::ENTRY => 1.0,
@@ -110,12 +127,13 @@ pub fn frequencies(cfg: &Cfg, loops: &Loops, weight: impl Fn(usize) -> Option<f6
     (0..root).map(|block| ratios.relative_to(root, block)).collect()
 }
 
+/// For each edge, the probability that its source block takes it.
 fn probabilities(cfg: &Cfg, loops: &Loops, weight: impl Fn(usize) -> Option<f64>) -> Vec<f64> {
     let mut shares = vec![0.0; cfg.edge_count()];
     for &block in &cfg.preorder {
         let (depth, mut total) = (loops.depth(block), 0.0);
         let is_latch = || cfg.edges_out(block).any(|(_, to)| cfg.is_ancestor(to, block));
-        let exit = if depth > 0 && is_latch() { LOOP_END } else { EARLY_EXIT };
+        let exit = if depth > 0 && is_latch() { LATCH_EXIT } else { EARLY_EXIT };
         for (edge, to) in cfg.edges_out(block) {
             let enters_loop = || loops.innermost(to) == Some(to) && !cfg.is_ancestor(to, block);
             let leaves_loop = depth > 0 && loops.depth(to) - u32::from(enters_loop()) < depth;
@@ -129,19 +147,22 @@ fn probabilities(cfg: &Cfg, loops: &Loops, weight: impl Fn(usize) -> Option<f64>
 }
 
 fn bounded(frequency: f64) -> f64 {
-    frequency.clamp(1.0 / MOST, MOST)
+    frequency.clamp(1.0 / MAX_FREQUENCY, MAX_FREQUENCY)
 }
 
-/// Each block's frequency as a multiple of that of a header around it.
-struct Ratios {
+/// Each block's frequency as a multiple of that of an enclosing loop header. This is a weighted
+/// union-find forest with path compression.
+struct RelativeFrequencies {
+    /// For each block, its parent in the forest and its frequency relative to that parent. A root
+    /// is its own parent. The last entry stands for the function as a whole.
     links: Vec<(usize, f64)>,
     path: Vec<usize>,
 }
 
-impl Ratios {
-    /// The frequency of `block` as a multiple of `header`'s, or 0 if it is outside that loop.
+impl RelativeFrequencies {
+    /// The frequency of `block` as a multiple of `header`'s, or 0 if `block` is outside that loop.
     fn relative_to(&mut self, header: usize, block: usize) -> f64 {
-        // Most blocks are asked about in their own loop.
+        // Fast path: most queries are relative to the header of the block's own loop.
         if let (above, ratio) = self.links[block]
             && above == header
             && self.links[above].0 == above

@@ -1,23 +1,25 @@
-//! The loop nest.
+//! Finds the loops of a control-flow graph, and how they nest.
 
 use rustc_hash::FxHashMap;
 
 use super::Cfg;
 use crate::BlockId;
 
-/// Bounds the work on deep nests of irreducible loops. Further side entries are ignored.
-const MOST_SIDE_ENTRIES: usize = 16;
+/// How many side entries are recorded for one loop. Further ones are ignored, which bounds the work
+/// on deep nests of irreducible loops.
+const MAX_SIDE_ENTRIES: usize = 16;
 
 /// The loops of a graph, each named by its header.
 ///
 /// An irreducible loop has several entries, and the one found first counts as its header.
 #[derive(Clone, Debug)]
 pub struct Loops {
-    /// The header of the nearest loop around each block. For a header, that of the loop outside it.
+    /// For each block, the header of its innermost loop. For a header, that of the parent loop.
     enclosing: Vec<Option<BlockId>>,
     is_header: Vec<bool>,
     depths: Vec<u32>,
-    /// By header, the edges that enter its loop at another block.
+    /// For the header of each irreducible loop, the edges that enter the loop at another block. An
+    /// edge is its index and its source block.
     side_entries: FxHashMap<BlockId, Vec<(usize, BlockId)>>,
 }
 
@@ -39,7 +41,7 @@ impl Loops {
             while let Some((edge, from)) = work.pop() {
                 if !cfg.is_ancestor(header, from) {
                     let entries = loops.side_entries.entry(header).or_default();
-                    entries.extend((entries.len() < MOST_SIDE_ENTRIES).then_some((edge, from)));
+                    entries.extend((entries.len() < MAX_SIDE_ENTRIES).then_some((edge, from)));
                     continue;
                 }
                 let member = outermost(&mut collapsed, from);
@@ -73,7 +75,7 @@ impl Loops {
         self.depths[block.index()]
     }
 
-    /// The edges into `block` other than back edges, and for a header all others into its loop.
+    /// The edges into `block` other than back edges. For a header, also its loop's side entries.
     pub(super) fn entries<'a>(
         &'a self,
         cfg: &'a Cfg,

@@ -1,7 +1,8 @@
-//! Control flow and liveness.
+//! Analyses of a function: dominators, loops, block frequencies and register pressure.
 //!
+//! The input is a control-flow graph, and each analysis answers queries by block or instruction.
 //! All but [`pressure`] work on a bare [`Cfg`], so they also serve a compiler that has its own IR.
-//! None recurses, and each takes close to linear time on any graph.
+//! No analysis recurses, and each takes close to linear time on any graph.
 //!
 //! ```
 //! use consthoist_ir::BlockId;

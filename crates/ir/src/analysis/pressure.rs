@@ -1,13 +1,14 @@
-//! The register pressure in a function of this IR.
+//! Computes the register pressure of a [`Function`], by giving its definitions and uses to
+//! [`LiveRanges`].
 
 use super::{Cfg, Live, LiveRanges, Loops};
 use crate::{BlockId, Function, InstId, Opcode, Value};
 
-/// The pressure at each instruction, indexed by [`InstId`].
+/// The register pressure at each instruction, indexed by [`InstId`].
 ///
-/// `holder` names the value whose register is read when a value is used. That is the value itself,
-/// unless the back end recomputes it, as it does a field's address. `registers` tells how many
-/// registers a parameter or result takes.
+/// `holder` maps a value to the value whose register its uses read. That is the value itself,
+/// unless the back end rematerializes it at each use: the uses of a field's address keep the
+/// pointer live. `registers` tells how many registers a parameter or result occupies.
 #[inline(never)]
 pub fn pressure(
     function: &Function,
@@ -16,13 +17,13 @@ pub fn pressure(
     holder: impl Fn(Value) -> Value,
     registers: impl Fn(Value) -> u32,
 ) -> Vec<Live> {
-    const NOBODY: u32 = u32::MAX;
-    // Instructions and then parameters, numbered together.
+    const NO_VALUE: u32 = u32::MAX;
+    // Values are numbered in one sequence: first the instructions, then the parameters.
     let first_param = function.inst_bound();
     let number = |value| match value {
         Value::Inst(inst) => inst.index() as u32,
         Value::Param(index) => first_param as u32 + index,
-        _ => NOBODY,
+        _ => NO_VALUE,
     };
     let is_phi = |inst: InstId| function[inst].opcode == Opcode::Phi;
     let insts = || (0..first_param).map(InstId::new);
@@ -36,7 +37,7 @@ pub fn pressure(
     let params = params().map(|param| (BlockId::ENTRY, None, registers(param)));
     let mut ranges = LiveRanges::new(first_param, results.chain(params));
     let mut read = |value, block, by| {
-        if let Some(&holder) = holders.get(number(value) as usize).filter(|&&it| it != NOBODY) {
+        if let Some(&holder) = holders.get(number(value) as usize).filter(|&&it| it != NO_VALUE) {
             ranges.read(holder as usize, block, by);
         }
     };
