@@ -29,7 +29,8 @@ impl Parser<'_> {
         Ok(())
     }
 
-    /// A stray quote must not pass, since it would pair with one that an edit inserts.
+    /// Skips one token, but rejects an invalid one: an unmatched quote would pair up with a quote
+    /// that an edit inserts later.
     fn skip_token(&mut self, expected: &'static str) -> Result {
         match self.next.token() {
             (Kind::Invalid, _) => return Err(self.unexpected(expected)),
@@ -63,7 +64,7 @@ impl Parser<'_> {
         Ok(())
     }
 
-    /// The 0 of `#0`.
+    /// Consumes a reference to an attribute group, such as `#0`, and returns its number.
     pub(super) fn group_number(&mut self) -> Option<u64> {
         let long = |next: &mut Scanner<'_>| {
             let digits = (next.first() == b'#').then(|| &next.token().1[1..])?;
@@ -75,7 +76,7 @@ impl Parser<'_> {
         Some(group)
     }
 
-    /// `attributes #0 = { ... }`
+    /// Parses `attributes #0 = { ... }`.
     pub(super) fn attribute_group(&mut self) -> Result {
         self.next.advance();
         let group = self.group_number();

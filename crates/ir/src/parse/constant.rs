@@ -15,7 +15,8 @@ pub(super) fn starts_value(word: &[u8]) -> bool {
 }
 
 impl Parser<'_> {
-    /// A decimal literal of an everyday size, wrapped to `ty`.
+    /// Fast path: consumes a decimal literal of up to nine digits, and wraps it to the integer type
+    /// `ty`.
     #[inline(always)]
     pub(super) fn short_integer(&mut self, ty: Type) -> Option<i64> {
         let Type::Int(bits) = ty else { return None };
@@ -68,7 +69,7 @@ impl Parser<'_> {
             (_, b"<") if matches!(ty, Type::Vector { .. }) => self.nested(Self::vector)?,
             (_, b"<" | b"[" | b"{") => self.skip_group().map(|()| Constant::Other)?,
             (_, word) if starts_value(word) => {
-                self.nested(|parser| parser.worded_constant(word))?
+                self.nested(|parser| parser.keyword_constant(word))?
             }
             _ => return Err(self.unexpected("a value")),
         };
@@ -80,6 +81,7 @@ impl Parser<'_> {
         Ok((ty, self.constant(ty)?))
     }
 
+    /// Parses one element of a vector, and returns its value if it is an integer that fits 64 bits.
     fn lane(&mut self) -> Result<Option<i64>> {
         Ok(if let (_, Value::Int(lane)) = self.typed_constant()? { Some(lane) } else { None })
     }
@@ -91,7 +93,9 @@ impl Parser<'_> {
         Ok(Constant::Vector(lanes.into()))
     }
 
-    fn worded_constant(&mut self, word: &[u8]) -> Result<Constant> {
+    /// Parses a constant that starts with the keyword `word`, such as `null` or a constant
+    /// expression.
+    fn keyword_constant(&mut self, word: &[u8]) -> Result<Constant> {
         self.next.step(word.len());
         match (word, Opcode::from_keyword(word)) {
             (b"null" | b"zeroinitializer", _) => return Ok(Constant::Zero),
@@ -137,6 +141,7 @@ impl Parser<'_> {
         })
     }
 
+    /// Parses a constant `getelementptr`. Only a symbol plus a byte offset is modelled.
     fn offset_expression(&mut self) -> Result<Constant> {
         let flags = self.flags(Opcode::GetElementPtr);
         let has_range = self.next.word() == b"inrange";

@@ -1,4 +1,5 @@
-//! Parses a function's header, and comes back for its blocks once the rest of the module is known.
+//! Parses functions. The first pass reads a header and skips the body. The second pass comes back
+//! for the body, once the rest of the module is known.
 
 use super::locals::Named;
 use super::top::starts_entity;
@@ -10,22 +11,22 @@ use crate::{
     Span, Type, Value,
 };
 
-/// The parts of a header that no attribute may follow.
+/// The keywords that come after the attribute list in a function header.
 const AFTER_ATTRIBUTES: [&[u8]; 8] =
     [b"section", b"partition", b"comdat", b"align", b"gc", b"prefix", b"prologue", b"personality"];
 
-/// A function that has a body.
+/// A function definition whose body the first pass has skipped.
 pub(super) struct Definition {
     /// From its `define` to its closing brace.
     span: Span,
-    /// Where the parenthesis before its parameters is.
+    /// The position of the parenthesis that opens the parameter list.
     parameters: u32,
     symbol: GlobalId,
     result: Type,
 }
 
 impl Parser<'_> {
-    /// Reads a declaration, or notes a definition and skips it.
+    /// Reads a declaration, or reads a definition's header and queues its body for the second pass.
     pub(super) fn function(&mut self) -> Result {
         let has_body = self.next.word() == b"define";
         let start = self.next.advance().start;
@@ -44,7 +45,7 @@ impl Parser<'_> {
         }
         let parameters = self.next.start();
         if self.skip_group().is_err() {
-            // Reading them in earnest gives the better message.
+            // Parsing the parameters gives a better error message than skipping them did.
             self.next = Scanner::new(self.text, parameters);
             self.parameters(symbol, result)?;
         }
@@ -56,14 +57,16 @@ impl Parser<'_> {
         Ok(())
     }
 
-    /// Refuses a function that would exhaust a limit on memory, since an allocation that fails aborts.
+    /// Fails if the memory that `function` will need cannot be reserved. Otherwise a failed
+    /// allocation would later abort the process.
     fn ensure_memory(&self, function: Span) -> Result {
-        /// What parsing, analysing and editing take for each byte of text.
-        const BYTES_PER_BYTE: usize = 18;
-        const SURELY_THERE: usize = 16 << 20;
-        let needed = function.range().len().saturating_mul(BYTES_PER_BYTE);
+        /// The bytes of memory that parsing, analysing and editing take for each byte of text.
+        const MEMORY_PER_TEXT_BYTE: usize = 18;
+        /// Up to this many bytes are assumed to be available without a trial allocation.
+        const ASSUMED_AVAILABLE: usize = 16 << 20;
+        let needed = function.range().len().saturating_mul(MEMORY_PER_TEXT_BYTE);
         let reserve = || std::hint::black_box(&mut Vec::<u8>::new()).try_reserve_exact(needed);
-        if needed > SURELY_THERE && reserve().is_err() {
+        if needed > ASSUMED_AVAILABLE && reserve().is_err() {
             return Err(self.fail(ErrorKind::OutOfMemory(needed / 1_000_000), function));
         }
         Ok(())
@@ -75,7 +78,9 @@ impl Parser<'_> {
         while depth > 0 && !self.next.rest().is_empty() {
             self.next.skip_to(b'{', b'}');
             depth += i32::from(self.next.eat("{")) - i32::from(self.next.eat("}"));
-            // A directive comes last and ends in a brace. It may speak of uses in other functions.
+            // Two closing braces in a row may mean that the body ends in a `uselistorder`
+            // directive. The first pass must notice one, since it may order uses in other
+            // functions.
             if depth == 1 && self.at(b'}') {
                 let mut words = Scanner::words(self.bytes(self.next.since(start)));
                 self.module.fixes_use_order |= words.any(|word| word == b"uselistorder");
@@ -83,7 +88,8 @@ impl Parser<'_> {
         }
     }
 
-    /// Goes back to the next function that was skipped. After the last, checks the module as a whole.
+    /// The second pass: parses the next function whose body was skipped. After the last one, checks
+    /// the module for undefined names and returns `None`.
     pub(crate) fn next_function(&mut self) -> Result<Option<Function>> {
         let Some(Definition { span, parameters, symbol, result }) =
             self.state.definitions.pop_front()
@@ -138,7 +144,8 @@ impl Parser<'_> {
         Ok(())
     }
 
-    /// What follows the parameters. As in LLVM, a group overrides what is spelled out.
+    /// Parses the rest of a header after the parameters. As in LLVM, an attribute group overrides
+    /// attributes that are written inline.
     fn header_attributes(&mut self, has_body: bool) -> Result<Attributes> {
         let (mut spelled, mut grouped) = (Attributes::default(), Attributes::default());
         let mut is_attribute = true;
@@ -175,7 +182,8 @@ impl Parser<'_> {
         Ok(())
     }
 
-    /// Why no instruction comes next in the block that begins at `start`.
+    /// The error for a missing instruction in the block that begins at `start`: a missing
+    /// terminator if the block ends here, and otherwise a syntax error.
     #[cold]
     fn no_instruction(&self, block: BlockId, start: u32) -> Failed {
         if !self.at(b'}') && self.next.kind() != Kind::Label {
@@ -187,7 +195,8 @@ impl Parser<'_> {
         self.fail(ErrorKind::MissingTerminator(name), span.unwrap_or_default())
     }
 
-    /// A debug record, or an instruction with its name. Tells whether it ends the block.
+    /// Parses a debug record, or an instruction with its result name. Returns whether it was a
+    /// terminator.
     #[inline(always)]
     fn statement(&mut self, block: BlockId, block_start: u32) -> Result<bool> {
         let (id, start) = (InstId::new(self.function.insts.len()), self.next.start());
@@ -223,7 +232,8 @@ impl Parser<'_> {
         Ok(opcode.is_terminator())
     }
 
-    /// Such a call says what a debug record does, and must count for as little.
+    /// Whether `call` calls an `llvm.dbg.*` intrinsic. Such a call is the older form of a debug
+    /// record, so like a record it must not count as an instruction.
     fn is_debug_intrinsic(&self, call: InstId) -> bool {
         let mut arguments = self.function.operands(call).iter().skip(1);
         arguments.all(|argument| argument.pinned && matches!(argument.value, Value::Const(_)))

@@ -13,10 +13,12 @@ fn tail_marker(word: &[u8]) -> Option<Flags> {
 }
 
 impl Parser<'_> {
-    /// Fills in the function's last instruction, and tells whether the text had one.
+    /// Parses an instruction into the placeholder at the end of the function's `insts`. Returns
+    /// `false` if no instruction comes next.
     #[inline(always)]
     pub(super) fn instruction(&mut self) -> Result<bool> {
-        // For each of the commonest opcodes, the compiler cuts a copy of `operation` down to that one.
+        // The most common opcodes each get an inlined copy of `operation`, specialized to that
+        // opcode.
         macro_rules! specialize {
             ($($first:literal $opcode:ident)*) => {
                 match self.next.first() {
@@ -43,7 +45,7 @@ impl Parser<'_> {
         self.operation(opcode).map(|()| true)
     }
 
-    /// What follows the opcode, up to the trailers.
+    /// Parses what follows the opcode, up to the trailing alignment and metadata.
     #[inline(always)]
     fn operation(&mut self, opcode: Opcode) -> Result {
         let flags = self.flags(opcode);
@@ -58,7 +60,7 @@ impl Parser<'_> {
         Ok(())
     }
 
-    /// The keywords between an opcode and its operands.
+    /// Parses the flags between an opcode and its operands, such as `nsw` or `inbounds`.
     #[inline(always)]
     pub(super) fn flags(&mut self, opcode: Opcode) -> Flags {
         let mut flags = Flags::NONE;
@@ -66,7 +68,8 @@ impl Parser<'_> {
             flags =
                 if self.next.eat("nuw") { Flags::INBOUNDS | Flags::NUW } else { Flags::INBOUNDS };
         }
-        // Most words here are types, labels and predicates.
+        // Most words here are types, labels or predicates. Their first bytes rule them out without
+        // a keyword lookup.
         while match self.next.rest() {
             [b'p' | b'l' | ..b'a', ..] | [b'i', ..=b'9', ..] => false,
             rest => opcode != Opcode::ICmp || rest.starts_with(b"sa"),
@@ -83,7 +86,8 @@ impl Parser<'_> {
         self.function.insts.last_mut().expect("it was pushed before its operands were read")
     }
 
-    /// The operands of an instruction that does not affect control flow. Returns its type.
+    /// Parses the operands of an instruction that does not affect control flow. Returns its result
+    /// type.
     #[inline(always)]
     fn computation(&mut self, opcode: Opcode) -> Result<Type> {
         Ok(match opcode {
@@ -179,7 +183,8 @@ impl Parser<'_> {
         Ok(ty)
     }
 
-    /// The indices of `extractvalue` or `insertvalue`. Returns the type that they lead to.
+    /// Parses the indices of `extractvalue` or `insertvalue`. Returns the type of the member that
+    /// they select.
     fn member(&mut self, mut ty: Type) -> Result<Type> {
         while self.eat_comma_in_list() {
             let index = self.count()?;
@@ -188,7 +193,8 @@ impl Parser<'_> {
         Ok(ty)
     }
 
-    /// Skips the scope and orderings of an atomic access, whose type is `ty`.
+    /// Skips the scope and orderings of an atomic access, and returns `ty`, its result type,
+    /// unchanged.
     #[inline(always)]
     fn ordering(&mut self, ty: Type) -> Result<Type> {
         while let word @ [_, ..] = self.next.word()
@@ -307,7 +313,7 @@ impl Parser<'_> {
         }
     }
 
-    /// `i32 7, label %seven`
+    /// Parses `i32 7, label %seven`.
     fn case(&mut self) -> Result {
         self.typed()?;
         self.next_label()
@@ -318,7 +324,7 @@ impl Parser<'_> {
         if self.next.eat("to") { self.expect("`caller`") } else { self.label() }
     }
 
-    /// The alignment and metadata after an instruction.
+    /// Parses the alignment and metadata attachments after an instruction.
     #[inline(always)]
     fn trailers(&mut self) -> Result {
         while self.next.eat(",") {

@@ -9,9 +9,10 @@ use crate::{BlockId, ErrorKind, InstId, Name, Span, Type, Value};
 #[derive(Default)]
 pub(super) struct Locals {
     named: NameMap<Named>,
-    /// In increasing order of number.
+    /// The numbered values and blocks, such as `%7`, in increasing order of number.
     numbered: Vec<(u32, Named)>,
-    /// The operands whose `%name` is defined further down, if at all.
+    /// Forward references: the index of each operand whose `%name` was not yet defined, and that
+    /// name.
     unresolved: Vec<(usize, Local)>,
     /// The `%name`s in text that was skipped, such as debug records.
     mentions: Vec<Local>,
@@ -30,7 +31,7 @@ impl Locals {
     }
 }
 
-/// What a name can stand for. Unlike a [`Value`], it fits a register.
+/// What a local name can refer to. Unlike a [`Value`], this type fits a register.
 #[derive(Clone, Copy)]
 pub(super) enum Named {
     Inst(InstId),
@@ -52,12 +53,13 @@ impl From<Named> for Value {
 #[derive(Clone, Copy)]
 pub(super) struct Local {
     pub(super) span: Span,
-    /// If it is all digits. One too large to be defined is `u32::MAX`.
+    /// The name's value, if the name is all digits. A number too large to be defined becomes
+    /// `u32::MAX`.
     number: Option<u32>,
 }
 
 impl Parser<'_> {
-    /// A `%name`.
+    /// Consumes a `%name`.
     #[inline(always)]
     pub(super) fn local(&mut self) -> Option<Local> {
         self.numbered_local()
@@ -71,7 +73,7 @@ impl Parser<'_> {
         Some(Local { span: self.next.since(start), number })
     }
 
-    /// A `name:`.
+    /// Consumes a `name:`.
     pub(super) fn block_label(&mut self) -> Option<Local> {
         let (start, number) = (self.next.start(), self.next.eat_number("", ":"));
         if number.is_none() {
@@ -87,7 +89,8 @@ impl Parser<'_> {
         Local { span, number: number(self.bytes(span)) }
     }
 
-    /// The value for the next operand.
+    /// The value that `local` names, for the operand that is pushed next. A forward reference gets
+    /// a placeholder, which `resolve` replaces.
     #[inline(always)]
     pub(super) fn refer(&mut self, local: Local) -> Value {
         let named = self.look_up(local).unwrap_or_else(|| {
@@ -110,7 +113,7 @@ impl Parser<'_> {
         }
     }
 
-    /// Binds a name, or else the next number.
+    /// Binds `name` to `value`. An unnamed value gets the next free number.
     #[inline(always)]
     pub(super) fn define(&mut self, name: Option<Local>, value: Named) -> Result<Name> {
         let Locals { named, numbered, .. } = &mut self.state.locals;
@@ -131,7 +134,7 @@ impl Parser<'_> {
         Ok(Name::Number(number))
     }
 
-    /// Fills in the names that were used before their definitions.
+    /// Resolves the forward references, and marks the instructions that debug information mentions.
     pub(super) fn resolve(&mut self) -> Result {
         for &(index, local) in &self.state.locals.unresolved {
             let operand = &self.function.operands[index];
@@ -150,7 +153,7 @@ impl Parser<'_> {
     }
 }
 
-/// For a function that skips numbers.
+/// Finds `number` by binary search, for a function whose numbering has gaps.
 #[cold]
 fn search(numbered: &[(u32, Named)], number: u32) -> Option<Named> {
     Some(numbered[numbered.binary_search_by_key(&number, |it| it.0).ok()?].1)

@@ -1,4 +1,5 @@
-//! Parses metadata, and keeps the little that bears on code.
+//! Parses metadata. Only what affects code generation is kept: branch weights, the PIC level, and
+//! the version of the clang that wrote the module.
 
 use super::{Kind, Parser, Result, Scanner, number};
 use crate::Span;
@@ -24,7 +25,8 @@ impl Parser<'_> {
         }
     }
 
-    /// The number under which the module has the weights of a `!prof` attachment.
+    /// The key in the module's table of branch weights for the `!prof` attachment `node`. The
+    /// weights of an inline node are added to the table.
     pub(super) fn profile(&mut self, node: Span) -> Option<u32> {
         let text = self.bytes(node);
         match Scanner::words(text).nth(3) {
@@ -33,7 +35,7 @@ impl Parser<'_> {
         }
     }
 
-    /// `!7 = ...`
+    /// Parses `!7 = ...`.
     pub(super) fn metadata_definition(&mut self) -> Result {
         let name = self.expect_name(b'!', "metadata")?;
         self.expect("`=`")?;
@@ -43,7 +45,7 @@ impl Parser<'_> {
         if text[1].is_ascii_alphabetic() || memchr::memchr(b'"', text).is_none() {
             return Ok(());
         }
-        // The strings of these tuples are their first or second member.
+        // Each tuple of interest is identified by a string in its first or second member.
         let mut words = Scanner::words(text).skip(2);
         match std::array::from_fn(|_| words.next().unwrap_or_default()) {
             [b"!", b"\"branch_weights\"", _] => {
@@ -68,7 +70,8 @@ fn weights(tuple: &[u8]) -> Box<[u32]> {
     numbers.map(|weight: i64| weight as u32).collect()
 }
 
-/// The 22 of `"Debian clang version 22.1.0"`. Apple counts its versions in its own way.
+/// The major version in an ident string: 22 for `"Debian clang version 22.1.0"`. Returns `None` for
+/// Apple's clang, whose version numbers are not LLVM's.
 fn clang_version(ident: &[u8]) -> Option<u32> {
     let (vendor, version) = str::from_utf8(ident).ok()?.split_once("clang version ")?;
     version.split_once('.')?.0.parse().ok().filter(|_| !vendor.contains("Apple"))

@@ -1,10 +1,18 @@
-//! A recursive-descent parser for `.ll` text. This file holds its state and its common steps.
+//! A recursive-descent parser for `.ll` text. This file holds the parser's state and shared
+//! helpers.
 //!
-//! It follows the grammar rather than lines, so spacing is free. What the IR does not model is
-//! checked for balance and skipped, and stays in the text.
+//! The input is the text of a module. The output is the module's symbols, types and settings, and
+//! then one [`Function`] at a time, with spans that point back into the text:
 //!
-//! It reads what stands outside the function bodies first, and then each body in turn. So all that a
-//! function refers to is known as soon as it has been read.
+//! ```text
+//! %y = add nsw i32 %x, 7    ->    opcode Add, flags NSW, type i32, operands [Param(0), Int(7)]
+//! ```
+//!
+//! The parser follows the grammar rather than lines, so any spacing is accepted. Syntax that the IR
+//! does not model is only checked for balanced brackets and skipped. It stays in the text.
+//!
+//! There are two passes. The first reads everything outside the function bodies, and the second
+//! reads each body in turn. So whatever a function refers to is known once its body has been read.
 
 mod attribute;
 mod constant;
@@ -27,7 +35,8 @@ use crate::scanner::{Kind, Scanner, number};
 use crate::text::excerpt;
 use crate::{Attributes, Error, ErrorKind, Function, MAX_DEPTH, Module, Span, Type, TypeId};
 
-/// The parser holds the error itself, so that a result fits a register.
+/// Signals a parse error. The error itself is kept in the parser, so that a `Result` fits a
+/// register.
 pub(crate) struct Failed;
 
 type Result<T = ()> = std::result::Result<T, Failed>;
@@ -42,7 +51,7 @@ pub(crate) struct State {
     /// The functions whose bodies are still to be read.
     definitions: VecDeque<function::Definition>,
     locals: locals::Locals,
-    /// Buffers for the next function.
+    /// A function that is no longer needed, whose buffers the next function reuses.
     spare: Option<Function>,
 }
 
@@ -54,7 +63,9 @@ impl State {
 
 pub(crate) struct Parser<'t> {
     text: &'t [u8],
+    /// The scanner, positioned at the next token.
     next: Scanner<'t>,
+    /// How many calls of `nested` are active.
     depth: usize,
     error: Cell<Option<Error>>,
     /// The function being read.
@@ -94,7 +105,8 @@ impl<'t> Parser<'t> {
         self.next.first() == first
     }
 
-    /// Consumes a word or punctuation mark, given in backticks as the message shows it.
+    /// Consumes a word or punctuation mark, or fails. `quoted` is the token in backticks, as the
+    /// error message shows it.
     #[inline(always)]
     fn expect(&mut self, quoted: &'static str) -> Result {
         let found = self.next.eat(quoted.split_at(1).1.split_at(quoted.len() - 2).0);
@@ -109,12 +121,13 @@ impl<'t> Parser<'t> {
         self.next.eat_name(sigil).ok_or_else(|| self.unexpected(expected))
     }
 
-    /// A string, without its quotes.
+    /// Consumes a string, and returns its span without the quotes.
     fn string(&mut self) -> Result<Span> {
         let span = self.expect_kind(Kind::String, "a string")?;
         Ok(Span { start: span.start + 1, end: span.end - 1 })
     }
 
+    /// Consumes an unsigned decimal number.
     #[inline(always)]
     fn count(&mut self) -> Result<u64> {
         let count = self.next.eat_number("", "").map(u64::from);
@@ -123,7 +136,7 @@ impl<'t> Parser<'t> {
         count.ok_or_else(|| self.unexpected("a number"))
     }
 
-    /// Where the next token is, or else where the last one ends.
+    /// The span of the next token. At the end of the text, an empty span after the last token.
     #[cold]
     fn here(&self) -> Span {
         let end = self.bytes(self.next.since(0)).trim_ascii_end().len() as u32;
@@ -133,7 +146,7 @@ impl<'t> Parser<'t> {
     #[cold]
     fn unexpected(&self, expected: &'static str) -> Failed {
         let ((kind, text), rest) = (self.next.token(), self.next.rest());
-        // What cannot be seen is the likely cause, whether it is in the token or ends it.
+        // An invisible character in or right after the token is the likely cause, so name it.
         let near = &rest[..rest.len().min(text.len() + 1)];
         let is_near = |unseen: &str| memchr::memmem::find(near, unseen.as_bytes()).is_some();
         let found = match (kind, text) {
@@ -149,13 +162,13 @@ impl<'t> Parser<'t> {
         self.fail(ErrorKind::Syntax { expected, found: found.to_owned() }, self.here())
     }
 
-    /// An error about the name at `span`.
+    /// Fails with an error that quotes the name at `span`.
     #[cold]
     fn fault(&self, kind: fn(String) -> ErrorKind, span: Span) -> Failed {
         self.fail(kind(excerpt(self.bytes(span))), span)
     }
 
-    /// Items separated by commas, up to and including `close`.
+    /// Parses items separated by commas, up to and including the token `close`.
     #[inline(always)]
     fn list(&mut self, close: &'static str, mut item: impl FnMut(&mut Self) -> Result) -> Result {
         let mut more = !self.at(close.as_bytes()[1]);
@@ -166,7 +179,8 @@ impl<'t> Parser<'t> {
         self.expect(close)
     }
 
-    /// Runs `parse` one level deeper, so that no input can overflow the stack.
+    /// Runs `parse` one nesting level deeper. The depth is limited so that no input can overflow
+    /// the stack.
     fn nested<T>(&mut self, parse: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         if self.depth == MAX_DEPTH {
             return Err(self.fail(ErrorKind::TooDeep, self.here()));
@@ -177,11 +191,13 @@ impl<'t> Parser<'t> {
         parsed
     }
 
+    /// Whether an opening bracket comes next.
     fn at_group(&self) -> bool {
         matches!(self.next.first(), b'(' | b'[' | b'{' | b'<')
     }
 
-    /// Skips from an opening bracket to its partner.
+    /// Skips from an opening bracket past the matching closing one, and records the `%name`s
+    /// between them as mentions.
     fn skip_group(&mut self) -> Result {
         let close = match self.next.first() {
             b'(' => "`)`",

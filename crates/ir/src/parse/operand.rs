@@ -7,14 +7,16 @@ impl Parser<'_> {
     #[inline(always)]
     pub(super) fn operand(&mut self, ty: Type) -> Result {
         let start = self.next.start();
-        // Each case adds its own operand. One value for all would pass through memory, and stall.
+        // Each case pushes its own operand. A `Value` shared by all cases would be passed through
+        // memory, which stalls the processor.
         let Some(local) = self.numbered_local() else { return self.other_operand(ty) };
         let value = self.refer(local);
         self.add_operand(ty, value, start);
         Ok(())
     }
 
-    /// It stands apart so that the commonest case is short enough to be copied to each caller.
+    /// Parses any operand but a short numbered local such as `%7`. This is out of line so that
+    /// `operand` stays small enough to be inlined into each caller.
     #[inline(never)]
     fn other_operand(&mut self, ty: Type) -> Result {
         let start = self.next.start();
@@ -38,7 +40,8 @@ impl Parser<'_> {
         self.function.operands.push(Operand { span, ..Operand::new(ty, value) });
     }
 
-    /// An argument of a call, which is `pinned` in a bundle.
+    /// Parses an argument of a call. The caller sets `pinned` for one that must stay as written, as
+    /// in an operand bundle.
     pub(super) fn argument(&mut self, mut pinned: bool) -> Result {
         let start = self.next.start();
         if self.next.eat("...") {
@@ -59,7 +62,8 @@ impl Parser<'_> {
         Ok(())
     }
 
-    /// A value wrapped in metadata is mentioned, not used.
+    /// Parses what follows `metadata`. A value wrapped in metadata counts as a mention, not as a
+    /// use.
     fn metadata_argument(&mut self) -> Result {
         if self.at(b'!') {
             return self.metadata().map(drop);
@@ -72,20 +76,21 @@ impl Parser<'_> {
         Ok(())
     }
 
+    /// Parses `i32 %a`.
     pub(super) fn typed(&mut self) -> Result<Type> {
         let ty = self.ty()?;
         self.operand(ty)?;
         Ok(ty)
     }
 
-    /// `, i32 %a`
+    /// Parses `, i32 %a`.
     #[inline(always)]
     pub(super) fn next_typed(&mut self) -> Result<Type> {
         self.expect("`,`")?;
         self.typed()
     }
 
-    /// `i32 %a, %b`
+    /// Parses `i32 %a, %b`.
     pub(super) fn pair(&mut self) -> Result<Type> {
         let ty = self.typed()?;
         self.expect("`,`")?;
@@ -93,7 +98,7 @@ impl Parser<'_> {
         Ok(ty)
     }
 
-    /// `N` typed operands with commas between them.
+    /// Parses `N` typed operands separated by commas.
     pub(super) fn several<const N: usize>(&mut self) -> Result<[Type; N]> {
         let mut types = [self.typed()?; N];
         for ty in &mut types[1..] {
@@ -107,7 +112,7 @@ impl Parser<'_> {
         self.operand(Type::Label)
     }
 
-    /// `, label %next`
+    /// Parses `, label %next`.
     pub(super) fn next_label(&mut self) -> Result {
         self.expect("`,`")?;
         self.label()

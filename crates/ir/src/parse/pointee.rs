@@ -1,9 +1,10 @@
-//! Reads again what type a symbol points to, which only the typed pointers of LLVM 14 spell out.
+//! Parses a symbol's definition again to find its pointee type, which only the typed pointers of
+//! LLVM 14 need.
 
 use super::{Parser, Result, Scanner};
 
 impl Parser<'_> {
-    /// The type of the variable or function whose definition or declaration is at `start`.
+    /// The text of the type of the variable or function that is defined or declared at `start`.
     pub(crate) fn pointee(&mut self, start: u32) -> Result<Vec<u8>> {
         self.next = Scanner::new(self.text, start);
         if self.next.eat_name(b'@').is_some() {
@@ -34,6 +35,7 @@ impl Parser<'_> {
         Ok([&result[..], b" (", &parameters.join(&b", "[..]), b")"].concat())
     }
 
+    /// Consumes a type, and returns its text.
     fn spelled_type(&mut self) -> Result<&[u8]> {
         let start = self.next.start();
         self.ty()?;

@@ -1,4 +1,5 @@
-//! Parses a module: its settings, globals and metadata, and then each function in turn.
+//! Parses the top level of a module: its settings, globals and other entities outside function
+//! bodies.
 
 use super::{Kind, Parser, Result};
 use crate::layout::LayoutRange;
@@ -6,6 +7,7 @@ use crate::symbol::Declaration;
 use crate::use_order::{Subject, UseOrder};
 use crate::{ErrorKind, GlobalId, Span, Type};
 
+/// Whether `word` is a keyword that starts a top-level entity or a `uselistorder` directive.
 pub(super) fn starts_entity(word: &[u8]) -> bool {
     matches!(
         word,
@@ -14,11 +16,12 @@ pub(super) fn starts_entity(word: &[u8]) -> bool {
 }
 
 impl Parser<'_> {
-    /// Reads all but the bodies of functions.
+    /// The first pass: reads everything except the bodies of functions.
     pub(crate) fn outline(&mut self) -> Result {
         while !self.next.rest().is_empty() {
             if let Err(error) = self.entity() {
-                // An error in a body comes before a later one outside, and may be its cause.
+                // Report an error in a skipped body first: it is earlier in the text, and may have
+                // caused this one.
                 while !self.state.definitions.is_empty() {
                     self.next_function()?;
                 }
@@ -29,7 +32,8 @@ impl Parser<'_> {
         Ok(())
     }
 
-    /// Every symbol and named type that is used must be defined.
+    /// Checks that every symbol and named type that is used is also defined. Intrinsics need no
+    /// declaration.
     pub(super) fn check_definitions(&self) -> Result {
         let globals = self.module.globals.iter();
         let missing =
@@ -55,6 +59,7 @@ impl Parser<'_> {
         }
     }
 
+    /// Parses `module asm`, `target triple`, `target datalayout` or `source_filename`.
     fn setting(&mut self) -> Result {
         if self.next.eat("module") {
             self.expect("`asm`")?;
@@ -95,7 +100,7 @@ impl Parser<'_> {
 
     pub(super) fn use_list_order(&mut self) -> Result<UseOrder> {
         self.module.fixes_use_order = true;
-        let is_of_address = self.next.word() == b"uselistorder_bb";
+        let is_block_directive = self.next.word() == b"uselistorder_bb";
         let start = self.next.advance().start;
         let mut last = b' ';
         while !(self.next.eat(",") && self.at(b'{')) {
@@ -108,7 +113,7 @@ impl Parser<'_> {
         }
         self.skip_group()?;
         let subject = match last {
-            _ if is_of_address => Subject::Symbol,
+            _ if is_block_directive => Subject::Symbol,
             b'%' => Subject::Local,
             b'@' => Subject::Symbol,
             _ => Subject::Constant,
@@ -131,7 +136,7 @@ impl Parser<'_> {
         }
     }
 
-    /// A global variable, alias or ifunc.
+    /// Parses a global variable, alias or ifunc.
     fn variable(&mut self) -> Result {
         let name = self.expect_name(b'@', "a name")?;
         let id = self.declare(name, Declaration::Data(name))?;
@@ -180,7 +185,8 @@ impl Parser<'_> {
             }
         }
         while self.at(b'#') || self.next.kind() == Kind::String {
-            // This is how `#pragma clang section` arrives.
+            // Clang expresses `#pragma clang section` as such attributes, so they may choose a
+            // section.
             is_placed = true;
             self.attribute()?;
         }

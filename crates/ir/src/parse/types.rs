@@ -29,7 +29,8 @@ impl Parser<'_> {
         }
     }
 
-    /// A type. A function type stands for its result, which is all that a call needs of it.
+    /// Parses a type. For a function type it returns the result type, which is all that a call
+    /// needs.
     #[inline(always)]
     pub(super) fn ty(&mut self) -> Result<Type> {
         let start = self.next.start();
@@ -105,10 +106,10 @@ impl Parser<'_> {
             Compound::Struct { fields: fields.into(), packed: is_angled }
         } else if is_angled {
             let is_scalable = self.next.eat("vscale") && self.next.eat("x");
-            let (lanes, lane) = self.repeated("`>`")?;
+            let (lanes, lane) = self.count_and_element("`>`")?;
             return Ok(if is_scalable { Type::Other } else { lane.times(lanes) });
         } else if self.next.eat("[") {
-            let (length, element) = self.repeated("`]`")?;
+            let (length, element) = self.count_and_element("`]`")?;
             Compound::Array { length, element }
         } else {
             return Err(self.unexpected("a type"));
@@ -116,8 +117,8 @@ impl Parser<'_> {
         Ok(Type::Aggregate(self.module.intern_type(self.next.since(start), compound)))
     }
 
-    /// The `4 x i32` of an array or vector.
-    fn repeated(&mut self, close: &'static str) -> Result<(u64, Type)> {
+    /// Parses the `4 x i32` of an array or vector type, and the closing bracket.
+    fn count_and_element(&mut self, close: &'static str) -> Result<(u64, Type)> {
         let count = self.count()?;
         self.expect("`x`")?;
         let element = self.ty()?;
@@ -125,7 +126,8 @@ impl Parser<'_> {
         Ok((count, element))
     }
 
-    /// A typed pointer. One that the text only implies has an empty `spelling`.
+    /// Interns a typed pointer type. `spelling` is empty if the text only implies the type, as it
+    /// does for the result of a `getelementptr`.
     pub(super) fn typed_pointer(&mut self, spelling: Span) -> Type {
         Type::TypedPtr(self.module.intern_type(spelling, Compound::Pointer))
     }
@@ -141,7 +143,7 @@ impl Parser<'_> {
         })
     }
 
-    /// `%name = type ...`
+    /// Parses `%name = type ...`.
     pub(super) fn type_definition(&mut self) -> Result {
         let name = self.expect_name(b'%', "a name")?;
         self.expect("`=`")?;
