@@ -1,6 +1,6 @@
-//! Classes of bytes, and runs of them.
+//! Classifies bytes, and measures runs of bytes of one class.
 
-/// Whether a name may hold this byte. It has no branch, so that many bytes can be tested at once.
+/// Whether a name may contain this byte. The test is branch-free, so that it can be vectorized.
 #[inline(always)]
 pub(super) const fn in_name(byte: u8) -> bool {
     let is_alphanumeric = ((byte | 0x20).wrapping_sub(b'a') < 26) | (byte.wrapping_sub(b'0') < 10);
@@ -8,19 +8,20 @@ pub(super) const fn in_name(byte: u8) -> bool {
     is_alphanumeric | is_mark | !byte.is_ascii()
 }
 
-/// The same as a [`run_length`] of [`in_name`], but sooner done with a keyword.
+/// The length of the word that `text` starts with. This equals the [`run_length`] of [`in_name`],
+/// but is faster for a short word such as a keyword.
 #[inline(always)]
 pub(super) fn word_length(text: &[u8]) -> usize {
     text.iter().take_while(|&&byte| CLASSES[usize::from(byte)] == Class::Name).count()
 }
 
-/// Whether a word that this byte follows is only the start of a name or label.
+/// Whether this byte, right after a keyword, makes that keyword part of a longer name or a label.
 #[inline(always)]
 pub(super) fn continues_word(byte: u8) -> bool {
     CLASSES[usize::from(byte)] <= Class::Colon
 }
 
-/// Whether a blank or comment may start with this byte.
+/// Whether whitespace or a comment may start with this byte.
 #[inline(always)]
 pub(super) fn is_spacing(byte: u8) -> bool {
     CLASSES[usize::from(byte)] == Class::Spacing
@@ -48,7 +49,8 @@ static CLASSES: [Class; 256] = {
     classes
 };
 
-/// How many bytes at the start of `text` belong. The compiler tests each 16 with vector instructions.
+/// How many bytes at the start of `text` satisfy `belongs`. The compiler vectorizes the test of
+/// each 16-byte chunk.
 #[inline(always)]
 pub(super) fn run_length(text: &[u8], belongs: impl Fn(u8) -> bool) -> usize {
     let mut length = 0;

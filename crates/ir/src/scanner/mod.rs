@@ -1,7 +1,15 @@
 //! Splits `.ll` text into tokens.
 //!
-//! The parser nearly always knows what comes next, and checking that is several times faster than
-//! finding out. So the scanner only stands at the start of a token, and reads it when it is asked to.
+//! The input is the text, and the output is the kind and span of each token. Whitespace and
+//! comments are skipped:
+//!
+//! ```text
+//! %y = add i32 %x, 7 ; sum    ->    Name Punctuation Word Word Name Punctuation Integer
+//! ```
+//!
+//! The parser nearly always knows which token to expect, and comparing the text with that token is
+//! several times faster than classifying an unknown one. So the scanner is lazy: it stays at the
+//! start of the next token, and reads that token only on request.
 
 mod classes;
 
@@ -27,12 +35,12 @@ pub(crate) enum Kind {
     End,
 }
 
-/// A place in a text. As an iterator it gives the span of each token from there on.
+/// A position in a text. As an iterator, it yields the span of each token from there on.
 #[derive(Clone, Copy)]
 pub(crate) struct Scanner<'t> {
     /// The text from the start of the next token.
     rest: &'t [u8],
-    /// How much text follows the last consumed token.
+    /// The number of bytes from the end of the last consumed token to the end of the text.
     unconsumed: u32,
     /// The length of the whole text.
     length: u32,
@@ -64,12 +72,12 @@ impl<'t> Scanner<'t> {
         self.length - self.rest.len() as u32
     }
 
-    /// From `start` to the end of the last consumed token.
+    /// The span from `start` to the end of the last consumed token.
     pub(crate) fn since(&self, start: u32) -> Span {
         Span { start, end: self.length - self.unconsumed }
     }
 
-    /// Consumes `length` bytes, and the spacing after them.
+    /// Consumes `length` bytes, and the whitespace and comments after them.
     #[inline(never)]
     pub(crate) fn step(&mut self, length: usize) {
         let after = self.rest.get(length..).unwrap_or_default();
@@ -89,7 +97,7 @@ impl<'t> Scanner<'t> {
             let length = match text {
                 [b'\n', b' ', b' ', ..] => 3,
                 [b'\n' | b'\r', b'\n', ..] => 2,
-                // Labels are padded out to a column.
+                // LLVM pads the line of a label with many spaces, to align its `; preds` comment.
                 [b' ', b' ', b' ', ..] => run_length(text, |byte| byte == b' '),
                 [b' ' | b'\n' | b'\t' | b'\r', ..] => 1,
                 [b';', ..] => run_length(text, |byte| (byte != b'\n') & (byte != b'\r')),
@@ -103,7 +111,9 @@ impl<'t> Scanner<'t> {
         }
     }
 
-    /// Consumes all before `after`, unless that is only the start of a word or label.
+    /// Consumes the text before `after`, which is a suffix of the rest, and returns `true`. If
+    /// `is_word` is set and a name or label continues into `after`, consumes nothing and returns
+    /// `false`.
     #[inline(always)]
     fn step_to(&mut self, after: &'t [u8], is_word: bool) -> bool {
         self.rest = match after {
@@ -120,7 +130,7 @@ impl<'t> Scanner<'t> {
         true
     }
 
-    /// Consumes this keyword or punctuation mark.
+    /// Consumes `token`, a keyword or punctuation mark, if it comes next.
     #[inline(always)]
     pub(crate) fn eat(&mut self, token: &str) -> bool {
         let token = token.as_bytes();
@@ -132,7 +142,7 @@ impl<'t> Scanner<'t> {
     /// It leaves longer numbers, and those at the very end of the text, to [`token`](Self::token).
     #[inline(always)]
     pub(crate) fn eat_number(&mut self, prefix: &str, suffix: &str) -> Option<u32> {
-        // One check of bounds serves the digits and the spacing after them.
+        // A fixed-size window needs only one bounds check for the digits and the bytes after them.
         let window =
             self.rest.first_chunk::<16>().filter(|it| it.starts_with(prefix.as_bytes()))?;
         let mut value = 0u32;
@@ -149,7 +159,8 @@ impl<'t> Scanner<'t> {
         None
     }
 
-    /// The next token if it is a word in lower case, and otherwise nothing.
+    /// The next token if it is a word that starts with a lower-case letter, and otherwise an empty
+    /// slice.
     #[inline(always)]
     pub(crate) fn word(&self) -> &'t [u8] {
         if !self.first().is_ascii_lowercase() {
@@ -159,7 +170,7 @@ impl<'t> Scanner<'t> {
         if after.first() == Some(&b':') { b"" } else { word }
     }
 
-    /// Consumes a word that has a `meaning`.
+    /// Consumes the next word if `meaning` recognizes it, and returns what `meaning` gave.
     #[inline(always)]
     pub(crate) fn eat_keyword<T>(&mut self, meaning: impl Fn(&[u8]) -> Option<T>) -> Option<T> {
         let word = self.word();
@@ -232,7 +243,8 @@ impl<'t> Scanner<'t> {
         Scanner::new(text, 0).map(|token| &text[token.range()])
     }
 
-    /// Skips words, numbers and commas, up to a bracket, string or other token that may need a look.
+    /// Skips words, numbers and commas, up to a bracket, string or other token that the caller may
+    /// have to inspect.
     #[inline(always)]
     pub(crate) fn skip_plain(&mut self) {
         let is_mark = |byte: u8| b",:!|*".iter().fold(false, |is, &it| is | (it == byte));
@@ -248,7 +260,8 @@ impl<'t> Scanner<'t> {
         }
     }
 
-    /// Skips all that starts before `position`. Tells whether that lies outside strings and comments.
+    /// Skips every token that starts before `position`. Returns whether the scanner then stands at
+    /// `position`, which it does not if that lies inside a string or comment.
     pub(crate) fn reach(&mut self, position: u32) -> bool {
         while self.start() < position && !self.rest.is_empty() {
             let ahead = self.ahead((position - self.start()) as usize);
@@ -257,13 +270,16 @@ impl<'t> Scanner<'t> {
         self.start() == position
     }
 
-    /// Many comments before a distant token must not each cost a search for it.
-    fn ahead(&self, most: usize) -> &'t [u8] {
-        &self.rest[..self.rest.len().min(most).min(4096)]
+    /// The next bytes to search, at most `limit`. A search restarts after each comment, so the
+    /// window is also capped: otherwise many comments before a distant token would take quadratic
+    /// time.
+    fn ahead(&self, limit: usize) -> &'t [u8] {
+        &self.rest[..self.rest.len().min(limit).min(4096)]
     }
 
-    /// Skips up to `length` bytes that hold no quote, or else one token. It reads nothing but what could
-    /// hide a token: strings and comments.
+    /// Skips up to `length` bytes, which must contain no quote, and stops early where a comment may
+    /// hide their end. If that skips nothing, skips one token. It does not tokenize the bytes,
+    /// since only strings and comments can hide a token.
     fn skip(&mut self, length: usize) {
         let ahead = &self.rest[..memchr(b'/', &self.rest[..length]).unwrap_or(length)];
         let line = memrchr2(b'\n', b'\r', ahead).unwrap_or(0);
@@ -283,13 +299,14 @@ impl Iterator for Scanner<'_> {
     }
 }
 
-/// The kind and length of the number that `text` starts with, where a name would end at `end`.
+/// The kind and length of the number that `text` starts with. `end` is where the run of name bytes
+/// ends.
 fn numeral(text: &[u8], end: usize) -> (Kind, usize) {
     let sign = usize::from(!text[0].is_ascii_digit());
     let digits = text[sign..end].iter().take_while(|byte| byte.is_ascii_digit()).count();
     match (digits, &text[sign + digits..end]) {
         (1.., []) => (Kind::Integer, end),
-        // The `x` of `[4x i8]`.
+        // In `[4x i8]`, the `x` is not part of the number.
         (1.., b"x") if text.get(end) != Some(&b':') => (Kind::Integer, end - 1),
         (1.., [b'.', ..]) | (1, [b'x', ..]) if text.get(end) == Some(&b'+') => {
             (Kind::Float, end + 1 + run_length(&text[end + 1..], in_name))
