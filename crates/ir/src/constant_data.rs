@@ -1,22 +1,24 @@
 //! Tells whether a function reads constant data.
 //!
-//! Firmware runs some functions from RAM while flash cannot be read, and only its linker script may say
-//! which. A function that already loads from a constant is not one of them. So where there is doubt,
-//! the answer is that it reads none.
+//! Firmware runs some functions from RAM while flash cannot be read, and only its linker script may
+//! say which. Such a function must not be given new loads from constant data. A function that
+//! already loads from a constant is not one of them. So the safe answer in case of doubt is that a
+//! function reads no constant data.
 
 use rustc_hash::FxHashSet;
 
 use crate::symbol::Declaration;
 use crate::{Constant, Flags, Function, GlobalId, InstId, Module, Opcode, Operand, Value};
 
-/// How many values are followed back from the address of one load.
-const MOST_STEPS: usize = 32;
+/// The most values to visit when tracing the address of one load back to its symbols.
+const MAX_TRACED_VALUES: usize = 32;
 
 impl Module {
     /// Whether `function` loads from a `constant` that this module defines and that names no section.
     ///
-    /// To pass its address on is not to read it. Nor does a load count that is `volatile` or atomic, as
-    /// that of a device is, or that a back end drops because it is unreachable or unused.
+    /// Passing the constant's address on does not count. Nor does a `volatile` or atomic load,
+    /// which may access a device, or a load that a back end drops because it is unreachable or
+    /// unused.
     ///
     /// ```
     /// use consthoist_ir::Module;
@@ -42,8 +44,9 @@ impl Module {
         !reads.is_empty() && operands.any(|operand| reads.contains(&operand.value))
     }
 
-    /// Whether `function` names a constant that a back end may put among the entries of its constant
-    /// pools. An object file does not tell taking the address of that from loading a literal.
+    /// Whether `function` names a mergeable constant, which a back end may put in the same section
+    /// as its constant-pool entries. In an object file, taking the address of such a constant
+    /// cannot be told from loading a literal.
     pub fn names_mergeable_constant(&self, function: &Function) -> bool {
         // Strings that end in their only NUL are merged in sections of their own.
         let is_c_string = |symbol| {
@@ -65,7 +68,7 @@ impl Module {
             }
             seen.push(operand.value);
             match function.definition(operand.value) {
-                _ if seen.len() > MOST_STEPS => return false,
+                _ if seen.len() > MAX_TRACED_VALUES => return false,
                 Some((inst, definition)) => match (definition.opcode, function.operands(inst)) {
                     (Opcode::GetElementPtr | Opcode::BitCast, [start, ..]) => pending.push(start),
                     (Opcode::Select, [_, choices @ ..]) => pending.extend(choices),
@@ -73,7 +76,7 @@ impl Module {
                     _ => return false,
                 },
                 None if self
-                    .symbol_under(function, operand)
+                    .base_symbol(function, operand)
                     .is_some_and(|it| self.is_constant_data(it)) => {}
                 None => return false,
             }
@@ -82,7 +85,7 @@ impl Module {
     }
 
     /// The symbol that a constant address is an offset from.
-    fn symbol_under(&self, function: &Function, address: &Operand) -> Option<GlobalId> {
+    fn base_symbol(&self, function: &Function, address: &Operand) -> Option<GlobalId> {
         match address.value {
             Value::Global(symbol) => Some(symbol),
             Value::Const(id) => match function[id] {
@@ -102,7 +105,8 @@ impl Module {
             Declaration::Variable(it) => it.is_constant && it.initializer.is_some(),
             _ => self[symbol].is_unplaced_constant,
         };
-        // A loader writes to a constant that holds addresses.
+        // In position-independent code, a constant that holds addresses needs dynamic relocations,
+        // so it is not in the read-only section.
         let is_relocated =
             || self.is_position_independent && !self.symbols_in_initializer(symbol).is_empty();
         is_own_constant && !self[symbol].is_thread_local && !is_relocated()

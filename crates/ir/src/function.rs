@@ -15,13 +15,13 @@ use crate::{
 /// A function with a body. Index it with a [`BlockId`], [`InstId`] or [`ConstId`] of its own.
 #[derive(Clone, Debug)]
 pub struct Function {
-    /// Its symbol.
+    /// The function's symbol.
     pub symbol: GlobalId,
-    /// The type that it returns.
+    /// The return type.
     pub result: Type,
     /// The attributes that bear on optimization.
     pub attributes: Attributes,
-    /// From `define` to the closing brace.
+    /// The function's text, from `define` to the closing brace.
     pub span: Span,
     pub(crate) params: Vec<(Type, Name)>,
     pub(crate) blocks: Vec<Block>,
@@ -31,24 +31,30 @@ pub struct Function {
     pub(crate) order: Vec<InstId>,
     pub(crate) operands: Vec<Operand>,
     pub(crate) constants: Vec<Constant>,
+    /// The call instructions, in the order of their ids.
     pub(crate) calls: Vec<InstId>,
-    /// Where the text's attributes end, and what it has between its braces.
+    /// The position in the text where the header's attribute list ends.
     pub(crate) attributes_end: u32,
+    /// The text between the braces.
     pub(crate) body: Span,
     pub(crate) use_orders: Vec<UseOrder>,
-    /// The data and attribute groups that were made for it, and are printed before it.
+    /// The text of the data and attribute groups that edits made for this function. They are
+    /// printed before it.
     pub(crate) definitions: Vec<Span>,
-    /// The attribute group that it was given.
+    /// The number of the attribute group that an edit added to the header.
     pub(crate) added_group: Option<u64>,
-    /// Whether it is printed without its body.
+    /// Whether the function is printed with `unreachable` in place of its body.
     pub(crate) is_stub: bool,
-    /// What only built code needs in order to be printed, since parsed code has it in its text.
+    /// This field and the next three are needed only to print built code. Parsed code has the same
+    /// facts in its text.
     pub(crate) linkage: Linkage,
     pub(crate) fixed_arguments: BTreeMap<InstId, usize>,
     pub(crate) call_extensions: BTreeMap<InstId, Extensions>,
     pub(crate) member_indices: BTreeMap<InstId, u32>,
     pub(crate) edited: bool,
-    /// Behind a pointer, so that copies share them and the compiler knows that a `&Function` never changes.
+    /// The cached analyses. They are behind a pointer so that clones share them, and so that
+    /// `Function` itself has no interior mutability: the compiler may then assume that a
+    /// `&Function` never changes.
     pub(crate) analyses: Arc<(OnceLock<Cfg>, OnceLock<DomTree>)>,
 }
 
@@ -60,11 +66,11 @@ pub struct Attributes {
     pub for_size: bool,
     /// `minsize`.
     pub min_size: bool,
-    /// `gc "..."`: a garbage collector has to find its pointers.
+    /// `gc "..."`: a garbage collector has to find the function's pointers.
     pub has_collector: bool,
     /// `optnone`, `naked`, or a coroutine that is not yet split: the body must stay as it is.
     pub frozen: bool,
-    /// `strictfp`: each call in it must say so too.
+    /// `strictfp`: each call in the function must be marked `strictfp` too.
     pub is_strict_fp: bool,
     /// The value of `"target-cpu"`.
     pub cpu: Span,
@@ -96,22 +102,22 @@ impl Attributes {
 /// A basic block.
 #[derive(Clone, Debug)]
 pub struct Block {
-    /// Its label.
+    /// The block's label.
     pub name: Name,
-    /// Its part of the function's `order`.
+    /// The range of the function's `order` that holds this block's instructions.
     pub(crate) insts: Range<u32>,
     /// The number of the metadata node that holds its terminator's branch weights.
     pub(crate) profile: Option<u32>,
 }
 
-/// An instruction. Its operands are with [`Function::operands`].
+/// An instruction. [`Function::operands`] gives its operands.
 #[derive(Clone, Debug)]
 pub struct Inst {
-    /// What it does.
+    /// The operation.
     pub opcode: Opcode,
-    /// What it tests, if it is a comparison.
+    /// The predicate, if the instruction is a comparison.
     pub predicate: Option<Predicate>,
-    /// The keywords that qualify it.
+    /// The keywords that qualify the opcode, such as `nsw` or `inbounds`.
     pub flags: Flags,
     /// Whether debug information refers to its result.
     pub described: bool,
@@ -119,15 +125,15 @@ pub struct Inst {
     pub align: u32,
     /// The type of its result.
     pub ty: Type,
-    /// The type that a `getelementptr` steps over or an `alloca` makes room for.
+    /// The source element type of a `getelementptr`, or the allocated type of an `alloca`.
     pub element: Type,
-    /// The block that holds it.
+    /// The block that holds the instruction.
     pub block: BlockId,
     /// The name of its result.
     pub name: Name,
-    /// Its text, from the name to the last attachment.
+    /// The instruction's text, from the result name to the last metadata attachment.
     pub span: Span,
-    /// The node after `!dbg`.
+    /// The debug location: the text of the metadata node after `!dbg`.
     pub(crate) location: Span,
     pub(crate) operands: Range<u32>,
 }
@@ -180,7 +186,7 @@ impl Function {
         }
     }
 
-    /// Makes it an empty function, but keeps its buffers.
+    /// Empties the function, but keeps its buffers for reuse.
     pub(crate) fn reset(&mut self, symbol: GlobalId, result: Type) {
         (self.symbol, self.result, self.edited) = (symbol, result, false);
         self.analyses = Arc::default();
@@ -196,12 +202,12 @@ impl Function {
         (self.added_group, self.is_stub) = (None, false);
     }
 
-    /// Its control-flow graph, which is built once. No edit changes it.
+    /// The control-flow graph, which is built on first use. No edit changes it.
     pub fn cfg(&self) -> &Cfg {
         self.analyses.0.get_or_init(|| Cfg::of(self))
     }
 
-    /// Its dominator tree, which is built once.
+    /// The dominator tree, which is built on first use.
     pub fn dominators(&self) -> &DomTree {
         self.analyses.1.get_or_init(|| DomTree::new(self.cfg()))
     }
@@ -261,7 +267,8 @@ impl Function {
         })
     }
 
-    /// How many of its arguments the callee names, if `call` was built to a variadic function.
+    /// The number of fixed (non-variadic) arguments, if `call` is a built call to a variadic
+    /// function.
     pub fn fixed_arguments(&self, call: InstId) -> Option<usize> {
         self.fixed_arguments.get(&call).copied()
     }

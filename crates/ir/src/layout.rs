@@ -1,4 +1,4 @@
-//! Sizes and offsets of types.
+//! Computes the sizes of types, and the byte offsets that `getelementptr` instructions add.
 
 use crate::data_layout::DataLayout;
 use crate::types::Compound;
@@ -8,11 +8,11 @@ use crate::{Function, InstId, Lane, MAX_DEPTH, Module, Opcode, Type, TypeId, Val
 /// What one index of a `getelementptr` adds to the address.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Addend {
-    /// This many bytes.
+    /// A constant offset in bytes.
     Offset(i64),
-    /// A variable, times this many bytes.
+    /// A variable index, times a stride in bytes.
     Scaled(Value, u64),
-    /// Something that cannot be worked out.
+    /// An offset that cannot be computed, as when a type's layout is unknown.
     Unknown,
 }
 
@@ -31,8 +31,9 @@ pub(crate) struct Layouts {
     is_visited: Vec<bool>,
 }
 
-/// The module's own layouts, and those at the other end of what a back end may make of its data layout.
-/// Offsets grow with sizes and alignments, so where these two agree, all between them do.
+/// The type layouts under two data layouts: the module's own, and the most different one that a
+/// back end may still use for it. Offsets grow with sizes and alignments, so an offset on which
+/// these two agree is the same under every data layout between them.
 #[derive(Clone, Debug)]
 pub(crate) struct LayoutRange([Layouts; 2]);
 
@@ -65,13 +66,13 @@ impl Layouts {
             }
             Compound::Struct { fields, packed } => {
                 fields.iter().for_each(|&field| self.visit(compounds, field, depth + 1));
-                self.arrange(fields, *packed)
+                self.struct_layout(fields, *packed)
             }
             Compound::Opaque | Compound::Pointer => None,
         };
     }
 
-    fn arrange(&self, fields: &[Type], packed: bool) -> Option<Layout> {
+    fn struct_layout(&self, fields: &[Type], packed: bool) -> Option<Layout> {
         let align = if packed { 1 } else { self.rules.aggregate_align };
         let mut layout = Layout { size: 0, align, field_offsets: Vec::new() };
         for &field in fields {
@@ -115,7 +116,7 @@ impl Layouts {
         self.compounds.get(id.index())?.as_ref()
     }
 
-    /// The bytes from the start of `outer` to the member at `index`, and that member's type.
+    /// The type of the member of `outer` at `index`, and its offset from the start of `outer`.
     fn member(&self, compounds: &[Compound], outer: Type, index: Value) -> Option<(Type, Addend)> {
         let Type::Aggregate(id) = outer else { return None };
         match (compounds.get(id.index())?, index) {
@@ -129,6 +130,7 @@ impl Layouts {
         }
     }
 
+    /// The offset of element `index` in an array of `element`.
     fn stride(&self, element: Type, index: Value) -> Addend {
         match (index, self.size_and_align(element)) {
             (Value::Int(0), _) => Addend::Offset(0),
@@ -144,7 +146,8 @@ impl Layouts {
         function: &'a Function,
         gep: InstId,
     ) -> impl Iterator<Item = Addend> + 'a {
-        // The first index steps over whole elements, and each later one goes into the last.
+        // The first index steps over whole elements. Each later one selects a member of the type
+        // that the previous index led to.
         let (element, mut within) = (function[gep].element, None);
         function.operands(gep).iter().skip(1).map(move |index| {
             let member = match within {
@@ -177,8 +180,8 @@ impl Module {
         (own.rules.pointer_bits == other.rules.pointer_bits).then_some(own.rules.pointer_bits)
     }
 
-    /// The bytes from one value of this type to the next in an array, if that is known. Without a
-    /// `target datalayout`, pointers have 64 bits and each scalar is aligned to its size.
+    /// The allocation size of `ty` in bytes, which is its stride in an array, if that is known.
+    /// Without a `target datalayout`, pointers have 64 bits and each scalar is aligned to its size.
     pub fn size_of(&self, ty: Type) -> Option<u64> {
         self.layouts.0[0].size_and_align(ty).map(|(size, _)| size)
     }
@@ -196,8 +199,9 @@ impl Module {
     /// The bytes that `gep` adds to its pointer, if it is a scalar `getelementptr` in the default
     /// address space whose indices are all constant.
     ///
-    /// The answer is exact: types are laid out at both ends of what the module leaves open, and there is
-    /// none unless the two agree. So there is none past these members:
+    /// The answer is exact: types are laid out under the two extreme data layouts that the module
+    /// allows, and the result is `None` unless both agree. So it is `None` for an offset that
+    /// depends on the layout of:
     ///
     /// - without a `target datalayout`, a pointer, a vector or a scalar wider than 32 bits;
     /// - an `i128` that the layout does not list, which newer versions of LLVM align differently;
@@ -226,7 +230,8 @@ impl Module {
         let offset = match (inst.element, operands) {
             (Type::Int(8), [_, index]) => function.integer(index.value)? as i64,
             _ => {
-                // Doubts of opposite signs could cancel in the sums, so each addend must agree.
+                // Compare each addend and not only the sums, in which differences of opposite signs
+                // could cancel.
                 let others = other.addends(&self.compounds, function, gep);
                 self.addends(function, gep).zip(others).try_fold(0i64, |sum, pair| match pair {
                     (Addend::Offset(bytes), Addend::Offset(other)) if bytes == other => {

@@ -1,4 +1,4 @@
-//! Looks things up by name, without copying the name.
+//! A hash map whose keys are spans of the module's text, so that no name is copied.
 
 use std::hash::BuildHasher;
 
@@ -8,7 +8,8 @@ use rustc_hash::FxBuildHasher;
 use crate::Span;
 use crate::text::{Text, unquote};
 
-/// A map from names, without their sigils. `x` and `"x"` are one name, but `0` and `"0"` are two.
+/// A map whose keys are names without their sigils. As in LLVM, `x` and `"x"` are the same name,
+/// but `0` and `"0"` differ.
 #[derive(Clone, Debug)]
 pub(crate) struct NameMap<T>(HashTable<(u64, Span, T)>);
 
@@ -25,7 +26,7 @@ impl<T: Copy> NameMap<T> {
         found.map(|&(.., value)| value)
     }
 
-    /// Returns the value that the name had before.
+    /// Maps the name at `span` to `value`, and returns the name's previous value.
     pub(crate) fn insert(&mut self, text: &Text, span: Span, value: T) -> Option<T> {
         let (name, hash) = (text.get(span), hash(text.get(span)));
         if let Some((.., old)) = self.0.find_mut(hash, |it| is_same(text.get(it.1), name)) {
@@ -39,7 +40,8 @@ impl<T: Copy> NameMap<T> {
         self.0.retain(|&mut (.., value)| keep(value));
     }
 
-    /// Clearing takes time in proportion to the capacity, which one huge function must not set for all.
+    /// Empties the map and caps its capacity. Clearing takes time in proportion to the capacity, so
+    /// one huge function would otherwise slow down every later one.
     pub(crate) fn clear(&mut self) {
         self.0.clear();
         self.0.shrink_to(2048, |&(hash, ..)| hash);

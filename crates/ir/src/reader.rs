@@ -24,12 +24,12 @@ pub struct Reader {
     source: Bytes,
     module: Module,
     state: State,
-    /// The function that the module holds, in buffers that will serve the next.
-    lent: Option<FunctionId>,
+    /// The function that was read last. The next function will reuse its buffers.
+    current: Option<FunctionId>,
 }
 
 impl Reader {
-    /// Reads all that stands outside the bodies of functions.
+    /// Parses everything outside the bodies of functions.
     pub fn new(text: impl AsRef<[u8]> + Send + 'static) -> Result<Reader, Error> {
         let source = Bytes::from_owner(text);
         if source.len() > MAX_BYTES {
@@ -41,7 +41,7 @@ impl Reader {
         let mut module = Module { text: Text::new(source.clone()), ..Module::default() };
         let mut state = State::default();
         Parser::run(&source, &mut module, &mut state, Parser::outline)?;
-        Ok(Reader { source, module, state, lent: None })
+        Ok(Reader { source, module, state, current: None })
     }
 
     /// The module, with no function but the one that was read last.
@@ -49,23 +49,24 @@ impl Reader {
         &self.module
     }
 
-    /// Drops the last function with its edits, and reads the next. The text is known to be valid only
-    /// once this has returned `None`.
+    /// Drops the previous function with its edits, and reads the next one. The text is known to be
+    /// valid only once this method has returned `None`.
     pub fn next_function(&mut self) -> Result<Option<(&mut Module, FunctionId)>, Error> {
-        self.take_back();
+        self.recycle_current();
         let Reader { source, module, state, .. } = self;
         let Some(function) = Parser::run(source, module, state, Parser::next_function)? else {
             return Ok(None);
         };
         verify::function(module, &function).map_err(|error| error.located(source))?;
         module.lay_out();
-        let id = *self.lent.insert(FunctionId::new(module.functions.len()));
+        let id = *self.current.insert(FunctionId::new(module.functions.len()));
         module.functions.push(function);
         Ok(Some((module, id)))
     }
 
-    fn take_back(&mut self) {
-        if let Some(id) = self.lent.take().filter(|id| id.index() < self.module.functions.len()) {
+    fn recycle_current(&mut self) {
+        if let Some(id) = self.current.take().filter(|id| id.index() < self.module.functions.len())
+        {
             self.state.recycle(self.module.functions.remove(id.index()));
         }
     }
@@ -81,7 +82,7 @@ impl Module {
     pub fn parse(text: impl Into<Vec<u8>>) -> Result<Module, Error> {
         let mut reader = Reader::new(text.into())?;
         while let Some((module, id)) = reader.next_function()? {
-            // A copy has exactly the room that it needs.
+            // Keep a clone, which has no spare capacity. The reader reuses the original's buffers.
             module.functions.push(module[id].clone());
         }
         Ok(reader.module)
@@ -111,7 +112,7 @@ impl Module {
     }
 }
 
-/// A module's text with its edits, which is good only for printing.
+/// A module's text with its edits. It can be printed, but not analysed or edited further.
 #[derive(Clone, Debug)]
 pub struct EditedText(Module);
 
@@ -121,7 +122,7 @@ impl EditedText {
         self.0.source()
     }
 
-    /// The parts of the source that changed, in order, each with what stands in its place.
+    /// The spans of the source that changed, in order, each with its replacement text.
     pub fn edits(&self) -> impl Iterator<Item = (Span, &[u8])> {
         self.0.replacements.iter().map(|(&old, new)| (old, &**new))
     }

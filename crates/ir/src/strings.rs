@@ -1,4 +1,5 @@
-//! Constant strings, and their concatenation.
+//! Recognizes a module's constant strings, and concatenates them so that one base address serves
+//! several.
 
 use memchr::{memchr_iter, memrchr};
 
@@ -7,18 +8,19 @@ use crate::symbol::Declaration;
 use crate::text::{escape, unquote};
 use crate::{Editor, GlobalId, Module, Span};
 
-/// A `private unnamed_addr` array of constant bytes, which may therefore lie anywhere.
+/// A `private unnamed_addr` array of constant bytes. Its address is not significant, so it may be
+/// moved.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct StringData {
-    /// Its contents.
+    /// The string's contents.
     pub bytes: Vec<u8>,
-    /// Its alignment in bytes, if it states one, or else 1.
+    /// The stated alignment in bytes, or 1 if there is none.
     pub align: u64,
-    /// The whole of its definition.
+    /// The text of the whole definition.
     pub definition: Span,
-    /// How often the parsed text names it outside its definition. Comments, strings and debug records
-    /// do not count.
+    /// How often the parsed text names the string outside its definition. Comments, string literals
+    /// and debug records do not count.
     pub mentions: u32,
 }
 
@@ -29,13 +31,15 @@ pub(crate) struct Mentions {
     in_debug_records: u32,
 }
 
-/// The longest `zeroinitializer` that is spelled out, and the largest alignment that is padded to.
-const MOST_ZEROS: u64 = 4096;
+/// The longest `zeroinitializer` that counts as a string, and the largest alignment that a string
+/// may have. Concatenation writes out both the zeros and the padding.
+const MAX_ZERO_BYTES: u64 = 4096;
 
 impl Module {
-    /// What `symbol` holds, if it is a named `private unnamed_addr constant [N x i8]` that has no other
-    /// attribute than `align` and `!dbg`, or the alias that [`Editor::concatenate`] left of one. A module
-    /// that has built functions or variables has no strings, since their mentions are not counted.
+    /// The string that `symbol` holds, if it is a named `private unnamed_addr constant [N x i8]`
+    /// with no attributes but `align` and `!dbg`, or an alias that [`Editor::concatenate`] left in
+    /// place of one. Always `None` in a module with built functions or variables, since mentions in
+    /// those are not counted.
     ///
     /// ```
     /// use consthoist_ir::{GlobalId, Module};
@@ -56,11 +60,13 @@ impl Module {
         Some(StringData { bytes, align, definition, mentions: mentions() })
     }
 
-    /// The length of a private array of bytes of this `kind`, and the tokens after its type.
+    /// If `symbol` is a named `private unnamed_addr` array of bytes, returns its length and the
+    /// first tokens after its type. `kind` is `constant` or `alias`.
     fn byte_array(&self, symbol: GlobalId, kind: &str) -> Option<(u64, Vec<&[u8]>)> {
         let Declaration::Data(definition) = self[symbol].declaration else { return None };
         let mut tokens = Scanner::words(self.text(definition));
-        // Before LLVM 18, no number may go missing.
+        // A numbered symbol such as `@0` cannot be removed: before LLVM 18, numbering may have no
+        // gaps.
         let is_named = number(&tokens.next()?[1..]).is_none();
         let mut follow = |words: &[&str]| {
             words
@@ -76,7 +82,7 @@ impl Module {
         let (length, tokens) = self.byte_array(symbol, "constant")?;
         let (bytes, rest) = match &tokens[..] {
             [b"c", literal, rest @ ..] => (unquote(literal).into_owned(), rest),
-            [b"zeroinitializer", rest @ ..] if length <= MOST_ZEROS => {
+            [b"zeroinitializer", rest @ ..] if length <= MAX_ZERO_BYTES => {
                 (vec![0; length as usize], rest)
             }
             _ => return None,
@@ -86,7 +92,7 @@ impl Module {
             _ => (1, rest),
         };
         let is_plain = matches!(rest, [] | [b",", b"!dbg", _]) && bytes.len() as u64 == length;
-        (is_plain && (1..=MOST_ZEROS).contains(&align)).then_some((bytes, align))
+        (is_plain && (1..=MAX_ZERO_BYTES).contains(&align)).then_some((bytes, align))
     }
 
     fn aliased_bytes(&self, symbol: GlobalId) -> Option<(Vec<u8>, u64)> {
@@ -107,7 +113,8 @@ impl Module {
 
     fn count_mentions(&self) -> Vec<Mentions> {
         let (source, mut all) = (self.source(), vec![Mentions::default(); self.globals.len()]);
-        // Only private data is asked about, and the first byte of a name rules out nearly all else.
+        // Only the counts of private data are needed, and a name's first byte rules out nearly all
+        // other symbols without a lookup.
         let mut may_start = [false; 256];
         for global in self.globals.iter().filter(|it| it.is_private_data) {
             may_start
@@ -137,7 +144,7 @@ fn is_in_debug_record(text: &[u8]) -> bool {
     STARTS.iter().any(|start| line.starts_with(start.as_bytes())) && !line.contains(&b')')
 }
 
-/// `span` and the line end after it, if it is a whole line of `text`.
+/// Extends `span` over the line ending after it, if it covers a whole line of `text`.
 pub(crate) fn with_line(span: Span, text: &[u8]) -> Span {
     let starts_line = text[..span.start as usize].last().is_none_or(|&byte| byte == b'\n');
     match text[span.end as usize..] {
@@ -148,9 +155,10 @@ pub(crate) fn with_line(span: Span, text: &[u8]) -> Span {
 }
 
 impl Editor<'_> {
-    /// Lays [strings](Module::string) end to end in a new constant, and returns it with the offset of
-    /// each. It is printed before the function, and they no longer are, so the caller must replace
-    /// every use of them. One that a debug record names becomes an alias, which needs opaque pointers.
+    /// Concatenates [strings](Module::string) into a new constant, and returns that constant and
+    /// the offset of each string. The constant is printed before the function and the old
+    /// definitions are dropped, so the caller must replace every use of them. A string that a debug
+    /// record names becomes an alias into the new constant, which needs opaque pointers.
     ///
     /// # Panics
     ///

@@ -3,54 +3,58 @@
 use crate::text::{quote, unquote};
 use crate::{GlobalId, Module, Signature, Span, Variable};
 
-/// A symbol.
+/// A symbol: a function, global variable, alias or ifunc.
 #[derive(Clone, Debug)]
 pub struct Global {
-    /// Its name as the text spells it, without the `@`.
+    /// The name as the text spells it, without the `@`.
     pub name: Span,
-    /// Whether each thread has its own.
+    /// Whether the symbol is `thread_local`.
     pub is_thread_local: bool,
-    /// Whether its name starts with `llvm.`.
+    /// Whether the name starts with `llvm.`.
     pub(crate) is_intrinsic: bool,
-    /// Whether it is a variable that is `dso_local`, `internal` or `private`, so that no other object can
-    /// stand in for it.
+    /// Whether the symbol is a variable that is `dso_local`, `internal`, `private`, `hidden` or
+    /// `protected`, so that no other shared object can preempt it.
     pub is_local: bool,
-    /// Whether it is a parsed `global` with an initializer, and so writable data of this module.
+    /// Whether the symbol is a parsed `global` with an initializer, and so writable data of this
+    /// module.
     pub is_own_data: bool,
-    /// Whether it is a parsed `private` variable or alias.
+    /// Whether the symbol is a parsed `private` variable or alias.
     pub(crate) is_private_data: bool,
-    /// Whether it is a parsed `constant` with an initializer, and nothing that could choose its section.
+    /// Whether the symbol is a parsed `constant` with an initializer, and has no attribute that
+    /// could move it out of the default section.
     pub(crate) is_unplaced_constant: bool,
-    /// Whether it is a parsed `unnamed_addr constant`, which a linker may merge with an equal one.
+    /// Whether the symbol is a parsed `unnamed_addr constant`, which a linker may merge with an
+    /// equal one.
     pub(crate) is_mergeable: bool,
-    /// Whether it is to be printed with that word.
+    /// Whether the printer writes `dso_local` for this built symbol.
     pub(crate) is_dso_local: bool,
     pub(crate) declaration: Declaration,
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Declaration {
-    /// Only mentioned so far.
+    /// The symbol has been referred to, but not yet declared or defined.
     Missing,
     Function(Signature, Source),
     /// A parsed variable or alias, or data that an edit has added, with the text that defines it.
     Data(Span),
-    /// A variable that was built.
+    /// A variable that was made with the builder API.
     Variable(Box<Variable>),
 }
 
 /// Where a function comes from.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Source {
-    /// The text, which has this before its name.
+    /// The function was parsed. The span runs from its `define` or `declare` to its name.
     Parsed(Span),
-    /// Built code refers to it, and the printer declares it.
+    /// Built code refers to the function, and the printer writes a declaration for it.
     Declared,
+    /// The function was made with the builder API.
     Built,
 }
 
 impl Module {
-    /// Every symbol, in the order in which they were first met.
+    /// Every symbol, in order of first appearance.
     pub fn globals(&self) -> impl ExactSizeIterator<Item = (GlobalId, &Global)> {
         self.globals.iter().enumerate().map(|(index, global)| (GlobalId::new(index), global))
     }
@@ -60,12 +64,13 @@ impl Module {
         String::from_utf8_lossy(&unquote(self.text(self[symbol].name))).into_owned()
     }
 
-    /// The symbol whose name, without the `@`, can be spelled like this.
+    /// Looks up a symbol by its name as `.ll` text would spell it, quoted or not, without the `@`.
     pub fn symbol(&self, spelling: &[u8]) -> Option<GlobalId> {
         self.symbols.get(&self.text, spelling)
     }
 
-    /// The spelling of `wanted`, with a suffix if a symbol has that name.
+    /// An unused symbol name, quoted if necessary: `wanted`, with a numeric suffix if that is
+    /// taken.
     pub(crate) fn fresh_symbol_name(&self, wanted: &str) -> String {
         let (mut name, mut suffix) = (quote(wanted), 0);
         while self.symbol(name.as_bytes()).is_some() {

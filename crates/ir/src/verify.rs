@@ -1,4 +1,12 @@
-//! Checks that a function is well formed.
+//! Checks that a function is well formed: blocks end in terminators, phis match their predecessors,
+//! definitions dominate their uses, and types agree.
+//!
+//! The input is a parsed or built function, and the output is the first error found, if any:
+//!
+//! ```text
+//! %a = add i32 %b, 1    ; error: the definition of %b does not dominate this use
+//! %b = add i32 %x, 2
+//! ```
 
 use std::cell::OnceCell;
 
@@ -11,8 +19,12 @@ use crate::{
 
 #[inline(never)]
 pub(crate) fn function(module: &Module, function: &Function) -> Result<(), Error> {
-    let verifier =
-        Verifier { module, function, tree: function.dominators(), ways_in: &OnceCell::new() };
+    let verifier = Verifier {
+        module,
+        function,
+        tree: function.dominators(),
+        entering_edges: &OnceCell::new(),
+    };
     let mut edges = Vec::new();
     function.blocks().try_for_each(|block| verifier.block(block, &mut edges))
 }
@@ -21,13 +33,14 @@ struct Verifier<'a> {
     module: &'a Module,
     function: &'a Function,
     tree: &'a DomTree,
-    /// For each block, how many edges it can first be reached by.
-    ways_in: &'a OnceCell<Vec<usize>>,
+    /// For each block, the number of edges into it from reachable blocks that it does not dominate.
+    entering_edges: &'a OnceCell<Vec<usize>>,
 }
 
-/// The edges from one block to that of a phi, and the phi's entries for them.
+/// Counts the edges from one predecessor into a phi's block, and the phi's entries for that
+/// predecessor.
 #[derive(Clone, Copy, Default)]
-struct Edges {
+struct PhiEdges {
     count: usize,
     entries: usize,
     /// The index of the first such entry's value among the phi's operands.
@@ -39,7 +52,7 @@ impl Verifier<'_> {
         excerpt(self.module.name(name).as_bytes())
     }
 
-    fn block(&self, block: BlockId, edges: &mut Vec<Edges>) -> Result<(), Error> {
+    fn block(&self, block: BlockId, edges: &mut Vec<PhiEdges>) -> Result<(), Error> {
         let body = self.function.body(block);
         let Some(&terminator) =
             body.last().filter(|&&last| self.function[last].opcode.is_terminator())
@@ -63,9 +76,11 @@ impl Verifier<'_> {
             }
             types(inst, operands).map_err(|error| error.in_inst(id))?;
         }
-        self.signature(terminator).map_err(|error| error.in_inst(terminator))
+        self.terminator_types(terminator).map_err(|error| error.in_inst(terminator))
     }
 
+    /// Checks the position of a phi, exception pad or `musttail` call. `is_first` tells whether
+    /// only phis precede the instruction, and `rest` is what follows it in its block.
     #[cold]
     fn placement(&self, id: InstId, is_first: bool, rest: &[InstId]) -> Result<(), Error> {
         let inst = &self.function[id];
@@ -87,12 +102,13 @@ impl Verifier<'_> {
         Err(ErrorKind::Misplaced(fault).at(inst.span))
     }
 
-    /// Each case of a switch is another literal of the type that is tested.
+    /// Checks that the cases of a switch are distinct literals of the tested type.
     fn cases(&self, tested: &Operand, cases: &[Operand]) -> Result<(), Error> {
         let mut literals = Vec::with_capacity(cases.len() / 2);
         for case in cases.iter().step_by(2) {
-            agree(&tested.ty, &case.ty, &case.span)?;
-            // A literal of more than 128 bits has no value here.
+            require_type(&tested.ty, &case.ty, &case.span)?;
+            // The parser keeps no value for a literal that needs more than 128 bits, so it is not
+            // compared.
             let is_huge = matches!((case.ty, case.value), (Type::Int(129..), Value::Const(_)));
             match self.function.integer(case.value) {
                 Some(literal) => literals.push((literal, case.span)),
@@ -106,8 +122,8 @@ impl Verifier<'_> {
         })
     }
 
-    /// The types that `ret`, `br` and `switch` take.
-    fn signature(&self, inst: InstId) -> Result<(), Error> {
+    /// Checks the operand types of `ret`, `br` and `switch`.
+    fn terminator_types(&self, inst: InstId) -> Result<(), Error> {
         let (expected, found) = match (self.function[inst].opcode, self.function.operands(inst)) {
             (Opcode::Ret, operands) => {
                 (self.function.result, operands.first().map_or(Type::Void, |value| value.ty))
@@ -116,10 +132,11 @@ impl Verifier<'_> {
             (Opcode::Switch, [tested, _, cases @ ..]) => return self.cases(tested, cases),
             _ => return Ok(()),
         };
-        agree(&expected, &found, &self.function[inst].span)
+        require_type(&expected, &found, &self.function[inst].span)
     }
 
-    /// An operand that is read in `block`, by `user` or else at its end.
+    /// Checks the type and dominance of an operand that `user` reads in `block`. Without a `user`,
+    /// the operand is read at the end of `block`, as a phi's input is.
     #[inline(always)]
     fn operand(
         &self,
@@ -132,7 +149,7 @@ impl Verifier<'_> {
             if !self.is_available(id, inst, block, user) {
                 return Err(ErrorKind::NotDominated(self.name(inst.name)).at(operand.span));
             }
-            return agree(&operand.ty, &inst.ty, &operand.span);
+            return require_type(&operand.ty, &inst.ty, &operand.span);
         }
         let ty = match operand.value {
             Value::Param(index) => &self.function.params[index as usize].0,
@@ -141,9 +158,11 @@ impl Verifier<'_> {
             Value::Global(_) => &Type::Ptr,
             _ => return Ok(()),
         };
-        agree(&operand.ty, ty, &operand.span)
+        require_type(&operand.ty, ty, &operand.span)
     }
 
+    /// Whether `definition` dominates a use by `user` in `block`. Any use in an unreachable block
+    /// passes.
     #[inline(always)]
     fn is_available(
         &self,
@@ -154,37 +173,43 @@ impl Verifier<'_> {
     ) -> bool {
         let tree = self.tree;
         let dominates = if inst.block == block {
-            // Within a block, a value was made before its users, unless it is a phi.
+            // Ids follow the order in which instructions were made. Within a block, a definition
+            // must have been made before its users, unless it is a phi.
             user.is_none_or(|user| definition < user) || inst.opcode == Opcode::Phi
         } else {
             tree.dominates(inst.block, block)
-                && (inst.opcode != Opcode::Invoke || self.follows_return(inst.block, block))
+                && (inst.opcode != Opcode::Invoke || self.follows_normal_edge(inst.block, block))
         };
         dominates || !tree.is_reachable(block)
     }
 
-    /// Whether every path to `block` takes the normal edge of the `invoke` that ends `home`.
+    /// Whether every path to `block` takes the normal edge of the `invoke` that ends
+    /// `invoke_block`.
     #[cold]
-    fn follows_return(&self, home: BlockId, block: BlockId) -> bool {
+    fn follows_normal_edge(&self, invoke_block: BlockId, block: BlockId) -> bool {
         let tree = self.tree;
         let count = |block| {
-            let is_way_in =
+            let is_entering =
                 |&from: &BlockId| tree.is_reachable(from) && !tree.dominates(block, from);
-            self.function.cfg().predecessors(block).filter(is_way_in).count()
+            self.function.cfg().predecessors(block).filter(is_entering).count()
         };
-        let ways_in = self.ways_in.get_or_init(|| self.function.blocks().map(count).collect());
-        let normal = self.function.successors(home).next();
-        normal.is_some_and(|normal| tree.dominates(normal, block) && ways_in[normal.index()] == 1)
+        let entering_edges =
+            self.entering_edges.get_or_init(|| self.function.blocks().map(count).collect());
+        let normal = self.function.successors(invoke_block).next();
+        normal.is_some_and(|normal| {
+            tree.dominates(normal, block) && entering_edges[normal.index()] == 1
+        })
     }
 
-    /// A phi has one entry for each edge into its block, and one value for each predecessor.
-    /// `edges` is room to count in, by block, and is left as zeros.
+    /// Checks that a phi has one entry for each edge into its block, and one value for each
+    /// predecessor. `edges` is scratch space indexed by block, and is zero again after a successful
+    /// check.
     #[inline(never)]
-    fn phi(&self, phi: InstId, edges: &mut Vec<Edges>) -> Result<(), Error> {
+    fn phi(&self, phi: InstId, edges: &mut Vec<PhiEdges>) -> Result<(), Error> {
         let (inst, operands) = (&self.function[phi], self.function.operands(phi));
         let predecessors = || self.function.cfg().predecessors(inst.block);
         let name = |block: BlockId| self.name(self.function[block].name);
-        edges.resize(self.function.blocks.len(), Edges::default());
+        edges.resize(self.function.blocks.len(), PhiEdges::default());
         predecessors().for_each(|from| edges[from.index()].count += 1);
         for (index, entry) in operands.chunks_exact(2).enumerate() {
             let Value::Block(from) = entry[1].value else {
@@ -196,23 +221,24 @@ impl Verifier<'_> {
                 return Err(ErrorKind::PhiStranger(name(from)).at(inst.span));
             } else if edges.entries == 0 {
                 edges.first = 2 * index;
-                self.operand(&entry[0], from, self.unwinder(from, inst.block))?;
+                self.operand(&entry[0], from, self.unwinding_invoke(from, inst.block))?;
             } else if !self.is_same(operands[edges.first].value, entry[0].value) {
                 return Err(ErrorKind::PhiConflict(name(from)).at(entry[0].span));
             }
             edges.entries += 1;
         }
         predecessors().try_for_each(|from| match std::mem::take(&mut edges[from.index()]) {
-            Edges { count, entries, .. } if count == entries => Ok(()),
-            Edges { count, entries, .. } => {
+            PhiEdges { count, entries, .. } if count == entries => Ok(()),
+            PhiEdges { count, entries, .. } => {
                 Err(ErrorKind::PhiEntries { block: name(from), edges: count, entries }
                     .at(inst.span))
             }
         })
     }
 
-    /// The `invoke` that unwinds along this edge, and so has no result on it.
-    fn unwinder(&self, from: BlockId, to: BlockId) -> Option<InstId> {
+    /// The `invoke` whose unwind edge leads from `from` to `to`. Its result is not available on
+    /// that edge.
+    fn unwinding_invoke(&self, from: BlockId, to: BlockId) -> Option<InstId> {
         self.function.body(from).last().copied().filter(|&last| {
             self.function[last].opcode == Opcode::Invoke
                 && self.function.successors(from).next() != Some(to)
@@ -227,6 +253,7 @@ impl Verifier<'_> {
     }
 }
 
+/// Checks that an instruction's operand types suit its opcode, and that a cast is valid.
 #[inline(always)]
 fn types(&Inst { opcode, ty, span, .. }: &Inst, operands: &[Operand]) -> Result<(), Error> {
     match (operands, typing::misfit(opcode, operands)) {
@@ -243,9 +270,9 @@ fn types(&Inst { opcode, ty, span, .. }: &Inst, operands: &[Operand]) -> Result<
 }
 
 #[inline(always)]
-fn agree(expected: &Type, found: &Type, at: &Span) -> Result<(), Error> {
+fn require_type(expected: &Type, found: &Type, at: &Span) -> Result<(), Error> {
     #[cold]
-    fn look_closer(expected: &Type, found: &Type, at: &Span) -> Result<(), Error> {
+    fn slow_path(expected: &Type, found: &Type, at: &Span) -> Result<(), Error> {
         if expected.agrees_with(*found) {
             return Ok(());
         }
@@ -254,6 +281,6 @@ fn agree(expected: &Type, found: &Type, at: &Span) -> Result<(), Error> {
     match (expected, found) {
         (Type::Ptr, Type::Ptr) | (Type::Label, Type::Label) => Ok(()),
         (Type::Int(bits), Type::Int(other)) if bits == other => Ok(()),
-        _ => look_closer(expected, found, at),
+        _ => slow_path(expected, found, at),
     }
 }
