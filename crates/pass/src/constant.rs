@@ -7,48 +7,51 @@ use crate::Point;
 pub enum Constant {
     /// An integer, or an absolute address.
     Int {
-        /// Its width, from 1 to 128.
+        /// The width in bits, from 1 to 128.
         bits: u32,
-        /// Its value. Only the low `bits` bits count, and a plan gives them sign-extended.
+        /// The value. Only the low `bits` bits count, and a plan gives them sign-extended.
         value: i128,
     },
     /// An address relative to a symbol.
     Symbol {
         /// Any number that tells this symbol from others.
         id: usize,
-        /// The distance from it in bytes.
+        /// The offset from the symbol in bytes.
         offset: i64,
     },
-    /// A value of the function plus an offset: the address of a field, or what a case of a switch
-    /// compares with zero, which is the operand less the case.
+    /// An SSA value plus an offset. This is either the address of a field, or a switch case. A case
+    /// is expressed as the switch's operand minus the case value, which is zero when the case is
+    /// taken.
     ///
-    /// Give a use for every case of a switch. It is then to test its base instead, rotated right if the
-    /// derivation is `Lshr`, with each case changed to match.
+    /// Give a use for every case of a switch. If the cases are hoisted, the switch must test their
+    /// base instead of its operand, rotated right if the derivation is `Lshr`, with each case
+    /// changed to match.
     Relative {
         /// The pointer, or the operand of the switch.
         root: Variable,
-        /// What is added to it. The sum wraps.
+        /// The offset from the root. The sum wraps.
         offset: i64,
     },
-    /// The address of data that only this function uses, such as a string. Each has an address of its
-    /// own, unless a base serves it: those of one base are to be laid end to end.
+    /// The address of data that only this function uses, such as a string. Each such item has an
+    /// address of its own, unless a base serves it: the items of one base must be concatenated.
     Private {
-        /// Where it would start if all were laid end to end.
+        /// The item's offset if all the function's private data were concatenated.
         offset: i64,
     },
     /// A `float` or `double`. Its only base is the [`Table`](Constant::Table).
     Float {
-        /// Its width: 32 or 64.
+        /// The width in bits: 32 or 64.
         bits: u32,
-        /// Its bits.
+        /// The bit pattern.
         value: u64,
     },
-    /// The address of the function's one table. That holds each [`Float`](Constant::Float) that such a
-    /// base serves, in any order, and the use loads it from there.
+    /// The address of the function's single table of floating-point constants. The table holds, in
+    /// any order, each [`Float`](Constant::Float) that such a base serves, and each use loads its
+    /// value from there.
     Table,
 }
 
-/// A value of the function that constants are added to.
+/// An SSA value that is the root of [`Constant::Relative`] constants.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Variable {
     id: u32,
@@ -57,24 +60,25 @@ pub struct Variable {
 }
 
 impl Variable {
-    /// `id` is any number that tells it from others. It has from 1 to 64 `bits`, and exists wherever
-    /// the point `since` dominates, which must include its uses.
+    /// `id` is any number that distinguishes the variable from others, and `bits` is its width,
+    /// from 1 to 64. The variable is available at every point that `since` dominates, which must
+    /// include all of its uses.
     pub fn new(id: u32, bits: u32, since: Point) -> Variable {
         let since = [since.block, since.step].map(|index| index.try_into().unwrap_or(u32::MAX));
         Variable { id, bits: bits.clamp(1, 64), since }
     }
 
-    /// The number that it was given.
+    /// The `id` that was given to [`new`](Self::new).
     pub fn id(self) -> u32 {
         self.id
     }
 
-    /// Its width.
+    /// The width in bits.
     pub fn bits(self) -> u32 {
         self.bits
     }
 
-    /// The first point at which it exists.
+    /// The first point at which the variable is available.
     pub fn since(self) -> Point {
         Point { block: self.since[0] as usize, step: self.since[1] as usize }
     }

@@ -1,4 +1,5 @@
-//! The planner's output.
+//! The planner's output: which constants to materialize where, and how each use is derived from
+//! one.
 
 use std::fmt;
 
@@ -6,41 +7,43 @@ use consthoist_target::{Cost, Derivation};
 
 use crate::{Constant, Point};
 
-/// What to do about a [`Problem`](crate::Problem).
+/// The hoisting decisions for a [`Problem`](crate::Problem).
 ///
-/// To apply it, build each base in a register at its point, and then replace each hoisted use by
-/// the value that its derivation computes from its base.
+/// To apply a plan, materialize each base in a register at its point. Then replace each hoisted use
+/// by the value that its derivation computes from its base.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Plan {
-    /// The constants to build. Each has at least one use, and dominates all that it has.
+    /// The constants to materialize. Each base has at least one use, and dominates all of its uses.
     pub bases: Vec<Base>,
-    /// One for each of the problem's uses, in their order.
+    /// One decision for each of the problem's uses, in the same order.
     pub decisions: Vec<Decision>,
     /// For each use, what its literal costs beyond a register operand when nothing is shared.
     pub costs: Vec<Cost>,
-    /// For each use that is left for [`Reason::NoGain`], what its best base fell short by.
+    /// For each use that stays a literal for [`Reason::NoGain`], the figures that explain why.
     pub shortfalls: Vec<Option<Shortfall>>,
 }
 
-/// The figures behind a [`Reason::NoGain`]. It displays as a few words.
+/// The figures behind a [`Reason::NoGain`]. `Display` gives a short phrase.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Shortfall {
-    /// The base itself would not pay.
+    /// The best base for the use would not be profitable.
     Base {
-        /// What all the uses that it could serve would save.
+        /// The bytes saved at all the uses that the base could serve.
         bytes_saved: f64,
-        /// What building it and keeping it in a register would take.
+        /// The bytes needed to materialize the base and keep it in a register.
         bytes_added: f64,
-        /// The instructions that it would add to each call of the function, less those that it would save.
+        /// The net number of executed instructions that the base would add per call of the
+        /// function.
         instructions_added: f64,
     },
-    /// The base would pay, but all bases together save too little to change the function for.
+    /// The base would be profitable, but all bases together save too little to justify changing the
+    /// function.
     Plan {
-        /// What they would save.
+        /// The bytes that all bases together would save.
         bytes_saved: f64,
-        /// What they have to exceed. See [`Tuning::margin`](crate::Tuning::margin).
+        /// The bytes that the saving has to exceed. See [`Tuning::margin`](crate::Tuning::margin).
         margin: f64,
     },
     /// The screen skips the function, since its quick estimate finds too little to save.
@@ -53,7 +56,7 @@ pub enum Shortfall {
     },
 }
 
-/// Reads `saves 6 B, costs 8 B`.
+/// Formats as, for example, `saves 6 B, costs 8 B`.
 impl fmt::Display for Shortfall {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let round = |number: f64| (number * 10.0).round() / 10.0 + 0.0;
@@ -84,19 +87,19 @@ impl fmt::Display for Shortfall {
     }
 }
 
-/// A constant that is built once and kept in a register.
+/// A constant that is materialized once and kept in a register.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Base {
-    /// Its value, which no use need have.
+    /// The base's value, which may differ from that of every use.
     pub constant: Constant,
-    /// Where to build it.
+    /// Where to materialize the base.
     pub at: Point,
-    /// How to keep the back end from folding it into its uses again.
+    /// How to keep the back end from folding the base into its uses again.
     pub barrier: Barrier,
-    /// The bytes that it is predicted to save. Negative where size is traded for speed.
+    /// The predicted saving in bytes. Negative where size is traded for speed.
     pub bytes_saved: f64,
-    /// The instructions that it is predicted to save for each call of the function.
+    /// The predicted saving in executed instructions per call of the function.
     pub instructions_saved: f64,
 }
 
@@ -104,35 +107,37 @@ pub struct Base {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Barrier {
-    /// It is an instruction of its own. In text, a constant passes through a `bitcast` that changes nothing.
+    /// The base is an instruction of its own. In `.ll` text, the constant passes through a no-op
+    /// `bitcast`.
     Plain,
-    /// It passes through empty inline assembly, in a register of the class with this constraint. Only
-    /// [`Backend::Llc`](crate::Backend::Llc) needs this.
+    /// The base passes through empty inline assembly, with this register constraint. Only
+    /// [`Backend::Llc`](crate::Backend::Llc) needs this barrier.
     Assembly(&'static str),
 }
 
 /// What becomes of one use.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Decision {
-    /// It is computed from a base.
+    /// The use's value is computed from a base.
     Hoisted {
         /// The index of the base.
         base: usize,
-        /// How. An address's [`Derivation::Add`] is meant for its addressing mode.
+        /// How the value is computed from the base. For an address, a [`Derivation::Add`] is meant
+        /// to be folded into the addressing mode.
         ///
         /// The cases of a switch all get one decision. The switch then tests the base, rotated right
         /// if this is [`Derivation::Lshr`], and each case is changed to match.
         derivation: Derivation,
-        /// Where to compute it, for all uses that agree in all three fields. Computing it at the
-        /// use instead is always correct.
+        /// Where to compute the value. Uses that agree in all three fields share one computation.
+        /// Computing the value at the use instead is always correct.
         at: Point,
     },
-    /// It stays a literal.
+    /// The use stays a literal.
     Left(Reason),
 }
 
 impl Decision {
-    /// The index of the base, if it has one.
+    /// The index of the base, if the use is hoisted.
     pub fn base(self) -> Option<usize> {
         if let Decision::Hoisted { base, .. } = self { Some(base) } else { None }
     }
@@ -142,17 +147,17 @@ impl Decision {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Reason {
-    /// Its instruction copes with it at little or no cost.
+    /// The instruction can take the literal at little or no cost.
     CheapInPlace,
-    /// Its instruction, block or function does not allow a variable there.
+    /// The instruction, block or function does not allow a variable in place of the literal.
     MustStayLiteral,
-    /// The back end builds it once for several uses, or outside its loop, unaided.
+    /// The back end already materializes the constant once for several uses, or outside its loop.
     AlreadyShared,
-    /// Sharing it would carry a register across a call.
+    /// Sharing the constant would keep a register live across a call.
     CallInTheWay,
-    /// Sharing it would carry a register through code that has none to spare.
+    /// Sharing the constant would keep a register live through code that has none to spare.
     NoRegister,
-    /// No other use is near enough in value and place for a base to pay.
+    /// No other use is near enough in value and place for a base to be profitable.
     NoGain,
     /// The function has been through this pass, or LLVM's, before.
     AlreadyHoisted,
@@ -186,7 +191,7 @@ impl Plan {
         self.retain(|base| is_used[base]);
     }
 
-    /// Keeps the bases that `keep` accepts by index. The uses of the others stay literals.
+    /// Keeps the bases whose indices `keep` accepts. The uses of the other bases stay literals.
     pub fn retain(&mut self, mut keep: impl FnMut(usize) -> bool) {
         let mut new_indices = Vec::with_capacity(self.bases.len());
         for (index, base) in std::mem::take(&mut self.bases).into_iter().enumerate() {

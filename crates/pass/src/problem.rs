@@ -8,10 +8,10 @@ use consthoist_target::Role;
 
 use crate::{Constant, Point};
 
-/// One function, with no instructions in it.
+/// An IR-independent description of one function, with only the facts that the planner needs.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Problem {
-    /// The blocks. The first is the entry. The uses of an unreachable one stay as they are.
+    /// The blocks. The first is the entry. Uses in an unreachable block stay literals.
     pub blocks: Vec<Block>,
     /// The constant operands. Cheap ones may be left out.
     pub uses: Vec<Use>,
@@ -20,46 +20,52 @@ pub struct Problem {
 /// A basic block.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Block {
-    /// The indices of all blocks that it may branch to, exception handlers included. A missing edge can
-    /// put a base where it does not reach its use. Critical and repeated edges are fine, and none is split.
+    /// The indices of all successor blocks, exception handlers included. If an edge is missing, a
+    /// base may be placed where it does not dominate its use. Critical and repeated edges are
+    /// allowed, and no edge is split.
     pub successors: Vec<usize>,
-    /// One for each instruction. The last stands for the terminator.
+    /// One step for each instruction. The last stands for the terminator.
     ///
     /// Code may be inserted before any step, so leave out phis and whatever else must start its block.
     /// Instructions that must stay together, such as a comparison and the branch on its flags, are one step.
     pub steps: Vec<Step>,
-    /// How often it runs for each call of the function. By default this is estimated from the loops.
+    /// The block frequency: how often the block executes per call of the function. By default this
+    /// is estimated from the loops.
     pub frequency: Option<f64>,
-    /// Whether nothing may be inserted into it. Its uses then stay as they are.
+    /// Whether no code may be inserted into the block. Its uses then stay literals.
     pub sealed: bool,
 }
 
-/// What one instruction does to the registers.
+/// One instruction, reduced to its register pressure and whether it is a call.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Step {
-    /// The general-purpose registers that the function's own values take just before it, or across it
-    /// if it is a call. The constants of [`Problem::uses`] do not count. With 0, all registers seem free
-    /// and you may have to spill. [`Liveness`](crate::Liveness) works it out.
+    /// The register pressure: how many general-purpose registers hold live values just before the
+    /// instruction, or across it if it is a call. The constants of [`Problem::uses`] do not count.
+    /// If this is left at 0, all registers seem free and the plan may cause spills.
+    /// [`Liveness`](crate::Liveness) computes it.
     pub live: u32,
-    /// Whether only callee-saved registers survive it, as they do a call, if only of a run-time library.
+    /// Whether only callee-saved registers survive the instruction. Set this for every call,
+    /// including an operation that is lowered to a call of a run-time library.
     pub is_call: bool,
 }
 
 /// A constant operand. Each operand is a use of its own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Use {
-    /// Where it is needed. For a phi's input or a block argument, that is at the terminator of the
-    /// block that it comes from.
+    /// Where the constant is needed. For a phi's input or a block argument, that is at the
+    /// terminator of the predecessor block.
     pub at: Point,
-    /// Its value.
+    /// The operand's value.
     pub constant: Constant,
-    /// What it is to its instruction, which decides what the literal costs. `None` if it must stay a
-    /// literal, as a divisor that becomes a factor must. Any other may become a register.
+    /// How the instruction uses the operand, which decides what the literal costs. `None` if the
+    /// operand must stay a literal, such as a divisor that the back end turns into a
+    /// multiplication. Any other operand may be replaced by a register.
     pub role: Option<Role>,
 }
 
 impl Use {
-    /// The use's role, if a base may serve it. A case can move only together with its switch's operand.
+    /// The use's role, if a base may serve it. A switch case can be rebased only together with the
+    /// switch's operand, so its constant must be relative to that operand.
     pub(crate) fn movable_role(&self) -> Option<Role> {
         self.role.filter(|&role| {
             role != Role::Case || matches!(self.constant, Constant::Relative { .. })
@@ -67,7 +73,7 @@ impl Use {
     }
 }
 
-/// Why a [`Problem`] describes no function. Each variant holds the index of the block or use at fault.
+/// Why a [`Problem`] is malformed. A variant holds the index of the block, use or value at fault.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 #[expect(missing_docs, reason = "the messages say it")]

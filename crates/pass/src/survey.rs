@@ -1,4 +1,4 @@
-//! What the pass has found and planned in one function.
+//! The pass's analysis and plan for one function, which can be inspected before they are applied.
 
 use consthoist_ir::{FunctionId, Module, Opcode, Operand, Value};
 
@@ -12,19 +12,21 @@ use crate::{Plan, Problem, Settings, Site, Summary};
 pub struct Survey {
     /// The function.
     pub function: FunctionId,
-    /// The back end and goal that it was planned for.
+    /// The back end and goal that the function was planned for.
     pub settings: Settings,
-    /// Its constants. Blocks and steps have the indices of its blocks and their instructions.
+    /// The planner's input. Its blocks and steps have the same indices as the function's blocks and
+    /// the instructions in each.
     pub problem: Problem,
-    /// The operand that each use stands for.
+    /// For each of the problem's uses, the operand of the function that it stands for.
     pub sites: Vec<Site>,
-    /// What to do.
+    /// The planner's output.
     pub plan: Plan,
 }
 
 impl Survey {
-    /// The operand that names what the constant at `site` is relative to, in the module that was
-    /// surveyed: a pointer, a symbol, or what a switch tests. A literal is its own.
+    /// The root of the constant at `site`, as an operand in the surveyed module: the pointer or
+    /// symbol that it is an offset from, or the value that a switch tests. A literal is its own
+    /// root.
     pub fn root(&self, module: &Module, site: Site) -> Operand {
         let function = &module[self.function];
         let operands = function.operands(site.inst);
@@ -34,8 +36,8 @@ impl Survey {
         }
     }
 
-    /// As [`apply`](Self::apply), but tells which value holds each base. One whose strings have all
-    /// gone to other bases has none.
+    /// Like [`apply`](Self::apply), but returns the value that holds each base. A base has no value
+    /// if all of its strings have gone to other bases.
     pub fn build(&self, module: &mut Module) -> Vec<Option<Value>> {
         let Survey { function, problem, sites, plan, .. } = self;
         if plan.bases.is_empty()
@@ -49,8 +51,9 @@ impl Survey {
 
     /// Carries out the plan on the module that was surveyed, or on a copy of it.
     ///
-    /// You may edit the plan first. One that then fails [`Plan::check`] changes nothing. The other
-    /// fields describe the function, and are trusted as the ids of an [`Editor`](consthoist_ir::Editor) are.
+    /// You may edit the plan first. A plan that then fails [`Plan::check`] changes nothing. The
+    /// other fields describe the function and are not checked, just as the ids given to an
+    /// [`Editor`](consthoist_ir::Editor) are not.
     pub fn apply(&self, module: &mut Module) -> Summary {
         if self.build(module).is_empty() { Summary::default() } else { Summary::of(&self.plan) }
     }

@@ -1,4 +1,5 @@
-//! Finds each function's target.
+//! Finds each function's target: the one that the options name, or else the one for the module's
+//! triple and the function's CPU and features.
 
 use consthoist_ir::{Attributes, Function, Module, Span};
 use consthoist_target::{Mode, Target, for_triple};
@@ -6,8 +7,9 @@ use consthoist_target::{Mode, Target, for_triple};
 use crate::{Error, Options};
 
 pub(crate) struct Targets<'a> {
+    /// The target that the options name, which overrides the module's.
     chosen: Option<&'a dyn Target>,
-    /// The last that was looked up. Most modules have one.
+    /// The most recent lookup. One entry is enough, since most modules have a single target.
     last: Option<Lookup>,
 }
 
@@ -15,7 +17,7 @@ struct Lookup {
     /// A function's `target-cpu` and `target-features`.
     settings: [Span; 2],
     mode: Mode,
-    /// `None` for the chosen one.
+    /// `None` if the `chosen` target is used as it is.
     target: Option<Box<dyn Target>>,
 }
 
@@ -31,7 +33,7 @@ impl<'a> Targets<'a> {
         Targets { chosen: options.target, last: None }
     }
 
-    /// Whether `function` has the target that was last asked for.
+    /// Whether the most recent lookup also applies to `function`.
     pub(crate) fn is_unchanged(&self, module: &Module, function: &Function) -> bool {
         let Attributes { cpu, features, .. } = function.attributes;
         let texts = |spans: [Span; 2]| spans.map(|span| module.text(span));

@@ -1,6 +1,13 @@
-//! Proves that a [`Plan`] can be applied to its [`Problem`] and gives each use its own value.
+//! Proves that a [`Plan`] can be applied to its [`Problem`], and that every use keeps its value.
 //!
-//! It shares nothing with the planner but the dominator tree.
+//! The input is the problem and the plan, and the output is the first violation found, if any:
+//!
+//! ```text
+//! base 0x12340, use 0x12348 derived by Add(8)    ->    Ok, if the base dominates the use
+//! base 0x12340, use 0x12348 derived by Add(4)    ->    PlanError::WrongValue
+//! ```
+//!
+//! To be an independent check, this module shares no code with the planner but the dominator tree.
 
 use std::collections::BTreeMap;
 
@@ -48,7 +55,7 @@ impl Plan {
         problem.validate()?;
         let require = |holds: bool, error| if holds { Ok(()) } else { Err(error) };
         let tree = DomTree::new(&problem.cfg());
-        let is_open = |at: Point| problem.contains(at) && !problem.blocks[at.block].sealed;
+        let can_insert_at = |at: Point| problem.contains(at) && !problem.blocks[at.block].sealed;
         let dominates = |above: Point, below: Point| match above.block == below.block {
             true => above.step <= below.step,
             false => tree.dominates(BlockId::new(above.block), BlockId::new(below.block)),
@@ -56,7 +63,7 @@ impl Plan {
 
         require(self.decisions.len() == problem.uses.len(), PlanError::WrongLength)?;
         for (index, base) in self.bases.iter().enumerate() {
-            require(is_open(base.at), PlanError::MisplacedBase(index))?;
+            require(can_insert_at(base.at), PlanError::MisplacedBase(index))?;
             if let Constant::Relative { root, .. } = base.constant {
                 let exists = problem.contains(root.since()) && dominates(root.since(), base.at);
                 require(exists, PlanError::EarlyBase(index))?;
@@ -70,12 +77,12 @@ impl Plan {
             let is_case = item.role == Some(Role::Case);
             let is_movable = item.role.is_some() && (!is_case || variable(item.constant).is_some());
             require(is_movable, PlanError::MustStayLiteral(index))?;
-            require(is_open(at), PlanError::MisplacedUse(index))?;
+            require(can_insert_at(at), PlanError::MisplacedUse(index))?;
             require(
                 dominates(base.at, at) && dominates(at, item.at),
                 PlanError::NotDominated(index),
             )?;
-            let is_right = if is_case { keeps_cases_apart } else { gives };
+            let is_right = if is_case { keeps_cases_distinct } else { derives };
             require(
                 is_right(base.constant, derivation, item.constant),
                 PlanError::WrongValue(index),
@@ -88,7 +95,8 @@ impl Plan {
             .map_or(Ok(()), |base| Err(PlanError::UnusedBase(base)))
     }
 
-    /// A switch has one operand, so all its cases must get it in the same way.
+    /// Checks that all cases of a switch are hoisted alike or not at all, since the switch has only
+    /// one operand.
     fn check_switches(&self, problem: &Problem) -> Result<(), PlanError> {
         let mut operands = BTreeMap::new();
         for (index, (item, decision)) in problem.uses.iter().zip(&self.decisions).enumerate() {
@@ -107,8 +115,9 @@ fn variable(constant: Constant) -> Option<Variable> {
     if let Constant::Relative { root, .. } = constant { Some(root) } else { None }
 }
 
-/// Adding to a switch's operand and rotating it maps distinct values to distinct values.
-fn keeps_cases_apart(base: Constant, derivation: Derivation, case: Constant) -> bool {
+/// Whether a switch can test `base` in place of its operand. Adding an offset to the operand and
+/// rotating the sum maps distinct values to distinct values, so the cases stay distinct.
+fn keeps_cases_distinct(base: Constant, derivation: Derivation, case: Constant) -> bool {
     let Some(root) = variable(base).filter(|&root| variable(case) == Some(root)) else {
         return false;
     };
@@ -116,7 +125,7 @@ fn keeps_cases_apart(base: Constant, derivation: Derivation, case: Constant) -> 
 }
 
 /// Whether `derivation` computes `wanted` from `base`.
-fn gives(base: Constant, derivation: Derivation, wanted: Constant) -> bool {
+fn derives(base: Constant, derivation: Derivation, wanted: Constant) -> bool {
     let result = match (base, derivation) {
         (Constant::Table, Derivation::Same) => return matches!(wanted, Constant::Float { .. }),
         (Constant::Float { .. }, _) => return false,
@@ -147,7 +156,8 @@ fn gives(base: Constant, derivation: Derivation, wanted: Constant) -> bool {
     wrapped(result) == wrapped(wanted)
 }
 
-/// Without the bits that its width has no room for.
+/// `constant` with its value truncated to its width and sign-extended, so that equal values compare
+/// equal.
 fn wrapped(constant: Constant) -> Constant {
     match constant {
         Constant::Int { bits, value } => Constant::int(value, bits),

@@ -1,4 +1,4 @@
-//! Puts a [`Plan`] into words.
+//! Formats a [`Plan`] as readable text.
 
 use std::fmt::Write;
 
@@ -7,9 +7,11 @@ use consthoist_target::{Derivation, Role};
 use crate::{Constant, Decision, Plan, Problem};
 
 impl Plan {
-    /// A few lines for each base, with the uses that it serves, and one for each use that is left.
+    /// Lists each base with the uses that it serves, and then each use that stays a literal, with
+    /// the reason.
     ///
-    /// The words are for people, and may change. Blocks, steps and uses have their indices in `problem`.
+    /// The text is meant for people, and its format may change. Blocks, steps and uses are
+    /// identified by their indices in `problem`.
     pub fn explain(&self, problem: &Problem) -> String {
         let mut served = vec![String::new(); self.bases.len()];
         let mut left = String::new();

@@ -6,11 +6,12 @@ use rustc_hash::FxHashMap;
 
 use crate::{Point, Problem, ProblemError};
 
-/// Where a function's own values are defined and read, from which each [`Step::live`](crate::Step::live) follows.
+/// Records where a function's SSA values are defined and read, and computes each
+/// [`Step::live`](crate::Step::live) from their live ranges.
 ///
-/// A value is any number of your choice, and is defined once, as in SSA. Leave out the definitions
-/// of those that take no general-purpose register, and of the constants that are the problem's uses:
-/// a read of such a value counts for nothing. The order of the calls does not matter.
+/// A value is identified by any number of your choice, and is defined once. Do not define values
+/// that take no general-purpose register, nor the constants that are the problem's uses: a read of
+/// a value without a definition is ignored. Definitions and reads may be recorded in any order.
 ///
 /// ```
 /// use consthoist::{Block, Liveness, Point, Problem, Step};
@@ -49,30 +50,32 @@ struct Definition {
 }
 
 impl Liveness {
-    /// An empty one, with room for a typical function of so many `steps`.
+    /// An empty `Liveness`, with capacity for a typical function of `steps` instructions.
     pub fn with_capacity(steps: usize) -> Liveness {
         Liveness { definitions: Vec::with_capacity(steps), reads: Vec::with_capacity(2 * steps) }
     }
 
-    /// `value` is a phi or a parameter of `block`, and fills so many `registers`. The function's
-    /// own parameters are those of block 0.
+    /// Records that `value` is a phi or a parameter of `block`, and occupies `registers` registers.
+    /// The function's own parameters are those of block 0.
     pub fn parameter(&mut self, value: usize, block: usize, registers: u8) {
         let at = Point { block, step: 0 };
         self.definitions.push(Definition { value, at, is_parameter: true, registers });
     }
 
-    /// `value` is a result of the instruction `at`, and fills so many `registers`.
+    /// Records that `value` is a result of the instruction `at`, and occupies `registers`
+    /// registers.
     pub fn define(&mut self, value: usize, at: Point, registers: u8) {
         self.definitions.push(Definition { value, at, is_parameter: false, registers });
     }
 
-    /// The instruction `at` reads `value`. A phi's input or a block argument is read by the
-    /// terminator of the block that it comes from.
+    /// Records that the instruction `at` reads `value`. A phi's input or a block argument is read
+    /// by the terminator of the predecessor block.
     pub fn read(&mut self, value: usize, at: Point) {
         self.reads.push((at, value));
     }
 
-    /// Sets the `live` of every step. The problem must have its edges and its calls already.
+    /// Sets `live` in every step. The problem's `successors` and `is_call` fields must already be
+    /// set.
     pub fn fill(mut self, problem: &mut Problem) -> Result<(), ProblemError> {
         problem.validate()?;
         self.reads.sort_by_key(|&(at, _)| at);
@@ -108,7 +111,8 @@ impl Liveness {
         Ok(())
     }
 
-    /// Maps each value to the index of its one definition, once all points are known to exist.
+    /// Checks that all recorded points exist, and maps each value to the index of its only
+    /// definition.
     fn number_values(&self, problem: &Problem) -> Result<FxHashMap<usize, usize>, ProblemError> {
         let definitions = self.definitions.iter().map(|it| (it.at, it.value));
         let mut mentions = definitions.chain(self.reads.iter().copied());
