@@ -13,7 +13,8 @@ use crate::translate::{Translator, lower};
 const BIT: llvm::Type = llvm::Type::Int(1);
 
 impl Translator<'_> {
-    /// Returns the instruction's result, if it has one.
+    /// Translates one instruction. Returns `None` if it is unsupported, and `Some(None)` if it has
+    /// no result.
     pub(crate) fn instruction(&mut self, id: InstId) -> Option<Option<Value>> {
         let (inst, operands) = (&self.function[id], self.function.operands(id));
         match (inst.opcode, operands) {
@@ -137,7 +138,8 @@ impl Translator<'_> {
         Some(())
     }
 
-    /// A switch passes no arguments, so each destination is reached through a block that does.
+    /// Translates a switch. Cranelift's `Switch` cannot pass block arguments, so each destination
+    /// is reached through a relay block that passes them.
     fn switch(
         &mut self,
         from: BlockId,
@@ -188,7 +190,7 @@ fn binary(opcode: Opcode, ty: Type) -> Option<ir::Opcode> {
     })
 }
 
-/// The two IRs spell their conditions alike.
+/// Converts a predicate by its name, which is the same in LLVM and Cranelift.
 fn condition(predicate: Predicate) -> Option<IntCC> {
     predicate.keyword().parse().ok()
 }

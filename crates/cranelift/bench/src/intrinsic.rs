@@ -7,7 +7,8 @@ use cranelift_codegen::ir::{InstBuilder, Value};
 use crate::translate::Translator;
 
 impl Translator<'_> {
-    /// Returns the call's result, if it has one. `name` is without its `llvm.`.
+    /// Translates a call to the intrinsic `name`, given without its `llvm.` prefix. Returns `None`
+    /// if the intrinsic is unsupported, and `Some(None)` if the call has no result.
     pub(crate) fn intrinsic(&mut self, name: &str, operands: &[Operand]) -> Option<Option<Value>> {
         let (stem, suffix) = name.split_once('.').unwrap_or((name, ""));
         if matches!(stem, "lifetime" | "assume" | "prefetch") || suffix.starts_with("noalias") {

@@ -39,7 +39,8 @@ fn compare(input: &str, plain_path: &str, hoisted_path: &str) -> Result<()> {
     let (mut plain, mut hoisted) = (empty_object(&*isa)?, empty_object(&*isa)?);
     for (_, function) in source.functions() {
         let name = source.symbol_name(function.symbol);
-        // Translating declares the same symbols in both objects, under the same numbers.
+        // Translate once for each object, so that both declare the same symbols under the same
+        // numbers.
         let [Some(translated), _] =
             [&mut plain, &mut hoisted].map(|object| translate::function(&source, function, object))
         else {

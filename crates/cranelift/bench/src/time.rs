@@ -11,10 +11,11 @@ use cranelift_codegen::ir::Function;
 
 use crate::{empty_object, isa_for, translate};
 
-/// Each function is compiled this often in each way, and its shortest time counts.
+/// How often each function is compiled with hoisting, and how often without. The shortest time
+/// counts.
 const ROUNDS: usize = 5;
 
-/// Prints both times for the functions of one `.ll` file.
+/// Prints the total compile time of the functions of one `.ll` file, without and with hoisting.
 pub(crate) fn print(input: &str) -> Result<()> {
     let source = consthoist::ir::Module::parse(fs::read(input)?)?;
     let isa = isa_for(&source.triple().context("the module has no triple")?)?;

@@ -1,6 +1,7 @@
 //! Translates a function's blocks, values and symbols from LLVM's IR to Cranelift's.
 //!
-//! Only integers and pointers are covered. `None` means that the function has something else.
+//! Only integers and pointers are supported. A result of `None` means that the function uses
+//! something unsupported, and is skipped.
 
 use std::collections::HashMap;
 
@@ -21,7 +22,8 @@ pub(crate) struct Translator<'a> {
     pub(crate) blocks: Vec<Block>,
     object: &'a mut ObjectModule,
     values: HashMap<llvm::Value, Value>,
-    /// One for each symbol, so that Cranelift shares its address.
+    /// One reference for each symbol, so that Cranelift can share the symbol's address among its
+    /// uses.
     symbols: HashMap<String, FuncRef>,
 }
 
@@ -30,7 +32,7 @@ pub(crate) fn function(
     function: &llvm::Function,
     object: &mut ObjectModule,
 ) -> Option<Function> {
-    // These pass a structure in a way of their own.
+    // `sret` and `byval` pass structures by ABI rules that this translator does not implement.
     let text = String::from_utf8_lossy(module.text(function.span));
     if text.contains("sret(") || text.contains("byval(") {
         return None;
@@ -44,7 +46,7 @@ pub(crate) fn function(
     Some(result)
 }
 
-/// An `i1` is a byte that holds 0 or 1.
+/// The Cranelift type for `ty`. An `i1` becomes a byte that holds 0 or 1.
 pub(crate) fn lower(ty: llvm::Type) -> Option<Type> {
     match ty {
         llvm::Type::Int(1) => Some(I8),
@@ -59,7 +61,8 @@ fn signature(
     params: impl Iterator<Item = llvm::Type>,
     result: llvm::Type,
 ) -> Option<Signature> {
-    // How a byte or a halfword is extended depends on an attribute, which is not read.
+    // `i8` and `i16` are unsupported: their extension depends on a `signext` or `zeroext`
+    // attribute, which is not read.
     let passed = |ty| match ty {
         llvm::Type::Int(1) => Some(AbiParam::new(I8).uext()),
         llvm::Type::Int(32) => Some(AbiParam::new(lower(ty)?).sext()),
@@ -137,7 +140,8 @@ impl Translator<'_> {
         Some(self.builder.ins().func_addr(I64, reference))
     }
 
-    /// To the linker all symbols are alike, so each is declared as a function without parameters.
+    /// The shared reference to the symbol `name`. The linker treats all symbols alike, so even data
+    /// is declared as a function without parameters.
     fn symbol(&mut self, name: &str) -> Option<FuncRef> {
         if !self.symbols.contains_key(name) {
             let reference = self.declare(name)?;
@@ -153,7 +157,8 @@ impl Translator<'_> {
         Some(reference)
     }
 
-    /// Calls the function of this name, or else the one at this address. Returns its result.
+    /// Emits a direct call for `Ok(name)`, or an indirect call for `Err(address)`. The inner option
+    /// is the call's result.
     pub(crate) fn call(
         &mut self,
         callee: Result<&str, Value>,
@@ -174,7 +179,8 @@ impl Translator<'_> {
         Some(self.builder.inst_results(call).first().copied())
     }
 
-    /// The block that a branch's operand names, and what its phis get `from` this one.
+    /// The block that the label operand `to` names, and its block arguments: the inputs of its phis
+    /// on the edge from `from`.
     pub(crate) fn edge(&mut self, from: BlockId, to: &Operand) -> Option<(Block, Vec<BlockArg>)> {
         let (llvm::Value::Block(to), function) = (to.value, self.function) else { return None };
         let arguments = phis(function, to).map(|phi| {
