@@ -43,10 +43,10 @@ pub(crate) struct RamCodeArg {
 pub(crate) struct PassArgs {
     #[command(flatten)]
     target: TargetArg,
-    /// What will compile the result [default: llc if the file has a triple, else simple]
+    /// The back end that will compile the result [default: llc if the file has a triple, else simple]
     #[arg(long)]
     backend: Option<BackendName>,
-    /// What to make small [default: size for optsize and minsize functions, else speed]
+    /// What to optimize for [default: size for optsize and minsize functions, else speed]
     #[arg(long = "for", value_name = "GOAL")]
     goal: Option<GoalName>,
     #[command(flatten)]
@@ -55,17 +55,17 @@ pub(crate) struct PassArgs {
 
 #[derive(Clone, Copy, ValueEnum)]
 enum BackendName {
-    /// Shares equal constants and lifts them out of loops unaided
+    /// LLVM's back end, which itself shares equal constants and hoists them out of loops
     Llc,
-    /// Builds each constant where it is used
+    /// A back end that materializes each constant where it is used
     Simple,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
 enum GoalName {
-    /// Bytes of code
+    /// Minimize bytes of code
     Size,
-    /// Instructions executed: for llc weighed against bytes, and else ahead of them
+    /// Minimize executed instructions. The llc back end weighs them against bytes; for simple, bytes only break ties
     Speed,
 }
 

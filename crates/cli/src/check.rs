@@ -16,7 +16,7 @@ pub(crate) struct CheckArgs {
     before: PathBuf,
     /// The rewritten file, or - for standard input
     after: PathBuf,
-    /// What the back end gives a function that names no features, if such a one has got literal pools
+    /// The back end's default target features. Needed if a function with no "target-features" attribute was switched to literal pools
     #[arg(long, value_name = "LIST", allow_hyphen_values = true)]
     features: Option<String>,
 }

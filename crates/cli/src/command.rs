@@ -28,7 +28,7 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Prove that AFTER folds back to BEFORE
+    /// Prove that AFTER is BEFORE with constants hoisted, by folding them back
     Check(check::CheckArgs),
     /// Predict the machine code of each instruction and function
     #[command(
@@ -41,7 +41,7 @@ enum Command {
     Tune(tune::TuneArgs),
     /// Run a command of clang or of GCC for Arm, and make its output smaller
     Cc(launch::CcArgs),
-    /// Say what `cc` and consthoist-ld did in a build
+    /// Summarize what `cc` and consthoist-ld did in a build
     Stats(stats::StatsArgs),
     /// Print a completion script for a shell
     #[command(after_help = "Example:\n  source <(consthoist completions bash)")]

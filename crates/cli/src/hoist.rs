@@ -15,13 +15,13 @@ use crate::{diff, failure};
 
 #[derive(clap::Args)]
 pub(crate) struct HoistArgs {
-    /// The .ll file to read, or - for standard input. With -i or --diff, any number
+    /// The .ll file to read, or - for standard input. With -i or --diff, any number of files
     #[arg(value_name = "FILE", default_value = "-")]
     files: Vec<PathBuf>,
     /// Write to this file instead of standard output
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
-    /// Replace each file that changes, in UTF-8. If any is not valid, none is touched
+    /// Overwrite each file that changes, writing UTF-8. If any file is not valid IR, none is touched
     #[arg(short, long, conflicts_with_all = ["output", "diff"])]
     in_place: bool,
     /// Show a unified diff instead of the result

@@ -45,13 +45,13 @@ struct LinkerArgs {
 /// the only way to set it for the linker.
 #[derive(clap::Args)]
 struct LaunchArgs {
-    /// Search for smaller plans than the planner's own, in about twice the time
+    /// Try more plans than the planner proposes, for smaller code in about twice the time
     #[arg(long, env = "CONSTHOIST_TUNE", value_parser = FalseyValueParser::new())]
     tune: bool,
     /// Promise that all code runs where it was linked, and that constant data can always be read
     #[arg(long, env = "CONSTHOIST_NO_RAM_CODE", value_parser = FalseyValueParser::new())]
     no_ram_code: bool,
-    /// Leave each function of a Cortex-M program its own literal pool
+    /// Do not share literal pools between the functions of a Cortex-M program
     #[arg(long, env = "CONSTHOIST_NO_SHARED_POOLS", value_parser = FalseyValueParser::new())]
     no_shared_pools: bool,
     /// Do not say when consthoist cannot help
@@ -60,7 +60,7 @@ struct LaunchArgs {
     /// Print the bytes of each output with and without consthoist
     #[arg(short, long, env = "CONSTHOIST_VERBOSE", value_parser = FalseyValueParser::new())]
     verbose: bool,
-    /// Add what became of each output to this file, for `consthoist stats`
+    /// Append the outcome for each output to this file, for `consthoist stats`
     #[arg(long, value_name = "FILE", env = "CONSTHOIST_LOG")]
     log: Option<PathBuf>,
     /// Keep the IR of each output in this folder, before and after, for `explain` and `check`

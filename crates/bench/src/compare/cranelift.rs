@@ -29,7 +29,7 @@ pub(crate) struct Args {
     /// The libraries to compile, or `loops` [default: all]
     #[arg(long, value_name = "LIBRARIES", value_delimiter = ',')]
     only: Vec<String>,
-    /// List this many functions whose saving falls furthest short of the prediction
+    /// List this many functions whose measured saving is furthest below the predicted one
     #[arg(long, value_name = "COUNT", default_value_t = 0)]
     worst: usize,
 }

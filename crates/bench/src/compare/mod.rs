@@ -43,7 +43,7 @@ pub(crate) struct Args {
     /// The libraries to compile [default: all]
     #[arg(long, value_name = "LIBRARIES", value_delimiter = ',', value_parser = PossibleValuesParser::new(LIBRARIES.iter().chain(VENDORS.iter().chain(&UNFITTED).map(|it| &it.0)).map(|it| it.name)))]
     only: Vec<String>,
-    /// Build the firmware that the search was fitted to, in place of firmware that it was not
+    /// Build the firmware that the launcher's search was fitted to, instead of the held-out firmware
     #[arg(long)]
     fitted: bool,
     /// The back end that consthoist plans for, and that llc stands in for
@@ -59,11 +59,11 @@ pub(crate) struct Args {
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Measure {
-    /// Flash of linked firmware through `consthoist cc`, against plain clang
+    /// Flash size of firmware built through `consthoist cc`, against plain clang
     Firmware,
-    /// The same with -flto
+    /// Flash size of firmware built with -flto through `consthoist cc`, against plain clang with -flto
     Lto,
-    /// The same with GCC and GNU ld, for Cortex-M
+    /// Flash size of Cortex-M firmware built with GCC and GNU ld through `consthoist cc`, against plain GCC
     Gcc,
     /// Bytes of code
     Size,
@@ -75,10 +75,10 @@ enum Measure {
 
 #[derive(Clone, Copy, Default, PartialEq, ValueEnum)]
 enum Backend {
-    /// llc as it comes
+    /// llc with its default optimizations
     #[default]
     Llc,
-    /// llc without its own sharing across blocks and lifting out of loops
+    /// llc without its own sharing of constants across blocks and hoisting out of loops
     Simple,
 }
 

@@ -27,21 +27,21 @@ struct Check {
 
 #[rustfmt::skip]
 const CHECKS: &[Check] = &[
-    Check { name: "judge", about: "The judge of the next five rejects a corrupted result of each kind", run: judge::corruptions::run },
+    Check { name: "judge", about: "The validator that the next five checks use rejects each kind of corrupted output", run: judge::corruptions::run },
     Check { name: "testdata", about: "Outputs for the .ll files in testdata verify and fold back", run: testdata::run },
-    Check { name: "compilers", about: "The same for what clang 14, clang 22 and rustc emit", run: compilers::run },
-    Check { name: "stress", about: "The same for random modules from llvm-stress", run: stress::run },
-    Check { name: "csmith", about: "The same for random programs, which also print the same", run: csmith::run },
-    Check { name: "programs", about: "Programs print the same before and after", run: programs::run },
+    Check { name: "compilers", about: "Outputs for IR from clang 14, clang 22 and rustc verify and fold back", run: compilers::run },
+    Check { name: "stress", about: "Outputs for random modules from llvm-stress verify and fold back", run: stress::run },
+    Check { name: "csmith", about: "Outputs for random csmith programs verify, fold back and print what the originals do", run: csmith::run },
+    Check { name: "programs", about: "Programs print the same output before and after hoisting", run: programs::run },
     Check { name: "barriers", about: "llc 14 and 22 compile the barriers, also for PIC and 32-bit pointers", run: barriers::run },
-    Check { name: "builder", about: "LLVM accepts what the builder does, and a built program runs", run: builder::run },
+    Check { name: "builder", about: "LLVM accepts the IR that the builder accepts, and a built program runs", run: builder::run },
     Check { name: "toy", about: "The toy compiler's programs run under qemu as in its simulator", run: toy::run },
     Check { name: "costs", about: "The cost model predicts what llc emits", run: costs::run },
-    Check { name: "objects", about: "An object from `consthoist cc` is plain clang's, or smaller", run: builds::objects::run },
-    Check { name: "launcher", about: "Commands do the same through `consthoist cc` as without", run: builds::launcher::run },
+    Check { name: "objects", about: "An object from `consthoist cc` is identical to plain clang's, or smaller", run: builds::objects::run },
+    Check { name: "launcher", about: "Compiler commands behave the same with and without `consthoist cc`", run: builds::launcher::run },
     Check { name: "side-files", about: "When GCC compiles and links in one command, its other files describe the final image", run: builds::side_files::run },
-    Check { name: "projects", about: "Projects built through it print the same and are smaller", run: builds::projects::run },
-    Check { name: "link", about: "Links with LTO do the same through `cc` and `consthoist-ld` as without", run: builds::link::run },
+    Check { name: "projects", about: "Projects built through `consthoist cc` print the same output and are smaller", run: builds::projects::run },
+    Check { name: "link", about: "Links with LTO behave the same with and without `consthoist cc` or `consthoist-ld`", run: builds::link::run },
     Check { name: "random-links", about: "Random links give the same program, and nine in ten are smaller", run: builds::random_links::run },
     Check { name: "pools", about: "Cortex-M programs with shared pools print the same, and debug as before", run: builds::pools::run },
     Check { name: "hard-links", about: "Firmware that copies code, links twice or has an odd script stays right, and shrinks", run: builds::hard_links::run },
@@ -60,10 +60,10 @@ pub(crate) struct Args {
     /// How many modules llvm-stress writes
     #[arg(long, value_name = "COUNT", default_value_t = 28)]
     stress_modules: usize,
-    /// How many random links to compare
+    /// How many random projects the random-links check builds and compares
     #[arg(long, value_name = "COUNT", default_value_t = 40)]
     links: u64,
-    /// Compile with every set of flags for every target, and not with one set for each
+    /// Compile each target with every set of compiler flags, instead of one set per target
     #[arg(long)]
     all_flags: bool,
 }

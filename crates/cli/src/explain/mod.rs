@@ -52,13 +52,13 @@ pub(crate) struct ExplainArgs {
     /// Explain only this function, in full. May be repeated
     #[arg(short, long = "function", value_name = "NAME")]
     functions: Vec<String>,
-    /// Fold away no function and no constant
+    /// Show every function and constant, including the minor ones that are hidden by default
     #[arg(short, long)]
     all: bool,
     /// In text, list each use under its constant
     #[arg(short, long)]
     uses: bool,
-    /// How to show it [default: what the extension of --output says, else text]
+    /// The output format [default: chosen by the extension of --output, else text]
     #[arg(long, default_value_if("json", "true", "json"))]
     format: Option<Format>,
     /// Short for --format json
