@@ -1,4 +1,4 @@
-; A base that lives long takes a short register from other values. The same four stores earn one
+; A base that lives long takes a short register from other values. The same five stores earn one
 ; when they stand together, and not when other work lies between them.
 target triple = "thumbv7m-none-eabi"
 
@@ -11,6 +11,8 @@ define void @together(ptr %p, i32 %x) nounwind optsize {
   store volatile i32 %x, ptr %f616 ; moves
   %f624 = getelementptr inbounds i8, ptr %p, i32 624
   store volatile i32 %x, ptr %f624 ; moves
+  %f632 = getelementptr inbounds i8, ptr %p, i32 632
+  store volatile i32 %x, ptr %f632 ; moves
   ret void
 }
 
@@ -43,5 +45,13 @@ define void @apart(ptr %p, i32 %x) nounwind optsize {
   call void @work()
   %f624 = getelementptr inbounds i8, ptr %p, i32 624
   store volatile i32 %x, ptr %f624
+  call void @work()
+  call void @work()
+  call void @work()
+  call void @work()
+  call void @work()
+  call void @work()
+  %f632 = getelementptr inbounds i8, ptr %p, i32 632
+  store volatile i32 %x, ptr %f632
   ret void
 }

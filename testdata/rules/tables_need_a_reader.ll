@@ -1,6 +1,6 @@
 ; A linker script may put any function into RAM, to run while flash cannot be read. So only one that
 ; already reads constant data gets a table, by a load or through a literal in a constant pool.
-; The last four functions here read none. They change only on the word `--no-ram-code`.
+; The last five functions here read none. They change only on the word `--no-ram-code`.
 target triple = "riscv32-unknown-elf"
 
 @weights = internal constant [2 x float] [float 1.0, float 2.0]
@@ -62,6 +62,19 @@ define float @has_round_literal(double %d) #0 {
 define float @has_dead_literal(double %d) #0 {
   %unused = fmul double %d, 0x3FB26A7843DE7C22
   %x = fptrunc double %d to float
+  %v0 = fadd float %x, 0x3F617AB180000000
+  %v1 = fadd float %v0, 0xBF91BF3E60000000
+  %v2 = fadd float %v1, 0x3FB26A7840000000
+  %v3 = fadd float %v2, 0xBFCB0E6940000000
+  %v4 = fadd float %v3, 0x3FDF8F3D80000000
+  ret float %v4
+}
+
+; llc works out this product, and may build the result without a pool.
+define float @has_folded_literals(float %y) #0 {
+  %d = fmul double 0x3FB26A7843DE7C22, 0x402BCD9E5D4F1A93
+  %f = fptrunc double %d to float
+  %x = fadd float %y, %f
   %v0 = fadd float %x, 0x3F617AB180000000
   %v1 = fadd float %v0, 0xBF91BF3E60000000
   %v2 = fadd float %v1, 0x3FB26A7840000000

@@ -29,7 +29,7 @@ pub struct Sharing {
     pub out_of_loops: bool,
 }
 
-/// What to make small.
+/// Which cost the pass minimizes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Goal {
     /// Instructions executed. All but [`Backend::Simple`] weigh them together with bytes, and
@@ -45,7 +45,7 @@ pub enum Goal {
 pub struct Settings {
     /// The back end that will compile the result.
     pub backend: Backend,
-    /// What to make small.
+    /// Which cost to minimize.
     pub goal: Goal,
     /// The cost model's parameters.
     pub tuning: Tuning,

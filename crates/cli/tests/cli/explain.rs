@@ -87,7 +87,21 @@ fn a_base_that_would_not_pay_has_its_figures() {
     assert_eq!(functions("", &lone)[0]["uses"][0]["shortfall"]["bytes_added"], 16.0);
 
     let long = COSTLY.replace("entry:\n", &format!("entry:\n{}", "fence acquire\n".repeat(10_000)));
-    assert_contains(&explain("text", &long), "the function gains 23.5 B, its margin is 49 B");
+    assert_contains(&explain("text", &long), "the function gains 25.8 B, its margin is 55 B");
+}
+
+#[test]
+fn a_function_that_the_screen_skips_says_so() {
+    // One constant is the other shifted, and the screen compares only neighbours in value.
+    let shifted = r#"target triple = "aarch64"
+        define i64 @f(i64 %x) optsize {
+          %a = xor i64 %x, 81985529216486895
+          %b = mul i64 %a, 90000000000000001
+          %c = mul i64 %b, 163971058432973790
+          ret i64 %c
+        }"#;
+    assert_contains(&explain("text", shifted), "the screen expects 0 B of the function, and wants");
+    assert_eq!(functions("", shifted)[0]["uses"][0]["shortfall"]["estimate"], 0.0);
 }
 
 #[test]

@@ -6,7 +6,7 @@ mod support;
 
 use consthoist::ir::{Module, Span};
 use consthoist::target::by_name;
-use consthoist::{Backend, Goal, Options, check, hoist, survey_function};
+use consthoist::{Backend, Effort, Goal, Options, Search, check, hoist, survey_function};
 use program::programs;
 use proptest::collection::vec;
 use proptest::prelude::*;
@@ -64,6 +64,20 @@ proptest! {
         survey_function(&surveyed, id, &options).unwrap().apply(&mut surveyed);
         hoist(&mut hoisted, &options).unwrap();
         prop_assert_eq!(surveyed.to_string(), hoisted.to_string());
+    }
+
+    #[test]
+    fn each_plan_of_a_search_folds_back(program in programs(), target in select(targets())) {
+        let (target, before) = (by_name(target).unwrap(), program.to_string());
+        let (module, effort) = (Module::parse(before.as_str()).unwrap(), Effort { tries: 32, keeps_speed: false });
+        let options = Options { target: Some(&*target), ..Options::default() };
+        let search = Search::new(&module, module.functions().next().unwrap().0, &options, effort).unwrap();
+        for survey in search.iter().flat_map(Search::plans) {
+            prop_assert_eq!(survey.plan.check(&survey.problem), Ok(()));
+            let mut after = module.clone();
+            survey.apply(&mut after);
+            prop_assert_eq!(check(before.as_str(), after.to_bytes()), Ok(()), "{}", after);
+        }
     }
 
     #[test]
