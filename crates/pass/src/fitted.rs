@@ -7,6 +7,8 @@
 pub(crate) const DOUBT: f64 = 0.5;
 pub(crate) const MARGIN: f64 = 0.55;
 pub(crate) const INSTRUCTION_BYTES: f64 = 3.0;
+/// What the margin is multiplied by in Arm mode, where nearly every instruction can be predicated.
+pub(crate) const PREDICATED_MARGIN: f64 = 3.0;
 /// In a function with fewer instructions llc has little to combine, so doubt shrinks in proportion.
 pub(crate) const SHORT_FUNCTION: f64 = 64.0;
 /// An integer below this stays a literal if one instruction materializes it.

@@ -224,8 +224,11 @@ impl BackendModel for Llc<'_> {
         self.credit(saving) > 0.0 && !self.is_too_slow(root, saving, hotness)
     }
 
-    /// Any change makes RegAllocGreedy decide anew, which moves the function's size by chance.
+    /// Any change makes RegAllocGreedy decide anew, which moves the function's size by chance. In Arm
+    /// mode IfConverter then decides anew too, which blocks to predicate: `predicated_returns.ll`.
     fn margin(&self) -> Option<f64> {
-        Some(self.tuning.margin * self.steps.sqrt())
+        let is_predicated = self.target.family() == Some(Family::Arm);
+        let factor = if is_predicated { fitted::PREDICATED_MARGIN } else { 1.0 };
+        Some(self.tuning.margin * factor * self.steps.sqrt())
     }
 }
