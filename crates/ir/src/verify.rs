@@ -17,7 +17,6 @@ use crate::{
     Type, Value, typing,
 };
 
-#[inline(never)]
 pub(crate) fn function(module: &Module, function: &Function) -> Result<(), Error> {
     let verifier = Verifier {
         module,

@@ -110,7 +110,6 @@ impl LiveRanges {
     }
 
     /// The pressure at each instruction, given the `body` of each block.
-    #[inline(never)]
     pub fn pressure<B: IntoIterator<Item = InstId>>(
         &self,
         cfg: &Cfg,
@@ -220,7 +219,6 @@ struct Walk<'a> {
 }
 
 impl<'a> Walk<'a> {
-    #[inline(never)]
     fn add(&mut self, batch: &[&Variable]) {
         let members = || (0..Batch::BITS).map(|index| 1 << index).zip(batch);
         for (bit, variable) in members() {

@@ -9,7 +9,6 @@ use crate::{BlockId, Function, InstId, Opcode, Value};
 /// `holder` maps a value to the value whose register its uses read. That is the value itself,
 /// unless the back end rematerializes it at each use: the uses of a field's address keep the
 /// pointer live. `registers` tells how many registers a parameter or result occupies.
-#[inline(never)]
 pub fn pressure(
     function: &Function,
     cfg: &Cfg,

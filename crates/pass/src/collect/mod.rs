@@ -100,11 +100,11 @@ struct Scan<'a> {
 }
 
 impl Scan<'_> {
-    #[inline(never)]
     fn run(&mut self) {
         let FunctionView { module, function, insts, .. } = *self.view;
         for inst in function.insts().filter(|&inst| !insts.is_transparent(inst)) {
             let opcode = function[inst].opcode;
+            // Branches are common, and their only literal could be `true` or `false`.
             if opcode == Opcode::Br {
                 continue;
             }
@@ -136,7 +136,8 @@ impl Scan<'_> {
         }
     }
 
-    /// Adds the use that an operand is. Returns `false` if it is no constant, or a cheap one.
+    /// Adds the use that an operand is. Returns `false` if it is no constant, or a cheap one. Few operands
+    /// come this far, so it is kept out of the loop above.
     #[inline(never)]
     fn add(&mut self, operand: &OperandInfo) -> bool {
         let (&FunctionView { module, function, target, .. }, site) = (self.view, operand.site);

@@ -10,7 +10,6 @@ use crate::kind::is_sealed;
 use crate::step_table::StepTable;
 
 /// Makes `table` that of `function`. `frequency` gives how often each block executes.
-#[inline(never)]
 pub(crate) fn describe_steps(
     module: &Module,
     function: &Function,

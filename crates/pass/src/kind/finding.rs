@@ -73,7 +73,6 @@ struct InstFacts {
 
 impl InstTable {
     /// Makes it the table of `function`.
-    #[inline(never)]
     pub(crate) fn fill(&mut self, module: &Module, function: &Function) {
         self.0.resize(function.inst_bound(), InstFacts::default());
         for (step, &inst) in function.blocks().flat_map(|block| (0..).zip(function.body(block))) {

@@ -55,7 +55,8 @@ impl Pairing<'_> {
         (distance != 0).then(|| self.cx.model.folded_cost(role, Derivation::Add(distance)))?
     }
 
-    /// Adds each web of the constant that would gain, with its best derivation.
+    /// Adds each web of the constant that would gain, with its best derivation. It is kept out of line, so
+    /// that the caller's loop over cached gains stays short.
     #[inline(never)]
     pub(super) fn add_members(&self, members: &mut Vec<Member>) {
         let first = members.len();

@@ -18,7 +18,7 @@ use super::constants::{Constants, DistinctConstant};
 use super::cost_model::CostModel;
 use super::ids::UseId;
 use crate::backend::{Distance, Retention};
-use crate::kind::{self, DerivationQuery, LiteralCost};
+use crate::kind::{self, DerivationQuery, LiteralCost, RegisterNeed};
 use crate::term::Root;
 use crate::weighted_cost::WeightedCost;
 use crate::{Point, Shortfall, Use, fitted};
@@ -40,9 +40,10 @@ pub(super) fn screen(
     outline: Outline<'_>,
 ) -> Option<Shortfall> {
     let margin = model.backend.margin()?;
-    let threshold = fitted::SCREEN_MARGIN * margin
-        + fitted::SCREEN_BYTES_PER_STEP * outline.steps as f64
-            / f64::from(model.target.registers().usable.max(1));
+    let steps_per_register =
+        outline.steps as f64 / f64::from(model.target.registers().usable.max(1));
+    let threshold =
+        fitted::SCREEN_MARGIN * margin + fitted::SCREEN_BYTES_PER_STEP * steps_per_register;
     let trades_bytes_for_speed = model.backend.trades_bytes_for_speed();
     let (screen, mut estimate) =
         (Screen { model, uses, constants, outline, trades_bytes_for_speed }, 0.0);
@@ -107,13 +108,11 @@ impl Screen<'_> {
             let is_shared = last_use.is_some_and(|last| self.shares(literal, role, last, at));
             let mut saved = score(literal.extra);
             if !is_shared {
-                let pool = |need: &kind::RegisterNeed| {
-                    if last_use.is_none() { need.build.pool } else { 0 }
-                };
-                saved += literal
-                    .needs()
-                    .map(|it| score(it.build.cost) + f64::from(pool(it)))
-                    .sum::<f64>();
+                for RegisterNeed { build, .. } in literal.needs() {
+                    // A pool holds the constant once, for the first use.
+                    saved += score(build.cost)
+                        + if last_use.is_none() { build.pool.into() } else { 0.0 };
+                }
                 saved -= backend.doubt(root, role, literal.extra.bytes.into());
             }
             let saved_from = |base| {
@@ -133,7 +132,7 @@ impl Screen<'_> {
     /// Whether the back end is likely to use the register of the use at `last` again at `next`.
     fn shares(&self, literal: &LiteralCost, role: Role, last: Point, next: Point) -> bool {
         let CostModel { target, backend, .. } = self.model;
-        let is_kept = |need: &kind::RegisterNeed| {
+        let is_kept = |need: &RegisterNeed| {
             let is_copied = target.copies(role);
             !(is_copied && backend.rematerializes_copies(need.build))
                 && backend.retention(need.build, is_copied, Distance::SameBlock) != Retention::Never
