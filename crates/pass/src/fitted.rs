@@ -36,8 +36,9 @@ pub(crate) const REPEATS_AFTER: usize = 256;
 
 // The screen.
 
-/// Two uses of a constant in one block are assumed to share a register if they are this close.
-pub(crate) const SCREEN_SHARING_STEPS: usize = 64;
+/// Two uses of a constant in one block are assumed to share a register if they are this close. Further
+/// apart, the back end often runs out of registers in between, and a base then gains.
+pub(crate) const SCREEN_SHARING_STEPS: usize = 24;
 /// A function is planned if its estimate exceeds this fraction of its margin...
 pub(crate) const SCREEN_MARGIN: f64 = 0.5;
 /// ...plus this many bytes for each of its instructions, divided by the number of registers. The estimate

@@ -89,7 +89,7 @@ pub struct Tuning {
     /// more so the longer it is. Its plan must save this many bytes times the square root of its length.
     pub margin: f64,
     /// Whether [`hoist`](crate::hoist) skips each function in which a quick estimate finds little to save. That
-    /// gives up about 1% of the saving, and nearly halves the planning. [`plan`](crate::plan) leaves this to
+    /// gives up under 1% of the saving, and spares two fifths of the planning. [`plan`](crate::plan) leaves this to
     /// [`screen`](crate::screen), and a [`Search`](crate::Search) never skips.
     pub screens: bool,
     /// Registers to leave alone, for temporaries that the IR does not show.
