@@ -61,7 +61,7 @@ struct Generator<'a, 'i> {
     bits: u32,
     /// The values that dominate the instruction being made.
     values: Vec<String>,
-    /// The same for pointers.
+    /// The pointers that dominate the instruction being made.
     pointers: Vec<String>,
     names: usize,
 }

@@ -87,7 +87,7 @@ fn hoist_for(function: &mut Function, target: &dyn Target, goal: Goal) -> Result
     Ok(Report { problem: description.problem, plan })
 }
 
-/// The same ISA, for a function that `Context::optimize` has seen: `opt_level` is `none`, and NaNs are
+/// A copy of `isa` for a function that `Context::optimize` has seen: `opt_level` is `none`, and NaNs are
 /// not canonicalized a second time.
 ///
 /// `Context::compile` and `Module::define_function` optimize before they lower, which would move

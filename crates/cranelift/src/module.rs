@@ -25,18 +25,18 @@ impl<M: Module> Hoisting<M> {
         Ok(Hoisting { inner: make(compiler.lowering.clone())?, compiler })
     }
 
-    /// The module within, for methods of its own such as `get_finalized_function`.
+    /// The wrapped module, for methods of its own such as `get_finalized_function`.
     pub fn inner(&self) -> &M {
         &self.inner
     }
 
-    /// The same for those such as `finalize_definitions`. A function that is defined on it directly
-    /// is not optimized.
+    /// The wrapped module, for methods such as `finalize_definitions`. A function that is defined on it
+    /// directly is not optimized.
     pub fn inner_mut(&mut self) -> &mut M {
         &mut self.inner
     }
 
-    /// The same for those such as `finish`.
+    /// The wrapped module, for methods that consume it, such as `finish`.
     pub fn into_inner(self) -> M {
         self.inner
     }
