@@ -28,7 +28,7 @@ impl Budget {
     /// For an LTO link, where tries are rationed: nothing else in the build runs beside it, and
     /// each try generates code for the whole program.
     pub(crate) const LINK: Budget = Budget { saving_per_try: Some(0.075), ..Budget::COMPILE };
-    pub(crate) const TUNE: Budget = Budget::of(28);
+    pub(crate) const TUNE: Budget = Budget::of(24);
 
     pub(crate) const fn of(tries: usize) -> Budget {
         Budget { tries, saving_per_try: None, reuses_plain: false }
