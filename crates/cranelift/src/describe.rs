@@ -72,10 +72,10 @@ impl Description {
                 if let Some(definition) = dfg.value_def(value).inst()
                     && let Some(imm) = integer_of(dfg, definition)
                     && function.layout.inst_block(definition) == Some(block)
-                    && (is_large(imm) || !is_immediate(dfg, target, inst, operand, imm))
+                    && let needs_register = !is_immediate(dfg, target, inst, operand, imm)
+                    && (needs_register || is_large(imm))
                 {
-                    needs_costly = needs_costly
-                        || !is_immediate(dfg, target, inst, operand, imm) && is_costly(target, imm);
+                    needs_costly = needs_costly || needs_register && is_costly(target, imm);
                     let (at, constant) =
                         (Point { block: index, step }, Constant::int(imm.signed(), imm.bits()));
                     uses.push(Use { at, constant, role: role(dfg, inst, operand) });

@@ -45,7 +45,7 @@ struct Way {
 
 impl Pairing<'_> {
     /// What each use pays, if all are loads or stores that reach the constant by their offset field.
-    /// Most constants are such fields, and this one answer then settles all their webs.
+    /// Most constants are such fields, and what they gain depends on the base only through this cost.
     #[inline]
     pub(super) fn offset_field_cost(&self) -> Option<Cost> {
         let is_pointer = matches!(self.base.term.root, Root::Field(_) | Root::Symbol(_));
