@@ -30,6 +30,9 @@ pub struct Settings {
     pub no_ram_code: bool,
     /// Leaves each function its own literal pool.
     pub no_shared_pools: bool,
+    /// Whether the build is known to optimize for size, as Cargo's profile may say. A link may then
+    /// trade an instruction for a load in code whose object does not tell how it was optimized.
+    pub is_built_for_size: bool,
     /// A folder in which to keep the IR of each output, before and after.
     pub keep: Option<PathBuf>,
     /// The folder of llvm-dis and llvm-as. By default, those of the linker's version are looked for.

@@ -47,5 +47,5 @@ mod tune;
 pub use launch::{Launched, Launcher, Settings, StartError};
 pub use link::{LinkerSettings, answer_as_lto_wrapper};
 pub use measure::Progress;
-pub use report::{Details, FunctionChange, Observer, Report, Saving, Step};
+pub use report::{Details, FunctionChange, Observer, Report, Saving, Step, Tally};
 pub use tune::{TuneError, TuneSettings, Tuned, tune};

@@ -71,9 +71,23 @@ pub struct Details {
     pub merged_variables: bool,
     /// The bytes that sharing literal pools saved, on top of what hoisting saved.
     pub shared_pools: u64,
+    /// The bytes that are still in the literal pools of a Cortex-M image, by cause and largest
+    /// first. A cause is a short phrase, such as "used once".
+    pub in_pools: Vec<Tally>,
+    /// What would let more be saved, such as "--no-ram-code", with the bytes at stake, largest first.
+    pub advice: Vec<Tally>,
     /// The files written for [`Settings::keep`](crate::Settings::keep): the IR before, and the IR
     /// after if it was changed.
     pub kept: Vec<PathBuf>,
+}
+
+/// A number of bytes, and what they are put down to.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Tally {
+    /// A cause or a remedy, in words for the user.
+    pub what: String,
+    /// Bytes of flash.
+    pub bytes: u64,
 }
 
 /// One function of an output, as measured.
