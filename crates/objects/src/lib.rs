@@ -9,7 +9,7 @@
 //! | Tell whether a file may replace the plain one | [`Layout`], [`loads_the_same`] |
 //! | Read and patch ELF, or archives | [`elf`], [`Archive`] |
 //! | Learn where a linker has put each section | [`LinkMap`] |
-//! | Decode Thumb code | [`thumb`] |
+//! | Decode and patch Thumb code | [`thumb`] |
 //!
 //! ```no_run
 //! use consthoist_objects::Layout;

@@ -8,6 +8,9 @@ use object::{Endian, elf};
 use super::{Elf, Rel, SectionHeader, Sym, Symbol};
 use crate::error::{Error, Result};
 
+/// `SHT_LLVM_ADDRSIG`: the indices of the symbols whose addresses matter, which `--icf=safe` reads.
+const ADDRESS_SIGNIFICANCE_TABLE: elf::SectionType = elf::SectionType(0x6fff_4c03);
+
 /// Collects changes to a file. A section's new contents overwrite the old if they fit, and
 /// otherwise are appended to the file.
 ///
@@ -29,6 +32,8 @@ pub struct Editor<'a> {
     pub symbols: Vec<Sym>,
     /// The new contents of the changed sections, by section index.
     contents: BTreeMap<usize, Vec<u8>>,
+    /// The new relocations of sections, by the index of the section that they apply to.
+    relocations: BTreeMap<usize, Vec<Rel>>,
 }
 
 impl<'a> Editor<'a> {
@@ -39,6 +44,7 @@ impl<'a> Editor<'a> {
             headers: file.sections.iter().map(|it| it.header.clone()).collect(),
             symbols: file.symbols.iter().map(|it| it.entry.clone()).collect(),
             contents: BTreeMap::new(),
+            relocations: BTreeMap::new(),
         }
     }
 
@@ -55,7 +61,11 @@ impl<'a> Editor<'a> {
 
     /// Replaces the relocations of `section`. They are written as RELA if the old ones had explicit
     /// addends, and otherwise as REL.
-    pub fn set_relocations(&mut self, section: usize, relocations: &[Rel]) {
+    pub fn set_relocations(&mut self, section: usize, relocations: Vec<Rel>) {
+        self.relocations.insert(section, relocations);
+    }
+
+    fn encode_relocations(&mut self, section: usize, relocations: &[Rel]) {
         let (Some(target), encoder) = (self.file.sections.get(section), self.file.encoder) else {
             return;
         };
@@ -94,12 +104,16 @@ impl<'a> Editor<'a> {
         self.headers.len() - 1
     }
 
-    /// Appends a `symbol`, and returns its index. It must not be local, since ELF puts local
-    /// symbols first.
+    /// Appends a `symbol`, and returns the index by which new relocations can refer to it.
     pub fn add_symbol(&mut self, name: &[u8], symbol: Sym) -> u32 {
-        let st_name = self.add_name(self.file.string_table, name);
+        let st_name = self.add_symbol_name(name);
         self.symbols.push(Sym { st_name, ..symbol });
         self.symbols.len() as u32 - 1
+    }
+
+    /// Adds `name` to the string table, and returns the `st_name` of symbols that have it.
+    pub fn add_symbol_name(&mut self, name: &[u8]) -> u32 {
+        self.add_name(self.file.string_table, name)
     }
 
     /// Removes the `unwanted` symbols from a linked image, and zeroes their names in the string
@@ -122,12 +136,6 @@ impl<'a> Editor<'a> {
                 self.symbols.push(symbol.entry.clone());
             }
         }
-        let locals =
-            self.symbols.iter().take_while(|it| it.st_info.st_bind() == elf::STB_LOCAL).count();
-        self.headers
-            .get_mut(file.symbol_table)
-            .into_iter()
-            .for_each(|it| it.sh_info = locals as u32);
 
         let renumber = |relocation: &Rel| {
             let symbol = &file.symbols[relocation.r_sym as usize];
@@ -136,17 +144,18 @@ impl<'a> Editor<'a> {
             Rel { r_sym: new_indices.get(index).copied().unwrap_or_default(), ..relocation.clone() }
         };
         for (index, section) in file.sections.iter().enumerate() {
-            self.set_relocations(
-                index,
-                &section.relocations.iter().map(renumber).collect::<Vec<_>>(),
-            );
+            self.set_relocations(index, section.relocations.iter().map(renumber).collect());
         }
     }
 
     /// Returns the bytes of the patched file.
     pub fn finish(mut self) -> Result<Vec<u8>> {
         let Elf { encoder, bytes: old, .. } = *self.file;
+        self.put_locals_first();
         self.encode_symbols()?;
+        for (section, relocations) in std::mem::take(&mut self.relocations) {
+            self.encode_relocations(section, &relocations);
+        }
         let mut bytes = old.to_vec();
         for (&index, data) in &self.contents {
             let header = self.headers.get_mut(index).ok_or(Error::Invalid("a table is missing"))?;
@@ -166,6 +175,43 @@ impl<'a> Editor<'a> {
         encoded.map_err(|_| Error::Invalid("it has too many segments"))?;
         store(&mut bytes, 0, header.len(), &header);
         Ok(bytes)
+    }
+
+    /// Moves local symbols before the others, as ELF demands, and renumbers every use of a symbol.
+    fn put_locals_first(&mut self) {
+        let is_global = |symbol: &Sym| symbol.st_info.st_bind() != elf::STB_LOCAL;
+        let locals = self.symbols.iter().filter(|it| !is_global(it)).count();
+        if let Some(table) = self.headers.get_mut(self.file.symbol_table) {
+            table.sh_info = locals as u32;
+        }
+        if self.symbols.is_sorted_by_key(is_global) {
+            return;
+        }
+        let mut next = [0, locals as u32];
+        let take_index = |symbol: &Sym| {
+            let next = &mut next[usize::from(is_global(symbol))];
+            std::mem::replace(next, *next + 1)
+        };
+        let new_indices: Vec<_> = self.symbols.iter().map(take_index).collect();
+        let renumber = |old: u32| new_indices.get(old as usize).copied().unwrap_or_default();
+        self.symbols.sort_by_key(is_global);
+
+        for (index, section) in self.file.sections.iter().enumerate() {
+            let relocations =
+                self.relocations.entry(index).or_insert_with(|| section.relocations.clone());
+            relocations.iter_mut().for_each(|it| it.r_sym = renumber(it.r_sym));
+            match section.header.sh_type {
+                elf::SHT_GROUP => self.headers[index].sh_info = renumber(section.header.sh_info),
+                ADDRESS_SIGNIFICANCE_TABLE => {
+                    let (mut old, mut new) = (section.data, Vec::new());
+                    while let Ok(symbol) = leb128::read::unsigned(&mut old) {
+                        _ = leb128::write::unsigned(&mut new, renumber(symbol as u32).into());
+                    }
+                    self.contents.insert(index, new);
+                }
+                _ => {}
+            }
+        }
     }
 
     fn encode_symbols(&mut self) -> Result<()> {

@@ -4,7 +4,7 @@
 mod attributes;
 mod editor;
 
-pub use attributes::arm_profile;
+pub use attributes::{ArmAttributes, arm_profile};
 pub use editor::Editor;
 use object::elf::{self, FileHeader32, FileHeader64};
 use object::read::elf::{FileHeader as RawHeader, SectionHeader as _};

@@ -1,15 +1,30 @@
-//! Decodes Thumb instructions, following the encodings in the Armv8-M manual.
+//! Decodes Thumb instructions and encodes a few, following the encodings in the Armv8-M manual.
 //!
 //! The input is the bytes of one instruction. The output says how it uses `pc`, where control goes
 //! next, and which core registers it reads and writes. An unknown encoding is assumed to read every
 //! register that its fields might name, so the result is conservative for any extension.
 
+mod access;
+mod encode;
 mod narrow;
 mod wide;
+
+pub use access::{Access, Offsets};
+pub use encode::{literal_load, retarget};
 
 /// A set of core registers, with a bit for each.
 pub type Registers = u16;
 
+/// The size of an encoding.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Width {
+    /// 16 bits.
+    Narrow = 2,
+    /// 32 bits.
+    Wide = 4,
+}
+
+const IP: u16 = 12;
 const SP: u16 = 13;
 const LR: u16 = 14;
 const PC: u16 = 15;
@@ -29,7 +44,8 @@ pub struct Instruction {
     pub operation: Operation,
     /// A superset of the registers that the instruction reads.
     pub reads: Registers,
-    /// A subset of the registers that the instruction overwrites.
+    /// A subset of the registers that the instruction overwrites. Any other that it changes is
+    /// among `reads`.
     pub writes: Registers,
 }
 
@@ -57,21 +73,27 @@ pub enum Operation {
     TableJump,
     /// `bx lr`, or a pop of `pc`.
     Return,
-    /// Control may never come back, or may go where this decoder cannot follow: `svc`, `bkpt`,
-    /// `udf`, `wfi`, a barrier (the last instruction of a reset request), or a low-overhead loop
-    /// instruction.
+    /// Control may never come back: `svc`, `bkpt`, `udf`, `wfi`, or a barrier (the last instruction
+    /// of a reset request).
     MayNotReturn,
+    /// Control may go where this decoder cannot follow, as with the low-overhead loops of Armv8.1-M.
+    UnknownJump,
     /// `it`, with the number of instructions that it makes conditional.
     IfThen(usize),
     /// `cmp`
     Compare,
     /// Copies one register to another.
     Move,
+    /// `movw`, or a 32-bit `mov` or `mvn` of an immediate that leaves the flags alone, with the
+    /// value that it gives.
+    MoveWide(u32),
     /// `movt`
     MoveTop,
     /// A push that includes `lr`. Compilers add argument registers to the list just to reserve
     /// stack.
     Prologue,
+    /// A push without `lr`.
+    Push,
     /// `nop`, or the `mov r8, r8` that assemblers pad with for older processors.
     Nop,
     /// Anything else. Control goes on to the next instruction.
@@ -98,12 +120,11 @@ pub enum LoadForm {
 /// assert_eq!(decode(&[0x01, 0x48]).map(|it| it.operation), Some(Operation::Load(LoadForm::Ldr, 4)));
 /// ```
 pub fn decode(code: &[u8]) -> Option<Instruction> {
-    let halfword = |at: usize| code.get(at..)?.first_chunk().copied().map(u16::from_le_bytes);
-    let first = halfword(0)?;
+    let first = halfword(code, 0)?;
     let (length, (operation, reads, writes)) = if first < 0xe800 {
         (2, narrow::decode(first))
     } else {
-        (4, wide::decode(first, halfword(2)?))
+        (4, wide::decode(first, halfword(code, 2)?))
     };
     Some(Instruction { length, operation, reads, writes })
 }
@@ -121,6 +142,14 @@ pub fn base(address: usize) -> usize {
 pub fn move_immediate(word: u32) -> i16 {
     let (first, second) = (word as u16, (word >> 16) as u16);
     (first << 12 | wide::immediate12(first, second)) as i16
+}
+
+fn bytes(halfwords: &[u16]) -> Vec<u8> {
+    halfwords.iter().flat_map(|it| it.to_le_bytes()).collect()
+}
+
+fn halfword(code: &[u8], offset: usize) -> Option<u16> {
+    code.get(offset..)?.first_chunk().copied().map(u16::from_le_bytes)
 }
 
 fn sign_extend(value: u32, bits: u32) -> isize {
@@ -142,23 +171,34 @@ impl LoadForm {
     pub fn reach_back(self) -> usize {
         if self == LoadForm::Ldr { 0 } else { self.reach_forward() }
     }
+}
 
-    /// Patches the load at the start of `code` with a new `distance` from [`base`]. Bits that do
-    /// not fit the encoding are dropped.
-    pub fn set_distance(self, code: &mut [u8], distance: isize) {
-        let offset = distance.unsigned_abs();
-        let direction =
-            |byte: u8| byte & !(U_BIT as u8) | if distance < 0 { 0 } else { U_BIT as u8 };
-        match (self, code) {
-            (LoadForm::Ldr, [words, ..]) => *words = (distance / 4) as u8,
-            (LoadForm::Vldr(_), [first, _, words, ..]) => {
-                (*first, *words) = (direction(*first), (offset / 4) as u8)
+impl Instruction {
+    /// The address that the instruction branches to, loads from or computes, if it is itself at
+    /// `address`.
+    pub fn target(&self, address: usize) -> Option<usize> {
+        use Operation::{Address, Call, ConditionalJump, Jump, Load};
+        match self.operation {
+            Jump(distance) | ConditionalJump(distance) | Call(distance) => {
+                Some(address.wrapping_add_signed(distance))
             }
-            (LoadForm::LdrWide, [first, _, low, high, ..]) => {
-                (*first, *low, *high) =
-                    (direction(*first), offset as u8, *high & 0xf0 | (offset >> 8) as u8 & 0xf)
+            Load(_, distance) | Address(distance) => {
+                Some(base(address).wrapping_add_signed(distance))
             }
-            _ => {}
+            _ => None,
+        }
+    }
+
+    /// A distance in bytes up to which the instruction is sure to reach a [target](Self::target)
+    /// that lies in the same direction as its present one.
+    pub fn reach(&self) -> usize {
+        match (self.operation, self.length) {
+            // Only `cbz` and `cbnz` read a register.
+            (Operation::ConditionalJump(_), 2) if self.reads != 0 => 130,
+            (Operation::ConditionalJump(_), 2) => 252,
+            (Operation::Jump(_), 2) => 2044,
+            (Operation::Load(..) | Operation::Address(_), _) => 1016,
+            _ => (1 << 20) - 4,
         }
     }
 }
@@ -167,10 +207,6 @@ impl LoadForm {
 mod tests {
     use super::Operation::*;
     use super::*;
-
-    fn bytes(halfwords: &[u16]) -> Vec<u8> {
-        halfwords.iter().flat_map(|it| it.to_le_bytes()).collect()
-    }
 
     #[test]
     fn each_reader_of_pc_and_each_transfer_of_control_is_found() {
@@ -203,6 +239,13 @@ mod tests {
             ("itte eq", &[0xbf06], IfThen(3)),
             ("dsb sy", &[0xf3bf, 0x8f4f], MayNotReturn),
             ("sg", &[0xe97f, 0xe97f], Other),
+            ("le lr, .-4", &[0xf00f, 0xc005], UnknownJump),
+            ("push {r4}", &[0xb410], Push),
+            ("movw r3, #0x1234", &[0xf241, 0x2334], MoveWide(0x1234)),
+            ("mov.w r3, #0x40000000", &[0xf04f, 0x4380], MoveWide(0x4000_0000)),
+            ("mov.w r3, #0x55005500", &[0xf04f, 0x2355], MoveWide(0x5500_5500)),
+            ("mvn r3, #1", &[0xf06f, 0x0301], MoveWide(!1)),
+            ("movs.w r3, #0x40000000", &[0xf05f, 0x4380], Other),
         ] {
             let decoded = decode(&bytes(halfwords)).unwrap();
             assert_eq!(
@@ -228,27 +271,17 @@ mod tests {
             ("movw r3, #0x1234", &[0xf241, 0x2334], &[], &[3]),
             ("movt r3, #0x1234", &[0xf2c1, 0x2334], &[3], &[3]),
             ("str.w r8, [r1, r2]", &[0xf841, 0x8002], &[1, 2, 8], &[]),
+            ("umull r0, r1, r2, r3", &[0xfba2, 0x0103], &[2, 3], &[0, 1]),
+            ("umlal r0, r1, r2, r3", &[0xfbe2, 0x0103], &[0, 1, 2, 3], &[]),
+            ("vadd.f32 s0, s2, s4", &[0xee31, 0x0a02], &[], &[]),
+            ("vstr s2, [r3, #8]", &[0xed83, 0x1a02], &[3], &[]),
+            ("vmov s2, r3", &[0xee01, 0x3a10], &[3], &[]),
+            ("vmov r2, r3, d0", &[0xec53, 0x2b10], &[2, 3], &[]),
             ("mla r0, r1, r2, r3", &[0xfb01, 0x3002], &[1, 2, 3], &[0]),
         ] {
             let set = |registers: &[u16]| registers.iter().map(|it| 1 << it).sum::<Registers>();
             let decoded = decode(&bytes(halfwords)).unwrap();
             assert_eq!((decoded.reads, decoded.writes), (set(reads), set(writes)), "{text}");
-        }
-    }
-
-    #[test]
-    fn a_load_takes_each_distance_in_its_reach() {
-        for halfwords in [&[0x4fff][..], &[0xf8df, 0xcfff], &[0xeddf, 0xfaff]] {
-            let mut code = bytes(halfwords);
-            let Load(form, original) = decode(&code).unwrap().operation else { panic!() };
-            for distance in
-                (-(form.reach_back() as isize)..=form.reach_forward() as isize).step_by(4)
-            {
-                form.set_distance(&mut code, distance);
-                assert_eq!(decode(&code).unwrap().operation, Load(form, distance));
-            }
-            form.set_distance(&mut code, original);
-            assert_eq!(code, bytes(halfwords));
         }
     }
 }

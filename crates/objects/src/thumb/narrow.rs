@@ -1,7 +1,7 @@
 //! The 16-bit encodings.
 
 use super::Operation::*;
-use super::{Decoded, LR, LoadForm, PC, SP, sign_extend};
+use super::{Decoded, LR, LoadForm, PC, Registers, SP, sign_extend};
 
 pub(super) fn decode(code: u16) -> Decoded {
     // The low registers named by the three-bit fields at bits 0, 3, 6 and 8.
@@ -37,12 +37,13 @@ pub(super) fn decode(code: u16) -> Decoded {
         }
         // Sign and zero extensions, and byte reversals.
         0xb200..=0xb2ff | 0xba00..=0xbaff => (Other, at3, at0),
-        0xb400..=0xb4ff => (Other, list | 1 << SP, 0),
+        0xb400..=0xb4ff => (Push, list | 1 << SP, 0),
         0xb500..=0xb5ff => (Prologue, list | 1 << SP | 1 << LR, 0),
         0xbc00..=0xbcff => (Other, 1 << SP, list),
         0xbd00..=0xbdff => (Return, 1 << SP, list),
-        // `bkpt`, `wfe`, `wfi`, `udf` and `svc`.
-        0xbe00..=0xbeff | 0xbf20 | 0xbf30 | 0xde00..=0xdfff => (MayNotReturn, 0xf, 0),
+        // `bkpt` and `svc`, whose handlers may read any register, and then `wfe`, `wfi` and `udf`.
+        0xbe00..=0xbeff | 0xdf00..=0xdfff => (MayNotReturn, Registers::MAX, 0),
+        0xbf20 | 0xbf30 | 0xde00..=0xdeff => (MayNotReturn, 0xf, 0),
         0xbf01..=0xbfff if code & 0xf != 0 => {
             (IfThen(4 - (code & 0xf).trailing_zeros() as usize), 0, 0)
         }

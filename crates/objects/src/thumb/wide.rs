@@ -1,7 +1,7 @@
 //! The 32-bit encodings.
 
 use super::Operation::*;
-use super::{Decoded, LR, LoadForm, Operation, PC, Registers, SP, U_BIT, sign_extend};
+use super::{Decoded, IP, LR, LoadForm, Operation, PC, Registers, SP, U_BIT, sign_extend};
 
 /// The registers in the four usual fields of an instruction, by the manual's names. A field that
 /// holds 15 gives the empty set.
@@ -24,7 +24,7 @@ pub(super) fn decode(first: u16, second: u16) -> Decoded {
     let is_load = first & 0x10 != 0;
     let is_compare = |opcode| first & 0x1f0 == opcode && rd == 0;
     match first {
-        0xe92d if second & 1 << LR != 0 => (Prologue, second | rn, 0),
+        0xe92d => (if second & 1 << LR != 0 { Prologue } else { Push }, second | rn, 0),
         // Load and store multiple.
         0xe800..=0xe9ff if first & 0x40 == 0 => match (is_load, second & 1 << PC != 0) {
             (true, true) => (if rn == 1 << SP { Return } else { TableJump }, rn, second),
@@ -46,17 +46,44 @@ pub(super) fn decode(first: u16, second: u16) -> Decoded {
         0xea4f if second & 0x70f0 == 0 => (Move, rm, rd),
         0xea00..=0xebff => (if is_compare(0x1b0) { Compare } else { Other }, rn | rm, rd),
         0xf000..=0xf7ff if second & 0x8000 != 0 => control(first, second, fields),
-        _ if first & 0xfbf0 == 0xf240 => (Other, 0, rd),
+        _ if first & 0xfbf0 == 0xf240 => {
+            (MoveWide((first << 12 | immediate12(first, second)).into()), 0, rd)
+        }
+        0xf04f | 0xf44f => (MoveWide(modified_immediate(first, second)), 0, rd),
+        0xf06f | 0xf46f => (MoveWide(!modified_immediate(first, second)), 0, rd),
         _ if first & 0xfbf0 == 0xf2c0 => (MoveTop, rd, rd),
         // `bfi` and `bfc` keep part of their destination, and so read it.
         0xf360..=0xf36f => (Other, rn | rd, rd),
         0xf000..=0xf7ff => (if is_compare(0x1b0) { Compare } else { Other }, rn, rd),
         0xf800..=0xf9ff => single_transfer(first, second, fields),
         0xfa00..=0xfb7f => (Other, rn | rm | rt, rd),
-        // Long multiplications may accumulate into both their destinations.
-        0xfb80..=0xfbff => (Other, rn | rm | rt | rd, 0),
-        // Coprocessors, floating point and vectors.
-        _ => (Other, rn | rm | rt, 0),
+        // Divisions and long multiplications, and then those that accumulate into their results.
+        0xfb80..=0xfbbf => (Other, rn | rm, rt | rd),
+        0xfbc0..=0xfbff => (Other, rn | rm | rt | rd, 0),
+        _ => (Other, coprocessor_reads(first, second, fields), 0),
+    }
+}
+
+/// The core registers that a coprocessor, floating-point or vector instruction may use.
+fn coprocessor_reads(first: u16, second: u16, Fields { rn, rt, .. }: Fields) -> Registers {
+    let is_floating_point = matches!(second >> 8 & 0xf, 10 | 11);
+    match first & 0xefff {
+        _ if !is_floating_point => Registers::MAX,
+        // A move of two registers, a load or store, a move of one register, and arithmetic.
+        0xec40..=0xec5f => rn | rt,
+        0xec00..=0xedff => rn,
+        0xee00..=0xeeff if second & 0x10 != 0 => rt,
+        0xee00..=0xeeff => 0,
+        _ => Registers::MAX,
+    }
+}
+
+/// The value of a "modified immediate": a byte that is repeated or rotated.
+fn modified_immediate(first: u16, second: u16) -> u32 {
+    let field = u32::from(immediate12(first, second));
+    match [1, 0x0001_0001, 0x0100_0100, 0x0101_0101].get(field as usize >> 8) {
+        Some(pattern) => pattern * (field & 0xff),
+        None => (0x80 | field & 0x7f).rotate_right(field >> 7),
     }
 }
 
@@ -114,6 +141,9 @@ fn control(first: u16, second: u16, Fields { rn, rd, .. }: Fields) -> Decoded {
         // `msr` and `mrs`.
         (0, 0xf380..=0xf38f) => (Other, rn, 0),
         (0, 0xf3ef) => (Other, 0, rd),
-        _ => (MayNotReturn, rn, 0),
+        // Barriers and `udf.w`, and then hints, of which those that sign `lr` use `ip` too.
+        (0, 0xf3bf | 0xf7f0..=0xf7ff) => (MayNotReturn, 0, 0),
+        (0, 0xf3af) => (MayNotReturn, 1 << IP | 1 << SP | 1 << LR, 0),
+        _ => (UnknownJump, Registers::MAX, 0),
     }
 }
