@@ -48,6 +48,7 @@ install-tools: install-rust-source
         libstdc++-12-dev-riscv64-cross libstdc++-12-dev-arm64-cross libstdc++-12-dev-s390x-cross \
         libstdc++-12-dev-ppc64el-cross libc6-dev-armel-cross libgcc-12-dev-armel-cross \
         gcc-arm-none-eabi libnewlib-arm-none-eabi libstdc++-arm-none-eabi-newlib
+    command -v flip-link || cargo install flip-link --locked --debug
 
 # Install the source of Rust's `core`, which `conformance` builds for Cortex-M, from rustup or else from conda-forge
 install-rust-source:

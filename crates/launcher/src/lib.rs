@@ -40,6 +40,7 @@ mod link;
 mod llvm;
 mod measure;
 mod process;
+mod program;
 mod report;
 mod response_file;
 mod tune;

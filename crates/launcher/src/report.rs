@@ -15,8 +15,8 @@ pub trait Observer {
     /// the cause and the consequence.
     fn note(&self, line: &str);
 
-    /// Called when a file that [`Settings::keep`](crate::Settings::keep) asked for could not be
-    /// written.
+    /// Called with what even a user who wants no notes has to know, as that a file which
+    /// [`Settings::keep`](crate::Settings::keep) asked for could not be written.
     fn complain(&self, line: &str) {
         self.note(line);
     }

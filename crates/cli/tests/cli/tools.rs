@@ -274,7 +274,9 @@ fn the_stand_in_finds_the_linker_that_reads_the_bitcode_and_says_what_to_install
         let version = "[ \"$1\" != --version ] || echo LLD 9.0.1";
         folder.install(name, &format!("{version}; echo \"{name} $*\"; : > a.out"));
     }
-    assert_eq!(run(&mut link("native.o --help")).text(), "ld.lld-21 native.o --help\n");
+    let Run(guessed) = run(&mut link("native.o --help"));
+    assert_eq!(guessed.stdout, b"ld.lld-21 native.o --help\n");
+    assert_contains(&String::from_utf8_lossy(&guessed.stderr), "ld.lld-21, which may not be your");
     assert_eq!(run(link("native.o").env("CONSTHOIST_LINKER", "mine")).text(), "mine native.o\n");
     let Run(output) = run(&mut link("old.o"));
     assert!(output.status.success() && output.stdout == b"ld.lld-9 old.o\n");
@@ -284,6 +286,50 @@ fn the_stand_in_finds_the_linker_that_reads_the_bitcode_and_says_what_to_install
     for arguments in ["old.o", "-flavor gnu old.o"] {
         assert_eq!(run(&mut link(arguments)).error(4), "rust-lld -flavor gnu old.o\n");
     }
+}
+
+#[test]
+fn the_stand_in_gives_a_flavor_only_to_a_linker_that_takes_one() {
+    let folder = Folder::with(&[("a.o", "")]);
+    for (version, given, expected) in [
+        ("lld is a generic driver.", "a.o", "-flavor gnu a.o\n"),
+        ("GNU ld 2.40", "-flavor gnu a.o", "a.o\n"),
+        ("LLD 22.1.0", "-flavor wasm a.o", "-flavor wasm a.o\n"),
+    ] {
+        folder.install("wrapper", &format!("[ $1 = --version ] && echo {version} || echo \"$*\""));
+        let mut command = Command::new(env!("CARGO_BIN_EXE_consthoist-ld"));
+        command.args(given.split(' ')).current_dir(folder.path(""));
+        let output = command.env("CONSTHOIST_LINKER", "./wrapper").output().unwrap();
+        assert_eq!(Run(output).text(), expected);
+    }
+}
+
+#[test]
+fn cc_runs_a_gcc_just_once_unless_it_may_link_for_arm() {
+    for (gcc, arguments) in [("avr-gcc", "-Os a.c"), ("arm-none-eabi-gcc", "-Os -c a.c")] {
+        let folder = Folder::with(&[]);
+        folder.install(gcc, "echo \"$*\" >> calls");
+        assert_eq!(folder.run(&format!("cc ./{gcc} {arguments}")).text(), "");
+        assert_eq!(fs::read_to_string(folder.path("calls")).unwrap(), format!("{arguments}\n"));
+    }
+}
+
+#[test]
+fn cc_is_silent_on_a_gcc_for_another_processor_under_any_name() {
+    let folder = Folder::with_usual_job();
+    folder.write("listing", "COLLECT_GCC=cc\nTarget: avr\n");
+    assert_eq!(folder.run(COMMAND).text(), ORIGINAL);
+}
+
+#[test]
+fn cc_beneath_cc_leaves_the_work_to_the_outer_one() {
+    let folder = Folder::with_usual_job();
+    folder.install(
+        "wrapper",
+        &format!("exec '{}' cc -v ./clang \"$@\"", env!("CARGO_BIN_EXE_consthoist")),
+    );
+    assert_eq!(folder.run("cc ./wrapper -O2 -c a.c").text(), ORIGINAL);
+    assert!(folder.has_output("small.o"));
 }
 
 #[test]

@@ -5,7 +5,10 @@ use std::ffi::{OsStr, OsString};
 use std::path::Path;
 use std::process::{Command, Stdio};
 
+use bstr::ByteSlice;
+
 use super::dump::Dump;
+use crate::program::{self, Gcc, Name};
 use crate::response_file;
 
 const SOURCE_EXTENSIONS: [&str; 9] = ["c", "cc", "cpp", "cxx", "c++", "C", "i", "ii", "m"];
@@ -30,6 +33,31 @@ impl<'a> Invocation<'a> {
         command
     }
 
+    /// [Claims](program::claim) the outputs of a `command` that runs this invocation or one of its
+    /// jobs, unless the link is left to `consthoist-ld`.
+    pub(super) fn claiming(&self, mut command: Command) -> Command {
+        if !self.links_by_stand_in() {
+            program::claim(&mut command);
+        }
+        command
+    }
+
+    /// Whether the user has named `consthoist-ld` as the linker. Only that knows the real one.
+    pub(super) fn links_by_stand_in(&self) -> bool {
+        let linker = |word: &OsString| {
+            let (flag, path) = word.as_encoded_bytes().split_once_str("=")?;
+            matches!(flag, b"--ld-path" | b"-fuse-ld").then(|| Name::of(&path.to_path_lossy()))
+        };
+        self.words.iter().filter_map(linker).any(|it| it.is_consthoist_ld())
+    }
+
+    /// Whether it is plain, without asking the compiler, that we have nothing to do. Of GCC's work
+    /// we shrink only links for Arm.
+    pub(super) fn is_of_no_interest(&self) -> bool {
+        let is_idle = |gcc| gcc == Gcc::ForAnotherProcessor || !self.seems_to_link();
+        self.runs_no_job() || Gcc::of(self.compiler().as_ref()).is_some_and(is_idle)
+    }
+
     /// The flags that make the command dump its IR, where that is possible.
     pub(super) fn dump(&self, scratch: &Path) -> Option<Dump> {
         Dump::new(self.compiler(), &self.words, scratch).filter(|_| {
@@ -44,7 +72,7 @@ impl<'a> Invocation<'a> {
     /// The user's command, extended to write its IR to the `dump` and its jobs to `log`. If the
     /// user has turned on job logging already, that is left alone and `log` is not written.
     pub(super) fn with_job_log(&self, log: &Path, dump: Option<&Dump>) -> Command {
-        let mut command = Command::new(self.compiler());
+        let mut command = self.claiming(Command::new(self.compiler()));
         command.args(dump.iter().flat_map(|it| it.driver_flags())).args(&self.command[1..]);
         if env::var_os(JOB_LOG_VARIABLE).is_none() {
             command.env(JOB_LOG_VARIABLE, "1").env(format!("{JOB_LOG_VARIABLE}_FILE"), log);
@@ -59,7 +87,7 @@ impl<'a> Invocation<'a> {
         let is_word = |arg: &&OsString| !matches!(arg.as_encoded_bytes(), [b'-' | b'@', ..]);
         let args = &self.command[1..];
         let (words, rest) = args.split_at(args.iter().take_while(is_word).count());
-        let mut command = Command::new(&self.command[0]);
+        let mut command = self.claiming(Command::new(self.compiler()));
         command
             .args(words)
             .arg("-###")
@@ -85,7 +113,7 @@ impl<'a> Invocation<'a> {
     }
 
     /// Whether the driver lists jobs that it does not run.
-    pub(super) fn runs_no_job(&self) -> bool {
+    fn runs_no_job(&self) -> bool {
         self.has("-###") || self.has("-fdriver-only")
     }
 
@@ -93,6 +121,16 @@ impl<'a> Invocation<'a> {
     /// authoritative.
     pub(super) fn seems_to_preprocess(&self) -> bool {
         ["-E", "-M", "-MM"].iter().any(|flag| self.has(flag))
+    }
+
+    /// Whether no flag seems to stop the driver before the link.
+    fn seems_to_link(&self) -> bool {
+        let stops = ["-c", "-S", "-E", "-M", "-MM", "-fsyntax-only"];
+        // In `-Xlinker -S`, the second word is the linker's.
+        let previous = [None].into_iter().chain(self.words.iter().map(Some));
+        let mut own =
+            self.words.iter().zip(previous).filter(|it| it.1.is_none_or(|it| it != "-Xlinker"));
+        !own.any(|(word, _)| stops.iter().any(|it| word == it))
     }
 
     /// The first argument that looks like a source file, unless the flags rule out optimized code.

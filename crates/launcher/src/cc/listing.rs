@@ -17,8 +17,13 @@ pub(super) fn is_from_clang(answer: &Output) -> bool {
     [&answer.stderr, &answer.stdout].iter().any(|text| text.contains_str("clang version"))
 }
 
-pub(super) fn is_from_gcc_for_arm(answer: &Output) -> bool {
-    ["COLLECT_GCC=", "\nTarget: arm"].iter().all(|part| answer.stderr.contains_str(part))
+pub(super) fn is_from_gcc(answer: &Output) -> bool {
+    answer.stderr.contains_str("COLLECT_GCC=")
+}
+
+/// Whether the GCC that gave this `answer` compiles for 32-bit Arm.
+pub(super) fn is_for_arm(answer: &Output) -> bool {
+    answer.stderr.contains_str("\nTarget: arm")
 }
 
 /// Parses GCC's `-###` output. Each job is an indented line with shell quoting, and `NAME=value`

@@ -37,10 +37,15 @@ use tempfile::TempDir;
 
 use crate::launch::{self, AffectedOutput};
 use crate::link::{self, Link};
+use crate::program::{self, Name};
 use crate::{Details, Launched, Launcher, StartError, Step, files, process};
 
 impl Launcher<'_> {
     /// Runs a `compiler`, which may be clang or GCC for Arm, and makes its objects and images smaller.
+    /// It may also be a linker, since a Makefile that runs one itself gets the same prefix.
+    ///
+    /// The command is [skipped](Launched::Skipped) if it runs beneath that of another launcher, or
+    /// if the compiler is a GCC for another processor.
     pub fn compile(
         &self,
         compiler: &OsStr,
@@ -48,7 +53,11 @@ impl Launcher<'_> {
     ) -> Result<Launched, StartError> {
         let command = [&[compiler.to_owned()], arguments].concat();
         let invocation = Invocation::new(&command);
-        let scratch = (!invocation.runs_no_job()).then(|| self.ok_or_note(process::scratch()));
+        if Name::of(compiler.as_ref()).is_linker() {
+            return self.run_linker(invocation.original(), false);
+        }
+        let is_ours = !program::is_claimed() && !invocation.is_of_no_interest();
+        let scratch = is_ours.then(|| self.ok_or_note(process::scratch()));
         let Some(scratch) = scratch.flatten() else {
             return Ok(Launched::Skipped(invocation.original()));
         };
@@ -129,7 +138,7 @@ impl Build<'_> {
     }
 
     /// The jobs that `-###` lists for the command with `more` flags. `None` if the compiler is
-    /// neither clang nor GCC for Arm.
+    /// neither clang nor GCC. A GCC for another processor than Arm has none that concern us.
     fn list_jobs(&self, more: &[&str]) -> Result<Option<Vec<Job>>> {
         let folder = match self.temporaries.get() {
             Some(folder) => folder.path(),
@@ -142,8 +151,11 @@ impl Build<'_> {
         if listing::is_from_clang(&answer) {
             return Ok(Some(listing::jobs(&answer.stderr).unwrap_or_default()));
         }
-        if !listing::is_from_gcc_for_arm(&answer) {
+        if !listing::is_from_gcc(&answer) {
             return Ok(None);
+        }
+        if !listing::is_for_arm(&answer) {
+            return Ok(Some(Vec::new()));
         }
         if let Some(command) = self.invocation.with_files_named() {
             answer = process::capture(&mut Invocation::new(&command).dry_run(folder, more))?;
@@ -155,18 +167,25 @@ impl Build<'_> {
         let Build { launch, scratch, .. } = *self;
         self.report_skipped(jobs);
         let compiles_for_link =
-            || jobs.len() > 1 && read_link(jobs).is_some_and(|link| may_gain(&link, jobs));
+            || jobs.len() > 1 && self.read_link(jobs).is_some_and(|link| may_gain(&link, jobs));
         if jobs.iter().any(Job::makes_optimized_code) || compiles_for_link() {
             self.refuse_unrepeatable(jobs)?;
             self.improve_compiles(jobs, stdout)?;
         }
         // Parse the link again: its temporary inputs exist only now that the compiles have rerun.
-        let Some(link) = read_link(jobs) else { return Ok(()) };
+        let Some(link) = self.read_link(jobs) else { return Ok(()) };
         if !may_gain(&link, jobs) {
             link.report_untouched(launch);
             return Ok(());
         }
         link.improve(&link::Context { launch, may_merge: &|| self.may_merge(), scratch }, stdout)
+    }
+
+    /// Parses the last of the `jobs` as a link. `None` if it is not one, or if its linker is
+    /// `consthoist-ld`, which has shrunk it already.
+    fn read_link(&self, jobs: &[Job]) -> Option<Link> {
+        let job = jobs.last().filter(|it| it.may_link() && !self.invocation.links_by_stand_in())?;
+        Some(Link::new(&job.command()))
     }
 
     /// Logs the compiles that generate no optimized machine code.
@@ -262,9 +281,10 @@ impl Build<'_> {
         let files = job.appended_files().into_iter().filter(|file| file.is_file());
         let lengths: Vec<_> =
             files.filter_map(|it| Some((it.metadata().ok()?.len(), it))).collect();
-        let output = process::succeed(job.command().stdin(Stdio::null())).inspect_err(|_| {
+        let mut command = self.invocation.claiming(job.command());
+        let output = process::succeed(command.stdin(Stdio::null())).inspect_err(|_| {
             // A failed job may delete its earlier output. The user's command restores that.
-            _ = process::capture(&mut self.invocation.original());
+            _ = process::capture(&mut self.invocation.claiming(self.invocation.original()));
         })?;
         for (length, file) in lengths {
             _ = File::options().write(true).open(file).and_then(|it| it.set_len(length));
@@ -275,13 +295,6 @@ impl Build<'_> {
 
 fn logged_jobs(log: &Path) -> Vec<Job> {
     listing::jobs(&fs::read(log).unwrap_or_default()).unwrap_or_default()
-}
-
-/// Parses the last of the `jobs` as a link. `None` if it is not one, or if its linker is
-/// `consthoist-ld`, which has shrunk it already.
-fn read_link(jobs: &[Job]) -> Option<Link> {
-    let link = Link::new(&jobs.last().filter(|job| job.may_link())?.command());
-    (!link.is_by_stand_in()).then_some(link)
 }
 
 /// Whether `link`, the last of the `jobs`, generates code by LTO or has literal pools to share.

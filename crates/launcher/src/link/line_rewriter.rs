@@ -134,6 +134,10 @@ impl<'a> LineRewriter<'a> {
                 Some(Substitute::File(file)) if argument.is_one_of(&["", "library"]) => {
                     words.push(file.into())
                 }
+                // A wrapper that reads the scripts, as flip-link does, knows only this spelling.
+                Some(Substitute::File(file)) if argument.name == "script" => {
+                    words.push(joined("-T", file))
+                }
                 Some(Substitute::File(file)) => {
                     words.push(joined(&format!("--{}=", argument.name), file))
                 }

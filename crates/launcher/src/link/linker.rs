@@ -12,7 +12,7 @@ use tempfile::TempDir;
 
 use super::line::LinkLine;
 use super::{gcc_lto, reports};
-use crate::{llvm, process, response_file};
+use crate::{llvm, process, program, response_file};
 
 pub(super) struct Linker {
     pub(super) program: PathBuf,
@@ -68,16 +68,19 @@ impl Linker {
             .context("the linker is neither ld.lld nor GNU ld")
     }
 
-    /// False for the linkers for Mach-O, COFF and WebAssembly. They are told by name, since some of
-    /// them also report themselves as LLD.
+    /// False for the linkers for Mach-O, COFF and WebAssembly. They are told by name or flavor,
+    /// since some of them also report themselves as LLD.
     pub(super) fn is_for_elf(&self) -> bool {
         let name = self.program.file_name().unwrap_or_default().to_string_lossy();
-        !["ld64", "lld-link", "link.exe", "wasm-ld"].iter().any(|it| name.starts_with(it))
+        let has_other_flavor = matches!(&self.flavor[..], [option, flavor, ..]
+            if option == "-flavor" && flavor != "gnu");
+        !has_other_flavor
+            && !["ld64", "lld-link", "link.exe", "wasm-ld"].iter().any(|it| name.starts_with(it))
     }
 
     fn command(&self) -> Command {
         let mut command = Command::new(&self.program);
-        command
+        program::claim(&mut command)
             .args(&self.flavor)
             .envs(self.environment.iter().cloned())
             .env_remove("LLD_REPRODUCE");

@@ -20,6 +20,7 @@
 
 mod arguments;
 mod bitcode_link;
+mod default_linker;
 mod gcc_lto;
 mod in_place;
 mod line;
@@ -62,7 +63,7 @@ pub use stand_in::LinkerSettings;
 use tools::Tools;
 
 use crate::launch::AffectedOutput;
-use crate::{Details, Launcher, Saving, Step, files, llvm, response_file};
+use crate::{Details, Launcher, Saving, Step, files, response_file};
 
 /// Options under which LTO cannot be repeated, each with the reason to give the user.
 const UNSUPPORTED_OPTIONS: [(&str, &str); 4] = [
@@ -98,13 +99,6 @@ impl Link {
         let (flavor, args) = arguments::split_flavor(&args);
         let (linker, line) = (Linker::new(command, flavor), LinkLine::new(args));
         Link { linker, line, has_bitcode: OnceLock::new(), is_for_cortex_m: OnceLock::new() }
-    }
-
-    /// Whether the linker is `consthoist-ld`, which has shrunk the image already.
-    pub(crate) fn is_by_stand_in(&self) -> bool {
-        llvm::real_path(&self.linker.program)
-            .file_stem()
-            .is_some_and(|name| name == "consthoist-ld")
     }
 
     pub(crate) fn has_bitcode(&self) -> bool {

@@ -1,24 +1,24 @@
-//! `consthoist-ld`: stands in for the linker. It finds the real one, runs it, and shrinks its
-//! image.
+//! Stands in for a linker: runs the real one, and shrinks its image.
 
-use std::env;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, Stdio};
 
 use bstr::ByteSlice;
 use consthoist_objects::{FileKind, is_file_for_arm};
 
 use super::arguments::split_flavor;
 use super::line::LinkLine;
-use super::{Context, Link};
-use crate::{Launched, Launcher, StartError, launch, llvm, process};
+use super::{Context, Link, default_linker};
+use crate::program::{self, Name};
+use crate::{Launched, Launcher, StartError, launch, process};
 
 /// Settings that a compiler driver would know, but that cannot be read from a linker's arguments.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct LinkerSettings {
-    /// The real linker. By default it is the LLD that is likeliest to read the link's bitcode.
+    /// The real linker, which may be a wrapper such as flip-link. By default it is the one that
+    /// GCC or rustc would have run, and else the LLD that is likeliest to read the link's bitcode.
     pub program: Option<PathBuf>,
     /// Whether LTO may merge more global variables than it does by default. This has to be asked
     /// for, since a linker is not told of `-mno-global-merge`.
@@ -27,55 +27,67 @@ pub struct LinkerSettings {
 
 impl Launcher<'_> {
     /// Runs a linker, which may be ld.lld or GNU ld, and makes its image smaller.
+    ///
+    /// The command is [skipped](Launched::Skipped) if another launcher has run the compiler or
+    /// wrapper that asks for it, since that one will shrink the image.
     pub fn link(
         &self,
         linker: &LinkerSettings,
         arguments: &[OsString],
     ) -> Result<Launched, StartError> {
-        let (_, arguments) = split_flavor(arguments);
-        let line = LinkLine::new(arguments);
-        let bitcode = line.first_bitcode();
-        let found = || find_linker(bitcode.as_deref().unwrap_or_default());
-        let program = linker.program.clone().or_else(found).ok_or(StartError::NoLinker)?;
-        let mut original = Command::new(&program);
-        // Under a name without `ld.lld` in it, LLD has to be told which linker to be.
-        if program.file_stem().is_some_and(|name| name == "rust-lld" || name == "lld") {
-            original.args(["-flavor", "gnu"]);
-        }
-        original.args(arguments);
-
-        let first_object = line.inputs().into_iter().find(|it| it.kind == FileKind::Object);
-        let is_of_interest = bitcode.is_some()
-            || self.observer.wants_details()
-            || first_object.is_none_or(|it| is_file_for_arm(&it.path));
-        let Some(scratch) = is_of_interest.then(|| self.ok_or_note(process::scratch())).flatten()
-        else {
-            return Ok(Launched::Skipped(original));
+        let (flavor, arguments) = split_flavor(arguments);
+        let program = match &linker.program {
+            Some(program) => program.clone(),
+            None => default_linker::choose(&LinkLine::new(arguments), self.observer)?,
         };
-        let context =
-            Context { launch: self, may_merge: &|| linker.may_merge, scratch: scratch.path() };
-        let output = launch::run_user_command(&mut original)?;
-        Ok(self.finish(output, |stdout| Link::new(&original).improve(&context, stdout)))
+        let mut original = Command::new(&program);
+        original.args(flavor_for(&program, flavor)).args(arguments);
+        self.run_linker(original, linker.may_merge)
+    }
+
+    /// Runs the `original` command of a linker as it is, and makes its image smaller.
+    pub(crate) fn run_linker(
+        &self,
+        mut original: Command,
+        may_merge: bool,
+    ) -> Result<Launched, StartError> {
+        if program::is_claimed() || Name::of(original.get_program().as_ref()).is_consthoist_ld() {
+            return Ok(Launched::Skipped(original));
+        }
+        let link = Link::new(&original);
+        let scratch = self.is_of_interest(&link).then(|| self.ok_or_note(process::scratch()));
+        let Some(scratch) = scratch.flatten() else { return Ok(Launched::Skipped(original)) };
+        let context = Context { launch: self, may_merge: &|| may_merge, scratch: scratch.path() };
+        let output = launch::run_user_command(program::claim(&mut original))?;
+        Ok(self.finish(output, |stdout| link.improve(&context, stdout)))
+    }
+
+    /// Whether a `link` that has yet to run may have anything to gain or to report.
+    fn is_of_interest(&self, link: &Link) -> bool {
+        let inputs = link.line.inputs();
+        let first_object = inputs.iter().find(|it| it.kind == FileKind::Object);
+        // Without inputs this is a question, such as `ld -v`, and any `a.out` is not its image.
+        !inputs.is_empty()
+            && (self.observer.wants_details()
+                || first_object.is_none_or(|it| is_file_for_arm(&it.path))
+                || link.has_bitcode())
     }
 }
 
-/// The linker that is likeliest to read `bitcode`, which may be empty.
-fn find_linker(bitcode: &[u8]) -> Option<PathBuf> {
-    // rustc puts its own linker on the PATH of the programs that it runs.
-    let for_rust = || {
-        which::which("rust-lld")
-            .ok()
-            .or_else(|| bitcode.contains_str("rustc version").then(rustup_linker)?)
+/// The `-flavor` option that `program` needs, if we were `given` this one or none. rustc decides
+/// by our name, and not by that of the linker behind us. LLD under a generic name needs the option,
+/// as does a wrapper around it, and GNU ld refuses it.
+fn flavor_for(program: &Path, given: &[OsString]) -> Vec<OsString> {
+    let (name, gnu) = (Name::of(program), ["-flavor", "gnu"].map(OsString::from));
+    let answers = |words: &str| {
+        let mut question = Command::new(program);
+        let answer =
+            process::capture(program::claim(&mut question).arg("--version").stdin(Stdio::null()));
+        answer.is_ok_and(|it| it.stdout.contains_str(words) || it.stderr.contains_str(words))
     };
-    let this = env::current_exe().map(|path| llvm::real_path(&path)).ok();
-    let is_another = |linker: &PathBuf| Some(llvm::real_path(linker)) != this;
-    let for_clang =
-        || llvm::installed("ld.lld", llvm::clang_version(bitcode)).into_iter().find(is_another);
-    for_rust().or_else(for_clang).or_else(rustup_linker)
-}
-
-fn rustup_linker() -> Option<PathBuf> {
-    let answer = process::succeed(Command::new("rustc").args(["--print", "target-libdir"])).ok()?;
-    let libraries: &Path = answer.stdout.trim_ascii_end().to_path().ok()?;
-    which::which(libraries.with_file_name("bin").join("rust-lld")).ok()
+    match given {
+        [] if name.is_generic_lld() || !name.is_ld() && answers("generic driver") => gnu.to_vec(),
+        [_, _] if !name.is_generic_lld() && answers("GNU ld") => Vec::new(),
+        _ => given.to_vec(),
+    }
 }

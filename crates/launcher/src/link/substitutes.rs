@@ -111,9 +111,9 @@ impl Substitutes<'_> {
                     &Archive::default().to_bytes(),
                 )?),
                 (Some(Substitute::File(file)), _) => quoted(&file),
-                // The linker looks for the file beside the script, and the script's copy is
-                // elsewhere.
-                (_, Some(input)) if !word.starts_with(b"-l") && *role != Role::FilePattern => {
+                // The linker looks for an input beside the script, and the script's copy is
+                // elsewhere. An `INCLUDE` keeps its name, by which a wrapper may supply another file.
+                (_, Some(input)) if !word.starts_with(b"-l") && *role == Role::Input => {
                     quoted(&input.path)
                 }
                 _ if needs_prefix && is_thin => {

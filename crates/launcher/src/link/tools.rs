@@ -9,6 +9,7 @@ use consthoist::ir::Module;
 
 use super::linker::Linker;
 use crate::measure::Capture;
+use crate::program::Name;
 use crate::{llvm, process};
 
 pub(super) struct Tools {
@@ -33,7 +34,7 @@ impl Tools {
         let matches = |it: &PathBuf| version_of(it) == Some(version);
         let installed =
             || with(&|name| llvm::installed(name, Some(version)).into_iter().find(matches));
-        let advice = match program.file_stem().is_some_and(|name| name == "rust-lld") {
+        let advice = match Name::of(&program).is("rust-lld") {
             true => "run `rustup component add llvm-tools`".to_owned(),
             false => {
                 format!("install them (`apt install llvm-{version}`) or set CONSTHOIST_LLVM_BIN")

@@ -98,7 +98,7 @@ const CASES: &[(Expect, &str)] = &[
     (Says("code generator"), "echo 'void f(void) { __asm__(\".warning\"); }' >> a.c; cc -Os -c a.c"),
     (Says("code generator"), "echo 'void g(char *); void f(void) { char b[999]; g(b); }' >> a.c; cc -Os -c a.c -Wframe-larger-than=99"),
     (Says("not supported"), "cc -Os -c a.c --target=mips-linux-gnu"),
-    (Says("not clang"), "launcher gcc -Os -c a.c"),
+    (Passes, "launcher gcc -Os -c a.c"),
     // Like zig, this wrapper compiles to another path, and then moves the object into place.
     (Says("moved"), "echo \"[ \\$1 = -### ] && exec $CLANG \\$@ -o x.o; $CLANG \\$@ -o x.o; mv x.o a.o\" > wrap; chmod +x wrap; launcher sh wrap -Os -c a.c"),
     (Says("not a regular file"), "cc -Os -x c -c - -o a.o < a.c"),
