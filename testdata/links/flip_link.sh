@@ -15,3 +15,11 @@ each_way
 # A pattern with a path makes us link by a copy of the script.
 sed -i "s|\*(\.text \.text\.\*)|$PWD/libpooled.a:(.text*) &|" out/link.x
 each_way
+
+# A link that overflows is rescued, though flip-link reads the scripts too.
+memory $(($(flash plain.elf) - 16))
+if flip-link -flavor gnu $LINK -o "$PWD/tight.elf"; then exit 1; fi
+consthoist-ld $LINK -o "$PWD/tight.elf" 2> said
+cat said && [ "$(cat said)" = "consthoist: $PWD/tight.elf: would not have fitted without consthoist, for lack of 16 bytes in FLASH" ]
+same "the variable" "$(address state plain.elf)" "$(address state tight.elf)"
+smaller "rescued" plain.elf tight.elf

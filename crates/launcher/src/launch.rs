@@ -96,10 +96,7 @@ impl Launcher<'_> {
         improve: impl FnOnce(&mut Vec<u8>) -> Result<()>,
     ) -> Launched {
         if output.status.success() {
-            // A bug of ours is no reason for a build to fail.
-            let outcome = panic::catch_unwind(AssertUnwindSafe(|| improve(&mut output.stdout)));
-            let bug = |_| Err(anyhow!("the pass failed, which is a bug in consthoist"));
-            self.ok_or_note(outcome.unwrap_or_else(bug));
+            self.ok_or_note(catch_bugs(|| improve(&mut output.stdout)));
         }
         Launched::Finished(output)
     }
@@ -167,7 +164,13 @@ impl Launcher<'_> {
     }
 }
 
-fn first_line(error: &Error) -> String {
+/// Turns a panic into an error, since a bug of ours is no reason for a build to fail.
+pub(crate) fn catch_bugs<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+    let bug = |_| Err(anyhow!("the pass failed, which is a bug in consthoist"));
+    panic::catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(bug)
+}
+
+pub(crate) fn first_line(error: &Error) -> String {
     format!("{error:#}").lines().next().unwrap_or_default().to_owned()
 }
 

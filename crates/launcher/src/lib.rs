@@ -3,7 +3,8 @@
 //! The user's command runs first and unchanged, so that its diagnostics, files and exit status are
 //! what they would be without us. What it writes is called *plain* throughout this crate: the plain
 //! object, the plain image. If anything fails after that, the build goes on with the files that it
-//! has, and the [`Observer`] is told why.
+//! has, and the [`Observer`] is told why. A link that fails only for lack of flash is the exception:
+//! it succeeds if the smaller image fits.
 //!
 //! ```no_run
 //! use consthoist_launcher::{Launched, Launcher, Observer, Report, Settings};
@@ -39,6 +40,7 @@ mod launch;
 mod link;
 mod llvm;
 mod measure;
+mod messages;
 mod process;
 mod program;
 mod report;

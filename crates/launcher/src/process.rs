@@ -4,10 +4,10 @@
 use std::fs;
 use std::io::{self, Seek, Write};
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, Output, Stdio};
+use std::process::{Child, Command, ExitStatus, Output, Stdio};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail};
 use tempfile::TempDir;
 
 use crate::StartError;
@@ -72,17 +72,26 @@ pub(crate) fn capture(command: &mut Command) -> Result<Output, StartError> {
     run(command.stdout(Stdio::piped()).stderr(Stdio::piped()))
 }
 
-/// As [`capture`], but a nonzero exit status is an error, which holds the first lines of standard
-/// error.
+/// A command that has ended with a nonzero status. It shows as the first lines of its messages.
+#[derive(Debug, thiserror::Error)]
+#[error("{} failed ({status}): {}", program.display(), first_lines(messages))]
+pub(crate) struct Failure {
+    program: PathBuf,
+    status: ExitStatus,
+    pub(crate) messages: Vec<u8>,
+}
+
+fn first_lines(messages: &[u8]) -> String {
+    String::from_utf8_lossy(messages).lines().take(5).collect::<Vec<_>>().join("\n")
+}
+
+/// As [`capture`], but a nonzero exit status is a [`Failure`].
 pub(crate) fn succeed(command: &mut Command) -> Result<Output> {
     let output = capture(command)?;
-    ensure!(
-        output.status.success(),
-        "{} failed ({}): {}",
-        command.get_program().display(),
-        output.status,
-        String::from_utf8_lossy(&output.stderr).lines().take(5).collect::<Vec<_>>().join("\n")
-    );
+    if !output.status.success() {
+        let program = command.get_program().into();
+        bail!(Failure { program, status: output.status, messages: output.stderr });
+    }
     Ok(output)
 }
 

@@ -63,6 +63,8 @@ pub struct Saving {
 pub struct Details {
     /// Why the output is unchanged. `None` if it was changed.
     pub unchanged: Option<String>,
+    /// Whether the user's own link failed for lack of room, so that only the smaller image fits.
+    pub would_not_have_fitted: bool,
     /// The functions that were edited or whose size or frame changed, by descending saving.
     pub functions: Vec<FunctionChange>,
     /// The IR that the plans in `functions` refer to.

@@ -124,7 +124,7 @@ impl<'a> Invocation<'a> {
     }
 
     /// Whether no flag seems to stop the driver before the link.
-    fn seems_to_link(&self) -> bool {
+    pub(super) fn seems_to_link(&self) -> bool {
         let stops = ["-c", "-S", "-E", "-M", "-MM", "-fsyntax-only"];
         // In `-Xlinker -S`, the second word is the linker's.
         let previous = [None].into_iter().chain(self.words.iter().map(Some));

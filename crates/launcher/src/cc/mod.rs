@@ -11,7 +11,8 @@
 //!   -> shrink the link, if the last job is one                         (crate::link)
 //! ```
 //!
-//! Of GCC's jobs, only the link is shrunk.
+//! Of GCC's jobs, only the link is shrunk. If the link has failed for lack of room, the same steps
+//! end in its rescue.
 
 mod back_end;
 mod compile;
@@ -30,15 +31,19 @@ use std::path::Path;
 use std::process::{Output, Stdio};
 
 use anyhow::{Context, Result, anyhow, ensure};
+use bstr::ByteSlice;
 use dump::Dump;
 use invocation::Invocation;
 use job::Job;
 use tempfile::TempDir;
 
 use crate::launch::{self, AffectedOutput};
-use crate::link::{self, Link};
+use crate::link::{self, Link, Verdict};
 use crate::program::{self, Name};
-use crate::{Details, Launched, Launcher, StartError, Step, files, process};
+use crate::{Details, Launched, Launcher, StartError, Step, files, messages, process};
+
+/// Words by which GCC, in any language, and clang report that the linker has failed.
+const LINK_FAILURES: [&str; 2] = ["collect2", "command failed with exit code"];
 
 impl Launcher<'_> {
     /// Runs a `compiler`, which may be clang or GCC for Arm, and makes its objects and images smaller.
@@ -70,7 +75,14 @@ impl Launcher<'_> {
             temporaries: OnceCell::new(),
         };
         let (output, logged) = build.run_original()?;
-        Ok(self.finish(output, |stdout| build.improve(&build.jobs(&logged)?, stdout)))
+        Ok(self.finish_or_rescue(
+            output,
+            |stdout| build.improve(&build.jobs(&logged)?, stdout),
+            |launch, messages, stdout| {
+                let build = Build { launch, dump: None, temporaries: OnceCell::new(), ..build };
+                build.rescue(&build.jobs(&logged)?, messages, stdout)
+            },
+        ))
     }
 }
 
@@ -93,8 +105,11 @@ impl Build<'_> {
     fn run_original(&self) -> Result<(Output, Vec<Job>), StartError> {
         let Build { invocation, dump, .. } = self;
         let [first_log, second_log] = ["jobs", "jobs-again"].map(|name| self.scratch.join(name));
-        let output =
-            launch::run_user_command(&mut invocation.with_job_log(&first_log, dump.as_ref()))?;
+        let mut original = invocation.with_job_log(&first_log, dump.as_ref());
+        let output = match invocation.seems_to_link() {
+            true => messages::hold_back(&mut original)?,
+            false => launch::run_user_command(&mut original)?,
+        };
         let (jobs, has_failed) = (logged_jobs(&first_log), !output.status.success());
         let mut again = invocation.with_job_log(&second_log, None);
         let output = match dump {
@@ -103,7 +118,7 @@ impl Build<'_> {
             }
             // The first run has shown the diagnostics, so this one is silent.
             Some(_) if !has_failed && jobs.iter().any(Job::records_command_line) => {
-                process::capture(&mut again)?
+                Output { stderr: Vec::new(), ..process::capture(&mut again)? }
             }
             _ => return Ok((output, jobs)),
         };
@@ -179,6 +194,32 @@ impl Build<'_> {
             return Ok(());
         }
         link.improve(&link::Context { launch, may_merge: &|| self.may_merge(), scratch }, stdout)
+    }
+
+    /// Tries to write the image of a command whose link has failed with these `messages`.
+    fn rescue(&self, jobs: &[Job], messages: &[u8], stdout: &mut Vec<u8>) -> Result<Verdict> {
+        // If the driver stopped before the link, success would hide its error.
+        let has_linked = LINK_FAILURES.iter().any(|it| messages.contains_str(it));
+        let Some((last, compiles)) =
+            jobs.split_last().filter(|_| has_linked && self.read_link(jobs).is_some())
+        else {
+            return Ok(Verdict::Unrelated);
+        };
+        self.refuse_unrepeatable(jobs)?;
+        self.improve_compiles(compiles, stdout)?;
+        let Build { launch, scratch, .. } = *self;
+        let context = link::Context { launch, may_merge: &|| self.may_merge(), scratch };
+        // Parse the link again: its temporary inputs exist only now that the compiles have rerun.
+        let link = Link::new(&last.command());
+        // Smaller objects may be all that it takes.
+        if compiles.iter().any(Job::makes_optimized_code)
+            && let Ok(again) = process::succeed(&mut self.invocation.claiming(last.command()))
+        {
+            *stdout = again.stdout;
+            launch.ok_or_note(link.improve(&context, stdout));
+            return Ok(link.fits_despite(messages));
+        }
+        link.rescue(messages, &context, stdout)
     }
 
     /// Parses the last of the `jobs` as a link. `None` if it is not one, or if its linker is

@@ -61,6 +61,11 @@ impl LinkLine {
         }
     }
 
+    /// The words of all arguments, with response files expanded.
+    pub(super) fn words(&self) -> Vec<OsString> {
+        self.arguments.iter().flat_map(|(it, _)| it.words.clone()).collect()
+    }
+
     /// The options of these `names`.
     pub(super) fn options<'a>(
         &'a self,

@@ -85,6 +85,11 @@ impl<'a> LineRewriter<'a> {
         LineRewriter { line, family, archives, replaces_bitcode, named, thin }
     }
 
+    /// A rewriter for another `line` that loads the same objects.
+    pub(super) fn for_line(&self, line: &'a LinkLine) -> LineRewriter<'a> {
+        LineRewriter::new(line, self.family, self.archives, self.replaces_bitcode)
+    }
+
     /// Whether a copy can take the place of this `object`. A linker also finds files in ways that we do not
     /// follow, such as its built-in search path.
     pub(super) fn can_replace(&self, object: &LoadedObject) -> bool {

@@ -14,6 +14,7 @@ use super::line::LinkLine;
 use super::{gcc_lto, reports};
 use crate::{llvm, process, program, response_file};
 
+#[derive(Clone)]
 pub(super) struct Linker {
     pub(super) program: PathBuf,
     /// The arguments that select which linker the program acts as, `-flavor` and `-fuse-ld=`. They
@@ -56,6 +57,11 @@ impl Linker {
             flavor: flavor.iter().cloned().chain(choice.map(OsString::from)).collect(),
             environment: environment.collect(),
         }
+    }
+
+    pub(super) fn with_variable(mut self, name: &str, value: &str) -> Linker {
+        self.environment.push((name.into(), value.into()));
+        self
     }
 
     pub(super) fn family(&self) -> Result<Family> {

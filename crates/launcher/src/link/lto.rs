@@ -44,26 +44,34 @@ pub(super) struct Hoisted {
 /// The module that a link with full LTO compiles.
 pub(super) struct WholeProgram {
     tools: Tools,
-    pub(super) capture: Capture,
+    capture: Capture,
 }
 
 impl WholeProgram {
     /// Reads the module that the `rehearsal` saved. `None` if there is none, or no `tools`, which
     /// exist only for a link with full LTO.
-    pub(super) fn of(rehearsal: &Rehearsal, tools: Option<Tools>) -> Result<Option<WholeProgram>> {
-        let Some((tools, module)) = tools.zip(rehearsal.module()) else { return Ok(None) };
+    pub(super) fn of(
+        rehearsal: &Rehearsal,
+        tools: Result<Option<Tools>>,
+    ) -> Result<Option<WholeProgram>> {
+        let Some((tools, module)) = tools?.zip(rehearsal.module()) else { return Ok(None) };
         Ok(Some(WholeProgram { capture: tools.capture(&module)?, tools }))
     }
 }
 
+/// The module of the `program`, if there is one and it could be read.
+pub(super) fn capture(program: &Result<Option<WholeProgram>>) -> Option<&Capture> {
+    Some(&program.as_ref().ok()?.as_ref()?.capture)
+}
+
 /// Hoists constants in the `program`, to beat the `plain` link.
 pub(super) fn hoist(
-    program: Option<WholeProgram>,
+    program: Result<Option<WholeProgram>>,
     rehearsal: &Rehearsal,
     relink: &Relink<'_>,
     plain: &Candidate,
 ) -> Result<Hoisted> {
-    let Some(WholeProgram { tools, capture }) = program else { return Ok(Hoisted::default()) };
+    let Some(WholeProgram { tools, capture }) = program? else { return Ok(Hoisted::default()) };
     let Relink { link, context, .. } = *relink;
     let features: Vec<_> =
         link.line.llvm_options().filter_map(|it| it.strip_prefix("mattr=")).collect();

@@ -4,6 +4,7 @@
 //! image, with its map and other reports, in the same files.
 //!
 //! ```text
+//! survey    learn which linker it is, and which kind of LTO it does
 //! rehearse  repeat the link with tracing, to learn which objects it loads  (rehearsal.rs)
 //! relink    with LTO, link the same program from native objects alone      (relink.rs)
 //! share     for Cortex-M, share literal pools between functions            (pools.rs)
@@ -11,6 +12,9 @@
 //! choose    take the best link, if any beats the plain one                 (outcome.rs)
 //! deliver   overwrite the user's image and reports                         (relink.rs)
 //! ```
+//!
+//! A link that has failed for lack of room gets its plain image from `rescue`, and then takes the
+//! same steps.
 //!
 //! The user's output changes only if all of these hold:
 //!
@@ -36,6 +40,7 @@ mod prevail;
 mod rehearsal;
 mod relink;
 mod reports;
+mod rescue;
 mod script;
 mod stand_in;
 mod substitutes;
@@ -44,7 +49,7 @@ mod tools;
 
 use std::ffi::OsString;
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::OnceLock;
 
@@ -59,6 +64,7 @@ use outcome::Outcome;
 use pools::Candidate;
 use rehearsal::{LtoKind, Rehearsal};
 use relink::Relink;
+pub(crate) use rescue::Verdict;
 pub use stand_in::LinkerSettings;
 use tools::Tools;
 
@@ -80,6 +86,10 @@ const WITHOUT_IMAGE: [&str; 5] =
 pub(crate) struct Link {
     linker: Linker,
     line: LinkLine,
+    /// The file that holds the plain image. It is the user's output, except in a rescue.
+    image: PathBuf,
+    /// In a rescue this link has more room than the user's, which is given here.
+    stands_for: Option<Box<Link>>,
     has_bitcode: OnceLock<bool>,
     is_for_cortex_m: OnceLock<bool>,
 }
@@ -93,12 +103,31 @@ pub(crate) struct Context<'a> {
     pub(crate) scratch: &'a Path,
 }
 
+/// What kind of link this is, and what is at hand to shrink it.
+struct Survey {
+    family: Family,
+    lto: LtoKind,
+    /// See [`Link::tools_for_hoisting`].
+    tools: Result<Option<Tools>>,
+}
+
 impl Link {
     pub(crate) fn new(command: &Command) -> Link {
         let args: Vec<OsString> = command.get_args().map(OsString::from).collect();
         let (flavor, args) = arguments::split_flavor(&args);
-        let (linker, line) = (Linker::new(command, flavor), LinkLine::new(args));
-        Link { linker, line, has_bitcode: OnceLock::new(), is_for_cortex_m: OnceLock::new() }
+        Link::of(Linker::new(command, flavor), args)
+    }
+
+    fn of(linker: Linker, args: &[OsString]) -> Link {
+        let line = LinkLine::new(args);
+        Link {
+            linker,
+            image: line.output.clone(),
+            line,
+            stands_for: None,
+            has_bitcode: OnceLock::new(),
+            is_for_cortex_m: OnceLock::new(),
+        }
     }
 
     pub(crate) fn has_bitcode(&self) -> bool {
@@ -108,16 +137,19 @@ impl Link {
     /// Whether the output is a static executable for an M-profile processor. The link must have
     /// run.
     pub(crate) fn is_for_cortex_m(&self) -> bool {
-        let output = &self.line.output;
-        let is_static = || self.line.options(&["relocatable", "shared", "pie"]).next().is_none();
         let shows_it = |image: Vec<u8>| match arm_profile(&image) {
             Some(_) => consthoist_pools::is_cortex_m(&image),
             // A linker script may discard the image's Arm attributes, so fall back on the inputs.
-            None => is_static() && self.line.arm_profile() == Some(b'M'),
+            None => self.has_inputs_for_cortex_m(),
         };
-        *self
-            .is_for_cortex_m
-            .get_or_init(|| is_file_for_arm(output) && fs::read(output).is_ok_and(shows_it))
+        *self.is_for_cortex_m.get_or_init(|| {
+            is_file_for_arm(&self.image) && fs::read(&self.image).is_ok_and(shows_it)
+        })
+    }
+
+    fn has_inputs_for_cortex_m(&self) -> bool {
+        let is_static = self.line.options(&["relocatable", "shared", "pie"]).next().is_none();
+        is_static && self.line.arm_profile() == Some(b'M')
     }
 
     fn affected_output(&self) -> AffectedOutput {
@@ -161,32 +193,38 @@ impl Link {
             self.report_untouched(context.launch);
             return Ok(());
         }
-        self.shrink(context, stdout).with_context(|| self.affected_output())
+        let outcome = self.shrink(context, stdout).with_context(|| self.affected_output())?;
+        outcome.report(context.launch, &self.line.output);
+        Ok(())
     }
 
     fn shares_pools(&self, context: &Context<'_>) -> bool {
         !context.launch.settings.no_shared_pools && self.is_for_cortex_m()
     }
 
-    fn shrink(&self, context: &Context<'_>, stdout: &mut Vec<u8>) -> Result<()> {
+    fn shrink(&self, context: &Context<'_>, stdout: &mut Vec<u8>) -> Result<Outcome> {
+        let Survey { family, lto, tools } = self.survey(context)?;
+        let rehearsal = Rehearsal::run(self, family, lto, context)?;
+        let program = WholeProgram::of(&rehearsal, tools);
+        let relink = Relink::new(self, &rehearsal, family, lto::capture(&program), context)?;
+        let shared = Candidate::new(&relink, relink.plain(&rehearsal)?);
+        let hoisted = lto::hoist(program, &rehearsal, &relink, &shared);
+        let outcome = Outcome::choose(shared, hoisted)?;
+        if let Some(best) = &outcome.best {
+            relink.deliver(best, stdout)?;
+        }
+        Ok(outcome)
+    }
+
+    /// Fails if the link is of a kind in which nothing can be gained.
+    fn survey(&self, context: &Context<'_>) -> Result<Survey> {
         self.refuse_unsupported()?;
         let family = self.family()?;
         let lto = LtoKind::of(self, context.scratch)?;
         let tools = self.tools_for_hoisting(family, lto, context);
         // If the tools are missing, go on only if there are pools to share.
         let tools = if self.shares_pools(context) { tools } else { Ok(tools?) };
-
-        let rehearsal = Rehearsal::run(self, family, lto, context)?;
-        let program = tools.and_then(|tools| WholeProgram::of(&rehearsal, tools));
-        let capture = program.iter().flatten().next().map(|it| &it.capture);
-        let relink = Relink::new(self, &rehearsal, family, capture, context)?;
-        let plain = Candidate::new(&relink, relink.plain(&rehearsal)?);
-        let hoisted = program.and_then(|program| lto::hoist(program, &rehearsal, &relink, &plain));
-
-        let outcome = Outcome::choose(plain, hoisted)?;
-        outcome.best.iter().try_for_each(|best| relink.deliver(best, stdout))?;
-        outcome.report(context.launch, &self.line.output, rehearsal.image.layout.flash());
-        Ok(())
+        Ok(Survey { family, lto, tools })
     }
 
     fn family(&self) -> Result<Family> {

@@ -13,6 +13,8 @@ use crate::{Details, Launcher, Saving, Step, files};
 pub(super) struct Outcome {
     /// The link to deliver. `None` if the user's output stays unchanged.
     pub(super) best: Option<Linked>,
+    /// The plain image's size in bytes of flash.
+    plain: u64,
     details: Details,
     /// If just one of hoisting and pool sharing failed: its error, and the consequence to tell the
     /// user.
@@ -27,6 +29,7 @@ impl Outcome {
             Ok(hoisted) => (hoisted, None),
             Err(error) => (Hoisted::default(), Some(error)),
         };
+        let plain_flash = plain.unshared.image.layout.flash();
         let is_hoisted = winner.is_some();
         let Candidate { unshared, shared } = winner.unwrap_or(plain);
         let (best, partial_failure) = match shared {
@@ -47,11 +50,17 @@ impl Outcome {
         };
         let reason = details.unchanged.take().unwrap_or("no pool could be shared".to_owned());
         details.unchanged = best.is_none().then_some(reason);
-        Ok(Outcome { best, details, partial_failure })
+        Ok(Outcome { best, plain: plain_flash, details, partial_failure })
     }
 
-    /// Tells the observer the result. `plain` is the plain image's size in bytes of flash.
-    pub(super) fn report(self, launch: &Launcher<'_>, output: &Path, plain: u64) {
+    /// Why there is no link to deliver.
+    pub(super) fn reason(self) -> String {
+        self.details.unchanged.unwrap_or_default()
+    }
+
+    /// Tells the observer the result.
+    pub(super) fn report(self, launch: &Launcher<'_>, output: &Path) {
+        let plain = self.plain;
         if let Some((reason, consequence)) = self.partial_failure {
             launch.say_why(&reason.context(files::name(output)), consequence);
         }

@@ -70,7 +70,7 @@ impl Rehearsal {
         }
         let image = link.linker.link(line, words, folder)?;
         ensure!(
-            loads_the_same(&image.bytes, &fs::read(&line.output)?)?,
+            loads_the_same(&image.bytes, &fs::read(&link.image)?)?,
             "the link gives another image when it is repeated"
         );
 

@@ -4,6 +4,7 @@
 //! folder. Only [`Relink::deliver`] touches the user's files.
 
 use std::ffi::OsString;
+use std::fs;
 use std::rc::Rc;
 
 use anyhow::{Context as _, Result, ensure};
@@ -11,7 +12,7 @@ use consthoist_objects::loads_the_same;
 
 use super::bitcode_link::BitcodeLink;
 use super::line_rewriter::LineRewriter;
-use super::linker::{Family, Image};
+use super::linker::{self, Family, Image};
 use super::loaded::LoadedObject;
 use super::rehearsal::{self, Rehearsal};
 use super::reports::{self, Purpose};
@@ -106,22 +107,40 @@ impl<'a> Relink<'a> {
     }
 
     /// Overwrites the user's output with the `proposed` image, and updates the linker's reports.
+    /// In a rescue it is linked once more by the user's own line, which fails unless it fits.
     pub(super) fn deliver(&self, proposed: &Linked, stdout: &mut Vec<u8>) -> Result<()> {
-        let (line, mut image) = (&self.link.line, Rc::clone(&proposed.image));
-        if reports::needs_final_link(line) {
-            image = self.run(proposed.objects.clone(), Purpose::Deliver)?.image;
+        let link = self.link.stands_for.as_deref().unwrap_or(self.link);
+        let (line, mut image) = (&link.line, Rc::clone(&proposed.image));
+        if self.link.stands_for.is_some() || reports::needs_final_link(line) {
+            let (rewriter, objects) = (self.rewriter.for_line(line), proposed.objects.clone());
+            image = self.run_by(link, &rewriter, objects, Purpose::Deliver)?.image;
             ensure!(
                 loads_the_same(&image.bytes, &proposed.image.bytes)?,
                 "the link gives another image when it is repeated"
             );
         }
+        let is_new = !line.output.exists();
         process::write(&line.output, &image.bytes)?;
+        if is_new {
+            let of_linker = fs::metadata(linker::output_in(image.folder.path(), line))?;
+            fs::set_permissions(&line.output, of_linker.permissions())?;
+        }
         reports::deliver(line, &image, self.context.scratch, stdout)
     }
 
     fn run(&self, objects: Vec<LoadedObject>, purpose: Purpose) -> Result<Linked> {
+        self.run_by(self.link, &self.rewriter, objects, purpose)
+    }
+
+    fn run_by(
+        &self,
+        link: &Link,
+        rewriter: &LineRewriter<'_>,
+        objects: Vec<LoadedObject>,
+        purpose: Purpose,
+    ) -> Result<Linked> {
         let folder = tempfile::tempdir_in(self.context.scratch)?;
-        let copies = self.rewriter.write(&objects, folder.path(), purpose)?;
+        let copies = rewriter.write(&objects, folder.path(), purpose)?;
         if let Some(host) = self
             .context
             .launch
@@ -137,7 +156,7 @@ impl<'a> Relink<'a> {
             .iter()
             .chain(self.bitcode.iter().flat_map(|it| &it.version_script_option));
         let words = copies.arguments.into_iter().chain(extra_options.cloned()).collect();
-        let image = self.link.linker.link(&self.link.line, words, folder)?;
+        let image = link.linker.link(&link.line, words, folder)?;
         Ok(Linked { objects, names: copies.names, image: image.into() })
     }
 }

@@ -88,7 +88,7 @@ pub(super) fn needs_final_link(line: &LinkLine) -> bool {
         || has_any(&MAP_OPTIONS) && map_file(line).is_none()
 }
 
-/// The file that the user's link has written its map to.
+/// The file that the user's link has written its map to, or would have if it had not failed.
 pub(super) fn map_file(line: &LinkLine) -> Option<PathBuf> {
     let (given, output) = (line.value("Map")?, line.output.as_os_str().as_encoded_bytes());
     let with_extension = |path: PathBuf| {
@@ -108,7 +108,8 @@ pub(super) fn map_file(line: &LinkLine) -> Option<PathBuf> {
             .filter(|_| given.is_dir())
             .map(|name| with_extension(given.join(name))),
     };
-    derived.into_iter().chain([given.to_owned()]).find(|it| is_regular_file(it))
+    let written = derived.into_iter().chain([given.to_owned()]).find(|it| is_regular_file(it));
+    written.or_else(|| is_yet_to_be_written(given).then(|| given.to_owned()))
 }
 
 /// The option that redirects the import library into `folder`, if the user asked for one. Simply
@@ -136,10 +137,13 @@ pub(super) fn deliver(
         mirror::with_original_paths(&without_our_symbols(report).replace(ours, users), scratch)
     };
     if let Some(map) = map_file(line).filter(|_| !image.map.is_empty()) {
-        process::write(&map, &with_references_of(&fs::read(&map)?, as_of_user(&image.map)))?;
+        let users = fs::read(&map).unwrap_or_default();
+        process::write(&map, &with_references_of(&users, as_of_user(&image.map)))?;
     }
-    if let Some(library) = line.value(IMPORT_LIBRARY).filter(|it| is_regular_file(it)) {
-        let mut symbols = fs::read(folder.join(IMPORT_LIBRARY))?;
+    if let Some(library) = line.value(IMPORT_LIBRARY)
+        && (is_regular_file(library) || is_yet_to_be_written(library))
+        && let Ok(mut symbols) = fs::read(folder.join(IMPORT_LIBRARY))
+    {
         remove_aliases(&mut symbols)?;
         process::write(library, &symbols)?;
     }
@@ -170,6 +174,11 @@ fn with_references_of(users: &[u8], mut report: Vec<u8>) -> Vec<u8> {
 
 fn is_regular_file(file: &Path) -> bool {
     file.is_file() && !file.starts_with("/dev")
+}
+
+/// Whether `file` is a report that a failed link did not get to. `-` is standard output.
+fn is_yet_to_be_written(file: &Path) -> bool {
+    !file.exists() && !["", "-"].iter().any(|it| file == Path::new(it))
 }
 
 /// A `report` without the lines about alias symbols that pool sharing added, or about symbols that

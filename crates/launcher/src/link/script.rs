@@ -2,6 +2,7 @@
 //! it in full.
 
 use std::ops::Range;
+use std::path::Path;
 
 use bstr::ByteSlice;
 use glob::Pattern;
@@ -98,6 +99,36 @@ fn tokens(text: &[u8]) -> impl Iterator<Item = Range<usize>> {
             }
         }
     })
+}
+
+/// The byte range of each name, number, string and sign in a script. These are finer than its
+/// words, since a file pattern such as `a-b:c` is one word.
+pub(super) fn atoms(text: &[u8]) -> Vec<Range<usize>> {
+    let is_in_name = |byte: &u8| byte.is_ascii_alphanumeric() || b"_.$".contains(byte);
+    let mut atoms = Vec::new();
+    for Range { mut start, end } in tokens(text) {
+        let (token, is_string) = (&text[start..end], text[start] == b'"');
+        for atom in token.chunk_by(|a, b| is_string || is_in_name(a) && is_in_name(b)) {
+            atoms.push(start..start + atom.len());
+            start += atom.len();
+        }
+    }
+    atoms
+}
+
+/// The `text` with each range replaced. The ranges must not overlap.
+pub(super) fn edited(text: &[u8], mut edits: Vec<(Range<usize>, Vec<u8>)>) -> Vec<u8> {
+    edits.sort_by_key(|(range, _)| range.start);
+    let (mut result, mut end) = (Vec::new(), 0);
+    for (range, new) in edits {
+        result.extend([&text[end..range.start], &new].concat());
+        end = range.end;
+    }
+    [&result, &text[end..]].concat()
+}
+
+pub(super) fn quoted(file: &Path) -> Vec<u8> {
+    [b"\"", file.as_os_str().as_encoded_bytes(), b"\""].concat()
 }
 
 fn is_in_word(byte: u8) -> bool {

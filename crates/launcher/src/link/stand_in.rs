@@ -11,7 +11,7 @@ use super::arguments::split_flavor;
 use super::line::LinkLine;
 use super::{Context, Link, default_linker};
 use crate::program::{self, Name};
-use crate::{Launched, Launcher, StartError, launch, process};
+use crate::{Launched, Launcher, StartError, messages, process};
 
 /// Settings that a compiler driver would know, but that cannot be read from a linker's arguments.
 #[derive(Clone, Debug, Default)]
@@ -58,8 +58,13 @@ impl Launcher<'_> {
         let scratch = self.is_of_interest(&link).then(|| self.ok_or_note(process::scratch()));
         let Some(scratch) = scratch.flatten() else { return Ok(Launched::Skipped(original)) };
         let context = Context { launch: self, may_merge: &|| may_merge, scratch: scratch.path() };
-        let output = launch::run_user_command(program::claim(&mut original))?;
-        Ok(self.finish(output, |stdout| link.improve(&context, stdout)))
+        Ok(self.finish_or_rescue(
+            messages::hold_back(program::claim(&mut original))?,
+            |stdout| link.improve(&context, stdout),
+            |launch, messages, stdout| {
+                link.rescue(messages, &Context { launch, ..context }, stdout)
+            },
+        ))
     }
 
     /// Whether a `link` that has yet to run may have anything to gain or to report.

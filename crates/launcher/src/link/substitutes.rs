@@ -12,7 +12,7 @@ use consthoist_objects::{Archive, FileKind};
 use super::line::{Input, LinkLine, Script, ScriptWord};
 use super::loaded::{LoadedObject, Origin, canonical_path};
 use super::mirror;
-use super::script::{self, Role};
+use super::script::{self, Role, quoted};
 
 /// The patterns in scripts that match the path of one of the `objects` but not that of its copy, or the reverse.
 pub(super) fn mismatched_patterns<'a>(
@@ -93,7 +93,7 @@ impl Substitutes<'_> {
     /// The script's text with its file names and patterns adapted to the copies. `None` if it needs
     /// no change.
     fn rewrite(&self, script: &Script) -> Result<Option<Vec<u8>>> {
-        let (mut text, mut end, mut is_needed) = (Vec::new(), 0, false);
+        let (mut edits, mut is_needed) = (Vec::new(), false);
         for ScriptWord { range, role, input } in &script.words {
             let word = &script.text[range.clone()];
             let input =
@@ -122,14 +122,8 @@ impl Substitutes<'_> {
                 _ if needs_prefix => script::with_prefix(mirror::ANY_PREFIX, word),
                 _ => continue,
             };
-            text.extend([&script.text[end..range.start], &new].concat());
-            end = range.end;
+            edits.push((range.clone(), new));
         }
-        text.extend(&script.text[end..]);
-        Ok(is_needed.then_some(text))
+        Ok(is_needed.then(|| script::edited(&script.text, edits)))
     }
-}
-
-fn quoted(file: &Path) -> Vec<u8> {
-    [b"\"", file.as_os_str().as_encoded_bytes(), b"\""].concat()
 }
