@@ -33,6 +33,24 @@ check-oldest-rust:
         echo "NOT CHECKED: this machine cannot get Rust $version" >&2
     fi
 
+# Type-check the programs for Windows and macOS, with their standard libraries from rustup or else from conda-forge
+check-hosts:
+    #!/usr/bin/env bash
+    set -euo pipefail
+    version=$(rustc --version | cut -d ' ' -f 2)
+    for target in x86_64-pc-windows-msvc aarch64-apple-darwin; do
+        library=$(rustc --print sysroot)/lib/rustlib/$target
+        if [ ! -d "$library" ] && ! rustup target add "$target"; then
+            prefix=$PWD/target/rust-std-$target
+            if ! micromamba create --quiet --yes --no-deps --prefix "$prefix" --channel conda-forge "rust-std-$target=$version"; then
+                echo "NOT CHECKED: this machine cannot get the standard library for $target" >&2
+                continue
+            fi
+            cp -R "$prefix/lib/rustlib/$target" "$library"
+        fi
+        cargo clippy --locked --workspace --target "$target" -- -D warnings
+    done
+
 # Fuzz `parse`, `hoist` or `pools`. Needs cargo-fuzz, but no sanitizer, since no code is unsafe
 fuzz target seconds="600":
     mkdir -p fuzz/corpus/{{target}}

@@ -45,6 +45,7 @@ mod process;
 mod program;
 mod report;
 mod response_file;
+mod temporary;
 mod tune;
 
 pub use launch::{Launched, Launcher, Settings, StartError};

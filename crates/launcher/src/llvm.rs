@@ -1,8 +1,8 @@
 //! Finds LLVM's programs, of which several versions are often installed.
 
 use std::cmp::Reverse;
+use std::env;
 use std::path::{Path, PathBuf};
-use std::{env, fs};
 
 use bstr::ByteSlice;
 
@@ -26,7 +26,9 @@ pub(crate) fn installed(program: &str, wanted: Option<u32>) -> Vec<PathBuf> {
         let names =
             folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.file_name());
         let mut versions: Vec<u32> = names
-            .filter_map(|name| number(name.as_encoded_bytes().strip_prefix(prefix.as_bytes())?))
+            .filter_map(|name| {
+                name.to_str()?.strip_prefix(&prefix)?.trim_end_matches(".exe").parse().ok()
+            })
             .collect();
         versions.sort_by_key(|&version| Reverse((Some(version) == wanted, version)));
         let names = versions.iter().map(|version| format!("{prefix}{version}"));
@@ -38,7 +40,7 @@ pub(crate) fn installed(program: &str, wanted: Option<u32>) -> Vec<PathBuf> {
 
 /// The path of `program`, looked up on the `PATH` and with symbolic links resolved.
 pub(crate) fn real_path(program: &Path) -> PathBuf {
-    let found = which::which(program).ok().and_then(|path| fs::canonicalize(path).ok());
+    let found = which::which(program).ok().and_then(|path| dunce::canonicalize(path).ok());
     found.unwrap_or_else(|| program.to_owned())
 }
 

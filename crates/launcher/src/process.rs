@@ -10,8 +10,8 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use anyhow::{Context, Result, bail};
 use tempfile::TempDir;
 
-use crate::StartError;
 use crate::files::Replacement;
+use crate::{StartError, temporary};
 
 /// The process ids of the running children. The thread that cleans up after a signal holds this
 /// lock until the process dies, so holding it keeps that cleanup from starting.
@@ -117,7 +117,7 @@ pub(crate) fn scratch() -> Result<TempDir> {
 /// Another temporary folder, whose name has this `prefix`. A signal removes it with the [`scratch`] folder.
 pub(crate) fn temporary_folder(prefix: &str) -> Result<TempDir> {
     let _no_clean_up = children();
-    let folder = tempfile::Builder::new().prefix(prefix).tempdir();
+    let folder = tempfile::Builder::new().prefix(prefix).tempdir_in(temporary::root());
     let (folder, mut known) = (folder.context("there is no temporary folder")?, folders());
     known.retain(|it| it.exists());
     known.push(folder.path().to_owned());

@@ -70,6 +70,10 @@ impl Name {
         self.is("lld") || self.is("rust-lld")
     }
 
+    pub(crate) fn is_lld(&self) -> bool {
+        self.parts().1 == "ld.lld" || self.is_generic_lld()
+    }
+
     pub(crate) fn is_consthoist_ld(&self) -> bool {
         self.is("consthoist-ld")
     }

@@ -22,7 +22,7 @@ pub enum FileKind {
     Text,
     /// A pipe or the like, which can be read only once.
     Stream,
-    /// A shared library or an image.
+    /// A shared library, an image, or a binary file of another format, such as Mach-O or COFF.
     Other,
 }
 
@@ -36,6 +36,11 @@ impl FileKind {
             _ if BITCODE_MAGICS.iter().any(|it| start.starts_with(it)) => FileKind::Bitcode,
             _ if start.starts_with(&archive::MAGIC) || start.starts_with(&archive::THIN_MAGIC) => {
                 FileKind::Archive
+            }
+            _ if !start.starts_with(&elf::ELFMAG)
+                && start.iter().take(Self::BYTES_NEEDED as usize).any(|it| *it == 0) =>
+            {
+                FileKind::Other
             }
             _ if !start.starts_with(&elf::ELFMAG) => FileKind::Text,
             _ if matches!(start.get(16..18), Some([0, 1] | [1, 0])) => FileKind::Object,

@@ -305,6 +305,21 @@ fn the_stand_in_gives_a_flavor_only_to_a_linker_that_takes_one() {
 }
 
 #[test]
+fn a_link_that_cannot_be_rescued_fails_as_it_did() {
+    let folder = Folder::with(&[]);
+    folder.write("a.o", b"BC\xc0\xde");
+    folder.install("arm-ld", "echo \"$MESSAGE\" >&2; exit 3");
+    let link = |message| {
+        let mut command = folder.command("cc ./arm-ld a.o");
+        Run(command.env("MESSAGE", message).output().unwrap()).error(3)
+    };
+    assert_eq!(link("undefined symbol: f"), "undefined symbol: f\n");
+    let overflow = "region `FLASH' overflowed by 8 bytes";
+    let note = "a.out: with LTO, the linker has to be ld.lld; the link cannot be rescued";
+    assert_eq!(link(overflow), format!("{overflow}\nconsthoist: {note}\n"));
+}
+
+#[test]
 fn cc_runs_a_gcc_just_once_unless_it_may_link_for_arm() {
     for (gcc, arguments) in [("avr-gcc", "-Os a.c"), ("arm-none-eabi-gcc", "-Os -c a.c")] {
         let folder = Folder::with(&[]);

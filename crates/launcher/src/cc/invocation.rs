@@ -1,15 +1,16 @@
 //! The compiler command as the build system gave it, and the variations of it that we run.
 
-use std::env;
 use std::ffi::{OsStr, OsString};
 use std::path::Path;
 use std::process::{Command, Stdio};
+use std::{env, io};
 
 use bstr::ByteSlice;
 
 use super::dump::Dump;
 use crate::program::{self, Gcc, Name};
-use crate::response_file;
+use crate::response_file::{self, Quoting};
+use crate::temporary;
 
 const SOURCE_EXTENSIONS: [&str; 9] = ["c", "cc", "cpp", "cxx", "c++", "C", "i", "ii", "m"];
 /// The environment variable that makes clang's driver log each job as it starts it.
@@ -24,7 +25,7 @@ pub(super) struct Invocation<'a> {
 impl<'a> Invocation<'a> {
     /// `command` is not empty.
     pub(super) fn new(command: &'a [OsString]) -> Invocation<'a> {
-        Invocation { command, words: response_file::expand(&command[1..]) }
+        Invocation { command, words: response_file::expand(&command[1..], Quoting::Gnu) }
     }
 
     pub(super) fn original(&self) -> Command {
@@ -88,12 +89,11 @@ impl<'a> Invocation<'a> {
         let args = &self.command[1..];
         let (words, rest) = args.split_at(args.iter().take_while(is_word).count());
         let mut command = self.claiming(Command::new(self.compiler()));
-        command
+        temporary::redirect(&mut command, folder)
             .args(words)
             .arg("-###")
             .args(more)
             .args(rest)
-            .env("TMPDIR", folder)
             .env("LC_ALL", "C")
             .stdin(Stdio::null());
         command
@@ -102,10 +102,26 @@ impl<'a> Invocation<'a> {
     /// The command with response files expanded and without `-pipe`, or `None` if that changes
     /// nothing. Only then does GCC's `-###` name every file: it would pass a response file on as a
     /// temporary one, and a pipe between jobs has no name.
-    pub(super) fn with_files_named(&self) -> Option<Vec<OsString>> {
-        let words = self.words.iter().filter(|word| *word != "-pipe");
-        let command: Vec<_> = self.command[..1].iter().chain(words).cloned().collect();
-        (command != self.command).then_some(command)
+    ///
+    /// Objects that would not fit a command line go into a file in `folder`, which only the linker
+    /// reads.
+    pub(super) fn with_files_named(&self, folder: &Path) -> io::Result<Option<Vec<OsString>>> {
+        let is_object = |word: &OsString| {
+            let extension = Path::new(word).extension().unwrap_or_default();
+            !word.as_encoded_bytes().starts_with(b"-")
+                && ["o", "obj", "a"].iter().any(|it| extension == *it)
+        };
+        let mut command = vec![self.command[0].clone()];
+        // The first of a run may be the value of a flag, so it stays.
+        for run in self.words.chunk_by(|a, b| is_object(a) && is_object(b)) {
+            command.extend((run[0] != "-pipe").then(|| run[0].clone()));
+            let rest = response_file::shorten(run[1..].to_vec(), Quoting::Gnu, folder)?;
+            command.extend(rest.into_iter().map(|word| match response_file::path(&word) {
+                Some(_) => [OsStr::new("-Wl,"), &word].into_iter().collect(),
+                None => word,
+            }));
+        }
+        Ok((command != self.command).then_some(command))
     }
 
     fn has(&self, flag: &str) -> bool {

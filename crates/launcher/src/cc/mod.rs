@@ -172,7 +172,7 @@ impl Build<'_> {
         if !listing::is_for_arm(&answer) {
             return Ok(Some(Vec::new()));
         }
-        if let Some(command) = self.invocation.with_files_named() {
+        if let Some(command) = self.invocation.with_files_named(folder)? {
             answer = process::capture(&mut Invocation::new(&command).dry_run(folder, more))?;
         }
         Ok(Some(listing::jobs_of_gcc(&answer.stderr)))

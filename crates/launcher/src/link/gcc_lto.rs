@@ -17,7 +17,7 @@ use bstr::{ByteSlice, ByteVec};
 use super::arguments::joined;
 use super::line::LinkLine;
 use super::linker::Linker;
-use crate::process;
+use crate::{process, temporary};
 
 /// The environment variable in which GCC's driver passes on its flags, each in single quotes.
 const OPTIONS: &str = "COLLECT_GCC_OPTIONS";
@@ -84,7 +84,7 @@ pub(super) fn redirect(
         .iter_mut()
         .filter(|it| it.as_encoded_bytes().starts_with(RESOLUTIONS_OPTION.as_bytes()))
         .for_each(|it| *it = joined(RESOLUTIONS_OPTION, folder.join("resolutions")));
-    command.env("TMPDIR", folder);
+    temporary::redirect(command, folder);
     let options = linker.variable(OPTIONS).unwrap_or_default();
     let Some((before, rest)) = options.as_encoded_bytes().split_once_str(DUMP_FOLDER) else {
         return;

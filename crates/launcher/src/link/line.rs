@@ -13,7 +13,7 @@ use consthoist_objects::{Archive, FileKind};
 
 use super::arguments::{self, Argument};
 use super::script::{self, Role};
-use crate::response_file;
+use crate::response_file::{self, Quoting};
 
 /// The limit on nested linker scripts, which stops a cycle.
 const MAX_DEPTH: usize = 16;
@@ -44,8 +44,8 @@ pub(super) struct ScriptWord {
 }
 
 impl LinkLine {
-    pub(super) fn new(args: &[OsString]) -> LinkLine {
-        let arguments = arguments::parse(&response_file::expand(args));
+    pub(super) fn new(args: &[OsString], quoting: Quoting) -> LinkLine {
+        let arguments = arguments::parse(&response_file::expand(args, quoting));
         let values =
             |name| arguments.iter().filter(move |it| it.name == name).filter_map(Argument::path);
         let mut resolver = InputResolver {

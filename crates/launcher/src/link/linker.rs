@@ -12,7 +12,9 @@ use tempfile::TempDir;
 
 use super::line::LinkLine;
 use super::{gcc_lto, reports};
-use crate::{llvm, process, program, response_file};
+use crate::program::{self, Name};
+use crate::response_file::{self, Quoting};
+use crate::{llvm, process};
 
 #[derive(Clone)]
 pub(super) struct Linker {
@@ -77,11 +79,18 @@ impl Linker {
     /// False for the linkers for Mach-O, COFF and WebAssembly. They are told by name or flavor,
     /// since some of them also report themselves as LLD.
     pub(super) fn is_for_elf(&self) -> bool {
-        let name = self.program.file_name().unwrap_or_default().to_string_lossy();
+        let name = self.program.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
         let has_other_flavor = matches!(&self.flavor[..], [option, flavor, ..]
             if option == "-flavor" && flavor != "gnu");
         !has_other_flavor
             && !["ld64", "lld-link", "link.exe", "wasm-ld"].iter().any(|it| name.starts_with(it))
+    }
+
+    /// How the program reads response files. GCC's collect2 reads them itself, whichever linker it
+    /// then runs.
+    pub(super) fn quoting(&self) -> Quoting {
+        let has_flavor = self.flavor.first().is_some_and(|it| it == "-flavor");
+        if has_flavor || Name::of(&self.program).is_lld() { Quoting::OF_LLD } else { Quoting::Gnu }
     }
 
     fn command(&self) -> Command {
@@ -106,7 +115,8 @@ impl Linker {
         words.extend(["-o".into(), output_in(folder, line).into()]);
         let mut command = self.command();
         gcc_lto::redirect(self, folder, &mut words, &mut command);
-        Ok(process::succeed(command.args(response_file::write(&words, folder)?))?.stdout)
+        Ok(process::succeed(command.args(response_file::shorten(words, self.quoting(), folder)?))?
+            .stdout)
     }
 
     /// Runs the linker as [`Linker::run`] does, and reads the image and map that it wrote.

@@ -145,7 +145,7 @@ fn archives(loaded: &[TraceEntry<'_>]) -> Result<Archives> {
 
 /// The path with symbolic links resolved, so that different spellings of one file compare equal.
 pub(super) fn canonical_path(path: &Path) -> PathBuf {
-    fs::canonicalize(path).unwrap_or_else(|_| path.to_owned())
+    dunce::canonicalize(path).unwrap_or_else(|_| path.to_owned())
 }
 
 /// A line of `--why-extract`.

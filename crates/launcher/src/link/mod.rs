@@ -119,7 +119,7 @@ impl Link {
     }
 
     fn of(linker: Linker, args: &[OsString]) -> Link {
-        let line = LinkLine::new(args);
+        let line = LinkLine::new(args, linker.quoting());
         Link {
             linker,
             image: line.output.clone(),

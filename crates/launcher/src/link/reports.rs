@@ -49,7 +49,7 @@ const IMPORT_LIBRARY: &str = "out-implib";
 /// What the map is called in the folder of a link.
 pub(super) const MAP: &str = "Map";
 /// The heading in a GNU ld map that ends the part on the inputs, and starts the part on the image.
-const GNU_LAYOUT: &str = "\nMemory Configuration\n";
+const GNU_LAYOUT: &str = "Memory Configuration";
 
 /// What one of our links is for.
 #[derive(Clone, Copy, PartialEq)]
@@ -150,7 +150,7 @@ pub(super) fn deliver(
     // The linker prints its reports last, and each starts with a fixed line. So replace the user's
     // `stdout` from the first line of our reports on.
     let printed = with_references_of(stdout, as_of_user(&image.stdout));
-    let printed = &printed[printed.find(GNU_LAYOUT).map_or(0, |start| start + 1)..];
+    let printed = &printed[find_line(&printed, GNU_LAYOUT).unwrap_or(0)..];
     if let Some(start) = printed.lines().next().and_then(|first| stdout.find(first)) {
         stdout.splice(start.., printed.iter().copied());
     }
@@ -161,7 +161,7 @@ pub(super) fn deliver(
 /// also refers to the symbols whose addresses its pool holds for neighbouring functions.
 fn with_references_of(users: &[u8], mut report: Vec<u8>) -> Vec<u8> {
     let table = |text: &[u8]| {
-        let start = text.find("Cross Reference Table\n")?;
+        let start = find_line(text, "Cross Reference Table")?;
         Some(
             start..text[start..].find("Memory region ").map_or(text.len(), |length| start + length),
         )
@@ -170,6 +170,11 @@ fn with_references_of(users: &[u8], mut report: Vec<u8>) -> Vec<u8> {
         report.splice(new, users[old].iter().copied());
     }
     report
+}
+
+/// Where `line` starts in a `report`, whose lines end in CRLF on Windows.
+fn find_line(report: &[u8], line: &str) -> Option<usize> {
+    report.find_iter(line).find(|&start| report[start..].lines().next() == Some(line.as_bytes()))
 }
 
 fn is_regular_file(file: &Path) -> bool {
@@ -194,4 +199,19 @@ fn without_our_symbols(report: &[u8]) -> Vec<u8> {
         !is_ours
     });
     bstr::concat(lines)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_users_references_are_kept_with_either_line_ending() {
+        for end in ["\n", "\r\n"] {
+            let report = |layout, symbol| [layout, "Cross Reference Table", symbol, ""].join(end);
+            let merged =
+                with_references_of(report("old", "a").as_bytes(), report("new", "b").into());
+            assert_eq!(merged, report("new", "a").as_bytes());
+        }
+    }
 }

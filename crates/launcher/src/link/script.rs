@@ -7,6 +7,8 @@ use std::path::Path;
 use bstr::ByteSlice;
 use glob::Pattern;
 
+use super::mirror;
+
 const LISTS_OF_INPUTS: [&[u8]; 4] = [b"INPUT", b"GROUP", b"AS_NEEDED", b"STARTUP"];
 
 /// What a word of a script stands for.
@@ -152,6 +154,7 @@ pub(super) fn pattern(word: &[u8]) -> Option<Pattern> {
 pub(super) fn with_prefix(prefix: &str, word: &[u8]) -> Vec<u8> {
     // `:x.o` matches a file that is in no archive.
     let (colon, rest) = unquoted(word).split_at(usize::from(unquoted(word).starts_with(b":")));
+    let (_, rest) = mirror::split_drive(rest);
     let rest: Vec<u8> =
         rest.iter().map(|&byte| if is_in_word(byte) { byte } else { b'?' }).collect();
     [colon, prefix.as_bytes(), &rest].concat()

@@ -11,6 +11,7 @@ use super::arguments::split_flavor;
 use super::line::LinkLine;
 use super::{Context, Link, default_linker};
 use crate::program::{self, Name};
+use crate::response_file::Quoting;
 use crate::{Launched, Launcher, StartError, messages, process};
 
 /// Settings that a compiler driver would know, but that cannot be read from a linker's arguments.
@@ -38,7 +39,9 @@ impl Launcher<'_> {
         let (flavor, arguments) = split_flavor(arguments);
         let program = match &linker.program {
             Some(program) => program.clone(),
-            None => default_linker::choose(&LinkLine::new(arguments), self.observer)?,
+            None => {
+                default_linker::choose(&LinkLine::new(arguments, Quoting::OF_LLD), self.observer)?
+            }
         };
         let mut original = Command::new(&program);
         original.args(flavor_for(&program, flavor)).args(arguments);

@@ -239,6 +239,23 @@ ld.lld: error: section .text virtual address range overlaps with .config
     }
 
     #[test]
+    fn full_ram_is_beyond_help_unless_less_code_has_relieved_it() {
+        let mut plain = Layout::default();
+        plain.sections.entry(".bss".into()).or_default().is_ram = true;
+        plain.sections.entry(".text".into()).or_default().is_code = true;
+        let full = |section: &str, bytes| {
+            Overflow(vec![Excess {
+                limit: Limit::Region("A".into()),
+                section: section.into(),
+                bytes,
+            }])
+        };
+        assert!(full(".bss", 8).is_of_ram_alone(&full(".bss", 8), &plain));
+        assert!(!full(".bss", 4).is_of_ram_alone(&full(".bss", 8), &plain));
+        assert!(!full(".text", 8).is_of_ram_alone(&full(".text", 8), &plain));
+    }
+
+    #[test]
     fn only_warnings_outlive_a_rescue() {
         let kept = |text: &str| String::from_utf8(without_errors(text.as_bytes())).unwrap();
         assert_eq!(kept(GNU), GNU.split_inclusive('\n').skip(3).take(2).collect::<String>());
