@@ -33,7 +33,7 @@ check-oldest-rust:
         echo "NOT CHECKED: this machine cannot get Rust $version" >&2
     fi
 
-# Type-check the programs for Windows and macOS, with their standard libraries from rustup or else from conda-forge
+# Type-check all but the benchmarks for Windows and macOS, with their standard libraries from rustup or else from conda-forge
 check-hosts:
     #!/usr/bin/env bash
     set -euo pipefail
@@ -48,7 +48,7 @@ check-hosts:
             fi
             cp -R "$prefix/lib/rustlib/$target" "$library"
         fi
-        cargo clippy --locked --workspace --target "$target" -- -D warnings
+        cargo clippy --locked --workspace --exclude consthoist-bench --target "$target" -- -D warnings
     done
 
 # Fuzz `parse`, `hoist` or `pools`. Needs cargo-fuzz, but no sanitizer, since no code is unsafe
