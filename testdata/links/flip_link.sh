@@ -23,3 +23,9 @@ consthoist-ld $LINK -o "$PWD/tight.elf" 2> said
 cat said && [ "$(cat said)" = "consthoist: $PWD/tight.elf: would not have fitted without consthoist, for lack of 16 bytes in FLASH" ]
 same "the variable" "$(address state plain.elf)" "$(address state tight.elf)"
 smaller "rescued" plain.elf tight.elf
+
+# Full RAM is no business of ours.
+echo 'char buffer[70000];' > buffer.c && $GCC -c buffer.c && memory 64K
+if consthoist-ld $LINK "$PWD/buffer.o" -u buffer -o "$PWD/full.elf" 2> said; then exit 1; fi
+cat said && grep -q "region 'RAM'" said
+same "lines of ours" 0 "$(grep -c consthoist said)"

@@ -94,12 +94,12 @@ asserted_otherwise() {
   $CC -c pooled.c; roomy pooled.o; limit $(($(flash roomy.elf) - 8))
   echo 'ASSERT(0, "wrong board");' >> link.ld
   fails pooled.o
-  lacks missing added
+  [ ! -s added ]
 }
 nothing_to_share() {
-  echo 'int one = 1; void _start(void) { __asm__(".rept 21\n nop\n .endr"); }' > bare.c; $CC -c bare.c; roomy bare.o; limit $(($(flash roomy.elf) - 8))
+  echo 'int one = 1; void _start(void) { __asm__(".rept 21\n nop\n .endr"); }' > bare.c; $CC -c bare.c; roomy bare.o; limit $(($(flash roomy.elf) - 4))
   fails bare.o
-  grep "8 bytes still missing in FLASH, since no pool" added
+  grep "4 bytes still missing in FLASH, since no pool" added
 }
 # GNU ld speaks the user's language, unless the locale is C.
 translated() {
@@ -119,6 +119,32 @@ direct() {
   smaller consthoist-ld roomy.elf app.elf
 }
 
+# GCC finds us in the place of its linker.
+beneath_gcc() {
+  mkdir bin; ln -s "$(command -v consthoist-ld)" bin/ld
+  $CC -flto -c pooled.c; roomy -flto pooled.o; limit $(($(flash roomy.elf) - 8))
+  COMPILER_PATH=$PWD/bin $CC -flto -T link.ld pooled.o -o app.elf
+  smaller "beneath GCC" roomy.elf app.elf
+}
+# The failed link has written no import library.
+import_library() {
+  echo '__attribute__((cmse_nonsecure_entry)) int enter(void) { return 1; }' > enter.c
+  CC="$CC -mcmse"; $CC -c pooled.c enter.c
+  sed -i 's/  \.bss :/  .gnu.sgstubs 0x30000 : { . = ALIGN(32); *(.gnu.sgstubs*) } > GATES\n&/; s/RAM (rwx)/GATES : ORIGIN = 0x30000, LENGTH = 1K &/' link.ld
+  roomy pooled.o enter.o; limit $(($(flash roomy.elf) - 64))
+  rescued pooled.o enter.o -Wl,--cmse-implib,--out-implib=veneers.o
+  llvm-nm-22 veneers.o | grep '00030000 A enter'
+}
+# There are no pools to share here, so it takes smaller objects, or hoisting under LTO.
+hoisted() {
+  CC="clang-22 --target=riscv32-none-elf -Os -ffreestanding -nostdlib --ld-path=ld.lld-22 -Wl,-e,registers $*"
+  roomy registers.c; limit $(($(flash roomy.elf) - 2))
+  refused $CC -T link.ld registers.c -o app.elf
+  consthoist cc $CC -T link.ld registers.c -o app.elf 2> said
+  same "messages" "consthoist: app.elf: would not have fitted without consthoist, for lack of 2 bytes in FLASH" "$(cat said)"
+  same "flash" "$(flash small.elf)" "$(flash app.elf)"
+}
+
 form "$TOOLCHAINS" just_fits
 form "$TOOLCHAINS" still_too_large
 form "gcc-gnu-m4 clang-lld-m4 clang14-lld-m3" just_fits -flto
@@ -133,3 +159,7 @@ for source in 'char buffer[70000];' 'void missing(void); void bad(void) { missin
 done
 form gcc-gnu-m4 translated
 form gcc-gnu-m3 direct
+form gcc-gnu-m3 beneath_gcc
+form "gcc-gnu-m33 clang-lld-m33" import_library
+form clang-lld-m3 hoisted
+form clang-lld-m3 hoisted -flto

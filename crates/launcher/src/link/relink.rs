@@ -28,6 +28,11 @@ pub(super) struct Linked {
     pub(super) image: Rc<Image>,
 }
 
+/// Attached to an error as context, if the link that was to be delivered has failed.
+#[derive(Debug, thiserror::Error)]
+#[error("in the final link")]
+pub(super) struct FinalLink;
+
 pub(super) struct Relink<'a> {
     pub(super) link: &'a Link,
     pub(super) context: &'a Context<'a>,
@@ -113,7 +118,8 @@ impl<'a> Relink<'a> {
         let (line, mut image) = (&link.line, Rc::clone(&proposed.image));
         if self.link.stands_for.is_some() || reports::needs_final_link(line) {
             let (rewriter, objects) = (self.rewriter.for_line(line), proposed.objects.clone());
-            image = self.run_by(link, &rewriter, objects, Purpose::Deliver)?.image;
+            image =
+                self.run_by(link, &rewriter, objects, Purpose::Deliver).context(FinalLink)?.image;
             ensure!(
                 loads_the_same(&image.bytes, &proposed.image.bytes)?,
                 "the link gives another image when it is repeated"

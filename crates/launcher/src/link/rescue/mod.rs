@@ -26,6 +26,7 @@ use consthoist_objects::Layout;
 use overflow::Overflow;
 
 use super::linker::Family;
+use super::relink::FinalLink;
 use super::{Context, Link, rehearsal};
 use crate::launch::{self, first_line};
 use crate::{Details, Launched, Launcher, Observer, Report, Step, files, messages, process};
@@ -42,8 +43,8 @@ pub(crate) enum Verdict {
 
 impl Launcher<'_> {
     /// As [`Launcher::finish`], for a command whose messages may have been held back. If those tell
-    /// of an overflow, `rescue` is called with them. A build that it saves must not show errors,
-    /// so only then are they passed on.
+    /// of an overflow, `rescue` is called with them. They are passed on afterwards, and without the
+    /// errors if it has saved the build.
     pub(crate) fn finish_or_rescue(
         &self,
         mut output: Output,
@@ -109,26 +110,36 @@ impl Link {
         if !self.is_worth_rescuing(context) {
             return Ok(Verdict::Unrelated);
         }
-        let output = &self.line.output;
-        let mut attempt = || {
-            self.refuse_unsupported()?;
-            let family = self.family()?;
-            let strict = self.with_all_errors_in_english(family);
-            let Some(before) = strict.diagnose(messages, context.scratch)? else {
-                return Ok(Verdict::Unrelated);
-            };
-            let roomy = roomy::link(strict, family, before.regions(), context.scratch)?;
-            let plain = Layout::read(&fs::read(&roomy.image)?)?;
-            Ok::<_, Error>(match roomy.shrink(context, stdout) {
-                Ok(outcome) if outcome.best.is_some() => {
-                    outcome.report(context.launch, output);
-                    self.fits(Some(&before))
-                }
-                Ok(outcome) => self.give_up(&before, &plain, &anyhow!(outcome.reason()), context),
-                Err(error) => self.give_up(&before, &plain, &error, context),
-            })
+        self.attempt_rescue(messages, context, stdout)
+            .with_context(|| files::name(&self.line.output))
+    }
+
+    fn attempt_rescue(
+        &self,
+        messages: &[u8],
+        context: &Context<'_>,
+        stdout: &mut Vec<u8>,
+    ) -> Result<Verdict> {
+        self.refuse_unsupported()?;
+        let family = self.family()?;
+        let strict = self.with_all_errors_in_english(family);
+        let Some(before) = strict.diagnose(messages, context.scratch)? else {
+            return Ok(Verdict::Unrelated);
         };
-        attempt().with_context(|| files::name(output))
+        let roomy = match roomy::link(strict, family, &before.regions(), context.scratch) {
+            Err(error) if has_other_cause(&error) => return Ok(Verdict::Unrelated),
+            roomy => roomy?,
+        };
+        let plain = Layout::read(&fs::read(&roomy.image)?)?;
+        Ok(match roomy.shrink(context, stdout) {
+            Ok(outcome) if outcome.best.is_some() => {
+                outcome.report(context.launch, &self.line.output);
+                self.fits(Some(&before))
+            }
+            Ok(outcome) => self.give_up(&before, &plain, &anyhow!(outcome.reason()), context),
+            Err(error) if error.is::<FinalLink>() && has_other_cause(&error) => Verdict::Unrelated,
+            Err(error) => self.give_up(&before, &plain, &error, context),
+        })
     }
 
     /// The verdict on a link that failed with these `messages`, and has succeeded since its objects
@@ -203,4 +214,9 @@ impl Link {
 /// The overflow of one of our links that failed with `error`.
 fn overflow_in(error: &Error) -> Option<Overflow> {
     Overflow::read(&error.downcast_ref::<process::Failure>()?.messages)
+}
+
+/// Whether `error` is that of a link which has failed although it had room.
+fn has_other_cause(error: &Error) -> bool {
+    error.is::<process::Failure>() && overflow_in(error).is_none()
 }

@@ -132,6 +132,7 @@ impl Overflow {
         self.0.iter().any(|it| {
             let section = plain.sections.get(it.section.as_bytes());
             section.is_some_and(|section| section.is_ram && !section.is_code)
+                && !it.limit.is_named_as_flash()
                 && before.at(&it.limit).is_some_and(|first| first.bytes <= it.bytes)
         })
     }
@@ -142,6 +143,14 @@ impl Excess {
     pub(super) fn amount(&self) -> String {
         let bound = if matches!(self.limit, Limit::Section(_)) { "at least " } else { "" };
         format!("{bound}{} byte{}", self.bytes, if self.bytes == 1 { "" } else { "s" })
+    }
+}
+
+impl Limit {
+    /// A linker names `.data` whether the variables overflow RAM or their initial values flash, so
+    /// only the region's name tells which it is.
+    fn is_named_as_flash(&self) -> bool {
+        matches!(self, Limit::Region(name) if has_any(&name.to_lowercase(), &["flash", "rom"]))
     }
 }
 

@@ -31,16 +31,11 @@ const LENIENT: [&str; 2] = ["--noinhibit-exec", "--no-fatal-warnings"];
 
 /// A link that has run in `scratch`, and stands for the `strict` one in which these `regions` are
 /// full.
-pub(super) fn link(
-    strict: Link,
-    family: Family,
-    regions: Vec<&str>,
-    scratch: &Path,
-) -> Result<Link> {
+pub(super) fn link(strict: Link, family: Family, regions: &[&str], scratch: &Path) -> Result<Link> {
     let folder = tempfile::tempdir_in(scratch)?.keep();
     let mut words = match family {
         Family::Gnu => strict.line.words(),
-        Family::Lld(_) => with_roomy_scripts(&strict.line, &regions, &folder)?,
+        Family::Lld(_) => with_roomy_scripts(&strict.line, regions, &folder)?,
     };
     words.extend(LENIENT.map(OsString::from));
     let mut roomy = Link::of(strict.linker.clone(), &words);
