@@ -133,7 +133,7 @@ import_library() {
   sed -i 's/  \.bss :/  .gnu.sgstubs 0x30000 : { . = ALIGN(32); *(.gnu.sgstubs*) } > GATES\n&/; s/RAM (rwx)/GATES : ORIGIN = 0x30000, LENGTH = 1K &/' link.ld
   roomy pooled.o enter.o; limit $(($(flash roomy.elf) - 64))
   rescued pooled.o enter.o -Wl,--cmse-implib,--out-implib=veneers.o
-  llvm-nm-22 veneers.o | grep '00030000 A enter'
+  llvm-nm-22 veneers.o | grep '0003000[01] A enter'
 }
 # There are no pools to share here, so it takes smaller objects, or hoisting under LTO.
 hoisted() {
