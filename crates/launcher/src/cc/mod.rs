@@ -11,7 +11,8 @@
 //!   -> shrink the link, if the last job is one                         (crate::link)
 //! ```
 //!
-//! Of GCC's jobs, only the link is shrunk.
+//! Of GCC's jobs, only the link is shrunk. If the link has failed for lack of room, the same steps
+//! end in its rescue.
 
 mod back_end;
 mod compile;
@@ -30,17 +31,26 @@ use std::path::Path;
 use std::process::{Output, Stdio};
 
 use anyhow::{Context, Result, anyhow, ensure};
+use bstr::ByteSlice;
 use dump::Dump;
 use invocation::Invocation;
 use job::Job;
 use tempfile::TempDir;
 
 use crate::launch::{self, AffectedOutput};
-use crate::link::{self, Link};
-use crate::{Details, Launched, Launcher, StartError, Step, files, process};
+use crate::link::{self, Link, Verdict};
+use crate::program::{self, Name};
+use crate::{Details, Launched, Launcher, StartError, Step, files, messages, process};
+
+/// Words by which GCC, in any language, and clang report that the linker has failed.
+const LINK_FAILURES: [&str; 2] = ["collect2", "command failed with exit code"];
 
 impl Launcher<'_> {
     /// Runs a `compiler`, which may be clang or GCC for Arm, and makes its objects and images smaller.
+    /// It may also be a linker, since a Makefile that runs one itself gets the same prefix.
+    ///
+    /// The command is [skipped](Launched::Skipped) if it runs beneath that of another launcher, or
+    /// if the compiler is a GCC for another processor.
     pub fn compile(
         &self,
         compiler: &OsStr,
@@ -48,7 +58,11 @@ impl Launcher<'_> {
     ) -> Result<Launched, StartError> {
         let command = [&[compiler.to_owned()], arguments].concat();
         let invocation = Invocation::new(&command);
-        let scratch = (!invocation.runs_no_job()).then(|| self.ok_or_note(process::scratch()));
+        if Name::of(compiler.as_ref()).is_linker() {
+            return self.run_linker(invocation.original(), false);
+        }
+        let is_ours = !program::is_claimed() && !invocation.is_of_no_interest();
+        let scratch = is_ours.then(|| self.ok_or_note(process::scratch()));
         let Some(scratch) = scratch.flatten() else {
             return Ok(Launched::Skipped(invocation.original()));
         };
@@ -61,7 +75,14 @@ impl Launcher<'_> {
             temporaries: OnceCell::new(),
         };
         let (output, logged) = build.run_original()?;
-        Ok(self.finish(output, |stdout| build.improve(&build.jobs(&logged)?, stdout)))
+        Ok(self.finish_or_rescue(
+            output,
+            |stdout| build.improve(&build.jobs(&logged)?, stdout),
+            |launch, messages, stdout| {
+                let build = Build { launch, dump: None, temporaries: OnceCell::new(), ..build };
+                build.rescue(&build.jobs(&logged)?, messages, stdout)
+            },
+        ))
     }
 }
 
@@ -84,8 +105,11 @@ impl Build<'_> {
     fn run_original(&self) -> Result<(Output, Vec<Job>), StartError> {
         let Build { invocation, dump, .. } = self;
         let [first_log, second_log] = ["jobs", "jobs-again"].map(|name| self.scratch.join(name));
-        let output =
-            launch::run_user_command(&mut invocation.with_job_log(&first_log, dump.as_ref()))?;
+        let mut original = invocation.with_job_log(&first_log, dump.as_ref());
+        let output = match invocation.seems_to_link() {
+            true => messages::hold_back(&mut original)?,
+            false => launch::run_user_command(&mut original)?,
+        };
         let (jobs, has_failed) = (logged_jobs(&first_log), !output.status.success());
         let mut again = invocation.with_job_log(&second_log, None);
         let output = match dump {
@@ -94,7 +118,7 @@ impl Build<'_> {
             }
             // The first run has shown the diagnostics, so this one is silent.
             Some(_) if !has_failed && jobs.iter().any(Job::records_command_line) => {
-                process::capture(&mut again)?
+                Output { stderr: Vec::new(), ..process::capture(&mut again)? }
             }
             _ => return Ok((output, jobs)),
         };
@@ -129,7 +153,7 @@ impl Build<'_> {
     }
 
     /// The jobs that `-###` lists for the command with `more` flags. `None` if the compiler is
-    /// neither clang nor GCC for Arm.
+    /// neither clang nor GCC. A GCC for another processor than Arm has none that concern us.
     fn list_jobs(&self, more: &[&str]) -> Result<Option<Vec<Job>>> {
         let folder = match self.temporaries.get() {
             Some(folder) => folder.path(),
@@ -142,10 +166,13 @@ impl Build<'_> {
         if listing::is_from_clang(&answer) {
             return Ok(Some(listing::jobs(&answer.stderr).unwrap_or_default()));
         }
-        if !listing::is_from_gcc_for_arm(&answer) {
+        if !listing::is_from_gcc(&answer) {
             return Ok(None);
         }
-        if let Some(command) = self.invocation.with_files_named() {
+        if !listing::is_for_arm(&answer) {
+            return Ok(Some(Vec::new()));
+        }
+        if let Some(command) = self.invocation.with_files_named(folder)? {
             answer = process::capture(&mut Invocation::new(&command).dry_run(folder, more))?;
         }
         Ok(Some(listing::jobs_of_gcc(&answer.stderr)))
@@ -155,18 +182,51 @@ impl Build<'_> {
         let Build { launch, scratch, .. } = *self;
         self.report_skipped(jobs);
         let compiles_for_link =
-            || jobs.len() > 1 && read_link(jobs).is_some_and(|link| may_gain(&link, jobs));
+            || jobs.len() > 1 && self.read_link(jobs).is_some_and(|link| may_gain(&link, jobs));
         if jobs.iter().any(Job::makes_optimized_code) || compiles_for_link() {
             self.refuse_unrepeatable(jobs)?;
             self.improve_compiles(jobs, stdout)?;
         }
         // Parse the link again: its temporary inputs exist only now that the compiles have rerun.
-        let Some(link) = read_link(jobs) else { return Ok(()) };
+        let Some(link) = self.read_link(jobs) else { return Ok(()) };
         if !may_gain(&link, jobs) {
             link.report_untouched(launch);
             return Ok(());
         }
         link.improve(&link::Context { launch, may_merge: &|| self.may_merge(), scratch }, stdout)
+    }
+
+    /// Tries to write the image of a command whose link has failed with these `messages`.
+    fn rescue(&self, jobs: &[Job], messages: &[u8], stdout: &mut Vec<u8>) -> Result<Verdict> {
+        // If the driver stopped before the link, success would hide its error.
+        let has_linked = LINK_FAILURES.iter().any(|it| messages.contains_str(it));
+        let Some((last, compiles)) =
+            jobs.split_last().filter(|_| has_linked && self.read_link(jobs).is_some())
+        else {
+            return Ok(Verdict::Unrelated);
+        };
+        self.refuse_unrepeatable(jobs)?;
+        self.improve_compiles(compiles, stdout)?;
+        let Build { launch, scratch, .. } = *self;
+        let context = link::Context { launch, may_merge: &|| self.may_merge(), scratch };
+        // Parse the link again: its temporary inputs exist only now that the compiles have rerun.
+        let link = Link::new(&last.command());
+        // Smaller objects may be all that it takes.
+        if compiles.iter().any(Job::makes_optimized_code)
+            && let Ok(again) = process::succeed(&mut self.invocation.claiming(last.command()))
+        {
+            *stdout = again.stdout;
+            launch.ok_or_note(link.improve(&context, stdout));
+            return Ok(link.fits_despite(messages));
+        }
+        link.rescue(messages, &context, stdout)
+    }
+
+    /// Parses the last of the `jobs` as a link. `None` if it is not one, or if its linker is
+    /// `consthoist-ld`, which has shrunk it already.
+    fn read_link(&self, jobs: &[Job]) -> Option<Link> {
+        let job = jobs.last().filter(|it| it.may_link() && !self.invocation.links_by_stand_in())?;
+        Some(Link::new(&job.command()))
     }
 
     /// Logs the compiles that generate no optimized machine code.
@@ -262,9 +322,10 @@ impl Build<'_> {
         let files = job.appended_files().into_iter().filter(|file| file.is_file());
         let lengths: Vec<_> =
             files.filter_map(|it| Some((it.metadata().ok()?.len(), it))).collect();
-        let output = process::succeed(job.command().stdin(Stdio::null())).inspect_err(|_| {
+        let mut command = self.invocation.claiming(job.command());
+        let output = process::succeed(command.stdin(Stdio::null())).inspect_err(|_| {
             // A failed job may delete its earlier output. The user's command restores that.
-            _ = process::capture(&mut self.invocation.original());
+            _ = process::capture(&mut self.invocation.claiming(self.invocation.original()));
         })?;
         for (length, file) in lengths {
             _ = File::options().write(true).open(file).and_then(|it| it.set_len(length));
@@ -275,13 +336,6 @@ impl Build<'_> {
 
 fn logged_jobs(log: &Path) -> Vec<Job> {
     listing::jobs(&fs::read(log).unwrap_or_default()).unwrap_or_default()
-}
-
-/// Parses the last of the `jobs` as a link. `None` if it is not one, or if its linker is
-/// `consthoist-ld`, which has shrunk it already.
-fn read_link(jobs: &[Job]) -> Option<Link> {
-    let link = Link::new(&jobs.last().filter(|job| job.may_link())?.command());
-    (!link.is_by_stand_in()).then_some(link)
 }
 
 /// Whether `link`, the last of the `jobs`, generates code by LTO or has literal pools to share.
