@@ -1,7 +1,9 @@
 //! What the builder prints for a front end's needs, and what it refuses.
 
 use consthoist_ir::analysis::{Loops, frequencies_of};
-use consthoist_ir::{FunctionId, Initializer, Linkage, Module, Signature, Type, Value, Variable};
+use consthoist_ir::{
+    Builder, FunctionId, Initializer, Linkage, Module, Opcode, Signature, Type, Value, Variable,
+};
 
 const PARSED: &str = "@data = global i32 0
 declare i32 @printf(ptr noundef, ...)
@@ -217,4 +219,91 @@ fn position_independence_and_local_symbols_survive_printing() {
         assert!(module.set_position_independent().is_err());
         assert!(module.set_dso_local(module.symbol(b"parsed").unwrap()).is_err());
     }
+}
+
+/// Why `build` is refused, and at which instruction, in a function that takes an `i8` and a `ptr`.
+fn refusal<T>(build: impl FnOnce(&mut Builder<'_>) -> T) -> (String, String) {
+    let mut module = Module::new();
+    let mut b = module.build("f", &[Type::I8, Type::Ptr], Type::Void);
+    build(&mut b);
+    let error = b.finish().unwrap_err();
+    (error.to_string(), error.origin().unwrap().instruction.clone().unwrap())
+}
+
+#[test]
+fn an_error_shows_a_literal_that_is_too_large_as_it_was_given() {
+    for (ty, literal, expected) in [
+        (Type::I8, 256, "store i8 256, ptr %p1"),
+        (Type::I8, -129, "store i8 -129, ptr %p1"),
+        (Type::BOOL, 2, "store i1 2, ptr %p1"),
+        (Type::I64, 1 << 64, "store i64 18446744073709551616, ptr %p1"),
+    ] {
+        let (why, at) = refusal(|b| {
+            let value = b.integer(literal);
+            b.store(ty, value, b.param(1));
+        });
+        assert!(why.ends_with("too large for its type"), "{why}");
+        assert_eq!(at, expected);
+    }
+    let (_, at) = refusal(|b| {
+        let from = b.block("from");
+        let phi = b.phi(from, Type::I8);
+        b.add_incoming(phi, 300, from);
+    });
+    assert_eq!(at, "%v0 = phi i8 [ 300, %from.1 ]");
+}
+
+#[test]
+fn a_case_that_is_too_large_is_not_taken_for_a_duplicate() {
+    for (cases, expected) in [([0, 256], "too large for its type"), ([255, -1], "same case twice")]
+    {
+        let (why, at) = refusal(|b| {
+            let to = b.block("to");
+            b.switch(Type::I8, b.param(0), &cases.map(|case| (case, to)), to);
+        });
+        assert!(why.ends_with(expected), "{why}");
+        assert!(cases.iter().all(|case| at.contains(&format!("i8 {case}, label"))), "{at}");
+    }
+}
+
+#[test]
+fn other_errors_show_operands_and_types_as_they_were_given() {
+    let (_, at) = refusal(|b| b.binary(Opcode::Add, Type::I8, b.param(7), 255));
+    assert_eq!(at, "%v0 = add i8 %p7, 255");
+    for (ty, value, expected) in [
+        (Type::I32, 1.5, "store i32 1.5, ptr %p0"),
+        (Type::F32, 0.1, "store float 0.1, ptr %p0"),
+        (Type::Float(24), 2.0, "store f24 2.0, ptr %p0"),
+    ] {
+        let (_, at) = refusal(|b| {
+            let value = b.float(value);
+            b.store(ty, value, b.param(0));
+        });
+        assert_eq!(at, expected);
+    }
+    let (_, at) = refusal(|b| b.call("g", Type::Void, &[(Type::Int(0), 5.into())]));
+    assert_eq!(at, "call void @g(i0 5)");
+    let (_, at) = refusal(|b| {
+        let (ty, empty) = (b.struct_type(&[Type::I8]), b.poison());
+        b.insert(ty, empty, b.param(0), 1)
+    });
+    assert_eq!(at, "%v0 = insertvalue { i8 } poison, i8 %p0, 1");
+    let foreign = Module::new().build("other", &[], Type::Void).block("far");
+    assert_eq!(refusal(|b| b.jump(foreign)).1, "br label ?");
+}
+
+#[test]
+fn an_error_of_the_verifier_shows_literals_as_they_were_given() {
+    let (why, at) = refusal(|b| {
+        let (dead, end) = (b.block("dead"), b.block("end"));
+        b.jump(end);
+        b.switch_to(dead);
+        let sum = b.binary(Opcode::Add, Type::I8, b.param(0), 1);
+        b.jump(end);
+        b.switch_to(end);
+        b.binary(Opcode::And, Type::I8, sum, 200);
+        b.ret_void();
+    });
+    assert!(why.contains("does not dominate"), "{why}");
+    assert_eq!(at, "%v3 = and i8 %v1, 200");
 }

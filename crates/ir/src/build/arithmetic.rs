@@ -78,7 +78,7 @@ impl Builder<'_> {
 
     /// The member at `index` of an array or struct of type `ty`.
     pub fn extract(&mut self, ty: Type, aggregate: Value, index: u32) -> Value {
-        let member = self.member_type(ty, index);
+        let member = self.member_type(ty, index).unwrap_or(Type::I64);
         let inst = self.emit(Opcode::ExtractValue, member, &[(ty, aggregate)]);
         self.function.member_indices.insert(inst, index);
         inst.into()
@@ -92,15 +92,17 @@ impl Builder<'_> {
         value: impl Into<Value>,
         index: u32,
     ) -> Value {
-        let member = self.member_type(ty, index);
-        let inst = self.emit(Opcode::InsertValue, ty, &[(ty, aggregate), (member, value.into())]);
+        let value = value.into();
+        let member = self.member_type(ty, index).unwrap_or_else(|| self.type_of(value, Type::I64));
+        let inst = self.emit(Opcode::InsertValue, ty, &[(ty, aggregate), (member, value)]);
         self.function.member_indices.insert(inst, index);
         inst.into()
     }
 
-    pub(super) fn member_type(&mut self, ty: Type, index: u32) -> Type {
+    /// The type of the member at `index`. If there is none, records an error.
+    pub(super) fn member_type(&mut self, ty: Type, index: u32) -> Option<Type> {
         let member = self.module.member_type(ty, index.into());
         self.require(member.is_some(), "the type has no member at this index");
-        member.unwrap_or(Type::I64)
+        member
     }
 }

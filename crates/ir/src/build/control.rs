@@ -2,6 +2,7 @@
 
 use rustc_hash::FxHashSet;
 
+use super::operands::literal_fits;
 use super::{Builder, FOREIGN_VALUE, NOT_A_TYPE, Signature, ensure};
 use crate::symbol::Declaration;
 use crate::text::quote;
@@ -42,6 +43,9 @@ impl Builder<'_> {
         let next = InstId::new(self.function.insts.len());
         let declared = self.module.declare(callee, &signature);
         let symbol = self.record_error(declared.map_err(|mistake| mistake.in_inst(next))).or(known);
+        if symbol.is_none() {
+            self.as_given.insert((next, 0), format!("@{}", quote(callee)));
+        }
         let callee = symbol.map_or_else(|| self.poison(), Value::Global);
         self.call_indirect(callee, &signature, arguments)
     }
@@ -111,9 +115,12 @@ impl Builder<'_> {
     pub fn switch(&mut self, ty: Type, value: Value, cases: &[(i64, BlockId)], otherwise: BlockId) {
         let bits = if let Type::Int(bits) = ty { bits } else { 0 };
         self.require(bits > 0, "`switch` takes an integer");
-        let distinct: FxHashSet<_> =
-            cases.iter().map(|&(case, _)| wrap(case.into(), bits)).collect();
-        self.require(distinct.len() == cases.len(), "`switch` has the same case twice");
+        // A case that is too large gets its own error, even if it would wrap to another case.
+        let mut fitting =
+            cases.iter().map(|&(case, _)| case.into()).filter(|&case| literal_fits(ty, case));
+        let mut seen = FxHashSet::default();
+        let are_distinct = fitting.all(|case| seen.insert(wrap(case, bits)));
+        self.require(are_distinct, "`switch` has the same case twice");
         let cases = cases.iter().flat_map(|&(case, block)| [(ty, Value::Int(case)), label(block)]);
         let operands: Vec<_> = [(ty, value), label(otherwise)].into_iter().chain(cases).collect();
         self.emit(Opcode::Switch, Type::Void, &operands);

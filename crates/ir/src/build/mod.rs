@@ -58,6 +58,8 @@ pub struct Builder<'m> {
     extensions: Option<Extensions>,
     is_dso_local: bool,
     mistake: Option<Error>,
+    /// How the caller gave each operand that would print otherwise, by instruction and position.
+    as_given: BTreeMap<(InstId, usize), String>,
     /// How many symbols the module had before this function added its own.
     known_globals: usize,
 }
@@ -93,6 +95,7 @@ impl Module {
             extensions: None,
             is_dso_local: false,
             mistake: None,
+            as_given: BTreeMap::new(),
         };
         builder.block("entry");
         builder
@@ -199,14 +202,11 @@ impl Builder<'_> {
 
     /// Verifies the function and adds it to the module. After an error the module is as it was.
     ///
-    /// The error's [`origin`](Error::origin) names the function, and the instruction at fault.
+    /// The error's [`origin`](Error::origin) names the function, and the instruction at fault,
+    /// with its literals as they were given. A `?` there is a value or block of another function.
     pub fn finish(mut self) -> Result<FunctionId, Error> {
         if let Err(error) = self.complete() {
-            let mut text = Vec::new();
-            let inst = error
-                .inst()
-                .filter(|&inst| self.module.write_inst(&self.function, inst, &mut text).is_ok());
-            let instruction = inst.map(|_| String::from_utf8_lossy(&text).into_owned());
+            let instruction = error.inst().and_then(|inst| self.show_as_given(inst));
             self.module.globals.truncate(self.known_globals);
             self.module.symbols.retain(|id| id.index() < self.known_globals);
             return Err(error.with_origin(Origin { function: self.name, instruction }));

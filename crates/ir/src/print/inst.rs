@@ -200,6 +200,9 @@ impl Printer<'_> {
     }
 
     pub(super) fn value(&mut self, function: &Function, ty: Type, value: Value) -> io::Result<()> {
+        if let Some(spelling) = self.spellings.and_then(|it| it.get(&value)) {
+            return self.put(spelling);
+        }
         match value {
             Value::Inst(inst) => self.name("%", function[inst].name),
             Value::Param(index) => self.name("%", function.params[index as usize].1),

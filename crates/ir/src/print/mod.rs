@@ -14,14 +14,16 @@ mod sink;
 use std::fmt;
 use std::io::{self, Write};
 
+use rustc_hash::FxHashMap;
 use sink::{Edits, FullText, Sink};
 
-use crate::{Function, FunctionId, InstId, Module, Span};
+use crate::{Function, FunctionId, InstId, Module, Span, Value};
 
 impl Module {
     /// Writes the module as `.ll` text.
     pub fn write_to(&self, out: &mut dyn Write) -> io::Result<()> {
-        let mut printer = Printer { module: self, out: &mut FullText(out), copied: 0 };
+        let mut out = FullText(out);
+        let mut printer = Printer::new(self, &mut out, 0);
         printer.put(&self.settings)?;
         let mut replacements = self.replacements.iter().peekable();
         for function in
@@ -52,7 +54,7 @@ impl Module {
         if function.edited {
             let copied = self.leading_comment_start(function);
             let mut edits = Edits { done: Vec::new(), start: copied, new: Vec::new() };
-            let mut printer = Printer { module: self, out: &mut edits, copied };
+            let mut printer = Printer::new(self, &mut edits, copied);
             printer.patch(function).expect("writing to memory cannot fail");
             let end = printer.copied;
             edits.close(end);
@@ -79,8 +81,8 @@ impl Module {
     /// [concatenated](crate::Editor::concatenate) for it.
     pub fn write_function(&self, id: FunctionId, out: &mut dyn Write) -> io::Result<()> {
         let function = &self[id];
-        let mut printer =
-            Printer { module: self, out: &mut FullText(out), copied: function.span.start as usize };
+        let mut out = FullText(out);
+        let mut printer = Printer::new(self, &mut out, function.span.start as usize);
         if function.span.is_empty() {
             return printer.function(function);
         }
@@ -96,13 +98,28 @@ impl Module {
         out: &mut dyn Write,
     ) -> io::Result<()> {
         let span = function[id].span;
-        let mut printer =
-            Printer { module: self, out: &mut FullText(out), copied: span.start as usize };
+        let mut out = FullText(out);
+        let mut printer = Printer::new(self, &mut out, span.start as usize);
         if span.is_empty() {
             return printer.inst(function, id);
         }
         printer.patch_operands(function, id)?;
         printer.copy_to(span.end as usize)
+    }
+
+    /// The text of a built instruction for an error message, with `spellings` in place of the
+    /// values that they belong to.
+    pub(crate) fn show_inst(
+        &self,
+        function: &Function,
+        id: InstId,
+        spellings: &FxHashMap<Value, String>,
+    ) -> Option<String> {
+        let mut text = Vec::new();
+        let mut out = FullText(&mut text);
+        let mut printer = Printer { spellings: Some(spellings), ..Printer::new(self, &mut out, 0) };
+        printer.inst(function, id).ok()?;
+        Some(String::from_utf8_lossy(&text).into_owned())
     }
 }
 
@@ -117,6 +134,14 @@ struct Printer<'a> {
     out: &'a mut dyn Sink,
     /// How much of the source has been written or dropped.
     copied: usize,
+    /// Text to print in place of certain values. It need not be valid IR.
+    spellings: Option<&'a FxHashMap<Value, String>>,
+}
+
+impl<'a> Printer<'a> {
+    fn new(module: &'a Module, out: &'a mut dyn Sink, copied: usize) -> Printer<'a> {
+        Printer { module, out, copied, spellings: None }
+    }
 }
 
 fn is_blank(byte: &&u8) -> bool {
