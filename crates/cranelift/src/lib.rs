@@ -35,6 +35,19 @@ pub enum Error {
     /// It has no blocks, or an empty one, and so would not pass Cranelift's verifier.
     #[error("the function is not valid: {0}")]
     Invalid(#[from] ProblemError),
+    /// The module in a [`Hoisting`] was not made with the ISA that [`Hoisting::new`] gave for it.
+    #[error(
+        "the module's ISA has {setting} `{found}` in place of `{expected}`; \
+         make the module with the ISA that `Hoisting::new` passes to its closure"
+    )]
+    WrongIsa {
+        /// The first setting that differs: `triple`, or the name of a flag.
+        setting: &'static str,
+        /// Its value in the ISA that was given.
+        expected: String,
+        /// Its value in the module's ISA.
+        found: String,
+    },
 }
 
 /// What was done to a function. It displays as the reason for each decision.

@@ -1,10 +1,13 @@
 //! The machine code that Cranelift makes of a hoisted function.
 
+use std::convert::Infallible;
+
 use consthoist_cranelift::{Compiler, Error, Goal, Hoisting, hoist, lowering_isa};
 use cranelift_codegen::Context;
 use cranelift_codegen::ir::Function;
-use cranelift_codegen::isa::OwnedTargetIsa;
-use cranelift_module::{Linkage, Module, default_libcall_names};
+use cranelift_codegen::isa::{self, OwnedTargetIsa};
+use cranelift_codegen::settings::Configurable;
+use cranelift_module::{DataDescription, Linkage, Module, ModuleError, default_libcall_names};
 use cranelift_object::{ObjectBuilder, ObjectModule};
 
 use crate::{TRIPLES, hoisted, isa_for, optimized, parse};
@@ -71,6 +74,49 @@ fn one_call_optimizes_hoists_and_compiles_with_or_without_a_module() {
     for context in contexts {
         assert_eq!(context.compiled_code().unwrap().vcode.as_ref(), Some(&by_steps));
     }
+}
+
+/// What each way to define something gives, in an x86-64 `Hoisting` whose module is made with `isa`.
+fn define_with(isa: OwnedTargetIsa) -> [Result<(), Error>; 3] {
+    let compiler = Compiler::new(isa_for("x86_64-unknown-linux-gnu"), Goal::Speed).unwrap();
+    let builder = ObjectBuilder::new(isa, "", default_libcall_names()).unwrap();
+    let Ok(mut module) =
+        Hoisting::new(compiler, |_| Ok::<_, Infallible>(ObjectModule::new(builder)));
+    let function = parse(LOOP);
+    let [compiled, copied] =
+        [(); 2].map(|()| module.declare_anonymous_function(&function.signature).unwrap());
+    let (data, mut zeros) =
+        (module.declare_anonymous_data(false, false).unwrap(), DataDescription::new());
+    zeros.define_zeroinit(8);
+    [
+        module.define_function(compiled, &mut Context::for_function(function)),
+        module.define_function_bytes(copied, 1, &[0xc3], &[]),
+        module.define_data(data, &zeros),
+    ]
+    .map(|outcome| match outcome {
+        Ok(()) => Ok(()),
+        Err(ModuleError::Backend(error)) => Err(error.downcast().unwrap()),
+        Err(error) => panic!("{error}"),
+    })
+}
+
+#[test]
+fn a_module_with_another_isa_defines_nothing() {
+    const TRIPLE: &str = "x86_64-unknown-linux-gnu";
+    const OTHER: &str = "aarch64-unknown-linux-gnu";
+    let lowering = |triple| lowering_isa(&*isa_for(triple)).unwrap();
+    let mut newer = isa::lookup_by_name(TRIPLE).unwrap();
+    newer.enable("has_bmi2").unwrap();
+    for (isa, setting, expected, found) in [
+        (isa_for(TRIPLE), "opt_level", "none", "speed"),
+        (lowering(OTHER), "triple", TRIPLE, OTHER),
+        (newer.finish(lowering(TRIPLE).flags().clone()).unwrap(), "has_bmi2", "false", "true"),
+    ] {
+        let error = Error::WrongIsa { setting, expected: expected.into(), found: found.into() };
+        assert_eq!(define_with(isa), [(); 3].map(|()| Err(error.clone())));
+    }
+    // An equal copy compiles the same code.
+    assert_eq!(define_with(lowering(TRIPLE)), [Ok(()), Ok(()), Ok(())]);
 }
 
 #[test]
