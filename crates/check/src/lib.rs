@@ -132,6 +132,35 @@ pub fn check_with_features(
     compare(before, after, Comparison { default_features: Some(features), ..Comparison::default() })
 }
 
+/// The `features` that [`check_with_features`] needs to accept `after`, going by the first function
+/// that has no `target-features` in `before` and gains `+no-movt`. `None` if there is no such
+/// function, or the text up to it is not valid.
+///
+/// This proves nothing: it is what `after` assumes of the back end, and so a hint for an error
+/// message.
+///
+/// ```
+/// let before = r#"target triple = "thumbv7m-none-eabi" define void @f() { ret void }"#;
+/// let after = before.replace("()", "() #0")
+///     + r#" attributes #0 = { "target-features"="+dsp,+no-movt" }"#;
+/// assert_eq!(consthoist_check::assumed_features(before, after).as_deref(), Some("+dsp"));
+/// ```
+pub fn assumed_features(
+    before: impl AsRef<[u8]> + Send + 'static,
+    after: impl AsRef<[u8]> + Send + 'static,
+) -> Option<String> {
+    let mut before = Reader::new(before).ok().filter(|it| pools::is_thumb_elf(it.module()))?;
+    let mut after = Reader::new(after).ok()?;
+    loop {
+        let (before, old) = before.next_function().ok()??;
+        let (after, new) = after.next_function().ok()??;
+        let functions = [&before[old], &after[new]];
+        if let Some(features) = pools::assumed_defaults([before, after], functions) {
+            return Some(features.to_owned());
+        }
+    }
+}
+
 fn compare(
     before: impl AsRef<[u8]> + Send + 'static,
     after: impl AsRef<[u8]> + Send + 'static,

@@ -53,7 +53,19 @@ pub(crate) fn no_movt_group(
     (is_added && is_safe).then(|| after.tokens(new.span).find(|&it| is_new_group(both, it)))?
 }
 
-fn is_thumb_elf(module: &Module) -> bool {
+/// The default features with which [`no_movt_group`] accepts these functions, if it needs any.
+pub(crate) fn assumed_defaults<'m>(
+    both @ [_, after]: Both<'m>,
+    functions @ [old, new]: [&Function; 2],
+) -> Option<&'m str> {
+    (!old.attributes.has_features()).then_some(())?;
+    let rest =
+        str::from_utf8(after.text(new.attributes.features)).ok()?.strip_suffix("+no-movt")?;
+    let defaults = rest.strip_suffix(',').unwrap_or(rest);
+    no_movt_group(both, functions, Some(defaults)).map(|_| defaults)
+}
+
+pub(crate) fn is_thumb_elf(module: &Module) -> bool {
     let is_elf = |triple: &str| !NOT_ELF.iter().any(|part| triple.contains(part));
     module.triple().is_some_and(|triple| triple.starts_with("thumb") && is_elf(&triple))
 }

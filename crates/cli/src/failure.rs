@@ -17,6 +17,8 @@ pub(crate) struct Located {
     pub(crate) message: String,
     /// Each file's name, the place in it, and a label.
     pub(crate) places: Vec<(String, Position, &'static str)>,
+    /// What the user might do about it.
+    pub(crate) help: Option<String>,
 }
 
 impl std::fmt::Display for Located {
@@ -33,6 +35,7 @@ pub(crate) fn invalid(file: &str, error: &ir::Error) -> anyhow::Error {
         Some(at) => Located {
             message: error.kind().to_string(),
             places: vec![(file.to_owned(), at.clone(), "")],
+            help: None,
         }
         .into(),
         None => anyhow::anyhow!("{file}: {error}"),
@@ -69,13 +72,18 @@ pub(crate) fn fail_instead_of_aborting() {
 pub(crate) fn show(error: &anyhow::Error) {
     let message = format!("{error:#}");
     let lines: Vec<_> = message.lines().map(|line| printable(line.as_bytes())).collect();
-    let places = error.downcast_ref::<Located>().map_or(&[][..], |located| &located.places);
+    let located = error.downcast_ref::<Located>();
+    let help = located.and_then(|located| located.help.as_ref());
+    let help = help.map(|help| Level::HELP.message(printable(help.as_bytes())));
+    let places = located.map_or(&[][..], |located| &located.places);
     let snippets = places.iter().map(|(file, at, label)| {
         let highlight = AnnotationKind::Primary.span(at.highlight.clone());
         let highlight = highlight.label((!label.is_empty()).then_some(*label));
         Snippet::source(&at.snippet).path(file).line_start(at.line).annotation(highlight)
     });
-    let group = Group::with_title(Level::ERROR.primary_title(lines.join("\n"))).elements(snippets);
+    let group = Group::with_title(Level::ERROR.primary_title(lines.join("\n")))
+        .elements(snippets)
+        .elements(help);
     let is_colourful = io::stderr().is_terminal() && may_colour();
     let renderer = if is_colourful { Renderer::styled() } else { Renderer::plain() };
     let mut text = renderer.render(&[group]);

@@ -53,7 +53,7 @@ mod term;
 mod weighted_cost;
 
 pub use constant::{Constant, Variable};
-pub use consthoist_check::{CheckError, check, check_owned, check_with_features};
+pub use consthoist_check::{CheckError, assumed_features, check, check_owned, check_with_features};
 pub use consthoist_ir as ir;
 pub use consthoist_target as target;
 pub use cost::{FunctionCost, InstCost, cost};
