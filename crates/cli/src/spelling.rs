@@ -7,6 +7,7 @@ use std::fmt;
 use consthoist::ir::{GlobalId, Module, Value};
 use consthoist::target::Derivation;
 use consthoist::{Survey, Variable};
+use cpp_demangle::DemangleOptions;
 use serde::Serialize;
 
 use crate::printable::{clip, printable};
@@ -14,6 +15,7 @@ use crate::printable::{clip, printable};
 /// The most characters shown of a name or an instruction, which a report may repeat for every use.
 const LONGEST: usize = 200;
 const LONGEST_STRING: usize = 24;
+const LONGEST_DEMANGLED: usize = 1 << 16;
 
 #[derive(Clone, Serialize)]
 #[serde(untagged)]
@@ -138,6 +140,45 @@ impl Speller {
 
 pub(crate) fn symbol(module: &Module, id: GlobalId) -> String {
     format!("@{}", shorten(module.text(module[id].name)))
+}
+
+/// The demangled form of a Rust or C++ symbol, without hashes and parameters. Any other symbol
+/// stays as it is.
+pub(crate) fn demangled(symbol: &str) -> String {
+    demangle(symbol, false).unwrap_or_else(|| printable(symbol.as_bytes()))
+}
+
+/// The demangled form of a Rust or C++ symbol, with its hashes or parameters if `is_full`. It has
+/// no return type.
+pub(crate) fn demangle(symbol: &str, is_full: bool) -> Option<String> {
+    let name = match rustc_demangle::try_demangle(symbol) {
+        Ok(name) if is_full => name.to_string(),
+        Ok(name) => format!("{name:#}"),
+        // The C++ demangler would also read a name such as `i` as a type.
+        Err(_) if symbol.starts_with("_Z") => {
+            let options = DemangleOptions::new().no_return_type();
+            let options = if is_full { options } else { options.no_params() };
+            let mut name = BoundedName(String::new());
+            cpp_demangle::Symbol::new(symbol)
+                .ok()?
+                .structured_demangle(&mut name, &options)
+                .ok()?;
+            name.0
+        }
+        Err(_) => return None,
+    };
+    Some(printable(name.as_bytes()))
+}
+
+/// Refuses to grow past [`LONGEST_DEMANGLED`]. A C++ symbol refers back to its own parts, so its
+/// demangled form can be exponentially longer.
+struct BoundedName(String);
+
+impl fmt::Write for BoundedName {
+    fn write_str(&mut self, text: &str) -> fmt::Result {
+        let fits = self.0.len() + text.len() <= LONGEST_DEMANGLED;
+        fits.then(|| self.0.push_str(text)).ok_or(fmt::Error)
+    }
 }
 
 fn string(module: &Module, id: GlobalId) -> Constant {

@@ -13,10 +13,10 @@ mod json;
 mod lines;
 mod report;
 mod rows;
+mod selection;
 mod text;
 mod uses;
 
-use std::collections::HashSet;
 use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
 
@@ -26,11 +26,11 @@ use indexmap::IndexMap;
 
 use crate::args::PassArgs;
 use crate::files::Spool;
-use crate::printable::printable;
 use crate::{failure, files};
 use function::Function;
 use lines::Lines;
 use report::{Assumptions, Entry, Report};
+use selection::Selection;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -49,7 +49,7 @@ pub(crate) struct ExplainArgs {
     /// The .ll file to read, or - for standard input
     #[arg(default_value = "-")]
     file: PathBuf,
-    /// Explain only this function, in full. May be repeated
+    /// Explain only the functions of this name, in full: a symbol, or a Rust or C++ name such as uart::start. May be repeated
     #[arg(short, long = "function", value_name = "NAME")]
     functions: Vec<String>,
     /// Show every function and constant, including the minor ones that are hidden by default
@@ -124,13 +124,12 @@ impl ExplainArgs {
 fn survey(args: &ExplainArgs, view: &dyn View, spool: &mut Spool) -> Result<Report> {
     let (file, options) = (files::name(&args.file), args.pass.options());
     let mut report = Report { file, assumptions: IndexMap::new(), entries: Vec::new() };
-    let typed: Vec<_> = args.functions.iter().map(|name| printable(name.as_bytes())).collect();
-    let wanted: HashSet<&str> = typed.iter().flat_map(|name| spellings(name)).collect();
+    let mut selection = Selection::new(&args.functions);
     let (mut lines, mut seen) = (Lines::default(), 0);
     files::for_each_function(&args.file, |module, id| {
         let (number, name) = (seen, function::name(module, &module[id]));
         seen += 1;
-        if !wanted.is_empty() && !wanted.contains(&*name) {
+        if !selection.is_empty() && !selection.select(&name) {
             return Ok(());
         }
         let survey = consthoist::survey_function(module, id, &options)
@@ -139,7 +138,7 @@ fn survey(args: &ExplainArgs, view: &dyn View, spool: &mut Spool) -> Result<Repo
         let slot = report.assumptions.entry(assumptions.clone());
         let index = slot.index();
         *slot.or_default() += 1;
-        if wanted.is_empty() && survey.sites.is_empty() {
+        if selection.is_empty() && survey.sites.is_empty() {
             return Ok(());
         }
         lines.advance(module.source(), module[id].span);
@@ -155,17 +154,10 @@ fn survey(args: &ExplainArgs, view: &dyn View, spool: &mut Spool) -> Result<Repo
         });
         Ok(())
     })?;
-    let found: HashSet<&str> = report.entries.iter().map(|entry| &*entry.name).collect();
-    match typed.iter().find(|name| !spellings(name).iter().any(|name| found.contains(name))) {
+    match selection.unmatched() {
         Some(name) => bail!("{} defines no function `{name}`", report.file),
         None => Ok(report),
     }
-}
-
-/// The function names that a `--function` argument may mean: as typed, or without the `@` and
-/// quotes that come from copying it out of the IR.
-fn spellings(typed: &str) -> [&str; 2] {
-    [typed, typed.trim_start_matches('@').trim_matches('"')]
 }
 
 fn colour(base: usize) -> &'static str {

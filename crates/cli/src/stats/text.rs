@@ -5,10 +5,9 @@ use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use cpp_demangle::DemangleOptions;
-
 use super::{Build, FunctionChange, Outputs, Record, Saving, Step};
 use crate::printable::{clip, count, first_few, printable};
+use crate::spelling::demangled;
 
 /// The most rows of a table, and the most items of a list within a row, unless all are asked for.
 const MOST_ROWS: usize = 10;
@@ -181,16 +180,6 @@ pub(crate) fn with_and_without(Saving { plain, ours }: Saving) -> String {
         true => sizes,
         false => format!("{sizes} ({:+.2}%)", 100.0 * (ours as f64 / plain as f64 - 1.0)),
     }
-}
-
-/// The demangled form of a Rust or C++ symbol, without hashes and parameters.
-fn demangled(symbol: &str) -> String {
-    let rust = rustc_demangle::try_demangle(symbol).ok().map(|name| format!("{name:#}"));
-    let cpp = || {
-        let name = cpp_demangle::Symbol::new(symbol).ok().filter(|_| symbol.starts_with("_Z"))?;
-        name.demangle_with_options(&DemangleOptions::new().no_params().no_return_type()).ok()
-    };
-    rust.or_else(cpp).unwrap_or_else(|| symbol.to_owned())
 }
 
 fn sizes(bytes: Saving) -> [String; 2] {

@@ -3,7 +3,7 @@
 
 use serde_json::{Value, json};
 
-use crate::{COSTLY, Folder, PLAIN, assert_contains, hoisted, pipe};
+use crate::{COSTLY, Folder, PLAIN, Run, assert_contains, hoisted, pipe};
 
 const LITERAL: &str = "define i64 @divide(i64 %x) {
   %q = udiv i64 %x, 1000003
@@ -204,6 +204,87 @@ fn function_narrows_the_report() {
     assert_eq!(names(""), ["pick", "divide"]);
     assert_eq!(names("--function next -f @divide"), ["divide", "next"]);
     assert_contains(&pipe("explain - -f pik", &input).error(1), "defines no function `pik`");
+}
+
+/// A module that defines these symbols.
+fn defining(symbols: &[&str]) -> String {
+    let define = |symbol| format!("define void @\"{symbol}\"() {{ ret void }}\n");
+    PLAIN.to_owned() + &symbols.iter().map(define).collect::<String>()
+}
+
+/// The symbols that `--function name` explains in the folder's `a.ll`.
+#[track_caller]
+fn selected(folder: &Folder, name: &str) -> Vec<String> {
+    let run = Run(folder.command("explain a.ll --json --function").arg(name).output().unwrap());
+    let report: Value = serde_json::from_str(&run.text()).unwrap();
+    let functions = report["functions"].as_array().unwrap().iter();
+    functions.map(|it| it["name"].as_str().unwrap().to_owned()).collect()
+}
+
+#[test]
+fn function_takes_demangled_names_and_explains_every_match() {
+    let symbols = [
+        "_ZN4uart5start17h8da7fa642d137fc6E",
+        "_ZN4uart5start17h0123456789abcdefE.llvm.123",
+        "_ZN4Uart5startEi",
+        "_ZN4Uart5startEPKcj",
+        "_ZN4RingIiE4pushEi",
+        "_ZN4RingISt4pairIicEE4pushEv",
+        "_ZN12_GLOBAL__N_14nameB5cxx11Ev",
+        "_ZN3loglsIiEEvNS_4SinkET_",
+        "_ZNK3PtrIiEptEv",
+        "_ZN47_$LT$uart..Port$u20$as$u20$core..fmt..Write$GT$9write_str17h8da7fa642d137fc6E",
+        "_RNvMCs1234_4uartNtB2_4Port4open",
+        "_RINvCs1234_4uart4sendFEmEB2_",
+        "i",
+    ];
+    let folder = Folder::with(&[("a.ll", &defining(&symbols))]);
+    for (name, expected) in [
+        ("uart::start", 0..2),
+        ("uart::start::h8da7fa642d137fc6", 0..1),
+        ("Uart::start", 2..4),
+        ("@_ZN4Uart5startEi", 2..3),
+        ("Uart::start(char const *,unsigned int)", 3..4),
+        ("Ring::push", 4..6),
+        ("Ring<int>::push", 4..5),
+        ("Ring<std::pair<int, char>>::push", 5..6),
+        ("Ring<std::pa…", 5..6),
+        ("name", 6..7),
+        ("log::operator<<", 7..8),
+        ("Ptr::operator->", 8..9),
+        ("<uart::Port as core::fmt::Write>::write_str", 9..10),
+        ("uart::Port::write_str", 9..10),
+        ("uart::Port::open", 10..11),
+        ("uart::send", 11..12),
+    ] {
+        assert_eq!(selected(&folder, name), symbols[expected], "{name}");
+    }
+    for name in ["start", "Uart::star", "Uart::start(long)", "log::operator<", "int", "…"] {
+        let error = folder.run(&format!("explain a.ll -f Uart::start -f {name}")).error(1);
+        assert_contains(&error, &format!("a.ll defines no function `{name}`"));
+    }
+}
+
+#[test]
+fn function_takes_the_names_that_stats_prints() {
+    let long = format!("_ZN4Uart80{}Ev", "x".repeat(80));
+    for symbol in ["_RNvMCs1234_4uartNtB2_4Port4open", "_Z3maxIiET_S0_S0_", &long] {
+        let function = json!({"name": symbol, "bytes": {"plain": 9, "ours": 1}, "frame": 0, "bases": [], "literal_pools": true});
+        let log = format!("9\t1\ta.o\t{}\n", json!({"functions": [function]}));
+        let folder = Folder::with(&[("log", &log), ("a.ll", &defining(&[symbol]))]);
+        let report = folder.run("stats log").text();
+        let name = report.lines().last().unwrap().split_whitespace().nth(3).unwrap();
+        assert_eq!(selected(&folder, name), [symbol]);
+    }
+}
+
+#[test]
+fn a_symbol_that_demangles_to_terabytes_is_still_found() {
+    // Each parameter is a pair of the one before.
+    let pairs = ('1'..='9').chain('A'..='Z').map(|last| format!("S0_IS{last}_S{last}_E"));
+    let symbol = format!("_Z1f1A1PIS_S_E{}", pairs.collect::<String>());
+    let folder = Folder::with(&[("a.ll", &defining(&[&symbol]))]);
+    assert_eq!(selected(&folder, "f"), [symbol]);
 }
 
 #[test]
