@@ -1,18 +1,16 @@
 //! `consthoist cc` and `consthoist-ld`: their options, and what they print.
 
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{self, PathBuf};
 use std::process::{Command, ExitCode, ExitStatus};
 use std::{env, io, panic};
 
 use clap::Parser;
 use clap::builder::FalseyValueParser;
-use consthoist_launcher::{
-    Launched, Launcher, LinkerSettings, Observer, Report, Settings, StartError,
-};
+use consthoist_launcher::{Launched, Launcher, LinkerSettings, Settings, StartError};
 
-use crate::stats::{self, Record};
-use crate::{failure, files};
+use crate::messages::Messages;
+use crate::{failure, files, run};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -26,7 +24,7 @@ pub(crate) struct CcArgs {
     launch: LaunchArgs,
     /// The compiler and its arguments
     #[arg(value_name = "COMPILER", required = true, trailing_var_arg = true)]
-    command: Vec<OsString>,
+    pub(crate) command: Vec<OsString>,
 }
 
 /// The options of `consthoist-ld`. All its arguments are the linker's, so these come only from the
@@ -41,10 +39,10 @@ struct LinkerArgs {
     merge: bool,
 }
 
-/// The options that `cc` and `consthoist-ld` share. Each is also an environment variable, which is
+/// The options that `run`, `cc` and `consthoist-ld` share. Each is also an environment variable, which is
 /// the only way to set it for the linker.
 #[derive(clap::Args)]
-struct LaunchArgs {
+pub(crate) struct LaunchArgs {
     /// Try more plans than the planner proposes, for smaller code in about twice the time
     #[arg(long, env = "CONSTHOIST_TUNE", value_parser = FalseyValueParser::new())]
     tune: bool,
@@ -54,15 +52,18 @@ struct LaunchArgs {
     /// Do not share literal pools between the functions of a Cortex-M program
     #[arg(long, env = "CONSTHOIST_NO_SHARED_POOLS", value_parser = FalseyValueParser::new())]
     no_shared_pools: bool,
+    /// Say that the build optimizes for size, where its objects do not tell, as those of rustc do not
+    #[arg(long, env = "CONSTHOIST_FOR_SIZE", value_parser = FalseyValueParser::new())]
+    for_size: bool,
     /// Do not say when consthoist cannot help
     #[arg(short, long, env = "CONSTHOIST_QUIET", value_parser = FalseyValueParser::new())]
-    quiet: bool,
+    pub(crate) quiet: bool,
     /// Print the bytes of each output with and without consthoist
     #[arg(short, long, env = "CONSTHOIST_VERBOSE", value_parser = FalseyValueParser::new())]
-    verbose: bool,
+    pub(crate) verbose: bool,
     /// Append the outcome for each output to this file, for `consthoist stats`
     #[arg(long, value_name = "FILE", env = "CONSTHOIST_LOG")]
-    log: Option<PathBuf>,
+    pub(crate) log: Option<PathBuf>,
     /// Keep the IR of each output in this folder, before and after, for `explain` and `check`
     #[arg(long, value_name = "FOLDER", env = "CONSTHOIST_KEEP")]
     keep: Option<PathBuf>,
@@ -73,6 +74,12 @@ struct LaunchArgs {
 
 pub(crate) fn cc(CcArgs { launch, command }: &CcArgs) -> ExitCode {
     launch.run(|launcher| launcher.compile(&command[0], &command[1..]))
+}
+
+pub(crate) fn ld(CcArgs { launch, command }: &CcArgs) -> ExitCode {
+    let mut linker = LinkerSettings::default();
+    linker.program = Some(command[0].clone().into());
+    launch.run(|launcher| launcher.link(&linker, &command[1..]))
 }
 
 /// Runs `consthoist-ld` with the arguments of this process.
@@ -97,10 +104,14 @@ pub(crate) fn as_lto_wrapper() -> Option<ExitCode> {
 
 impl LaunchArgs {
     fn run(&self, launch: impl FnOnce(&Launcher<'_>) -> Result<Launched, StartError>) -> ExitCode {
+        if let Some(status) = run::restart_without_stand_ins() {
+            return status;
+        }
         // Silence the default panic message: the launcher catches a panic, and says in one line
         // that the output is unchanged.
         panic::set_hook(Box::new(|_| {}));
-        let output = match launch(&Launcher { settings: self.settings(), observer: self }) {
+        let observer = &Messages::new(self);
+        let output = match launch(&Launcher { settings: self.settings(), observer }) {
             Ok(Launched::Finished(output)) => output,
             Ok(Launched::Skipped(command)) => return pass_through(command),
             Err(error) => return not_started(error),
@@ -116,48 +127,45 @@ impl LaunchArgs {
         settings.tune = self.tune;
         settings.no_ram_code = self.no_ram_code;
         settings.no_shared_pools = self.no_shared_pools;
+        settings.is_built_for_size = self.for_size;
         settings.keep = self.keep.clone();
         settings.llvm_bin = self.llvm_bin.clone();
         settings.lto_wrapper_host = env::current_exe().ok();
         settings
     }
-}
 
-impl Observer for LaunchArgs {
-    fn report(&self, report: Report) {
-        if let Some(bytes) = report.bytes.filter(|_| self.verbose) {
-            let name = files::name(&report.output);
-            failure::say(&format!("consthoist: {name}: {}", stats::with_and_without(bytes)));
-        }
-        // A log that cannot be written is no reason for a build to fail.
-        if let Some(Err(error)) = self.log.as_ref().map(|log| Record::new(report).append_to(log)) {
-            self.complain(&format!("{error:#}"));
-        }
-    }
-
-    fn note(&self, line: &str) {
-        if !self.quiet {
-            self.complain(line);
-        }
-    }
-
-    fn complain(&self, line: &str) {
-        failure::say(&format!("consthoist: {line}"));
-    }
-
-    fn wants_details(&self) -> bool {
-        self.log.is_some()
+    /// The environment variables that give these options to a command in any folder.
+    pub(crate) fn variables(&self) -> Vec<(String, OsString)> {
+        let switches = [
+            ("TUNE", self.tune),
+            ("NO_RAM_CODE", self.no_ram_code),
+            ("NO_SHARED_POOLS", self.no_shared_pools),
+            ("FOR_SIZE", self.for_size),
+            ("QUIET", self.quiet),
+            ("VERBOSE", self.verbose),
+        ];
+        let switches = switches.map(|(name, is_on)| (name, is_on.then(|| "1".into())));
+        let paths = [("LOG", &self.log), ("KEEP", &self.keep), ("LLVM_BIN", &self.llvm_bin)];
+        let absolute = |it: &PathBuf| path::absolute(it).unwrap_or(it.clone()).into_os_string();
+        let paths = paths.map(|(name, path)| (name, path.as_ref().map(absolute)));
+        let all = switches.into_iter().chain(paths);
+        all.filter_map(|(name, value)| Some((format!("CONSTHOIST_{name}"), value?))).collect()
     }
 }
 
 /// Replaces this process by `command` on Unix, and runs it as a child elsewhere.
-fn pass_through(mut command: Command) -> ExitCode {
+pub(crate) fn pass_through(mut command: Command) -> ExitCode {
     #[cfg(unix)]
     let status = Err(std::os::unix::process::CommandExt::exec(&mut command));
     #[cfg(not(unix))]
     let status = command.status();
     let program = command.get_program().into();
     status.map_or_else(|source| not_started(StartError::Spawn { program, source }), exit_code)
+}
+
+/// Reports an `error` on the way to running a program, and returns the exit status.
+pub(crate) fn failed(error: anyhow::Error) -> ExitCode {
+    error.downcast().map_or_else(|error| failure::report(&error), not_started)
 }
 
 /// Reports a program that cannot be run, with the exit status that a shell would give.
@@ -168,7 +176,7 @@ fn not_started(error: StartError) -> ExitCode {
 }
 
 /// The exit code that a shell would make of `status`.
-fn exit_code(status: ExitStatus) -> ExitCode {
+pub(crate) fn exit_code(status: ExitStatus) -> ExitCode {
     let code = status.code();
     #[cfg(unix)]
     let code = code.or(std::os::unix::process::ExitStatusExt::signal(&status).map(|it| 128 + it));

@@ -1,5 +1,6 @@
 //! The code of consthoist's programs. To embed the pass, use the `consthoist` crate instead.
 
+mod ancestors;
 mod args;
 mod check;
 mod command;
@@ -10,7 +11,10 @@ mod failure;
 mod files;
 mod hoist;
 mod launch;
+mod long_line;
+mod messages;
 mod printable;
+mod run;
 mod spelling;
 mod stats;
 mod tune;

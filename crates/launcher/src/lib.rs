@@ -42,11 +42,12 @@ mod measure;
 mod process;
 mod program;
 mod report;
-mod response_file;
+pub mod response_file;
 mod tune;
 
 pub use launch::{Launched, Launcher, Settings, StartError};
 pub use link::{LinkerSettings, answer_as_lto_wrapper};
 pub use measure::Progress;
+pub use program::Name as ProgramName;
 pub use report::{Details, FunctionChange, Observer, Report, Saving, Step, Tally};
 pub use tune::{TuneError, TuneSettings, Tuned, tune};

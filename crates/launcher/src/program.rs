@@ -28,7 +28,7 @@ pub(crate) fn is_claimed() -> bool {
 
 /// The file name of a program, without `.exe` and a version such as `-22` or `-13.2.1`.
 #[derive(Debug, PartialEq)]
-pub(crate) struct Name(String);
+pub struct Name(String);
 
 /// What a GCC compiles for, going by its name.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -38,7 +38,8 @@ pub(crate) enum Gcc {
 }
 
 impl Name {
-    pub(crate) fn of(program: &Path) -> Name {
+    /// The name of `program`, in lower case.
+    pub fn of(program: &Path) -> Name {
         let name = program.file_name().unwrap_or_default().to_string_lossy().to_ascii_lowercase();
         let name = name.strip_suffix(".exe").unwrap_or(&name);
         let is_version = |text: &str| text.chars().all(|it| it.is_ascii_digit() || it == '.');
@@ -51,7 +52,7 @@ impl Name {
     }
 
     /// The cross prefix, which may be empty, and the rest.
-    fn parts(&self) -> (&str, &str) {
+    pub fn parts(&self) -> (&str, &str) {
         self.0.rsplit_once('-').unwrap_or(("", &self.0))
     }
 

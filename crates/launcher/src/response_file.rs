@@ -13,13 +13,13 @@ use crate::files;
 const MAX_DEPTH: usize = 16;
 
 /// The path in an argument of the form `@FILE`.
-pub(crate) fn path(arg: &OsString) -> Option<&Path> {
+pub fn path(arg: &OsString) -> Option<&Path> {
     arg.as_encoded_bytes().strip_prefix(b"@")?.to_path().ok()
 }
 
 /// `args`, with each `@FILE` replaced by the arguments in that file. A pipe can be read only once,
 /// so only regular files are expanded.
-pub(crate) fn expand(args: &[OsString]) -> Vec<OsString> {
+pub fn expand(args: &[OsString]) -> Vec<OsString> {
     fn expand_into(words: &mut Vec<OsString>, args: &[OsString], depth: usize) {
         for arg in args {
             match path(arg).filter(|file| depth < MAX_DEPTH && file.is_file()).and_then(read) {
@@ -40,7 +40,7 @@ fn read(file: &Path) -> Option<Bytes> {
 /// Writes `words` to response files in `folder`, since they may not fit a command line, and returns
 /// the arguments to pass instead. A response file cannot hold an empty word, so those stay on the
 /// command line, between the files.
-pub(crate) fn write(words: &[OsString], folder: &Path) -> io::Result<Vec<OsString>> {
+pub fn write(words: &[OsString], folder: &Path) -> io::Result<Vec<OsString>> {
     let mut arguments = Vec::new();
     for (index, run) in words.split(|word| word.is_empty()).enumerate() {
         let file = folder.join(format!("arguments{index}"));

@@ -8,7 +8,7 @@ use std::path::{self, Path};
 use anyhow::{Context, Result};
 use consthoist::ir::Module;
 use consthoist::{Base, Constant, Survey};
-use consthoist_launcher::{Report, Saving, Step};
+use consthoist_launcher::{Report, Saving, Step, Tally};
 use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
 
@@ -37,6 +37,10 @@ pub(crate) struct Details {
     pub(crate) merged_variables: bool,
     /// The bytes that sharing literal pools saved, on top of what hoisting saved.
     pub(crate) shared_pools: u64,
+    /// The bytes that are still in literal pools, by cause.
+    pub(crate) in_pools: Vec<Tally>,
+    /// What would let more be saved, with the bytes at stake.
+    pub(crate) advice: Vec<Tally>,
     /// The files written for `--keep`: the IR before, and the IR after if it was changed.
     pub(crate) kept: Vec<String>,
 }
@@ -73,6 +77,8 @@ impl Record {
             functions: details.functions.into_iter().map(change).collect(),
             merged_variables: details.merged_variables,
             shared_pools: details.shared_pools,
+            in_pools: details.in_pools,
+            advice: details.advice,
             kept: details.kept.iter().map(|file| files::name(file)).collect(),
         };
         let name = files::name(path::absolute(&output).as_deref().unwrap_or(&output));
@@ -104,7 +110,7 @@ impl Record {
         Some(Record { step, name, bytes, details })
     }
 
-    pub(super) fn saved(&self) -> i128 {
+    pub(crate) fn saved(&self) -> i128 {
         self.bytes.unwrap_or_default().saved()
     }
 }

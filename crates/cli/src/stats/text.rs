@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use super::{Build, FunctionChange, Outputs, Record, Saving, Step};
+use super::{Build, FunctionChange, Outputs, Record, Saving, Step, Tally, sum};
 use crate::printable::{clip, count, first_few, printable};
 use crate::spelling::demangled;
 
@@ -20,6 +20,8 @@ pub(super) fn write(build: &Build, is_full: bool, out: &mut dyn Write) -> io::Re
     report.totals()?;
     report.files()?;
     report.functions()?;
+    report.tallies(["Bytes", "Still in literal pools"], |it| &it.details.in_pools)?;
+    report.tallies(["Up to", "More could be saved with"], |it| &it.details.advice)?;
     report.unchanged()
 }
 
@@ -60,10 +62,15 @@ impl<'a> Report<'a> {
         if images.len() > 1 {
             writeln!(self.out, "{}", total(links, "link"))?;
         }
-        if images.is_empty() || files.outputs.iter().any(|it| it.bytes.is_some()) {
-            writeln!(self.out, "{}", total(files, "file"))?;
+        if files.outputs.iter().any(|it| it.bytes.is_some()) {
+            writeln!(self.out, "{}", total(files, "file"))
+        } else if self.records().next().is_none() {
+            writeln!(self.out, "The log is empty: no compile or link came through consthoist")
+        } else if images.is_empty() {
+            writeln!(self.out, "Nothing is smaller, for the reasons below")
+        } else {
+            Ok(())
         }
-        Ok(())
     }
 
     fn files(&mut self) -> io::Result<()> {
@@ -109,6 +116,13 @@ impl<'a> Report<'a> {
             (true, true) => "merged variables".to_owned(),
             (true, false) => "LLVM's pass off, or a change to another function".to_owned(),
         }
+    }
+
+    /// Prints one kind of tally, summed over all outputs.
+    fn tallies(&mut self, heading: [&str; 2], of: fn(&Record) -> &[Tally]) -> io::Result<()> {
+        let rows =
+            sum(self.records().flat_map(of)).into_iter().map(|it| [it.bytes.to_string(), it.what]);
+        self.table(heading, 1, rows.collect())
     }
 
     fn unchanged(&mut self) -> io::Result<()> {

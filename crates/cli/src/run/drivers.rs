@@ -1,0 +1,87 @@
+//! Catches the link of a compiler that is named by its path.
+//!
+//! GCC and clang look in `COMPILER_PATH` for the programs that they run. A stand-in there has to
+//! work out which program it has displaced.
+
+use std::env;
+use std::ffi::OsStr;
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+
+use bstr::ByteSlice;
+
+use super::environment::Environment;
+use super::role::{Role, tool_name};
+use crate::ancestors;
+
+/// The first name under which GCC's collect2 looks for the linker. A stand-in for collect2 itself
+/// would not do: a GCC that was unpacked from an archive looks in its own folders first.
+pub(super) const GCC_LINKER: &str = "real-ld";
+/// Needs a stand-in only for a GCC that was configured `--with-ld`, and so looks for no linker.
+pub(super) const COLLECT2: &str = "collect2";
+/// clang does not tell its linker who runs it, so this takes a system that does.
+pub(super) const CAN_ASK_CLANG: bool = ancestors::ARE_KNOWN;
+
+/// The stand-ins for the `COMPILER_PATH`, besides those for linkers on the `PATH`.
+pub(super) fn names() -> impl Iterator<Item = &'static str> {
+    [GCC_LINKER, COLLECT2].into_iter().chain(CAN_ASK_CLANG.then_some("ld.lld"))
+}
+
+/// The linker that collect2 would have run in `environment`, by the same search.
+pub(super) fn linker_of_gcc(environment: &Environment) -> Option<PathBuf> {
+    let options = env::var("COLLECT_GCC_OPTIONS").unwrap_or_default();
+    let choice = options.rsplit_once("'-fuse-ld=").and_then(|(_, rest)| rest.split('\'').next());
+    let name = choice.map_or("ld".to_owned(), |it| format!("ld.{it}"));
+    let on_path = || {
+        let is_cross = ask_gcc(environment, "-dumpspecs")?.contains("*cross_compile:\n1");
+        let target =
+            if is_cross { ask_gcc(environment, "-dumpmachine")? + "-" } else { String::new() };
+        environment.find("PATH", target + &name)
+    };
+    let mut names = [GCC_LINKER, "collect-ld", &name].into_iter();
+    names.find_map(|name| environment.find("COMPILER_PATH", name)).or_else(on_path)
+}
+
+/// Whether the running GCC is for Arm, and has the path of its linker built in.
+pub(super) fn gcc_has_fixed_linker(environment: &Environment) -> bool {
+    let says_so = |text: String| text.contains("\nTarget: arm") && text.contains(" --with-ld=");
+    ask_gcc(environment, "-v").is_some_and(says_so)
+}
+
+/// The linker called `name` that the process which started this one would have run in
+/// `environment`.
+pub(super) fn linker_of_parent(name: &OsStr, environment: &Environment) -> Option<PathBuf> {
+    let ask_clang = || {
+        let parent = ancestors::all().next()?;
+        let (program, arguments) = (parent.program()?, parent.arguments()?);
+        // A multi-call `llvm` is the tool by whose name it was called.
+        let called =
+            if tool_name(&program)? == "llvm" { arguments.first()?.as_ref() } else { &*program };
+        (Role::on_path(called) == Some(Role::Clang)).then_some(())?;
+        let mut clang = environment.command(&program);
+        #[cfg(unix)]
+        std::os::unix::process::CommandExt::arg0(&mut clang, arguments.first()?);
+        // The link's own flags, such as `-B` and `--target`, tell where clang looks.
+        clang.arg(format!("-print-prog-name={}", name.to_str()?)).args(&arguments[1..]);
+        let answer = clang.stdin(Stdio::null()).output().ok()?.stdout;
+        let path = answer.lines().last()?.to_path().ok()?;
+        (path.components().count() > 1).then(|| path.to_owned())
+    };
+    ask_clang()
+        .or_else(|| environment.find("COMPILER_PATH", name))
+        .or_else(|| environment.find("PATH", name))
+}
+
+/// All that the running GCC prints for `flag`.
+fn ask_gcc(environment: &Environment, flag: &str) -> Option<String> {
+    let mut gcc: Command = environment.command(env::var_os("COLLECT_GCC")?);
+    let answer = gcc.arg(flag).env("LC_ALL", "C").stdin(Stdio::null()).output().ok()?;
+    Some(
+        [answer.stdout, answer.stderr]
+            .concat()
+            .replace("\r", "")
+            .trim_ascii_end()
+            .to_str_lossy()
+            .into_owned(),
+    )
+}

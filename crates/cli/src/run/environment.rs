@@ -1,0 +1,144 @@
+//! The environment variables that lead a build to the stand-ins, and how to take them out again.
+
+use std::collections::BTreeMap;
+use std::env;
+use std::ffi::{OsStr, OsString};
+use std::path::{self, Path, PathBuf};
+use std::process::Command;
+
+use anyhow::Result;
+
+use super::folder::{RunFolder, Shelf, is_ours};
+use super::{cargo, ccache};
+
+/// The flags that SCons puts before those of its command line.
+const SCONS_FLAGS: &str = "SCONSFLAGS";
+const SITE_OPTION: &str = "--site-dir=";
+
+/// The environment of this process, with changes for a command that it will run.
+#[derive(Default)]
+pub(super) struct Environment {
+    /// `None` removes a variable.
+    changes: BTreeMap<String, Option<OsString>>,
+}
+
+impl Environment {
+    pub(super) fn without_stand_ins() -> Environment {
+        let mut environment = Environment::default();
+        environment.hide_stand_ins();
+        environment
+    }
+
+    /// Leads a build to the stand-ins in `folder`.
+    pub(super) fn enter(&mut self, folder: &RunFolder) -> Result<()> {
+        ccache::tell_builds_apart(folder, self)?;
+        // Without a PATH, programs look in a default one, which ours would replace.
+        if self.get("PATH").is_some() {
+            self.prepend("PATH", folder.shelf(Shelf::Path));
+        }
+        self.prepend("COMPILER_PATH", folder.shelf(Shelf::Drivers));
+        cargo::wrap_rustc(folder, self);
+        if let Some(mut flags) = site_flag(folder) {
+            flags.extend(self.get(SCONS_FLAGS).iter().flat_map(|it| [" ".as_ref(), &**it]));
+            self.set(SCONS_FLAGS, flags);
+        }
+        folder.settings()?.variables.into_iter().for_each(|(name, value)| self.set(&name, value));
+        Ok(())
+    }
+
+    /// Gives SCons our site folder as an argument, if its flags do not have it. A build may have
+    /// replaced them, and they cannot hold a path with a space.
+    pub(super) fn prepare_scons(&self, folder: &RunFolder, arguments: &mut Vec<OsString>) {
+        let flags = self.get(SCONS_FLAGS).unwrap_or_default();
+        if !flags.to_string_lossy().contains("-site-dir") {
+            arguments.insert(0, site_argument(folder));
+        }
+    }
+
+    /// Undoes [`Environment::enter`] for every run that this process is within. The options stay.
+    pub(super) fn hide_stand_ins(&mut self) {
+        self.hide_from_path();
+        self.remove_ours("COMPILER_PATH");
+        self.remove_ours(ccache::EXTRA_FILES);
+        cargo::unwrap_rustc(self);
+        let flags = self.get(SCONS_FLAGS).unwrap_or_default();
+        let flags = flags.to_string_lossy();
+        let (first, rest) = flags.split_once(' ').unwrap_or((&flags, ""));
+        if first.strip_prefix(SITE_OPTION).is_some_and(|it| is_ours(it.as_ref())) {
+            self.replace(SCONS_FLAGS, (!rest.is_empty()).then(|| rest.into()));
+        }
+    }
+
+    pub(super) fn hide_from_path(&mut self) {
+        self.remove_ours("PATH");
+    }
+
+    pub(super) fn is_changed(&self) -> bool {
+        !self.changes.is_empty()
+    }
+
+    pub(super) fn command(&self, program: impl AsRef<OsStr>) -> Command {
+        let mut command = Command::new(program);
+        for (name, value) in &self.changes {
+            match value {
+                Some(value) => command.env(name, value),
+                None => command.env_remove(name),
+            };
+        }
+        command
+    }
+
+    pub(super) fn get(&self, name: &str) -> Option<OsString> {
+        self.changes.get(name).cloned().unwrap_or_else(|| env::var_os(name))
+    }
+
+    pub(super) fn set(&mut self, name: &str, value: impl Into<OsString>) {
+        self.replace(name, Some(value.into()));
+    }
+
+    pub(super) fn replace(&mut self, name: &str, value: Option<OsString>) {
+        self.changes.insert(name.to_owned(), value);
+    }
+
+    /// The entries of a variable such as `PATH`.
+    pub(super) fn list(&self, name: &str) -> Vec<PathBuf> {
+        self.get(name).iter().flat_map(env::split_paths).collect()
+    }
+
+    /// The first program called `name` in the folders of the variable `list`.
+    pub(super) fn find(&self, list: &str, name: impl AsRef<Path>) -> Option<PathBuf> {
+        find_in(&self.list(list), name.as_ref())
+    }
+
+    pub(super) fn prepend(&mut self, name: &str, entry: PathBuf) {
+        self.set_list(name, [entry].into_iter().chain(self.list(name)).collect());
+    }
+
+    fn remove_ours(&mut self, name: &str) {
+        let entries = self.list(name);
+        if entries.iter().any(|it| is_ours(it)) {
+            self.set_list(name, entries.into_iter().filter(|it| !is_ours(it)).collect());
+        }
+    }
+
+    /// An empty list removes the variable, since an empty entry would mean the current folder.
+    fn set_list(&mut self, name: &str, entries: Vec<PathBuf>) {
+        // No entry holds a separator: each was split from a list, or is within a run's folder.
+        self.replace(name, env::join_paths(&entries).ok().filter(|_| !entries.is_empty()));
+    }
+}
+
+/// The first program called `name` in `folders`, other than a stand-in.
+pub(super) fn find_in(folders: &[PathBuf], name: &Path) -> Option<PathBuf> {
+    let others = folders.iter().filter(|it| !is_ours(it));
+    others.flat_map(|it| path::absolute(it.join(name))).find_map(|it| which::which(it).ok())
+}
+
+fn site_argument(folder: &RunFolder) -> OsString {
+    [SITE_OPTION.as_ref(), folder.shelf(Shelf::SCons).as_os_str()].into_iter().collect()
+}
+
+/// `None` if SCons would split the flag at a space.
+fn site_flag(folder: &RunFolder) -> Option<OsString> {
+    Some(site_argument(folder)).filter(|it| !it.to_string_lossy().contains(char::is_whitespace))
+}

@@ -1,0 +1,143 @@
+//! What this program does when a build starts it under the name of another.
+
+use std::env;
+use std::ffi::{OsStr, OsString};
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitCode};
+
+use anyhow::Result;
+use consthoist_launcher::StartError;
+
+use super::environment::{Environment, find_in};
+use super::folder::{RunFolder, Settings, Shelf, is_ours};
+use super::probe::is_probe;
+use super::role::{Role, tool_name};
+use super::{cargo, drivers};
+use crate::launch;
+
+/// If this process was started as a stand-in, does its job and returns the exit status.
+pub(crate) fn answer_as_stand_in() -> Option<ExitCode> {
+    let mut arguments = env::args_os();
+    let called = PathBuf::from(arguments.next()?);
+    let name = called.file_name()?;
+    let (folder, shelf) = match RunFolder::holding(&called) {
+        Some(found) => found,
+        None => find_self(&called)?,
+    };
+    if shelf == Shelf::Path && called.is_absolute() {
+        folder.visit();
+    }
+    let stand_in = StandIn { folder, name, arguments: arguments.collect() };
+    Some(stand_in.command(shelf).map_or_else(launch::failed, launch::pass_through))
+}
+
+/// Within a run, `cc` and `consthoist-ld` must not reach a stand-in, which would do their work a
+/// second time. If they might, this runs the same command without them, and returns its status.
+pub(crate) fn restart_without_stand_ins() -> Option<ExitCode> {
+    let environment = Some(Environment::without_stand_ins()).filter(Environment::is_changed)?;
+    let mut command = environment.command(env::current_exe().ok()?);
+    command.args(env::args_os().skip(1));
+    Some(launch::pass_through(command))
+}
+
+/// Finds the stand-in that was `called` by its bare name, as a shell does it.
+fn find_self(called: &Path) -> Option<(RunFolder, Shelf)> {
+    Role::on_path(called)?;
+    let folders = Environment::default().list("PATH");
+    let mut ours = folders.iter().filter(|it| is_ours(it));
+    RunFolder::holding(&ours.find_map(|it| which::which(it.join(called.file_name()?)).ok())?)
+}
+
+struct StandIn<'a> {
+    folder: RunFolder,
+    name: &'a OsStr,
+    arguments: Vec<OsString>,
+}
+
+impl StandIn<'_> {
+    /// The command to run in our place.
+    fn command(mut self, shelf: Shelf) -> Result<Command> {
+        let hidden = Environment::without_stand_ins();
+        match (shelf, tool_name(self.name.as_ref()).unwrap_or_default()) {
+            (Shelf::Rust, cargo::WRAPPER) => cargo::rustc_command(&self.folder, &self.arguments),
+            (Shelf::Rust, _) => self.shrink("ld", env::var_os(cargo::REAL_LINKER).map(Into::into)),
+            (Shelf::Drivers, drivers::GCC_LINKER) => {
+                self.shrink("ld", drivers::linker_of_gcc(&hidden))
+            }
+            (Shelf::Drivers, drivers::COLLECT2) => {
+                let real = hidden.find("COMPILER_PATH", self.name);
+                match real {
+                    Some(_) if drivers::gcc_has_fixed_linker(&hidden) => self.shrink("ld", real),
+                    Some(_) => self.plain(real, &Environment::default()),
+                    // Without collect2, GCC runs the linker itself.
+                    None => self.shrink("ld", drivers::linker_of_gcc(&hidden)),
+                }
+            }
+            (Shelf::Drivers, _) => self.shrink("ld", drivers::linker_of_parent(self.name, &hidden)),
+            _ => match Role::on_path(self.name.as_ref()) {
+                Some(Role::Clang) => self.shrink("cc", self.next_on_path()),
+                Some(Role::Linker) => self.shrink("ld", self.next_on_path()),
+                role => {
+                    let mut environment = Environment::default();
+                    if let Some(role) = role {
+                        role.prepare_build_tool(
+                            &self.folder,
+                            &mut self.arguments,
+                            &mut environment,
+                        );
+                    }
+                    self.plain(self.next_on_path(), &environment)
+                }
+            },
+        }
+    }
+
+    /// The program of our name that follows us on the `PATH`. One that comes before us can only
+    /// be a wrapper that has called us, such as ccache.
+    fn next_on_path(&self) -> Option<PathBuf> {
+        let folders = Environment::default().list("PATH");
+        let ours = folders.iter().position(|it| *it == self.folder.shelf(Shelf::Path));
+        find_in(&folders[ours.unwrap_or(0)..], self.name.as_ref())
+    }
+
+    /// Runs the `real` tool behind our `subcommand`.
+    fn shrink(&self, subcommand: &str, real: Option<PathBuf>) -> Result<Command> {
+        let mut environment = Environment::without_stand_ins();
+        if self.is_probe() {
+            return self.plain(real, &environment);
+        }
+        let Settings { program, variables } = self.folder.settings()?;
+        for (name, value) in variables {
+            environment.set(&name, environment.get(&name).unwrap_or(value));
+        }
+        let real = self.found(real)?;
+        // A tool starts its messages with the name that it was called by.
+        let is_first = environment.find("PATH", self.name).is_some_and(|it| it == real);
+        let mut command = environment.command(program);
+        command.args([subcommand, "--"]).arg(if is_first { self.name } else { real.as_ref() });
+        command.args(&self.arguments);
+        Ok(command)
+    }
+
+    fn plain(&self, real: Option<PathBuf>, environment: &Environment) -> Result<Command> {
+        let mut command = environment.command(self.found(real)?);
+        command.args(&self.arguments);
+        Ok(command)
+    }
+
+    fn found(&self, real: Option<PathBuf>) -> Result<PathBuf, StartError> {
+        let program =
+            if self.name == drivers::GCC_LINKER { "GCC's linker".as_ref() } else { self.name };
+        real.ok_or_else(|| StartError::Spawn {
+            program: program.into(),
+            source: ErrorKind::NotFound.into(),
+        })
+    }
+
+    fn is_probe(&self) -> bool {
+        let output = self.arguments.iter().skip_while(|it| *it != "-o").nth(1);
+        let here = env::current_dir().unwrap_or_default();
+        is_probe(&here.join(output.cloned().unwrap_or_default()))
+    }
+}

@@ -1,0 +1,175 @@
+//! The lines that end a run.
+
+use std::collections::BTreeSet;
+use std::env;
+use std::path::{Path, PathBuf};
+
+use consthoist_launcher::Saving;
+
+use super::folder::Journal;
+use super::missed::{self, Machine};
+use super::probe::is_probe;
+use crate::failure;
+use crate::printable::{count, first_few, printable};
+use crate::stats::{self, Build, Record};
+
+const MOST_NOTES: usize = 5;
+const MOST_ITEMS: usize = 3;
+
+pub(super) fn print(build: &Build, journal: &Journal, has_succeeded: bool, is_quiet: bool) {
+    let here = env::current_dir().unwrap_or_default();
+    let summary = Summary::new(build, &here);
+    let mut remarks = Vec::new();
+    if !is_quiet {
+        remarks.extend(summary.notes(journal.notes()));
+        remarks.extend(summary.what_is_left());
+    }
+    remarks.extend(summary.objects());
+    if has_succeeded {
+        remarks.extend(summary.missing_link(journal));
+    }
+    let remarks = remarks.into_iter().map(|it| format!("consthoist: {it}"));
+    let images = summary.images.iter().map(|it| summary.line(it));
+    remarks.chain(images).for_each(|line| failure::say(&printable(line.as_bytes())));
+}
+
+struct Summary<'a> {
+    build: &'a Build,
+    /// The links to list, by name.
+    images: Vec<&'a Record>,
+    /// Whether the links were of a kind that could gain. If not, they may be the build's own tools.
+    has_firmware: bool,
+    here: &'a Path,
+}
+
+impl<'a> Summary<'a> {
+    fn new(build: &'a Build, here: &'a Path) -> Summary<'a> {
+        // A makefile that tries out a flag deletes what it has linked.
+        let is_real = |it: &&Record| {
+            !is_probe(it.name.as_ref()) && (it.saved() > 0 || Path::new(&it.name).is_file())
+        };
+        let could_gain = |it: &&Record| {
+            it.saved() > 0
+                || it.bytes.is_none()
+                || missed::machine(it.name.as_ref()) == Some(Machine::Arm)
+        };
+        let mut images: Vec<_> = build.links.outputs.iter().filter(is_real).collect();
+        let has_firmware = images.iter().any(could_gain);
+        images.retain(|it| could_gain(it) || !has_firmware);
+        images.sort_by_key(|it| &it.name);
+        Summary { build, images, has_firmware, here }
+    }
+
+    fn name(&self, file: &Path) -> String {
+        let file = cargo_copy(file).unwrap_or(file.to_owned());
+        file.strip_prefix(self.here).unwrap_or(&file).display().to_string()
+    }
+
+    fn line(&self, image: &Record) -> String {
+        let name = self.name(image.name.as_ref());
+        let reason = image.details.unchanged.as_ref().map_or(String::new(), |it| format!(": {it}"));
+        match image.bytes {
+            Some(bytes) if bytes.saved() != 0 => format!("{name}: {}", change(bytes, " of flash")),
+            Some(Saving { ours, .. }) if self.build.files.total.saved() > 0 => {
+                format!("{name}: {} bytes of flash, from those objects", grouped(ours))
+            }
+            Some(Saving { ours, .. }) => {
+                format!("{name}: {} bytes of flash, unchanged{reason}", grouped(ours))
+            }
+            None => format!("{name}: unchanged{reason}"),
+        }
+    }
+
+    /// The first few `notes`, without those that the line of an image repeats.
+    fn notes(&self, notes: BTreeSet<String>) -> Vec<String> {
+        let given_up = self.images.iter().filter(|it| it.bytes.is_none());
+        let reasons: Vec<_> = given_up.filter_map(|it| it.details.unchanged.as_deref()).collect();
+        let mut notes: Vec<_> =
+            notes.into_iter().filter(|note| !reasons.iter().any(|it| note.contains(it))).collect();
+        if notes.len() > MOST_NOTES + 1 {
+            let more = notes.drain(MOST_NOTES..).count();
+            notes.push(format!(
+                "and {more} more; `--log FILE` and `consthoist stats` give them all"
+            ));
+        }
+        notes
+    }
+
+    fn what_is_left(&self) -> Vec<String> {
+        let details = || self.images.iter().map(|it| &it.details);
+        let causes = stats::sum(details().flat_map(|it| &it.in_pools));
+        let total = causes.iter().fold(0, |sum: u64, it| sum.saturating_add(it.bytes));
+        let causes = first_few(
+            causes.iter().map(|it| format!("{} ({})", it.what, grouped(it.bytes))),
+            MOST_ITEMS,
+        );
+        let in_pools = (total > 0)
+            .then(|| format!("{} bytes are still in literal pools: {causes}", grouped(total)));
+        let advice = stats::sum(details().flat_map(|it| &it.advice)).into_iter().take(MOST_ITEMS);
+        let advice = advice.map(|it| {
+            format!("up to {} more bytes could be saved with {}", grouped(it.bytes), it.what)
+        });
+        in_pools.into_iter().chain(advice).collect()
+    }
+
+    /// What the compiles saved. A link starts from their objects, so its own saving comes on top.
+    fn objects(&self) -> Option<String> {
+        let files = &self.build.files;
+        let smaller = files.outputs.iter().filter(|it| it.saved() > 0).count();
+        let objects = count(files.outputs.iter().filter(|it| it.bytes.is_some()).count(), "object");
+        (smaller > 0).then(|| {
+            format!("{smaller} of {objects} shrank before the link: {}", change(files.total, ""))
+        })
+    }
+
+    /// Says why no link came through, or none of firmware.
+    fn missing_link(&self, journal: &Journal) -> Option<String> {
+        const REMEDY: &str = "Put `consthoist cc` before the command that links it";
+        const CAUSE: &str =
+            "the build clears the environment, or names the linker itself by a path";
+        if self.has_firmware {
+            return None;
+        }
+        match (missed::new_image(self.here, journal.start()?), self.images.is_empty()) {
+            (Some((machine, image)), no_link) if no_link || machine == Machine::Arm => Some(format!(
+                "no link came through for {}: its linker was not caught, as when {CAUSE}. {REMEDY}",
+                self.name(&image)
+            )),
+            (None, true) => Some(
+                "no link came through: it seems that nothing needed linking. If the build was up to date, clean it and run again".to_owned(),
+            ),
+            _ => None,
+        }
+    }
+}
+
+/// The name under which Cargo delivers a program that rustc wrote as `deps/NAME-HASH` or
+/// `examples/NAME-HASH`.
+fn cargo_copy(file: &Path) -> Option<PathBuf> {
+    let (name, _) =
+        file.file_stem()?.to_str()?.rsplit_once('-').filter(|(_, hash)| hash.len() == 16)?;
+    let folder = file.parent()?;
+    let folder = if folder.ends_with("deps") { folder.parent()? } else { folder };
+    let is_copy = |it: &PathBuf| {
+        it.file_stem().and_then(|it| it.to_str()).is_some_and(|it| it.replace('-', "_") == name)
+            && it.extension() == file.extension()
+    };
+    folder.read_dir().ok()?.flatten().map(|it| it.path()).find(is_copy)
+}
+
+/// As in `38,012 → 36,880 bytes of flash (−3.0%)`, where `of` is ` of flash`.
+fn change(bytes: Saving, of: &str) -> String {
+    let percent = 100.0 * bytes.saved().unsigned_abs() as f64 / bytes.plain as f64;
+    let (sign, digits) =
+        (if bytes.saved() < 0 { '+' } else { '−' }, if percent < 0.05 { 2 } else { 1 });
+    format!(
+        "{} → {} bytes{of} ({sign}{percent:.digits$}%)",
+        grouped(bytes.plain),
+        grouped(bytes.ours)
+    )
+}
+
+/// As in `38,012`.
+fn grouped(number: u64) -> String {
+    indicatif::HumanCount(number).to_string()
+}
