@@ -4,9 +4,9 @@
 //! work out which program it has displaced.
 
 use std::env;
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 
 use bstr::ByteSlice;
 
@@ -48,33 +48,42 @@ pub(super) fn gcc_has_fixed_linker(environment: &Environment) -> bool {
     ask_gcc(environment, "-v").is_some_and(says_so)
 }
 
-/// The linker called `name` that the process which started this one would have run in
-/// `environment`.
-pub(super) fn linker_of_parent(name: &OsStr, environment: &Environment) -> Option<PathBuf> {
-    let ask_clang = || {
+/// The clang that has started this process.
+pub(super) struct ParentClang {
+    program: PathBuf,
+    /// Its command line, from the name that it was called by.
+    line: Vec<OsString>,
+}
+
+impl ParentClang {
+    pub(super) fn find() -> Option<ParentClang> {
         let parent = ancestors::all().next()?;
-        let (program, arguments) = (parent.program()?, parent.arguments()?);
+        let (program, line) = (parent.program()?, parent.arguments()?);
         // A multi-call `llvm` is the tool by whose name it was called.
-        let called =
-            if tool_name(&program)? == "llvm" { arguments.first()?.as_ref() } else { &*program };
-        (Role::on_path(called) == Some(Role::Clang)).then_some(())?;
-        let mut clang = environment.command(&program);
+        let called = if tool_name(&program)? == "llvm" { line[0].as_ref() } else { &*program };
+        (Role::on_path(called) == Some(Role::Clang)).then_some(ParentClang { program, line })
+    }
+
+    /// The linker called `name` that it would have run in `environment`.
+    pub(super) fn linker(&self, name: &OsStr, environment: &Environment) -> Option<PathBuf> {
+        let mut clang = environment.command(&self.program);
         #[cfg(unix)]
-        std::os::unix::process::CommandExt::arg0(&mut clang, arguments.first()?);
+        std::os::unix::process::CommandExt::arg0(&mut clang, &self.line[0]);
         // The link's own flags, such as `-B` and `--target`, tell where clang looks.
-        clang.arg(format!("-print-prog-name={}", name.to_str()?)).args(&arguments[1..]);
+        clang.arg(format!("-print-prog-name={}", name.to_str()?)).args(&self.line[1..]);
         let answer = clang.stdin(Stdio::null()).output().ok()?.stdout;
         let path = answer.lines().last()?.to_path().ok()?;
         (path.components().count() > 1).then(|| path.to_owned())
-    };
-    ask_clang()
-        .or_else(|| environment.find("COMPILER_PATH", name))
-        .or_else(|| environment.find("PATH", name))
+    }
+
+    pub(super) fn uses_lto(&self) -> bool {
+        self.line.iter().any(|it| it.as_encoded_bytes().starts_with(b"-flto"))
+    }
 }
 
 /// All that the running GCC prints for `flag`.
 fn ask_gcc(environment: &Environment, flag: &str) -> Option<String> {
-    let mut gcc: Command = environment.command(env::var_os("COLLECT_GCC")?);
+    let mut gcc = environment.command(env::var_os("COLLECT_GCC")?);
     let answer = gcc.arg(flag).env("LC_ALL", "C").stdin(Stdio::null()).output().ok()?;
     Some(
         [answer.stdout, answer.stderr]

@@ -9,11 +9,12 @@ use std::process::{Command, ExitCode};
 use anyhow::Result;
 use consthoist_launcher::StartError;
 
+use super::drivers::ParentClang;
 use super::environment::{Environment, find_in};
-use super::folder::{RunFolder, Settings, Shelf, is_ours};
+use super::folder::{Journal, RunFolder, Settings, Shelf, is_ours};
 use super::probe::is_probe;
 use super::role::{Role, tool_name};
-use super::{cargo, drivers};
+use super::{cargo, drivers, summary};
 use crate::launch;
 
 /// If this process was started as a stand-in, does its job and returns the exit status.
@@ -74,7 +75,7 @@ impl StandIn<'_> {
                     None => self.shrink("ld", drivers::linker_of_gcc(&hidden)),
                 }
             }
-            (Shelf::Drivers, _) => self.shrink("ld", drivers::linker_of_parent(self.name, &hidden)),
+            (Shelf::Drivers, _) => self.shrink("ld", self.linker_of_clang(&hidden)),
             _ => match Role::on_path(self.name.as_ref()) {
                 Some(Role::Clang) => self.shrink("cc", self.next_on_path()),
                 Some(Role::Linker) => self.shrink("ld", self.next_on_path()),
@@ -91,6 +92,18 @@ impl StandIn<'_> {
                 }
             },
         }
+    }
+
+    /// The linker of our name that clang would have run in `environment`. If something else has
+    /// got our path from clang, this takes the usual places.
+    fn linker_of_clang(&self, environment: &Environment) -> Option<PathBuf> {
+        let clang = ParentClang::find();
+        if clang.as_ref().is_some_and(|it| !it.uses_lto()) && !self.is_probe() {
+            Journal::of_enclosing_run().inspect(|it| _ = it.add_note(summary::CLANG_PASSED_BY));
+        }
+        let usual =
+            || ["COMPILER_PATH", "PATH"].iter().find_map(|it| environment.find(it, self.name));
+        clang.and_then(|it| it.linker(self.name, environment)).or_else(usual)
     }
 
     /// The program of our name that follows us on the `PATH`. One that comes before us can only

@@ -13,12 +13,16 @@ use crate::failure;
 use crate::printable::{count, first_few, printable};
 use crate::stats::{self, Build, Record};
 
+/// The note for a link by a clang that was not caught itself.
+pub(super) const CLANG_PASSED_BY: &str = "clang is named by its path, so only its links came through. \
+    To shrink its objects too, put `consthoist cc` before it; in CMake, give -DCMAKE_C_COMPILER_LAUNCHER=\"consthoist;cc\"";
+
 const MOST_NOTES: usize = 5;
 const MOST_ITEMS: usize = 3;
 
 pub(super) fn print(build: &Build, journal: &Journal, has_succeeded: bool, is_quiet: bool) {
     let here = env::current_dir().unwrap_or_default();
-    let summary = Summary::new(build, &here);
+    let summary = Summary::new(build, has_succeeded, &here);
     let mut remarks = Vec::new();
     if !is_quiet {
         remarks.extend(summary.notes(journal.notes()));
@@ -43,10 +47,12 @@ struct Summary<'a> {
 }
 
 impl<'a> Summary<'a> {
-    fn new(build: &'a Build, here: &'a Path) -> Summary<'a> {
-        // A makefile that tries out a flag deletes what it has linked.
+    fn new(build: &'a Build, has_succeeded: bool, here: &'a Path) -> Summary<'a> {
+        // A makefile that tries out a flag deletes what it has linked, and so does a step that fails.
+        // But a script may also move its firmware away.
         let is_real = |it: &&Record| {
-            !is_probe(it.name.as_ref()) && (it.saved() > 0 || Path::new(&it.name).is_file())
+            !is_probe(it.name.as_ref())
+                && (Path::new(&it.name).is_file() || has_succeeded && it.saved() > 0)
         };
         let could_gain = |it: &&Record| {
             it.saved() > 0
@@ -81,7 +87,10 @@ impl<'a> Summary<'a> {
     }
 
     /// The first few `notes`, without those that the line of an image repeats.
-    fn notes(&self, notes: BTreeSet<String>) -> Vec<String> {
+    fn notes(&self, mut notes: BTreeSet<String>) -> Vec<String> {
+        if !self.build.files.outputs.is_empty() {
+            notes.remove(CLANG_PASSED_BY);
+        }
         let given_up = self.images.iter().filter(|it| it.bytes.is_none());
         let reasons: Vec<_> = given_up.filter_map(|it| it.details.unchanged.as_deref()).collect();
         let mut notes: Vec<_> =
