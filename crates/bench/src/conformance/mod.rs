@@ -41,6 +41,7 @@ const CHECKS: &[Check] = &[
     Check { name: "launcher", about: "Compiler commands behave the same with and without `consthoist cc`", run: builds::launcher::run },
     Check { name: "side-files", about: "When GCC compiles and links in one command, its other files describe the final image", run: builds::side_files::run },
     Check { name: "projects", about: "Projects built through `consthoist cc` print the same output and are smaller", run: builds::projects::run },
+    Check { name: "run", about: "`consthoist run` shrinks what make, CMake, Meson, SCons and Cargo build, and leaves no trace", run: builds::run::run },
     Check { name: "link", about: "Links with LTO behave the same with and without `consthoist cc` or `consthoist-ld`", run: builds::link::run },
     Check { name: "random-links", about: "Random links give the same program, and nine in ten are smaller", run: builds::random_links::run },
     Check { name: "pools", about: "Cortex-M programs with shared pools print the same, and debug as before", run: builds::pools::run },

@@ -15,8 +15,12 @@ use super::role::Role;
 /// The files that ccache adds to the key of each compile.
 pub(super) const EXTRA_FILES: &str = "CCACHE_EXTRAFILES";
 
+/// The name of the one that we add.
+pub(super) const IDENTITY: &str = "identity";
+
 /// The options that change what a compile gives.
-const KEYED_SETTINGS: [&str; 2] = ["CONSTHOIST_TUNE", "CONSTHOIST_NO_RAM_CODE"];
+const KEYED_SETTINGS: [&str; 3] =
+    ["CONSTHOIST_TUNE", "CONSTHOIST_NO_RAM_CODE", "CONSTHOIST_FOR_SIZE"];
 
 /// ccache takes the stand-in for the compiler, so it would miss a new clang or other options. This
 /// adds a file to its key that tells of both.
@@ -40,7 +44,7 @@ pub(super) fn tell_builds_apart(folder: &RunFolder, environment: &mut Environmen
     {
         writeln!(identity, "{name}")?;
     }
-    let file = folder.path().join("identity");
+    let file = folder.path().join(IDENTITY);
     fs::write(&file, identity)?;
 
     // The variable replaces what ccache's configuration says, so start from that.

@@ -6,6 +6,7 @@
 //! rust/      the wrapper of rustc, and the linkers that it names
 //! scons/     a site folder for SCons
 //! settings   the options, for a stand-in whose environment has been cleared
+//! identity   what ccache has to know of the compilers and options
 //! log        what became of each output, and `notes`, what was said on the way
 //! visited    the folders from which a stand-in was called by its path
 //! ```
@@ -25,7 +26,7 @@ use serde::{Deserialize, Serialize};
 
 use super::environment::Environment;
 use super::role::Role;
-use super::{cargo, drivers};
+use super::{cargo, ccache, drivers};
 use crate::files;
 use crate::stats::Build;
 
@@ -123,14 +124,18 @@ impl RunFolder {
 
     /// Makes a stand-in unless it exists, and returns its path.
     pub(super) fn install(&self, shelf: Shelf, name: &OsStr) -> io::Result<PathBuf> {
-        let (this, stand_in) = (env::current_exe()?, self.shelf(shelf).join(name));
+        let stand_in = self.shelf(shelf).join(name);
         #[cfg(unix)]
-        let outcome = std::os::unix::fs::symlink(this, &stand_in);
+        let outcome = std::os::unix::fs::symlink(env::current_exe()?, &stand_in);
+        // Windows does not delete a program that is running, so link to a copy of this one.
         #[cfg(not(unix))]
-        let outcome = fs::hard_link(&this, &stand_in).or_else(|error| match stand_in.exists() {
-            true => Err(error),
-            false => fs::copy(&this, &stand_in).map(drop),
-        });
+        let outcome = {
+            let copy = self.path.join("program");
+            if !copy.exists() {
+                fs::copy(env::current_exe()?, &copy)?;
+            }
+            fs::hard_link(copy, &stand_in)
+        };
         match outcome {
             Err(error) if error.kind() != ErrorKind::AlreadyExists => Err(error),
             _ => Ok(stand_in),
@@ -175,10 +180,11 @@ impl Drop for RunFolder {
     }
 }
 
-/// Whether `path` is directly within the folder of some run.
+/// Whether `path` is a shelf of some run, or its file for ccache.
 pub(super) fn is_ours(path: &Path) -> bool {
     let number = || path.parent()?.file_name()?.to_str()?.strip_prefix(PREFIX)?.parse::<u32>().ok();
-    number().is_some()
+    let mut names = Shelf::ALL.map(Shelf::name).into_iter().chain([ccache::IDENTITY]);
+    number().is_some() && names.any(|name| path.ends_with(name))
 }
 
 /// Makes the first numbered folder that does not exist yet. A random name would defeat ccache,

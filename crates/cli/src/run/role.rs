@@ -21,6 +21,8 @@ pub(super) enum Role {
     SCons,
     Cargo,
     Ccache,
+    /// `which`, whose answer a build may keep, or look beside for the rest of a toolchain.
+    Which,
 }
 
 /// The first arguments with which CMake and Meson do not configure.
@@ -41,11 +43,12 @@ impl Role {
             ("", "scons") => Some(Role::SCons),
             ("", "cargo") => Some(Role::Cargo),
             ("", "ccache") => Some(Role::Ccache),
+            ("", "which") => Some(Role::Which),
             _ => None,
         }
     }
 
-    /// Adapts the arguments and environment of a program that runs compilers.
+    /// Adapts the arguments and environment of a program that finds or runs compilers.
     pub(super) fn prepare_build_tool(
         self,
         folder: &RunFolder,
@@ -60,6 +63,7 @@ impl Role {
             Role::CMake if starts_with(&["--workflow"]) => environment.hide_from_path(),
             Role::CMake if !starts_with(&CMAKE_BUILDS) => environment.hide_stand_ins(),
             Role::Meson if !starts_with(&MESON_BUILDS) => environment.hide_stand_ins(),
+            Role::Which => environment.hide_from_path(),
             Role::SCons => environment.prepare_scons(folder, arguments),
             Role::Cargo => cargo::wrap_rustc(folder, environment),
             Role::Ccache if ccache::only_compiles_by_gcc(arguments) => environment.hide_stand_ins(),

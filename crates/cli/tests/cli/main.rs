@@ -6,6 +6,8 @@ mod cost;
 mod explain;
 mod explain_kinds;
 mod hoist;
+#[cfg(unix)]
+mod run;
 mod saved_forms;
 #[cfg(target_os = "linux")]
 mod system;

@@ -58,7 +58,7 @@ impl Folder {
     /// Installs `script` as the program `name`. A separate process writes the file: if we did, a
     /// child of another test could inherit the descriptor, and a file that is open for writing
     /// cannot be executed.
-    fn install(&self, name: &str, script: &str) {
+    pub(crate) fn install(&self, name: &str, script: &str) {
         self.write("script", format!("#!/bin/sh\n{script}\n"));
         let mut install = Command::new("install");
         assert!(install.arg(self.path("script")).arg(self.path(name)).status().unwrap().success());
@@ -79,13 +79,13 @@ impl Folder {
         folder
     }
 
-    fn with_usual_job() -> Folder {
+    pub(crate) fn with_usual_job() -> Folder {
         Folder::with_job("-triple aarch64 -emit-obj -O2")
     }
 
     /// Runs `command`, checks that it leaves no temporary file, and returns its exit status,
     /// standard output and standard error.
-    fn launch(&self, command: &mut Command) -> (i32, String, String) {
+    pub(crate) fn launch(&self, command: &mut Command) -> (i32, String, String) {
         let output = command.env("TMPDIR", self.path("tmp")).output().unwrap();
         assert_eq!(self.path("tmp").read_dir().unwrap().count(), 0);
         let text = |bytes| String::from_utf8(bytes).unwrap();
@@ -100,7 +100,7 @@ impl Folder {
         assert!(self.has_output("plain.o"));
     }
 
-    fn has_output(&self, name: &str) -> bool {
+    pub(crate) fn has_output(&self, name: &str) -> bool {
         fs::read(self.path("a.o")).unwrap() == fs::read(self.path(name)).unwrap()
     }
 }
@@ -169,6 +169,56 @@ fn stats_says_why_a_file_is_unchanged() {
         let report = folder.run("stats log").text();
         assert!(report.ends_with(&format!("\nUnchanged\n  1 file, {reason}: a.o\n")), "{report}");
     }
+}
+
+#[test]
+fn stats_sums_what_is_left_in_pools_and_what_would_help() {
+    let tally = |what: &str, bytes: u64| json!({"what": what, "bytes": bytes});
+    let first = json!({"in_pools": [tally("out of reach", 40), tally("used once", 32)], "advice": [tally("--no-ram-code", 24)]});
+    let second = json!({"in_pools": [tally("used once", 100), tally("named section", 0)]});
+    let log = format!("link\t900\t900\ta.elf\t{first}\nlink\t500\t500\tb.elf\t{second}\n");
+    let folder = Folder::with(&[("log", &log)]);
+    let end = "
+Bytes  Still in literal pools
+  132  used once
+   40  out of reach
+
+Up to  More could be saved with
+   24  --no-ram-code
+";
+    assert!(folder.run("stats log").text().ends_with(end));
+    let json: serde_json::Value =
+        serde_json::from_str(&folder.run("stats --json log").text()).unwrap();
+    assert_eq!(json["links"]["outputs"][0]["advice"], first["advice"]);
+}
+
+#[test]
+fn stats_has_a_headline_in_words_if_nothing_was_measured() {
+    for (log, headline) in [
+        ("", "The log is empty: no compile or link came through consthoist\n"),
+        (
+            "link\t-\t-\ta.elf\t{\"unchanged\":\"why\"}\n",
+            "Nothing is smaller, for the reasons below\n\nUnchanged\n  1 link, why: a.elf\n",
+        ),
+    ] {
+        assert_eq!(Folder::with(&[("log", log)]).run("stats log").text(), headline);
+    }
+}
+
+#[test]
+fn cc_takes_its_line_from_a_file_and_passes_a_long_one_on_in_another() {
+    let folder = Folder::with_usual_job();
+    folder.write("line", "cc -q ./clang \"a b.c\" -DX=\\\"y\\\"\n");
+    assert_eq!(folder.run("@line @more").text(), "[a b.c][-DX=\"y\"][@more]");
+    assert!(folder.has_output("small.o"));
+    assert_contains(&folder.run("@missing").error(1), "cannot read arguments from missing");
+    folder.write("@line", PLAIN);
+    assert_eq!(folder.run("@line").text(), PLAIN);
+
+    folder.install("avr-gcc", "wc -l < \"${1#@}\"; exit $#");
+    folder.write("long", format!("cc -q ./avr-gcc {}", "object.o ".repeat(300_000)));
+    let (status, stdout, _) = folder.launch(&mut folder.command("@long"));
+    assert_eq!((status, stdout.trim()), (1, "300000"));
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! The checks of `consthoist cc`, `consthoist-ld` and `consthoist tune`.
+//! The checks of `consthoist run`, `consthoist cc`, `consthoist-ld` and `consthoist tune`.
 //!
 //! Most run one command twice, and compare the outcomes: the *plain* or *direct* run is without
 //! consthoist, and *ours* or the *launched* run is with it.
@@ -12,6 +12,7 @@ pub(super) mod objects;
 pub(super) mod pools;
 pub(super) mod projects;
 pub(super) mod random_links;
+pub(super) mod run;
 pub(super) mod rust;
 pub(super) mod side_files;
 pub(super) mod tune;
