@@ -6,13 +6,11 @@ use std::process::{Command, ExitCode};
 use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
-use consthoist_launcher::response_file;
+use consthoist_launcher::ProgramName;
+use consthoist_launcher::response_file::{self, MAX_COMMAND_LINE, Quoting};
 
 use crate::run::{self, Supervisor};
 use crate::{files, launch};
-
-/// The most bytes of arguments that are sure to fit a command line.
-const LONGEST: usize = if cfg!(windows) { 8_000 } else { 100_000 };
 
 /// The command line of this process.
 pub(crate) struct Line {
@@ -37,7 +35,8 @@ pub(crate) fn arguments() -> Result<Line> {
     // Expansion would pass over a file that is unreadable or damaged.
     consthoist_launcher::files::decode(fs::read(file).with_context(cannot_read)?.into())
         .with_context(cannot_read)?;
-    let expanded = response_file::expand(&words[1..2]);
+    // SCons quotes in the way of the host, as LLD does.
+    let expanded = response_file::expand(&words[1..2], Quoting::OF_LLD);
     words.splice(1..2, expanded);
     Ok(Line { words, is_from_file: true })
 }
@@ -45,7 +44,8 @@ pub(crate) fn arguments() -> Result<Line> {
 impl Line {
     /// Whether the words might not fit the command line of a compiler.
     pub(crate) fn is_too_long(&self) -> bool {
-        self.is_from_file && self.words.iter().map(|it| it.len() + 1).sum::<usize>() > LONGEST
+        self.is_from_file
+            && self.words.iter().map(|it| it.len() + 1).sum::<usize>() > MAX_COMMAND_LINE
     }
 
     /// Runs this line again, with the arguments of the `compiler` that ends it in a response file.
@@ -53,11 +53,13 @@ impl Line {
         // The second word of `ccache gcc` has to stay where ccache looks for it.
         let names = 1 + compiler.get(1).map_or(0, |it| usize::from(which::which(it).is_ok()));
         let (kept, moved) = self.words.split_at(self.words.len() - compiler.len() + names);
+        let is_lld = ProgramName::of(compiler[names - 1].as_ref()).parts().1.ends_with("lld");
+        let quoting = if is_lld { Quoting::OF_LLD } else { Quoting::Gnu };
         let run = || {
             let supervisor = Supervisor::new()?;
             let folder = tempfile::Builder::new().prefix("consthoist-").tempdir();
             let folder = folder.context("there is no temporary folder")?;
-            let files = response_file::write(moved, folder.path())
+            let files = response_file::shorten(moved.to_vec(), quoting, folder.path())
                 .context("cannot write a response file")?;
             anyhow::Ok(
                 supervisor.run(Command::new(env::current_exe()?).args(&kept[1..]).args(files))?,

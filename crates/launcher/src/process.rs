@@ -4,14 +4,14 @@
 use std::fs;
 use std::io::{self, Seek, Write};
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, Output, Stdio};
+use std::process::{Child, Command, ExitStatus, Output, Stdio};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail};
 use tempfile::TempDir;
 
-use crate::StartError;
 use crate::files::Replacement;
+use crate::{StartError, temporary};
 
 /// The process ids of the running children. The thread that cleans up after a signal holds this
 /// lock until the process dies, so holding it keeps that cleanup from starting.
@@ -72,17 +72,26 @@ pub(crate) fn capture(command: &mut Command) -> Result<Output, StartError> {
     run(command.stdout(Stdio::piped()).stderr(Stdio::piped()))
 }
 
-/// As [`capture`], but a nonzero exit status is an error, which holds the first lines of standard
-/// error.
+/// A command that has ended with a nonzero status. It shows as the first lines of its messages.
+#[derive(Debug, thiserror::Error)]
+#[error("{} failed ({status}): {}", program.display(), first_lines(messages))]
+pub(crate) struct Failure {
+    program: PathBuf,
+    status: ExitStatus,
+    pub(crate) messages: Vec<u8>,
+}
+
+fn first_lines(messages: &[u8]) -> String {
+    String::from_utf8_lossy(messages).lines().take(5).collect::<Vec<_>>().join("\n")
+}
+
+/// As [`capture`], but a nonzero exit status is a [`Failure`].
 pub(crate) fn succeed(command: &mut Command) -> Result<Output> {
     let output = capture(command)?;
-    ensure!(
-        output.status.success(),
-        "{} failed ({}): {}",
-        command.get_program().display(),
-        output.status,
-        String::from_utf8_lossy(&output.stderr).lines().take(5).collect::<Vec<_>>().join("\n")
-    );
+    if !output.status.success() {
+        let program = command.get_program().into();
+        bail!(Failure { program, status: output.status, messages: output.stderr });
+    }
     Ok(output)
 }
 
@@ -108,7 +117,7 @@ pub(crate) fn scratch() -> Result<TempDir> {
 /// Another temporary folder, whose name has this `prefix`. A signal removes it with the [`scratch`] folder.
 pub(crate) fn temporary_folder(prefix: &str) -> Result<TempDir> {
     let _no_clean_up = children();
-    let folder = tempfile::Builder::new().prefix(prefix).tempdir();
+    let folder = tempfile::Builder::new().prefix(prefix).tempdir_in(temporary::root());
     let (folder, mut known) = (folder.context("there is no temporary folder")?, folders());
     known.retain(|it| it.exists());
     known.push(folder.path().to_owned());

@@ -49,7 +49,7 @@ const IMPORT_LIBRARY: &str = "out-implib";
 /// What the map is called in the folder of a link.
 pub(super) const MAP: &str = "Map";
 /// The heading in a GNU ld map that ends the part on the inputs, and starts the part on the image.
-const GNU_LAYOUT: &str = "\nMemory Configuration\n";
+const GNU_LAYOUT: &str = "Memory Configuration";
 
 /// What one of our links is for.
 #[derive(Clone, Copy, PartialEq)]
@@ -88,7 +88,7 @@ pub(super) fn needs_final_link(line: &LinkLine) -> bool {
         || has_any(&MAP_OPTIONS) && map_file(line).is_none()
 }
 
-/// The file that the user's link has written its map to.
+/// The file that the user's link has written its map to, or would have if it had not failed.
 pub(super) fn map_file(line: &LinkLine) -> Option<PathBuf> {
     let (given, output) = (line.value("Map")?, line.output.as_os_str().as_encoded_bytes());
     let with_extension = |path: PathBuf| {
@@ -108,7 +108,8 @@ pub(super) fn map_file(line: &LinkLine) -> Option<PathBuf> {
             .filter(|_| given.is_dir())
             .map(|name| with_extension(given.join(name))),
     };
-    derived.into_iter().chain([given.to_owned()]).find(|it| is_regular_file(it))
+    let written = derived.into_iter().chain([given.to_owned()]).find(|it| is_regular_file(it));
+    written.or_else(|| is_yet_to_be_written(given).then(|| given.to_owned()))
 }
 
 /// The option that redirects the import library into `folder`, if the user asked for one. Simply
@@ -136,17 +137,20 @@ pub(super) fn deliver(
         mirror::with_original_paths(&without_our_symbols(report).replace(ours, users), scratch)
     };
     if let Some(map) = map_file(line).filter(|_| !image.map.is_empty()) {
-        process::write(&map, &with_references_of(&fs::read(&map)?, as_of_user(&image.map)))?;
+        let users = fs::read(&map).unwrap_or_default();
+        process::write(&map, &with_references_of(&users, as_of_user(&image.map)))?;
     }
-    if let Some(library) = line.value(IMPORT_LIBRARY).filter(|it| is_regular_file(it)) {
-        let mut symbols = fs::read(folder.join(IMPORT_LIBRARY))?;
+    if let Some(library) = line.value(IMPORT_LIBRARY)
+        && (is_regular_file(library) || is_yet_to_be_written(library))
+        && let Ok(mut symbols) = fs::read(folder.join(IMPORT_LIBRARY))
+    {
         remove_aliases(&mut symbols)?;
         process::write(library, &symbols)?;
     }
     // The linker prints its reports last, and each starts with a fixed line. So replace the user's
     // `stdout` from the first line of our reports on.
     let printed = with_references_of(stdout, as_of_user(&image.stdout));
-    let printed = &printed[printed.find(GNU_LAYOUT).map_or(0, |start| start + 1)..];
+    let printed = &printed[find_line(&printed, GNU_LAYOUT).unwrap_or(0)..];
     if let Some(start) = printed.lines().next().and_then(|first| stdout.find(first)) {
         stdout.splice(start.., printed.iter().copied());
     }
@@ -157,7 +161,7 @@ pub(super) fn deliver(
 /// also refers to the symbols whose addresses its pool holds for neighbouring functions.
 fn with_references_of(users: &[u8], mut report: Vec<u8>) -> Vec<u8> {
     let table = |text: &[u8]| {
-        let start = text.find("Cross Reference Table\n")?;
+        let start = find_line(text, "Cross Reference Table")?;
         Some(
             start..text[start..].find("Memory region ").map_or(text.len(), |length| start + length),
         )
@@ -168,8 +172,18 @@ fn with_references_of(users: &[u8], mut report: Vec<u8>) -> Vec<u8> {
     report
 }
 
+/// Where `line` starts in a `report`, whose lines end in CRLF on Windows.
+fn find_line(report: &[u8], line: &str) -> Option<usize> {
+    report.find_iter(line).find(|&start| report[start..].lines().next() == Some(line.as_bytes()))
+}
+
 fn is_regular_file(file: &Path) -> bool {
     file.is_file() && !file.starts_with("/dev")
+}
+
+/// Whether `file` is a report that a failed link did not get to. `-` is standard output.
+fn is_yet_to_be_written(file: &Path) -> bool {
+    !file.exists() && !["", "-"].iter().any(|it| file == Path::new(it))
 }
 
 /// A `report` without the lines about alias symbols that pool sharing added, or about symbols that
@@ -185,4 +199,19 @@ fn without_our_symbols(report: &[u8]) -> Vec<u8> {
         !is_ours
     });
     bstr::concat(lines)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_users_references_are_kept_with_either_line_ending() {
+        for end in ["\n", "\r\n"] {
+            let report = |layout, symbol| [layout, "Cross Reference Table", symbol, ""].join(end);
+            let merged =
+                with_references_of(report("old", "a").as_bytes(), report("new", "b").into());
+            assert_eq!(merged, report("new", "a").as_bytes());
+        }
+    }
 }

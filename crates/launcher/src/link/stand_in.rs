@@ -11,7 +11,8 @@ use super::arguments::split_flavor;
 use super::line::LinkLine;
 use super::{Context, Link, default_linker};
 use crate::program::{self, Name};
-use crate::{Launched, Launcher, StartError, launch, process};
+use crate::response_file::Quoting;
+use crate::{Launched, Launcher, StartError, messages, process};
 
 /// Settings that a compiler driver would know, but that cannot be read from a linker's arguments.
 #[derive(Clone, Debug, Default)]
@@ -38,7 +39,9 @@ impl Launcher<'_> {
         let (flavor, arguments) = split_flavor(arguments);
         let program = match &linker.program {
             Some(program) => program.clone(),
-            None => default_linker::choose(&LinkLine::new(arguments), self.observer)?,
+            None => {
+                default_linker::choose(&LinkLine::new(arguments, Quoting::OF_LLD), self.observer)?
+            }
         };
         let mut original = Command::new(&program);
         original.args(flavor_for(&program, flavor)).args(arguments);
@@ -58,8 +61,13 @@ impl Launcher<'_> {
         let scratch = self.is_of_interest(&link).then(|| self.ok_or_note(process::scratch()));
         let Some(scratch) = scratch.flatten() else { return Ok(Launched::Skipped(original)) };
         let context = Context { launch: self, may_merge: &|| may_merge, scratch: scratch.path() };
-        let output = launch::run_user_command(program::claim(&mut original))?;
-        Ok(self.finish(output, |stdout| link.improve(&context, stdout)))
+        Ok(self.finish_or_rescue(
+            messages::hold_back(program::claim(&mut original))?,
+            |stdout| link.improve(&context, stdout),
+            |launch, messages, stdout| {
+                link.rescue(messages, &Context { launch, ..context }, stdout)
+            },
+        ))
     }
 
     /// Whether a `link` that has yet to run may have anything to gain or to report.
