@@ -75,6 +75,9 @@ impl<'a> Summary<'a> {
         let name = self.name(image.name.as_ref());
         let reason = image.details.unchanged.as_ref().map_or(String::new(), |it| format!(": {it}"));
         match image.bytes {
+            Some(bytes) if image.details.would_not_have_fitted => {
+                format!("{name}: {}, and only so does it fit", change(bytes, " of flash"))
+            }
             Some(bytes) if bytes.saved() != 0 => format!("{name}: {}", change(bytes, " of flash")),
             Some(Saving { ours, .. }) if self.build.files.total.saved() > 0 => {
                 format!("{name}: {} bytes of flash, from those objects", grouped(ours))

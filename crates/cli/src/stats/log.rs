@@ -32,6 +32,8 @@ pub(crate) struct Record {
 pub(crate) struct Details {
     /// Why the output is unchanged. `None` if it was changed.
     pub(crate) unchanged: Option<String>,
+    /// Whether the link would have failed for lack of room.
+    pub(crate) would_not_have_fitted: bool,
     /// The functions that were edited, or whose size or frame changed.
     pub(crate) functions: Vec<FunctionChange>,
     pub(crate) merged_variables: bool,
@@ -74,6 +76,7 @@ impl Record {
         };
         let details = Details {
             unchanged: details.unchanged,
+            would_not_have_fitted: details.would_not_have_fitted,
             functions: details.functions.into_iter().map(change).collect(),
             merged_variables: details.merged_variables,
             shared_pools: details.shared_pools,

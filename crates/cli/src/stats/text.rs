@@ -58,6 +58,9 @@ impl<'a> Report<'a> {
                     writeln!(self.out, "{name}: {ours}, {saved} fewer than the objects below give")?
                 }
             }
+            if image.details.would_not_have_fitted {
+                writeln!(self.out, "{name}: would not have fitted without consthoist")?;
+            }
         }
         if images.len() > 1 {
             writeln!(self.out, "{}", total(links, "link"))?;

@@ -276,6 +276,7 @@ fn the_summary_has_a_line_for_each_image_but_none_for_probes_and_tools() {
         ("release/deps/my_app-0123456789abcdef", "1000000\t999900", json!({})),
         ("same.elf", "512\t512", json!({"unchanged": "no pool could be shared"})),
         ("odd.elf", "-\t-", json!({"unchanged": "an object is damaged"})),
+        ("tight.elf", "4100\t4000", json!({"would_not_have_fitted": true})),
         ("generator", "900\t900", json!({})),
         ("deleted", "900\t900", json!({})),
         ("meson-private/sanitycheckc.exe", "900\t800", json!({})),
@@ -289,6 +290,7 @@ firmware.elf: 38,012 → 36,880 bytes of flash (−3.0%)
 odd.elf: unchanged: an object is damaged
 release/my-app: 1,000,000 → 999,900 bytes of flash (−0.01%)
 same.elf: 512 bytes of flash, unchanged: no pool could be shared
+tight.elf: 4,100 → 4,000 bytes of flash (−2.4%), and only so does it fit
 ";
     assert_eq!(folder.summary("", &links), format!("{remarks}{images}"));
     assert_eq!(folder.summary("--quiet", &links), images);
