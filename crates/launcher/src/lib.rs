@@ -35,6 +35,7 @@
 
 mod cc;
 pub mod files;
+pub mod gcc;
 mod keep;
 mod launch;
 mod link;

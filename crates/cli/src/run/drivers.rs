@@ -3,20 +3,20 @@
 //! GCC and clang look in `COMPILER_PATH` for the programs that they run. A stand-in there has to
 //! work out which program it has displaced.
 
-use std::env;
 use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
 use std::process::Stdio;
 
 use bstr::ByteSlice;
+use consthoist_launcher::gcc;
 
 use super::environment::Environment;
 use super::role::{Role, tool_name};
 use crate::ancestors;
 
-/// The first name under which GCC's collect2 looks for the linker. A stand-in for collect2 itself
+/// The stand-in that GCC's collect2 runs in the place of any linker. A stand-in for collect2 itself
 /// would not do: a GCC that was unpacked from an archive looks in its own folders first.
-pub(super) const GCC_LINKER: &str = "real-ld";
+pub(super) const GCC_LINKER: &str = gcc::FIRST_LINKER_NAME;
 /// Needs a stand-in only for a GCC that was configured `--with-ld`, and so looks for no linker.
 pub(super) const COLLECT2: &str = "collect2";
 /// clang does not tell its linker who runs it, so this takes a system that does.
@@ -27,25 +27,9 @@ pub(super) fn names() -> impl Iterator<Item = &'static str> {
     [GCC_LINKER, COLLECT2].into_iter().chain(CAN_ASK_CLANG.then_some("ld.lld"))
 }
 
-/// The linker that collect2 would have run in `environment`, by the same search.
+/// The linker that collect2 would have run in `environment`.
 pub(super) fn linker_of_gcc(environment: &Environment) -> Option<PathBuf> {
-    let options = env::var("COLLECT_GCC_OPTIONS").unwrap_or_default();
-    let choice = options.rsplit_once("'-fuse-ld=").and_then(|(_, rest)| rest.split('\'').next());
-    let name = choice.map_or("ld".to_owned(), |it| format!("ld.{it}"));
-    let on_path = || {
-        let is_cross = ask_gcc(environment, "-dumpspecs")?.contains("*cross_compile:\n1");
-        let target =
-            if is_cross { ask_gcc(environment, "-dumpmachine")? + "-" } else { String::new() };
-        environment.find("PATH", target + &name)
-    };
-    let mut names = [GCC_LINKER, "collect-ld", &name].into_iter();
-    names.find_map(|name| environment.find("COMPILER_PATH", name)).or_else(on_path)
-}
-
-/// Whether the running GCC is for Arm, and has the path of its linker built in.
-pub(super) fn gcc_has_fixed_linker(environment: &Environment) -> bool {
-    let says_so = |text: String| text.contains("\nTarget: arm") && text.contains(" --with-ld=");
-    ask_gcc(environment, "-v").is_some_and(says_so)
+    gcc::linker(|list, name| environment.find(list, name))
 }
 
 /// The clang that has started this process.
@@ -79,18 +63,4 @@ impl ParentClang {
     pub(super) fn uses_lto(&self) -> bool {
         self.line.iter().any(|it| it.as_encoded_bytes().starts_with(b"-flto"))
     }
-}
-
-/// All that the running GCC prints for `flag`.
-fn ask_gcc(environment: &Environment, flag: &str) -> Option<String> {
-    let mut gcc = environment.command(env::var_os("COLLECT_GCC")?);
-    let answer = gcc.arg(flag).env("LC_ALL", "C").stdin(Stdio::null()).output().ok()?;
-    Some(
-        [answer.stdout, answer.stderr]
-            .concat()
-            .replace("\r", "")
-            .trim_ascii_end()
-            .to_str_lossy()
-            .into_owned(),
-    )
 }

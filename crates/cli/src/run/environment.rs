@@ -107,7 +107,7 @@ impl Environment {
 
     /// The first program called `name` in the folders of the variable `list`.
     pub(super) fn find(&self, list: &str, name: impl AsRef<Path>) -> Option<PathBuf> {
-        find_in(&self.list(list), name.as_ref())
+        find_all(self.list(list), name.as_ref()).next()
     }
 
     pub(super) fn prepend(&mut self, name: &str, entry: PathBuf) {
@@ -128,10 +128,10 @@ impl Environment {
     }
 }
 
-/// The first program called `name` in `folders`, other than a stand-in.
-pub(super) fn find_in(folders: &[PathBuf], name: &Path) -> Option<PathBuf> {
-    let others = folders.iter().filter(|it| !is_ours(it));
-    others.flat_map(|it| path::absolute(it.join(name))).find_map(|it| which::which(it).ok())
+/// The programs called `name` in `folders`, other than stand-ins.
+pub(super) fn find_all(folders: Vec<PathBuf>, name: &Path) -> impl Iterator<Item = PathBuf> {
+    let others = folders.into_iter().filter(|it| !is_ours(it));
+    others.flat_map(move |it| path::absolute(it.join(name))).flat_map(which::which)
 }
 
 fn site_argument(folder: &RunFolder) -> OsString {

@@ -2,20 +2,24 @@
 
 use std::env;
 use std::ffi::{OsStr, OsString};
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 
 use anyhow::Result;
-use consthoist_launcher::StartError;
+use consthoist_launcher::{StartError, gcc};
 
-use super::drivers::ParentClang;
-use super::environment::{Environment, find_in};
+use super::drivers::{COLLECT2, GCC_LINKER, ParentClang};
+use super::environment::{Environment, find_all};
 use super::folder::{Journal, RunFolder, Settings, Shelf, is_ours};
 use super::probe::is_probe;
 use super::role::{Role, tool_name};
 use super::{cargo, drivers, summary};
 use crate::launch;
+
+/// The variable that holds a fingerprint of the last call of a build tool, and how often it was made.
+const LAST_CALL: &str = "CONSTHOIST_RUN_CALL";
 
 /// If this process was started as a stand-in, does its job and returns the exit status.
 pub(crate) fn answer_as_stand_in() -> Option<ExitCode> {
@@ -26,10 +30,11 @@ pub(crate) fn answer_as_stand_in() -> Option<ExitCode> {
         Some(found) => found,
         None => find_self(&called)?,
     };
-    if shelf == Shelf::Path && called.is_absolute() {
+    let is_called_by_path = called.is_absolute();
+    if shelf == Shelf::Path && is_called_by_path {
         folder.visit();
     }
-    let stand_in = StandIn { folder, name, arguments: arguments.collect() };
+    let stand_in = StandIn { folder, name, is_called_by_path, arguments: arguments.collect() };
     Some(stand_in.command(shelf).map_or_else(launch::failed, launch::pass_through))
 }
 
@@ -53,45 +58,55 @@ fn find_self(called: &Path) -> Option<(RunFolder, Shelf)> {
 struct StandIn<'a> {
     folder: RunFolder,
     name: &'a OsStr,
+    /// Whether the caller has looked us up, and so may also have written our path down.
+    is_called_by_path: bool,
     arguments: Vec<OsString>,
 }
 
 impl StandIn<'_> {
     /// The command to run in our place.
-    fn command(mut self, shelf: Shelf) -> Result<Command> {
+    fn command(self, shelf: Shelf) -> Result<Command> {
         let hidden = Environment::without_stand_ins();
-        match (shelf, tool_name(self.name.as_ref()).unwrap_or_default()) {
-            (Shelf::Rust, cargo::WRAPPER) => cargo::rustc_command(&self.folder, &self.arguments),
-            (Shelf::Rust, _) => self.shrink("ld", env::var_os(cargo::REAL_LINKER).map(Into::into)),
-            (Shelf::Drivers, drivers::GCC_LINKER) => {
-                self.shrink("ld", drivers::linker_of_gcc(&hidden))
-            }
-            (Shelf::Drivers, drivers::COLLECT2) => {
-                let real = hidden.find("COMPILER_PATH", self.name);
-                match real {
-                    Some(_) if drivers::gcc_has_fixed_linker(&hidden) => self.shrink("ld", real),
-                    Some(_) => self.plain(real, &Environment::default()),
-                    // Without collect2, GCC runs the linker itself.
-                    None => self.shrink("ld", drivers::linker_of_gcc(&hidden)),
-                }
-            }
-            (Shelf::Drivers, _) => self.shrink("ld", self.linker_of_clang(&hidden)),
-            _ => match Role::on_path(self.name.as_ref()) {
-                Some(Role::Clang) => self.shrink("cc", self.next_on_path()),
-                Some(Role::Linker) => self.shrink("ld", self.next_on_path()),
-                role => {
-                    let mut environment = Environment::default();
-                    if let Some(role) = role {
-                        role.prepare_build_tool(
-                            &self.folder,
-                            &mut self.arguments,
-                            &mut environment,
-                        );
-                    }
-                    self.plain(self.next_on_path(), &environment)
-                }
-            },
+        let name = tool_name(self.name.as_ref()).unwrap_or_default();
+        match (shelf, name, Role::on_path(self.name.as_ref())) {
+            (Shelf::Rust, cargo::WRAPPER, _) => cargo::rustc_command(&self.folder, &self.arguments),
+            (Shelf::Rust, ..) => self.shrink("ld", env::var_os(cargo::REAL_LINKER).map(Into::into)),
+            (Shelf::Drivers, GCC_LINKER, _) => self.shrink("ld", drivers::linker_of_gcc(&hidden)),
+            (Shelf::Drivers, COLLECT2, _) => self.for_collect2(&hidden),
+            (Shelf::Drivers, ..) => self.shrink("ld", self.linker_of_clang(&hidden)),
+            (.., Some(Role::Clang)) => self.shrink("cc", self.later_on_path(0)),
+            (.., Some(Role::Linker)) => self.shrink("ld", self.later_on_path(0)),
+            (.., role) => self.for_build_tool(role),
         }
+    }
+
+    fn for_collect2(&self, hidden: &Environment) -> Result<Command> {
+        match hidden.find("COMPILER_PATH", self.name) {
+            // Without collect2, GCC runs the linker itself.
+            None => self.shrink("ld", drivers::linker_of_gcc(hidden)),
+            real if self.is_probe() || gcc::has_fixed_linker_for_arm() => self.shrink("ld", real),
+            real => self.plain(real, &Environment::default()),
+        }
+    }
+
+    /// A build tool keeps us on its `PATH`. If it is only a shim, as those of pyenv are, it may look
+    /// there for the real tool and come back with the same call. Each time we go one further.
+    fn for_build_tool(mut self, role: Option<Role>) -> Result<Command> {
+        let last = env::var(LAST_CALL).ok().filter(|_| self.is_called_by_path).unwrap_or_default();
+        let passed =
+            last.strip_prefix(&self.fingerprint()).and_then(|it| it.parse().ok()).unwrap_or(0);
+        let mut environment = Environment::default();
+        if let Some(role) = role {
+            role.prepare_build_tool(&self.folder, &mut self.arguments, &mut environment);
+        }
+        environment.set(LAST_CALL, format!("{}{}", self.fingerprint(), passed + 1));
+        self.plain(self.later_on_path(passed), &environment)
+    }
+
+    fn fingerprint(&self) -> String {
+        let mut hasher = DefaultHasher::new();
+        (self.name, &self.arguments, env::current_dir().ok()).hash(&mut hasher);
+        format!("{:x}:", hasher.finish())
     }
 
     /// The linker of our name that clang would have run in `environment`. If something else has
@@ -106,12 +121,12 @@ impl StandIn<'_> {
         clang.and_then(|it| it.linker(self.name, environment)).or_else(usual)
     }
 
-    /// The program of our name that follows us on the `PATH`. One that comes before us can only
-    /// be a wrapper that has called us, such as ccache.
-    fn next_on_path(&self) -> Option<PathBuf> {
+    /// The program of our name that follows us on the `PATH`, after `passed` others. One
+    /// that comes before us can only be a wrapper that has called us, such as ccache.
+    fn later_on_path(&self, passed: usize) -> Option<PathBuf> {
         let folders = Environment::default().list("PATH");
         let ours = folders.iter().position(|it| *it == self.folder.shelf(Shelf::Path));
-        find_in(&folders[ours.unwrap_or(0)..], self.name.as_ref())
+        find_all(folders[ours.unwrap_or(0)..].to_vec(), self.name.as_ref()).nth(passed)
     }
 
     /// Runs the `real` tool behind our `subcommand`.
@@ -140,8 +155,7 @@ impl StandIn<'_> {
     }
 
     fn found(&self, real: Option<PathBuf>) -> Result<PathBuf, StartError> {
-        let program =
-            if self.name == drivers::GCC_LINKER { "GCC's linker".as_ref() } else { self.name };
+        let program = if self.name == GCC_LINKER { "GCC's linker".as_ref() } else { self.name };
         real.ok_or_else(|| StartError::Spawn {
             program: program.into(),
             source: ErrorKind::NotFound.into(),

@@ -1,7 +1,7 @@
 //! The lines that end a run.
 
 use std::collections::BTreeSet;
-use std::env;
+use std::fs;
 use std::path::{Path, PathBuf};
 
 use consthoist_launcher::Saving;
@@ -14,14 +14,21 @@ use crate::printable::{count, first_few, printable};
 use crate::stats::{self, Build, Record};
 
 /// The note for a link by a clang that was not caught itself.
-pub(super) const CLANG_PASSED_BY: &str = "clang is named by its path, so only its links came through. \
-    To shrink its objects too, put `consthoist cc` before it; in CMake, give -DCMAKE_C_COMPILER_LAUNCHER=\"consthoist;cc\"";
+pub(super) const CLANG_PASSED_BY: &str = "clang is named by its path, so only its links came \
+    through. To shrink its objects too, put `consthoist cc` before it; in CMake, give \
+    -DCMAKE_C_COMPILER_LAUNCHER=\"consthoist;cc\"";
+const NOT_CAUGHT: &str = "its linker was not caught, as when the build clears the environment, or \
+    names the linker itself by a path. Put `consthoist cc` before the command that links it";
+const NOTHING_TO_LINK: &str =
+    "it seems that nothing needed linking. If the build was up to date, clean it and run again";
 
 const MOST_NOTES: usize = 5;
 const MOST_ITEMS: usize = 3;
+/// The most lines for links that could not gain, of which a build for the host may have hundreds.
+const MOST_OTHER_IMAGES: usize = 10;
 
 pub(super) fn print(build: &Build, journal: &Journal, has_succeeded: bool, is_quiet: bool) {
-    let here = env::current_dir().unwrap_or_default();
+    let here = fs::canonicalize(".").unwrap_or_default();
     let summary = Summary::new(build, has_succeeded, &here);
     let mut remarks = Vec::new();
     if !is_quiet {
@@ -32,8 +39,15 @@ pub(super) fn print(build: &Build, journal: &Journal, has_succeeded: bool, is_qu
     if has_succeeded {
         remarks.extend(summary.missing_link(journal));
     }
+    let most = if summary.has_firmware { usize::MAX } else { MOST_OTHER_IMAGES };
+    if summary.images.len() > most {
+        remarks.push(format!(
+            "no link saved anything; these are the first of {}",
+            summary.images.len()
+        ));
+    }
     let remarks = remarks.into_iter().map(|it| format!("consthoist: {it}"));
-    let images = summary.images.iter().map(|it| summary.line(it));
+    let images = summary.images.iter().take(most).map(|it| summary.line(it));
     remarks.chain(images).for_each(|line| failure::say(&printable(line.as_bytes())));
 }
 
@@ -68,6 +82,9 @@ impl<'a> Summary<'a> {
 
     fn name(&self, file: &Path) -> String {
         let file = cargo_copy(file).unwrap_or(file.to_owned());
+        // A build may have reached the folder through `..` or a symbolic link.
+        let folder = file.parent().and_then(|it| it.canonicalize().ok());
+        let file = folder.zip(file.file_name()).map_or(file.clone(), |(it, name)| it.join(name));
         file.strip_prefix(self.here).unwrap_or(&file).display().to_string()
     }
 
@@ -136,20 +153,14 @@ impl<'a> Summary<'a> {
 
     /// Says why no link came through, or none of firmware.
     fn missing_link(&self, journal: &Journal) -> Option<String> {
-        const REMEDY: &str = "Put `consthoist cc` before the command that links it";
-        const CAUSE: &str =
-            "the build clears the environment, or names the linker itself by a path";
         if self.has_firmware {
             return None;
         }
         match (missed::new_image(self.here, journal.start()?), self.images.is_empty()) {
-            (Some((machine, image)), no_link) if no_link || machine == Machine::Arm => Some(format!(
-                "no link came through for {}: its linker was not caught, as when {CAUSE}. {REMEDY}",
-                self.name(&image)
-            )),
-            (None, true) => Some(
-                "no link came through: it seems that nothing needed linking. If the build was up to date, clean it and run again".to_owned(),
-            ),
+            (Some((machine, image)), no_link) if no_link || machine == Machine::Arm => {
+                Some(format!("no link came through for {}: {NOT_CAUGHT}", self.name(&image)))
+            }
+            (None, true) => Some(format!("no link came through: {NOTHING_TO_LINK}")),
             _ => None,
         }
     }

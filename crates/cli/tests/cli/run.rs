@@ -135,6 +135,21 @@ fn no_tool_seems_present_that_is_not_and_which_finds_the_real_ones() {
 }
 
 #[test]
+fn a_shim_that_looks_for_the_real_tool_on_the_path_does_not_go_in_circles() {
+    let shim = r#"exec "$(PATH=${PATH%%:*} command -v cmake)" "$@""#;
+    let folder = Folder::with_tools(&[("cmake", shim), ("real/cmake", ECHO)]);
+    let script = "PATH=${PATH%%:*}:$PWD:$PWD/real; cmake --build b -- -j4";
+    assert_eq!(folder.build("", script).0, "cmake --build b -- -j4 \n");
+}
+
+#[test]
+fn a_linker_is_caught_by_name_and_gets_its_arguments_as_they_are() {
+    let folder = Folder::with_tools(&[("arm-none-eabi-ld", ECHO)]);
+    let printed = folder.build("", "arm-none-eabi-ld -q plain.o -- --help").0;
+    assert_eq!(printed, "arm-none-eabi-ld -q plain.o -- --help claimed\n");
+}
+
+#[test]
 fn a_compiler_probe_is_left_alone() {
     let folder = Folder::with_tools(&[]);
     folder.build("", "clang -O2 -c a.c -o CMakeFiles/CMakeScratch/a.o");

@@ -11,14 +11,14 @@ use bstr::ByteSlice;
 
 use super::line::LinkLine;
 use crate::program::Name;
-use crate::{Observer, StartError, files, llvm, process};
+use crate::{Observer, StartError, files, gcc, llvm, process};
 
 pub(super) fn choose(line: &LinkLine, observer: &dyn Observer) -> Result<PathBuf, StartError> {
     let bitcode = line.first_bitcode();
     // Only LLD reads LLVM's bitcode without a plugin.
     let evident = match &bitcode {
         Some(bitcode) => Some(lld_for(bitcode).ok_or(StartError::NoLinker)?),
-        None => of_gcc(line).or_else(|| of_rustc(line)),
+        None => gcc::linker(another_in).or_else(|| of_rustc(line)),
     };
     if let Some(linker) = evident {
         return Ok(linker);
@@ -33,19 +33,11 @@ pub(super) fn choose(line: &LinkLine, observer: &dyn Observer) -> Result<PathBuf
     Ok(guess)
 }
 
-/// The linker that GCC would have run, if GCC has run us. It passes on its own name and the folders
-/// in which it looks for programs.
-fn of_gcc(line: &LinkLine) -> Option<PathBuf> {
-    let (gcc, folders) = (env::var_os("COLLECT_GCC")?, env::var_os("COMPILER_PATH")?);
-    let name = line.value("fuse-ld").map_or("ld".to_owned(), |it| format!("ld.{}", it.display()));
-    let on_path = || {
-        let answer = process::succeed(Command::new(gcc).arg("-dumpmachine")).ok()?;
-        let prefixed = format!("{}-{name}", answer.stdout.trim_ascii_end().as_bstr());
-        let candidates = [&prefixed, &name].into_iter().flat_map(which::which_all);
-        candidates.flatten().find(|it| is_another(it))
-    };
-    let mut own = env::split_paths(&folders).flat_map(|folder| which::which(folder.join(&name)));
-    own.find(|it| is_another(it)).or_else(on_path)
+/// The first program called `name` in the folders of the variable `list`, other than one of ours.
+fn another_in(list: &str, name: &str) -> Option<PathBuf> {
+    let folders = env::var_os(list)?;
+    let mut found = env::split_paths(&folders).flat_map(|folder| which::which(folder.join(name)));
+    found.find(|it| is_another(it))
 }
 
 /// rustc's own linker, if rustc has made this link.
