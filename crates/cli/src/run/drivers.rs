@@ -56,7 +56,7 @@ impl ParentClang {
         // The link's own flags, such as `-B` and `--target`, tell where clang looks.
         clang.arg(format!("-print-prog-name={}", name.to_str()?)).args(&self.line[1..]);
         let answer = clang.stdin(Stdio::null()).output().ok()?.stdout;
-        let path = answer.lines().last()?.to_path().ok()?;
+        let path = answer.lines().next_back()?.to_path().ok()?;
         (path.components().count() > 1).then(|| path.to_owned())
     }
 

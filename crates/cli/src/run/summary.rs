@@ -18,7 +18,7 @@ pub(super) const CLANG_PASSED_BY: &str = "clang is named by its path, so only it
     through. To shrink its objects too, put `consthoist cc` before it; in CMake, give \
     -DCMAKE_C_COMPILER_LAUNCHER=\"consthoist;cc\"";
 const NOT_CAUGHT: &str = "its linker was not caught, as when the build clears the environment, or \
-    names the linker itself by a path. Put `consthoist cc` before the command that links it";
+    names the linker or clang by a path. Put `consthoist cc` before the command that links it";
 const NOTHING_TO_LINK: &str =
     "it seems that nothing needed linking. If the build was up to date, clean it and run again";
 
@@ -93,11 +93,11 @@ impl<'a> Summary<'a> {
         let reason = image.details.unchanged.as_ref().map_or(String::new(), |it| format!(": {it}"));
         match image.bytes {
             Some(bytes) if image.details.would_not_have_fitted => {
-                format!("{name}: {}, and only so does it fit", change(bytes, " of flash"))
+                format!("{name}: {}, without which it would not fit", change(bytes, " of flash"))
             }
             Some(bytes) if bytes.saved() != 0 => format!("{name}: {}", change(bytes, " of flash")),
             Some(Saving { ours, .. }) if self.build.files.total.saved() > 0 => {
-                format!("{name}: {} bytes of flash, from those objects", grouped(ours))
+                format!("{name}: {} bytes of flash; the link itself saved nothing", grouped(ours))
             }
             Some(Saving { ours, .. }) => {
                 format!("{name}: {} bytes of flash, unchanged{reason}", grouped(ours))

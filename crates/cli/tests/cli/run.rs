@@ -305,7 +305,7 @@ firmware.elf: 38,012 → 36,880 bytes of flash (−3.0%)
 odd.elf: unchanged: an object is damaged
 release/my-app: 1,000,000 → 999,900 bytes of flash (−0.01%)
 same.elf: 512 bytes of flash, unchanged: no pool could be shared
-tight.elf: 4,100 → 4,000 bytes of flash (−2.4%), and only so does it fit
+tight.elf: 4,100 → 4,000 bytes of flash (−2.4%), without which it would not fit
 ";
     assert_eq!(folder.summary("", &links), format!("{remarks}{images}"));
     assert_eq!(folder.summary("--quiet", &links), images);
