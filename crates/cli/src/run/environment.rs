@@ -9,11 +9,7 @@ use std::process::Command;
 use anyhow::Result;
 
 use super::folder::{RunFolder, Shelf, is_ours};
-use super::{cargo, ccache};
-
-/// The flags that SCons puts before those of its command line.
-const SCONS_FLAGS: &str = "SCONSFLAGS";
-const SITE_OPTION: &str = "--site-dir=";
+use super::{cargo, ccache, scons};
 
 /// The environment of this process, with changes for a command that it will run.
 #[derive(Default)]
@@ -38,21 +34,9 @@ impl Environment {
         }
         self.prepend("COMPILER_PATH", folder.shelf(Shelf::Drivers));
         cargo::wrap_rustc(folder, self);
-        if let Some(mut flags) = site_flag(folder) {
-            flags.extend(self.get(SCONS_FLAGS).iter().flat_map(|it| [" ".as_ref(), &**it]));
-            self.set(SCONS_FLAGS, flags);
-        }
+        scons::add_flag(folder, self);
         folder.settings()?.variables.into_iter().for_each(|(name, value)| self.set(&name, value));
         Ok(())
-    }
-
-    /// Gives SCons our site folder as an argument, if its flags do not have it. A build may have
-    /// replaced them, and they cannot hold a path with a space.
-    pub(super) fn prepare_scons(&self, folder: &RunFolder, arguments: &mut Vec<OsString>) {
-        let flags = self.get(SCONS_FLAGS).unwrap_or_default();
-        if !flags.to_string_lossy().contains("-site-dir") {
-            arguments.insert(0, site_argument(folder));
-        }
     }
 
     /// Undoes [`Environment::enter`] for every run that this process is within. The options stay.
@@ -61,12 +45,7 @@ impl Environment {
         self.remove_ours("COMPILER_PATH");
         self.remove_ours(ccache::EXTRA_FILES);
         cargo::unwrap_rustc(self);
-        let flags = self.get(SCONS_FLAGS).unwrap_or_default();
-        let flags = flags.to_string_lossy();
-        let (first, rest) = flags.split_once(' ').unwrap_or((&flags, ""));
-        if first.strip_prefix(SITE_OPTION).is_some_and(|it| is_ours(it.as_ref())) {
-            self.replace(SCONS_FLAGS, (!rest.is_empty()).then(|| rest.into()));
-        }
+        scons::remove_flag(self);
     }
 
     pub(super) fn hide_from_path(&mut self) {
@@ -132,13 +111,4 @@ impl Environment {
 pub(super) fn find_all(folders: Vec<PathBuf>, name: &Path) -> impl Iterator<Item = PathBuf> {
     let others = folders.into_iter().filter(|it| !is_ours(it));
     others.flat_map(move |it| path::absolute(it.join(name))).flat_map(which::which)
-}
-
-fn site_argument(folder: &RunFolder) -> OsString {
-    [SITE_OPTION.as_ref(), folder.shelf(Shelf::SCons).as_os_str()].into_iter().collect()
-}
-
-/// `None` if SCons would split the flag at a space.
-fn site_flag(folder: &RunFolder) -> Option<OsString> {
-    Some(site_argument(folder)).filter(|it| !it.to_string_lossy().contains(char::is_whitespace))
 }

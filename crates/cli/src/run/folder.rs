@@ -26,7 +26,7 @@ use serde::{Deserialize, Serialize};
 
 use super::environment::Environment;
 use super::role::Role;
-use super::{cargo, ccache, drivers};
+use super::{cargo, ccache, drivers, scons};
 use crate::files;
 use crate::stats::Build;
 
@@ -104,7 +104,7 @@ impl RunFolder {
             self.install(Shelf::Drivers, format!("{name}{EXE_SUFFIX}").as_ref())?;
         }
         self.install(Shelf::Rust, format!("{}{EXE_SUFFIX}", cargo::WRAPPER).as_ref())?;
-        Ok(fs::write(self.shelf(Shelf::SCons).join("site_init.py"), include_str!("site_init.py"))?)
+        Ok(scons::write_site(self)?)
     }
 
     /// The folder and shelf that hold the stand-in `program`, if it is one.

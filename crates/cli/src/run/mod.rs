@@ -13,7 +13,7 @@
 //! | clang, ld.lld and GNU ld for Arm, by name | `PATH` |
 //! | The link of GCC or clang, however the compiler is named | `COMPILER_PATH` (drivers.rs) |
 //! | The link of rustc | `RUSTC_WRAPPER` (cargo.rs) |
-//! | What SCons runs, in an environment of its own | `SCONSFLAGS` (site_init.py) |
+//! | What SCons runs, in an environment of its own | `SCONSFLAGS` (scons.rs) |
 //!
 //! GCC itself has no stand-in. Its compiles gain nothing, and makefiles look for its headers and
 //! libraries beside the program that they find on the `PATH`.
@@ -28,6 +28,7 @@ mod generated;
 mod missed;
 mod probe;
 mod role;
+mod scons;
 mod stand_in;
 mod summary;
 

@@ -8,7 +8,7 @@ use consthoist_launcher::ProgramName;
 
 use super::environment::Environment;
 use super::folder::RunFolder;
-use super::{cargo, ccache};
+use super::{cargo, ccache, scons};
 
 /// What a program on the `PATH` is to us.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -36,7 +36,7 @@ impl Role {
             ("", "clang" | "clang++") => Some(Role::Clang),
             // Only a target has two words or more. `afl-clang` and `intercept-clang` are other tools.
             (target, "clang" | "clang++") if target.contains('-') => Some(Role::Clang),
-            (_, "ld.lld") => Some(Role::Linker),
+            (_, "ld.lld") | ("", "lld") => Some(Role::Linker),
             (target, "ld" | "ld.bfd") if target.starts_with("arm") => Some(Role::Linker),
             ("", "cmake") => Some(Role::CMake),
             ("", "meson") => Some(Role::Meson),
@@ -64,7 +64,7 @@ impl Role {
             Role::CMake if !starts_with(&CMAKE_BUILDS) => environment.hide_stand_ins(),
             Role::Meson if !starts_with(&MESON_BUILDS) => environment.hide_stand_ins(),
             Role::Which => environment.hide_from_path(),
-            Role::SCons => environment.prepare_scons(folder, arguments),
+            Role::SCons => scons::add_argument(folder, arguments),
             Role::Cargo => cargo::wrap_rustc(folder, environment),
             Role::Ccache if ccache::only_compiles_by_gcc(arguments) => environment.hide_stand_ins(),
             _ => {}
@@ -86,7 +86,7 @@ mod tests {
     fn tools_are_told_with_any_target_and_version() {
         for (names, role) in [
             ("clang clang++-22 clang-3.9 armv7m-none-eabi-clang++", Some(Role::Clang)),
-            ("ld.lld ld.lld-14 arm-none-eabi-ld arm-zephyr-eabi-ld.bfd", Some(Role::Linker)),
+            ("ld.lld lld-22 ld.lld-14 arm-none-eabi-ld arm-zephyr-eabi-ld.bfd", Some(Role::Linker)),
             (
                 "clang-format-22 clang-cl afl-clang ld ld64.lld avr-ld arm-none-eabi-gcc ccmake",
                 None,

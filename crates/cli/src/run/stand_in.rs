@@ -74,8 +74,7 @@ impl StandIn<'_> {
             (Shelf::Drivers, GCC_LINKER, _) => self.shrink("ld", drivers::linker_of_gcc(&hidden)),
             (Shelf::Drivers, COLLECT2, _) => self.for_collect2(&hidden),
             (Shelf::Drivers, ..) => self.shrink("ld", self.linker_of_clang(&hidden)),
-            (.., Some(Role::Clang)) => self.shrink("cc", self.later_on_path(0)),
-            (.., Some(Role::Linker)) => self.shrink("ld", self.later_on_path(0)),
+            (.., Some(Role::Clang | Role::Linker)) => self.shrink("cc", self.later_on_path(0)),
             (.., role) => self.for_build_tool(role),
         }
     }
