@@ -50,7 +50,12 @@ const CASES: &[Case] = &[
     },
     Case { build: "test -d out || meson setup out --cross-file cortex-m3.ini; meson compile -C out", ..NINJA },
     Case { build: "\"$(which scons)\" -j4", ..SCONS },
-    Case { prepare: "mkdir mine; echo 'ARGUMENTS.clear()' > mine/site_init.py", build: "scons --site-dir mine CC=false", ..SCONS },
+    // These two build only if the project's site folder is still loaded.
+    Case {
+        prepare: "mkdir mine; echo 'ARGUMENTS.update(CC=\"clang-22\")' > mine/site_init.py",
+        build: "scons --site-dir mine FLAGS='--target=thumb-none-eabi -fuse-ld=lld'",
+        ..SCONS
+    },
     Case {
         prepare: "mkdir site_scons; echo 'ARGUMENTS.update(CC=\"clang-22\")' > site_scons/site_init.py",
         build: "scons FLAGS='--target=thumb-none-eabi -fuse-ld=lld'",
