@@ -35,6 +35,7 @@
 
 mod cc;
 pub mod files;
+pub mod gcc;
 mod keep;
 mod launch;
 mod link;
@@ -44,12 +45,13 @@ mod messages;
 mod process;
 mod program;
 mod report;
-mod response_file;
+pub mod response_file;
 mod temporary;
 mod tune;
 
 pub use launch::{Launched, Launcher, Settings, StartError};
 pub use link::{LinkerSettings, answer_as_lto_wrapper};
 pub use measure::Progress;
+pub use program::Name as ProgramName;
 pub use report::{Details, FunctionChange, Observer, Report, Saving, Step, Tally};
 pub use tune::{TuneError, TuneSettings, Tuned, tune};

@@ -13,11 +13,11 @@ use crate::files;
 const MAX_DEPTH: usize = 16;
 /// The most bytes of arguments that we put on a command line. On Windows a wrapper may be a batch
 /// file, which can take no more than 8,191 characters.
-const MAX_COMMAND_LINE: usize = if cfg!(windows) { 6_000 } else { 60_000 };
+pub const MAX_COMMAND_LINE: usize = if cfg!(windows) { 6_000 } else { 60_000 };
 
 /// How a program splits a response file into words.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Quoting {
+pub enum Quoting {
     /// A backslash escapes any character, even within quotes, which may be single or double. GCC,
     /// clang and GNU ld read this on every host.
     Gnu,
@@ -26,7 +26,8 @@ pub(crate) enum Quoting {
 }
 
 impl Quoting {
-    pub(crate) const OF_LLD: Quoting = if cfg!(windows) { Quoting::Windows } else { Quoting::Gnu };
+    /// What LLD reads by default, which is the way of the host.
+    pub const OF_LLD: Quoting = if cfg!(windows) { Quoting::Windows } else { Quoting::Gnu };
 
     /// This quoting, unless the `args` choose one, as those of clang and LLD can.
     fn unless_chosen_in(self, args: &[OsString]) -> Quoting {
@@ -72,13 +73,13 @@ impl Quoting {
 }
 
 /// The path in an argument of the form `@FILE`.
-pub(crate) fn path(arg: &OsString) -> Option<&Path> {
+pub fn path(arg: &OsString) -> Option<&Path> {
     arg.as_encoded_bytes().strip_prefix(b"@")?.to_path().ok()
 }
 
 /// `args`, with each `@FILE` replaced by the arguments in that file. `usual` is the quoting that
 /// their program reads by default. A pipe can be read only once, so only regular files are expanded.
-pub(crate) fn expand(args: &[OsString], usual: Quoting) -> Vec<OsString> {
+pub fn expand(args: &[OsString], usual: Quoting) -> Vec<OsString> {
     fn expand_into(words: &mut Vec<OsString>, args: &[OsString], quoting: Quoting, depth: usize) {
         for arg in args {
             match path(arg).filter(|file| depth < MAX_DEPTH && file.is_file()).and_then(read) {
@@ -99,11 +100,7 @@ fn read(file: &Path) -> Option<Bytes> {
 /// The arguments by which to pass `words` to a program: themselves if they fit a command line, as
 /// not every wrapper reads response files, and else such files in `folder`. These cannot hold an
 /// empty word, so those stay on the command line, between the files.
-pub(crate) fn shorten(
-    words: Vec<OsString>,
-    quoting: Quoting,
-    folder: &Path,
-) -> io::Result<Vec<OsString>> {
+pub fn shorten(words: Vec<OsString>, quoting: Quoting, folder: &Path) -> io::Result<Vec<OsString>> {
     if words.iter().map(|it| it.len() + 1).sum::<usize>() <= MAX_COMMAND_LINE {
         return Ok(words);
     }

@@ -5,10 +5,9 @@ use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use cpp_demangle::DemangleOptions;
-
-use super::{Build, FunctionChange, Outputs, Record, Saving, Step};
+use super::{Build, FunctionChange, Outputs, Record, Saving, Step, Tally, sum};
 use crate::printable::{clip, count, first_few, printable};
+use crate::spelling::demangled;
 
 /// The most rows of a table, and the most items of a list within a row, unless all are asked for.
 const MOST_ROWS: usize = 10;
@@ -21,6 +20,8 @@ pub(super) fn write(build: &Build, is_full: bool, out: &mut dyn Write) -> io::Re
     report.totals()?;
     report.files()?;
     report.functions()?;
+    report.tallies(["Bytes", "Still in literal pools"], |it| &it.details.in_pools)?;
+    report.tallies(["Up to", "More could be saved with"], |it| &it.details.advice)?;
     report.unchanged()
 }
 
@@ -57,14 +58,22 @@ impl<'a> Report<'a> {
                     writeln!(self.out, "{name}: {ours}, {saved} fewer than the objects below give")?
                 }
             }
+            if image.details.would_not_have_fitted {
+                writeln!(self.out, "{name}: would not have fitted without consthoist")?;
+            }
         }
         if images.len() > 1 {
             writeln!(self.out, "{}", total(links, "link"))?;
         }
-        if images.is_empty() || files.outputs.iter().any(|it| it.bytes.is_some()) {
-            writeln!(self.out, "{}", total(files, "file"))?;
+        if files.outputs.iter().any(|it| it.bytes.is_some()) {
+            writeln!(self.out, "{}", total(files, "file"))
+        } else if self.records().next().is_none() {
+            writeln!(self.out, "The log is empty: no compile or link came through consthoist")
+        } else if images.is_empty() {
+            writeln!(self.out, "Nothing is smaller, for the reasons below")
+        } else {
+            Ok(())
         }
-        Ok(())
     }
 
     fn files(&mut self) -> io::Result<()> {
@@ -110,6 +119,13 @@ impl<'a> Report<'a> {
             (true, true) => "merged variables".to_owned(),
             (true, false) => "LLVM's pass off, or a change to another function".to_owned(),
         }
+    }
+
+    /// Prints one kind of tally, summed over all outputs.
+    fn tallies(&mut self, heading: [&str; 2], of: fn(&Record) -> &[Tally]) -> io::Result<()> {
+        let rows =
+            sum(self.records().flat_map(of)).into_iter().map(|it| [it.bytes.to_string(), it.what]);
+        self.table(heading, 1, rows.collect())
     }
 
     fn unchanged(&mut self) -> io::Result<()> {
@@ -181,16 +197,6 @@ pub(crate) fn with_and_without(Saving { plain, ours }: Saving) -> String {
         true => sizes,
         false => format!("{sizes} ({:+.2}%)", 100.0 * (ours as f64 / plain as f64 - 1.0)),
     }
-}
-
-/// The demangled form of a Rust or C++ symbol, without hashes and parameters.
-fn demangled(symbol: &str) -> String {
-    let rust = rustc_demangle::try_demangle(symbol).ok().map(|name| format!("{name:#}"));
-    let cpp = || {
-        let name = cpp_demangle::Symbol::new(symbol).ok().filter(|_| symbol.starts_with("_Z"))?;
-        name.demangle_with_options(&DemangleOptions::new().no_params().no_return_type()).ok()
-    };
-    rust.or_else(cpp).unwrap_or_else(|| symbol.to_owned())
 }
 
 fn sizes(bytes: Saving) -> [String; 2] {
