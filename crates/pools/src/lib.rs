@@ -1,24 +1,24 @@
-//! Shares literal pools between the functions of a Cortex-M program.
+//! Hoists constants across the functions of a Cortex-M program, in its machine code.
 //!
-//! A compiler ends each function with a pool of the literals that it loads, since it cannot know
-//! which functions will be its neighbours. After a link that is known, and neighbours can load from
-//! one copy:
+//! A compiler gives each function a pool of the literals that it loads, since it cannot know which
+//! functions will be its neighbours, nor where its variables will be. After a link that is known.
+//! Neighbours can then load from one word, and reach nearby addresses from one base:
 //!
 //! ```text
-//! start:  ldr r0, [pc, #4]          start:  ldr r0, [pc, #12]
-//!         ...                               ...
-//!         .word 0x40021000          stop:   ldr r1, [pc, #4]
-//! stop:   ldr r1, [pc, #4]                  ...
-//!         ...                               .word 0x40021000
-//!         .word 0x40021000
+//! start:  ldr r3, =0x40021000       start:  ldr r3, =0x40021000
+//!         str r0, [r3]                      str r0, [r3]
+//!         ldr r3, =0x40021004               str r1, [r3, #4]
+//!         str r1, [r3]                      ...
+//!         ...                       stop:   ldr r2, =0x40021000
+//!         (two words)                       str r0, [r2, #8]
+//! stop:   movw r2, #0x1008                  ...
+//!         movt r2, #0x4002                  (one word)
+//!         str r0, [r2]
 //! ```
 //!
 //! [`share`] takes the objects of a link, the *plain* image that they gave, and the address of each
 //! input section in that image. It returns rewritten objects, which the caller links again.
 //! [`check()`] then proves the new image equivalent to the plain one.
-//!
-//! No instruction moves within its section. A section is only *cut*: truncated after its last
-//! instruction, with a new pool appended if the layout puts one there.
 //!
 //! ```no_run
 //! use consthoist_objects::{LinkMap, elf::Elf};
@@ -44,35 +44,52 @@
 //! let (mut shared, map) = link(&names, &sharing.objects);
 //! remove_aliases(&mut shared)?;
 //! let after = LinkMap(&map).placements(&Elf::parse(&shared)?, &parse(&sharing.objects)?, &names)?;
-//! check(&files, &plain, &shared, &AddressMap { before: &before, after: &after, cuts: &sharing.cuts })?;
+//! check(&files, &plain, &shared, &AddressMap { before: &before, after: &after, edits: &sharing.edits })?;
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
 mod aliases;
 mod alignment;
+mod analysis;
+mod bases;
 mod check;
-mod code;
+mod collect;
+mod decode;
 mod dwarf;
+mod flow;
+mod group;
+mod layout;
 mod literal;
-mod place;
-mod pool;
+mod offsets;
+mod producer;
 mod program;
 mod restrict;
 mod rewrite;
+mod tally;
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 pub use aliases::{ALIAS_PREFIX, remove_aliases};
 pub use alignment::note_unaligned;
+use analysis::{Analysis, Facts};
 pub use check::{AddressMap, Difference, check};
 use consthoist_objects::elf::{Elf, arm_profile};
 use consthoist_objects::{InputSection, Placement};
+use layout::Planner;
 use literal::Literals;
 use object::elf;
-use pool::Pools;
+pub use offsets::Edit;
 use program::Program;
-use restrict::Restrictions;
-use rewrite::Rewriter;
+
+/// An offset in an input section.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Position {
+    /// The section, which the linker may have discarded.
+    pub section: InputSection,
+    /// In bytes, before any edits.
+    pub offset: usize,
+}
 
 /// The inputs and the output of a finished link.
 #[derive(Clone, Copy)]
@@ -99,9 +116,14 @@ pub struct Options<'a> {
     /// Whether a linker script uses this symbol in an expression, and so may pass its address to
     /// the program.
     pub is_used_by_script: &'a dyn Fn(&[u8]) -> bool,
-    /// Whether to leave this section unchanged, say because [`check()`] named it as a suspect in an
-    /// earlier attempt.
-    pub is_excluded: &'a dyn Fn(InputSection) -> bool,
+    /// Whether a linker script sets this symbol to a plain number, such as the address of a peripheral.
+    pub is_set_to_number: &'a dyn Fn(&[u8]) -> bool,
+    /// Whether to leave unchanged the function at these offsets of this section, say because
+    /// [`check()`] named a suspect there in an earlier attempt.
+    pub is_excluded: &'a dyn Fn(InputSection, Range<usize>) -> bool,
+    /// Whether the object with this index is known to be optimized for size, so that its wide moves
+    /// may become loads. Asked only if the object does not say itself.
+    pub is_built_for_size: &'a dyn Fn(usize) -> bool,
 }
 
 impl Default for Options<'_> {
@@ -111,7 +133,9 @@ impl Default for Options<'_> {
             no_ram_code: false,
             is_named: &|_| false,
             is_used_by_script: &|_| false,
-            is_excluded: &|_| false,
+            is_set_to_number: &|_| false,
+            is_excluded: &|_, _| false,
+            is_built_for_size: &|_| false,
         }
     }
 }
@@ -135,37 +159,62 @@ pub struct Sharing {
     /// The objects to link instead, in the order of [`Link::objects`]. They are valid only for a
     /// repeat of that same link.
     pub objects: Vec<Vec<u8>>,
-    /// For each changed section, the length of the prefix that it keeps. Empty if nothing is
-    /// gained.
-    pub cuts: BTreeMap<InputSection, usize>,
-    /// How many bytes of literals could not be shared, by cause.
-    pub left_out: BTreeMap<Obstacle, usize>,
+    /// The edits to each changed section, in ascending order. Empty if nothing is gained.
+    pub edits: BTreeMap<InputSection, Vec<Edit>>,
+    /// The entries of the functions that those edits change, in the order of their addresses.
+    pub changed: Vec<Position>,
+    /// How many bytes of literals are left, by cause.
+    pub left_in_pools: BTreeMap<Obstacle, usize>,
+    /// What other ways to build would save.
+    pub at_stake: AtStake,
 }
 
-/// Why a literal stays where the compiler put it.
+/// Bytes of flash that [`share`] cannot save as the link is.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct AtStake {
+    /// What [`Options::no_ram_code`] would save on top.
+    pub no_ram_code: usize,
+    /// The functions that nothing refers to, but that share a section with others. With
+    /// `-ffunction-sections`, the linker could discard them.
+    pub function_sections: usize,
+    /// The pairs of `movw` and `movt` in objects that do not say how they were optimized. If
+    /// [`Options::is_built_for_size`] did, a quarter or more of these bytes could go.
+    pub unknown_goal: usize,
+}
+
+/// Why a literal is still in a pool.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, thiserror::Error)]
 #[non_exhaustive]
 pub enum Obstacle {
-    /// More code follows the literal in its section, and only a trailing pool can be cut off.
-    #[error(
-        "the pools lie between the functions of a section, so compile with -ffunction-sections"
-    )]
-    CodeFollows,
-    /// The literal's section has a user-chosen name, or a linker script selects it by name.
-    #[error("the code is in sections that are named, or that the script picks out")]
-    NamedSection,
+    /// It is the only word with its value, and has one reader.
+    #[error("used once")]
+    UsedOnce,
+    /// It is the only word with its value, and has several readers.
+    #[error("already shared")]
+    OnlyCopy,
+    /// There is another word with its value, but too far away or beyond a boundary.
+    #[error("out of reach")]
+    OutOfReach,
     /// The program may copy the literal's function to RAM.
-    #[error("the functions might be copied to RAM, which --no-ram-code rules out")]
+    #[error("address escapes")]
     MayBeCopied,
+    /// The literal's section has a user-chosen name, or a linker script selects it by name.
+    #[error("named section")]
+    NamedSection,
+    /// The function's instructions must keep their distances, as it seems to be written in assembly,
+    /// or has landing pads for exceptions.
+    #[error("assembly or exceptions")]
+    Rigid,
     /// Something other than a load of a whole literal may depend on the pool's address.
-    #[error("the pools are reached in other ways than by loads")]
+    #[error("reached in other ways than by loads")]
     NotOnlyLoaded,
     /// The function's size is recorded in debug or unwind information that cannot be patched.
-    #[error("the debug or unwind information cannot be changed")]
+    #[error("debug or unwind information that cannot be changed")]
     SizeRecorded,
-    /// [`Options::is_excluded`] rules the section out, or the linker has folded it with an
+    /// [`Options::is_excluded`] rules the function out, or the linker has folded it with an
     /// identical one.
-    #[error("the linker does not treat the functions as foreseen")]
+    #[error("not linked as foreseen")]
     Excluded,
 }
 
@@ -193,26 +242,37 @@ pub fn is_cortex_m(image: &[u8]) -> bool {
     arm_profile(image) == Some(b'M') && Elf::parse(image).is_ok_and(is_static)
 }
 
-/// Rewrites the objects of `link` so that neighbouring functions share literals. Link the result
-/// and [`check()`] the image before using it.
+/// Rewrites the objects of `link` so that neighbouring functions share literals and bases. Link the
+/// result and [`check()`] the image before using it.
 pub fn share(link: &Link<'_>, options: &Options<'_>) -> Result<Sharing, Error> {
     let program = Program::new(link)?;
-    let restrictions = Restrictions::new(&program, options);
-    let mut literals = Literals::new(&program);
-    let mut pools = Pools::find(&program, &restrictions, &mut literals, options.packing);
-    // If an object's debug information cannot be patched, it keeps its pools, and the layout is
-    // redone.
-    let (runs, debug_sections) = loop {
-        let runs = place::runs_that_shrink(&program, &restrictions, &pools);
-        match dwarf::trim_all(link.objects, &pools.function_ends(&program, &runs)) {
-            Ok(sections) => break (runs, sections),
-            Err(objects) => pools.leave_out(&program, &objects),
+    let facts = Facts::new(&program, options);
+    let analysis = Analysis::new(&program, &facts, options);
+    let mut literals = Literals::new(&program, options.is_set_to_number);
+    let mut planner = Planner::new(&analysis, &mut literals, options.packing);
+    // An object whose debug information cannot follow is left as it is, and the layout is redone.
+    let (drafts, debug_sections) = loop {
+        let drafts = planner.lay_out();
+        match rewrite::debug_sections(&program, &facts.debug_info, &drafts) {
+            Ok(sections) => break (drafts, sections),
+            Err(objects) => planner.freeze(
+                |it| objects.contains(&program.functions[it].id.object),
+                Obstacle::SizeRecorded,
+            ),
         }
     };
+    let freedoms = planner.freedoms;
+    Ok(Sharing {
+        objects: rewrite::objects(&program, &literals, options.packing, &drafts, &debug_sections)?,
+        changed: tally::changed_functions(&program, &drafts),
+        left_in_pools: tally::left_in_pools(&analysis, &mut literals, &freedoms, &drafts),
+        at_stake: tally::at_stake(&analysis, &mut literals, options, &drafts),
+        edits: drafts.into_iter().map(|it| (it.id, it.map.edits)).collect(),
+    })
+}
 
-    let mut rewriter = Rewriter::new(&program, &literals, options.packing);
-    rewriter.replace_sections(debug_sections);
-    runs.iter().for_each(|run| rewriter.apply(run, &pools));
-    let (objects, cuts) = rewriter.finish()?;
-    Ok(Sharing { objects, cuts, left_out: pools.left_out(&program) })
+/// The `items` whose keys lie within a `range`. They must be sorted by `key`.
+fn within<'a, T>(items: &'a [T], range: &Range<usize>, key: impl Fn(&T) -> usize) -> &'a [T] {
+    let rest = &items[items.partition_point(|it| key(it) < range.start)..];
+    &rest[..rest.partition_point(|it| key(it) < range.end)]
 }

@@ -1,17 +1,18 @@
 //! The view of a finished link that all later steps work on.
 //!
-//! Built from a [`Link`], it lists the code sections in address order, notes which are adjacent,
-//! decodes them on demand, and resolves symbols and branches to offsets in input sections.
+//! Built from a [`Link`], it lists the code sections and their functions in address order, notes
+//! which are adjacent, and resolves symbols and branches to offsets in input sections.
 
 use std::cell::OnceCell;
+use std::ops::Range;
 
 use consthoist_objects::elf::{Elf, Section, Symbol};
 use consthoist_objects::{Content, InputSection, Placement};
 use object::elf;
 use rustc_hash::FxHashMap;
 
-use crate::code::Code;
-use crate::{Error, Link, alignment};
+use crate::decode::{self, Code, LocatedInstruction};
+use crate::{Error, Link, Position, alignment};
 
 /// An executable input section that the linker has placed in the image.
 pub(crate) struct PlacedSection {
@@ -26,18 +27,29 @@ pub(crate) struct PlacedSection {
     pub(crate) size: usize,
     /// The alignment that the linker applies, which `SUBALIGN` may raise above the section's own.
     pub(crate) align: usize,
-    /// The alignment that the section would need without its pool. Equals `align` unless the object
-    /// lists the function as unaligned.
-    pub(crate) align_without_pool: usize,
+    /// The least alignment that the linker applies to any section here: 1, unless `SUBALIGN` does.
+    pub(crate) least_align: usize,
     /// Whether only alignment padding separates the section from the previous one.
     pub(crate) adjoins_previous: bool,
+    /// The indices of its functions in [`Program::functions`].
+    pub(crate) functions: Range<usize>,
 }
 
-/// An offset in an input section. The linker may have discarded that section.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Position {
-    pub(crate) section: InputSection,
-    pub(crate) offset: usize,
+/// The part of a placed section from one function's entry to the next, and so with the padding and
+/// the literals that follow the function. Functions that reach into each other count as one.
+pub(crate) struct Function<'a> {
+    pub(crate) id: InputSection,
+    /// The index of its section in [`Program::placed`].
+    pub(crate) placed: usize,
+    /// Its offsets in that section.
+    pub(crate) bytes: Range<usize>,
+    /// Its address in the plain image.
+    pub(crate) address: usize,
+    /// The symbols that start within it, apart from mapping symbols. The last function of a section
+    /// also has those at the section's end.
+    pub(crate) symbols: Vec<&'a Symbol<'a>>,
+    /// Whether the object lists it as aligned only for the sake of its pool.
+    pub(crate) is_unaligned: bool,
 }
 
 pub(crate) struct Program<'a> {
@@ -46,6 +58,9 @@ pub(crate) struct Program<'a> {
     pub(crate) placements: &'a [Placement],
     /// The code sections of the image, sorted by output section and address.
     pub(crate) placed: Vec<PlacedSection>,
+    /// The functions of those sections, in the same order. Later steps know a function by its index
+    /// here.
+    pub(crate) functions: Vec<Function<'a>>,
     /// Whether the image was linked with `--emit-relocs`, for a later tool that may move its functions apart.
     pub(crate) keeps_relocations: bool,
     /// The index of each section in `placed`.
@@ -55,7 +70,7 @@ pub(crate) struct Program<'a> {
     /// For each name that `--wrap` may have redirected, its `__wrap_` symbol.
     wrappers: FxHashMap<&'a [u8], &'a Symbol<'a>>,
     /// The cache for [`Program::code`], indexed by object and section.
-    decoded: Vec<Vec<OnceCell<Option<Code<'a>>>>>,
+    decoded: Vec<Vec<OnceCell<Option<Code>>>>,
 }
 
 impl<'a> Program<'a> {
@@ -65,7 +80,6 @@ impl<'a> Program<'a> {
         if !objects.iter().chain([image]).all(Elf::is_arm) {
             return Err(Error::NotForArm);
         }
-        let unaligned: Vec<_> = objects.iter().map(alignment::unaligned_functions).collect();
         let mut placed = Vec::new();
         for &Placement { output, address, size, content } in placements {
             let Content::Input(id) = content else { continue };
@@ -79,11 +93,6 @@ impl<'a> Program<'a> {
                 && !output_section.data.is_empty()
             {
                 let (address, size, align) = (address as usize, size as usize, section.align());
-                let mut functions =
-                    objects[id.object].symbols_in(section).filter(|it| it.is_function());
-                let is_unaligned =
-                    functions.all(|it| it.start() == 0 && unaligned[id.object].contains(it.name));
-                let align_without_pool = if is_unaligned { align.min(2) } else { align };
                 placed.push(PlacedSection {
                     id,
                     output,
@@ -91,8 +100,9 @@ impl<'a> Program<'a> {
                     address,
                     size,
                     align,
-                    align_without_pool,
+                    least_align: 1,
                     adjoins_previous: false,
+                    functions: 0..0,
                 });
             }
         }
@@ -113,12 +123,13 @@ impl<'a> Program<'a> {
         placed.chunk_by_mut(|a, b| a.region == b.region).for_each(find_neighbours);
 
         let globals = || image.symbols.iter().filter(|it| it.was_global() && !it.is_undefined());
-        Ok(Program {
+        let mut program = Program {
             objects,
             image,
             placements,
             indices: placed.iter().map(|it| it.id).zip(0..).collect(),
             placed,
+            functions: Vec::new(),
             keeps_relocations: image.sections.iter().any(|it| it.relocation_table.is_some()),
             globals: globals().map(|it| (it.name, it)).collect(),
             wrappers: globals()
@@ -128,7 +139,37 @@ impl<'a> Program<'a> {
                 .iter()
                 .map(|it| it.sections.iter().map(|_| OnceCell::new()).collect())
                 .collect(),
-        })
+        };
+        if program.indices.len() < program.placed.len() {
+            return Err(Error::WrongPlacement);
+        }
+        program.find_functions();
+        Ok(program)
+    }
+
+    fn find_functions(&mut self) {
+        let unaligned: Vec<_> = self.objects.iter().map(alignment::unaligned_functions).collect();
+        for placed in 0..self.placed.len() {
+            let PlacedSection { id, address, size, .. } = self.placed[placed];
+            let mut symbols: Vec<_> = self.symbols_in(id).collect();
+            symbols.sort_by_key(|it| it.start());
+            let starts = self.code(id).map_or(vec![0], |it| decode::function_starts(it, &symbols));
+            let (first, mut symbols) = (self.functions.len(), symbols.into_iter().peekable());
+            for (index, &start) in starts.iter().enumerate() {
+                let next = starts.get(index + 1).copied();
+                let is_own = |it: &&Symbol<'_>| next.is_none_or(|next| it.start() < next);
+                let symbols: Vec<_> = std::iter::from_fn(|| symbols.next_if(is_own)).collect();
+                self.functions.push(Function {
+                    id,
+                    placed,
+                    bytes: start..next.unwrap_or(size),
+                    address: address + start,
+                    is_unaligned: symbols.iter().all(|it| unaligned[id.object].contains(it.name)),
+                    symbols,
+                });
+            }
+            self.placed[placed].functions = first..self.functions.len();
+        }
     }
 
     pub(crate) fn section(&self, id: InputSection) -> &'a Section<'a> {
@@ -148,8 +189,39 @@ impl<'a> Program<'a> {
         self.indices.get(&id).copied()
     }
 
+    /// The index of the function that contains `position`, or that ends the section if the position
+    /// lies beyond. `None` if the section is discarded or holds no code.
+    pub(crate) fn function_at(&self, position: Position) -> Option<usize> {
+        let indices = self.placed[self.index_of(position.section)?].functions.clone();
+        let own = &self.functions[indices.clone()];
+        Some(indices.start + own.partition_point(|it| it.bytes.start <= position.offset) - 1)
+    }
+
+    /// Whether only alignment padding separates the function `index` from the previous one.
+    pub(crate) fn adjoins_previous(&self, index: usize) -> bool {
+        let function = &self.functions[index];
+        function.bytes.start > 0 || self.placed[function.placed].adjoins_previous
+    }
+
+    /// The instructions of a function. Empty if its section cannot be decoded.
+    pub(crate) fn instructions(&self, function: &Function<'_>) -> &[LocatedInstruction] {
+        self.code(function.id).map_or(&[], |it| it.instructions_in(&function.bytes))
+    }
+
+    /// The image's definition of a global symbol.
+    pub(crate) fn global(&self, name: &[u8]) -> Option<&'a Symbol<'a>> {
+        self.globals.get(name).copied()
+    }
+
+    /// The word at `offset` of a function's section, as the plain image has it.
+    pub(crate) fn linked_word(&self, function: &Function<'_>, offset: usize) -> Option<u32> {
+        let placed = &self.placed[function.placed];
+        let output = &self.image.sections[placed.output];
+        output.word((placed.address + offset).checked_sub(output.address())?)
+    }
+
     /// The decoded section. `None` unless it is Thumb code with mapping symbols.
-    pub(crate) fn code(&self, id: InputSection) -> Option<&Code<'a>> {
+    pub(crate) fn code(&self, id: InputSection) -> Option<&Code> {
         let decode = || Code::decode(&self.objects[id.object], self.section(id));
         self.decoded[id.object][id.section].get_or_init(decode).as_ref()
     }
@@ -205,6 +277,12 @@ impl<'a> Program<'a> {
     }
 }
 
+impl Function<'_> {
+    pub(crate) fn entry(&self) -> Position {
+        Position { section: self.id, offset: self.bytes.start }
+    }
+}
+
 /// Sets `adjoins_previous` for the `sections` of one region, after raising their alignments if the
 /// region seems to be under `SUBALIGN`.
 fn find_neighbours(sections: &mut [PlacedSection]) {
@@ -218,7 +296,7 @@ fn find_neighbours(sections: &mut [PlacedSection]) {
     if sections.windows(2).any(|pair| !is_padded_to(pair, 1) && is_padded_to(pair, 1 << common)) {
         for section in &mut *sections {
             section.align = section.align.max(1 << common);
-            section.align_without_pool = section.align_without_pool.max(1 << common);
+            section.least_align = 1 << common;
         }
     }
     for index in 1..sections.len() {

@@ -36,7 +36,7 @@ impl Trial {
     /// The true map from the plain image to the shared one.
     pub fn address_map(&self) -> AddressMap<'_> {
         let (before, after) = (&self.plain.placements, &self.shared.placements);
-        AddressMap { before, after, cuts: &self.sharing.cuts }
+        AddressMap { before, after, edits: &self.sharing.edits }
     }
 
     /// Runs the checker on the two images.

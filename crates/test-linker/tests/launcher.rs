@@ -154,7 +154,7 @@ fn a_function_that_the_linker_wants_unchanged_costs_only_its_own_saving() {
 
         let options = Options {
             packing: Packing::Loose,
-            is_excluded: &|it| it.object == odd,
+            is_excluded: &|it, _| it.object == odd,
             ..Options::default()
         };
         let others = Trial::run(objects, Unused::Keep, &options).unwrap();

@@ -121,6 +121,12 @@ impl LinkLine {
         scripts.chain(definitions).flat_map(script::operands).collect()
     }
 
+    /// The symbols that linker scripts set to plain numbers.
+    pub(super) fn script_constants(&self) -> BTreeSet<&[u8]> {
+        let scripts = self.inputs().into_iter().flat_map(|it| &it.script);
+        scripts.flat_map(|it| script::constants(&it.text)).collect()
+    }
+
     /// The content of the first input or archive member that is bitcode.
     pub(super) fn first_bitcode(&self) -> Option<Vec<u8>> {
         self.files_of_kind(FileKind::Bitcode).next()

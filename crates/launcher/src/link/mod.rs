@@ -22,6 +22,7 @@
 //! 2. The checkers of hoisting and of pool sharing each accept their step's result.
 //! 3. The new image has the same symbols, in the same order and ranges, and needs no more RAM.
 
+mod advice;
 mod arguments;
 mod bitcode_link;
 mod default_linker;

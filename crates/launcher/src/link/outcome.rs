@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use anyhow::{Error, Result};
-use consthoist_pools::Obstacle;
 
+use super::advice::Hindered;
 use super::lto::Hoisted;
 use super::pools::Candidate;
 use super::relink::Linked;
@@ -31,7 +31,8 @@ impl Outcome {
         };
         let plain_flash = plain.unshared.image.layout.flash();
         let is_hoisted = winner.is_some();
-        let Candidate { unshared, shared } = winner.unwrap_or(plain);
+        let Candidate { unshared, shared, remainder } = winner.unwrap_or(plain);
+        remainder.describe(&mut details);
         let (best, partial_failure) = match shared {
             Ok(Some(shared)) => {
                 details.shared_pools =
@@ -40,7 +41,7 @@ impl Outcome {
             }
             not_shared if is_hoisted => {
                 // An obstacle to moving pools is worth a note only if nothing else was saved.
-                let failure = not_shared.err().filter(|it| !it.is::<Obstacle>());
+                let failure = not_shared.err().filter(|it| !it.is::<Hindered>());
                 (Some(unshared), failure.map(|it| (it, "the pools are not shared")))
             }
             not_shared => {

@@ -1,4 +1,4 @@
-//! The step of a Cortex-M link that shares literal pools between functions.
+//! The step of a Cortex-M link that hoists constants across functions, into shared literal pools.
 //!
 //! The input is a finished link: its objects, image and map. `consthoist_pools` rewrites the
 //! objects, which are then relinked, and the new image is checked against the old. The output is
@@ -12,35 +12,35 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::{Context, Error, Result, ensure};
 use bstr::ByteSlice;
 use consthoist_objects::elf::Elf;
-use consthoist_objects::{Footprint, InputSection, LinkMap, Placement};
-use consthoist_pools::{AddressMap, Difference, Options, Packing, Sharing};
+use consthoist_objects::{Footprint, LinkMap, Placement};
+use consthoist_pools::{AddressMap, Difference, Options, Packing, Position, Sharing};
 
+use super::advice::Remainder;
 use super::linker::Image;
 use super::loaded::LoadedObject;
 use super::named_sections::NamedSections;
 use super::relink::{Linked, Relink};
 
-/// The most attempts in one series that excludes the sections which the checker blames.
+/// The most attempts in one series that excludes the functions which the checker blames.
 const MOST_RETRIES: usize = 4;
-/// When nothing is shared, an obstacle is given as the reason only if it kept at least this many
-/// bytes of literals in place.
-const MIN_REPORTED_BYTES: usize = 16;
 
 /// A link, both without and with shared literal pools.
 pub(super) struct Candidate {
     pub(super) unshared: Linked,
     /// `Ok(None)` if pool sharing does not apply, or there is no literal to share.
     pub(super) shared: Result<Option<Linked>>,
+    pub(super) remainder: Remainder,
 }
 
 impl Candidate {
     pub(super) fn new(relink: &Relink<'_>, unshared: Linked) -> Candidate {
+        let mut remainder = Remainder::default();
         let shared = if relink.link.shares_pools(relink.context) {
-            share(relink, &unshared)
+            share(relink, &unshared, &mut remainder)
         } else {
             Ok(None)
         };
-        Candidate { unshared, shared }
+        Candidate { unshared, shared, remainder }
     }
 
     /// The image that would be delivered: the one with shared pools, if there is one.
@@ -49,7 +49,8 @@ impl Candidate {
     }
 }
 
-fn share(relink: &Relink<'_>, plain: &Linked) -> Result<Option<Linked>> {
+/// Also fills in the `remainder`, whether or not anything is shared.
+fn share(relink: &Relink<'_>, plain: &Linked, remainder: &mut Remainder) -> Result<Option<Linked>> {
     let (objects, image) = (parse_all(&plain.objects)?, Elf::parse(&plain.image.bytes)?);
     let placements = LinkMap(&plain.image.map).placements(&image, &objects, &plain.names)?;
     let sharer = Sharer {
@@ -58,20 +59,18 @@ fn share(relink: &Relink<'_>, plain: &Linked) -> Result<Option<Linked>> {
         link: consthoist_pools::Link { objects: &objects, image: &image, placements: &placements },
         named: NamedSections::of(&relink.link.line),
         operands: relink.link.line.script_operands(),
+        constants: relink.link.line.script_constants(),
         replaceable: plain.objects.iter().map(|it| relink.rewriter.can_replace(it)).collect(),
     };
 
     let sharing = sharer.share(Packing::Tight, &BTreeSet::new())?;
-    if sharing.cuts.is_empty() {
-        let obstacle = sharing
-            .left_out
-            .into_iter()
-            .filter(|&(_, bytes)| bytes >= MIN_REPORTED_BYTES)
-            .max_by_key(|&(_, bytes)| bytes);
-        return obstacle
-            .map_or(Ok(None), |(it, _)| Err(Error::from(it).context("no pool can be shared")));
+    *remainder = Remainder::of(&sharing);
+    if sharing.edits.is_empty() {
+        return remainder
+            .main_obstacle()
+            .map_or(Ok(None), |it| Err(Error::from(it).context("no pool can be shared")));
     }
-    let changed: Vec<_> = sharing.cuts.keys().copied().collect();
+    let changed = sharing.changed.clone();
     let shared = sharer
         .link_and_check(sharing)
         .or_else(|error| sharer.try_again(&error, &changed).ok_or(error));
@@ -86,25 +85,34 @@ struct Sharer<'a> {
     named: NamedSections,
     /// The symbols that expressions in linker scripts refer to.
     operands: BTreeSet<&'a [u8]>,
+    /// The symbols that linker scripts set to plain numbers.
+    constants: BTreeSet<&'a [u8]>,
     /// For each object, whether a copy can take its place.
     replaceable: Vec<bool>,
 }
 
 impl Sharer<'_> {
-    fn share(&self, packing: Packing, excluded: &BTreeSet<InputSection>) -> Result<Sharing> {
+    fn share(&self, packing: Packing, excluded: &BTreeSet<Position>) -> Result<Sharing> {
+        let settings = &self.relink.context.launch.settings;
         let options = Options {
             packing,
-            no_ram_code: self.relink.context.launch.settings.no_ram_code,
+            no_ram_code: settings.no_ram_code,
             is_named: &|name| self.named.contains(name),
             is_used_by_script: &|name| self.operands.contains(name),
-            is_excluded: &|section| {
-                !self.replaceable[section.object] || excluded.contains(&section)
+            is_set_to_number: &|name| self.constants.contains(name),
+            is_excluded: &|section, offsets| {
+                let [start, end] =
+                    [offsets.start, offsets.end].map(|offset| Position { section, offset });
+                !self.replaceable[section.object] || excluded.range(start..end).next().is_some()
+            },
+            is_built_for_size: &|object| {
+                settings.is_built_for_size && !is_prebuilt_rust(&self.plain.objects[object])
             },
         };
         Ok(consthoist_pools::share(&self.link, &options)?)
     }
 
-    fn link_and_check(&self, Sharing { objects, cuts, .. }: Sharing) -> Result<Linked> {
+    fn link_and_check(&self, Sharing { objects, edits, .. }: Sharing) -> Result<Linked> {
         let Linked { objects: originals, image: plain, .. } = self.plain;
         let renew = |(old, content): (&LoadedObject, Vec<u8>)| LoadedObject {
             content: content.into(),
@@ -112,8 +120,11 @@ impl Sharer<'_> {
         };
         let shared = self.relink.propose(originals.iter().zip(objects).map(renew).collect())?;
 
-        let map =
-            AddressMap { before: self.link.placements, after: &placements(&shared)?, cuts: &cuts };
+        let map = AddressMap {
+            before: self.link.placements,
+            after: &placements(&shared)?,
+            edits: &edits,
+        };
         let (old, new): (&Image, &Image) = (plain, &shared.image);
         let (proof, fit) = rayon::join(
             || consthoist_pools::check(originals, &old.bytes, &new.bytes, &map),
@@ -129,9 +140,9 @@ impl Sharer<'_> {
     }
 
     /// Looks for a sharing that works, after the first attempt failed with `error`. `changed` lists
-    /// the sections that the first attempt edited.
-    fn try_again(&self, error: &Error, changed: &[InputSection]) -> Option<Linked> {
-        // If over a tenth of the sections are blamed, the linker lays them out differently than
+    /// the functions that the first attempt edited.
+    fn try_again(&self, error: &Error, changed: &[Position]) -> Option<Linked> {
+        // If over a tenth of the functions are blamed, the linker lays them out differently than
         // tight packing predicts, and excluding them would not help.
         let few = suspects(error).filter(|it| it.len() * 10 <= changed.len());
         let tight =
@@ -144,7 +155,7 @@ impl Sharer<'_> {
     fn without_suspects(
         &self,
         packing: Packing,
-        mut excluded: BTreeSet<InputSection>,
+        mut excluded: BTreeSet<Position>,
     ) -> Option<Linked> {
         for _ in 0..MOST_RETRIES {
             match self.attempt(packing, &excluded) {
@@ -155,13 +166,13 @@ impl Sharer<'_> {
         None
     }
 
-    /// Finds the section at fault when the checker names none, as when a linker script's `ASSERT`
-    /// fails. It halves the set of `excluded` sections for as long as excluding one half is enough.
-    fn bisect(&self, mut excluded: &[InputSection]) -> Option<Linked> {
+    /// Finds the function at fault when the checker names none, as when a linker script's `ASSERT`
+    /// fails. It halves the set of `excluded` functions for as long as excluding one half is enough.
+    fn bisect(&self, mut excluded: &[Position]) -> Option<Linked> {
         let mut best = None;
         while excluded.len() > 1 {
             let (first, second) = excluded.split_at(excluded.len() / 2);
-            let passes = |half: &[InputSection]| {
+            let passes = |half: &[Position]| {
                 self.attempt(Packing::Loose, &half.iter().copied().collect()).ok()
             };
             let Some((half, shared)) =
@@ -174,24 +185,25 @@ impl Sharer<'_> {
         best
     }
 
-    /// Shares pools outside the `excluded` sections, relinks and checks. `None` if nothing is left
+    /// Shares pools outside the `excluded` functions, relinks and checks. `None` if nothing is left
     /// to gain.
-    fn attempt(
-        &self,
-        packing: Packing,
-        excluded: &BTreeSet<InputSection>,
-    ) -> Result<Option<Linked>> {
+    fn attempt(&self, packing: Packing, excluded: &BTreeSet<Position>) -> Result<Option<Linked>> {
         let sharing = self.share(packing, excluded)?;
-        (!sharing.cuts.is_empty()).then(|| self.link_and_check(sharing)).transpose()
+        (!sharing.edits.is_empty()).then(|| self.link_and_check(sharing)).transpose()
     }
 }
 
-/// The sections to which the checker has traced an `error`.
-fn suspects(error: &Error) -> Option<&BTreeSet<InputSection>> {
+/// The places to which the checker has traced an `error`.
+fn suspects(error: &Error) -> Option<&BTreeSet<Position>> {
     match error.downcast_ref()? {
         Difference::Content { suspects, .. } if !suspects.is_empty() => Some(suspects),
         _ => None,
     }
+}
+
+/// Whether an object is from the libraries that come with rustc, which no profile of Cargo applies to.
+fn is_prebuilt_rust(object: &LoadedObject) -> bool {
+    object.path.components().any(|it| it.as_os_str() == "rustlib")
 }
 
 fn parse_all(objects: &[LoadedObject]) -> Result<Vec<Elf<'_>>> {

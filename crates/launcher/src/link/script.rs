@@ -65,6 +65,14 @@ pub(super) fn operands(text: &[u8]) -> Vec<&[u8]> {
     operands
 }
 
+/// The symbols that a script sets to a plain number, as in `PROVIDE(UART = 0x40002000);`.
+pub(super) fn constants(text: &[u8]) -> Vec<&[u8]> {
+    let atoms: Vec<_> = atoms(text).into_iter().map(|range| &text[range]).collect();
+    let assignments =
+        atoms.windows(4).filter(|it| matches!(it, [_, b"=", [b'0'..=b'9', ..], b";" | b")"]));
+    assignments.map(|it| it[0]).collect()
+}
+
 fn role_within(openers: &[&[u8]]) -> Role {
     let only_wraps = |it: &&[u8]| *it == b"KEEP" || it.starts_with(b"SORT") || *it == b"REVERSE";
     match openers.last().copied().unwrap_or_default() {

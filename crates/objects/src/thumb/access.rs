@@ -68,8 +68,8 @@ impl Access {
         let single = Form::Single { kind: first & KIND_BITS, register };
         let is_single = matches!(first & 0xff70, 0xf800..=0xf850 | 0xf910 | 0xf930)
             && ![SP, PC].contains(&register);
-        let is_scaled =
-            first & 0xff60 == 0xe940 || first & 0xff20 == 0xed00 && second & 0xe00 == 0xa00;
+        let is_scaled = first & 0xff60 == 0xe940 && register != PC
+            || first & 0xff20 == 0xed00 && second & 0xe00 == 0xa00;
         let (offset, form) = match first & U_BIT != 0 {
             true if is_single => ((second & 0xfff).into(), single),
             false if is_single && second & 0xf00 == 0xc00 => (-byte, single),
@@ -86,7 +86,9 @@ impl Access {
     pub fn stored(&self) -> Registers {
         match self.form {
             Form::Single { kind, register } if kind & LOAD_BIT == 0 => 1 << register,
-            Form::Scaled { first: 0xe940, second } => 1 << (second >> 12) | 1 << (second >> 8 & 0xf),
+            Form::Scaled { first: 0xe940, second } => {
+                1 << (second >> 12) | 1 << (second >> 8 & 0xf)
+            }
             _ => 0,
         }
     }
@@ -106,7 +108,8 @@ impl Access {
     pub fn encode(&self) -> Option<Vec<u8>> {
         let Access { base, offset, form } = *self;
         let fits = |width| {
-            let holds = |it: Offsets| (it.lowest..=it.highest).contains(&offset) && offset % it.step == 0;
+            let holds =
+                |it: Offsets| (it.lowest..=it.highest).contains(&offset) && offset % it.step == 0;
             self.offsets(width).is_some_and(holds)
         };
         let (distance, adds) = (offset.unsigned_abs() as u16, if offset < 0 { 0 } else { U_BIT });
@@ -120,7 +123,9 @@ impl Access {
                 let field = if offset < 0 { 0xc00 | distance } else { distance };
                 bytes(&[0xf800 | kind | adds | base, register << 12 | field])
             }
-            Form::Scaled { first, second } => bytes(&[first | adds | base, second | (distance / 4)]),
+            Form::Scaled { first, second } => {
+                bytes(&[first | adds | base, second | (distance / 4)])
+            }
         })
     }
 
@@ -150,7 +155,11 @@ mod tests {
             ("vstr s2, [r3, #8]", &[0xed83, 0x1a02], 3, 8, 0),
         ] {
             let access = Access::decode(&bytes(halfwords)).unwrap();
-            assert_eq!((access.base, access.offset, access.stored()), (base, offset, stored), "{text}");
+            assert_eq!(
+                (access.base, access.offset, access.stored()),
+                (base, offset, stored),
+                "{text}"
+            );
             assert_eq!(access.encode(), Some(bytes(halfwords)), "{text}");
         }
     }

@@ -18,8 +18,14 @@ pub(super) fn decode(first: u16, second: u16) -> Decoded {
         [first, second >> 12, second >> 8, second].map(|it| 1 << (it & 0xf) & !(1 << PC));
     let fields = Fields { rn, rt, rd, rm };
     if let Some(operation) = relative_to_pc(first, second) {
-        let is_core_load = matches!(first, 0xf800..=0xf9ff);
-        return (operation, 0, if is_core_load { rt } else { 0 });
+        // `ldrd`, `adr`, a load of one core register, and then those of coprocessors.
+        let writes = match first >> 8 {
+            0xe9 => rt | rd,
+            0xf2 | 0xf6 => rd,
+            0xf8 | 0xf9 => rt,
+            _ => 0,
+        };
+        return (operation, 0, writes);
     }
     let is_load = first & 0x10 != 0;
     let is_compare = |opcode| first & 0x1f0 == opcode && rd == 0;
@@ -53,12 +59,13 @@ pub(super) fn decode(first: u16, second: u16) -> Decoded {
         0xf06f | 0xf46f => (MoveWide(!modified_immediate(first, second)), 0, rd),
         _ if first & 0xfbf0 == 0xf2c0 => (MoveTop, rd, rd),
         // `bfi` and `bfc` keep part of their destination, and so read it.
-        0xf360..=0xf36f => (Other, rn | rd, rd),
+        0xf360..=0xf36f | 0xf760..=0xf76f => (Other, rn | rd, rd),
         0xf000..=0xf7ff => (if is_compare(0x1b0) { Compare } else { Other }, rn, rd),
         0xf800..=0xf9ff => single_transfer(first, second, fields),
         0xfa00..=0xfb7f => (Other, rn | rm | rt, rd),
         // Divisions and long multiplications, and then those that accumulate into their results.
-        0xfb80..=0xfbbf => (Other, rn | rm, rt | rd),
+        0xfb90..=0xfb9f | 0xfbb0..=0xfbbf => (Other, rn | rm, rd),
+        0xfb80..=0xfbaf => (Other, rn | rm, rt | rd),
         0xfbc0..=0xfbff => (Other, rn | rm | rt | rd, 0),
         _ => (Other, coprocessor_reads(first, second, fields), 0),
     }

@@ -1,277 +1,269 @@
-//! Checks the instructions of a section that was cut: each load from the old pool must find the
-//! same literal in the new image, and no other instruction may refer to the removed bytes.
+//! Checks the structure of an edited section: that each edit is of an allowed kind, and that control
+//! flows as it did. What the edited instructions do to registers is left to `values.rs`.
 
 use std::ops::Range;
 
-use rustc_hash::FxHashMap;
-use yaxpeax_arch::{Decoder as _, U8Reader};
-use yaxpeax_arm::armv7::{InstDecoder, Instruction, Opcode, Operand};
+use object::elf;
 
-use super::fields::signed;
-use super::files::Section;
-use super::references::References;
-use super::sections::ComparedSection;
-use super::{Both, Difference, differs, differs_unless};
+use super::Both;
+use super::effects::{Effects, Kind, PC, effects};
+use super::listing::{Listed, Listing};
+use super::pc_use::PcUse;
+use super::sections::{ComparedSection, Faults};
 
-const PC: u8 = 15;
-/// `nop`, `mov r8, r8`, `nop.w` and zeros.
-const PADDING: [&[u8]; 4] = [&[0x00, 0xbf], &[0xc0, 0x46], &[0xaf, 0xf3, 0x00, 0x80], &[0, 0]];
+/// `SHF_ARM_PURECODE`: the section may be mapped so that it cannot be read.
+const EXECUTE_ONLY: elf::SectionFlags = elf::SectionFlags(0x2000_0000);
+/// What is reached by `adr` is taken to be at least this long, unless its data ends sooner.
+const ADDRESSED_BYTES: u32 = 8;
 
-/// How an instruction uses its own address, if at all.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum PcUse {
-    /// `kind` is the encoding with the offset bits cleared. `distance` counts from `pc`.
-    Branch {
-        kind: u32,
-        distance: u32,
-    },
-    /// For `Load` and `Address`, `distance` counts from `pc` rounded down to a multiple of four.
-    Load {
-        kind: (Opcode, [Operand; 2]),
-        size: u32,
-        distance: u32,
-    },
-    Address {
-        register: u8,
-        distance: u32,
-    },
-    Other,
+/// What has become of an instruction.
+#[derive(Clone, Copy)]
+pub(super) enum Counterpart {
+    /// It is unchanged, but for a relocated field or a distance to the corresponding place.
+    Same,
+    /// With the new instruction, and its address.
+    Replaced(Effects, u32),
+    Deleted,
 }
 
-/// Caches the [`PcUse`] of each encoding, since decoding is slow.
-pub(super) type DecodeCache<'a> = FxHashMap<&'a [u8], PcUse>;
+/// The counterpart of each instruction of an edited section. Adds to `faults` what is wrong with its
+/// structure.
+pub(super) fn pair_instructions(listing: &Listing<'_>, faults: &mut Faults) -> Vec<Counterpart> {
+    let compared = &listing.compared;
+    let relocated = compared.relocated_bits().unwrap_or_default();
+    let checker = Checker { listing, compared, relocated: &relocated };
+    let mut fail = |what, offset| faults.add(compared, what, offset);
 
-/// Proves that a cut section has lost only literals and padding, and that its loads find the same
-/// literals elsewhere. Returns the byte ranges of those loads, whose encoded offsets may have
-/// changed.
-pub(super) fn compare_cut<'a>(
-    compared: &ComparedSection<'a>,
-    cache: &mut DecodeCache<'a>,
-    references: &mut References<'_>,
-) -> Result<Vec<Range<usize>>, Difference> {
-    let ComparedSection { section, moved, .. } = *compared;
-    let (mut loads, mut literals) = (Vec::new(), Vec::new());
-    for span in code_spans(compared) {
-        let mut offset = span.start;
-        while offset < span.end.min(moved.kept) {
-            let wrong = || differs("the instruction", moved.start.old.wrapping_add(offset));
-            let length =
-                if section.number(offset, 2).ok_or_else(wrong)? >> 11 >= 0b11101 { 4 } else { 2 };
-            let bytes = section
-                .at(offset, length)
-                .filter(|_| moved.place(offset + length - 1).is_some())
-                .ok_or_else(wrong)?;
-            let old = *cache.entry(bytes).or_insert_with(|| pc_use(bytes));
-            // An instruction with a relocation is checked in `references.rs`.
-            let target = old.target(offset).filter(|_| section.relocation_at(offset).is_none());
-            match (old, target.filter(|&it| moved.place(it).is_none())) {
-                // Data that stays in the section is addressed from `pc` rounded down, so the
-                // section must keep its address modulo four.
-                (PcUse::Load { .. } | PcUse::Address { .. }, None)
-                    if target.is_some() && moved.start.old % 4 != moved.start.new % 4 =>
-                {
-                    return Err(wrong());
-                }
-                (_, None) => {}
-                (PcUse::Load { size, .. }, Some(source)) => {
-                    let place = moved.start.plus(offset);
-                    let bytes = compared.outputs.new.at(place.new, length).ok_or_else(wrong)?;
-                    let new = *cache.entry(bytes).or_insert_with(|| pc_use(bytes));
-                    let new_source = new
-                        .target(place.new)
-                        .filter(|_| old.differs_only_in_offset(new))
-                        .ok_or_else(wrong)?;
-                    compare_literal(compared, source, new_source, size, references)?;
-                    loads.push(offset as usize..(offset + length) as usize);
-                    literals.push((source, size));
-                }
-                _ => return Err(wrong()),
-            }
-            offset += length;
-        }
+    let mut pairs = Vec::with_capacity(listing.instructions.len());
+    for listed in &listing.instructions {
+        pairs.push(checker.counterpart(listed).unwrap_or_else(|| {
+            fail("the instruction", listed.offset);
+            Counterpart::Same
+        }));
     }
-    verify_removed_tail(compared, literals)?;
-    Ok(loads)
-}
-
-/// The ranges of the section that its mapping symbols mark as Thumb code.
-fn code_spans(&ComparedSection { object, section, .. }: &ComparedSection<'_>) -> Vec<Range<u32>> {
-    let symbols = section.symbols.iter().map(|&index| &object.symbols[index]);
-    let mut starts: Vec<_> = symbols.filter_map(|it| Some((it.value, it.marks_code()?))).collect();
-    starts.sort_unstable();
-    let ends = starts.iter().skip(1).map(|it| it.0).chain([section.size]);
-    starts
-        .iter()
-        .zip(ends)
-        .filter(|((_, is_code), _)| *is_code)
-        .map(|(&(start, _), end)| start..end)
-        .collect()
-}
-
-/// Compares the literal that was at `offset` in the input section with the one at `address` in the
-/// new image.
-fn compare_literal(
-    compared: &ComparedSection<'_>,
-    offset: u32,
-    address: u32,
-    size: u32,
-    references: &mut References<'_>,
-) -> Result<(), Difference> {
-    let place = Both { old: compared.moved.start.old.wrapping_add(offset), new: address };
-    // The literal must be in the load's own output section, since overlays share addresses. The
-    // exception is orphan `.text.*` sections, each of which is an output section of its own.
-    let is_orphan = |it: &&Section<'_>| it.name.starts_with(b".text.");
-    let neighbours =
-        compared.new_image.loaded().filter(|it| is_orphan(it) && is_orphan(&compared.outputs.new));
-    let mut hosts = [compared.outputs.new].into_iter().chain(neighbours);
-    let host = hosts
-        .find(|it| it.at(address, size).is_some())
-        .ok_or_else(|| differs("the literal", place.old))?;
-    let compared =
-        &ComparedSection { outputs: Both { new: host, ..compared.outputs }, ..*compared };
-
-    let relocations = &compared.section.relocations;
-    let first = relocations.partition_point(|it| it.offset.saturating_add(4) <= offset);
-    let end = relocations.partition_point(|it| it.offset < offset.saturating_add(size));
-    let own = compared.section.at(offset, size);
-    differs_unless(own.is_some() && place.old % 4 == place.new % 4, "the literal", place.old)?;
-    match relocations.get(first..end).unwrap_or_default() {
-        [] => {
-            differs_unless(compared.outputs.new.at(address, size) == own, "the literal", place.old)
-        }
-        [only] if (only.offset, only.kind, size) == (offset, object::elf::R_ARM_ABS32, 4) => {
-            references.compare(compared, only, place)
-        }
-        _ => Err(differs("the literal", place.old)),
-    }
-}
-
-/// Fails unless all that follows the cut is padding or one of the `literals`, given as offset and
-/// size.
-fn verify_removed_tail(
-    &ComparedSection { section, moved, .. }: &ComparedSection<'_>,
-    mut literals: Vec<(u32, u32)>,
-) -> Result<(), Difference> {
-    literals.sort_unstable();
-    let mut offset = moved.kept;
-    for (start, size) in literals.into_iter().chain([(section.size, 0)]) {
-        while offset < start {
-            let rest = section
-                .at(offset, start - offset)
-                .filter(|_| section.relocation_at(offset).is_none());
-            let padding = PADDING.iter().find(|it| rest.unwrap_or_default().starts_with(it));
-            offset += padding
-                .ok_or_else(|| differs("the end of the function", moved.start.old + offset))?
-                .len() as u32;
-        }
-        offset = offset.max(start + size);
-    }
-    Ok(())
-}
-
-impl PcUse {
-    /// The address that the instruction refers to, if it is itself at `address`.
-    pub(super) fn target(self, address: u32) -> Option<u32> {
-        let pc = address.wrapping_add(4);
-        match self {
-            PcUse::Branch { distance, .. } => Some(pc.wrapping_add(distance)),
-            PcUse::Load { distance, .. } | PcUse::Address { distance, .. } => {
-                Some((pc & !3).wrapping_add(distance))
-            }
-            PcUse::Other => None,
-        }
-    }
-
-    /// Whether the two instructions differ at most in their PC-relative offsets.
-    pub(super) fn differs_only_in_offset(self, other: PcUse) -> bool {
-        match (self, other) {
-            (PcUse::Branch { kind: a, .. }, PcUse::Branch { kind: b, .. }) => a == b,
-            (PcUse::Load { kind: a, size, .. }, PcUse::Load { kind: b, size: same, .. }) => {
-                (a, size) == (b, same)
-            }
-            (PcUse::Address { register: a, .. }, PcUse::Address { register: b, .. }) => a == b,
-            _ => false,
-        }
-    }
-}
-
-/// Decodes `bytes`, which must be exactly one instruction.
-pub(super) fn pc_use(bytes: &[u8]) -> PcUse {
-    let signed_offset = |offset: u32, adds: bool| if adds { offset } else { offset.wrapping_neg() };
-    if let Some(branch) = branch(bytes) {
-        return branch;
-    }
-    // yaxpeax does not decode floating-point instructions, so match `vldr` here.
-    if let &[low, 0xed, words, high] = bytes
-        && low & 0x3f == 0x1f
-        && let precision @ 9..=11 = high & 0xf
+    let ends = [0].into_iter().chain(listing.instructions.iter().map(Listed::end));
+    let starts = listing.instructions.iter().map(|it| it.offset).chain([compared.section.size]);
+    for (number, data) in
+        ends.zip(starts).map(|(start, end)| start..end).enumerate().filter(|it| !it.1.is_empty())
     {
-        let (size, register) = (1 << (precision - 8), u32::from(high) << 8 | u32::from(low & 0x40));
-        let distance = signed_offset(u32::from(words) * size.min(4), low & 0x80 != 0);
-        return PcUse::Load {
-            kind: (Opcode::Invalid, [Operand::Imm32(register), Operand::Nothing]),
-            size,
-            distance,
-        };
+        checker
+            .compare_data(data.clone(), number.checked_sub(1))
+            .unwrap_or_else(|| fail("the data", data.start));
     }
-    let Ok(Instruction { opcode, operands, .. }) =
-        InstDecoder::default_thumb().decode(&mut U8Reader::new(bytes))
-    else {
-        return PcUse::Other;
-    };
-    let load = |registers, size, offset: u16, adds| PcUse::Load {
-        kind: (opcode, registers),
-        size,
-        distance: signed_offset(offset.into(), adds),
-    };
-    use Operand::{Imm32, Nothing, Reg, RegDerefPreindexOffset as At};
-    match (opcode, operands) {
-        (Opcode::LDRD, [first, second, At(base, offset, adds, false), _])
-            if base.number() == PC =>
-        {
-            load([first, second], 8, offset, adds)
-        }
-        (_, [register, At(base, offset, adds, false), ..]) if base.number() == PC => {
-            let size = match opcode {
-                Opcode::LDR => 4,
-                Opcode::LDRH | Opcode::LDRSH => 2,
-                _ => 1,
-            };
-            load([register, Nothing], size, offset, adds)
-        }
-        (Opcode::ADR, [Reg(register), Imm32(distance), ..]) => {
-            PcUse::Address { register: register.number(), distance }
-        }
-        (Opcode::ADD | Opcode::SUB, [Reg(register), Reg(base), Imm32(offset), _])
-            if base.number() == PC =>
-        {
-            PcUse::Address {
-                register: register.number(),
-                distance: signed_offset(offset, opcode == Opcode::ADD),
-            }
-        }
-        _ => PcUse::Other,
+    for edit in compared.moved.edits.iter().flat_map(|it| &it.0).filter(|it| !it.new.is_empty()) {
+        checker
+            .verify_addition(edit)
+            .unwrap_or_else(|| fail("what is inserted", edit.old.start.saturating_sub(1)));
     }
+    for &start in &listing.functions {
+        checker
+            .verify_function(listing.function_at(start))
+            .unwrap_or_else(|| fail("the function", start));
+    }
+    pairs
 }
 
-/// Decodes `b`, `bl`, `cbz` and `cbnz`.
-fn branch(bytes: &[u8]) -> Option<PcUse> {
-    let code = bytes.iter().rfold(0, |sum, &byte| sum << 8 | u32::from(byte));
-    let bits = |from: u32, count: u32, to: u32| (code >> from & ((1 << count) - 1)) << to;
-    let (sign, low) = (bits(10, 1, 0), bits(16, 11, 1));
-    let (mask, distance) = match (bytes.len(), code & 0xf800, code >> 16 & 0xd000) {
-        (2, 0xe000, _) => (0x7ff, signed(code << 1, 12)),
-        (2, 0xd000 | 0xd800, _) if code < 0xde00 => (0xff, signed(code << 1, 9)),
-        (2, ..) if code & 0xf500 == 0xb100 => (0x2f8, bits(9, 1, 6) | bits(3, 5, 1)),
-        (4, 0xf000, 0x9000 | 0xd000) => {
-            let upper = (bits(29, 1, 23) | bits(27, 1, 22)) ^ ((sign ^ 1) * 0xc0_0000);
-            (0x2fff_07ff, signed(sign << 24 | upper | bits(0, 10, 12) | low, 25))
+struct Checker<'a> {
+    listing: &'a Listing<'a>,
+    compared: &'a ComparedSection<'a>,
+    /// For each byte, the bits that a relocation fills in.
+    relocated: &'a [u8],
+}
+
+impl Checker<'_> {
+    /// `None` if the instruction has changed in a way that no edit may.
+    fn counterpart(&self, listed: &Listed) -> Option<Counterpart> {
+        let (moved, new) = (self.compared.moved, self.compared.outputs.new);
+        let (length, address) = (listed.effects.length, moved.label(listed.offset).new);
+        let Some(edit) = moved.edits.as_ref()?.covering(listed.offset) else {
+            (moved.place(listed.end() - 1)?.new == address.wrapping_add(length - 1))
+                .then_some(())?;
+            let Some(target) = self.listing.target(listed) else {
+                return self.is_unchanged(listed.offset..listed.end()).then_some(Counterpart::Same);
+            };
+            let new_use = effects(new.at(address, length)?).pc_use;
+            let expected = match listed.effects.pc_use {
+                PcUse::Branch { .. } => {
+                    Some(moved.label(target)).filter(|_| target <= moved.size.old)?
+                }
+                PcUse::Load { size, .. } => self.kept_data(target, size)?,
+                _ => self.kept_data(target, 1)?,
+            };
+            let is_same = listed.effects.pc_use.differs_only_in_offset(new_use)
+                && new_use.target(address) == Some(expected.new);
+            return is_same.then_some(Counterpart::Same);
+        };
+        (edit.old.start <= listed.offset && listed.end() <= edit.old.end).then_some(())?;
+        if edit.new.is_empty() {
+            // An IT block counts instructions.
+            return (!listed.is_conditional).then_some(Counterpart::Deleted);
         }
-        (4, 0xf000, 0x8000) if bits(7, 3, 0) != 7 => (
-            0x2fff_043f,
-            signed(sign << 20 | bits(27, 1, 19) | bits(29, 1, 18) | bits(0, 6, 12) | low, 21),
-        ),
-        _ => return None,
-    };
-    Some(PcUse::Branch { kind: code & !mask, distance })
+        let bytes = new.at(address, edit.new.end - edit.new.start)?;
+        let is_one_instruction = bytes.len() == if *bytes.get(1)? >> 3 >= 0b11101 { 4 } else { 2 };
+        (is_one_instruction && edit.old == (listed.offset..listed.end()))
+            .then(|| Counterpart::Replaced(effects(bytes), address))
+    }
+
+    /// Where the `size` bytes at `offset` are, if they all remain in one piece and are aligned as before.
+    fn kept_data(&self, offset: u32, size: u32) -> Option<Both<u32>> {
+        let place = self.compared.moved.place(offset)?;
+        let last = self.compared.moved.place(offset.checked_add(size - 1)?)?;
+        (last == place.plus(size - 1) && place.old % 4 == place.new % 4).then_some(place)
+    }
+
+    /// Whether these bytes all remain as they are in the object, but for their relocated bits.
+    fn is_unchanged(&self, offsets: Range<u32>) -> bool {
+        let ComparedSection { section, moved, outputs, .. } = *self.compared;
+        let length = offsets.end - offsets.start;
+        let new = moved.place(offsets.start).and_then(|it| outputs.new.at(it.new, length));
+        let relocated = self.relocated.get(offsets.start as usize..offsets.end as usize);
+        let Some(((old, new), relocated)) =
+            section.at(offsets.start, length).zip(new).zip(relocated)
+        else {
+            return false;
+        };
+        old.iter()
+            .zip(new)
+            .zip(relocated)
+            .all(|((old, new), relocated)| (old ^ new) & !relocated == 0)
+    }
+
+    /// Compares the `data` that follows the instruction `previous`. A jump table must lead where it
+    /// did. Of the rest, only literals and zeros may be removed, and only from its two ends.
+    fn compare_data(&self, mut data: Range<u32>, previous: Option<usize>) -> Option<()> {
+        let (listing, ComparedSection { section, moved, outputs, .. }) =
+            (self.listing, *self.compared);
+        if let Some((number, table)) = previous.and_then(|it| Some((it, listing.tables.get(&it)?)))
+        {
+            let (jump, start) =
+                (&listing.instructions[number], moved.place(table.bytes.start)?.new);
+            let last = moved.place(table.bytes.end - 1)?.new;
+            (start == moved.place(jump.offset)?.new + jump.effects.length
+                && last - start == table.bytes.len() as u32 - 1)
+                .then_some(())?;
+            for (entry, target) in listing.entries_of(table) {
+                let new = outputs.new.number(moved.place(entry)?.new, table.entry_size)?;
+                (target <= moved.size.old && table.target(start, new) == moved.label(target).new)
+                    .then_some(())?;
+            }
+            data.start = table.bytes.end;
+        }
+
+        let kept: Vec<_> = data.clone().filter(|&it| moved.place(it).is_some()).collect();
+        let kept = kept
+            .first()
+            .zip(kept.last())
+            .map_or(data.end..data.end, |(&first, &last)| first..last + 1);
+        (kept.is_empty()
+            || self.kept_data(kept.start, kept.len() as u32).is_some()
+                && self.is_unchanged(kept.clone()))
+        .then_some(())?;
+        let mut loaded_to = 0;
+        for offset in data.clone() {
+            for reader in self.readers_of(offset) {
+                match reader {
+                    PcUse::Load { size, .. } => loaded_to = loaded_to.max(offset + size),
+                    _ => (kept.contains(&offset)
+                        && kept.end >= data.end.min(offset + ADDRESSED_BYTES))
+                    .then_some(())?,
+                }
+            }
+            let is_padding = || {
+                section.number(offset, 1) == Some(0)
+                    && self.relocated.get(offset as usize) == Some(&0)
+            };
+            (kept.contains(&offset) || offset < loaded_to || is_padding()).then_some(())?;
+        }
+        Some(())
+    }
+
+    fn readers_of(&self, offset: u32) -> impl Iterator<Item = PcUse> {
+        let targets = &self.listing.data_targets;
+        let readers = targets[targets.partition_point(|it| it.0 < offset)..]
+            .iter()
+            .take_while(move |it| it.0 == offset);
+        readers.map(|it| self.listing.instructions[it.1].effects.pc_use)
+    }
+
+    /// Verifies an `edit` that adds bytes. It replaces one instruction, or it inserts `nop`s between
+    /// two, or it inserts anything where control cannot get.
+    fn verify_addition(&self, edit: &Both<Range<u32>>) -> Option<()> {
+        let (listing, ComparedSection { section, moved, outputs, .. }) =
+            (self.listing, *self.compared);
+        if !edit.old.is_empty() {
+            return listing.index_at(edit.old.start).map(drop);
+        }
+        let added =
+            outputs.new.at(moved.start.new + edit.new.start, edit.new.end - edit.new.start)?;
+        let next = listing.instructions.partition_point(|it| it.offset < edit.old.start);
+        let previous = listing.instructions[..next].last()?;
+        let is_between = previous.end() <= edit.old.start
+            && !listing.instructions.get(next).is_some_and(|it| it.is_conditional);
+        (is_between && added.len() % 2 == 0).then_some(())?;
+        if previous.end() == edit.old.start && added.chunks(2).all(|it| it == [0x00, 0xbf]) {
+            return Some(());
+        }
+        // Control has never got past data, and so never past the `nop`s that lead up to it.
+        let (mut end, mut rest) = (edit.old.start, listing.instructions[next..].iter().peekable());
+        while let Some(nop) = rest.next_if(|it| it.offset == end && it.effects.kind == Kind::Nop) {
+            end = nop.end();
+        }
+        let precedes_data = end < section.size && rest.peek().is_none_or(|it| it.offset != end);
+        let stops = matches!(
+            previous.effects.kind,
+            Kind::Branch { is_conditional: false }
+                | Kind::Return
+                | Kind::JumpToPointer
+                | Kind::JumpToAddress
+        );
+        let is_unreachable =
+            previous.end() < edit.old.start || precedes_data || stops && !previous.is_conditional;
+        (is_unreachable && !section.has(EXECUTE_ONLY)).then_some(())
+    }
+
+    /// Verifies that the function at these `offsets` is aligned as it may have asked, and keeps the
+    /// distances within it if anything unknown may depend on them.
+    fn verify_function(&self, offsets: Range<u32>) -> Option<()> {
+        let (listing, ComparedSection { object, section, moved, .. }) =
+            (self.listing, *self.compared);
+        let entry = moved.label(offsets.start);
+        let align = if listing.unaligned.contains(&offsets.start) {
+            2
+        } else {
+            section.align.min(1 << entry.old.trailing_zeros().min(31))
+        };
+        (entry.new % align.max(2) == 0).then_some(())?;
+
+        let [first, end] = [offsets.start, offsets.end]
+            .map(|offset| listing.instructions.partition_point(|it| it.offset < offset));
+        let own = &listing.instructions[first..end.max(first)];
+        let has_plain_address = own.iter().any(|it| {
+            matches!(it.effects.pc_use, PcUse::Address { .. })
+                && listing.target(it).is_some_and(|it| section.relocation_at(it).is_none())
+        });
+        let counts_bytes = |(number, listed): (usize, &Listed)| match listed.effects.kind {
+            _ if listing.tables.contains_key(&number) => false,
+            Kind::UnknownJump | Kind::TableBranch(_) => true,
+            Kind::JumpToAddress => has_plain_address,
+            Kind::Call => listing.switch_helper(listed).is_some(),
+            _ if listed.effects.reads == !0 => false,
+            // The start of LLVM's table jump for Thumb-1 reads `pc`, and must stay three instructions before its end.
+            _ if listed.effects.reads >> PC == 1 => {
+                !listing.tables.contains_key(&(number + 3))
+                    || moved.label(listed.offset + 6) != moved.label(listed.offset).plus(6)
+            }
+            _ => false,
+        };
+        let must_be_rigid = (first..).zip(own).any(counts_bytes)
+            || object.with_landing_pads.contains(&(self.compared.id.section, offsets.start));
+        let last = own.iter().rfind(|it| it.effects.kind != Kind::Nop);
+        let keeps_distance =
+            |it: &Listed| moved.label(it.offset) == entry.plus(it.offset - offsets.start);
+        (!must_be_rigid
+            || own
+                .iter()
+                .filter(|it| last.is_some_and(|last| it.offset <= last.offset))
+                .all(keeps_distance))
+        .then_some(())
+    }
 }

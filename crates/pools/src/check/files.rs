@@ -1,6 +1,8 @@
 //! The checker's own reader of objects and images. The rest of the crate uses another, so that one
 //! parsing bug cannot deceive both.
 
+use std::ops::Range;
+
 use object::read::elf::{ElfFile32, ElfSection32, SectionHeader as _, Sym as _};
 use object::{
     LittleEndian, Object as _, ObjectSection, ObjectSymbol, RelocationFlags, RelocationTarget, elf,
@@ -18,12 +20,17 @@ pub(super) struct Object<'a> {
     pub(super) symbols: Vec<Symbol<'a>>,
     /// The functions that `.unaligned_functions` lists as having asked for no alignment.
     pub(super) unaligned: FxHashSet<&'a [u8]>,
+    /// The section index and the offset of each function whose unwind entry names a personality
+    /// routine. That routine's data holds offsets into the function.
+    pub(super) with_landing_pads: FxHashSet<(usize, u32)>,
 }
 
 pub(super) struct Image<'a> {
     pub(super) sections: Vec<Section<'a>>,
     pub(super) symbols: Vec<Symbol<'a>>,
     pub(super) entry: u32,
+    /// The global symbols that are in no section. Their values are numbers, whatever lies there.
+    pub(super) absolute: FxHashSet<&'a [u8]>,
 }
 
 #[derive(Default)]
@@ -77,7 +84,36 @@ impl<'a> Object<'a> {
                 own.relocations = relocations(&section);
             }
         }
+        let indices = object.sections.iter().filter(|it| it.name.starts_with(b".ARM.exidx"));
+        let entries =
+            indices.flat_map(|index| (0..index.size).step_by(8).map(move |entry| (index, entry)));
+        object.with_landing_pads =
+            entries.filter_map(|(index, entry)| object.with_personality(index, entry)).collect();
         Ok(object)
+    }
+
+    /// The function of the `entry` of an unwind `index`, if its data in `.ARM.extab` starts with the
+    /// address of a personality routine.
+    fn with_personality(&self, index: &Section<'_>, entry: u32) -> Option<(usize, u32)> {
+        let target = |section: &Section<'_>, offset: u32| {
+            let symbol = self.symbols.get(section.relocation_at(offset)?.symbol)?;
+            Some((symbol.section?, symbol.start().wrapping_add(section.number(offset, 4)?) & !1))
+        };
+        let (table, offset) = target(index, entry.checked_add(4)?)?;
+        self.sections[table].relocation_at(offset).and(target(index, entry))
+    }
+
+    /// The ranges of the section `index` that its mapping symbols mark as Thumb code, in ascending order.
+    pub(super) fn code_spans(&self, index: usize) -> Vec<Range<u32>> {
+        let section = &self.sections[index];
+        let symbols = section.symbols.iter().map(|&index| &self.symbols[index]);
+        let mut starts: Vec<_> =
+            symbols.filter_map(|it| Some((it.value, it.marks_code()?))).collect();
+        starts.sort_by_key(|it| it.0);
+        starts.dedup_by_key(|it| it.1);
+        let ends = starts.iter().skip(1).map(|it| it.0).chain([section.size]);
+        let spans = starts.iter().zip(ends).filter(|((_, is_code), _)| *is_code);
+        spans.map(|(&(start, _), end)| start..end.min(section.size)).collect()
     }
 
     fn tables(file: &ElfFile32<'a, LittleEndian>) -> Result<Object<'a>, Difference> {
@@ -112,7 +148,7 @@ impl<'a> Object<'a> {
         }
         let notes = sections.iter().filter(|it| it.name == b".unaligned_functions");
         let unaligned = notes.flat_map(|it| it.bytes.split(|&byte| byte == 0)).collect();
-        Ok(Object { sections, symbols, unaligned })
+        Ok(Object { sections, symbols, unaligned, with_landing_pads: FxHashSet::default() })
     }
 }
 
@@ -139,11 +175,18 @@ impl<'a> Image<'a> {
     pub(super) fn read(bytes: &'a [u8]) -> Result<Image<'a>, Difference> {
         let file = ElfFile32::<LittleEndian>::parse(bytes)?;
         let Object { sections, symbols, .. } = Object::tables(&file)?;
-        Ok(Image { sections, symbols, entry: file.entry() as u32 })
+        let is_absolute = |it: &&Symbol<'_>| it.is_defined && !it.is_local && it.section.is_none();
+        let absolute = symbols.iter().filter(is_absolute).map(|it| it.name).collect();
+        Ok(Image { sections, symbols, entry: file.entry() as u32, absolute })
     }
 
     pub(super) fn loaded(&self) -> impl Iterator<Item = &Section<'a>> {
         self.sections.iter().filter(|it| it.has(elf::SHF_ALLOC))
+    }
+
+    /// Whether the `symbol` of an object is absolute in this image.
+    pub(super) fn has_as_absolute(&self, symbol: &Symbol<'_>) -> bool {
+        if symbol.is_local { symbol.section.is_none() } else { self.absolute.contains(symbol.name) }
     }
 
     /// Whether any section that is loaded has these `bytes` at `address`.
@@ -166,6 +209,13 @@ impl<'a> Section<'a> {
     /// The little-endian integer of `length` bytes at `address`. `length` is at most four.
     pub(super) fn number(&self, address: u32, length: u32) -> Option<u32> {
         Some(self.at(address, length)?.iter().rfold(0, |sum, &byte| sum << 8 | u32::from(byte)))
+    }
+
+    /// Whether the field of some relocation may overlap these `offsets`.
+    pub(super) fn has_relocation_in(&self, offsets: Range<u32>) -> bool {
+        let first =
+            self.relocations.partition_point(|it| it.offset.saturating_add(4) <= offsets.start);
+        self.relocations.get(first).is_some_and(|it| it.offset < offsets.end)
     }
 
     pub(super) fn relocation_at(&self, offset: u32) -> Option<&Relocation> {

@@ -29,7 +29,7 @@ pub(super) fn compare(
             Content::UnwindIndex => table.compare_unwind_index(map)?,
             Content::UnwindFrames => table.compare_frames(map)?,
             Content::Got => {
-                for offset in (0..moved.kept).step_by(4) {
+                for offset in (0..moved.size.old).step_by(4) {
                     let address = table.word(offset)?;
                     table.differs_unless(
                         correspond(address) || address == Both::default(),
@@ -55,12 +55,11 @@ impl Table<'_> {
     /// Compares `.ARM.exidx`. Each entry has two words: a 31-bit relative offset to the first code
     /// that it covers, and then either inline unwind instructions or such an offset to them.
     fn compare_unwind_index(&self, map: &Map) -> Result<(), Difference> {
-        for offset in (0..self.moved.kept).step_by(8) {
+        for offset in (0..self.moved.size.old).step_by(8) {
             let (code, instructions) = (self.word(offset)?, self.word(offset + 4)?);
             let start = self.target(offset, 31)?.map(|it| it & !1);
-            // The entry for the code after a section may point at that section's end, which the cut
-            // has moved.
-            let is_same_code = map.is_same_place(start) || map.has_same_successor(start);
+            // The entry for the code after a section may point at that section's end.
+            let is_same_code = map.is_same_place(start) || map.is_same_gap(start);
             self.differs_unless(is_same_code && (code.old ^ code.new) & 0x8000_0001 == 0, offset)?;
             let is_same = match instructions.old == CANNOT_UNWIND || instructions.old >> 31 == 1 {
                 true => instructions.old == instructions.new,
@@ -77,17 +76,20 @@ impl Table<'_> {
     /// FDE goes on with the relative offset of its function, and the function's size.
     fn compare_frames(&self, map: &Map) -> Result<(), Difference> {
         let mut start = 0;
-        while start < self.moved.kept {
-            let end =
-                start.saturating_add(self.word(start)?.old).saturating_add(4).min(self.moved.kept);
+        while start < self.moved.size.old {
+            let end = start
+                .saturating_add(self.word(start)?.old)
+                .saturating_add(4)
+                .min(self.moved.size.old);
             let is_of_function = end > start.saturating_add(12) && self.word(start + 4)?.old != 0;
             for offset in (start..end).step_by(4) {
                 let word = self.word(offset)?;
                 let is_same = if is_of_function && offset == start + 8 {
                     let (first, size) =
                         (self.target(offset, 32)?.map(|it| it & !1), self.word(offset + 4)?.old);
+                    // The instructions that follow count bytes of the function.
                     map.is_same_place(first)
-                        && map.is_same_place(first.plus(size.saturating_sub(1)))
+                        && (size == 0 || map.edited_section_at(first.old).is_none())
                 } else {
                     word.old == word.new
                 };

@@ -5,27 +5,27 @@ use consthoist_objects::{Content, InputSection, Placement};
 use object::elf;
 use rustc_hash::FxHashMap;
 
+use super::edits::Edits;
 use super::files::{Image, Object, Section};
 use super::{AddressMap, Both, Difference, differs_unless};
 
 /// An input section or a linker-generated table, with its position in both images.
-#[derive(Clone, Copy)]
 pub(super) struct MovedRange {
     pub(super) content: Content,
     /// The index of its output section, which is the same in both images.
     pub(super) output: usize,
     pub(super) start: Both<u32>,
     pub(super) size: Both<u32>,
-    /// The length of the prefix whose bytes exist in both images.
-    pub(super) kept: u32,
-    /// Whether the section was cut, so that the bytes after that prefix may differ.
-    pub(super) is_cut: bool,
+    /// `None` if the range is claimed to be unchanged.
+    pub(super) edits: Option<Edits>,
 }
 
 pub(super) struct Map {
     /// Sorted by output section and address.
     pub(super) moved: Vec<MovedRange>,
     inputs: FxHashMap<InputSection, usize>,
+    /// The indices in `moved` of the edited sections, sorted by their old addresses.
+    edited: Vec<usize>,
     /// The indices of the output sections that are loaded.
     loaded: Vec<usize>,
     /// The veneers of each image. A branch may need one in only one image, so they are not paired.
@@ -56,6 +56,7 @@ impl Map {
         let mut map = Map {
             moved: Vec::new(),
             inputs: FxHashMap::default(),
+            edited: Vec::new(),
             loaded: (0..images.old.sections.len())
                 .filter(|&it| images.old.sections[it].has(elf::SHF_ALLOC))
                 .collect(),
@@ -74,9 +75,11 @@ impl Map {
             }
             map.moved.push(moved);
         }
-        if !claimed.cuts.keys().all(|id| map.inputs.contains_key(id)) {
+        if !claimed.edits.keys().all(|id| map.inputs.contains_key(id)) {
             return Err(layout("the list of input sections"));
         }
+        map.edited = (0..map.moved.len()).filter(|&it| map.moved[it].edits.is_some()).collect();
+        map.edited.sort_by_key(|&it| map.moved[it].start.old);
         map.loaded.iter().try_for_each(|&output| {
             verify_gaps_are_padding(objects, &images.old, output, &placements.old)
         })?;
@@ -88,9 +91,9 @@ impl Map {
         self.inputs.get(&id).map(|&index| &self.moved[index])
     }
 
-    /// Whether the old and the new `address` name the same byte of the same range.
+    /// Whether the old and the new `address` name the same place in the same range.
     pub(super) fn is_same_place(&self, address: Both<u32>) -> bool {
-        self.ranges_at(address.old).any(|it| it.place(address.old - it.start.old) == Some(address))
+        self.ranges_at(address.old).any(|it| it.label(address.old - it.start.old) == address)
     }
 
     /// Whether the address `old` lies in a range that both images have.
@@ -98,12 +101,12 @@ impl Map {
         self.ranges_at(old).next().is_some()
     }
 
-    /// The cut section, if any, that contains the address `old` in the plain image.
-    pub(super) fn cut_section_at(&self, old: u32) -> Option<(InputSection, &MovedRange)> {
-        self.ranges_at(old).find_map(|it| match it.content {
-            Content::Input(id) if it.is_cut => Some((id, it)),
-            _ => None,
-        })
+    /// The edited section, if any, that contains the address `old` in the plain image.
+    pub(super) fn edited_section_at(&self, old: u32) -> Option<(InputSection, &MovedRange)> {
+        let after = self.edited.partition_point(|&it| self.moved[it].start.old <= old);
+        let moved = &self.moved[*self.edited[..after].last()?];
+        let Content::Input(id) = moved.content else { return None };
+        (old - moved.start.old < moved.size.old).then_some((id, moved))
     }
 
     /// The ranges that contain the address `old` in the plain image. Overlays may give several.
@@ -116,21 +119,19 @@ impl Map {
         })
     }
 
-    /// Whether the old and the new `address` lead to the same byte, when each is advanced to the
-    /// first byte that both images have.
-    pub(super) fn has_same_successor(&self, address: Both<u32>) -> bool {
-        let successor = |address: u32, start: fn(&MovedRange) -> u32| {
-            let first_in = |&output: &usize| {
-                let is_before = |it: &MovedRange| {
-                    (it.output, start(it).saturating_add(it.kept)) <= (output, address)
-                };
-                let index = self.moved.partition_point(is_before);
-                let next = self.moved.get(index).filter(|it| it.output == output)?;
-                Some((start(next), index, address.saturating_sub(start(next))))
-            };
-            self.loaded.iter().filter_map(first_in).min().map(|(_, index, offset)| (index, offset))
-        };
-        successor(address.old, |it| it.start.old) == successor(address.new, |it| it.start.new)
+    /// Whether the old and the new `address` are both at the end of one range, or between it and the
+    /// next.
+    pub(super) fn is_same_gap(&self, address: Both<u32>) -> bool {
+        self.loaded.iter().any(|&output| {
+            let after =
+                self.moved.partition_point(|it| (it.output, it.start.old) < (output, address.old));
+            let (before, next) = (self.moved[..after].last(), self.moved.get(after));
+            let Some(before) = before.filter(|it| it.output == output) else { return false };
+            let end = before.start.zip(before.size).map(|(start, size)| start.saturating_add(size));
+            let limit = next.filter(|it| it.output == output).map_or(end.plus(3), |it| it.start);
+            (end.old..=limit.old).contains(&address.old)
+                && (end.new..=limit.new).contains(&address.new)
+        })
     }
 }
 
@@ -143,40 +144,38 @@ impl MovedRange {
         let Placement { content, output, .. } = placement.old;
         let (start, size) =
             (placement.map(|it| it.address as u32), placement.map(|it| it.size as u32));
-        let mut moved = MovedRange { content, output, start, size, kept: size.old, is_cut: false };
+        let mut moved = MovedRange { content, output, start, size, edits: None };
         if let Content::Input(id) = content {
-            let object = objects.get(id.object)?;
-            let section = object.sections.get(id.section)?;
-            let mut names = section
-                .symbols
-                .iter()
-                .map(|&it| &object.symbols[it])
-                .filter(|it| it.is_program_symbol());
-            if let Some(&cut) = claimed.cuts.get(&id) {
-                (moved.kept, moved.is_cut) = (u32::try_from(cut).ok()?, true);
+            let section = objects.get(id.object)?.sections.get(id.section)?;
+            if let Some(edits) = claimed.edits.get(&id) {
+                moved.edits =
+                    Some(Edits::verify(edits, size).filter(|_| section.has(elf::SHF_EXECINSTR))?);
             }
-            // Demand little alignment of an unchanged section: the linker aligns it, and a script
-            // may overrule its `sh_addralign`.
-            let align = match (moved.is_cut, section.has(elf::SHF_EXECINSTR)) {
-                (true, _) if names.all(|it| object.unaligned.contains(it.name)) => 2,
-                (true, _) => section.align,
-                (false, true) => section.align.min(4),
-                (false, false) => 1,
-            };
+            // Demand little alignment here: the linker aligns an unchanged section, and a script may
+            // overrule its `sh_addralign`. In an edited one, each function and literal is checked.
+            let is_plain_code = moved.edits.is_none() && section.has(elf::SHF_EXECINSTR);
+            let align = if is_plain_code { section.align.min(4) } else { 1 };
             let is_aligned =
                 start.new % align == 0 || start.old % align != 0 && start.old % 4 == start.new % 4;
             (section.size == size.old && is_aligned).then_some(())?;
         }
-        let has_size =
-            moved.kept <= size.old.min(size.new) && (moved.is_cut || size.old == size.new);
+        let has_size = moved.edits.is_some() || size.old == size.new;
         (has_size && (content, output) == (placement.new.content, placement.new.output))
             .then_some(moved)
     }
 
-    /// The old and the new address of the byte at `offset` in this range. `None` if it was cut off.
-    /// Every test of whether a byte survives goes through here.
+    /// The old and the new address of the byte at `offset` in this range. `None` if an edit removes
+    /// or replaces it. Every test of whether a byte survives goes through here.
     pub(super) fn place(&self, offset: u32) -> Option<Both<u32>> {
-        (offset < self.kept).then(|| self.start.plus(offset))
+        let is_kept = offset < self.size.old
+            && self.edits.as_ref().is_none_or(|it| it.covering(offset).is_none());
+        is_kept.then(|| self.label(offset))
+    }
+
+    /// The old and the new address of a label at `offset`, which need not survive itself.
+    pub(super) fn label(&self, offset: u32) -> Both<u32> {
+        let new = self.edits.as_ref().map_or(offset, |it| it.label(offset));
+        self.start.zip(Both { old: offset, new }).map(|(start, offset)| start.wrapping_add(offset))
     }
 }
 

@@ -1,4 +1,4 @@
-//! Proves that two images hold the same program, and differ only in where its literals are.
+//! Proves that two images hold the same program, and differ only in how it reaches its constants.
 //!
 //! The input is the original objects, the plain and the new image, and an untrusted [`AddressMap`].
 //! The output is success, or the first [`Difference`].
@@ -10,37 +10,49 @@
 //! told where each input section lies in both images, and believes none of that until it has
 //! compared the bytes.
 //!
-//! 1. **The map is true** (`map.rs`, `symbols.rs`). Both images have the same input sections, in
-//!    the same order and without overlap. Only padding is left over, and each symbol has moved with
-//!    its section. So an old address *corresponds* to one new address.
-//! 2. **Each input section has the same bytes** in both images as in its object (`sections.rs`),
-//!    apart from relocated fields and the offsets in literal loads.
+//! 1. **The map is true** (`map.rs`, `edits.rs`, `symbols.rs`). Both images have the same input
+//!    sections, in the same order and without overlap. Only padding is left over, and each symbol
+//!    has moved as the edits say. So an old address *corresponds* to one new address.
+//! 2. **Each unedited section has the same bytes** in both images as in its object (`sections.rs`),
+//!    apart from relocated fields.
 //! 3. **Each relocated field has corresponding targets** in the two images (`references.rs`).
 //!    Relocations say which bytes are addresses, so a stale address is found, and no integer is
 //!    mistaken for an address.
-//! 4. **A section that was cut** (`code.rs`) has lost only padding and literals that its own loads
-//!    read. Each of those loads finds the same integer as before, or by step 3 a corresponding
-//!    address.
-//! 5. **Linker-generated tables and veneers** (`linker_made.rs`, `veneers.rs`) lead to
+//! 4. **An edited section has the same control flow** (`code.rs`). It has lost only padding,
+//!    literals, and instructions that build constants. Every branch and table entry leads to the
+//!    corresponding place, and nothing that was inserted can be executed but `nop`s.
+//! 5. **Each instruction that remains sees the same values** (`values.rs`). Both versions of a
+//!    function are followed through its blocks together. A register may differ between them only
+//!    while nothing reads it, in the function or in what it calls (`calls.rs`), except as the base
+//!    of an access that provably reaches the corresponding address. None differs at a return.
+//! 6. **Linker-generated tables and veneers** (`linker_made.rs`, `veneers.rs`) lead to
 //!    corresponding addresses.
 //!
-//! So if every register and memory word is equal or corresponds in the two programs before an
-//! instruction, the same holds after it. This fails only for a program that depends on the numeric
-//! value of an address, and any change to its code would affect such a program.
+//! So both programs execute the same instructions with the same flags, apart from those that build
+//! constants, and make the same accesses in the same order. This fails only for a program that
+//! depends on the numeric value of an address, and any change to its code would affect such a
+//! program.
 //!
-//! Two things are taken on trust. One is what a linker script computes: its symbols, and data such
-//! as `LONG(SIZEOF(.data))`. The linker has recomputed those, and no relocation says how. The other
-//! is any range that the map attributes to the linker, if it holds no symbol of an object and
-//! nothing refers to it.
+//! Three things are taken on trust. One is what a linker script computes: its symbols, and data such
+//! as `LONG(SIZEOF(.data))`. The linker has recomputed those, and no relocation says how. Another is
+//! any range that the map attributes to the linker, if it holds no symbol of an object and nothing
+//! refers to it. The last is the procedure call standard, where the callee is unknown, and that a
+//! function which pushes a callee-saved register only does so to restore it.
 
+mod calls;
 mod code;
+mod edits;
+mod effects;
 mod fields;
 mod files;
 mod linker_made;
+mod listing;
 mod map;
+mod pc_use;
 mod references;
 mod sections;
 mod symbols;
+mod values;
 mod veneers;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -51,6 +63,8 @@ use map::Map;
 use references::References;
 use symbols::Symbols;
 
+use crate::{Edit, Position};
+
 /// Where each byte of the plain image is claimed to have gone.
 #[derive(Clone, Copy)]
 pub struct AddressMap<'a> {
@@ -58,8 +72,8 @@ pub struct AddressMap<'a> {
     pub before: &'a [Placement],
     /// The placements in the new image.
     pub after: &'a [Placement],
-    /// For each changed section, the length of the prefix that it keeps.
-    pub cuts: &'a BTreeMap<InputSection, usize>,
+    /// The edits to each changed section, in ascending order.
+    pub edits: &'a BTreeMap<InputSection, Vec<Edit>>,
 }
 
 /// Why [`check`] could not prove two images the same.
@@ -79,8 +93,9 @@ pub enum Difference {
         what: &'static str,
         /// The address of that difference in the plain image.
         address: u32,
-        /// The cut sections that have a difference. A link that leaves these unchanged might pass.
-        suspects: BTreeSet<InputSection>,
+        /// The places in edited sections that have a difference. A link that leaves their functions
+        /// unchanged might pass.
+        suspects: BTreeSet<Position>,
     },
 }
 

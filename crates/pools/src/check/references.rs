@@ -9,13 +9,14 @@ use std::collections::BTreeMap;
 use consthoist_objects::InputSection;
 use object::elf;
 
-use super::code::{PcUse, pc_use};
 use super::fields::{Base, Field, ones, signed};
 use super::files::{Image, Object, Relocation, Symbol};
 use super::map::Map;
+use super::pc_use::{PcUse, pc_use};
 use super::sections::ComparedSection;
 use super::symbols::Symbols;
 use super::{Both, Difference, differs, differs_unless, veneers};
+use crate::Position;
 
 const THE_ADDRESS: &str = "the address";
 
@@ -77,16 +78,51 @@ impl<'a> References<'a> {
                 let own = compared.section.number(relocation.offset, encoding.length());
                 let (words, own) = words.zip(own).ok_or_else(|| differs(THE_ADDRESS, place.old))?;
                 let addend = relocation.addend.unwrap_or(encoding.addend(own));
-                let (bias, value) =
-                    (Both { old: addend, new: addend }, words.map(|it| encoding.value(it)));
+                // Against any other symbol, the addend of a relative field only makes up for `pc`.
+                let bias = match base != Base::Place || symbol.kind == elf::STT_SECTION {
+                    true => self.addends(compared.id.object, symbol, addend, place.old)?,
+                    false => Both { old: addend, new: addend },
+                };
+                let value = words.map(|it| encoding.value(it));
                 let equation =
                     Equation { shift, bits: encoding.bits(), bias, value, address: place.old };
-                if base == Base::Zero {
-                    self.verify_target_is_kept(compared.id.object, symbol, addend, place.old)?;
-                }
                 self.compare_values(compared.id.object, relocation.symbol, equation, base, place)
             }
         }
+    }
+
+    /// Whether `value` holds, in each image, the address that a `symbol` of an `object` plus an
+    /// `addend` gives. If the symbol's value is not known, this is assumed, and left to
+    /// [`References::finish`]. `address` is that of the instruction which asks, for errors.
+    pub(super) fn is_address(
+        &mut self,
+        object: usize,
+        (symbol, addend): (usize, u32),
+        value: Both<u32>,
+        address: u32,
+    ) -> bool {
+        let bias = self.objects[object]
+            .symbols
+            .get(symbol)
+            .map(|it| self.addends(object, it, addend, address));
+        let Some(Ok(bias)) = bias else { return false };
+        let equation = Equation { shift: 0, bits: 32, bias, value, address };
+        self.compare_values(object, symbol, equation, Base::Zero, Both::default()).is_ok()
+    }
+
+    /// The old address that a `relocation` of the section `compared` points at, if it is a pointer
+    /// into an edited section.
+    pub(super) fn pointer_into_edits(
+        &self,
+        compared: &ComparedSection<'_>,
+        relocation: &Relocation,
+    ) -> Option<u32> {
+        let place = compared.moved.start.old.wrapping_add(relocation.offset);
+        let pointer =
+            compared.outputs.old.number(place, 4).filter(|_| {
+                relocation.kind == elf::R_ARM_ABS32 && !compared.is_absolute(relocation)
+            })? & !1;
+        self.map.edited_section_at(pointer).map(|_| pointer)
     }
 
     /// Solves and checks the fields that were deferred to `unsolved`.
@@ -187,10 +223,10 @@ impl<'a> References<'a> {
         let distance = pc_use(compared.section.at(relocation.offset, length)?).target(0);
         let addend =
             relocation.addend.map(|it| it.wrapping_add(4)).or(distance).unwrap_or_default();
-        let expected = self
-            .values_of(compared.id.object, symbol)
-            .into_iter()
-            .map(|it| it.map(|it| it & !1).plus(addend));
+        let addends = self.addends(compared.id.object, symbol, addend, place.old).ok()?;
+        let values = self.values_of(compared.id.object, symbol).into_iter();
+        let expected = values
+            .map(|it| it.zip(addends).map(|(value, addend)| (value & !1).wrapping_add(addend)));
         let named = expected.filter(|it| it.old == targets.old).map(|it| it == targets).max();
         let is_skipped = !symbol.is_defined && [place, place.plus(length)].contains(&targets);
         Some(
@@ -217,7 +253,7 @@ impl<'a> References<'a> {
             values.extend(
                 self.map
                     .input(InputSection { object, section })
-                    .map(|it| it.start.plus(symbol.value)),
+                    .map(|it| it.label(symbol.start()).plus(symbol.value - symbol.start())),
             );
         } else {
             values.push(Both { old: symbol.value, new: symbol.value });
@@ -231,25 +267,42 @@ impl<'a> References<'a> {
         values
     }
 
-    /// Fails if `symbol + addend` points into the removed tail of a cut section. `address` is that
-    /// of the field, for the error.
-    fn verify_target_is_kept(
+    /// The old `addend` to a `symbol`, and the one that leads to the same place in the new image.
+    /// Fails if that place is data which has been removed. `address` is that of the field, for the
+    /// error.
+    fn addends(
         &self,
         object: usize,
         symbol: &Symbol<'_>,
         addend: u32,
         address: u32,
-    ) -> Result<(), Difference> {
-        let start =
-            self.values_of(object, symbol).first().map(|it| it.old & !1).filter(|_| addend != 0);
-        let cut = start.and_then(|start| self.map.cut_section_at(start));
-        let Some((start, (id, moved))) = start.zip(cut) else { return Ok(()) };
-        match (moved.kept..=moved.size.old)
-            .contains(&(start - moved.start.old).wrapping_add(addend))
+    ) -> Result<Both<u32>, Difference> {
+        let start = || Some(self.values_of(object, symbol).first()?.old & !1);
+        let edited = (addend > 1 && !self.images.old.has_as_absolute(symbol))
+            .then(start)
+            .flatten()
+            .and_then(|it| Some((it, self.map.edited_section_at(it)?)));
+        let Some((start, (section, moved))) = edited else {
+            return Ok(Both { old: addend, new: addend });
+        };
+        let (start, thumb_bit) = (start - moved.start.old, addend & 1);
+        let target = start.wrapping_add(addend - thumb_bit);
+        let file = &self.objects[section.object];
+        if moved.place(target).is_none()
+            && !file.code_spans(section.section).iter().any(|it| it.contains(&target))
         {
-            true => Err(Difference::Content { what: THE_ADDRESS, address, suspects: [id].into() }),
-            false => Ok(()),
+            let suspects = [start, target.min(moved.size.old - 1)]
+                .map(|it| Position { section, offset: it as usize });
+            return Err(Difference::Content {
+                what: THE_ADDRESS,
+                address,
+                suspects: suspects.into(),
+            });
         }
+        Ok(Both {
+            old: addend,
+            new: moved.label(target).new.wrapping_sub(moved.label(start).new) | thumb_bit,
+        })
     }
 
     /// The candidates for [`Base::GotOrStatic`]: the global offset table, and the start of each

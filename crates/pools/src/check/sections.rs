@@ -4,12 +4,14 @@ use std::collections::BTreeSet;
 
 use consthoist_objects::{Content, InputSection};
 
-use super::code::{self, DecodeCache};
+use super::calls::Callees;
 use super::fields::Field;
-use super::files::{Image, Object, Section};
+use super::files::{Image, Object, Relocation, Section};
+use super::listing::Listings;
 use super::map::{Map, MovedRange};
 use super::references::References;
-use super::{Both, Difference, differs, differs_unless};
+use super::{Both, Difference, code, differs, differs_unless, values};
+use crate::Position;
 
 /// An input section in its object and in both images.
 #[derive(Clone, Copy)]
@@ -23,89 +25,144 @@ pub(super) struct ComparedSection<'a> {
     pub(super) new_image: &'a Image<'a>,
 }
 
-/// Compares every mapped input section. Continues after a difference that involves a cut section,
-/// so that the error lists all the suspects.
+/// The differences that lie in edited functions, or are due to them.
+#[derive(Default)]
+pub(super) struct Faults {
+    first: Option<(&'static str, u32)>,
+    suspects: BTreeSet<Position>,
+}
+
+/// Compares every mapped input section. Continues after a difference that involves an edited
+/// section, so that the error lists all the suspects.
 pub(super) fn compare_all<'a>(
     objects: &'a [Object<'a>],
     images: &'a Both<Image<'a>>,
     map: &'a Map,
     references: &mut References<'_>,
 ) -> Result<(), Difference> {
-    let (mut cache, mut first, mut all_suspects) = (DecodeCache::default(), None, BTreeSet::new());
-    for moved in &map.moved {
-        let Content::Input(id) = moved.content else { continue };
+    let compared = |moved: &'a MovedRange| {
+        let Content::Input(id) = moved.content else { return None };
         let (object, outputs) =
             (&objects[id.object], images.as_ref().map(|it| &it.sections[moved.output]));
-        let compared = ComparedSection {
+        Some(ComparedSection {
             id,
             object,
             section: &object.sections[id.section],
             moved,
             outputs,
             new_image: &images.new,
-        };
-        match compared.compare(&mut cache, references) {
-            Err(Difference::Content { what, address, suspects })
-                if moved.is_cut || !suspects.is_empty() =>
-            {
-                first.get_or_insert((what, address));
-                all_suspects.extend(suspects.into_iter().chain(moved.is_cut.then_some(id)));
-            }
-            outcome => outcome?,
-        }
+        })
+    };
+    let sections: Vec<_> = map.moved.iter().filter_map(compared).collect();
+    let (mut faults, mut pointers) = (Faults::default(), BTreeSet::new());
+    for compared in &sections {
+        compared.compare(references, &mut faults)?;
+        pointers.extend(
+            compared
+                .section
+                .relocations
+                .iter()
+                .filter_map(|it| references.pointer_into_edits(compared, it)),
+        );
     }
-    first.map_or(Ok(()), |(what, address)| {
-        Err(Difference::Content { what, address, suspects: all_suspects })
+
+    let listings = Listings::new(&sections, &images.old, &map.veneers.old, &pointers);
+    let mut callees = Callees::new(&listings);
+    for (index, listing) in
+        listings.all.iter().enumerate().filter(|it| it.1.compared.moved.edits.is_some())
+    {
+        let pairs = code::pair_instructions(listing, &mut faults);
+        values::follow(&listings, index, &pairs, &mut callees, references, &mut faults);
+    }
+    faults.first.map_or(Ok(()), |(what, address)| {
+        Err(Difference::Content { what, address, suspects: faults.suspects })
     })
 }
 
-impl<'a> ComparedSection<'a> {
+impl Faults {
+    /// Notes that `what` differs at `offset` in the section `compared`.
+    pub(super) fn add(&mut self, compared: &ComparedSection<'_>, what: &'static str, offset: u32) {
+        self.first.get_or_insert((what, compared.moved.start.old.wrapping_add(offset)));
+        self.suspects.insert(Position { section: compared.id, offset: offset as usize });
+    }
+}
+
+impl ComparedSection<'_> {
+    /// Compares the relocated fields, and all bytes but the new ones of an edited section.
     fn compare(
         &self,
-        cache: &mut DecodeCache<'a>,
         references: &mut References<'_>,
+        faults: &mut Faults,
     ) -> Result<(), Difference> {
         let ComparedSection { section, moved, outputs, .. } = *self;
         // The output section has no contents: it is `.bss` or the like, or `NOLOAD`.
         if outputs.old.bytes.is_empty() && outputs.new.bytes.is_empty() {
             return Ok(());
         }
+        let linked = outputs
+            .zip(moved.start)
+            .zip(moved.size)
+            .try_map(|((it, start), size)| it.at(start, size));
+        let linked = linked.ok_or_else(|| differs("the section", moved.start.old))?;
         // An `SHT_NOBITS` input section that a script has put among initialized data must be zeros.
         if section.bytes.is_empty() {
-            let bytes = outputs.zip(moved.start).try_map(|(it, start)| it.at(start, moved.kept));
-            let are_zeros = bytes.is_some_and(|it| it.old.iter().chain(it.new).all(|&it| it == 0));
+            let are_zeros = linked.old.iter().chain(linked.new).all(|&it| it == 0);
             return differs_unless(are_zeros, "the variable", moved.start.old);
         }
-        // A mask of the bits in which an image may differ from the object.
-        let mut ignored_bits = vec![0; section.bytes.len()];
         for relocation in &section.relocations {
-            let address = moved.start.old.wrapping_add(relocation.offset);
-            let field = Field::of(relocation.kind)
-                .ok_or_else(|| differs("a relocation of an unknown kind", address))?;
-            let bytes = ignored_bits.iter_mut().skip(relocation.offset as usize);
-            bytes.zip(field.mask().to_le_bytes()).for_each(|(byte, mask)| *byte |= mask);
-            if let Some(place) = moved.place(relocation.offset) {
-                references.compare(self, relocation, place)?;
+            let Some(place) = moved.place(relocation.offset) else { continue };
+            match references.compare(self, relocation, place) {
+                Err(Difference::Content { what, suspects, .. })
+                    if moved.edits.is_some() || !suspects.is_empty() =>
+                {
+                    faults.add(self, what, relocation.offset);
+                    faults.suspects.extend(suspects);
+                }
+                outcome => outcome?,
             }
         }
-        self.has_bytes(outputs.old.at(moved.start.old, moved.size.old), &ignored_bits)?;
-        if moved.is_cut {
-            for load in code::compare_cut(self, cache, references)? {
-                ignored_bits[load].fill(0xff);
-            }
-        }
-        self.has_bytes(outputs.new.at(moved.start.new, moved.kept), &ignored_bits)
+        let relocated = self.relocated_bits()?;
+        let has_bytes = |linked: &[u8]| {
+            let differs = |((a, b), relocated): ((&u8, &u8), &u8)| (a ^ b) & !relocated != 0;
+            let first = linked.iter().zip(section.bytes).zip(&relocated).position(differs);
+            differs_unless(
+                first.is_none(),
+                "the byte",
+                moved.start.old + first.unwrap_or_default() as u32,
+            )
+        };
+        has_bytes(linked.old)?;
+        if moved.edits.is_none() { has_bytes(linked.new) } else { Ok(()) }
     }
 
-    fn has_bytes(&self, linked: Option<&[u8]>, ignored_bits: &[u8]) -> Result<(), Difference> {
-        let differs = |((a, b), ignored_bits): ((&u8, &u8), &u8)| (a ^ b) & !ignored_bits != 0;
-        let first = linked.map_or(Some(0), |it| {
-            it.iter().zip(self.section.bytes).zip(ignored_bits).position(differs)
-        });
-        differs_unless(
-            first.is_none(),
-            "the byte",
-            self.moved.start.old + first.unwrap_or_default() as u32,
-        )
+    /// Whether the symbol of a `relocation` is a mere number.
+    pub(super) fn is_absolute(&self, relocation: &Relocation) -> bool {
+        self.object
+            .symbols
+            .get(relocation.symbol)
+            .is_none_or(|it| self.new_image.has_as_absolute(it))
+    }
+
+    /// For each byte, a mask of the bits that a relocation fills in.
+    pub(super) fn relocated_bits(&self) -> Result<Vec<u8>, Difference> {
+        let mut bits = vec![0; self.section.bytes.len()];
+        for relocation in &self.section.relocations {
+            let address = self.moved.start.old.wrapping_add(relocation.offset);
+            let field = Field::of(relocation.kind)
+                .ok_or_else(|| differs("a relocation of an unknown kind", address))?;
+            let bytes = bits.iter_mut().skip(relocation.offset as usize);
+            bytes.zip(field.mask().to_le_bytes()).for_each(|(byte, mask)| *byte |= mask);
+        }
+        Ok(bits)
+    }
+
+    /// The `length` bytes at `address` in the new image, if they are ones that this section's code
+    /// may load. They must be in its own output section, since overlays share addresses. The
+    /// exception is orphan `.text.*` sections, each of which is an output section of its own.
+    pub(super) fn new_literal(&self, address: u32, length: u32) -> Option<&[u8]> {
+        let is_orphan = |it: &&Section<'_>| it.name.starts_with(b".text.");
+        let neighbours =
+            self.new_image.loaded().filter(|it| is_orphan(it) && is_orphan(&self.outputs.new));
+        [self.outputs.new].into_iter().chain(neighbours).find_map(|it| it.at(address, length))
     }
 }

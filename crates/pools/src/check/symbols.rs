@@ -32,7 +32,8 @@ impl<'a> Symbols<'a> {
         }
         let mut symbols = Symbols::default();
         for (old, new) in old.into_iter().zip(new) {
-            let has_size = new.size == old.size || old.kind == elf::STT_FUNC;
+            let has_size =
+                new.size == old.size || [elf::STT_FUNC, elf::STT_NOTYPE].contains(&old.kind);
             if (old.name, old.kind, old.section) != (new.name, new.kind, new.section) || !has_size {
                 return Err(misplaced(old));
             }
@@ -111,23 +112,18 @@ impl<'a> Symbols<'a> {
     /// a valid size. True also if there is no copy: another definition may have prevailed, or the
     /// linker dropped the name.
     fn has_moved_along(&self, symbol: &Symbol<'_>, moved: &MovedRange) -> bool {
-        let (namesakes, value) = (
-            self.by_name.get(symbol.name).map_or(&[][..], |it| it),
-            moved.start.plus(symbol.value),
-        );
+        let namesakes = self.by_name.get(symbol.name).map_or(&[][..], |it| it);
+        let [start, end] =
+            [symbol.start(), symbol.start().saturating_add(symbol.size)].map(|it| moved.label(it));
+        let value = start.plus(symbol.value - symbol.start());
         let here = namesakes[namesakes.partition_point(|it| it.old.value < value.old)..].iter();
         let mut here = here
             .take_while(|it| it.old.value == value.old)
             .filter(|it| it.old.section == Some(moved.output));
         here.all(|Both { old, new }| {
-            // A shortened function must cover all the kept bytes, and end within its section.
-            let (start, end) = (symbol.start(), symbol.start().saturating_add(new.size));
-            let is_shortened =
-                moved.is_cut && new.size < old.size && (moved.kept..=moved.size.new).contains(&end);
-            let is_whole = new.size == old.size && (!moved.is_cut || end <= moved.size.new);
-            new.value == value.new
-                && (!moved.is_cut || start < moved.kept)
-                && (is_whole || is_shortened)
+            let size =
+                if moved.edits.is_some() { end.new.wrapping_sub(start.new) } else { old.size };
+            (new.value, new.size) == (value.new, size)
         })
     }
 }

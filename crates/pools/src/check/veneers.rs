@@ -6,9 +6,9 @@
 
 use consthoist_objects::Placement;
 
-use super::code::pc_use;
 use super::fields::Encoding;
 use super::files::{Image, Section};
+use super::pc_use::pc_use;
 
 const PC: usize = 15;
 const IP: usize = 12;

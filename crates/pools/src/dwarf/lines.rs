@@ -1,78 +1,56 @@
-//! Trims the line-number programs in `.debug_line`: an address advance that would pass a cut now
-//! stops at it.
+//! Scans the line-number programs in `.debug_line` for the opcodes that advance the address.
 
 use gimli::{DebugLine, DebugLineOffset, DwLne, DwLns, LineProgramHeader, Reader as _};
 
-use super::Encoding::{Fixed, Leb128};
-use super::{ADDRESS, Field, Reader, Section, Trimmer, read};
+use super::scan::{Field, Reader, Scanner, Section};
+use super::span::Encoding;
 
-pub(super) fn trim(trimmer: &mut Trimmer, section: &Section<'_>) -> Option<()> {
-    let (programs, mut offset) = (DebugLine::from(section.reader()), 0);
-    while offset < section.resolved.len() {
-        let program = programs.program(DebugLineOffset(offset), 4, None, None).ok()?;
-        let header = program.header();
-        trim_program(trimmer, section, header)?;
-        offset += usize::from(header.format().initial_length_size()) + header.unit_length();
+pub(super) fn scan(scanner: &mut Scanner<'_>, section: &Section<'_>) -> Option<()> {
+    let (programs, mut reader) = (DebugLine::from(section.reader()), section.reader());
+    while !reader.is_empty() {
+        let program =
+            programs.program(DebugLineOffset(section.offset(&reader)), 4, None, None).ok()?;
+        scanner.record_with_length(section, &mut reader)?;
+        scan_program(scanner, section, program.header())?;
     }
     Some(())
 }
 
-fn trim_program(
-    trimmer: &mut Trimmer,
+fn scan_program(
+    scanner: &mut Scanner<'_>,
     section: &Section<'_>,
     header: &LineProgramHeader<Reader<'_>>,
 ) -> Option<()> {
-    let [instruction_length, opcode_base, line_range] =
-        [header.minimum_instruction_length(), header.opcode_base(), header.line_range()]
-            .map(u64::from);
-    let (mut reader, mut address) = (header.raw_program_buf(), 0_u64);
-    // Advances `address` by `steps` units of `size` bytes, and returns how many of those units are
-    // cut off.
-    let advance = |trimmer: &Trimmer, address: &mut u64, steps: u64, size: u64| {
-        let bytes_lost = trimmer.bytes_lost(*address, steps.wrapping_mul(size));
-        *address = address.wrapping_add(steps.wrapping_mul(size));
-        bytes_lost.is_multiple_of(size).then_some(bytes_lost / size)
-    };
+    let (unit, opcode_base, line_range) =
+        (header.minimum_instruction_length(), header.opcode_base(), header.line_range());
+    let (mut reader, mut address) = (header.raw_program_buf(), 0);
     while !reader.is_empty() {
-        let opcode = section.field(&mut reader, Fixed(1))?;
-        match DwLns(opcode.value as u8) {
-            _ if opcode.value >= opcode_base => {
-                let lost = advance(
-                    trimmer,
-                    &mut address,
-                    (opcode.value - opcode_base) / line_range,
-                    instruction_length,
-                )?;
-                trimmer.reduce(section, opcode, lost * line_range)?;
-            }
-            kind @ (gimli::DW_LNS_advance_pc | gimli::DW_LNS_fixed_advance_pc) => {
-                let (encoding, size) = if kind == gimli::DW_LNS_advance_pc {
-                    (Leb128, instruction_length)
-                } else {
-                    (Fixed(2), 1)
-                };
-                let steps = section.field(&mut reader, encoding)?;
-                let lost = advance(trimmer, &mut address, steps.value, size)?;
-                trimmer.reduce(section, steps, lost)?;
+        let field = section.fixed(&mut reader, 1)?;
+        let opcode = field.value as u8;
+        let advance =
+            |steps: u8, encoding| Field { value: steps.into(), encoding, ..field.clone() };
+        match DwLns(opcode) {
+            _ if opcode >= opcode_base => {
+                let steps = (opcode - opcode_base) / line_range;
+                let encoding =
+                    Encoding::Special { in_place: opcode - steps * line_range, line_range };
+                address = scanner.span(advance(steps, encoding), address, unit)?;
             }
             gimli::DW_LNS_const_add_pc => {
-                let steps = (255 - opcode_base) / line_range;
-                let lost = advance(trimmer, &mut address, steps, instruction_length)?;
-                // `DW_LNS_const_add_pc` has no operand to reduce, and only a special opcode
-                // advances less in one byte. The extra row that it emits covers no code.
-                if lost > 0 {
-                    let same_line = u64::try_from(-i64::from(header.line_base()))
-                        .ok()
-                        .filter(|&it| it < line_range)?;
-                    let value = opcode_base + same_line + steps.checked_sub(lost)? * line_range;
-                    trimmer.write(section, Field { value, ..opcode });
-                }
+                let steps = (u8::MAX - opcode_base) / line_range;
+                address = scanner.span(advance(steps, Encoding::ConstantAdvance), address, unit)?;
+            }
+            gimli::DW_LNS_advance_pc => {
+                address = scanner.span(section.leb128(&mut reader)?, address, unit)?
+            }
+            gimli::DW_LNS_fixed_advance_pc => {
+                address = scanner.span(section.fixed(&mut reader, 2)?, address, 1)?
             }
             DwLns(0) => {
-                let length = read(&mut reader, Leb128)?;
+                let length = reader.read_uleb128().ok()?;
                 let mut extended = reader.split(length as usize).ok()?;
                 match DwLne(extended.read_u8().ok()?) {
-                    gimli::DW_LNE_set_address => address = read(&mut extended, ADDRESS)?,
+                    gimli::DW_LNE_set_address => address = extended.read_u32().ok()?.into(),
                     gimli::DW_LNE_end_sequence => address = 0,
                     _ => {}
                 }

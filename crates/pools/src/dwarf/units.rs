@@ -1,12 +1,18 @@
-//! Trims the entries of `.debug_info`: `DW_AT_high_pc` where it is a length, and the range and
-//! location lists that they refer to.
+//! Scans the entries of `.debug_info`: their lengths of code, the lists that they refer to, and the
+//! expressions that describe their variables.
 
-use gimli::{AttributeValue, Dwarf, LittleEndian, Reader as _, SectionId, Unit};
+use std::ops::Range;
+
+use gimli::{AttributeValue, Dwarf, EntriesRaw, LittleEndian, SectionId, UnitRef};
 
 use super::lists::{self, Content};
-use super::{Encoding, Reader, Section, Trimmer};
+use super::scan::{Reader, Scanner, Section};
 
-pub(super) fn trim(trimmer: &mut Trimmer, info: &Section<'_>, all: &[&Section<'_>]) -> Option<()> {
+pub(super) fn scan(
+    scanner: &mut Scanner<'_>,
+    info: &Section<'_>,
+    all: &[Section<'_>],
+) -> Option<()> {
     // Each type unit has a `.debug_info` section of its own, so use the one given and not the name.
     let load = |id: SectionId| {
         let section = if id == SectionId::DebugInfo { Some(info) } else { find(all, id) };
@@ -17,71 +23,107 @@ pub(super) fn trim(trimmer: &mut Trimmer, info: &Section<'_>, all: &[&Section<'_
     while let Some(header) = headers.next().ok()? {
         // With split DWARF the rest of the unit is in a `.dwo` file, which cannot be patched.
         let unit = dwarf.unit(header).ok().filter(|unit| unit.dwo_id.is_none())?;
-        trim_unit(trimmer, info, all, &dwarf, &unit)?;
+        let (ranges, locations) = match unit.header.version() {
+            ..5 => (find(all, SectionId::DebugRanges), find(all, SectionId::DebugLoc)),
+            5.. => (find(all, SectionId::DebugRngLists), find(all, SectionId::DebugLocLists)),
+        };
+        UnitScanner { scanner, unit: unit.unit_ref(&dwarf), info, ranges, locations }.scan()?;
     }
     Some(())
 }
 
-fn trim_unit<'a>(
-    trimmer: &mut Trimmer,
-    info: &Section<'_>,
-    all: &[&Section<'_>],
-    dwarf: &Dwarf<Reader<'a>>,
-    unit: &Unit<Reader<'a>>,
-) -> Option<()> {
-    let (ranges, locations) = match unit.header.version() {
-        ..5 => (find(all, SectionId::DebugRanges), find(all, SectionId::DebugLoc)),
-        5.. => (find(all, SectionId::DebugRngLists), find(all, SectionId::DebugLocLists)),
-    };
-    let mut entries = unit.entries_raw(None).ok()?;
-    while !entries.is_empty() {
-        let Some(abbreviation) = entries.read_abbreviation().ok()? else { continue };
-        let (mut start, mut length) = (None, None);
+/// The section `id`. `None` unless the object has exactly one of that name.
+fn find<'s, 'a>(all: &'s [Section<'a>], id: SectionId) -> Option<&'s Section<'a>> {
+    let mut sections = all.iter().filter(|it| it.name == id.name().as_bytes());
+    sections.next().filter(|_| sections.next().is_none())
+}
+
+struct UnitScanner<'s, 'p, 'a> {
+    scanner: &'s mut Scanner<'p>,
+    unit: UnitRef<'a, Reader<'a>>,
+    info: &'a Section<'a>,
+    ranges: Option<&'a Section<'a>>,
+    locations: Option<&'a Section<'a>>,
+}
+
+/// What one entry says about code.
+#[derive(Default)]
+struct Entry<'a> {
+    /// The addresses that it covers. Empty if it has none of its own.
+    scope: Vec<Range<u64>>,
+    /// Its expressions that have no list, and so hold throughout the innermost scope.
+    expressions: Vec<Reader<'a>>,
+}
+
+impl<'a> UnitScanner<'_, '_, 'a> {
+    fn scan(&mut self) -> Option<()> {
+        // The enclosing entries that cover some code, each with its depth.
+        let (mut entries, mut scopes) = (self.unit.unit.entries_raw(None).ok()?, Vec::new());
+        while !entries.is_empty() {
+            let depth = entries.next_depth();
+            let Entry { scope, expressions } = self.entry(&mut entries)?;
+            while scopes.pop_if(|(outer, _)| *outer >= depth).is_some() {}
+            scopes.extend((!scope.is_empty()).then_some((depth, scope)));
+            for expression in expressions {
+                for addresses in scopes.last().into_iter().flat_map(|it| &it.1) {
+                    self.scanner.watch(addresses.clone(), expression, self.unit.encoding());
+                }
+            }
+        }
+        Some(())
+    }
+
+    fn entry(&mut self, entries: &mut EntriesRaw<'_, Reader<'a>>) -> Option<Entry<'a>> {
+        let (mut entry, unit) = (Entry::default(), self.unit);
+        let Some(abbreviation) = entries.read_abbreviation().ok()? else { return Some(entry) };
+        let (mut start, mut end, mut length) = (None, None, None);
         for &specification in abbreviation.attributes() {
-            let offset = entries.next_offset();
+            let offset = entries.next_offset().0;
             let attribute = entries.read_attribute(specification).ok()?;
             match (attribute.name(), attribute.value()) {
-                (gimli::DW_AT_low_pc, value) => start = dwarf.attr_address(unit, value).ok()?,
+                (
+                    gimli::DW_AT_low_pc | gimli::DW_AT_call_return_pc | gimli::DW_AT_call_pc,
+                    value,
+                ) => start = unit.attr_address(value).ok()?,
                 (gimli::DW_AT_high_pc, AttributeValue::Udata(_)) => {
-                    let encoding = match entries.next_offset().0 - offset.0 {
-                        _ if attribute.form() == gimli::DW_FORM_udata => Encoding::Leb128,
-                        size @ 1..=8 => Encoding::Fixed(size),
+                    let mut reader = self.info.reader_at(unit.header.offset().0 + offset)?;
+                    length = Some(match entries.next_offset().0 - offset {
+                        _ if attribute.form() == gimli::DW_FORM_udata => {
+                            self.info.leb128(&mut reader)?
+                        }
+                        size @ 1..=8 => self.info.fixed(&mut reader, size)?,
                         _ => return None,
-                    };
-                    let mut reader = info.reader();
-                    reader.skip(unit.header.offset().0 + offset.0).ok()?;
-                    length = Some(info.field(&mut reader, encoding)?);
+                    });
                 }
+                (gimli::DW_AT_high_pc, value) => end = unit.attr_address(value).ok()?,
+                (_, AttributeValue::Exprloc(expression)) => entry.expressions.push(expression.0),
                 (_, value) => {
-                    if let Some(list) = dwarf.attr_ranges_offset(unit, value).ok()? {
-                        lists::trim(
-                            trimmer,
-                            ranges?,
-                            list.0,
-                            Content::Ranges,
-                            unit.unit_ref(dwarf),
-                        )?;
-                    } else if let Some(list) = dwarf.attr_locations_offset(unit, value).ok()? {
-                        lists::trim(
-                            trimmer,
-                            locations?,
+                    if let Some(list) = unit.attr_ranges_offset(value).ok()? {
+                        entry.scope =
+                            lists::scan(self.scanner, self.ranges?, list.0, Content::Ranges, unit)?;
+                    } else if let Some(list) = unit.attr_locations_offset(value).ok()? {
+                        lists::scan(
+                            self.scanner,
+                            self.locations?,
                             list.0,
                             Content::Locations,
-                            unit.unit_ref(dwarf),
+                            unit,
                         )?;
                     }
                 }
             }
         }
         if let Some((start, length)) = start.zip(length) {
-            trimmer.trim(info, start, length)?;
+            end = Some(self.scanner.span(length, start, 1)?);
         }
+        match (start, end) {
+            (Some(start), Some(end)) => entry.scope.push(start..end),
+            // A call site's expressions are evaluated while the callee runs.
+            (Some(returns_to), None) if entry.scope.is_empty() => {
+                entry.scope.push(returns_to.saturating_sub(1)..returns_to + 1)
+            }
+            _ => {}
+        }
+        Some(entry)
     }
-    Some(())
-}
-
-/// The section `id`. `None` unless the object has exactly one of that name.
-fn find<'s, 'a>(all: &[&'s Section<'a>], id: SectionId) -> Option<&'s Section<'a>> {
-    let mut sections = all.iter().filter(|it| it.name == id.name().as_bytes());
-    sections.next().copied().filter(|_| sections.next().is_none())
 }

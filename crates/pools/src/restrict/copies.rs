@@ -1,7 +1,7 @@
 //! Finds the code that a program might copy elsewhere, such as to RAM, and run there.
 //!
 //! The input is the entry points of the functions whose addresses escape. The output is the
-//! sections that working copies of those functions would consist of.
+//! functions that working copies of those functions would consist of.
 //!
 //! Calls are PC-relative, so from a copy they reach only code that was copied along. A function
 //! that calls distant code on every path therefore cannot run as a copy. Any other can, even one
@@ -10,86 +10,87 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::iter;
 
-use consthoist_objects::InputSection;
 use consthoist_objects::thumb::Operation;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::program::{Position, Program};
+use crate::Position;
+use crate::program::Program;
 
-/// The largest gap in bytes between two sections that may still be copied together.
+/// The largest gap in bytes between two functions that may still be copied together.
 const NEIGHBOURHOOD: usize = 1024;
 /// The largest such gap within one object, where the programmer controls the order of functions.
 const NEIGHBOURHOOD_IN_OBJECT: usize = 4096;
 /// The call depth at which the search stops, and assumes that the callee can run.
 const MAX_CALL_DEPTH: usize = 64;
 
-/// The indices in [`Program::placed`] of the sections that copies of the functions at `entries`
-/// would need.
-pub(super) fn sections_needed(program: &Program<'_>, entries: &[Position]) -> BTreeSet<usize> {
-    let mut by_section: BTreeMap<usize, Vec<Position>> = BTreeMap::new();
+/// The indices of the functions that copies of those at `entries` would need.
+pub(super) fn functions_needed(program: &Program<'_>, entries: &[Position]) -> BTreeSet<usize> {
+    let mut by_function: BTreeMap<usize, Vec<Position>> = BTreeMap::new();
     let marked = entries.iter().filter_map(|&entry| function_after_marker(program, entry));
     for entry in entries.iter().copied().chain(marked) {
         program
-            .index_of(entry.section)
+            .function_at(entry)
             .into_iter()
-            .for_each(|index| by_section.entry(index).or_default().push(entry));
+            .for_each(|index| by_function.entry(index).or_default().push(entry));
     }
     let mut needed = BTreeSet::new();
-    for (root, entries) in by_section {
+    for (root, entries) in by_function {
         let mut copy = RamCopy {
             program,
             root,
             can_run: FxHashMap::default(),
-            expanded_sections: FxHashSet::default(),
+            expanded: FxHashSet::default(),
         };
         // Use `count` and not `any`: every entry must be walked, since each may need different
         // neighbours.
         if entries.into_iter().filter(|&entry| copy.can_run(entry, 0)).count() > 0 {
             let running = copy.can_run.iter().filter(|(_, can_run)| **can_run);
-            needed.extend(running.filter_map(|(entry, _)| program.index_of(entry.section)));
+            needed.extend(running.filter_map(|(&entry, _)| program.function_at(entry)));
         }
     }
     needed
 }
 
-/// Whether the sections with these indices are near enough to be copied together.
+/// Whether the functions with these indices are near enough to be copied together.
 pub(super) fn are_neighbours(program: &Program<'_>, a: usize, b: usize) -> bool {
-    let (first, second) = (&program.placed[a.min(b)], &program.placed[a.max(b)]);
+    let (first, second) = (&program.functions[a.min(b)], &program.functions[a.max(b)]);
     let reach =
         if first.id.object == second.id.object { NEIGHBOURHOOD_IN_OBJECT } else { NEIGHBOURHOOD };
-    first.region == second.region && second.address <= first.address + first.size + reach
+    program.placed[first.placed].region == program.placed[second.placed].region
+        && second.address <= first.address + first.bytes.len() + reach
 }
 
 /// An empty function may serve only as a label for the start of the next one. If the function at
-/// `entry` is empty, returns the entry of the adjacent section from the same object.
+/// `entry` is empty, returns the entry of the adjacent function from the same object.
 fn function_after_marker(program: &Program<'_>, entry: Position) -> Option<Position> {
     let code = program.code(entry.section)?;
     let mut instructions = iter::successors(code.at(entry.offset), |it| code.at(it.end()));
     let first = instructions.find(|it| it.operation() != Operation::Nop)?;
-    let next = program.placed.get(program.index_of(entry.section)? + 1)?;
+    let index = program.function_at(entry)? + 1;
+    let next = program.functions.get(index)?;
     let is_mark = first.operation() == Operation::Return
-        && next.adjoins_previous
+        && program.adjoins_previous(index)
         && next.id.object == entry.section.object;
-    is_mark.then_some(Position { section: next.id, offset: 0 })
+    is_mark.then(|| next.entry())
 }
 
-/// The largest copy that a program is likely to make to run the functions of one section: that
-/// section and its neighbours.
+/// The largest copy that a program is likely to make to run one function: that function and its
+/// neighbours.
 struct RamCopy<'p, 'a> {
     program: &'p Program<'a>,
-    /// The index of that section in [`Program::placed`].
+    /// The index of that function.
     root: usize,
     /// For each function entry visited so far, whether the function can run within the copy.
     can_run: FxHashMap<Position, bool>,
-    /// The sections with a table jump whose instructions have all been queued as its possible
+    /// The functions with a table jump whose instructions have all been queued as its possible
     /// targets.
-    expanded_sections: FxHashSet<InputSection>,
+    expanded: FxHashSet<usize>,
 }
 
 impl RamCopy<'_, '_> {
     /// Whether the function at `entry` is within the copy, and has a path that stays within it.
     fn can_run(&mut self, entry: Position, depth: usize) -> bool {
-        let index = self.program.index_of(entry.section);
+        let index = self.program.function_at(entry);
         if !index.is_some_and(|index| are_neighbours(self.program, self.root, index)) {
             return false;
         }
@@ -108,11 +109,15 @@ impl RamCopy<'_, '_> {
     /// every callee.
     fn has_path(&mut self, entry: Position, depth: usize) -> bool {
         let program = self.program;
-        let Some(code) = program.code(entry.section) else { return true };
+        let Some((code, index)) = program.code(entry.section).zip(program.function_at(entry))
+        else {
+            return true;
+        };
+        let function = &program.functions[index];
         let (mut work, mut seen, mut ends) = (vec![entry.offset], FxHashSet::default(), false);
         while let Some(offset) = work.pop() {
             // Running off the end of the code means that the last call never returns.
-            let Some(located) = code.at(offset) else {
+            let Some(located) = code.at(offset).filter(|_| offset < function.bytes.end) else {
                 ends = true;
                 continue;
             };
@@ -125,7 +130,7 @@ impl RamCopy<'_, '_> {
                 operation @ (Operation::Jump(distance) | Operation::ConditionalJump(distance)) => {
                     falls_through = operation != Operation::Jump(distance);
                     match program.branch_target(position, distance) {
-                        Some(target) if target.section == entry.section => {
+                        Some(target) if program.function_at(target) == Some(index) => {
                             ends |= target.offset <= offset;
                             work.push(target.offset);
                         }
@@ -139,14 +144,16 @@ impl RamCopy<'_, '_> {
                 Operation::Return | Operation::IndirectJump => {
                     (ends, falls_through) = (true, false)
                 }
-                // Any instruction of the section may be a target of the table.
+                // Any instruction of the function may be a target of the table.
                 Operation::TableJump => {
                     ends = true;
-                    if self.expanded_sections.insert(entry.section) {
-                        work.extend(code.instructions.iter().map(|it| it.offset));
+                    if self.expanded.insert(index) {
+                        work.extend(program.instructions(function).iter().map(|it| it.offset));
                     }
                 }
-                Operation::IndirectCall | Operation::MayNotReturn => ends = true,
+                Operation::IndirectCall | Operation::MayNotReturn | Operation::UnknownJump => {
+                    ends = true
+                }
                 _ => {}
             }
             work.extend((falls_through || located.is_conditional).then_some(located.end()));

@@ -15,13 +15,12 @@ use consthoist_objects::thumb::{Operation, Registers};
 use rustc_hash::FxHashSet;
 
 use super::references::Reference;
-use crate::code::LocatedInstruction;
-use crate::program::{Position, Program};
+use crate::Position;
+use crate::decode::LocatedInstruction;
+use crate::flow::{ARGUMENTS, CALLER_SAVED};
+use crate::program::Program;
 
 const RESULTS: Registers = 0b11;
-const ARGUMENTS: Registers = 0b1111;
-/// The argument registers, `ip` and `lr`.
-const CALLER_SAVED: Registers = ARGUMENTS | 1 << 12 | 1 << 14;
 /// An address counts as escaping if tracking it takes more instructions, or deeper calls, than
 /// these limits.
 const MAX_STEPS: usize = 2000;
@@ -108,9 +107,8 @@ impl Tracker<'_, '_> {
                     work.extend([(target(distance)?, held), (next, held)])
                 }
                 Operation::Call(distance) => match target(distance) {
-                    // A `bl` within the section is a call, or on Thumb-1 a long jump within the
-                    // function.
-                    Some(target) if target.section == position.section => {
+                    // A `bl` within the function is a call, or on Thumb-1 a long jump.
+                    Some(target) if self.is_same_function(target, position) => {
                         let passed = self.follow(target, held, arguments, depth + 1)?;
                         held_at_return |= passed;
                         work.push((next, passed | held & !CALLER_SAVED))
@@ -125,6 +123,10 @@ impl Tracker<'_, '_> {
             }
         }
         Some(held_at_return)
+    }
+
+    fn is_same_function(&self, a: Position, b: Position) -> bool {
+        a.section == b.section && self.program.function_at(a) == self.program.function_at(b)
     }
 
     /// The registers that hold the address after an indirect call, or `None` if it escapes.

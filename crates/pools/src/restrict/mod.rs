@@ -1,8 +1,8 @@
-//! Decides which sections must be left unchanged, and which places no literal load may cross.
+//! Decides which functions must be left as they are, and which places no literal load may cross.
 //!
-//! The input is the program's section names, symbols and relocations. The output says, for each
-//! code section, whether it *stays whole* (keeps its own pool and hosts no other literals), and
-//! whether a *boundary* lies before it, across which nothing is shared.
+//! The input is the program's section names, symbols and relocations. The output is a
+//! [`Restriction`] for each function. A *frozen* function keeps every byte. A *whole* one may shrink,
+//! but keeps its own literals and hosts no others. Nothing is shared across a *boundary*.
 //!
 //! Firmware does more with code than call it. It copies functions to RAM, checksums them, and links
 //! twice to learn their addresses. A checker of instructions cannot see that, so all the rules for
@@ -10,12 +10,12 @@
 //!
 //! | What the link shows | Rule |
 //! |---|---|
-//! | A section has a user-chosen name, or a script selects it | It stays whole, with a boundary on each side |
-//! | A script's symbol, or any non-function symbol, lies between two sections | A boundary there |
-//! | A relocation points into the middle of a function | Its section stays whole, with a boundary on each side |
+//! | A section has a user-chosen name, or a script selects it | It is frozen, with a boundary on each side |
+//! | A script's symbol, or any non-function symbol, lies between two functions | A boundary there |
+//! | A relocation points into the middle of a function, and is no entry of its jump table | It is frozen, with a boundary on each side |
 //! | A function's address [escapes](escape), and a [copy](copies) of it could run | It stays whole, as do the neighbours that the copy would call. A boundary lies before each |
 //! | Code that takes such an address also takes that of a function soon after it | The second may mark the end of the copied range, so a boundary lies before it |
-//! | A short-range branch or load targets another section | A boundary lies before the earlier section, so that the distance cannot grow |
+//! | A short-range branch or load targets another section | A boundary lies before the earlier function, so that the distance does not grow |
 //!
 //! Only relocations from objects that contain code count, whether their sections are live or
 //! discarded. So a second link that differs only in a generated data table lays out the same code.
@@ -25,30 +25,43 @@ mod escape;
 mod references;
 
 use std::collections::BTreeSet;
+use std::ops::{Index, Range};
 
 use consthoist_objects::{Content, is_default_section};
 use references::{Reference, Use};
 use rustc_hash::FxHashSet;
 
-use crate::program::{Position, Program};
-use crate::{Obstacle, Options};
+use crate::program::Program;
+use crate::{Obstacle, Options, Position};
 
-/// The restrictions on each section of [`Program::placed`], by index.
+/// The restriction on each function, by its index.
 pub(crate) struct Restrictions(Vec<Restriction>);
 
 #[derive(Clone, Default)]
-struct Restriction {
-    /// Why the section must stay whole, if it must.
-    obstacle: Option<Obstacle>,
-    has_boundary_before: bool,
-    /// The highest offset in the section that any relocation targets.
-    last_referenced: usize,
+pub(crate) struct Restriction {
+    /// Why the function is frozen, if it is.
+    pub(crate) frozen: Option<Obstacle>,
+    pub(crate) is_whole: bool,
+    pub(crate) has_boundary_before: bool,
+    /// Whether exceptions land in the function, at offsets that cannot be changed.
+    pub(crate) has_landing_pads: bool,
+    /// The offsets that its tables of absolute addresses lead to.
+    pub(crate) table_targets: Vec<usize>,
+}
+
+impl Index<usize> for Restrictions {
+    type Output = Restriction;
+
+    fn index(&self, function: usize) -> &Restriction {
+        &self.0[function]
+    }
 }
 
 impl Restrictions {
     pub(crate) fn new(program: &Program<'_>, options: &Options<'_>) -> Restrictions {
-        // The extra entry takes a boundary after the last section.
-        let mut restrictions = Restrictions(vec![Restriction::default(); program.placed.len() + 1]);
+        // The extra entry takes a boundary after the last function.
+        let mut restrictions =
+            Restrictions(vec![Restriction::default(); program.functions.len() + 1]);
         restrictions.respect_names(program, options);
         restrictions.respect_symbols(program);
         restrictions.respect_folding(program);
@@ -59,60 +72,62 @@ impl Restrictions {
             .collect();
         if !options.no_ram_code {
             escaping.extend(references::from_scripts(program, options.is_used_by_script));
-            for index in copies::sections_needed(program, &escaping) {
-                restrictions.keep_whole(index, Obstacle::MayBeCopied);
+            for index in copies::functions_needed(program, &escaping) {
+                restrictions.0[index].is_whole = true;
                 restrictions.0[index].has_boundary_before = true;
             }
-            let by_source = references.chunk_by(|a, b| a.from.section == b.from.section);
-            by_source
-                .for_each(|of_one_section| restrictions.respect_ranges(program, of_one_section));
+            let source = |it: &Reference| (it.from.section, program.function_at(it.from));
+            let of_code = |it: &&Reference| {
+                it.kind == Use::Address && program.section(it.from.section).holds_code()
+            };
+            let mut taken: Vec<_> = references.iter().filter(of_code).collect();
+            taken.sort_by_key(|it| it.from);
+            for of_one_function in taken.chunk_by(|a, b| source(a) == source(b)) {
+                restrictions.respect_ranges(program, of_one_function);
+            }
         }
         restrictions
     }
 
-    pub(crate) fn obstacle(&self, index: usize) -> Option<Obstacle> {
-        self.0[index].obstacle
-    }
-
-    pub(crate) fn has_boundary_before(&self, index: usize) -> bool {
-        self.0[index].has_boundary_before
-    }
-
-    pub(crate) fn last_referenced(&self, index: usize) -> usize {
-        self.0[index].last_referenced
-    }
-
     fn respect_names(&mut self, program: &Program<'_>, options: &Options<'_>) {
-        for (index, placed) in program.placed.iter().enumerate() {
+        for placed in &program.placed {
             let name = program.section(placed.id).name;
             let mut symbols = program.symbols_in(placed.id).map(|it| it.name).chain([&b""[..]]);
             if !symbols.any(|symbol| is_default_section(name, symbol)) || (options.is_named)(name) {
-                self.isolate(index, Obstacle::NamedSection);
-            } else if (options.is_excluded)(placed.id) {
-                self.keep_whole(index, Obstacle::Excluded);
+                self.isolate(placed.functions.clone(), Obstacle::NamedSection);
+            }
+        }
+        for (index, function) in program.functions.iter().enumerate() {
+            if (options.is_excluded)(function.id, function.bytes.clone()) {
+                self.freeze(index..index + 1, Obstacle::Excluded);
             }
         }
     }
 
     fn respect_symbols(&mut self, program: &Program<'_>) {
-        let symbols =
-            program.image.symbols.iter().filter(|it| it.mapping().is_none() && !it.is_section());
-        for (index, offset) in
-            symbols.filter(|it| !it.is_function()).filter_map(|it| program.section_of_symbol(it))
-        {
-            self.0[index].has_boundary_before |= offset == 0;
-            self.0[index + 1].has_boundary_before |= offset >= program.placed[index].size;
+        let function_at = |(placed, offset): (usize, usize)| {
+            let position = Position { section: program.placed[placed].id, offset };
+            program.function_at(position).map(|index| (index, offset))
+        };
+        let symbols = program.image.symbols.iter();
+        let labels =
+            symbols.filter(|it| it.mapping().is_none() && !it.is_section() && !it.is_function());
+        for (index, offset) in labels.filter_map(|it| function_at(program.section_of_symbol(it)?)) {
+            let bytes = &program.functions[index].bytes;
+            self.0[index].has_boundary_before |= offset == bytes.start;
+            self.0[index + 1].has_boundary_before |= offset >= bytes.end;
         }
         // An absolute symbol has no section in the image, so only the link map shows where a script
         // defined it.
-        for mark in program.placements.iter().filter(|it| it.content == Content::Mark) {
-            if let Some((index, offset)) = program.section_at(mark.output, mark.address as usize) {
-                self.0[index + usize::from(offset > 0)].has_boundary_before = true;
-            }
+        let marks = program.placements.iter().filter(|it| it.content == Content::Mark);
+        for (index, offset) in
+            marks.filter_map(|it| function_at(program.section_at(it.output, it.address as usize)?))
+        {
+            self.0[index + usize::from(offset > 0)].has_boundary_before = true;
         }
     }
 
-    /// Keeps whole the sections that identical code folding has merged, since they would no longer
+    /// Freezes the sections that identical code folding has merged, since they would no longer
     /// fold once changed. Folding shows as more function symbols at a section's start in the image
     /// than in its object.
     fn respect_folding(&mut self, program: &Program<'_>) {
@@ -128,11 +143,11 @@ impl Restrictions {
                 functions[index] += 1;
             }
         }
-        for (index, placed) in program.placed.iter().enumerate() {
+        for (placed, linked) in program.placed.iter().zip(functions) {
             let own =
                 program.symbols_in(placed.id).filter(|it| it.is_function() && it.start() == 0);
-            if functions[index] > own.count() {
-                self.keep_whole(index, Obstacle::Excluded);
+            if linked > own.count() {
+                self.freeze(placed.functions.clone(), Obstacle::Excluded);
             }
         }
     }
@@ -145,52 +160,53 @@ impl Restrictions {
         reference: &Reference,
     ) -> Option<Position> {
         let Reference { from, to, kind } = *reference;
-        let index = program.index_of(to.section)?;
-        self.0[index].last_referenced = self.0[index].last_referenced.max(to.offset);
+        let index = program.function_at(to)?;
+        let function = &program.functions[index];
+        let section = program.placed[function.placed].functions.clone();
         let is_entry = || {
-            to.offset == 0
-                || program
-                    .symbols_in(to.section)
-                    .any(|it| it.is_function() && it.start() == to.offset)
+            to == function.entry()
+                || function.symbols.iter().any(|it| it.is_function() && it.start() == to.offset)
         };
         match kind {
             Use::Harmless => {}
             Use::ShortReach => {
-                let first = program.index_of(from.section)?.min(index);
+                let first = program.function_at(from)?.min(index);
                 self.0[first].has_boundary_before = true;
             }
-            Use::RecordsSize => self.keep_whole(index, Obstacle::SizeRecorded),
+            Use::RecordsSize => self.freeze(section, Obstacle::SizeRecorded),
+            Use::RecordsLandingPads => self.0[index].has_landing_pads = true,
+            Use::FixedOffset => self.isolate(section, Obstacle::NotOnlyLoaded),
             Use::Address if is_entry() => return escape::escapes(program, reference).then_some(to),
-            Use::Address if references::is_from_jump_table(program, reference) => {}
-            Use::Address => self.isolate(index, Obstacle::NotOnlyLoaded),
+            Use::Address if references::is_from_jump_table(program, reference) => {
+                self.0[index].table_targets.push(to.offset)
+            }
+            Use::Address => self.isolate(index..index + 1, Obstacle::NotOnlyLoaded),
         }
         None
     }
 
-    /// Puts a boundary at the likely end of a copied range. Among the `references` from one code
-    /// section, the address of a function that may be copied is a start, and the next address
-    /// nearby may be the end. The other rules miss that end if the code only compares it, or if no
-    /// copy of its function could run.
-    fn respect_ranges(&mut self, program: &Program<'_>, references: &[Reference]) {
-        let of_code = references
-            .iter()
-            .filter(|it| it.kind == Use::Address && program.section(it.from.section).holds_code());
+    /// Puts a boundary at the likely end of a copied range. Among the addresses that one function
+    /// takes, that of a function which may be copied is a start, and the next one nearby may be the
+    /// end. The other rules miss that end if the code only compares it, or if no copy of its
+    /// function could run.
+    fn respect_ranges(&mut self, program: &Program<'_>, taken: &[&Reference]) {
         let mut start = None;
         for index in
-            of_code.filter_map(|it| program.index_of(it.to.section)).collect::<BTreeSet<_>>()
+            taken.iter().filter_map(|it| program.function_at(it.to)).collect::<BTreeSet<_>>()
         {
             self.0[index].has_boundary_before |=
                 start.is_some_and(|start| copies::are_neighbours(program, start, index));
-            start = (self.0[index].obstacle == Some(Obstacle::MayBeCopied)).then_some(index);
+            start = self.0[index].is_whole.then_some(index);
         }
     }
 
-    fn keep_whole(&mut self, index: usize, obstacle: Obstacle) {
-        self.0[index].obstacle.get_or_insert(obstacle);
+    fn freeze(&mut self, functions: Range<usize>, obstacle: Obstacle) {
+        self.0[functions].iter_mut().for_each(|it| _ = it.frozen.get_or_insert(obstacle));
     }
 
-    fn isolate(&mut self, index: usize, obstacle: Obstacle) {
-        self.keep_whole(index, obstacle);
-        self.0[index..=index + 1].iter_mut().for_each(|it| it.has_boundary_before = true);
+    fn isolate(&mut self, functions: Range<usize>, obstacle: Obstacle) {
+        self.0[functions.start].has_boundary_before = true;
+        self.0[functions.end].has_boundary_before = true;
+        self.freeze(functions, obstacle);
     }
 }

@@ -42,12 +42,12 @@ fn the_sample_shrinks_under_both_packings_and_loads_the_same() {
 #[test]
 fn sections_that_are_named_or_excluded_are_left() {
     let named = Options { is_named: &|name| name.starts_with(b".text"), ..options() };
-    let excluded = Options { is_excluded: &|_| true, ..options() };
+    let excluded = Options { is_excluded: &|_, _| true, ..options() };
     for (options, obstacle) in [(named, Obstacle::NamedSection), (excluded, Obstacle::Excluded)] {
         let sharing = sample(&options).sharing;
         assert_eq!(sharing.objects, OBJECTS);
-        assert!(sharing.cuts.is_empty());
-        assert_eq!(Vec::from_iter(sharing.left_out.into_keys()), [obstacle]);
+        assert!(sharing.edits.is_empty());
+        assert_eq!(Vec::from_iter(sharing.left_in_pools.into_keys()), [obstacle]);
     }
 }
 
@@ -72,8 +72,8 @@ fn files_and_placements_that_do_not_belong_together_are_errors() {
 #[test]
 fn the_checker_rejects_the_two_images_the_other_way_round() {
     let trial = sample(&options());
-    let AddressMap { before, after, cuts } = trial.address_map();
-    let map = AddressMap { before: after, after: before, cuts };
+    let AddressMap { before, after, edits } = trial.address_map();
+    let map = AddressMap { before: after, after: before, edits };
     assert!(check(&OBJECTS, &trial.shared.image, &trial.plain.image, &map).is_err());
 }
 

@@ -23,7 +23,7 @@ proptest! {
     #[test]
     fn the_checker_accepts_an_image_that_is_unchanged(case in Case::any()) {
         let Trial { objects, plain, .. } = case.run();
-        let map = AddressMap { before: &plain.placements, after: &plain.placements, cuts: &[].into() };
+        let map = AddressMap { before: &plain.placements, after: &plain.placements, edits: &[].into() };
         prop_assert_eq!(check(&objects, &plain.image, &plain.image, &map), Ok(()));
     }
 

@@ -4,23 +4,24 @@ use std::ops::Range;
 
 use consthoist_objects::elf::{Elf, Mapping, Rel, Section};
 use consthoist_objects::thumb::{self, Instruction, Operation};
+use object::elf;
 
-/// The name prefix of GCC's Thumb-1 switch helpers, which read a jump table that follows the call.
-const TABLE_HELPERS: &[u8] = b"__gnu_thumb1_case_";
+use super::jump_table::{JumpTable, SWITCH_HELPER_PREFIX};
+use crate::within;
 
 /// A decoded input section. All offsets count from the start of the section.
-pub(crate) struct Code<'a> {
+pub(crate) struct Code {
     /// Sorted by offset.
     pub(crate) instructions: Vec<LocatedInstruction>,
     /// The ranges that `$d` mapping symbols mark as data, sorted by offset.
     pub(crate) data: Vec<Range<usize>>,
-    /// Whether the section has an indirect or table jump, not counting returns.
-    pub(crate) has_computed_jump: bool,
+    /// The tables of relative offsets that follow their jumps, sorted by offset.
+    pub(crate) tables: Vec<JumpTable>,
     /// For each PC-relative load or `adr`: the offset of its target, and its index in
     /// `instructions`. Sorted.
     loads: Vec<(usize, usize)>,
     /// The section's relocations, sorted by offset.
-    relocations: Vec<&'a Rel>,
+    relocations: Vec<Rel>,
 }
 
 /// An instruction, with its offset in the section.
@@ -32,16 +33,17 @@ pub(crate) struct LocatedInstruction {
     pub(crate) is_conditional: bool,
 }
 
-impl<'a> Code<'a> {
+impl Code {
     /// `None` unless the section starts with Thumb code, holds only Thumb code and data, and has
     /// implicit (REL) addends.
-    pub(crate) fn decode(object: &Elf<'_>, section: &'a Section<'_>) -> Option<Code<'a>> {
-        let mut relocations: Vec<_> = section.relocations.iter().collect();
+    pub(crate) fn decode(object: &Elf<'_>, section: &Section<'_>) -> Option<Code> {
+        let mut relocations: Vec<_> =
+            section.relocations.iter().filter(|it| it.r_type != elf::R_ARM_NONE).cloned().collect();
         relocations.sort_by_key(|it| it.r_offset);
         let mut code = Code {
             instructions: Vec::with_capacity(section.data.len() / 2),
             data: Vec::new(),
-            has_computed_jump: false,
+            tables: Vec::new(),
             loads: Vec::new(),
             relocations,
         };
@@ -61,10 +63,6 @@ impl<'a> Code<'a> {
                 Mapping::Arm => return None,
             }
         }
-        let is_computed = |it: &LocatedInstruction| {
-            matches!(it.operation(), Operation::TableJump | Operation::IndirectJump)
-        };
-        code.has_computed_jump = code.instructions.iter().any(is_computed);
         code.loads = code
             .instructions
             .iter()
@@ -72,6 +70,8 @@ impl<'a> Code<'a> {
             .filter_map(|(it, index)| Some((it.data_target()?, index)))
             .collect();
         code.loads.sort_unstable();
+        let jumps = code.instructions.iter().filter(|it| it.operation() == Operation::TableJump);
+        code.tables = jumps.filter_map(|it| JumpTable::read(object, section, &code, it)).collect();
         Some(code)
     }
 
@@ -80,11 +80,12 @@ impl<'a> Code<'a> {
         while offset < bytes.len() {
             let mut instruction = thumb::decode(&bytes[offset..])?;
             let is_helper =
-                |it: &Rel| object.symbols[it.r_sym as usize].name.starts_with(TABLE_HELPERS);
+                |it: &Rel| object.symbols[it.r_sym as usize].name.starts_with(SWITCH_HELPER_PREFIX);
             if matches!(instruction.operation, Operation::Call(_))
                 && self.relocation_at(offset).is_some_and(is_helper)
             {
-                instruction.operation = Operation::TableJump;
+                // The helper takes the index in `r0`.
+                (instruction.operation, instruction.reads) = (Operation::TableJump, 1);
             }
             self.instructions.push(LocatedInstruction {
                 offset,
@@ -106,19 +107,42 @@ impl<'a> Code<'a> {
         Some(&self.instructions[index])
     }
 
+    /// The instructions that start within `offsets`.
+    pub(crate) fn instructions_in(&self, offsets: &Range<usize>) -> &[LocatedInstruction] {
+        within(&self.instructions, offsets, |it| it.offset)
+    }
+
+    /// The ranges of data that start within `offsets`.
+    pub(crate) fn data_in(&self, offsets: &Range<usize>) -> &[Range<usize>] {
+        within(&self.data, offsets, |it| it.start)
+    }
+
+    /// The jump table that starts at `offset`, which is the end of its jump.
+    pub(crate) fn table_at(&self, offset: usize) -> Option<&JumpTable> {
+        within(&self.tables, &(offset..offset + 1), |it| it.bytes.start).first()
+    }
+
+    /// The instructions that load data within `offsets` or take its address, each with the offset
+    /// that it refers to. Sorted by that offset.
+    pub(crate) fn readers_of(
+        &self,
+        offsets: Range<usize>,
+    ) -> impl Iterator<Item = (usize, &LocatedInstruction)> {
+        let loads = within(&self.loads, &offsets, |it| it.0).iter();
+        loads.map(|&(target, index)| (target, &self.instructions[index]))
+    }
+
     /// The instructions that load the data at `offset`, or take its address.
     pub(crate) fn loads_of(&self, offset: usize) -> impl Iterator<Item = &LocatedInstruction> {
-        let loads = self.loads[self.loads.partition_point(|it| it.0 < offset)..].iter();
-        loads.take_while(move |it| it.0 == offset).map(|it| &self.instructions[it.1])
+        self.readers_of(offset..offset + 1).map(|it| it.1)
     }
 
-    pub(crate) fn relocation_at(&self, offset: usize) -> Option<&'a Rel> {
-        self.relocations_in(offset..offset + 1).last().copied()
+    pub(crate) fn relocation_at(&self, offset: usize) -> Option<&Rel> {
+        self.relocations_in(offset..offset + 1).last()
     }
 
-    pub(crate) fn relocations_in(&self, offsets: Range<usize>) -> &[&'a Rel] {
-        let index = |offset| self.relocations.partition_point(|it| (it.r_offset as usize) < offset);
-        self.relocations.get(index(offsets.start)..index(offsets.end)).unwrap_or_default()
+    pub(crate) fn relocations_in(&self, offsets: Range<usize>) -> &[Rel] {
+        within(&self.relocations, &offsets, |it| it.r_offset as usize)
     }
 
     pub(crate) fn is_data(&self, offset: usize) -> bool {
@@ -138,9 +162,27 @@ impl LocatedInstruction {
 
     /// The offset that a PC-relative load or `adr` refers to. `None` for other instructions.
     pub(crate) fn data_target(&self) -> Option<usize> {
-        let (Operation::Load(_, distance) | Operation::Address(distance)) = self.operation() else {
-            return None;
-        };
-        Some(thumb::base(self.offset).wrapping_add_signed(distance))
+        let is_data = matches!(self.operation(), Operation::Load(..) | Operation::Address(_));
+        self.target().filter(|_| is_data)
+    }
+
+    /// The offset that a branch, a PC-relative load or `adr` refers to, unless it is relocated.
+    pub(crate) fn target(&self) -> Option<usize> {
+        self.instruction.target(self.offset)
+    }
+
+    pub(crate) fn is_call(&self) -> bool {
+        matches!(self.operation(), Operation::Call(_) | Operation::IndirectCall)
+    }
+
+    /// Whether control never goes on to the next instruction, so that data may follow.
+    pub(crate) fn is_barrier(&self) -> bool {
+        use Operation::{IndirectJump, Jump, Return, TableJump};
+        !self.is_conditional
+            && matches!(self.operation(), Jump(_) | IndirectJump | Return | TableJump)
+    }
+
+    pub(crate) fn bytes(&self) -> Range<usize> {
+        self.offset..self.end()
     }
 }

@@ -1,0 +1,144 @@
+//! Gathers what is known about each function, and from that how freely it may be edited.
+
+use consthoist_objects::thumb::{LoadForm, Operation, Registers};
+
+use crate::decode::Body;
+use crate::dwarf::DebugInfo;
+use crate::flow::Flow;
+use crate::producer::{self, Goal, Producer};
+use crate::program::Program;
+use crate::restrict::Restrictions;
+use crate::{Obstacle, Options};
+
+/// Which edits a function may get. Each level includes those before it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Freedom {
+    /// None: it only moves as a whole.
+    Frozen(Obstacle),
+    /// Its instructions stay as they are, but the literals at its end may move.
+    Rigid,
+    /// All its literals may move, and it may lose instructions.
+    Shrink,
+    /// Wide moves may become loads, and pools may be put between its blocks.
+    AddLoads,
+    /// A load or an access may be widened, to reach a word or a base that is further away.
+    Widen,
+}
+
+/// The facts about a program that hold whatever the options. Each list has an entry for each
+/// object, or else for each function.
+pub(crate) struct Facts {
+    pub(crate) producers: Vec<Producer>,
+    /// `None` where it cannot be patched.
+    pub(crate) debug_info: Vec<Option<DebugInfo>>,
+    pub(crate) bodies: Vec<Option<Body>>,
+    pub(crate) flow: Flow,
+}
+
+/// The facts about a program, and the restrictions that some options put on it.
+pub(crate) struct Analysis<'a> {
+    pub(crate) program: &'a Program<'a>,
+    pub(crate) facts: &'a Facts,
+    pub(crate) flow: &'a Flow,
+    pub(crate) restrictions: Restrictions,
+}
+
+impl Facts {
+    pub(crate) fn new(program: &Program<'_>, options: &Options<'_>) -> Facts {
+        Facts {
+            debug_info: DebugInfo::of_each_object(program),
+            bodies: program.functions.iter().map(|it| Body::new(program, it)).collect(),
+            flow: Flow::new(program),
+            producers: producer::of_each_object(program, options),
+        }
+    }
+}
+
+impl<'a> Analysis<'a> {
+    pub(crate) fn new(program: &'a Program<'a>, facts: &'a Facts, options: &Options<'_>) -> Self {
+        Analysis {
+            program,
+            facts,
+            flow: &facts.flow,
+            restrictions: Restrictions::new(program, options),
+        }
+    }
+
+    /// The most that may be done to the function `index`.
+    pub(crate) fn freedom(&self, index: usize) -> Freedom {
+        let (function, restriction) = (&self.program.functions[index], &self.restrictions[index]);
+        let (producer, section) = (self.producer(index), self.program.section(function.id));
+        let has = |operation: &dyn Fn(Operation) -> bool| {
+            self.program.instructions(function).iter().any(|it| operation(it.operation()))
+        };
+        let Some(body) = &self.facts.bodies[index] else {
+            return Freedom::Frozen(restriction.frozen.unwrap_or(Obstacle::NotOnlyLoaded));
+        };
+        if let Some(obstacle) = restriction.frozen {
+            Freedom::Frozen(obstacle)
+        } else if self.facts.debug_info[function.id.object].is_none() {
+            Freedom::Frozen(Obstacle::SizeRecorded)
+        } else if section.align() < 4 && has(&|it| matches!(it, Operation::Load(..) | Operation::Address(_)))
+            // `--emit-relocs` needs a relocation for a load that leaves its section, and Thumb has
+            // none for `vldr`.
+            || self.program.keeps_relocations && has(&|it| matches!(it, Operation::Load(LoadForm::Vldr(_), _)))
+        {
+            Freedom::Frozen(Obstacle::NotOnlyLoaded)
+        } else if producer.compiler.is_none()
+            || body.is_rigid
+            || restriction.has_landing_pads
+            || producer.avoids_move_pairs && has(&|it| it == Operation::MoveTop)
+            // Unless a `double` explains it, such an alignment may be that of a timed loop.
+            || section.align() > 4 && !has(&|it| matches!(it, Operation::Load(LoadForm::Vldr(8), _) | Operation::Address(_)))
+        {
+            Freedom::Rigid
+        } else {
+            Freedom::Widen
+        }
+    }
+
+    pub(crate) fn producer(&self, index: usize) -> Producer {
+        self.facts.producers[self.program.functions[index].id.object]
+    }
+
+    /// Whether the function `index`, given this `freedom`, may load what it now builds by moves.
+    pub(crate) fn may_add_loads(&self, index: usize, freedom: Freedom) -> bool {
+        let section = self.program.section(self.program.functions[index].id);
+        freedom >= Freedom::AddLoads
+            && self.producer(index).goal == Goal::Size
+            && !producer::is_execute_only(section)
+            && !producer::is_hot(section)
+    }
+
+    pub(crate) fn may_widen(&self, index: usize, freedom: Freedom) -> bool {
+        freedom >= Freedom::Widen && self.producer(index).has_thumb2
+    }
+
+    /// For each instruction of the function `index`, the registers from which a debugger may read a variable
+    /// while it is stopped there.
+    pub(crate) fn watched_registers(&self, index: usize) -> Vec<Registers> {
+        let function = &self.program.functions[index];
+        let instructions = self.program.instructions(function);
+        let mut watched = vec![0; instructions.len()];
+        let debug_info = self.facts.debug_info[function.id.object].iter();
+        for (offsets, registers) in debug_info.flat_map(|it| it.watched_in(index)) {
+            let first = instructions.partition_point(|it| it.end() <= offsets.start);
+            let count = instructions[first..].partition_point(|it| it.offset < offsets.end);
+            watched[first..first + count].iter_mut().for_each(|it| *it |= registers);
+        }
+        watched
+    }
+}
+
+impl Freedom {
+    /// The next level down, for a function whose edits did not all fit.
+    pub(crate) fn reduced(self) -> Freedom {
+        match self {
+            Freedom::Widen => Freedom::AddLoads,
+            Freedom::AddLoads => Freedom::Shrink,
+            Freedom::Shrink => Freedom::Rigid,
+            Freedom::Rigid => Freedom::Frozen(Obstacle::OutOfReach),
+            frozen => frozen,
+        }
+    }
+}

@@ -1,0 +1,350 @@
+//! The instructions of the plain image, and where control can go from each.
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+
+use consthoist_objects::Placement;
+use object::elf;
+use rustc_hash::FxHashMap;
+
+use super::effects::{Effects, Kind, effects};
+use super::fields::signed;
+use super::files::Image;
+use super::pc_use::PcUse;
+use super::sections::ComparedSection;
+use super::veneers;
+
+/// An instruction, by the index of its listing and its index there.
+pub(super) type Node = (usize, usize);
+
+/// The listing of each code section, sorted by old address.
+pub(super) struct Listings<'a> {
+    pub(super) all: Vec<Listing<'a>>,
+    image: &'a Image<'a>,
+    veneers: &'a [Placement],
+}
+
+/// Offsets count from the start of the section.
+pub(super) struct Listing<'a> {
+    pub(super) compared: ComparedSection<'a>,
+    pub(super) instructions: Vec<Listed>,
+    /// The offsets of the function symbols, in ascending order and from 0.
+    pub(super) functions: Vec<u32>,
+    /// The jump tables of relative offsets, by the index of their jumps.
+    pub(super) tables: FxHashMap<usize, Table>,
+    /// The offsets of the functions that the object lists as having asked for no alignment.
+    pub(super) unaligned: BTreeSet<u32>,
+    /// The offset that each load or `adr` refers to, with its index. Sorted.
+    pub(super) data_targets: Vec<(u32, usize)>,
+    /// The offsets where control may arrive from other functions, or through a pointer.
+    pub(super) entries: BTreeSet<u32>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Listed {
+    pub(super) offset: u32,
+    pub(super) effects: Effects,
+    pub(super) is_conditional: bool,
+}
+
+/// A table whose entries count halfwords from `origin` bytes after its start.
+pub(super) struct Table {
+    pub(super) bytes: Range<u32>,
+    pub(super) entry_size: u32,
+    is_signed: bool,
+    origin: u32,
+}
+
+/// What happens after an instruction is executed.
+#[derive(Default)]
+pub(super) struct Flow {
+    /// The instructions of the same listing that may be executed next.
+    pub(super) next: Vec<usize>,
+    /// What is called first, if anything. `Some(None)` stands for unknown code.
+    pub(super) callee: Option<Option<Node>>,
+    /// Whether the function may return, or go on at an unknown place.
+    pub(super) returns: bool,
+    pub(super) is_lost: bool,
+}
+
+impl<'a> Listings<'a> {
+    /// `pointers` are old addresses that relocations point at.
+    pub(super) fn new(
+        sections: &[ComparedSection<'a>],
+        image: &'a Image<'a>,
+        veneers: &'a [Placement],
+        pointers: &BTreeSet<u32>,
+    ) -> Listings<'a> {
+        let mut cache = FxHashMap::default();
+        let code = sections.iter().filter(|it| it.section.has(elf::SHF_EXECINSTR));
+        let mut all: Vec<_> = code.map(|&it| Listing::new(it, &mut cache)).collect();
+        all.sort_by_key(|it| it.compared.moved.start.old);
+        let mut listings = Listings { all, image, veneers };
+
+        let mut entries: Vec<_> =
+            pointers.iter().filter_map(|&it| listings.node_at(None, it)).collect();
+        for (index, listing) in listings.all.iter().enumerate() {
+            let branches = (0..listing.instructions.len()).filter(|&it| {
+                matches!(listing.instructions[it].effects.pc_use, PcUse::Branch { .. })
+            });
+            entries.extend(
+                branches.filter_map(|number| listings.flow((index, number)).callee.flatten()),
+            );
+        }
+        for (index, number) in entries {
+            let listing = &mut listings.all[index];
+            listing.entries.insert(listing.instructions[number].offset);
+        }
+        listings
+    }
+
+    pub(super) fn flow(&self, (index, number): Node) -> Flow {
+        let (listing, mut flow) = (&self.all[index], Flow::default());
+        let Listed { offset, effects, .. } = listing.instructions[number];
+        let falls_through = match effects.kind {
+            _ if listing.tables.contains_key(&number) => {
+                let targets =
+                    listing.entries_of(&listing.tables[&number]).map(|it| listing.index_at(it.1));
+                targets
+                    .for_each(|it| it.map_or_else(|| flow.is_lost = true, |it| flow.next.push(it)));
+                false
+            }
+            Kind::Branch { .. } | Kind::Call => {
+                let target =
+                    effects.pc_use.target(listing.compared.moved.start.old.wrapping_add(offset));
+                let relocation = listing.compared.section.relocation_at(offset);
+                let target = target
+                    .filter(|_| !relocation.is_some_and(|it| listing.compared.is_absolute(it)));
+                let target = target.and_then(|it| {
+                    self.node_at(Some(index), veneers::destination(self.image, self.veneers, it)?)
+                });
+                // On Thumb-1, a `bl` into the middle of its own function is a long jump.
+                let is_jump = |&(home, target): &Node| {
+                    let (target, start) = (
+                        self.all[home].instructions[target].offset,
+                        listing.function_at(offset).start,
+                    );
+                    home == index
+                        && listing.function_at(target).start == start
+                        && (target != start || effects.kind != Kind::Call)
+                };
+                match target.filter(is_jump) {
+                    Some((_, target)) => flow.next.push(target),
+                    None => {
+                        (flow.callee, flow.returns) = (Some(target), effects.kind != Kind::Call)
+                    }
+                }
+                effects.kind != Kind::Branch { is_conditional: false }
+            }
+            Kind::Return | Kind::JumpToPointer => {
+                (flow.callee, flow.returns) =
+                    ((effects.kind != Kind::Return).then_some(None), true);
+                false
+            }
+            Kind::TableBranch(_) | Kind::JumpToAddress | Kind::UnknownJump => {
+                flow.is_lost = true;
+                false
+            }
+            _ => true,
+        };
+        flow.next.extend(listing.successor(number).filter(|_| falls_through));
+        flow
+    }
+
+    /// The instruction at the old `address`. Overlays share addresses, so the listing `near` is
+    /// tried first.
+    fn node_at(&self, near: Option<usize>, address: u32) -> Option<Node> {
+        let within = |index: usize| {
+            let listing = &self.all[index];
+            Some((index, listing.index_at(address.checked_sub(listing.compared.moved.start.old)?)?))
+        };
+        near.and_then(within).or_else(|| {
+            within(
+                self.all
+                    .partition_point(|it| it.compared.moved.start.old <= address)
+                    .checked_sub(1)?,
+            )
+        })
+    }
+}
+
+impl<'a> Listing<'a> {
+    fn new(compared: ComparedSection<'a>, cache: &mut FxHashMap<&'a [u8], Effects>) -> Listing<'a> {
+        let ComparedSection { object, section, moved, outputs, .. } = compared;
+        let (mut instructions, mut conditional) = (Vec::new(), 0_u32);
+        for span in object.code_spans(compared.id.section) {
+            let mut offset = span.start;
+            // The linked bytes have the real targets of branches.
+            let bytes_at = |offset: u32| {
+                let address = moved.start.old.checked_add(offset)?;
+                let length = if outputs.old.number(address, 2)? >> 11 >= 0b11101 { 4 } else { 2 };
+                outputs
+                    .old
+                    .at(address, length)
+                    .filter(|_| length <= span.end.saturating_sub(offset))
+            };
+            while let Some(bytes) = bytes_at(offset) {
+                let effects = *cache.entry(bytes).or_insert_with(|| effects(bytes));
+                instructions.push(Listed { offset, effects, is_conditional: conditional > 0 });
+                conditional = if let Kind::IfThen(count) = effects.kind {
+                    count
+                } else {
+                    conditional.saturating_sub(1)
+                };
+                offset += effects.length;
+            }
+        }
+        let symbols = section
+            .symbols
+            .iter()
+            .map(|&index| &object.symbols[index])
+            .filter(|it| it.is_program_symbol());
+        let functions = symbols.clone().filter(|it| it.kind == elf::STT_FUNC).map(|it| it.start());
+        let functions = functions.chain([0]).collect::<BTreeSet<_>>().into_iter().collect();
+        let (listed, unlisted): (Vec<_>, Vec<_>) =
+            symbols.clone().partition(|it| object.unaligned.contains(it.name));
+        let [listed, unlisted] =
+            [listed, unlisted].map(|all| all.iter().map(|it| it.start()).collect::<BTreeSet<_>>());
+        let mut listing = Listing {
+            compared,
+            instructions,
+            functions,
+            unaligned: &listed - &unlisted,
+            tables: FxHashMap::default(),
+            data_targets: Vec::new(),
+            entries: BTreeSet::new(),
+        };
+        listing.entries = symbols.map(|it| it.start()).chain([0]).collect();
+        let references = listing
+            .instructions
+            .iter()
+            .zip(0..)
+            .filter(|it| !matches!(it.0.effects.pc_use, PcUse::Branch { .. }));
+        listing.data_targets =
+            references.filter_map(|(it, index)| Some((listing.target(it)?, index))).collect();
+        listing.data_targets.sort_unstable();
+        listing.tables = (0..listing.instructions.len())
+            .filter_map(|it| Some((it, listing.table_after(it)?)))
+            .collect();
+        // A switch helper takes its index in `r0`.
+        let helper_calls = listing
+            .tables
+            .keys()
+            .filter(|&&it| listing.instructions[it].effects.kind == Kind::Call);
+        helper_calls
+            .copied()
+            .collect::<Vec<_>>()
+            .into_iter()
+            .for_each(|it| listing.instructions[it].effects.reads |= 1);
+        listing
+    }
+
+    pub(super) fn index_at(&self, offset: u32) -> Option<usize> {
+        self.instructions.binary_search_by_key(&offset, |it| it.offset).ok()
+    }
+
+    /// The offsets from the last function symbol at or before `offset` to the next.
+    pub(super) fn function_at(&self, offset: u32) -> Range<u32> {
+        let next = self.functions.partition_point(|&it| it <= offset);
+        self.functions[next - 1]
+            ..self.functions.get(next).copied().unwrap_or(self.compared.section.size)
+    }
+
+    /// The offset that an instruction without a relocation branches to, loads from or computes.
+    pub(super) fn target(&self, listed: &Listed) -> Option<u32> {
+        let start = self.compared.moved.start.old;
+        let target = listed.effects.pc_use.target(start.wrapping_add(listed.offset))?;
+        self.compared
+            .section
+            .relocation_at(listed.offset)
+            .is_none()
+            .then_some(target.wrapping_sub(start))
+    }
+
+    /// The instruction that control falls through to from the instruction `number`. A call or a trap
+    /// at the end of a function does not return.
+    pub(super) fn successor(&self, number: usize) -> Option<usize> {
+        let listed = &self.instructions[number];
+        self.instructions.get(number + 1).filter(|it| it.offset == listed.end())?;
+        let is_last = || {
+            let next =
+                self.instructions[number + 1..].iter().find(|it| it.effects.kind != Kind::Nop);
+            next.is_none_or(|it| it.offset >= self.function_at(listed.offset).end)
+        };
+        (!(matches!(listed.effects.kind, Kind::Call | Kind::Trap) && is_last()))
+            .then_some(number + 1)
+    }
+
+    /// The offset of each entry of a `table` in the plain image, with the offset that it leads to.
+    /// An entry that leads into the table itself is padding.
+    pub(super) fn entries_of(&self, table: &Table) -> impl Iterator<Item = (u32, u32)> {
+        let entries = table.bytes.clone().step_by(table.entry_size as usize);
+        let target = |offset| {
+            Some((
+                offset,
+                table.target(
+                    table.bytes.start,
+                    self.compared.section.number(offset, table.entry_size)?,
+                ),
+            ))
+        };
+        entries.filter_map(target).filter(|it| !table.bytes.contains(&it.1))
+    }
+
+    /// If the instruction calls one of GCC's switch helpers, the suffix that gives the format of its table.
+    pub(super) fn switch_helper(&self, call: &Listed) -> Option<&[u8]> {
+        let ComparedSection { object, section, .. } = self.compared;
+        object
+            .symbols
+            .get(section.relocation_at(call.offset)?.symbol)?
+            .name
+            .strip_prefix(b"__gnu_thumb1_case_")
+    }
+
+    /// The table that follows the instruction `number`, if that is `tbb` or `tbh`, a call of one of
+    /// GCC's switch helpers, or the end of LLVM's sequence for Thumb-1.
+    fn table_after(&self, number: usize) -> Option<Table> {
+        let (section, listed) = (self.compared.section, &self.instructions[number]);
+        let (entry_size, is_signed, origin) = match listed.effects.kind {
+            Kind::TableBranch(size) => (size, false, 0),
+            Kind::Call => match self.switch_helper(listed)? {
+                b"uqi" => (1, false, 0),
+                b"sqi" => (1, true, 0),
+                b"uhi" => (2, false, 0),
+                b"shi" => (2, true, 0),
+                _ => return None,
+            },
+            // add r, pc;  ldrb or ldrh r, [r, #4];  lsls r, r, #1;  add pc, r
+            Kind::UnknownJump => {
+                let halfword = |back: u32| section.number(listed.offset.checked_sub(back)?, 2);
+                let r = halfword(0)? >> 3 & 7;
+                let sequence =
+                    |load: u32| [0x4478 + r, load + 9 * r, 0x40 + 9 * r, 0x4487 + 8 * r].map(Some);
+                let size = [0x7900, 0x8880]
+                    .into_iter()
+                    .position(|load| [6, 4, 2, 0].map(halfword) == sequence(load))?;
+                (size as u32 + 1, false, 2)
+            }
+            _ => return None,
+        };
+        let next_code = self.instructions.get(number + 1).map_or(section.size, |it| it.offset);
+        let next_data =
+            self.data_targets.get(self.data_targets.partition_point(|it| it.0 < listed.end()));
+        let bytes = listed.end()..next_code.min(next_data.map_or(u32::MAX, |it| it.0));
+        (!bytes.is_empty()).then_some(Table { bytes, entry_size, is_signed, origin })
+    }
+}
+
+impl Listed {
+    pub(super) fn end(&self) -> u32 {
+        self.offset + self.effects.length
+    }
+}
+
+impl Table {
+    /// Where an `entry` leads, if the table is at `start`.
+    pub(super) fn target(&self, start: u32, entry: u32) -> u32 {
+        let halfwords = if self.is_signed { signed(entry, 8 * self.entry_size) } else { entry };
+        start.wrapping_add(self.origin).wrapping_add(halfwords.wrapping_mul(2))
+    }
+}

@@ -1,0 +1,294 @@
+//! Follows the registers of the old and the new version of an edited section together.
+//!
+//! Before each instruction, a [`State`] says which registers may differ between the two programs,
+//! and what constant each program is sure to have in each register. Where paths meet, a register
+//! differs if it does on either, and a constant is known only if both paths agree. So the states
+//! only lose knowledge, and the search ends.
+//!
+//! | Old instruction | New one | What must hold |
+//! |---|---|---|
+//! | Builds a constant | Loads one into the same register, is the same, or is deleted | Nothing yet. The register differs unless the two constants correspond |
+//! | Accesses memory | Does the same with another base or offset | Both bases are known, and the addresses correspond |
+//! | Any | The same | It reads no register that differs, and neither does its callee |
+
+use object::elf;
+
+use super::Both;
+use super::calls::{Callees, Question};
+use super::code::Counterpart;
+use super::effects::{Effects, Kind, SP};
+use super::listing::{Flow, Listed, Listing, Listings};
+use super::pc_use::PcUse;
+use super::references::References;
+use super::sections::Faults;
+
+#[derive(Clone, Copy, Default, PartialEq)]
+struct State {
+    /// A bit for each register.
+    differs: u16,
+    old: [Option<Constant>; 16],
+    new: [Option<u32>; 16],
+}
+
+/// A constant of the plain program.
+#[derive(Clone, Copy, PartialEq)]
+struct Constant {
+    value: u32,
+    /// If it is an address, the index of its symbol and its addend.
+    address: Option<(usize, u32)>,
+    /// Whether it is only the low half of that address, from a `movw`.
+    is_half: bool,
+}
+
+/// Adds to `faults` each instruction of the listing `index` that may see another value than before.
+pub(super) fn follow(
+    listings: &Listings<'_>,
+    index: usize,
+    pairs: &[Counterpart],
+    callees: &mut Callees<'_>,
+    references: &mut References<'_>,
+    faults: &mut Faults,
+) {
+    let listing = &listings.all[index];
+    let mut follower = Follower { listing, callees, references };
+    let (mut before, mut work): (Vec<Option<State>>, _) = (vec![None; pairs.len()], Vec::new());
+    // An instruction that no path reaches is taken for an entry too, unless it is padding.
+    let entries = listing.entries.iter().filter_map(|&it| Some((listing.index_at(it)?, true)));
+    let others = (0..pairs.len())
+        .filter(|&it| listing.instructions[it].effects.kind != Kind::Nop)
+        .map(|it| (it, false));
+    for (start, is_entry) in entries.chain(others) {
+        if is_entry || before[start].is_none() {
+            work.push((start, State::default()));
+        }
+        while let Some((number, arriving)) = work.pop() {
+            let state = before[number].map_or(arriving, |it| it.meet(arriving));
+            if before[number].replace(state) == Some(state) {
+                continue;
+            }
+            let (listed, flow) = (&listing.instructions[number], listings.flow((index, number)));
+            let after = follower
+                .step(listed, pairs[number], state)
+                .and_then(|it| follower.leave(&flow, it));
+            let after = after.unwrap_or_else(|| {
+                faults.add(&listing.compared, "a value of the instruction", listed.offset);
+                State::default()
+            });
+            work.extend(
+                listing.successor(number).filter(|_| listed.is_conditional).map(|it| (it, state)),
+            );
+            work.extend(flow.next.into_iter().map(|it| (it, after)));
+        }
+    }
+}
+
+impl State {
+    fn meet(self, other: State) -> State {
+        State {
+            differs: self.differs | other.differs,
+            old: std::array::from_fn(|it| self.old[it].filter(|_| self.old[it] == other.old[it])),
+            new: std::array::from_fn(|it| self.new[it].filter(|_| self.new[it] == other.new[it])),
+        }
+    }
+
+    /// The state after both programs execute an instruction with these `effects` on equal values.
+    fn after(mut self, effects: &Effects) -> State {
+        (0..16).filter(|it| effects.may_change >> it & 1 == 1).for_each(|it| self.forget(it));
+        State { differs: self.differs & !effects.overwrites, ..self }
+    }
+
+    fn forget(&mut self, register: usize) {
+        (self.old[register], self.new[register]) = (None, None);
+    }
+}
+
+struct Follower<'f, 'a, 'c, 'r> {
+    listing: &'f Listing<'a>,
+    callees: &'f mut Callees<'c>,
+    references: &'f mut References<'r>,
+}
+
+impl Follower<'_, '_, '_, '_> {
+    /// The state after an instruction and its `counterpart`. `None` if they may do different things.
+    fn step(&mut self, listed: &Listed, counterpart: Counterpart, state: State) -> Option<State> {
+        let old = &listed.effects;
+        match (counterpart, old.kind, old.pc_use) {
+            (Counterpart::Same | Counterpart::Deleted, Kind::Nop, _) => Some(state),
+            (Counterpart::Replaced(new, address), _, PcUse::Load { size, .. })
+                if old.overwrites == 0 =>
+            {
+                let (compared, source) = (&self.listing.compared, self.listing.target(listed)?);
+                let found = compared
+                    .new_literal(new.pc_use.target(address).filter(|it| it % 4 == 0)?, size)?;
+                let is_same = match self.literal(source) {
+                    Some(constant) if size == 4 => self.corresponds(
+                        listed,
+                        constant,
+                        u32::from_le_bytes(found.try_into().ok()?),
+                    ),
+                    _ => {
+                        compared.section.at(source, size) == Some(found)
+                            && !compared.section.has_relocation_in(source..source + size)
+                    }
+                };
+                (is_same && old.pc_use.differs_only_in_offset(new.pc_use)).then_some(state)
+            }
+            (_, Kind::Move(_) | Kind::MoveTop(_), _) => self.build(listed, counterpart, state),
+            (_, _, PcUse::Load { size: 4, .. })
+                if old.overwrites.is_power_of_two() && old.kind == Kind::Other =>
+            {
+                self.build(listed, counterpart, state)
+            }
+            (Counterpart::Same, Kind::Access { .. }, _) => self.access(listed, old, state),
+            (Counterpart::Replaced(new, _), Kind::Access { .. }, _) => {
+                self.access(listed, &new, state)
+            }
+            (Counterpart::Same, ..) => (old.reads & state.differs == 0).then(|| state.after(old)),
+            _ => None,
+        }
+    }
+
+    /// [`Follower::step`] for an instruction that builds a constant, or half of one.
+    fn build(
+        &mut self,
+        listed: &Listed,
+        counterpart: Counterpart,
+        mut state: State,
+    ) -> Option<State> {
+        let (compared, old) = (self.listing.compared, &listed.effects);
+        let register = old.overwrites.trailing_zeros() as usize;
+        let constant = self.constant(listed, *state.old.get(register)?);
+        let new_value = |effects: &Effects, address: u32| match (effects.kind, effects.pc_use) {
+            (Kind::Move(value), _) => Some(value),
+            (Kind::MoveTop(half), _) => Some(half << 16 | state.new[register]? & 0xffff),
+            (Kind::Other, pc_use @ PcUse::Load { size: 4, .. }) => {
+                let word =
+                    compared.new_literal(pc_use.target(address).filter(|it| it % 4 == 0)?, 4)?;
+                Some(u32::from_le_bytes(word.try_into().ok()?))
+            }
+            _ => None,
+        };
+        let (value, is_same) = match counterpart {
+            // Its relocated field, or the data that it loads, has been compared already.
+            Counterpart::Same => {
+                let address = compared.moved.label(listed.offset).new;
+                let new = super::effects::effects(compared.outputs.new.at(address, old.length)?);
+                (new_value(&new, address), old.reads & state.differs == 0)
+            }
+            _ if register == SP => return None,
+            Counterpart::Replaced(new, address) => {
+                let is_load =
+                    matches!(new.pc_use, PcUse::Load { .. }) && new.overwrites == old.overwrites;
+                (Some(new_value(&new, address).filter(|_| is_load)?), false)
+            }
+            Counterpart::Deleted => (state.new[register], false),
+        };
+        // A register that a deleted instruction has left with an old value says nothing of a symbol.
+        let is_meant =
+            !matches!((counterpart, old.kind), (Counterpart::Deleted, Kind::Other | Kind::Move(_)));
+        let is_same = is_same
+            || is_meant
+                && constant.zip(value).is_some_and(|(old, new)| self.corresponds(listed, old, new));
+        (state.old[register], state.new[register]) = (constant, value);
+        state.differs = state.differs & !old.overwrites | if is_same { 0 } else { old.overwrites };
+        Some(state)
+    }
+
+    /// The constant that an instruction of the plain program builds in a register that `held` this.
+    fn constant(&self, listed: &Listed, held: Option<Constant>) -> Option<Constant> {
+        let section = self.listing.compared.section;
+        let address = |kind| match section.relocation_at(listed.offset) {
+            None => Some(None),
+            Some(it) if it.kind == kind && it.addend.is_none() => Some(Some((
+                it.symbol,
+                super::fields::Encoding::WideMove.addend(section.number(listed.offset, 4)?),
+            ))),
+            Some(_) => None,
+        };
+        match listed.effects.kind {
+            Kind::Move(value) => {
+                let address = address(elf::R_ARM_THM_MOVW_ABS_NC)?;
+                Some(Constant { value, address, is_half: address.is_some() })
+            }
+            Kind::MoveTop(half) => {
+                let (low, address) = (held?, address(elf::R_ARM_THM_MOVT_ABS)?);
+                let value = half << 16 | low.value & 0xffff;
+                (low.address == address && low.is_half == address.is_some()).then_some(Constant {
+                    value,
+                    address,
+                    is_half: false,
+                })
+            }
+            _ => self.literal(self.listing.target(listed)?),
+        }
+    }
+
+    /// The word at `offset` in the section.
+    fn literal(&self, offset: u32) -> Option<Constant> {
+        let compared = self.listing.compared;
+        let (section, word) = (compared.section, compared.section.number(offset, 4)?);
+        let value =
+            compared.outputs.old.number(compared.moved.start.old.wrapping_add(offset), 4)?;
+        let address = match section.relocation_at(offset) {
+            Some(it) if it.kind == elf::R_ARM_ABS32 => Some((it.symbol, it.addend.unwrap_or(word))),
+            _ if section.has_relocation_in(offset..offset + 4) => return None,
+            _ => None,
+        };
+        Some(Constant { value, address, is_half: false })
+    }
+
+    /// [`Follower::step`] for a load or store, and the `new` instruction in its place.
+    fn access(&mut self, listed: &Listed, new: &Effects, state: State) -> Option<State> {
+        let parts = |it: &Effects| match it.kind {
+            Kind::Access { form, base, offset, stored } => Some(((form, stored), base, offset)),
+            _ => None,
+        };
+        let Both { old: (form, old_base, old_offset), new: (new_form, new_base, new_offset) } =
+            Both { old: &listed.effects, new }.try_map(parts)?;
+        let is_untouched =
+            (old_base, old_offset) == (new_base, new_offset) && state.differs >> old_base & 1 == 0;
+        // What the old base would have to be in the new program, for the old offset to do the same.
+        let implied =
+            state.new[new_base].map(|it| it.wrapping_add(new_offset).wrapping_sub(old_offset));
+        let has_same_address = is_untouched
+            || state.old[old_base]
+                .zip(implied)
+                .is_some_and(|(old, new)| self.corresponds(listed, old, new));
+        (form == new_form && form.1 & state.differs == 0 && has_same_address)
+            .then(|| state.after(&listed.effects))
+    }
+
+    /// The state after what an instruction calls. `None` if a register that differs may be read there,
+    /// or wherever the function returns or jumps to.
+    fn leave(&mut self, flow: &Flow, mut state: State) -> Option<State> {
+        (state.differs == 0 || !flow.returns && !flow.is_lost).then_some(())?;
+        for register in (0..16).filter(|_| flow.callee.is_some()) {
+            let mut ask = |question| self.callees.ask(question, register, flow.callee.flatten());
+            (state.differs >> register & 1 == 0 || !ask(Question::MayRead)).then_some(())?;
+            if (state.old[register].is_some() || state.new[register].is_some())
+                && ask(Question::MayChange)
+            {
+                state.forget(register);
+            }
+        }
+        Some(state)
+    }
+
+    /// Whether the value `new` means in the new program what the constant `old` meant.
+    fn corresponds(&mut self, listed: &Listed, old: Constant, new: u32) -> bool {
+        let compared = self.listing.compared;
+        let place = compared.moved.start.old.wrapping_add(listed.offset);
+        match old.address {
+            None => old.value == new,
+            Some(address) => {
+                !old.is_half
+                    && self.references.is_address(
+                        compared.id.object,
+                        address,
+                        Both { old: old.value, new },
+                        place,
+                    )
+            }
+        }
+    }
+}

@@ -1,0 +1,182 @@
+//! Groups the constants of neighbouring functions around common words.
+//!
+//! The input is a [`Demand`] for each constant: the ways in which it can be loaded, and what each
+//! costs. The output is the value and the form of each load.
+//!
+//! A word serves several loads if its value is a base for them all, and if they all reach one place
+//! for a pool. Each demand first takes its cheapest way, and joins a word or else adds one. Then a
+//! word is dissolved if its readers can do without it for less than its own size: by widening so as
+//! to reach another word, or by remaining moves.
+//!
+//! Distances are those of the plain image, which are a little too long. The exact place of each word
+//! is left to the layout.
+
+use std::ops::Range;
+
+use consthoist_objects::thumb::LoadForm;
+use rustc_hash::FxHashMap;
+
+use crate::bases::Bases;
+use crate::literal::Literal;
+
+/// Words are looked up by the block of this many bytes in which their first reader lies.
+const NEIGHBOURHOOD: usize = 4096;
+
+pub(crate) struct Demand {
+    /// The address of the instruction.
+    pub(crate) address: usize,
+    pub(crate) literal: Literal,
+    /// The cheapest first. Empty if there must be no load.
+    pub(crate) ways: Vec<Way>,
+    /// If the constant can be built without a load, the bytes that this takes.
+    pub(crate) cost_without_load: Option<usize>,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Way {
+    pub(crate) form: LoadForm,
+    /// The values that may be loaded, as offsets from the origin of the demand's literal.
+    pub(crate) bases: Bases,
+    /// The bytes of the load, and those by which its users grow.
+    pub(crate) cost: usize,
+}
+
+/// What a word may be, and where.
+#[derive(Clone)]
+struct Room {
+    bases: Bases,
+    /// Indices into the list of sites.
+    sites: Range<usize>,
+}
+
+struct Word {
+    room: Room,
+    /// The indices of the demands that load it. Empty once it is dissolved.
+    readers: Vec<usize>,
+}
+
+/// How a demand is met: by the word with this index, in this way.
+type Choice = Option<(usize, Way)>;
+
+/// The form and the value of the load for each of the `demands`, or `None` where there is to be no
+/// load. `sites` are the addresses where a pool may go, in ascending order.
+pub(crate) fn choose(demands: &[Demand], sites: &[usize]) -> Vec<Option<(LoadForm, Literal)>> {
+    let (words, index) = Default::default();
+    let mut groups = Groups { demands, sites, words, index, choices: vec![None; demands.len()] };
+    // Demands with the fewest alternatives go first, so that the others can adapt to their words.
+    let mut order: Vec<_> = (0..demands.len()).collect();
+    order.sort_by_key(|&it| {
+        (
+            demands[it].cost_without_load.is_some(),
+            demands[it].ways.iter().all(|way| !way.bases.is_single()),
+        )
+    });
+    order.into_iter().for_each(|demand| groups.add(demand));
+    (0..groups.words.len()).rev().for_each(|word| groups.try_to_dissolve(word));
+    groups.loads()
+}
+
+struct Groups<'a> {
+    demands: &'a [Demand],
+    sites: &'a [usize],
+    words: Vec<Word>,
+    /// The words of each origin in each neighbourhood.
+    index: FxHashMap<(usize, usize), Vec<usize>>,
+    choices: Vec<Choice>,
+}
+
+impl Groups<'_> {
+    /// Meets a demand in the cheapest way that reaches a site.
+    fn add(&mut self, index: usize) {
+        let demand = &self.demands[index];
+        let way = demand.ways.iter().find(|way| !self.room(demand, way).sites.is_empty());
+        let Some(&way) = way.or(demand.ways.last().filter(|_| demand.cost_without_load.is_none()))
+        else {
+            return;
+        };
+        let (word, room) = self.find(demand, &way, None).unwrap_or_else(|| {
+            let (room, key) =
+                (self.room(demand, &way), (demand.literal.origin, demand.address / NEIGHBOURHOOD));
+            self.index.entry(key).or_default().push(self.words.len());
+            self.words.push(Word { room: room.clone(), readers: Vec::new() });
+            (self.words.len() - 1, room)
+        });
+        self.words[word].room = room;
+        self.words[word].readers.push(index);
+        self.choices[index] = Some((word, way));
+    }
+
+    /// Moves the readers of a `word` elsewhere, if that takes fewer bytes than the word.
+    fn try_to_dissolve(&mut self, word: usize) {
+        let Some(&first) = self.words[word].readers.first() else { return };
+        let (mut budget, mut moves) = (self.demands[first].literal.size() as isize, Vec::new());
+        let (mut undo, mut keeps_load) = (Vec::new(), false);
+        for reader in self.words[word].readers.clone() {
+            let (demand, old_cost) =
+                (&self.demands[reader], self.choices[reader].map_or(0, |it| it.1.cost));
+            let is_cheaper =
+                |way: &&Way| demand.cost_without_load.is_none_or(|cost| way.cost < cost);
+            let mut ways = demand.ways.iter().filter(is_cheaper);
+            let found = ways.find_map(|way| Some((self.find(demand, way, Some(word))?, *way)));
+            let cost = found.as_ref().map(|it| it.1.cost).or(demand.cost_without_load);
+            budget = cost.map_or(-1, |cost| budget + old_cost as isize - cost as isize);
+            if budget < 0 {
+                break;
+            }
+            keeps_load |= found.is_some();
+            moves.push((
+                reader,
+                found.map(|((other, room), way)| {
+                    undo.push((other, std::mem::replace(&mut self.words[other].room, room)));
+                    (other, way)
+                }),
+            ));
+        }
+        // If it is a tie, prefer the compiler's moves to loads, and narrow loads to wide ones.
+        if budget < 0 || budget == 0 && keeps_load {
+            undo.into_iter().rev().for_each(|(other, room)| self.words[other].room = room);
+            return;
+        }
+        self.words[word].readers.clear();
+        for (reader, choice) in moves {
+            self.choices[reader] = choice;
+            choice.into_iter().for_each(|(other, _)| self.words[other].readers.push(reader));
+        }
+    }
+
+    /// A word other than `unwanted` that can serve a `demand` in this `way`, with the room that
+    /// would then be left to it.
+    fn find(&self, demand: &Demand, way: &Way, unwanted: Option<usize>) -> Option<(usize, Room)> {
+        let (own, here) = (self.room(demand, way), demand.address / NEIGHBOURHOOD);
+        let near = (here.saturating_sub(2)..=here + 2)
+            .filter_map(|it| self.index.get(&(demand.literal.origin, it)));
+        near.flatten().find_map(|&index| {
+            let Word { room, readers } = &self.words[index];
+            let sites = room.sites.start.max(own.sites.start)..room.sites.end.min(own.sites.end);
+            (!sites.is_empty() && !readers.is_empty() && Some(index) != unwanted).then_some(())?;
+            Some((index, Room { bases: room.bases.intersect(own.bases)?, sites }))
+        })
+    }
+
+    fn room(&self, demand: &Demand, way: &Way) -> Room {
+        let lowest = (demand.address + 2).saturating_sub(way.form.reach_back());
+        let highest = demand.address + way.form.reach_forward();
+        let sites = self.sites.partition_point(|&it| it < lowest)
+            ..self.sites.partition_point(|&it| it <= highest);
+        Room { bases: way.bases, sites }
+    }
+
+    fn loads(&self) -> Vec<Option<(LoadForm, Literal)>> {
+        // Prefer a value that the compiler chose: a reader of the code will recognize it, and the
+        // layout may find more loads of it.
+        let value = |Word { room, readers }: &Word| {
+            let mut originals = readers.iter().map(|&it| self.demands[it].literal.offset);
+            originals.find(|&it| room.bases.contains(it)).unwrap_or_else(|| room.bases.highest())
+        };
+        let values: Vec<_> = self.words.iter().map(value).collect();
+        let load = |(demand, choice): (&Demand, &Choice)| {
+            choice.map(|(word, way)| (way.form, Literal { offset: values[word], ..demand.literal }))
+        };
+        self.demands.iter().zip(&self.choices).map(load).collect()
+    }
+}

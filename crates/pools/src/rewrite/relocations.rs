@@ -1,0 +1,100 @@
+//! Moves relocations through the offset maps: both where they apply, and what they point at.
+
+use consthoist_objects::InputSection;
+use consthoist_objects::elf::Rel;
+use object::elf;
+use rustc_hash::FxHashMap;
+
+use crate::literal::Address;
+use crate::offsets::OffsetMap;
+use crate::program::Program;
+
+/// The map of each section that changes.
+pub(super) type Maps<'a> = FxHashMap<InputSection, &'a OffsetMap>;
+
+/// The field of a relocation whose addend can be changed: the low bits of a word, as in this mask.
+#[derive(Clone, Copy)]
+pub(crate) struct Addend(u32);
+
+impl Addend {
+    /// `None` unless the `relocation` is that of a pointer, or of an entry of an unwind table.
+    pub(crate) fn of(relocation: &Rel) -> Option<Addend> {
+        match relocation.r_type {
+            elf::R_ARM_ABS32 | elf::R_ARM_TARGET1 => Some(Addend(u32::MAX)),
+            elf::R_ARM_PREL31 => Some(Addend(u32::MAX >> 1)),
+            _ => None,
+        }
+    }
+}
+
+pub(super) fn relocation(offset: usize, r_sym: u32, r_type: elf::RelocationType) -> Rel {
+    Rel { r_offset: offset as u64, r_sym, r_type, r_addend: 0 }
+}
+
+/// Whether the section `id` has a relocation against a symbol of a section that changes.
+pub(super) fn refers_into(program: &Program<'_>, maps: &Maps<'_>, id: InputSection) -> bool {
+    let symbols = &program.objects[id.object].symbols;
+    let mut homes = program
+        .section(id)
+        .relocations
+        .iter()
+        .filter_map(|it| symbols[it.r_sym as usize].section());
+    homes.any(|section| maps.contains_key(&InputSection { section, ..id }))
+}
+
+/// The relocations of the section `id` that remain, at their new offsets. Their addends are updated
+/// in `bytes`, which are the section's new contents.
+pub(super) fn follow(
+    program: &Program<'_>,
+    maps: &Maps<'_>,
+    id: InputSection,
+    bytes: &mut [u8],
+) -> Vec<Rel> {
+    let (section, own_map) = (program.section(id), maps.get(&id));
+    let moved = |old: &Rel| {
+        let offset =
+            own_map.map_or(Some(old.r_offset as usize), |it| it.kept(old.r_offset as usize))?;
+        let mut new = Rel { r_offset: offset as u64, ..old.clone() };
+        let addend = |addend| {
+            moved_addend(
+                program,
+                maps,
+                Address { object: id.object, symbol: old.r_sym as usize, addend },
+            )
+        };
+        match Addend::of(old).zip(bytes.get_mut(offset..).and_then(|it| it.first_chunk_mut())) {
+            Some(_) if section.has_explicit_addends => {
+                new.r_addend = (addend(old.r_addend as u32) as i32).into()
+            }
+            Some((Addend(mask), field)) => {
+                let word = u32::from_le_bytes(*field);
+                *field = (word & !mask | addend(word & mask) & mask).to_le_bytes();
+            }
+            None => {}
+        }
+        Some(new)
+    };
+    section.relocations.iter().filter_map(moved).collect()
+}
+
+/// The addend with which the symbol of an `address` leads to the same place after the edits.
+pub(super) fn moved_addend(
+    program: &Program<'_>,
+    maps: &Maps<'_>,
+    Address { object, symbol, addend }: Address,
+) -> u32 {
+    let symbol = &program.objects[object].symbols[symbol];
+    let Some(home) = symbol.section().map(|section| InputSection { object, section }) else {
+        return addend;
+    };
+    // Another definition may have prevailed over a weak one.
+    let Some(map) = maps.get(&home).filter(|_| addend != 0 && !symbol.is_weak()) else {
+        return addend;
+    };
+    let thumb_bit = if program.section(home).holds_code() { addend & 1 } else { 0 };
+    let Some(target) = symbol.start().checked_add_signed((addend - thumb_bit) as i32 as isize)
+    else {
+        return addend;
+    };
+    (map.get(target) as u32).wrapping_sub(map.get(symbol.start()) as u32).wrapping_add(thumb_bit)
+}

@@ -1,0 +1,194 @@
+//! Counts what is left in the pools, and says why, so that a user can see what would help.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use consthoist_objects::Content;
+use consthoist_objects::thumb::Operation;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::analysis::{Analysis, Freedom};
+use crate::layout::{Draft, Planner};
+use crate::literal::{Literal, Literals};
+use crate::producer::Goal;
+use crate::program::Program;
+use crate::{AtStake, Obstacle, Options, Position};
+
+/// A literal of the new image.
+struct Word {
+    /// `None` if it has a relocation that ties it to its place.
+    literal: Option<Literal>,
+    size: usize,
+    readers: usize,
+    /// What keeps it from being shared with an equal one, if there is such a one.
+    obstacle: Obstacle,
+}
+
+/// The bytes of literals that the image will have after the `drafts`, by the reason why each is there.
+pub(crate) fn left_in_pools(
+    analysis: &Analysis<'_>,
+    literals: &mut Literals<'_>,
+    freedoms: &[Freedom],
+    drafts: &[Draft],
+) -> BTreeMap<Obstacle, usize> {
+    let mut words = old_words(analysis, literals, freedoms, drafts);
+    words.extend(new_words(analysis, drafts));
+    let mut copies: FxHashMap<Literal, usize> = FxHashMap::default();
+    words.iter().filter_map(|it| it.literal).for_each(|it| *copies.entry(it).or_default() += 1);
+
+    let mut bytes = BTreeMap::new();
+    for Word { literal, size, readers, obstacle } in words {
+        let cause = match (literal.map(|it| copies[&it]), readers) {
+            (Some(1), 1) => Obstacle::UsedOnce,
+            (Some(1), _) => Obstacle::OnlyCopy,
+            _ => obstacle,
+        };
+        *bytes.entry(cause).or_default() += size;
+    }
+    bytes
+}
+
+/// The literals that stay where the compiler put them.
+fn old_words(
+    analysis: &Analysis<'_>,
+    literals: &mut Literals<'_>,
+    freedoms: &[Freedom],
+    drafts: &[Draft],
+) -> Vec<Word> {
+    let maps: FxHashMap<_, _> = drafts.iter().map(|it| (it.id, &it.map)).collect();
+    let mut words: BTreeMap<Position, Word> = BTreeMap::new();
+    for (index, function) in analysis.program.functions.iter().enumerate() {
+        let obstacle = match freedoms[index] {
+            Freedom::Frozen(obstacle) => obstacle,
+            _ if analysis.restrictions[index].is_whole => Obstacle::MayBeCopied,
+            Freedom::Rigid => Obstacle::Rigid,
+            _ => Obstacle::OutOfReach,
+        };
+        for located in analysis.program.instructions(function) {
+            let (Operation::Load(form, _), Some(offset)) =
+                (located.operation(), located.data_target())
+            else {
+                continue;
+            };
+            if offset < function.bytes.end
+                && maps.get(&function.id).is_none_or(|it| it.kept(offset).is_some())
+            {
+                let word = || Word {
+                    literal: literals.at(function, offset, form),
+                    size: form.size(),
+                    readers: 0,
+                    obstacle,
+                };
+                words
+                    .entry(Position { section: function.id, offset })
+                    .or_insert_with(word)
+                    .readers += 1;
+            }
+        }
+    }
+    words.into_values().collect()
+}
+
+/// The literals of the new pools.
+fn new_words(analysis: &Analysis<'_>, drafts: &[Draft]) -> Vec<Word> {
+    let (program, mut words) = (analysis.program, Vec::new());
+    let mut readers: FxHashMap<usize, usize> = FxHashMap::default();
+    drafts
+        .iter()
+        .flat_map(|it| &it.loads)
+        .for_each(|it| *readers.entry(it.target).or_default() += 1);
+    for draft in drafts {
+        let functions =
+            program.index_of(draft.id).map_or(0..0, |it| program.placed[it].functions.clone());
+        let own = &program.functions[functions.clone()];
+        for &(offset, literal) in &draft.literals {
+            let host =
+                functions.start + own.partition_point(|it| draft.map.get(it.bytes.end) <= offset);
+            let is_whole = analysis.restrictions[host].is_whole;
+            words.push(Word {
+                literal: Some(literal),
+                size: literal.size(),
+                readers: readers.get(&(draft.address + offset)).copied().unwrap_or_default(),
+                obstacle: if is_whole { Obstacle::MayBeCopied } else { Obstacle::OutOfReach },
+            });
+        }
+    }
+    words
+}
+
+/// The entries of the functions that the `drafts` edit.
+pub(crate) fn changed_functions(program: &Program<'_>, drafts: &[Draft]) -> Vec<Position> {
+    let functions_of = |draft: &Draft| {
+        // An insertion belongs to the function before it.
+        let offsets =
+            draft.map.edits.iter().map(|it| it.offset.saturating_sub(usize::from(it.removed == 0)));
+        let positions = offsets.map(|offset| Position { section: draft.id, offset });
+        positions.filter_map(|it| program.function_at(it)).collect::<BTreeSet<_>>()
+    };
+    drafts.iter().flat_map(functions_of).map(|it| program.functions[it].entry()).collect()
+}
+
+/// What other options or flags would save, on top of these `drafts`.
+pub(crate) fn at_stake(
+    analysis: &Analysis<'_>,
+    literals: &mut Literals<'_>,
+    options: &Options<'_>,
+    drafts: &[Draft],
+) -> AtStake {
+    let program = analysis.program;
+    let saving = |drafts: &[Draft]| {
+        let padded = |size: usize, align: usize| size.next_multiple_of(align.min(4)) as isize;
+        let of_section = |it: &Draft| {
+            let old = program.section(it.id);
+            padded(old.data.len(), old.align())
+                - padded(it.bytes.len(), it.align.unwrap_or(old.align()))
+        };
+        drafts.iter().map(of_section).sum::<isize>()
+    };
+    let functions = 0..program.functions.len();
+    let no_ram_code = functions.clone().any(|it| analysis.restrictions[it].is_whole).then(|| {
+        let freed =
+            Analysis::new(program, analysis.facts, &Options { no_ram_code: true, ..*options });
+        saving(&Planner::new(&freed, literals, options.packing).lay_out()) - saving(drafts)
+    });
+    let is_unknown = |&index: &usize| {
+        analysis.producer(index).compiler.is_some()
+            && analysis.producer(index).goal == Goal::Unknown
+    };
+    let instructions =
+        functions.filter(is_unknown).flat_map(|it| program.instructions(&program.functions[it]));
+    AtStake {
+        no_ram_code: no_ram_code.unwrap_or_default().max(0) as usize,
+        function_sections: unused_functions(analysis),
+        unknown_goal: 8 * instructions.filter(|it| it.operation() == Operation::MoveTop).count(),
+    }
+}
+
+/// The bytes of the functions that nothing refers to, and that `--gc-sections` cannot discard, since
+/// they share a section with others.
+fn unused_functions(analysis: &Analysis<'_>) -> usize {
+    let program = analysis.program;
+    let mut used = FxHashSet::default();
+    for placement in program.placements {
+        let Content::Input(id) = placement.content else { continue };
+        let targets = program
+            .section(id)
+            .relocations
+            .iter()
+            .filter_map(|it| program.resolve(id.object, it.r_sym));
+        used.extend(targets.filter_map(|it| program.function_at(it)));
+    }
+    used.extend(analysis.flow.graphs.iter().flat_map(|it| it.callees()));
+    let entry = program.image.header.e_entry as usize & !1;
+    let shared = program
+        .placed
+        .iter()
+        .filter(|it| it.functions.len() > 1)
+        .flat_map(|it| it.functions.clone());
+    let unused =
+        shared.filter(|&it| !used.contains(&it) && analysis.producer(it).compiler.is_some());
+    unused
+        .map(|it| &program.functions[it])
+        .filter(|it| it.address != entry)
+        .map(|it| it.bytes.len())
+        .sum()
+}
