@@ -215,7 +215,9 @@ impl Checker<'_> {
                 | Kind::Return
                 | Kind::JumpToPointer
                 | Kind::JumpToAddress
-        );
+        ) || matches!(previous.effects.kind, Kind::Call | Kind::Trap)
+            && previous.end() == edit.old.start
+            && listing.function_at(previous.offset).end == edit.old.start;
         let is_unreachable =
             previous.end() < edit.old.start || precedes_data || stops && !previous.is_conditional;
         (is_unreachable && !section.has(EXECUTE_ONLY)).then_some(())

@@ -74,7 +74,7 @@ impl Body {
         let mut labels = function.symbols.iter().filter(|it| it.start() > function.bytes.start);
         let has_label = labels.clone().next().is_some();
         let is_at_code = |it: &&Symbol<'_>| it.start() < code_end && code.at(it.start()).is_some();
-        (end > function.bytes.start && labels.all(|it| is_at_code(it))).then_some(())?;
+        (end > function.bytes.start && labels.all(is_at_code)).then_some(())?;
 
         // Only an assembler puts a pool after the end of its function.
         let exceeds_size =

@@ -116,7 +116,12 @@ fn set_end(analysis: &Analysis<'_>, index: usize, body: &Body, end: usize, bound
         .iter()
         .rfind(|it| it.offset < end)
         .filter(|it| it.end() == end);
-    let may_host = last.is_none_or(LocatedInstruction::is_barrier)
+    // A compiler ends a function with a call or a trap only if control does not come back.
+    let stops = |it: &LocatedInstruction| {
+        let is_trap = matches!(program.section(function.id).data[it.bytes()], [_, 0xde]);
+        it.is_barrier() || !it.is_conditional && (it.is_call() || is_trap)
+    };
+    let may_host = last.is_none_or(stops)
         && !body.is_rigid
         && analysis.producer(index).compiler.is_some()
         && !producer::is_execute_only(program.section(function.id));
