@@ -1,10 +1,12 @@
 //! Gathers what is known about each function, and from that how freely it may be edited.
 
 use consthoist_objects::thumb::{LoadForm, Operation, Registers};
+use rayon::prelude::*;
 
 use crate::decode::Body;
-use crate::dwarf::DebugInfo;
+use crate::dwarf::{DebugInfo, Watch};
 use crate::flow::Flow;
+use crate::literal::Literals;
 use crate::producer::{self, Goal, Producer};
 use crate::program::Program;
 use crate::restrict::Restrictions;
@@ -33,13 +35,13 @@ pub(crate) struct Facts {
     pub(crate) debug_info: Vec<Option<DebugInfo>>,
     pub(crate) bodies: Vec<Option<Body>>,
     pub(crate) flow: Flow,
+    pub(crate) literals: Literals,
 }
 
 /// The facts about a program, and the restrictions that some options put on it.
 pub(crate) struct Analysis<'a> {
     pub(crate) program: &'a Program<'a>,
     pub(crate) facts: &'a Facts,
-    pub(crate) flow: &'a Flow,
     pub(crate) restrictions: Restrictions,
 }
 
@@ -47,8 +49,9 @@ impl Facts {
     pub(crate) fn new(program: &Program<'_>, options: &Options<'_>) -> Facts {
         Facts {
             debug_info: DebugInfo::of_each_object(program),
-            bodies: program.functions.iter().map(|it| Body::new(program, it)).collect(),
+            bodies: program.functions.par_iter().map(|it| Body::new(program, it)).collect(),
             flow: Flow::new(program),
+            literals: Literals::new(program, options),
             producers: producer::of_each_object(program, options),
         }
     }
@@ -56,12 +59,7 @@ impl Facts {
 
 impl<'a> Analysis<'a> {
     pub(crate) fn new(program: &'a Program<'a>, facts: &'a Facts, options: &Options<'_>) -> Self {
-        Analysis {
-            program,
-            facts,
-            flow: &facts.flow,
-            restrictions: Restrictions::new(program, options),
-        }
+        Analysis { program, facts, restrictions: Restrictions::new(program, options) }
     }
 
     /// The most that may be done to the function `index`.
@@ -121,7 +119,7 @@ impl<'a> Analysis<'a> {
         let instructions = self.program.instructions(function);
         let mut watched = vec![0; instructions.len()];
         let debug_info = self.facts.debug_info[function.id.object].iter();
-        for (offsets, registers) in debug_info.flat_map(|it| it.watched_in(index)) {
+        for Watch { offsets, registers, .. } in debug_info.flat_map(|it| it.watched_in(function)) {
             let first = instructions.partition_point(|it| it.end() <= offsets.start);
             let count = instructions[first..].partition_point(|it| it.offset < offsets.end);
             watched[first..first + count].iter_mut().for_each(|it| *it |= registers);

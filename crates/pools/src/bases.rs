@@ -37,6 +37,11 @@ impl Bases {
         both.descending().next().map(|highest| Bases { highest, ..both })
     }
 
+    /// A quick test that is false only if the two have no common value.
+    pub(crate) fn may_meet(self, other: Bases) -> bool {
+        self.lowest <= other.highest && other.lowest <= self.highest
+    }
+
     pub(crate) fn contains(self, value: i64) -> bool {
         (self.lowest..=self.highest).contains(&value) && self.remainders >> (value & 3) & 1 == 1
     }

@@ -22,7 +22,7 @@ use crate::analysis::{Analysis, Freedom};
 use crate::bases::Bases;
 use crate::decode::{Code, LocatedInstruction};
 use crate::flow::{self, BASE_REGISTERS, Held};
-use crate::literal::{Address, Literal, Literals};
+use crate::literal::{Address, Literal};
 use crate::program::Function;
 
 /// How many instructions after a `movw` its `movt` is looked for.
@@ -69,7 +69,6 @@ pub(crate) struct User {
 /// within `gaps` count, since other literals stay where they are.
 pub(crate) fn constants(
     analysis: &Analysis<'_>,
-    literals: &mut Literals<'_>,
     index: usize,
     freedom: Freedom,
     gaps: &[Range<usize>],
@@ -93,18 +92,18 @@ pub(crate) fn constants(
                     .get(gaps.partition_point(|it| it.end <= target))
                     .is_some_and(|it| it.contains(&target))
                 {
-                    let literal = literals.at(function, target, form)?;
+                    let literal = analysis.facts.literals.at(program, function, target, form)?;
                     found.push((number, Constant::new(located, Source::Load(form), literal)));
                 }
             }
             (Operation::MoveWide(value), Some(is_label)) => {
-                found.extend(collector.moved(literals, number, value, is_label))
+                found.extend(collector.moved(number, value, is_label))
             }
             _ => {}
         }
     }
     if freedom > Freedom::Rigid {
-        collector.find_bases(literals, &mut found, analysis.may_widen(index, freedom));
+        collector.find_bases(&mut found, analysis.may_widen(index, freedom));
     }
     Some(found.into_iter().map(|it| it.1).collect())
 }
@@ -136,22 +135,16 @@ impl Collector<'_> {
     /// For each instruction, whether a branch or a table leads to it.
     fn labels(&self) -> Vec<bool> {
         let (graph, mut is_label) =
-            (&self.analysis.flow.graphs[self.index], vec![false; self.instructions.len()]);
+            (&self.analysis.facts.flow.graphs[self.index], vec![false; self.instructions.len()]);
         let targets = graph.nodes.iter().flat_map(|it| graph.targets(it)).copied();
         targets.chain(self.table_targets()).for_each(|it| is_label[it] = true);
         is_label
     }
 
     /// The constant that the wide move `number` builds from `value`, alone or with a `movt`.
-    fn moved(
-        &self,
-        literals: &mut Literals<'_>,
-        number: usize,
-        value: u32,
-        is_label: &[bool],
-    ) -> Option<Numbered> {
+    fn moved(&self, number: usize, value: u32, is_label: &[bool]) -> Option<Numbered> {
         let (low, nodes) =
-            (&self.instructions[number], &self.analysis.flow.graphs[self.index].nodes);
+            (&self.instructions[number], &self.analysis.facts.flow.graphs[self.index].nodes);
         let register = low.instruction.writes;
         (register.trailing_zeros() <= BASE_REGISTERS.into() || register == 1 << 14).then_some(())?;
         let later = (number + 1..self.instructions.len()).take(MAX_PAIR_DISTANCE);
@@ -180,15 +173,12 @@ impl Collector<'_> {
                     == (elf::R_ARM_THM_MOVW_ABS_NC, elf::R_ARM_THM_MOVT_ABS, b.r_sym)
                     && half(section.word(top.offset)) == Some(value as i16) =>
             {
-                let linked = |it: &LocatedInstruction| {
-                    half(self.analysis.program.linked_word(self.function, it.offset))
-                };
                 let address = Address {
                     object: self.function.id.object,
                     symbol: a.r_sym as usize,
                     addend: value as i16 as u32,
                 };
-                literals.of_address(address, join(linked(low)? as u32, linked(top)?))?
+                self.analysis.facts.literals.of_address(address)?
             }
             _ => return None,
         };
@@ -197,13 +187,13 @@ impl Collector<'_> {
 
     /// Widens the set of bases of each constant that is only used as an address, and removes from
     /// `found` those that an earlier one can serve for.
-    fn find_bases(&self, literals: &Literals<'_>, found: &mut Vec<Numbered>, may_widen: bool) {
+    fn find_bases(&self, found: &mut Vec<Numbered>, may_widen: bool) {
         let mut defined = vec![None; self.instructions.len()];
         for (position, (number, constant)) in found.iter().enumerate() {
             let is_base = |&register: &u16| {
                 register < BASE_REGISTERS
                     && !self.instructions[*number].is_conditional
-                    && literals.has_neighbours(constant.literal)
+                    && self.analysis.facts.literals.has_neighbours(constant.literal)
             };
             defined[*number] =
                 constant.register.filter(is_base).map(|register| (position, register));
@@ -214,7 +204,7 @@ impl Collector<'_> {
         let decode = |it: &LocatedInstruction| Access::decode(&self.bytes[it.bytes()]);
         let accesses: Vec<_> = self.instructions.iter().map(decode).collect();
         let held = flow::held_constants(
-            self.analysis.flow,
+            &self.analysis.facts.flow,
             self.index,
             &self.table_targets(),
             |number| self.instructions[number].operation() == Operation::Nop,
@@ -294,7 +284,7 @@ impl Collector<'_> {
     /// a base is not counted. What a debugger may read counts as live, as does all that is pushed.
     fn live_apart_from(&self, based: &[Registers]) -> Vec<Registers> {
         let watched = self.analysis.watched_registers(self.index);
-        self.analysis.flow.live_before(self.index, |number, node| {
+        self.analysis.facts.flow.live_before(self.index, |number, node| {
             (node.reads | self.instructions[number].instruction.reads) & !based[number]
                 | watched[number]
         })

@@ -80,8 +80,8 @@ struct Groups<'a> {
     demands: &'a [Demand],
     sites: &'a [usize],
     words: Vec<Word>,
-    /// The words of each origin in each neighbourhood.
-    index: FxHashMap<(usize, usize), Vec<usize>>,
+    /// The words of each origin in each neighbourhood, with the values that they could have at first.
+    index: FxHashMap<(usize, usize), Vec<(usize, Bases)>>,
     choices: Vec<Choice>,
 }
 
@@ -97,7 +97,7 @@ impl Groups<'_> {
         let (word, room) = self.find(demand, &way, None).unwrap_or_else(|| {
             let (room, key) =
                 (self.room(demand, &way), (demand.literal.origin, demand.address / NEIGHBOURHOOD));
-            self.index.entry(key).or_default().push(self.words.len());
+            self.index.entry(key).or_default().push((self.words.len(), room.bases));
             self.words.push(Word { room: room.clone(), readers: Vec::new() });
             (self.words.len() - 1, room)
         });
@@ -150,7 +150,7 @@ impl Groups<'_> {
         let (own, here) = (self.room(demand, way), demand.address / NEIGHBOURHOOD);
         let near = (here.saturating_sub(2)..=here + 2)
             .filter_map(|it| self.index.get(&(demand.literal.origin, it)));
-        near.flatten().find_map(|&index| {
+        near.flatten().filter(|it| it.1.may_meet(own.bases)).find_map(|&(index, _)| {
             let Word { room, readers } = &self.words[index];
             let sites = room.sites.start.max(own.sites.start)..room.sites.end.min(own.sites.end);
             (!sites.is_empty() && !readers.is_empty() && Some(index) != unwanted).then_some(())?;

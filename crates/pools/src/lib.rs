@@ -66,6 +66,7 @@ mod program;
 mod restrict;
 mod rewrite;
 mod tally;
+mod variables;
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -77,7 +78,6 @@ pub use check::{AddressMap, Difference, check};
 use consthoist_objects::elf::{Elf, arm_profile};
 use consthoist_objects::{InputSection, Placement};
 use layout::Planner;
-use literal::Literals;
 use object::elf;
 pub use offsets::Edit;
 use program::Program;
@@ -248,8 +248,7 @@ pub fn share(link: &Link<'_>, options: &Options<'_>) -> Result<Sharing, Error> {
     let program = Program::new(link)?;
     let facts = Facts::new(&program, options);
     let analysis = Analysis::new(&program, &facts, options);
-    let mut literals = Literals::new(&program, options.is_set_to_number);
-    let mut planner = Planner::new(&analysis, &mut literals, options.packing);
+    let mut planner = Planner::new(&analysis, options.packing);
     // An object whose debug information cannot follow is left as it is, and the layout is redone.
     let (drafts, debug_sections) = loop {
         let drafts = planner.lay_out();
@@ -263,10 +262,16 @@ pub fn share(link: &Link<'_>, options: &Options<'_>) -> Result<Sharing, Error> {
     };
     let freedoms = planner.freedoms;
     Ok(Sharing {
-        objects: rewrite::objects(&program, &literals, options.packing, &drafts, &debug_sections)?,
+        objects: rewrite::objects(
+            &program,
+            &facts.literals,
+            options.packing,
+            &drafts,
+            &debug_sections,
+        )?,
         changed: tally::changed_functions(&program, &drafts),
-        left_in_pools: tally::left_in_pools(&analysis, &mut literals, &freedoms, &drafts),
-        at_stake: tally::at_stake(&analysis, &mut literals, options, &drafts),
+        left_in_pools: tally::left_in_pools(&analysis, &freedoms, &drafts),
+        at_stake: tally::at_stake(&analysis, options, &drafts),
         edits: drafts.into_iter().map(|it| (it.id, it.map.edits)).collect(),
     })
 }

@@ -1,19 +1,20 @@
 //! Describes each constant as an origin plus an offset, in a way that holds under any layout.
 //!
 //! Two constants with the same origin are always the same distance apart, so one can serve as the
-//! base of the other. The origin of a number or a fixed address is zero. Variables have a common origin if they are in
-//! one *block*: adjacent sections of one object, of which none is aligned more strictly than the
-//! first. The distances within a block depend neither on its address nor on other objects.
+//! base of the other. The origin of a number or a fixed address is zero, and that of a variable is the
+//! start of its [block](crate::variables).
 
 use std::ops::Range;
 
+use consthoist_objects::InputSection;
 use consthoist_objects::elf::Symbol;
-use consthoist_objects::thumb::LoadForm;
-use consthoist_objects::{Content, InputSection};
+use consthoist_objects::thumb::{self, LoadForm};
 use object::elf;
 use rustc_hash::FxHashMap;
 
+use crate::Options;
 use crate::program::{Function, Program};
+use crate::variables::Variables;
 
 /// The value of a constant: an origin, by its index, plus `offset`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -27,31 +28,17 @@ const NUMBERS: usize = 0;
 const DOUBLES: usize = 1;
 
 /// What a relocated word is made of: a symbol of an object, by their indices, and an addend.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) struct Address {
     pub(crate) object: usize,
     pub(crate) symbol: usize,
     pub(crate) addend: u32,
 }
 
-#[derive(PartialEq, Eq, Hash)]
-enum Origin<'a> {
-    /// The start of a section, which for variables is the first of their block.
-    Section(InputSection),
-    Global(&'a [u8]),
-    /// A string or constant in an `SHF_MERGE` section. The linker has deduplicated these, so the
-    /// address in the plain image identifies the contents.
-    Merged(u32),
-}
-
-pub(crate) struct Literals<'a> {
-    program: &'a Program<'a>,
-    is_set_to_number: &'a dyn Fn(&[u8]) -> bool,
-    /// For each section of variables, the first section of its block, and its offset from that.
-    blocks: FxHashMap<InputSection, (InputSection, i64)>,
-    /// The section and the offset of each global variable in those sections.
-    variables: FxHashMap<&'a [u8], (InputSection, i64)>,
-    indices: FxHashMap<Origin<'a>, usize>,
+pub(crate) struct Literals {
+    /// The literal for each address that code builds. `None` if its symbol may mean something else in
+    /// another object, as under `--wrap`.
+    addresses: FxHashMap<Address, Option<Literal>>,
     /// For each origin but the two of numbers: its address, and whether any offset may be added.
     origins: Vec<Option<(Address, bool)>>,
 }
@@ -67,73 +54,62 @@ impl Literal {
     }
 }
 
-impl<'a> Literals<'a> {
-    pub(crate) fn new(
-        program: &'a Program<'a>,
-        is_set_to_number: &'a dyn Fn(&[u8]) -> bool,
-    ) -> Literals<'a> {
-        let (blocks, variables, indices) = Default::default();
-        let mut literals = Literals {
+impl Literals {
+    pub(crate) fn new(program: &Program<'_>, options: &Options<'_>) -> Literals {
+        let (variables, is_set_to_number) = (Variables::new(program), options.is_set_to_number);
+        let mut namer = Namer {
             program,
-            is_set_to_number,
-            blocks,
             variables,
-            indices,
+            is_set_to_number,
+            indices: FxHashMap::default(),
             origins: vec![None; 2],
         };
-        literals.find_blocks();
-        literals
-    }
-
-    fn find_blocks(&mut self) {
-        let program = self.program;
-        let has_code: Vec<_> =
-            program.objects.iter().map(|it| it.sections.iter().any(|it| it.holds_code())).collect();
-        let mut placements: Vec<_> = program.placements.iter().filter(|it| it.size > 0).collect();
-        placements.sort_by_key(|it| (it.output, it.address));
-        // The first section of the current block with its placement, and the address of its end.
-        let mut block = None;
-        for placement in placements {
-            let Content::Input(id) = placement.content else { continue };
-            let section = program.section(id);
-            let is_special =
-                [elf::SHF_EXECINSTR, elf::SHF_MERGE, elf::SHF_TLS].map(|it| section.has(it));
-            // An object without code may be a generated table, which must not change the code.
-            if is_special.contains(&true) || !has_code[id.object] {
-                continue;
+        let (mut addresses, mut low_halves) = (FxHashMap::default(), FxHashMap::default());
+        for placed in &program.placed {
+            let section = program.section(placed.id);
+            for relocation in &section.relocations {
+                let offset = relocation.r_offset as usize;
+                let Some((own, linked)) =
+                    section.word(offset).zip(program.linked_word(placed, offset))
+                else {
+                    continue;
+                };
+                let address = |addend| Address {
+                    object: placed.id.object,
+                    symbol: relocation.r_sym as usize,
+                    addend,
+                };
+                let (moved, half) = (
+                    address(thumb::move_immediate(own) as u32),
+                    thumb::move_immediate(linked) as u16,
+                );
+                let (address, linked) = match relocation.r_type {
+                    elf::R_ARM_ABS32 => (address(own), linked),
+                    elf::R_ARM_THM_MOVT_ABS if low_halves.contains_key(&moved) => {
+                        (moved, u32::from(half) << 16 | low_halves[&moved])
+                    }
+                    elf::R_ARM_THM_MOVW_ABS_NC => {
+                        low_halves.insert(moved, u32::from(half));
+                        continue;
+                    }
+                    _ => continue,
+                };
+                addresses.entry(address).or_insert_with(|| namer.literal(address, linked));
             }
-            // After `--emit-relocs`, another tool may move the sections apart.
-            let continues = |&(first, output, _, end): &(InputSection, usize, u64, u64)| {
-                (first.object, output) == (id.object, placement.output)
-                    && section.align() <= program.section(first).align()
-                    && end.checked_next_multiple_of(section.align() as u64)
-                        == Some(placement.address)
-                    && !program.keeps_relocations
-            };
-            let (first, start) =
-                block.filter(continues).map_or((id, placement.address), |it| (it.0, it.2));
-            block = Some((first, placement.output, start, placement.address + placement.size));
-            self.blocks.insert(id, (first, (placement.address - start) as i64));
-
-            // A weak definition may have lost to another.
-            let prevails = |it: &&Symbol<'_>| {
-                let address = placement.address as usize + it.start();
-                !it.is_local() && program.global(it.name).is_some_and(|it| it.start() == address)
-            };
-            let globals = program.symbols_in(id).filter(prevails).filter(|it| !it.is_function());
-            self.variables.extend(globals.map(|it| (it.name, (id, it.start() as i64))));
         }
+        Literals { addresses, origins: namer.origins }
     }
 
     /// The literal that a load of this `form` finds at `offset` in the section of a `function`.
     /// `None` if its value could change when it moves, as with a PC-relative relocation.
     pub(crate) fn at(
-        &mut self,
+        &self,
+        program: &Program<'_>,
         function: &Function<'_>,
         offset: usize,
         form: LoadForm,
     ) -> Option<Literal> {
-        let (section, code) = (self.program.section(function.id), self.program.code(function.id)?);
+        let (section, code) = (program.section(function.id), program.code(function.id)?);
         let low = section.word(offset)?;
         match (code.relocations_in(offset.saturating_sub(3)..offset + form.size()), form.size()) {
             ([], 4) => Some(Literal::number(low)),
@@ -142,20 +118,54 @@ impl<'a> Literals<'a> {
                 Some(Literal { origin: DOUBLES, offset: high << 32 | i64::from(low) })
             }
             ([only], 4) if (only.r_offset, only.r_type) == (offset as u64, elf::R_ARM_ABS32) => {
-                let address = Address {
+                self.of_address(Address {
                     object: function.id.object,
                     symbol: only.r_sym as usize,
                     addend: low,
-                };
-                self.of_address(address, self.program.linked_word(function, offset)?)
+                })
             }
             _ => None,
         }
     }
 
-    /// The literal for an `address`, whose value in the plain image is `linked`. `None` if its
-    /// symbol may mean something else in another object, as under `--wrap`.
-    pub(crate) fn of_address(&mut self, address: Address, linked: u32) -> Option<Literal> {
+    pub(crate) fn of_address(&self, address: Address) -> Option<Literal> {
+        *self.addresses.get(&address)?
+    }
+
+    /// Whether a neighbour of the `literal` can be written as a literal too.
+    pub(crate) fn has_neighbours(&self, literal: Literal) -> bool {
+        self.origins[literal.origin].map_or(literal.origin == NUMBERS, |it| it.1)
+    }
+
+    /// How to relocate a word so that it holds the `literal`. `None` for a number.
+    pub(crate) fn address(&self, literal: Literal) -> Option<Address> {
+        let (origin, _) = self.origins[literal.origin]?;
+        Some(Address { addend: origin.addend.wrapping_add(literal.offset as u32), ..origin })
+    }
+}
+
+#[derive(PartialEq, Eq, Hash)]
+enum Origin<'a> {
+    /// The start of a section, which for variables is the first of their block.
+    Section(InputSection),
+    Global(&'a [u8]),
+    /// A string or constant in an `SHF_MERGE` section. The linker has deduplicated these, so the
+    /// address in the plain image identifies the contents.
+    Merged(u32),
+}
+
+/// Gives each origin its index.
+struct Namer<'a> {
+    program: &'a Program<'a>,
+    variables: Variables<'a>,
+    is_set_to_number: &'a dyn Fn(&[u8]) -> bool,
+    indices: FxHashMap<Origin<'a>, usize>,
+    origins: Vec<Option<(Address, bool)>>,
+}
+
+impl Namer<'_> {
+    /// The literal for an `address`, whose value in the plain image is `linked`.
+    fn literal(&mut self, address: Address, linked: u32) -> Option<Literal> {
         let (program, Address { object, addend, .. }) = (self.program, address);
         let symbol = &program.objects[object].symbols[address.symbol];
         let home = match symbol.is_local() {
@@ -165,7 +175,7 @@ impl<'a> Literals<'a> {
             )),
             false if program.is_wrapped(symbol.name) => return None,
             false if self.is_fixed_address(symbol.name) => return Some(Literal::number(linked)),
-            false => self.variables.get(symbol.name).copied(),
+            false => self.variables.globals.get(symbol.name).copied(),
         };
         let addend = i64::from(addend as i32);
         // Adding to the address of a function would disturb its Thumb bit.
@@ -173,7 +183,7 @@ impl<'a> Literals<'a> {
             Some((section, _)) if program.section(section).has(elf::SHF_MERGE) => {
                 (Origin::Merged(linked), 0, false)
             }
-            Some((section, offset)) => match self.blocks.get(&section) {
+            Some((section, offset)) => match self.variables.blocks.get(&section) {
                 Some(&(first, start)) => {
                     (Origin::Section(first), start + offset + addend, !symbol.is_function())
                 }
@@ -203,16 +213,5 @@ impl<'a> Literals<'a> {
         !self.program.keeps_relocations
             && self.program.global(name).is_some_and(is_address)
             && (self.is_set_to_number)(name)
-    }
-
-    /// Whether a neighbour of the `literal` can be written as a literal too.
-    pub(crate) fn has_neighbours(&self, literal: Literal) -> bool {
-        self.origins[literal.origin].map_or(literal.origin == NUMBERS, |it| it.1)
-    }
-
-    /// How to relocate a word so that it holds the `literal`. `None` for a number.
-    pub(crate) fn address(&self, literal: Literal) -> Option<Address> {
-        let (origin, _) = self.origins[literal.origin]?;
-        Some(Address { addend: origin.addend.wrapping_add(literal.offset as u32), ..origin })
     }
 }

@@ -3,16 +3,17 @@
 //! Built from a [`Link`], it lists the code sections and their functions in address order, notes
 //! which are adjacent, and resolves symbols and branches to offsets in input sections.
 
-use std::cell::OnceCell;
 use std::ops::Range;
+use std::sync::OnceLock;
 
 use consthoist_objects::elf::{Elf, Section, Symbol};
 use consthoist_objects::{Content, InputSection, Placement};
 use object::elf;
-use rustc_hash::FxHashMap;
+use rayon::prelude::*;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::decode::{self, Code, LocatedInstruction};
-use crate::{Error, Link, Position, alignment};
+use crate::{Error, Link, Position, alignment, within};
 
 /// An executable input section that the linker has placed in the image.
 pub(crate) struct PlacedSection {
@@ -43,6 +44,8 @@ pub(crate) struct Function<'a> {
     pub(crate) placed: usize,
     /// Its offsets in that section.
     pub(crate) bytes: Range<usize>,
+    /// The indices of its instructions in the section's [`Code`].
+    instructions: Range<usize>,
     /// Its address in the plain image.
     pub(crate) address: usize,
     /// The symbols that start within it, apart from mapping symbols. The last function of a section
@@ -63,14 +66,14 @@ pub(crate) struct Program<'a> {
     pub(crate) functions: Vec<Function<'a>>,
     /// Whether the image was linked with `--emit-relocs`, for a later tool that may move its functions apart.
     pub(crate) keeps_relocations: bool,
-    /// The index of each section in `placed`.
-    indices: FxHashMap<InputSection, usize>,
+    /// The index of each section in `placed`, by the indices of its object and in that object.
+    indices: Vec<Vec<Option<u32>>>,
     /// The global symbols that the image defines.
     globals: FxHashMap<&'a [u8], &'a Symbol<'a>>,
     /// For each name that `--wrap` may have redirected, its `__wrap_` symbol.
     wrappers: FxHashMap<&'a [u8], &'a Symbol<'a>>,
     /// The cache for [`Program::code`], indexed by object and section.
-    decoded: Vec<Vec<OnceCell<Option<Code>>>>,
+    decoded: Vec<Vec<OnceLock<Option<Code>>>>,
 }
 
 impl<'a> Program<'a> {
@@ -123,11 +126,17 @@ impl<'a> Program<'a> {
         placed.chunk_by_mut(|a, b| a.region == b.region).for_each(find_neighbours);
 
         let globals = || image.symbols.iter().filter(|it| it.was_global() && !it.is_undefined());
+        let mut indices: Vec<_> = objects.iter().map(|it| vec![None; it.sections.len()]).collect();
+        for (PlacedSection { id, .. }, index) in placed.iter().zip(0..) {
+            indices[id.object][id.section]
+                .replace(index)
+                .map_or(Ok(()), |_| Err(Error::WrongPlacement))?;
+        }
         let mut program = Program {
             objects,
             image,
             placements,
-            indices: placed.iter().map(|it| it.id).zip(0..).collect(),
+            indices,
             placed,
             functions: Vec::new(),
             keeps_relocations: image.sections.iter().any(|it| it.relocation_table.is_some()),
@@ -137,39 +146,47 @@ impl<'a> Program<'a> {
                 .collect(),
             decoded: objects
                 .iter()
-                .map(|it| it.sections.iter().map(|_| OnceCell::new()).collect())
+                .map(|it| it.sections.iter().map(|_| OnceLock::new()).collect())
                 .collect(),
         };
-        if program.indices.len() < program.placed.len() {
-            return Err(Error::WrongPlacement);
-        }
         program.find_functions();
         Ok(program)
     }
 
     fn find_functions(&mut self) {
         let unaligned: Vec<_> = self.objects.iter().map(alignment::unaligned_functions).collect();
-        for placed in 0..self.placed.len() {
-            let PlacedSection { id, address, size, .. } = self.placed[placed];
-            let mut symbols: Vec<_> = self.symbols_in(id).collect();
-            symbols.sort_by_key(|it| it.start());
-            let starts = self.code(id).map_or(vec![0], |it| decode::function_starts(it, &symbols));
-            let (first, mut symbols) = (self.functions.len(), symbols.into_iter().peekable());
-            for (index, &start) in starts.iter().enumerate() {
-                let next = starts.get(index + 1).copied();
-                let is_own = |it: &&Symbol<'_>| next.is_none_or(|next| it.start() < next);
-                let symbols: Vec<_> = std::iter::from_fn(|| symbols.next_if(is_own)).collect();
-                self.functions.push(Function {
-                    id,
-                    placed,
-                    bytes: start..next.unwrap_or(size),
-                    address: address + start,
-                    is_unaligned: symbols.iter().all(|it| unaligned[id.object].contains(it.name)),
-                    symbols,
-                });
-            }
-            self.placed[placed].functions = first..self.functions.len();
+        let split =
+            |placed: usize| self.functions_of(placed, &unaligned[self.placed[placed].id.object]);
+        let by_section: Vec<_> = (0..self.placed.len()).into_par_iter().map(split).collect();
+        for (placed, functions) in self.placed.iter_mut().zip(by_section) {
+            placed.functions = self.functions.len()..self.functions.len() + functions.len();
+            self.functions.extend(functions);
         }
+    }
+
+    /// The functions of the section with the index `placed`, whose object lists these as `unaligned`.
+    fn functions_of(&self, placed: usize, unaligned: &FxHashSet<&[u8]>) -> Vec<Function<'a>> {
+        let PlacedSection { id, address, size, .. } = self.placed[placed];
+        let mut symbols: Vec<_> = self.symbols_in(id).collect();
+        symbols.sort_by_key(|it| it.start());
+        let starts = self.code(id).map_or(vec![0], |it| decode::function_starts(it, &symbols));
+        let instructions = self.code(id).map_or(&[][..], |it| &it.instructions);
+        let index_at = |offset: usize| instructions.partition_point(|it| it.offset < offset);
+        let function = |(index, &start): (usize, &usize)| {
+            let next = starts.get(index + 1).copied();
+            let symbols = within(&symbols, &(start..next.unwrap_or(usize::MAX)), |it| it.start());
+            let end = next.unwrap_or(size);
+            Function {
+                id,
+                placed,
+                bytes: start..end,
+                instructions: index_at(start)..index_at(end),
+                address: address + start,
+                symbols: symbols.to_vec(),
+                is_unaligned: symbols.iter().all(|it| unaligned.contains(it.name)),
+            }
+        };
+        starts.iter().enumerate().map(function).collect()
     }
 
     pub(crate) fn section(&self, id: InputSection) -> &'a Section<'a> {
@@ -186,15 +203,15 @@ impl<'a> Program<'a> {
 
     /// The index of a section in [`Program::placed`]. `None` if it is discarded or holds no code.
     pub(crate) fn index_of(&self, id: InputSection) -> Option<usize> {
-        self.indices.get(&id).copied()
+        self.indices[id.object][id.section].map(|it| it as usize)
     }
 
     /// The index of the function that contains `position`, or that ends the section if the position
     /// lies beyond. `None` if the section is discarded or holds no code.
     pub(crate) fn function_at(&self, position: Position) -> Option<usize> {
         let indices = self.placed[self.index_of(position.section)?].functions.clone();
-        let own = &self.functions[indices.clone()];
-        Some(indices.start + own.partition_point(|it| it.bytes.start <= position.offset) - 1)
+        let later = &self.functions[indices.start + 1..indices.end];
+        Some(indices.start + later.partition_point(|it| it.bytes.start <= position.offset))
     }
 
     /// Whether only alignment padding separates the function `index` from the previous one.
@@ -205,7 +222,7 @@ impl<'a> Program<'a> {
 
     /// The instructions of a function. Empty if its section cannot be decoded.
     pub(crate) fn instructions(&self, function: &Function<'_>) -> &[LocatedInstruction] {
-        self.code(function.id).map_or(&[], |it| it.instructions_in(&function.bytes))
+        self.code(function.id).map_or(&[], |it| &it.instructions[function.instructions.clone()])
     }
 
     /// The image's definition of a global symbol.
@@ -213,11 +230,10 @@ impl<'a> Program<'a> {
         self.globals.get(name).copied()
     }
 
-    /// The word at `offset` of a function's section, as the plain image has it.
-    pub(crate) fn linked_word(&self, function: &Function<'_>, offset: usize) -> Option<u32> {
-        let placed = &self.placed[function.placed];
+    /// The word at `offset` of a section, as the plain image has it.
+    pub(crate) fn linked_word(&self, placed: &PlacedSection, offset: usize) -> Option<u32> {
         let output = &self.image.sections[placed.output];
-        output.word((placed.address + offset).checked_sub(output.address())?)
+        output.word(placed.address.checked_add(offset)?.checked_sub(output.address())?)
     }
 
     /// The decoded section. `None` unless it is Thumb code with mapping symbols.

@@ -8,7 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::analysis::{Analysis, Freedom};
 use crate::layout::{Draft, Planner};
-use crate::literal::{Literal, Literals};
+use crate::literal::Literal;
 use crate::producer::Goal;
 use crate::program::Program;
 use crate::{AtStake, Obstacle, Options, Position};
@@ -26,11 +26,10 @@ struct Word {
 /// The bytes of literals that the image will have after the `drafts`, by the reason why each is there.
 pub(crate) fn left_in_pools(
     analysis: &Analysis<'_>,
-    literals: &mut Literals<'_>,
     freedoms: &[Freedom],
     drafts: &[Draft],
 ) -> BTreeMap<Obstacle, usize> {
-    let mut words = old_words(analysis, literals, freedoms, drafts);
+    let mut words = old_words(analysis, freedoms, drafts);
     words.extend(new_words(analysis, drafts));
     let mut copies: FxHashMap<Literal, usize> = FxHashMap::default();
     words.iter().filter_map(|it| it.literal).for_each(|it| *copies.entry(it).or_default() += 1);
@@ -48,12 +47,7 @@ pub(crate) fn left_in_pools(
 }
 
 /// The literals that stay where the compiler put them.
-fn old_words(
-    analysis: &Analysis<'_>,
-    literals: &mut Literals<'_>,
-    freedoms: &[Freedom],
-    drafts: &[Draft],
-) -> Vec<Word> {
+fn old_words(analysis: &Analysis<'_>, freedoms: &[Freedom], drafts: &[Draft]) -> Vec<Word> {
     let maps: FxHashMap<_, _> = drafts.iter().map(|it| (it.id, &it.map)).collect();
     let mut words: BTreeMap<Position, Word> = BTreeMap::new();
     for (index, function) in analysis.program.functions.iter().enumerate() {
@@ -73,7 +67,7 @@ fn old_words(
                 && maps.get(&function.id).is_none_or(|it| it.kept(offset).is_some())
             {
                 let word = || Word {
-                    literal: literals.at(function, offset, form),
+                    literal: analysis.facts.literals.at(analysis.program, function, offset, form),
                     size: form.size(),
                     readers: 0,
                     obstacle,
@@ -130,7 +124,6 @@ pub(crate) fn changed_functions(program: &Program<'_>, drafts: &[Draft]) -> Vec<
 /// What other options or flags would save, on top of these `drafts`.
 pub(crate) fn at_stake(
     analysis: &Analysis<'_>,
-    literals: &mut Literals<'_>,
     options: &Options<'_>,
     drafts: &[Draft],
 ) -> AtStake {
@@ -148,7 +141,7 @@ pub(crate) fn at_stake(
     let no_ram_code = functions.clone().any(|it| analysis.restrictions[it].is_whole).then(|| {
         let freed =
             Analysis::new(program, analysis.facts, &Options { no_ram_code: true, ..*options });
-        saving(&Planner::new(&freed, literals, options.packing).lay_out()) - saving(drafts)
+        saving(&Planner::new(&freed, options.packing).lay_out()) - saving(drafts)
     });
     let is_unknown = |&index: &usize| {
         analysis.producer(index).compiler.is_some()
@@ -177,7 +170,7 @@ fn unused_functions(analysis: &Analysis<'_>) -> usize {
             .filter_map(|it| program.resolve(id.object, it.r_sym));
         used.extend(targets.filter_map(|it| program.function_at(it)));
     }
-    used.extend(analysis.flow.graphs.iter().flat_map(|it| it.callees()));
+    used.extend(analysis.facts.flow.graphs.iter().flat_map(|it| it.callees()));
     let entry = program.image.header.e_entry as usize & !1;
     let shared = program
         .placed

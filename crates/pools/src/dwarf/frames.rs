@@ -8,7 +8,7 @@ use super::span::Encoding;
 /// The id that marks a common information entry. Any other entry describes a function.
 const CIE_ID: u32 = u32::MAX;
 
-pub(super) fn scan(scanner: &mut Scanner<'_>, section: &Section<'_>) -> Option<()> {
+pub(super) fn scan(scanner: &mut Scanner, section: &Section<'_>) -> Option<()> {
     let (mut frames, mut reader) = (DebugFrame::from(section.reader()), section.reader());
     frames.set_address_size(4);
     while !reader.is_empty() {
@@ -30,7 +30,7 @@ pub(super) fn scan(scanner: &mut Scanner<'_>, section: &Section<'_>) -> Option<(
 }
 
 fn scan_instructions(
-    scanner: &mut Scanner<'_>,
+    scanner: &mut Scanner,
     section: &Section<'_>,
     mut reader: Reader<'_>,
     mut address: u64,

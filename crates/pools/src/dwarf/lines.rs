@@ -5,7 +5,7 @@ use gimli::{DebugLine, DebugLineOffset, DwLne, DwLns, LineProgramHeader, Reader 
 use super::scan::{Field, Reader, Scanner, Section};
 use super::span::Encoding;
 
-pub(super) fn scan(scanner: &mut Scanner<'_>, section: &Section<'_>) -> Option<()> {
+pub(super) fn scan(scanner: &mut Scanner, section: &Section<'_>) -> Option<()> {
     let (programs, mut reader) = (DebugLine::from(section.reader()), section.reader());
     while !reader.is_empty() {
         let program =
@@ -17,7 +17,7 @@ pub(super) fn scan(scanner: &mut Scanner<'_>, section: &Section<'_>) -> Option<(
 }
 
 fn scan_program(
-    scanner: &mut Scanner<'_>,
+    scanner: &mut Scanner,
     section: &Section<'_>,
     header: &LineProgramHeader<Reader<'_>>,
 ) -> Option<()> {

@@ -16,7 +16,7 @@ pub(super) enum Content {
 
 /// Scans the list at `offset` in `section`, and returns its ranges of addresses.
 pub(super) fn scan(
-    scanner: &mut Scanner<'_>,
+    scanner: &mut Scanner,
     section: &Section<'_>,
     offset: usize,
     content: Content,
@@ -57,7 +57,7 @@ enum Entry {
 
 impl List<'_> {
     /// Reads an entry in the format of DWARF 2 to 4: a pair of offsets from the base address.
-    fn pair(&mut self, scanner: &mut Scanner<'_>) -> Option<Entry> {
+    fn pair(&mut self, scanner: &mut Scanner) -> Option<Entry> {
         const NEW_BASE: u64 = 0xffff_ffff;
         let (start, end) =
             (self.section.fixed(&mut self.reader, 4)?, self.section.fixed(&mut self.reader, 4)?);
@@ -71,7 +71,7 @@ impl List<'_> {
     /// Reads an entry in the format of DWARF 5, which starts with its kind.
     fn entry(
         &mut self,
-        scanner: &mut Scanner<'_>,
+        scanner: &mut Scanner,
         content: Content,
         unit: UnitRef<'_, Reader<'_>>,
     ) -> Option<Entry> {
@@ -114,7 +114,7 @@ impl List<'_> {
 
 /// Scans the headers in a section of DWARF 5 lists. Each has a length, and may have a table with
 /// the offsets of its lists.
-pub(super) fn scan_headers(scanner: &mut Scanner<'_>, section: &Section<'_>) -> Option<()> {
+pub(super) fn scan_headers(scanner: &mut Scanner, section: &Section<'_>) -> Option<()> {
     /// The version, the address size and the segment size.
     const BEFORE_COUNT: usize = 4;
     let mut reader = section.reader();
@@ -130,7 +130,7 @@ pub(super) fn scan_headers(scanner: &mut Scanner<'_>, section: &Section<'_>) -> 
 }
 
 /// Scans `.debug_aranges`, which gives each range as an address and a length.
-pub(super) fn scan_address_ranges(scanner: &mut Scanner<'_>, section: &Section<'_>) -> Option<()> {
+pub(super) fn scan_address_ranges(scanner: &mut Scanner, section: &Section<'_>) -> Option<()> {
     /// The header after the length: version, unit offset, address size, segment size and padding.
     const HEADER: usize = 12;
     let mut reader = section.reader();

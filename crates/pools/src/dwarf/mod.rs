@@ -26,20 +26,26 @@ use consthoist_objects::elf::Elf;
 use consthoist_objects::thumb::Registers;
 use object::read::elf::ElfFile32;
 use object::{Object, ObjectSection, SectionIndex, elf};
-use rustc_hash::FxHashMap;
+use rayon::prelude::*;
 use span::Span;
 
 use crate::offsets::OffsetMap;
-use crate::program::Program;
+use crate::program::{Function, Program};
 
 /// What matters of one object's debug information.
 #[derive(Default)]
 pub(crate) struct DebugInfo {
     /// The spans that each debug section holds, by its index, in the order of their fields.
     spans: BTreeMap<usize, Vec<Span>>,
-    /// For each function, by its index: offsets in its section, and the registers that describe
-    /// some variable there.
-    watched: FxHashMap<usize, Vec<(Range<usize>, Registers)>>,
+    /// Sorted by section and first offset.
+    watches: Vec<Watch>,
+}
+
+/// Offsets in a code section where some variable is described by these registers.
+pub(crate) struct Watch {
+    section: usize,
+    pub(crate) offsets: Range<usize>,
+    pub(crate) registers: Registers,
 }
 
 /// The new contents of a debug section.
@@ -52,11 +58,20 @@ pub(crate) struct Patched {
 impl DebugInfo {
     /// For each object, `None` if its debug information cannot be read, or cannot be patched.
     pub(crate) fn of_each_object(program: &Program<'_>) -> Vec<Option<DebugInfo>> {
-        (0..program.objects.len()).map(|object| scan::scan(program, object)).collect()
+        (0..program.objects.len())
+            .into_par_iter()
+            .map(|object| scan::scan(program, object))
+            .collect()
     }
 
-    pub(crate) fn watched_in(&self, function: usize) -> &[(Range<usize>, Registers)] {
-        self.watched.get(&function).map_or(&[], |it| it)
+    /// The watches that start in a `function`.
+    pub(crate) fn watched_in(&self, function: &Function<'_>) -> &[Watch] {
+        let index = |offset| {
+            self.watches.partition_point(|it| {
+                (it.section, it.offsets.start) < (function.id.section, offset)
+            })
+        };
+        &self.watches[index(function.bytes.start)..index(function.bytes.end)]
     }
 
     /// The debug sections of `object` that change, by index, if `map_of` gives the map of each

@@ -13,8 +13,7 @@ use object::elf;
 use rustc_hash::FxHashMap;
 
 use super::span::{Encoding, Span};
-use super::{DebugInfo, frames, lines, lists, units};
-use crate::Position;
+use super::{DebugInfo, Watch, frames, lines, lists, units};
 use crate::program::Program;
 
 const FIRST_CODE_ADDRESS: u64 = 0x4000_0000;
@@ -41,9 +40,7 @@ pub(super) struct Field {
     pub(super) value: u64,
 }
 
-pub(super) struct Scanner<'a> {
-    program: &'a Program<'a>,
-    object: usize,
+pub(super) struct Scanner {
     /// The made-up addresses of each placed code section, in ascending order, with its index.
     code: Vec<(Range<u64>, usize)>,
     found: DebugInfo,
@@ -52,8 +49,7 @@ pub(super) struct Scanner<'a> {
 /// `None` if the debug information of the object with this `index` cannot be read or patched.
 pub(super) fn scan(program: &Program<'_>, index: usize) -> Option<DebugInfo> {
     let object = &program.objects[index];
-    let mut scanner =
-        Scanner { program, object: index, code: Vec::new(), found: DebugInfo::default() };
+    let mut scanner = Scanner { code: Vec::new(), found: DebugInfo::default() };
     let (mut sections, mut next) = (Vec::new(), FIRST_CODE_ADDRESS);
     for (section, it) in object.sections.iter().enumerate() {
         if program.index_of(InputSection { object: index, section }).is_some() {
@@ -87,6 +83,7 @@ pub(super) fn scan(program: &Program<'_>, index: usize) -> Option<DebugInfo> {
         spans.sort_by_key(|it| it.field.start);
         spans.dedup_by_key(|it| it.field.start);
     }
+    scanner.found.watches.sort_unstable_by_key(|it| (it.section, it.offsets.start));
     Some(scanner.found)
 }
 
@@ -146,7 +143,7 @@ impl<'a> Section<'a> {
     }
 }
 
-impl Scanner<'_> {
+impl Scanner {
     /// Records that a `field` holds a distance from the address `from`, in units of `unit` bytes.
     /// Returns the address that it leads to.
     pub(super) fn span(&mut self, field: Field, from: u64, unit: u8) -> Option<u64> {
@@ -195,17 +192,11 @@ impl Scanner<'_> {
                 Err(_) => u16::MAX,
             };
         }
-        let section = InputSection { object: self.object, section };
-        let [first, last] = [offsets.start, offsets.end - 1]
-            .map(|offset| self.program.function_at(Position { section, offset }));
-        for function in first
-            .zip(last)
-            .filter(|_| registers != 0)
-            .into_iter()
-            .flat_map(|(first, last)| first..=last)
-        {
-            self.found.watched.entry(function).or_default().push((offsets.clone(), registers));
-        }
+        self.found.watches.extend((registers != 0).then_some(Watch {
+            section,
+            offsets,
+            registers,
+        }));
     }
 
     /// The placed code section in which the `addresses` start, and their offsets there.

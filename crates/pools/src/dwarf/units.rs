@@ -8,11 +8,7 @@ use gimli::{AttributeValue, Dwarf, EntriesRaw, LittleEndian, SectionId, UnitRef}
 use super::lists::{self, Content};
 use super::scan::{Reader, Scanner, Section};
 
-pub(super) fn scan(
-    scanner: &mut Scanner<'_>,
-    info: &Section<'_>,
-    all: &[Section<'_>],
-) -> Option<()> {
+pub(super) fn scan(scanner: &mut Scanner, info: &Section<'_>, all: &[Section<'_>]) -> Option<()> {
     // Each type unit has a `.debug_info` section of its own, so use the one given and not the name.
     let load = |id: SectionId| {
         let section = if id == SectionId::DebugInfo { Some(info) } else { find(all, id) };
@@ -38,8 +34,8 @@ fn find<'s, 'a>(all: &'s [Section<'a>], id: SectionId) -> Option<&'s Section<'a>
     sections.next().filter(|_| sections.next().is_none())
 }
 
-struct UnitScanner<'s, 'p, 'a> {
-    scanner: &'s mut Scanner<'p>,
+struct UnitScanner<'s, 'a> {
+    scanner: &'s mut Scanner,
     unit: UnitRef<'a, Reader<'a>>,
     info: &'a Section<'a>,
     ranges: Option<&'a Section<'a>>,
@@ -55,7 +51,7 @@ struct Entry<'a> {
     expressions: Vec<Reader<'a>>,
 }
 
-impl<'a> UnitScanner<'_, '_, 'a> {
+impl<'a> UnitScanner<'_, 'a> {
     fn scan(&mut self) -> Option<()> {
         // The enclosing entries that cover some code, each with its depth.
         let (mut entries, mut scopes) = (self.unit.unit.entries_raw(None).ok()?, Vec::new());

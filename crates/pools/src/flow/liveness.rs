@@ -6,6 +6,7 @@
 use std::collections::BTreeSet;
 
 use consthoist_objects::thumb::Registers;
+use rayon::prelude::*;
 
 use super::graph::{Callee, Graph, Node};
 use super::{ARGUMENTS, CALLEE_SAVED, CALLER_SAVED};
@@ -35,7 +36,8 @@ const STANDARD_CALL: Summary = Summary { reads: ARGUMENTS | PLATFORM_REGISTER, c
 impl Flow {
     pub(crate) fn new(program: &Program<'_>) -> Flow {
         let count = program.functions.len();
-        let graphs: Vec<_> = (0..count).map(|index| Graph::new(program, index)).collect();
+        let graphs: Vec<_> =
+            (0..count).into_par_iter().map(|index| Graph::new(program, index)).collect();
         let mut callers = vec![Vec::new(); count];
         for (index, graph) in graphs.iter().enumerate() {
             graph.callees().for_each(|callee| callers[callee].push(index));

@@ -18,74 +18,72 @@ use std::ops::Range;
 pub(crate) use assemble::Draft;
 use consthoist_objects::InputSection;
 use place::Alignment;
+use rayon::prelude::*;
 use run::Plan;
 use shape::Shape;
 
 use crate::analysis::{Analysis, Freedom};
-use crate::literal::Literals;
+use crate::program::{Function, PlacedSection};
 use crate::{Obstacle, Packing, Position};
 
 /// After this many layouts, a section in which something still falls short is frozen outright.
 const MOST_GENTLE_ROUNDS: usize = 16;
 
-pub(crate) struct Planner<'a, 'l> {
+pub(crate) struct Planner<'a> {
     analysis: &'a Analysis<'a>,
-    literals: &'a mut Literals<'l>,
     packing: Packing,
     /// For each function, what it may still get, and its shape with that freedom.
     pub(crate) freedoms: Vec<Freedom>,
     shapes: Vec<Shape>,
 }
 
-impl<'a, 'l> Planner<'a, 'l> {
-    pub(crate) fn new(
-        analysis: &'a Analysis<'a>,
-        literals: &'a mut Literals<'l>,
-        packing: Packing,
-    ) -> Self {
-        let mut planner =
-            Planner { analysis, literals, packing, freedoms: Vec::new(), shapes: Vec::new() };
-        for index in 0..analysis.program.functions.len() {
-            let (freedom, shape) = planner.shape(index, analysis.freedom(index));
-            planner.freedoms.push(freedom);
-            planner.shapes.push(shape);
-        }
-        planner
+impl<'a> Planner<'a> {
+    pub(crate) fn new(analysis: &'a Analysis<'a>, packing: Packing) -> Planner<'a> {
+        let planner = Planner { analysis, packing, freedoms: Vec::new(), shapes: Vec::new() };
+        let functions = (0..analysis.program.functions.len()).into_par_iter();
+        let (freedoms, shapes) =
+            functions.map(|index| planner.shape(index, analysis.freedom(index))).unzip();
+        Planner { freedoms, shapes, ..planner }
     }
 
     /// The drafts of the sections that change, in the order of their addresses.
     pub(crate) fn lay_out(&mut self) -> Vec<Draft> {
-        let (program, mut rounds) = (self.analysis.program, 0);
+        let mut rounds = 0;
         loop {
-            let (drafts, too_far) = self.assemble(&self.plan());
-            if too_far.is_empty() {
+            let plans = self.plan();
+            let sections = self.analysis.program.placed.par_iter();
+            let (drafts, too_far): (Vec<_>, Vec<_>) =
+                sections.filter_map(|it| self.assemble(it, &plans)).unzip();
+            if too_far.iter().all(Vec::is_empty) {
                 return drafts;
             }
             rounds += 1;
-            let mut at_fault = BTreeSet::new();
-            for (section, span) in too_far {
-                let [first, last] = [span.start, span.end - 1]
-                    .map(|offset| program.function_at(Position { section, offset }));
-                let Some((first, last)) = first.zip(last) else { continue };
-                if rounds > MOST_GENTLE_ROUNDS {
-                    at_fault
-                        .extend(program.placed[program.functions[first].placed].functions.clone());
-                } else if !self.shapes[first].notes_short_load(&span) {
-                    at_fault.extend(first..=last);
-                }
-            }
-            for index in at_fault {
-                let frozen = self.freedoms[index].min(Freedom::Frozen(Obstacle::OutOfReach));
-                self.limit(
-                    index,
-                    if rounds > MOST_GENTLE_ROUNDS {
-                        frozen
-                    } else {
-                        self.freedoms[index].reduced()
-                    },
+            let failed = drafts.iter().zip(too_far).filter(|it| !it.1.is_empty());
+            if rounds <= MOST_GENTLE_ROUNDS {
+                failed.for_each(|(draft, spans)| self.back_off(draft.id, &spans));
+            } else {
+                let (sections, functions) = (
+                    failed.map(|it| it.0.id).collect::<BTreeSet<_>>(),
+                    &self.analysis.program.functions,
                 );
+                self.freeze(|index| sections.contains(&functions[index].id), Obstacle::OutOfReach);
             }
         }
+    }
+
+    /// Asks less of the functions in a `section`, so that the references across these `spans` reach.
+    fn back_off(&mut self, section: InputSection, spans: &[Range<usize>]) {
+        let (program, mut at_fault) = (self.analysis.program, BTreeSet::new());
+        for span in spans {
+            let [first, last] = [span.start, span.end - 1]
+                .map(|offset| program.function_at(Position { section, offset }));
+            if let Some((first, last)) = first.zip(last)
+                && !self.shapes[first].notes_short_load(span)
+            {
+                at_fault.extend(first..=last);
+            }
+        }
+        at_fault.into_iter().for_each(|index| self.limit(index, self.freedoms[index].reduced()));
     }
 
     /// Freezes the functions whose indices are `chosen`.
@@ -102,13 +100,13 @@ impl<'a, 'l> Planner<'a, 'l> {
     }
 
     /// The shape of the function `index` with this `freedom`, or frozen if it has no such shape.
-    fn shape(&mut self, index: usize, freedom: Freedom) -> (Freedom, Shape) {
+    fn shape(&self, index: usize, freedom: Freedom) -> (Freedom, Shape) {
         let frozen = |obstacle| {
             (Freedom::Frozen(obstacle), Shape::frozen(self.analysis, index, self.packing))
         };
         match freedom {
             Freedom::Frozen(obstacle) => frozen(obstacle),
-            _ => Shape::new(self.analysis, self.literals, index, freedom, self.packing)
+            _ => Shape::new(self.analysis, index, freedom, self.packing)
                 .map_or_else(|| frozen(Obstacle::NotOnlyLoaded), |shape| (freedom, shape)),
         }
     }
@@ -188,28 +186,28 @@ impl<'a, 'l> Planner<'a, 'l> {
             .is_some_and(|it| next.next(end_of(it)) < next.next(old_end) && end_of(it) < old_end)
     }
 
-    /// The drafts of the sections that the `plans` change, and the old offsets that lie between each
-    /// instruction and a target which it does not reach.
-    fn assemble(&self, plans: &[Plan]) -> (Vec<Draft>, Vec<(InputSection, Range<usize>)>) {
-        let (program, mut drafts, mut too_far) = (self.analysis.program, Vec::new(), Vec::new());
-        for placed in &program.placed {
-            let (section, plans) = (program.section(placed.id), &plans[placed.functions.clone()]);
-            let align = Some(plans[0].entry.modulus)
-                .filter(|&it| self.packing == Packing::Tight && it != placed.align);
-            let is_changed = |(plan, index): (&Plan, usize)| {
-                let (old, layout) = &plan.stretches[0];
-                !plan.replacements.is_empty()
-                    || *old != program.functions[index].bytes
-                    || layout.end - layout.start != old.len()
-            };
-            let is_changed =
-                align.is_some() || plans.iter().zip(placed.functions.clone()).any(is_changed);
-            let Some(code) = program.code(placed.id).filter(|_| is_changed) else { continue };
-            let (draft, spans) = Draft::new(placed.id, section.data, code, plans);
-            too_far.extend(spans.into_iter().map(|it| (placed.id, it)));
-            drafts.push(Draft { align, ..draft });
-        }
-        (drafts, too_far)
+    /// The draft of a section, if the `plans` of all functions change it. With it come the old
+    /// offsets that lie between each instruction and a target which it does not reach.
+    fn assemble(
+        &self,
+        placed: &PlacedSection,
+        plans: &[Plan],
+    ) -> Option<(Draft, Vec<Range<usize>>)> {
+        let (program, plans) = (self.analysis.program, &plans[placed.functions.clone()]);
+        let align = Some(plans[0].entry.modulus)
+            .filter(|&it| self.packing == Packing::Tight && it != placed.align);
+        let is_changed = |(plan, function): (&Plan, &Function<'_>)| {
+            let (old, layout) = &plan.stretches[0];
+            !plan.replacements.is_empty()
+                || *old != function.bytes
+                || layout.end - layout.start != old.len()
+        };
+        (align.is_some()
+            || plans.iter().zip(&program.functions[placed.functions.clone()]).any(is_changed))
+        .then_some(())?;
+        let (draft, too_far) =
+            Draft::new(placed.id, program.section(placed.id).data, program.code(placed.id)?, plans);
+        Some((Draft { align, ..draft }, too_far))
     }
 }
 

@@ -5,14 +5,20 @@
 
 use std::ops::Range;
 
-use consthoist_objects::thumb::{self, Access, LoadForm, Width};
+use consthoist_objects::thumb::{self, LoadForm, Width};
+use rayon::prelude::*;
 
-use super::place::{self, Alignment, Layout, Load, Unit};
+use super::place::{self, Alignment, Bounds, Layout, Load, Unit};
 use super::shape::Shape;
 use crate::analysis::{Analysis, Freedom};
 use crate::collect::{Constant, Source};
 use crate::group::{self, Demand, Way};
 use crate::literal::Literal;
+use crate::program::Function;
+use crate::within;
+
+/// Most runs are too short to be worth a second thread.
+const MIN_FUNCTIONS_PER_THREAD: usize = 256;
 
 /// The new form of a function, at made-up addresses that are right modulo its alignment.
 pub(super) struct Plan {
@@ -40,50 +46,52 @@ pub(super) fn plan(
     entry: Alignment,
     address: usize,
 ) -> Vec<Plan> {
-    let (mut demands, mut sites) = (Vec::new(), Vec::new());
-    let origin = analysis.program.functions[first].address;
-    for (index, (shape, &freedom)) in (first..).zip(shapes.iter().zip(freedoms)) {
-        let function = &analysis.program.functions[index];
-        let address = |offset: usize| {
-            (function.address + offset - function.bytes.start).saturating_sub(origin)
-        };
-        let may_widen = analysis.may_widen(index, freedom);
+    let functions = &analysis.program.functions[first..][..shapes.len()];
+    let position = |number: usize, offset: usize| {
+        (functions[number].address + offset - functions[number].bytes.start)
+            .saturating_sub(functions[0].address)
+    };
+    let (mut demands, mut sites, mut firsts) = (Vec::new(), Vec::new(), Vec::new());
+    for (number, (shape, &freedom)) in shapes.iter().zip(freedoms).enumerate() {
+        let may_widen = analysis.may_widen(first + number, freedom);
+        firsts.push(demands.len());
         demands.extend(
             shape
                 .constants
                 .iter()
-                .map(|it| demand(it, address(it.first.start), freedom, may_widen)),
+                .map(|it| demand(it, position(number, it.first.start), freedom, may_widen)),
         );
         sites.extend(
-            shape.stretches.iter().filter(|it| it.1.room.is_some()).map(|it| address(it.0.end)),
+            shape
+                .stretches
+                .iter()
+                .filter(|it| it.1.room.is_some())
+                .map(|it| position(number, it.0.end)),
         );
     }
-    let mut loads = group::choose(&demands, &sites).into_iter();
+    let loads = group::choose(&demands, &sites);
 
-    let (mut plans, mut units) = (Vec::new(), Vec::new());
-    for (index, shape) in (first..).zip(shapes) {
-        let bytes = analysis.program.section(analysis.program.functions[index].id).data;
-        let edits =
-            shape.constants.iter().zip(&mut loads).flat_map(|(it, load)| replace(bytes, it, load));
+    let edit = |((shape, function), &first): ((&Shape, &Function<'_>), &usize)| {
+        let bytes = analysis.program.section(function.id).data;
+        let edits = shape
+            .constants
+            .iter()
+            .zip(&loads[first..])
+            .flat_map(|(it, &load)| replace(bytes, it, load));
         let mut replacements: Vec<_> = edits.collect();
         replacements.sort_by_key(|it| it.old.start);
-        for (old, bounds) in &shape.stretches {
-            let (mut unit, mut done) =
-                (Unit { size: 0, loads: Vec::new(), bounds: *bounds }, old.start);
-            for replacement in crate::within(&replacements, old, |it| it.old.start) {
-                let offset = unit.size + replacement.old.start - done;
-                unit.loads.extend(replacement.load.map(|(form, literal)| Load {
-                    offset,
-                    form,
-                    literal,
-                }));
-                (unit.size, done) = (offset + replacement.new.len(), replacement.old.end);
-            }
-            unit.size += old.end - done;
-            units.push(unit);
-        }
-        plans.push(Plan { entry: shape.stretches[0].1.start, replacements, stretches: Vec::new() });
-    }
+        let units: Vec<_> =
+            shape.stretches.iter().map(|(old, bounds)| unit(old, *bounds, &replacements)).collect();
+        (Plan { entry: shape.stretches[0].1.start, replacements, stretches: Vec::new() }, units)
+    };
+    let edited = shapes
+        .par_iter()
+        .zip(functions)
+        .zip(&firsts)
+        .with_min_len(MIN_FUNCTIONS_PER_THREAD)
+        .map(edit);
+    let (mut plans, units): (Vec<_>, Vec<_>) = edited.unzip();
+    let mut units: Vec<_> = units.into_iter().flatten().collect();
     (plans[0].entry, units[0].bounds.start) = (entry, entry);
 
     let mut layouts = place::lay_out(&units, address).into_iter();
@@ -91,6 +99,17 @@ pub(super) fn plan(
         plan.stretches = shape.stretches.iter().map(|it| it.0.clone()).zip(&mut layouts).collect();
     }
     plans
+}
+
+/// The stretch at the `old` offsets, after those of the `replacements` that lie in it.
+fn unit(old: &Range<usize>, bounds: Bounds, replacements: &[Replacement]) -> Unit {
+    let (mut unit, mut done) = (Unit { size: 0, loads: Vec::new(), bounds }, old.start);
+    for replacement in within(replacements, old, |it| it.old.start) {
+        let offset = unit.size + replacement.old.start - done;
+        unit.loads.extend(replacement.load.map(|(form, literal)| Load { offset, form, literal }));
+        (unit.size, done) = (offset + replacement.new.len(), replacement.old.end);
+    }
+    Unit { size: unit.size + old.end - done, ..unit }
 }
 
 /// The ways to load a `constant`, which is built at `address` in a function with this `freedom`.
@@ -141,7 +160,7 @@ fn replace(
     }
     let base = load.map_or(constant.literal, |it| it.1).offset;
     for user in &constant.users {
-        let mut access: Access = user.access;
+        let mut access = user.access;
         access.offset = (user.address - base) as i32;
         // Every base that a constant offers fits its users. The checker would reject any other.
         let new = access.encode().filter(|it| *it != bytes[user.bytes.clone()]);

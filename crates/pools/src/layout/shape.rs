@@ -13,7 +13,6 @@ use super::place::{Alignment, Bounds, UNLIMITED};
 use crate::analysis::{Analysis, Freedom};
 use crate::collect::{self, Constant, Source};
 use crate::decode::{Body, Code, LocatedInstruction};
-use crate::literal::Literals;
 use crate::program::Function;
 use crate::{Packing, producer};
 
@@ -41,7 +40,6 @@ impl Shape {
     /// `None` if the function has to be frozen, since one of its literals cannot move.
     pub(super) fn new(
         analysis: &Analysis<'_>,
-        literals: &mut Literals<'_>,
         index: usize,
         freedom: Freedom,
         packing: Packing,
@@ -53,7 +51,7 @@ impl Shape {
             !is_rigid || gap.end == function.bytes.end && has_literals(code, gap)
         };
         let gaps: Vec<_> = body.gaps.iter().filter(is_movable).cloned().collect();
-        let constants = collect::constants(analysis, literals, index, freedom, &gaps)?;
+        let constants = collect::constants(analysis, index, freedom, &gaps)?;
 
         let has_new_loads = constants.iter().any(|it| !matches!(it.source, Source::Load(_)));
         let sites = inner_sites(code, function, &gaps, has_new_loads);

@@ -14,6 +14,7 @@ use consthoist_objects::InputSection;
 use consthoist_objects::elf::Rel;
 use consthoist_objects::thumb::{self, LoadForm};
 use object::elf;
+use rayon::prelude::*;
 pub(crate) use relocations::Addend;
 use relocations::{Maps, relocation};
 use symbols::Editors;
@@ -32,18 +33,23 @@ pub(crate) fn debug_sections(
     drafts: &[Draft],
 ) -> Result<BTreeMap<InputSection, Patched>, BTreeSet<usize>> {
     let maps: Maps<'_> = drafts.iter().map(|it| (it.id, &it.map)).collect();
+    let patch = |object: usize| {
+        let map_of = |section| maps.get(&InputSection { object, section }).copied();
+        (
+            object,
+            debug_info[object].as_ref().and_then(|it| it.patch(&program.objects[object], map_of)),
+        )
+    };
+    let objects: BTreeSet<_> = drafts.iter().map(|it| it.id.object).collect();
     let (mut patched, mut failed) = (BTreeMap::new(), BTreeSet::new());
-    for object in drafts.iter().map(|it| it.id.object).collect::<BTreeSet<_>>() {
-        let id = |section| InputSection { object, section };
-        let patch = |it: &DebugInfo| {
-            it.patch(&program.objects[object], |section| maps.get(&id(section)).copied())
-        };
-        match debug_info[object].as_ref().and_then(patch) {
-            Some(sections) => {
-                patched.extend(sections.into_iter().map(|(section, it)| (id(section), it)))
-            }
-            None => _ = failed.insert(object),
-        }
+    for (object, sections) in objects.into_par_iter().map(patch).collect::<Vec<_>>() {
+        failed.extend(sections.is_none().then_some(object));
+        patched.extend(
+            sections
+                .into_iter()
+                .flatten()
+                .map(|(section, it)| (InputSection { object, section }, it)),
+        );
     }
     if failed.is_empty() { Ok(patched) } else { Err(failed) }
 }
@@ -51,7 +57,7 @@ pub(crate) fn debug_sections(
 /// The contents of every object, with these `drafts` and `debug_sections`.
 pub(crate) fn objects(
     program: &Program<'_>,
-    literals: &Literals<'_>,
+    literals: &Literals,
     packing: Packing,
     drafts: &[Draft],
     debug_sections: &BTreeMap<InputSection, Patched>,
@@ -75,7 +81,7 @@ pub(crate) fn objects(
 
 struct Rewriter<'a> {
     program: &'a Program<'a>,
-    literals: &'a Literals<'a>,
+    literals: &'a Literals,
     drafts: &'a [Draft],
     maps: Maps<'a>,
     editors: Editors<'a>,

@@ -7,6 +7,7 @@ use std::ops::Range;
 use consthoist_objects::InputSection;
 use consthoist_objects::elf::{Editor, Elf, Sym};
 use object::elf;
+use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::relocations::{Maps, moved_addend};
@@ -37,10 +38,13 @@ impl<'a> Editors<'a> {
 
     /// The contents of every object.
     pub(super) fn finish(mut self) -> Result<Vec<Vec<u8>>, Error> {
-        let finish = |(index, object): (usize, &Elf<'_>)| {
-            self.editors.remove(&index).map_or_else(|| Ok(object.bytes.to_vec()), Editor::finish)
+        let objects = self.program.objects.iter().enumerate();
+        let objects: Vec<_> =
+            objects.map(|(index, object)| (object, self.editors.remove(&index))).collect();
+        let finish = |(object, editor): (&Elf<'_>, Option<Editor<'_>>)| {
+            editor.map_or_else(|| Ok(object.bytes.to_vec()), Editor::finish)
         };
-        Ok(self.program.objects.iter().enumerate().map(finish).collect::<Result<_, _>>()?)
+        Ok(objects.into_par_iter().map(finish).collect::<Result<_, _>>()?)
     }
 
     /// Moves the symbols of the section `id` through its `map`. A function's size then covers the
