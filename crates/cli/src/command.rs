@@ -55,7 +55,9 @@ enum Command {
 
 /// Runs `consthoist` with the arguments of this process.
 pub fn main() -> ExitCode {
-    if let Some(status) = launch::as_lto_wrapper().or_else(run::answer_as_stand_in) {
+    if let Some(status) =
+        launch::as_assembler().or_else(launch::as_lto_wrapper).or_else(run::answer_as_stand_in)
+    {
         return status;
     }
     let line = match long_line::arguments() {

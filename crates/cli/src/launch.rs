@@ -7,7 +7,7 @@ use std::{env, io, panic};
 
 use clap::Parser;
 use clap::builder::FalseyValueParser;
-use consthoist_launcher::{Launched, Launcher, LinkerSettings, Settings, StartError};
+use consthoist_launcher::{Launched, Launcher, LinkerSettings, Settings, StartError, assembler};
 
 use crate::messages::Messages;
 use crate::{failure, files, run};
@@ -51,7 +51,7 @@ pub(crate) struct LaunchArgs {
     no_ram_code: bool,
     /// Do not share literal pools between the functions of a Cortex-M program
     #[arg(long, env = "CONSTHOIST_NO_SHARED_POOLS", value_parser = FalseyValueParser::new())]
-    no_shared_pools: bool,
+    pub(crate) no_shared_pools: bool,
     /// Say that the build optimizes for size, where its objects do not tell, as those of rustc do not
     #[arg(long, env = "CONSTHOIST_FOR_SIZE", value_parser = FalseyValueParser::new())]
     for_size: bool,
@@ -102,6 +102,12 @@ pub(crate) fn as_lto_wrapper() -> Option<ExitCode> {
     Some(outcome.map_or_else(|error| failure::report(&error), |()| ExitCode::SUCCESS))
 }
 
+/// If GCC started this process as the stand-in for its assembler, does that job and returns the
+/// exit status.
+pub(crate) fn as_assembler() -> Option<ExitCode> {
+    Some(assembler::answer_as_stand_in()?.map_or_else(not_started, exit_code))
+}
+
 impl LaunchArgs {
     fn run(&self, launch: impl FnOnce(&Launcher<'_>) -> Result<Launched, StartError>) -> ExitCode {
         if let Some(status) = run::restart_without_stand_ins() {
@@ -131,6 +137,7 @@ impl LaunchArgs {
         settings.keep = self.keep.clone();
         settings.llvm_bin = self.llvm_bin.clone();
         settings.lto_wrapper_host = env::current_exe().ok();
+        settings.assembler_host = env::current_exe().ok();
         settings
     }
 

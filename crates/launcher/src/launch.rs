@@ -40,6 +40,9 @@ pub struct Settings {
     /// The absolute path of a program that starts by calling [`answer_as_lto_wrapper`](crate::answer_as_lto_wrapper),
     /// such as the caller's own. Without one, a link with GCC's LTO stays as it is.
     pub lto_wrapper_host: Option<PathBuf>,
+    /// The absolute path of a program that starts by calling [`answer_as_stand_in`](crate::assembler::answer_as_stand_in).
+    /// Without one, a function of GCC's keeps its word alignment when it loses its pool.
+    pub assembler_host: Option<PathBuf>,
 }
 
 /// Whether the launcher ran a command or left it to the caller.

@@ -33,6 +33,7 @@
 //! the process. On either signal it stops its children, removes those files, and then takes the
 //! signal's default action.
 
+pub mod assembler;
 mod cc;
 pub mod files;
 pub mod gcc;

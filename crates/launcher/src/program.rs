@@ -79,6 +79,11 @@ impl Name {
         self.is("consthoist-ld")
     }
 
+    /// Whether this is a GCC whose cross prefix shows that it is for 32-bit Arm.
+    pub(crate) fn is_gcc_for_arm(&self) -> bool {
+        self.gcc().is_some() && self.0.starts_with("arm")
+    }
+
     fn gcc(&self) -> Option<Gcc> {
         let (prefix, tool) = self.parts();
         // On macOS, a bare `gcc` is clang.

@@ -63,7 +63,7 @@ fn configured_files(environment: &Environment) -> Option<OsString> {
 }
 
 /// Whether ccache's `arguments` compile without linking, and not by clang. Such a command can run
-/// in the user's own environment, and so share its results with plain builds.
+/// without the run's folder in its environment, and so share its results with any other run.
 pub(super) fn only_compiles_by_gcc(arguments: &[OsString]) -> bool {
     let is_clang = |word: &OsString| Role::on_path(Path::new(word)) == Some(Role::Clang);
     arguments.iter().any(|it| it == "-c") && !arguments.iter().any(is_clang)

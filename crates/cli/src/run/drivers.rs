@@ -1,4 +1,4 @@
-//! Catches the link of a compiler that is named by its path.
+//! Catches the link of a compiler that is named by its path, and GCC's assembler.
 //!
 //! GCC and clang look in `COMPILER_PATH` for the programs that they run. A stand-in there has to
 //! work out which program it has displaced.
@@ -6,9 +6,10 @@
 use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
 use std::process::Stdio;
+use std::{env, io};
 
 use bstr::ByteSlice;
-use consthoist_launcher::gcc;
+use consthoist_launcher::{assembler, gcc};
 
 use super::environment::Environment;
 use super::role::{Role, tool_name};
@@ -25,6 +26,23 @@ pub(super) const CAN_ASK_CLANG: bool = ancestors::ARE_KNOWN;
 /// The stand-ins for the `COMPILER_PATH`, besides those for linkers on the `PATH`.
 pub(super) fn names() -> impl Iterator<Item = &'static str> {
     [GCC_LINKER, COLLECT2].into_iter().chain(CAN_ASK_CLANG.then_some("ld.lld"))
+}
+
+/// Leads each GCC for Arm on the `PATH` to the stand-in for its assembler, or away from it unless
+/// that `is_wanted`. These stand-ins outlive the run, so no step of the build has to hide them.
+pub(super) fn catch_assemblers(environment: &mut Environment, is_wanted: bool) -> io::Result<()> {
+    let old = environment.get("COMPILER_PATH");
+    let new = match is_wanted {
+        true => {
+            let mut programs: Vec<_> = environment.programs().collect();
+            // ccache hashes the variable, so its order must not be that of a folder's listing.
+            programs.sort();
+            assembler::with_stand_ins(old.as_deref(), programs, &env::current_exe()?)
+        }
+        false => assembler::without_stand_ins(old.as_deref()),
+    };
+    environment.replace("COMPILER_PATH", new);
+    Ok(())
 }
 
 /// The linker that collect2 would have run in `environment`.

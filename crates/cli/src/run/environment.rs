@@ -1,10 +1,10 @@
 //! The environment variables that lead a build to the stand-ins, and how to take them out again.
 
 use std::collections::BTreeMap;
-use std::env;
 use std::ffi::{OsStr, OsString};
 use std::path::{self, Path, PathBuf};
 use std::process::Command;
+use std::{env, fs};
 
 use anyhow::Result;
 
@@ -82,6 +82,12 @@ impl Environment {
     /// The entries of a variable such as `PATH`.
     pub(super) fn list(&self, name: &str) -> Vec<PathBuf> {
         self.get(name).iter().flat_map(env::split_paths).collect()
+    }
+
+    /// Each file in the folders of the `PATH`.
+    pub(super) fn programs(&self) -> impl Iterator<Item = PathBuf> {
+        let entries = self.list("PATH").into_iter().flat_map(fs::read_dir).flatten();
+        entries.flatten().map(|entry| entry.path())
     }
 
     /// The first program called `name` in the folders of the variable `list`.

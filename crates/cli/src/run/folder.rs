@@ -88,8 +88,7 @@ impl RunFolder {
     fn fill(&self, environment: &Environment) -> Result<()> {
         env::join_paths([&self.path])?;
         Shelf::ALL.iter().try_for_each(|&shelf| fs::create_dir(self.shelf(shelf)))?;
-        let entries = environment.list("PATH").into_iter().flat_map(fs::read_dir).flatten();
-        for program in entries.flatten().map(|entry| entry.path()) {
+        for program in environment.programs() {
             let Some((name, role)) = program.file_name().zip(Role::on_path(&program)) else {
                 continue;
             };

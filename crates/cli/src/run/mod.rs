@@ -12,11 +12,12 @@
 //! |---|---|
 //! | clang, ld.lld and GNU ld for Arm, by name | `PATH` |
 //! | The link of GCC or clang, however the compiler is named | `COMPILER_PATH` (drivers.rs) |
+//! | The assembler of each GCC for Arm on the `PATH` | `COMPILER_PATH` (drivers.rs) |
 //! | The link of rustc | `RUSTC_WRAPPER` (cargo.rs) |
 //! | What SCons runs, in an environment of its own | `SCONSFLAGS` (scons.rs) |
 //!
-//! GCC itself has no stand-in. Its compiles gain nothing, and makefiles look for its headers and
-//! libraries beside the program that they find on the `PATH`.
+//! GCC itself has no stand-in. Its compiles need only the assembler's, and makefiles look for its
+//! headers and libraries beside the program that they find on the `PATH`.
 
 mod cargo;
 mod ccache;
@@ -79,6 +80,7 @@ fn build(RunArgs { launch, command }: &RunArgs) -> Result<ExitStatus> {
     let outer_journal = Journal::of_enclosing_run();
     let journal = outer_journal.clone().unwrap_or_else(|| folder.journal());
     folder.save_settings([launch.variables(), vec![journal.variable()]].concat())?;
+    drivers::catch_assemblers(&mut environment, !launch.no_shared_pools)?;
     environment.enter(&folder)?;
     // A build tool that is named by its path passes its stand-in by.
     if let Some(role) = Role::on_path(program).filter(|_| program.components().count() > 1) {

@@ -10,26 +10,62 @@ use bstr::ByteSlice;
 use super::dump::Dump;
 use crate::program::{self, Gcc, Name};
 use crate::response_file::{self, Quoting};
-use crate::temporary;
+use crate::{Settings, assembler, temporary};
 
 const SOURCE_EXTENSIONS: [&str; 9] = ["c", "cc", "cpp", "cxx", "c++", "C", "i", "ii", "m"];
 /// The environment variable that makes clang's driver log each job as it starts it.
 const JOB_LOG_VARIABLE: &str = "CC_PRINT_OPTIONS";
+const COMPILER_PATH: &str = "COMPILER_PATH";
 
 pub(super) struct Invocation<'a> {
     command: &'a [OsString],
     /// The arguments with response files expanded. The user's own run gets `command` instead.
     words: Vec<OsString>,
+    /// The `COMPILER_PATH` to run with.
+    compiler_path: Option<OsString>,
 }
 
 impl<'a> Invocation<'a> {
     /// `command` is not empty.
     pub(super) fn new(command: &'a [OsString]) -> Invocation<'a> {
-        Invocation { command, words: response_file::expand(&command[1..], Quoting::Gnu) }
+        let words = response_file::expand(&command[1..], Quoting::Gnu);
+        Invocation { command, words, compiler_path: env::var_os(COMPILER_PATH) }
+    }
+
+    /// Makes a GCC for Arm run our stand-in for its assembler, if the `settings` have a use for it.
+    pub(super) fn with_assembler(mut self, settings: &Settings) -> Invocation<'a> {
+        let is_question = |word: &OsString| {
+            ["-print-", "--print-"].iter().any(|it| word.as_encoded_bytes().starts_with_str(it))
+        };
+        let path = self.compiler_path.as_deref();
+        if settings.no_shared_pools || self.words.iter().any(is_question) {
+            self.compiler_path = assembler::without_stand_ins(path);
+        } else if let Some(host) = &settings.assembler_host {
+            // The compiler is the second word of `ccache gcc`.
+            let compilers = self.command.iter().take(2).map(Into::into);
+            self.compiler_path = assembler::with_stand_ins(path, compilers, host);
+        }
+        self
+    }
+
+    /// This invocation with another `command`.
+    pub(super) fn with_command<'c>(&self, command: &'c [OsString]) -> Invocation<'c> {
+        Invocation { compiler_path: self.compiler_path.clone(), ..Invocation::new(command) }
+    }
+
+    /// The compiler, with no arguments yet.
+    fn bare(&self) -> Command {
+        let mut command = Command::new(self.compiler());
+        match &self.compiler_path {
+            unchanged if *unchanged == env::var_os(COMPILER_PATH) => &mut command,
+            Some(path) => command.env(COMPILER_PATH, path),
+            None => command.env_remove(COMPILER_PATH),
+        };
+        command
     }
 
     pub(super) fn original(&self) -> Command {
-        let mut command = Command::new(&self.command[0]);
+        let mut command = self.bare();
         command.args(&self.command[1..]);
         command
     }
@@ -73,7 +109,7 @@ impl<'a> Invocation<'a> {
     /// The user's command, extended to write its IR to the `dump` and its jobs to `log`. If the
     /// user has turned on job logging already, that is left alone and `log` is not written.
     pub(super) fn with_job_log(&self, log: &Path, dump: Option<&Dump>) -> Command {
-        let mut command = self.claiming(Command::new(self.compiler()));
+        let mut command = self.claiming(self.bare());
         command.args(dump.iter().flat_map(|it| it.driver_flags())).args(&self.command[1..]);
         if env::var_os(JOB_LOG_VARIABLE).is_none() {
             command.env(JOB_LOG_VARIABLE, "1").env(format!("{JOB_LOG_VARIABLE}_FILE"), log);
@@ -88,7 +124,7 @@ impl<'a> Invocation<'a> {
         let is_word = |arg: &&OsString| !matches!(arg.as_encoded_bytes(), [b'-' | b'@', ..]);
         let args = &self.command[1..];
         let (words, rest) = args.split_at(args.iter().take_while(is_word).count());
-        let mut command = self.claiming(Command::new(self.compiler()));
+        let mut command = self.claiming(self.bare());
         temporary::redirect(&mut command, folder)
             .args(words)
             .arg("-###")

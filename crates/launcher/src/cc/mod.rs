@@ -11,7 +11,8 @@
 //!   -> shrink the link, if the last job is one                         (crate::link)
 //! ```
 //!
-//! Of GCC's jobs, only the link is shrunk. If the link has failed for lack of room, the same steps
+//! Of GCC's jobs, only the link is shrunk, with the help of a note that `crate::assembler` puts into
+//! each object. If the link has failed for lack of room, the same steps
 //! end in its rescue.
 
 mod back_end;
@@ -57,7 +58,7 @@ impl Launcher<'_> {
         arguments: &[OsString],
     ) -> Result<Launched, StartError> {
         let command = [&[compiler.to_owned()], arguments].concat();
-        let invocation = Invocation::new(&command);
+        let invocation = Invocation::new(&command).with_assembler(&self.settings);
         if Name::of(compiler.as_ref()).is_linker() {
             return self.run_linker(invocation.original(), false);
         }
@@ -173,7 +174,9 @@ impl Build<'_> {
             return Ok(Some(Vec::new()));
         }
         if let Some(command) = self.invocation.with_files_named(folder)? {
-            answer = process::capture(&mut Invocation::new(&command).dry_run(folder, more))?;
+            answer = process::capture(
+                &mut self.invocation.with_command(&command).dry_run(folder, more),
+            )?;
         }
         Ok(Some(listing::jobs_of_gcc(&answer.stderr)))
     }

@@ -60,3 +60,11 @@ pub fn printable(bytes: &[u8]) -> String {
     }
     text
 }
+
+/// Makes the program `host` answer to the path `link` too.
+pub(crate) fn link_program(host: &Path, link: &Path) -> std::io::Result<()> {
+    #[cfg(unix)]
+    return std::os::unix::fs::symlink(host, link);
+    #[cfg(not(unix))]
+    return std::fs::copy(host, link).map(drop);
+}

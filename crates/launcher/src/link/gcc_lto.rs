@@ -17,7 +17,7 @@ use bstr::{ByteSlice, ByteVec};
 use super::arguments::joined;
 use super::line::LinkLine;
 use super::linker::Linker;
-use crate::{process, temporary};
+use crate::{files, process, temporary};
 
 /// The environment variable in which GCC's driver passes on its flags, each in single quotes.
 const OPTIONS: &str = "COLLECT_GCC_OPTIONS";
@@ -133,8 +133,5 @@ fn kept(folder: &Path, index: usize) -> PathBuf {
 }
 
 fn install(host: &Path, folder: &Path) -> io::Result<()> {
-    #[cfg(unix)]
-    return std::os::unix::fs::symlink(host, stand_in(folder));
-    #[cfg(not(unix))]
-    return fs::copy(host, stand_in(folder)).map(drop);
+    files::link_program(host, &stand_in(folder))
 }
