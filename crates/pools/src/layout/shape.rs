@@ -1,7 +1,7 @@
 //! Cuts a function into the stretches that the layout moves, and finds where pools may go.
 //!
 //! The function's old pools and padding lie between the stretches, and are dropped. A new pool may go
-//! where an old one was, and after the function. A long function that gets new loads also has
+//! where an old one was, and after the function. A long function also has
 //! *islands*: sites after its unconditional branches. A site within a function has only as much
 //! room as the short branches across it can spare.
 
@@ -11,7 +11,7 @@ use consthoist_objects::thumb::Operation;
 
 use super::place::{Alignment, Bounds, UNLIMITED};
 use crate::analysis::{Analysis, Freedom};
-use crate::collect::{self, Constant, Source};
+use crate::collect::{self, Constant};
 use crate::decode::{Body, Code, LocatedInstruction};
 use crate::program::Function;
 use crate::{Packing, producer};
@@ -53,8 +53,9 @@ impl Shape {
         let gaps: Vec<_> = body.gaps.iter().filter(is_movable).cloned().collect();
         let constants = collect::constants(analysis, index, freedom, &gaps)?;
 
-        let has_new_loads = constants.iter().any(|it| !matches!(it.source, Source::Load(_)));
-        let sites = inner_sites(code, function, &gaps, has_new_loads);
+        let may_add_pools = freedom >= Freedom::AddLoads
+            && !producer::is_execute_only(analysis.program.section(function.id));
+        let sites = inner_sites(code, function, &gaps, may_add_pools);
         let aligned_data = if is_rigid { &[][..] } else { &body.aligned_data };
         let mut stretches = cut(function, &gaps, &sites, aligned_data);
         let may_shift =
@@ -183,17 +184,17 @@ impl Site {
     }
 }
 
-/// The sites within a `function`, in ascending order: its old pools, and islands if it `needs_islands`.
+/// The sites within a `function`, in ascending order: its old pools, and islands if one `may_add_pools`.
 fn inner_sites(
     code: &Code,
     function: &Function<'_>,
     gaps: &[Range<usize>],
-    needs_islands: bool,
+    may_add_pools: bool,
 ) -> Vec<Site> {
     let site = |gap: Range<usize>| Site { offset: gap.start, old_size: gap.len(), slack: 1 << 16 };
     let pools = gaps.iter().filter(|it| it.end < function.bytes.end && has_literals(code, it));
     let mut sites: Vec<_> = pools.cloned().map(site).collect();
-    if needs_islands && function.bytes.len() > 2 * ISLAND_SPACING {
+    if may_add_pools && function.bytes.len() > 2 * ISLAND_SPACING {
         let pairs = code.instructions_in(&function.bytes).windows(2);
         let is_between_blocks = |pair: &&[LocatedInstruction]| {
             pair[0].is_barrier()
