@@ -197,7 +197,7 @@ impl Site<'_> {
         let (mut pool, room) = (Vec::new(), self.unit.bounds.room.unwrap_or_default());
         loop {
             // Where room is scarce, it goes only to the literals that cannot wait.
-            if room == UNLIMITED {
+            if bytes_of(&pool) + bytes_of(pending) <= room {
                 let count =
                     self.least_wasteful(&pool, pending.iter().filter(|it| !is_worth_waiting(it)));
                 pool.extend(pending.extract_if(.., |it| !is_worth_waiting(it)).take(count));
