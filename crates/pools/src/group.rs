@@ -11,6 +11,7 @@
 //! Distances are those of the plain image, which are a little too long. The exact place of each word
 //! is left to the layout.
 
+use std::cmp::Reverse;
 use std::ops::Range;
 
 use consthoist_objects::thumb::LoadForm;
@@ -145,16 +146,23 @@ impl Groups<'_> {
     }
 
     /// A word other than `unwanted` that can serve a `demand` in this `way`, with the room that
-    /// would then be left to it.
+    /// would then be left to it. Prefers the word that would lose the least room.
     fn find(&self, demand: &Demand, way: &Way, unwanted: Option<usize>) -> Option<(usize, Room)> {
         let (own, here) = (self.room(demand, way), demand.address / NEIGHBOURHOOD);
         let near = (here.saturating_sub(2)..=here + 2)
             .filter_map(|it| self.index.get(&(demand.literal.origin, it)));
-        near.flatten().filter(|it| it.1.may_meet(own.bases)).find_map(|&(index, _)| {
-            let Word { room, readers } = &self.words[index];
-            let sites = room.sites.start.max(own.sites.start)..room.sites.end.min(own.sites.end);
-            (!sites.is_empty() && !readers.is_empty() && Some(index) != unwanted).then_some(())?;
-            Some((index, Room { bases: room.bases.intersect(own.bases)?, sites }))
+        let fitting =
+            near.flatten().filter(|it| it.1.may_meet(own.bases)).filter_map(|&(index, _)| {
+                let Word { room, readers } = &self.words[index];
+                let sites =
+                    room.sites.start.max(own.sites.start)..room.sites.end.min(own.sites.end);
+                (!sites.is_empty() && !readers.is_empty() && Some(index) != unwanted)
+                    .then_some(())?;
+                Some((index, Room { bases: room.bases.intersect(own.bases)?, sites }))
+            });
+        fitting.max_by_key(|(index, room)| {
+            let old = &self.words[*index].room;
+            (room.bases == old.bases, Reverse(old.sites.len() - room.sites.len()))
         })
     }
 
