@@ -42,6 +42,19 @@ still_too_large() {
   fails "$@" pooled.o
   grep "app.elf: does not fit: 12 bytes still missing in FLASH, down from" added
 }
+# GNU ld does not say by how much a region overflows if the image has a single section, or if it checks none.
+one_section() {
+  sed -i '/^  \.data/d; /^  \.bss/d; s/\*(\.rodata\*)/& *(.data*)/' link.ld
+  still_too_large
+  lacks "overflowed by" plain.err
+  grep "down from $(($(flash roomy.elf) - $(flash small.elf) + 12))$" added
+}
+unchecked() {
+  CC="$CC -Wl,--no-check-sections"
+  just_fits; [ ! -s printed ]
+  rm app.elf; rescued pooled.o -Wl,-M; lacks "Memory region" printed
+  rm app.elf; rescued pooled.o -Wl,--print-memory-usage; grep 'FLASH.* 100.00%' printed
+}
 from_source() { roomy pooled.c "$@"; limit $(($(flash roomy.elf) - 20)); rescued pooled.c "$@"; }
 # Only the initial values of the variables lie beyond the end.
 data_overflows() { $CC -c pooled.c; roomy pooled.o; limit $(($(flash roomy.elf) - 4)); rescued pooled.o -s; }
@@ -157,6 +170,8 @@ for source in 'char buffer[70000];' 'void missing(void); void bad(void) { missin
   form "gcc-gnu-m4 clang-lld-m4" unrelated "$source"
   form "gcc-gnu-m4 clang-lld-m4" unrelated "$source" 8
 done
+form gcc-gnu-m4 one_section
+form gcc-gnu-m4 unchecked
 form gcc-gnu-m4 translated
 form gcc-gnu-m3 direct
 form gcc-gnu-m3 beneath_gcc

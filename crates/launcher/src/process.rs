@@ -79,6 +79,7 @@ pub(crate) struct Failure {
     program: PathBuf,
     status: ExitStatus,
     pub(crate) messages: Vec<u8>,
+    pub(crate) stdout: Vec<u8>,
 }
 
 fn first_lines(messages: &[u8]) -> String {
@@ -90,7 +91,8 @@ pub(crate) fn succeed(command: &mut Command) -> Result<Output> {
     let output = capture(command)?;
     if !output.status.success() {
         let program = command.get_program().into();
-        bail!(Failure { program, status: output.status, messages: output.stderr });
+        let Output { status, stdout, stderr: messages } = output;
+        bail!(Failure { program, status, messages, stdout });
     }
     Ok(output)
 }

@@ -22,6 +22,7 @@ use std::path::Path;
 use std::process::{ExitStatus, Output};
 
 use anyhow::{Context as _, Error, Result, anyhow};
+use bstr::ByteSlice;
 use consthoist_objects::Layout;
 use overflow::Overflow;
 
@@ -30,6 +31,9 @@ use super::relink::FinalLink;
 use super::{Context, Link, rehearsal};
 use crate::launch::{self, first_line};
 use crate::{Details, Launched, Launcher, Observer, Report, Step, files, messages, process};
+
+/// Makes GNU ld tell how full each region is, where its errors do not.
+const PRINT_USAGE: &str = "--print-memory-usage";
 
 /// How an attempt at a rescue has ended, with the line for the user.
 pub(crate) enum Verdict {
@@ -122,16 +126,27 @@ impl Link {
     ) -> Result<Verdict> {
         self.refuse_unsupported()?;
         let family = self.family()?;
-        let strict = self.with_all_errors_in_english(family);
-        let Some(before) = strict.diagnose(messages, context.scratch)? else {
+        let mut strict = self.with_all_errors_in_english(family);
+        let Some(mut before) = strict.diagnose(messages, context.scratch)? else {
             return Ok(Verdict::Unrelated);
         };
+        let adds_usage = family == Family::Gnu && before.lacks_a_number();
+        if adds_usage {
+            let words = [strict.line.words(), vec![PRINT_USAGE.into()]].concat();
+            strict = Link::of(strict.linker, &words);
+            before = strict.repeat_failure(Some(PRINT_USAGE), context.scratch)?.unwrap_or(before);
+        }
+        let is_usage_unwanted = adds_usage && !stdout.contains_str(overflow::USAGE_HEADING);
         let roomy = match roomy::link(strict, family, &before.regions(), context.scratch) {
             Err(error) if has_other_cause(&error) => return Ok(Verdict::Unrelated),
             roomy => roomy?,
         };
         let plain = Layout::read(&fs::read(&roomy.image)?)?;
-        Ok(match roomy.shrink(context, stdout) {
+        let outcome = roomy.shrink(context, stdout);
+        if let Some(start) = stdout.rfind(overflow::USAGE_HEADING).filter(|_| is_usage_unwanted) {
+            stdout.truncate(start);
+        }
+        Ok(match outcome {
             Ok(outcome) if outcome.best.is_some() => {
                 outcome.report(context.launch, &self.line.output);
                 self.fits(Some(&before))
@@ -178,8 +193,15 @@ impl Link {
         if overflow::are_complete(messages) {
             return Ok(Overflow::read(messages));
         }
+        self.repeat_failure(None, scratch)
+    }
+
+    /// Runs this link again, with any further `option`, and reads the overflow that it fails with.
+    fn repeat_failure(&self, option: Option<&str>, scratch: &Path) -> Result<Option<Overflow>> {
         let folder = tempfile::tempdir_in(scratch)?;
-        let outcome = self.linker.run(&self.line, rehearsal::user_arguments(self), folder.path());
+        let mut words = rehearsal::user_arguments(self);
+        words.extend(option.map(Into::into));
+        let outcome = self.linker.run(&self.line, words, folder.path());
         Ok(outcome.err().as_ref().and_then(overflow_in))
     }
 
@@ -213,7 +235,8 @@ impl Link {
 
 /// The overflow of one of our links that failed with `error`.
 fn overflow_in(error: &Error) -> Option<Overflow> {
-    Overflow::read(&error.downcast_ref::<process::Failure>()?.messages)
+    let failure = error.downcast_ref::<process::Failure>()?;
+    Some(Overflow::read(&failure.messages)?.with_usage(&failure.stdout))
 }
 
 /// Whether `error` is that of a link which has failed although it had room.

@@ -10,6 +10,9 @@
 //! >>> .data range is [0x10148, 0x1014F]
 //! >>> .config range is [0x1014C, 0x1014F]
 //! ```
+//!
+//! GNU ld leaves out the number if the image has just one section, or under `--no-check-sections`.
+//! It then has to come from the table of `--print-memory-usage`.
 
 use std::{env, fmt};
 
@@ -23,6 +26,9 @@ const SIGNS: [&str; 4] =
 /// Words that show an error which no amount of room would mend.
 const OTHER_ERRORS: [&str; 4] =
     ["undefined reference to", "undefined symbol:", "multiple definition of", "duplicate symbol:"];
+
+/// How the table of `--print-memory-usage` starts.
+pub(super) const USAGE_HEADING: &str = "Memory region ";
 
 /// The limits that a program has passed. There are none if only an `ASSERT` has spoken.
 #[derive(Debug, Default, PartialEq)]
@@ -99,6 +105,23 @@ impl Overflow {
             full_region(line).or_else(overlap).into_iter().for_each(|it| overflow.add(it));
         }
         Some(overflow)
+    }
+
+    /// Whether a region is known to be full, but not by how much.
+    pub(super) fn lacks_a_number(&self) -> bool {
+        self.0.iter().any(|it| it.bytes == 0)
+    }
+
+    /// Takes the missing numbers from GNU ld's table of memory usage, if `stdout` has one.
+    pub(super) fn with_usage(mut self, stdout: &[u8]) -> Overflow {
+        let text = String::from_utf8_lossy(stdout);
+        let table = text.rsplit_once(USAGE_HEADING).unwrap_or_default().1;
+        for (region, bytes) in table.lines().filter_map(overused_region) {
+            let limit = Limit::Region(region.to_owned());
+            let unknown = self.0.iter_mut().filter(|it| it.limit == limit && it.bytes == 0);
+            unknown.for_each(|it| it.bytes = bytes);
+        }
+        self
     }
 
     fn add(&mut self, excess: Excess) {
@@ -178,6 +201,18 @@ fn full_region(line: &str) -> Option<Excess> {
     Some(Excess { limit: Limit::Region(quoted("region ")?), section, bytes })
 }
 
+/// Reads a `row` such as `FLASH: 1635 B 1 KB 159.67%`. A unit is used only where it divides evenly.
+fn overused_region(row: &str) -> Option<(&str, u64)> {
+    let (region, sizes) = row.trim().rsplit_once(':')?;
+    let mut words = sizes.split_whitespace();
+    let mut size = || {
+        let (number, unit) = (words.next()?.parse::<u64>().ok()?, words.next()?);
+        let power = ["B", "KB", "MB", "GB"].iter().position(|it| *it == unit)?;
+        number.checked_mul(1 << (10 * power))
+    };
+    Some((region, size()?.checked_sub(size()?)?))
+}
+
 fn gnu_overlap(line: &str) -> Option<Excess> {
     let (first, second) = line.split_once(" overlaps section ")?;
     overlap([first.rsplit_once("section ")?.1, second])
@@ -237,6 +272,15 @@ ld.lld: error: section .text virtual address range overlaps with .config
         {
             assert_eq!(Overflow::read(text.as_bytes()), expected);
         }
+    }
+
+    #[test]
+    fn a_missing_number_comes_from_the_memory_usage() {
+        let overflow = Overflow::read(GNU.lines().next().unwrap().as_bytes()).unwrap();
+        assert!(overflow.lacks_a_number());
+        let table = "Memory region  Used Size  Region Size  %age Used\n\
+            FLASH:  1635 B  1 KB  159.67%\n  RAM:  0 GB  1 MB  0.00%\n";
+        assert_eq!(overflow.with_usage(table.as_bytes()).largest().unwrap().bytes, 611);
     }
 
     #[test]
