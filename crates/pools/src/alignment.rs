@@ -41,12 +41,15 @@ pub fn note_unaligned<Name: AsRef<[u8]>>(
     Ok(Some(editor.finish()?))
 }
 
-/// The function names that [`note_unaligned`] has recorded in `object`.
+/// The function names that [`note_unaligned`] has recorded in `object`. None counts if `ld -r` has
+/// combined several files, since a name from one may then belong to a function from another.
 pub(crate) fn unaligned_functions<'a>(object: &Elf<'a>) -> FxHashSet<&'a [u8]> {
+    let files =
+        object.symbols.iter().filter(|it| it.entry.st_info.st_type() == elf::STT_FILE).count();
     object
         .sections
         .iter()
-        .filter(|it| it.name == SECTION)
+        .filter(|it| it.name == SECTION && files <= 1)
         .flat_map(|it| it.data.split_str("\0"))
         .collect()
 }
