@@ -21,6 +21,11 @@ def _enter_consthoist(this_file):
         "PATH": os.path.join(folder, "path"),
         "COMPILER_PATH": os.path.join(folder, "drivers"),
     }
+    assemblers = [
+        entry
+        for entry in os.environ.get("COMPILER_PATH", "").split(os.pathsep)
+        if os.path.dirname(os.path.normpath(entry)).endswith(os.path.join("consthoist", "assemblers"))
+    ]
     # These tell `consthoist cc` in a command about the run, and ccache about consthoist.
     settings = {
         name: value
@@ -40,6 +45,9 @@ def _enter_consthoist(this_file):
         variables = {"PATH": os.defpath, **settings, **original(env)}
         for name, ours in stand_ins.items():
             variables[name] = os.pathsep.join([ours] + without(ours, variables.get(name)))
+        for ours in assemblers:
+            others = without(ours, variables["COMPILER_PATH"])
+            variables["COMPILER_PATH"] = os.pathsep.join(others + [ours])
         return variables
 
     def users_site():

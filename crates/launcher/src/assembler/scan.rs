@@ -11,8 +11,8 @@
 //!     .size   f, .-f
 //! ```
 //!
-//! The user's own assembly may stand anywhere, and switch to any section. So the verdict is on
-//! whole sections: one statement that is not known to be harmless rules out all the functions there.
+//! The user's own assembly may stand anywhere, and switch to any section. A statement that is not
+//! known to be harmless rules out its function, and outside any function the whole of its section.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -41,11 +41,16 @@ struct Scanner<'a> {
     /// What `.pushsection` has saved of those two.
     stack: Vec<[&'a [u8]; 2]>,
     place: Place<'a>,
+    /// The function whose text this is, with its section.
+    current: Option<(&'a [u8], &'a [u8])>,
     is_in_inline_assembly: bool,
-    /// Each function that started as GCC's do, with its section.
+    /// The functions that may yet be listed, each with its section.
     functions: BTreeMap<&'a [u8], &'a [u8]>,
     /// Each alias, with its target.
     aliases: Vec<(&'a [u8], &'a [u8])>,
+    /// The sections in which the next function has been given a greater alignment.
+    aligned: BTreeSet<&'a [u8]>,
+    /// The sections of which nothing is listed.
     ruled_out: BTreeSet<&'a [u8]>,
 }
 
@@ -53,7 +58,7 @@ struct Scanner<'a> {
 enum Place<'a> {
     #[default]
     Outside,
-    /// After the `.align 1` that precedes a function.
+    /// After the `.align` that precedes a function.
     Aligned,
     /// After the `.type` of this function, and before its label.
     Declared(&'a [u8]),
@@ -114,8 +119,10 @@ impl<'a> Scanner<'a> {
 
     fn label(&mut self, name: &'a [u8]) {
         if self.place == Place::Declared(name) {
-            self.functions.insert(name, self.section);
-            self.place = Place::Code;
+            if !self.aligned.remove(self.section) {
+                self.functions.insert(name, self.section);
+            }
+            (self.place, self.current) = (Place::Code, Some((name, self.section)));
         } else {
             self.require(name.starts_with(b".L") || name.iter().all(u8::is_ascii_digit));
         }
@@ -150,12 +157,12 @@ impl<'a> Scanner<'a> {
             b"type" if second == b"%function" && self.place == Place::Aligned => {
                 self.place = Place::Declared(first);
             }
-            b"size" => self.place = Place::Outside,
+            b"size" => (self.place, self.current) = (Place::Outside, None),
             b"thumb_set" => self.aliases.push((first, second)),
             // These also end inline assembly, so an alignment before them was not for a pool.
             b"syntax" | b"thumb" | b"code" => self.require(self.place != Place::Pool),
             b"inst" | b"inst.n" | b"inst.w" => self.require(self.place == Place::Code),
-            b"byte" | b"2byte" | b"short" => self.require(self.place != Place::Outside),
+            b"byte" | b"2byte" | b"short" => self.require(self.current.is_some()),
             b"word" | b"4byte" => self.require(self.place == Place::Pool),
             _ if emits_nothing(name) => {}
             _ if may_redirect_text(name) => return None,
@@ -173,19 +180,27 @@ impl<'a> Scanner<'a> {
         match (power, self.place) {
             (b"1", Place::Outside) => self.place = Place::Aligned,
             (b"1", _) => {}
+            (_, Place::Outside | Place::Aligned) => {
+                self.aligned.insert(self.section);
+                self.place = Place::Aligned;
+            }
             (b"2" | b"3", Place::Code | Place::Pool) => self.place = Place::Pool,
             _ => self.require(false),
         }
     }
 
-    /// Rules the current section out unless the statement `is_harmless`.
+    /// Rules the current function or section out unless the statement `is_harmless`.
     fn require(&mut self, is_harmless: bool) {
-        if !is_harmless {
-            self.ruled_out.insert(self.section);
+        match self.current {
+            _ if is_harmless => {}
+            Some((name, section)) if section == self.section => _ = self.functions.remove(name),
+            _ => _ = self.ruled_out.insert(self.section),
         }
     }
 
     fn names(mut self) -> Vec<&'a [u8]> {
+        // An alignment that no function has followed may be meant for the section as a whole.
+        self.ruled_out.append(&mut self.aligned);
         self.functions.retain(|_, section| !self.ruled_out.contains(section));
         for (alias, target) in self.aliases {
             if let Some(&section) = self.functions.get(target) {
@@ -284,6 +299,14 @@ mod tests {
         for start in [".align\t2", ".align\t1\n\t.p2align 2,,3", ".balign 4\n\t.align\t1", ""] {
             assert_eq!(listed(&(function("f", start, "") + ".thumb_set a,f")), "g", "{start}");
         }
+    }
+
+    #[test]
+    fn functions_that_share_a_section_are_told_apart() {
+        let inner = function("c", ".align\t1", &inline(".align 2"));
+        let all = [plain("a"), function("b", ".align\t2", ""), inner, plain("d")].concat();
+        let lines: Vec<_> = all.lines().filter(|it| !it.contains(".section")).collect();
+        assert_eq!(listed(&lines.join("\n")), "a d g");
     }
 
     #[test]
