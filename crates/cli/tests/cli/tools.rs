@@ -371,11 +371,15 @@ fn a_link_that_cannot_be_rescued_fails_as_it_did() {
 
 #[test]
 fn cc_runs_a_gcc_just_once_unless_it_may_link_for_arm() {
+    let script = r#"echo "$*" >> calls; case $1 in -print*) echo /bin/sh;; -dump*) echo 1;; esac"#;
     for (gcc, arguments) in [("avr-gcc", "-Os a.c"), ("arm-none-eabi-gcc", "-Os -c a.c")] {
-        let folder = Folder::with(&[]);
-        folder.install(gcc, "echo \"$*\" >> calls");
-        assert_eq!(folder.run(&format!("cc ./{gcc} {arguments}")).text(), "");
-        assert_eq!(fs::read_to_string(folder.path("calls")).unwrap(), format!("{arguments}\n"));
+        let (folder, command) = (Folder::with(&[]), format!("cc ./{gcc} {arguments}"));
+        folder.install(gcc, script);
+        // On first use, a GCC for Arm is asked about its assembler.
+        assert_eq!(folder.run(&command).text(), "");
+        folder.write("calls", "");
+        assert_eq!(folder.run(&command).text(), "");
+        assert_eq!(folder.read("calls"), format!("{arguments}\n"));
     }
 }
 
