@@ -28,8 +28,9 @@ const END_OF_CODE: &str = "\n.Letext0:";
 pub(super) fn unaligned_functions(assembly: &[u8]) -> Vec<&[u8]> {
     let code = &assembly[..assembly.find(END_OF_CODE).unwrap_or(assembly.len())];
     let mut scanner = Scanner { section: b".text", ..Scanner::default() };
-    let is_understood =
-        code.contains_str(SIGN_OF_GCC) && code.lines().all(|it| scanner.line(it).is_some());
+    // A compile for LTO gives much text and no function.
+    let is_of_interest = code.contains_str(SIGN_OF_GCC) && code.contains_str("%function");
+    let is_understood = is_of_interest && code.lines().all(|it| scanner.line(it).is_some());
     if is_understood { scanner.names() } else { Vec::new() }
 }
 
