@@ -7,6 +7,8 @@ use std::ops::Range;
 use consthoist_objects::elf::{Elf, Mapping, Section, Symbol};
 use consthoist_test_linker::Trial;
 
+const NOP: usize = 0xbf00;
+
 /// A symbol's name, and its rank in address order among the symbols of that name.
 pub(crate) type Name = (String, usize);
 
@@ -14,6 +16,7 @@ pub(crate) struct Image<'a> {
     pub(crate) file: Elf<'a>,
     /// The addresses of each function and variable.
     pub(crate) symbols: BTreeMap<Name, Range<usize>>,
+    mappings: BTreeMap<usize, Mapping>,
 }
 
 /// The meaning of a word, independent of the layout.
@@ -30,8 +33,8 @@ pub(crate) struct Function {
     pub(crate) name: Name,
     /// The addresses that the function's symbol covers, including any pool.
     pub(crate) extent: Range<usize>,
-    /// The addresses of the instructions alone.
-    pub(crate) code: Range<usize>,
+    /// The addresses of each instruction but `nop`.
+    pub(crate) instructions: Vec<Range<usize>>,
     pub(crate) loads: Vec<Load>,
     /// The address after each call.
     pub(crate) return_addresses: Vec<usize>,
@@ -63,7 +66,8 @@ impl<'a> Image<'a> {
                     .map(|(it, rank)| ((name(it), rank), it.start()..it.end())),
             );
         }
-        Image { file, symbols }
+        let mappings = file.symbols.iter().filter_map(|it| Some((it.start(), it.mapping()?))).collect();
+        Image { file, symbols, mappings }
     }
 
     /// All functions of the image, sorted by name.
@@ -105,6 +109,15 @@ impl<'a> Image<'a> {
         section.word(address - section.address())
     }
 
+    pub(crate) fn halfword(&self, address: usize) -> Option<u16> {
+        Some(u16::from_le_bytes(*self.file.bytes[self.offset_of(address)?..].first_chunk()?))
+    }
+
+    /// Whether the mapping symbols say that an instruction is at `address`.
+    fn is_code(&self, address: usize) -> bool {
+        self.mappings.range(..=address).next_back().is_some_and(|it| *it.1 == Mapping::Thumb)
+    }
+
     /// The file offset of the byte that is loaded at `address`.
     pub(crate) fn offset_of(&self, address: usize) -> Option<usize> {
         self.section_at(address).map(|it| it.header.sh_offset as usize + address - it.address())
@@ -120,15 +133,14 @@ impl<'a> Image<'a> {
     }
 
     fn decode(&self, name: Name, extent: Range<usize>) -> Function {
-        let data = self.file.symbols.iter().filter(|it| it.mapping() == Some(Mapping::Data));
-        let end =
-            data.map(Symbol::start).filter(|it| extent.contains(it)).min().unwrap_or(extent.end);
-        let halfword = |address| {
-            let bytes = &self.file.bytes[self.offset_of(address).unwrap()..];
-            usize::from(u16::from_le_bytes([bytes[0], bytes[1]]))
-        };
-        let (mut address, mut loads, mut return_addresses) = (extent.start, Vec::new(), Vec::new());
-        while address < end {
+        let halfword = |address| usize::from(self.halfword(address).unwrap());
+        let (mut instructions, mut loads, mut return_addresses) = (vec![], vec![], vec![]);
+        let mut address = extent.start;
+        while address < extent.end {
+            if !self.is_code(address) {
+                address += 2;
+                continue;
+            }
             let first = halfword(address);
             let (next, second) = if first >= 0xe800 {
                 (address + 4, halfword(address + 2))
@@ -152,8 +164,9 @@ impl<'a> Image<'a> {
                 (0xf000..=0xf7ff, _) if second & 0xd000 == 0xd000 => return_addresses.push(next),
                 _ => {}
             }
+            instructions.extend((first != NOP).then_some(address..next));
             address = next;
         }
-        Function { name, code: extent.start..end, extent, loads, return_addresses }
+        Function { name, extent, instructions, loads, return_addresses }
     }
 }

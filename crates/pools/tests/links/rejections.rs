@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use consthoist_objects::{Content, Placement};
-use consthoist_pools::{AddressMap, check};
+use consthoist_pools::{AddressMap, Edit, check};
 use consthoist_test_linker::{Body, ENTRY, Item, Op, Trial, Unused, Word, assemble};
 use proptest::prelude::*;
 use proptest::sample::Index;
@@ -43,11 +43,10 @@ fn words(image: &Image<'_>) -> Vec<usize> {
 /// nothing reads are omitted.
 pub(crate) fn meaningful_bytes(trial: &Trial) -> Vec<usize> {
     let image = Image::new(&trial.shared.image);
-    let kept = trial.shared.placements.iter().flat_map(|it| {
-        let cut =
-            if let Content::Input(id) = it.content { trial.sharing.cuts.get(&id) } else { None };
-        it.address as usize..it.address as usize + cut.copied().unwrap_or(it.size as usize)
-    });
+    let is_unedited = |it: &&Placement| !matches!(it.content, Content::Input(id) if trial.sharing.edits.contains_key(&id));
+    let unedited = trial.shared.placements.iter().filter(is_unedited);
+    let kept = unedited.flat_map(|it| it.address as usize..(it.address + it.size) as usize);
+    let kept = kept.chain(image.functions().into_iter().flat_map(|it| it.instructions).flatten());
     let all: BTreeSet<_> =
         kept.chain(words(&image).into_iter().flat_map(|it| it..it + 4)).collect();
     all.into_iter().filter(|&it| image.offset_of(it).is_some()).collect()
@@ -163,9 +162,9 @@ proptest! {
     }
 
     #[test]
-    fn a_section_that_was_cut_and_is_passed_off_as_other_content(case in Case::any(), choice: Index) {
+    fn an_edited_section_that_is_passed_off_as_other_content(case in Case::any(), choice: Index) {
         let trial = case.run();
-        let sections: Vec<_> = trial.sharing.cuts.keys().map(|&it| Content::Input(it)).collect();
+        let sections: Vec<_> = trial.sharing.edits.keys().map(|&it| Content::Input(it)).collect();
         prop_assume!(!sections.is_empty());
         let disguise = |all: &mut Vec<Placement>| {
             all.iter_mut().find(|it| it.content == *choice.get(&sections)).unwrap().content = Content::Other;
@@ -173,21 +172,28 @@ proptest! {
         prop_assert_eq!(accepted_sides(&trial, disguise), [false; 3]);
     }
 
-    /// Up to two bytes before a cut may be padding, so shorten it by at least three.
     #[test]
-    fn a_cut_that_is_too_short_or_undeclared(case in Case::any(), choice: Index, by in 3..12_usize) {
+    fn an_edit_that_is_left_out_or_has_a_wrong_size(case in Case::any(), choices: [Index; 2]) {
         let trial = case.run();
-        let cuts: Vec<_> = trial.sharing.cuts.clone().into_iter().collect();
-        prop_assume!(!cuts.is_empty());
-        let (&(section, cut), mut cuts) = (choice.get(&cuts), trial.sharing.cuts.clone());
-        cuts.insert(section, cut.saturating_sub(by));
-        let is_accepted = accepts_map(&trial, &AddressMap { cuts: &cuts, ..trial.address_map() });
-        prop_assert!(!is_accepted);
-
-        let is_shorter = |(old, new): (&Placement, &Placement)| old.content == Content::Input(section) && new.size < old.size;
-        cuts.remove(&section);
-        let is_accepted = accepts_map(&trial, &AddressMap { cuts: &cuts, ..trial.address_map() });
-        prop_assert!(!(is_accepted && trial.plain.placements.iter().zip(&trial.shared.placements).any(is_shorter)));
+        let sections: Vec<_> = trial.sharing.edits.iter().filter(|it| !it.1.is_empty()).collect();
+        prop_assume!(!sections.is_empty());
+        let &(&section, truth) = choices[0].get(&sections);
+        let resizing: Vec<_> = (0..truth.len()).filter(|&it| truth[it].removed != truth[it].added).collect();
+        prop_assume!(!resizing.is_empty());
+        let index = *choices[1].get(&resizing);
+        let lies: [&dyn Fn(&mut Vec<Edit>); 5] = [
+            &|all| _ = all.remove(index),
+            &|all| all[index].removed += 2,
+            &|all| all[index].added += 2,
+            &|all| all[index].offset = usize::MAX,
+            &|all| (all[index].removed, all[index].added) = (u32::MAX as usize, u32::MAX as usize),
+        ];
+        for lie in lies {
+            let mut edits = trial.sharing.edits.clone();
+            lie(edits.get_mut(&section).unwrap());
+            let map = AddressMap { edits: &edits, ..trial.address_map() };
+            prop_assert!(!accepts_map(&trial, &map), "{:?}", edits[&section]);
+        }
     }
 }
 

@@ -106,7 +106,7 @@ fn unwinds_the_same(trial: &Trial, address: usize, bit: u8) -> bool {
     let is_passed = |code: Range<usize>| code.start < old.max(new) && old.min(new) < code.end;
     trial.shared.placements.iter().any(is_entry)
         && old != new
-        && !image.functions().into_iter().any(|it| is_passed(it.code))
+        && !image.functions().into_iter().flat_map(|it| it.instructions).any(is_passed)
 }
 
 /// Generates file offsets and the bytes to write there. 0 and 0xff are favoured, since they find
