@@ -18,7 +18,8 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let Some((&[choice, file], rest)) = bytes.split_first_chunk() else { return };
     let Some((changes, program)) = rest.split_first_chunk::<{ 3 * CHANGES }>() else { return };
     let packing = if choice & 1 == 0 { Packing::Tight } else { Packing::Loose };
-    let options = Options { packing, no_ram_code: choice & 2 != 0, ..Options::default() };
+    let (no_ram_code, is_built_for_size) = (choice & 2 != 0, &|object| object % 2 == 0);
+    let options = Options { packing, no_ram_code, is_built_for_size, ..Options::default() };
     let Program { objects, unused } = match choice & 4 {
         0 => Program::from_bytes(program),
         _ => Program { objects: SAMPLE.map(<[u8]>::to_vec).into(), unused: Unused::Discard },

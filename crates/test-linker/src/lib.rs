@@ -7,7 +7,7 @@
 //!
 //! | To | Use |
 //! |---|---|
-//! | Write a program | [`Item`], [`Op`], [`assemble()`] |
+//! | Write a program | [`Item`], [`Op`], [`Tool`], [`assemble()`] |
 //! | Get a random one | [`Program`] |
 //! | Link it | [`link()`], or the binary `test-linker`, which stands in for ld.lld |
 //! | Link it, share its pools and link again | [`Trial`] |
@@ -22,6 +22,7 @@
 //! ```
 
 mod assemble;
+mod encode;
 mod generate;
 mod link;
 mod map;
@@ -31,7 +32,8 @@ mod trial;
 mod write;
 
 pub use assemble::assemble;
+pub use encode::extents;
 pub use generate::Program;
 pub use link::{ENTRY, Linked, Unused, link};
-pub use source::{Body, Item, Op, Register, Word};
+pub use source::{Body, Item, Label, Memory, Op, Register, Tool, Word};
 pub use trial::Trial;

@@ -9,7 +9,7 @@ use consthoist_objects::elf::{Elf, Section, SectionHeader, Sym, Symbol};
 use consthoist_objects::{Content, InputSection, Placement};
 use object::elf;
 
-use crate::{relocate, write};
+use crate::{Tool, relocate, write};
 
 /// The symbol at which a program starts.
 pub const ENTRY: &str = "_start";
@@ -59,8 +59,8 @@ pub fn link(objects: &[impl AsRef<[u8]>], unused: Unused) -> Result<Linked> {
     sources.sort_by_key(|it| linker.places[it]);
     let entry = linker.address(entry).map(u64::from).context("the entry point is not loaded")?;
     Ok(Linked {
-        stripped: write::file(Some(entry), outputs.clone(), &[]),
-        image: write::file(Some(entry), outputs, &linker.symbols()),
+        stripped: write::file(Tool::ASSEMBLER, Some(entry), outputs.clone(), &[]),
+        image: write::file(Tool::ASSEMBLER, Some(entry), outputs, &linker.symbols()),
         placements: sources.iter().map(|&it| linker.placement(it)).collect(),
         sources,
     })
@@ -114,7 +114,8 @@ impl<'a> Linker<'a> {
     }
 
     fn address(&self, definition: Definition<'_>) -> Option<u32> {
-        let &(_, start) = self.places.get(&section_of(definition)?)?;
+        let is_absolute = definition.1.entry.st_shndx == elf::SHN_ABS;
+        let start = if is_absolute { 0 } else { self.places.get(&section_of(definition)?)?.1 };
         Some(start.wrapping_add(definition.1.entry.st_value) as u32)
     }
 
@@ -209,10 +210,10 @@ impl<'a> Linker<'a> {
         let objects = self.objects.iter().enumerate();
         let all =
             objects.flat_map(|(index, object)| object.symbols.iter().map(move |it| (index, it)));
-        let locals = all.filter(|(_, it)| it.is_local() && !it.is_section());
+        let locals = all.filter(|(_, it)| it.is_local() && it.section().is_some() && !it.is_section());
         let linked = |definition: Definition<'a>| {
-            let section = Some(self.places.get(&section_of(definition)?)?.0 as u32);
             let st_value = self.address(definition)?.into();
+            let section = section_of(definition).map(|it| self.places[&it].0 as u32);
             Some((definition.1.name, Sym { section, st_value, ..definition.1.entry.clone() }))
         };
         locals.chain(self.globals.values().copied()).filter_map(linked).collect()

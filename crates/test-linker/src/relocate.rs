@@ -33,7 +33,7 @@ pub(crate) fn apply(
 
 /// Relocates the `movw` or `movt` in `old`: its immediate becomes the 16 bits of `symbol + addend`
 /// from bit `shift` up.
-fn wide_move(old: u32, symbol: u32, shift: u32) -> u32 {
+pub(crate) fn wide_move(old: u32, symbol: u32, shift: u32) -> u32 {
     let addend = (old & 0xf) << 12 | (old & 0x400) << 1 | old >> 20 & 0x700 | old >> 16 & 0xff;
     let new = symbol.wrapping_add(addend as i16 as u32) >> shift;
     old & !0x70ff_040f

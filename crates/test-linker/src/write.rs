@@ -4,8 +4,7 @@ use consthoist_objects::elf::{FileHeader, Rel, SectionHeader, Sym};
 use object::write::elf::{Encoder, FileHeaderLayout};
 use object::{LittleEndian, elf};
 
-/// Arm's build attributes, with only the architecture and the profile: v7E-M.
-const ATTRIBUTES: &[u8] = b"A\x13\0\0\0aeabi\0\x01\x09\0\0\0\x06\x0d\x07M";
+use crate::Tool;
 
 #[derive(Clone, Default)]
 pub(crate) struct Section {
@@ -38,6 +37,7 @@ pub(crate) fn symbol(
 /// Returns an ELF image if `entry` is given, and otherwise an object. The first of the `sections`
 /// and of the `symbols` get index 1. Local symbols must come first.
 pub(crate) fn file(
+    tool: Tool,
     entry: Option<u64>,
     mut sections: Vec<Section>,
     symbols: &[(&[u8], Sym)],
@@ -63,11 +63,12 @@ pub(crate) fn file(
         relocation_tables.push(table(&format!(".rel{}", section.name), header, data));
     }
     let locals = symbols.iter().filter(|it| it.1.st_info.st_bind() == elf::STB_LOCAL).count();
-    let attributes = SectionHeader { sh_type: elf::SHT_ARM_ATTRIBUTES, ..Default::default() };
+    let of_type = |sh_type| SectionHeader { sh_type, ..Default::default() };
     sections.extend([
         table(".symtab", encoder.symtab_section_header(strtab, locals as u32 + 1), entries),
         table(".strtab", encoder.strtab_section_header(), Vec::new()),
-        table(".ARM.attributes", attributes, ATTRIBUTES.to_vec()),
+        table(".ARM.attributes", of_type(elf::SHT_ARM_ATTRIBUTES), attributes(tool)),
+        table(".comment", of_type(elf::SHT_PROGBITS), tool.signature.into()),
     ]);
     sections.extend(relocation_tables);
     sections
@@ -103,6 +104,13 @@ pub(crate) fn file(
     encoder.file_header(&mut start, &header, &layout).expect("there are no segments to overflow");
     bytes[..start.len()].copy_from_slice(&start);
     bytes
+}
+
+/// Arm's build attributes, with only the architecture, the profile and the optimization goal.
+fn attributes(tool: Tool) -> Vec<u8> {
+    const HEADER: &[u8] = b"A\x15\0\0\0aeabi\0\x01\x0b\0\0\0";
+    let architecture = if tool.has_thumb2 { 13 } else { 12 };
+    [HEADER, &[6, architecture, 7, b'M', 30, tool.goal]].concat()
 }
 
 /// Appends `name` to the string table `names`, and returns its offset.

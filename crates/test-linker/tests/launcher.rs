@@ -8,7 +8,7 @@ use consthoist_launcher::{Launched, Launcher, LinkerSettings, Observer, Report, 
 use consthoist_objects::elf::Elf;
 use consthoist_objects::{Archive, Layout, Member, loads_the_same};
 use consthoist_pools::{Options, Packing};
-use consthoist_test_linker::{Body, ENTRY, Item, Op, Program, Trial, Unused, Word, assemble, link};
+use consthoist_test_linker::{Body, ENTRY, Item, Op, Program, Tool, Trial, Unused, Word, assemble, link};
 use object::elf;
 use tempfile::TempDir;
 
@@ -24,13 +24,13 @@ fn part(number: usize) -> Vec<u8> {
         Op::Return,
     ];
     let state = Item { binding: elf::STB_LOCAL, ..Item::new("state", Body::Zeros(4)) };
-    assemble(&[Item::new(&format!("part{number}"), Body::Code(ops)), state])
+    assemble(Tool::GCC, &[Item::new(&format!("part{number}"), Body::Code(ops)), state])
 }
 
 /// The objects of a program whose first object calls all the parts.
 fn program() -> Vec<Vec<u8>> {
     let calls = (0..PARTS).map(|it| Op::Call(format!("part{it}"))).chain([Op::Return]);
-    let start = assemble(&[Item::new(ENTRY, Body::Code(calls.collect()))]);
+    let start = assemble(Tool::GCC, &[Item::new(ENTRY, Body::Code(calls.collect()))]);
     [start].into_iter().chain((0..PARTS).map(part)).collect()
 }
 

@@ -1,16 +1,33 @@
 //! Tests of `share` and `check` on whole links, made by the test linker. `just conformance pools`
 //! covers real linkers.
 
+mod bases;
+mod machine;
+mod moves;
+mod ops;
 mod reading;
 mod rejections;
 mod rules;
 mod sample;
 mod sharing;
+mod wrong_edits;
 
 use consthoist_pools::{Options, Packing};
-use consthoist_test_linker::{Program, Trial};
+use consthoist_test_linker::{Item, Program, Tool, Trial, Unused, assemble};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
+
+/// Links one object with these `items`, shares its pools, and asserts that the result is right.
+fn example_with(options: &Options<'_>, tool: Tool, items: &[Item]) -> Trial {
+    let trial = Trial::run(vec![assemble(tool, items)], Unused::Keep, options).unwrap();
+    assert_eq!(trial.check(), Ok(()));
+    machine::assert_runs_the_same(&trial);
+    trial
+}
+
+fn example(tool: Tool, items: &[Item]) -> Trial {
+    example_with(&Options::default(), tool, items)
+}
 
 fn seeded(cases: u32) -> ProptestConfig {
     let rng_seed = RngSeed::Fixed(1);
@@ -49,7 +66,10 @@ impl Case {
     }
 
     fn options(self) -> Options<'static> {
-        Options { packing: self.packing, no_ram_code: self.no_ram_code, ..Options::default() }
+        let Case { seed, packing, no_ram_code } = self;
+        let is_built_for_size: &dyn Fn(usize) -> bool =
+            if seed % 2 == 0 { &|_| true } else { &|_| false };
+        Options { packing, no_ram_code, is_built_for_size, ..Options::default() }
     }
 
     fn run(self) -> Trial {

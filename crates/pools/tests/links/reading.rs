@@ -1,7 +1,7 @@
 //! An independent reader of the literals that each function of an image loads. It uses neither the
 //! crate's decoders nor its checker.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use consthoist_objects::elf::{Elf, Mapping, Section, Symbol};
@@ -52,6 +52,23 @@ pub(crate) fn images(trial: &Trial) -> [Image<'_>; 2] {
     [&trial.plain, &trial.shared].map(|it| Image::new(&it.image))
 }
 
+/// How many literal loads an image has, how many of them are 32-bit, and how many words they read.
+#[derive(Debug, PartialEq)]
+pub(crate) struct Counts {
+    pub(crate) loads: usize,
+    pub(crate) wide_loads: usize,
+    pub(crate) words: usize,
+}
+
+/// The counts of the shared image.
+pub(crate) fn counts(trial: &Trial) -> Counts {
+    let functions = Image::new(&trial.shared.image).functions();
+    let loads: Vec<_> = functions.into_iter().flat_map(|it| it.loads).collect();
+    let words: BTreeSet<_> = loads.iter().flat_map(|it| it.literal.clone().step_by(4)).collect();
+    let wide_loads = loads.iter().filter(|it| it.instruction.len() == 4).count();
+    Counts { loads: loads.len(), wide_loads, words: words.len() }
+}
+
 impl<'a> Image<'a> {
     pub(crate) fn new(bytes: &'a [u8]) -> Image<'a> {
         let (file, mut symbols) = (Elf::parse(bytes).unwrap(), BTreeMap::new());
@@ -84,6 +101,12 @@ impl<'a> Image<'a> {
         self.decode(name.clone(), self.symbols[&name].clone())
     }
 
+    /// The name of the function whose size covers `address`.
+    pub(crate) fn function_at(&self, address: usize) -> Option<Name> {
+        self.section_at(address).filter(|it| it.holds_code())?;
+        self.symbols.iter().find(|it| it.1.contains(&address)).map(|it| it.0.clone())
+    }
+
     /// For each function, the values that its loads read. `None` stands for a word outside the
     /// image.
     pub(crate) fn loaded_values(&self) -> Vec<(Name, Vec<Option<Value>>)> {
@@ -114,8 +137,10 @@ impl<'a> Image<'a> {
     }
 
     /// Whether the mapping symbols say that an instruction is at `address`.
-    fn is_code(&self, address: usize) -> bool {
-        self.mappings.range(..=address).next_back().is_some_and(|it| *it.1 == Mapping::Thumb)
+    pub(crate) fn is_code(&self, address: usize) -> bool {
+        let mapping = self.mappings.range(..=address).next_back();
+        self.section_at(address).is_some_and(Section::holds_code)
+            && mapping.is_some_and(|it| *it.1 == Mapping::Thumb)
     }
 
     /// The file offset of the byte that is loaded at `address`.

@@ -4,14 +4,15 @@ use std::collections::BTreeSet;
 
 use consthoist_objects::{Content, Placement};
 use consthoist_pools::{AddressMap, Edit, check};
-use consthoist_test_linker::{Body, ENTRY, Item, Op, Trial, Unused, Word, assemble};
+use consthoist_test_linker::{Body, ENTRY, Item, Op, Tool, Trial, Unused, Word, assemble};
 use proptest::prelude::*;
 use proptest::sample::Index;
 
+use crate::machine::run_each_function;
 use crate::reading::{Image, Value, images};
 use crate::{Case, seeded};
 
-fn accepts_image(trial: &Trial, shared: &[u8]) -> bool {
+pub(crate) fn accepts_image(trial: &Trial, shared: &[u8]) -> bool {
     check(&trial.objects, &trial.plain.image, shared, &trial.address_map()).is_ok()
 }
 
@@ -29,7 +30,6 @@ fn with_words(image: &Image<'_>, words: &[(usize, u32)]) -> Vec<u8> {
 }
 
 /// The addresses of the words that each load reads, and then of the words in tables and variables.
-/// The order is the same for both images.
 fn words(image: &Image<'_>) -> Vec<usize> {
     let functions = image.functions();
     let literals = functions.iter().flat_map(|it| &it.loads).map(|it| &it.literal);
@@ -52,26 +52,15 @@ pub(crate) fn meaningful_bytes(trial: &Trial) -> Vec<usize> {
     all.into_iter().filter(|&it| image.offset_of(it).is_some()).collect()
 }
 
-/// Whether the checker wrongly accepts the shared image with one `bit` at `address` flipped.
-/// Accepting is right if the flip only makes a load read an equal word.
-pub(crate) fn misses_bit(trial: &Trial, address: usize, bit: u8) -> bool {
-    let (image, mut changed) = (Image::new(&trial.shared.image), trial.shared.image.clone());
-    changed[image.offset_of(address).unwrap()] ^= 1 << bit;
-    let is_harmless = || {
-        let (old, new) = (&image, &Image::new(&changed));
-        let [before, after] =
-            [old, new].map(|it| it.functions().into_iter().flat_map(|it| it.loads));
-        let is_aimed_elsewhere = !before.eq(after);
-        // Bit 7 is a wide load's U (add) bit, which makes no difference to an offset of 0.
-        let flips_sign = bit == 7
-            && old
-                .functions()
-                .iter()
-                .flat_map(|it| &it.loads)
-                .any(|it| it.instruction == (address..address + 4));
-        (is_aimed_elsewhere || flips_sign) && old.loaded_values() == new.loaded_values()
+/// Whether the checker wrongly accepts the `changed` image in place of the shared one. Accepting is
+/// right if only code has changed and it still runs the same, as when a constant is never used.
+fn misses(trial: &Trial, changed: &[u8]) -> bool {
+    let behaviour = |bytes| {
+        let image = Image::new(bytes);
+        let data = image.file.sections.iter().filter(|it| !it.holds_code()).map(|it| it.data);
+        (Vec::from_iter(data), Vec::from_iter(run_each_function(&image).into_values().map(|it| it.events)))
     };
-    accepts_image(trial, &changed) && !is_harmless()
+    accepts_image(trial, changed) && behaviour(changed) != behaviour(&trial.shared.image)
 }
 
 proptest! {
@@ -87,7 +76,9 @@ proptest! {
         let sensitive: Vec<_> = loads.chain(words(&image).into_iter().flat_map(|it| it..it + 4)).collect();
         for (address, bit) in bits {
             for address in [address.get(&all), address.get(&sensitive)] {
-                prop_assert!(!misses_bit(&trial, *address, bit.index(8) as u8), "{address:#x}");
+                let mut changed = trial.shared.image.clone();
+                changed[image.offset_of(*address).unwrap()] ^= 1 << bit.index(8);
+                prop_assert!(!misses(&trial, &changed), "{address:#x}");
             }
         }
     }
@@ -96,12 +87,16 @@ proptest! {
     fn a_stale_address(case in Case::any(), choice: Index) {
         let trial = case.run();
         let [plain, shared] = images(&trial);
-        let pairs = words(&plain).into_iter().zip(words(&shared));
-        let moved: Vec<_> = pairs.filter(|&(old, new)| plain.word(old) != shared.word(new)).collect();
-        prop_assume!(!moved.is_empty());
-        let &(old, new) = choice.get(&moved);
-        prop_assert!(matches!(plain.value(old), Some(Value::Address(..))));
-        prop_assert!(!accepts_image(&trial, &with_words(&shared, &[(new, plain.word(old).unwrap())])));
+        let value = |image: &Image<'_>, at: usize| image.value(at).filter(|it| matches!(it, Value::Address(..)));
+        let old_words: Vec<_> = words(&plain).into_iter().map(|at| (value(&plain, at), plain.word(at).unwrap())).collect();
+        let stale_word = |at: usize| {
+            let meaning = Some(value(&shared, at)?);
+            let old = old_words.iter().find(|it| it.0 == meaning)?.1;
+            (shared.word(at) != Some(old)).then_some((at, old))
+        };
+        let stale: Vec<_> = words(&shared).into_iter().filter_map(stale_word).collect();
+        prop_assume!(!stale.is_empty());
+        prop_assert!(!misses(&trial, &with_words(&shared, &[*choice.get(&stale)])));
     }
 
     #[test]
@@ -111,7 +106,7 @@ proptest! {
         let [first, second] = choices.map(|it| *it.get(&words(&image)));
         let [a, b] = [first, second].map(|it| image.word(it).unwrap());
         prop_assume!(a != b);
-        prop_assert!(!accepts_image(&trial, &with_words(&image, &[(first, b), (second, a)])));
+        prop_assert!(!misses(&trial, &with_words(&image, &[(first, b), (second, a)])));
     }
 
     #[test]
@@ -200,7 +195,7 @@ proptest! {
 /// If the checker accepted this swap, it would compare neither section with its own bytes.
 #[test]
 fn a_table_that_is_swapped_with_a_variable_without_bytes() {
-    let object = assemble(&[
+    let object = assemble(Tool::GCC, &[
         Item::new(ENTRY, Body::Code(vec![Op::Return])),
         Item::new("table", Body::Constants(vec![Word::address(ENTRY)])),
         Item::new("variable", Body::Zeros(4)),

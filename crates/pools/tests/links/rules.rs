@@ -4,8 +4,9 @@
 //! forbids that.
 
 use consthoist_pools::{Obstacle, Options};
-use consthoist_test_linker::{Body, ENTRY, Item, Op, Trial, Unused, Word, assemble};
+use consthoist_test_linker::{Body, ENTRY, Item, Op, Tool, Trial, Unused, Word, assemble};
 
+use crate::ops::{call, plain};
 use crate::reading::{Function, images};
 
 fn function(name: &str, rest: &[Op]) -> Item {
@@ -17,8 +18,10 @@ fn leaf(name: &str) -> Item {
     function(name, &[Op::Return])
 }
 
-fn call(name: &str) -> Op {
-    Op::Call(name.to_owned())
+/// Builds the address of `subject` with `movw` and `movt`, and then runs `using`.
+fn build(register: u16, using: Op) -> Vec<Op> {
+    let subject = Word::address("subject");
+    vec![Op::MoveLow(register, subject.clone()), Op::MoveHigh(register, subject), using]
 }
 
 fn addresses(name: &str, of: &[&str]) -> Item {
@@ -33,15 +36,14 @@ fn escape() -> [Op; 2] {
 /// Links the `items` between two pairs of ordinary neighbours. The entry point runs `steps`, and
 /// lies far away in another object, with the functions `copy` and `distant`.
 fn run(options: &Options<'_>, items: &[Item], steps: &[Op]) -> Trial {
-    let code = |name, ops: &[Op]| Item::new(name, Body::Code([ops, &[Op::Return]].concat()));
     let near = [&[leaf("first"), leaf("second")], items, &[leaf("third"), leaf("fourth")]].concat();
     let far = [
-        code("filler", &[Op::Work(8000)]),
-        code("distant", &[]),
-        code("copy", &[Op::Store(1)]),
-        code(ENTRY, steps),
+        plain("filler", &[Op::Work(8000)]),
+        plain("distant", &[]),
+        plain("copy", &[Op::Store(1)]),
+        plain(ENTRY, steps),
     ];
-    let trial = Trial::run(vec![assemble(&near), assemble(&far)], Unused::Keep, options).unwrap();
+    let trial = Trial::run([&near[..], &far].map(|it| assemble(Tool::GCC, it)).into(), Unused::Keep, options).unwrap();
     assert_eq!(trial.check(), Ok(()));
     trial
 }
@@ -83,7 +85,7 @@ fn a_leaf_whose_address_escapes_keeps_its_pool() {
         (vec![], escape().to_vec()),
         (vec![], vec![load(), Op::Store(4)]),
         (vec![], vec![load(), Op::CallRegister(4), Op::Maybe(vec![Op::Return]), Op::Store(4)]),
-        (vec![], vec![Op::Build(1, "subject".to_owned()), call("copy")]),
+        (vec![], build(1, call("copy"))),
         // The address is returned in `r0`.
         (vec![], vec![Op::Load(0, Word::address("subject"))]),
         (vec![addresses("table", &["subject"])], vec![]),
@@ -124,9 +126,8 @@ fn a_function_that_must_call_distant_code_shares_although_it_escapes() {
 
 #[test]
 fn a_long_call_and_a_comparison_are_no_escape() {
-    for take in [Op::Load(3, Word::address("subject")), Op::Build(3, "subject".to_owned())] {
-        for using in [Op::CallRegister(3), Op::Compare(3)] {
-            let steps = [take.clone(), using];
+    for using in [Op::CallRegister(3), Op::Compare(3)] {
+        for steps in [vec![Op::Load(3, Word::address("subject")), using.clone()], build(3, using)] {
             assert!(!stays_whole(&by_default(&[leaf("subject")], &steps), "subject"), "{steps:?}");
         }
     }

@@ -10,7 +10,7 @@ use consthoist_test_linker::{Trial, Unused};
 use proptest::prelude::*;
 
 use crate::reading::{Image, images};
-use crate::rejections::{meaningful_bytes, misses_bit};
+use crate::rejections::{accepts_image, meaningful_bytes};
 use crate::{Case, seeded};
 
 const OBJECTS: [&[u8]; 2] = [
@@ -47,7 +47,8 @@ fn sections_that_are_named_or_excluded_are_left() {
         let sharing = sample(&options).sharing;
         assert_eq!(sharing.objects, OBJECTS);
         assert!(sharing.edits.is_empty());
-        assert_eq!(Vec::from_iter(sharing.left_in_pools.into_keys()), [obstacle]);
+        // A word without a twin counts as used once, whatever else keeps it there.
+        assert_eq!(Vec::from_iter(sharing.left_in_pools.into_keys()), [Obstacle::UsedOnce, obstacle]);
     }
 }
 
@@ -90,6 +91,28 @@ fn the_checker_rejects_each_changed_bit() {
     };
     let missed: Vec<_> = bits.filter(is_missed).collect();
     assert!(missed.is_empty(), "{missed:x?}");
+}
+
+/// Whether the checker wrongly accepts the shared image with one `bit` at `address` flipped.
+/// Accepting is right if the flip only makes a load read an equal word.
+fn misses_bit(trial: &Trial, address: usize, bit: u8) -> bool {
+    let (image, mut changed) = (Image::new(&trial.shared.image), trial.shared.image.clone());
+    changed[image.offset_of(address).unwrap()] ^= 1 << bit;
+    let is_harmless = || {
+        let (old, new) = (&image, &Image::new(&changed));
+        let [before, after] =
+            [old, new].map(|it| it.functions().into_iter().flat_map(|it| it.loads));
+        let is_aimed_elsewhere = !before.eq(after);
+        // Bit 7 is a wide load's U (add) bit, which makes no difference to an offset of 0.
+        let flips_sign = bit == 7
+            && old
+                .functions()
+                .iter()
+                .flat_map(|it| &it.loads)
+                .any(|it| it.instruction == (address..address + 4));
+        (is_aimed_elsewhere || flips_sign) && old.loaded_values() == new.loaded_values()
+    };
+    accepts_image(trial, &changed) && !is_harmless()
 }
 
 /// Whether flipping `bit` at `address` only moves the start of an `.ARM.exidx` entry across bytes

@@ -1,13 +1,16 @@
 //! Properties that hold for the result of `share` on any generated program.
 
+use std::collections::BTreeSet;
+
 use consthoist_objects::elf::Elf;
 use consthoist_objects::{Content, LinkMap};
 use consthoist_pools::{AddressMap, Packing, check};
-use consthoist_test_linker::{Body, Item, Program, Trial, Unused, Word, assemble};
+use consthoist_test_linker::{Body, Item, Program, Tool, Trial, Unused, Word, assemble};
 use proptest::prelude::*;
 use proptest::sample::Index;
 
-use crate::reading::{Image, images};
+use crate::machine::{Event, Meaning, assert_runs_the_same, run_each_function};
+use crate::reading::{Function, Image, images};
 use crate::{Case, seeded};
 
 proptest! {
@@ -28,10 +31,8 @@ proptest! {
     }
 
     #[test]
-    fn each_load_finds_the_same_number_or_the_address_of_the_same_thing(case in Case::any()) {
-        let trial = case.run();
-        let [plain, shared] = images(&trial);
-        prop_assert_eq!(plain.loaded_values(), shared.loaded_values());
+    fn each_function_makes_the_same_accesses_with_no_more_instructions(case in Case::any()) {
+        assert_runs_the_same(&case.run());
     }
 
     #[test]
@@ -49,12 +50,11 @@ proptest! {
     #[test]
     fn a_return_address_stays_within_its_function(case in Case::any()) {
         let trial = case.run();
-        let [plain, shared] = images(&trial).map(|image| {
-            let functions = image.functions().into_iter();
-            let within = functions.map(|it| (it.return_addresses.iter().filter(|at| it.extent.contains(at)).count(), it.name));
-            within.collect::<Vec<_>>()
-        });
-        prop_assert_eq!(plain, shared);
+        let [plain, shared] = images(&trial).map(|image| image.functions());
+        let within = |it: &Function| it.return_addresses.iter().filter(|at| it.extent.contains(at)).count();
+        for (old, new) in plain.iter().zip(&shared) {
+            prop_assert!(within(new) >= within(old), "{:?}", old.name);
+        }
     }
 
     #[test]
@@ -76,7 +76,7 @@ proptest! {
         let functions = image.symbols.iter().filter(|it| it.is_function() && !it.is_local());
         let table = functions.map(|it| Word::address(str::from_utf8(it.name).unwrap())).collect();
         let position = position.index(objects.len() + 1);
-        objects.insert(position, assemble(&[Item::new("generated", Body::Constants(table))]));
+        objects.insert(position, assemble(Tool::GCC, &[Item::new("generated", Body::Constants(table))]));
         let second = run(objects);
 
         let [first, second] = [first, second].map(|trial| {
@@ -109,4 +109,22 @@ fn no_image_grows_and_most_shrink() {
         }
     }
     assert!(smaller.iter().all(|&count| count > PROGRAMS * 3 / 4), "{smaller:?}");
+}
+
+/// Otherwise the properties above would say little.
+#[test]
+fn generated_programs_get_each_kind_of_edit_and_run_without_a_fault() {
+    let mut sizes = BTreeSet::new();
+    for seed in 0..20 {
+        let trial = Case::all(seed)[1].run();
+        sizes.extend(trial.sharing.edits.values().flatten().map(|it| (it.removed, it.added)));
+        for event in run_each_function(&images(&trial)[1]).into_values().flat_map(|it| it.events) {
+            let is_halt = |place: &Meaning| *place == Meaning::Code(("halt".to_owned(), 0));
+            assert!(!matches!(&event, Event::Trap(_, at) if !is_halt(at)), "{seed}: {event:x?}");
+        }
+    }
+    // A deletion, a widening, a narrowing, a replacement of each width, and a new word.
+    for kind in [(2, 0), (2, 4), (4, 2), (2, 2), (4, 4), (0, 4)] {
+        assert!(sizes.contains(&kind), "{kind:?}");
+    }
 }
