@@ -38,7 +38,8 @@ pub fn assemble(tool: Tool, items: &[Item]) -> Vec<u8> {
     }
     for ((.., draft), index) in drafts.iter().zip(1..) {
         let marker = |offset| symbol(elf::STB_LOCAL, elf::STT_NOTYPE, Some(index), offset);
-        symbols.extend(draft.markers.iter().map(|(offset, name)| (name.as_bytes(), marker(*offset))));
+        symbols
+            .extend(draft.markers.iter().map(|(offset, name)| (name.as_bytes(), marker(*offset))));
     }
     symbols.sort_by_key(|it| it.1.st_info.st_bind() != elf::STB_LOCAL);
 
@@ -75,7 +76,12 @@ fn header(items: &[Item], draft: &Draft) -> SectionHeader {
     };
     let least = if draft.has_aligned_data { 4 } else { 1 };
     let sh_addralign = items.iter().map(|it| it.align).fold(least, u64::max);
-    SectionHeader { sh_type, sh_flags: sh_flags | elf::SHF_ALLOC, sh_addralign, ..Default::default() }
+    SectionHeader {
+        sh_type,
+        sh_flags: sh_flags | elf::SHF_ALLOC,
+        sh_addralign,
+        ..Default::default()
+    }
 }
 
 /// The index in `symbols` of the one with this `name`, which is added as undefined if it is missing.

@@ -210,7 +210,8 @@ impl<'a> Linker<'a> {
         let objects = self.objects.iter().enumerate();
         let all =
             objects.flat_map(|(index, object)| object.symbols.iter().map(move |it| (index, it)));
-        let locals = all.filter(|(_, it)| it.is_local() && it.section().is_some() && !it.is_section());
+        let locals =
+            all.filter(|(_, it)| it.is_local() && it.section().is_some() && !it.is_section());
         let linked = |definition: Definition<'a>| {
             let st_value = self.address(definition)?.into();
             let section = section_of(definition).map(|it| self.places[&it].0 as u32);

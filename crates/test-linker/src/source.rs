@@ -176,7 +176,14 @@ impl Item {
             Body::Zeros(_) => (".bss", 4),
         };
         let section = format!("{prefix}.{name}");
-        Item { name: name.to_owned(), binding: elf::STB_GLOBAL, section, align, is_execute_only: false, body }
+        Item {
+            name: name.to_owned(),
+            binding: elf::STB_GLOBAL,
+            section,
+            align,
+            is_execute_only: false,
+            body,
+        }
     }
 
     /// Moves the item to the named `section`.

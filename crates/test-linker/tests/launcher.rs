@@ -8,7 +8,9 @@ use consthoist_launcher::{Launched, Launcher, LinkerSettings, Observer, Report, 
 use consthoist_objects::elf::Elf;
 use consthoist_objects::{Archive, Layout, Member, loads_the_same};
 use consthoist_pools::{Options, Packing};
-use consthoist_test_linker::{Body, ENTRY, Item, Op, Program, Tool, Trial, Unused, Word, assemble, link};
+use consthoist_test_linker::{
+    Body, ENTRY, Item, Op, Program, Tool, Trial, Unused, Word, assemble, link,
+};
 use object::elf;
 use tempfile::TempDir;
 

@@ -3,16 +3,12 @@
 
 use std::ops::Range;
 
-use object::elf;
-
 use super::Both;
 use super::effects::{Effects, Kind, PC, effects};
-use super::listing::{Listed, Listing};
+use super::listing::{Listed, Listing, Table};
 use super::pc_use::PcUse;
 use super::sections::{ComparedSection, Faults};
 
-/// `SHF_ARM_PURECODE`: the section may be mapped so that it cannot be read.
-const EXECUTE_ONLY: elf::SectionFlags = elf::SectionFlags(0x2000_0000);
 /// What is reached by `adr` is taken to be at least this long, unless its data ends sooner.
 const ADDRESSED_BYTES: u32 = 8;
 
@@ -73,35 +69,40 @@ struct Checker<'a> {
 impl Checker<'_> {
     /// `None` if the instruction has changed in a way that no edit may.
     fn counterpart(&self, listed: &Listed) -> Option<Counterpart> {
-        let (moved, new) = (self.compared.moved, self.compared.outputs.new);
-        let (length, address) = (listed.effects.length, moved.label(listed.offset).new);
+        let moved = self.compared.moved;
+        let address = moved.label(listed.offset).new;
         let Some(edit) = moved.edits.as_ref()?.covering(listed.offset) else {
-            (moved.place(listed.end() - 1)?.new == address.wrapping_add(length - 1))
-                .then_some(())?;
-            let Some(target) = self.listing.target(listed) else {
-                return self.is_unchanged(listed.offset..listed.end()).then_some(Counterpart::Same);
-            };
-            let new_use = effects(new.at(address, length)?).pc_use;
-            let expected = match listed.effects.pc_use {
-                PcUse::Branch { .. } => {
-                    Some(moved.label(target)).filter(|_| target <= moved.size.old)?
-                }
-                PcUse::Load { size, .. } => self.kept_data(target, size)?,
-                _ => self.kept_data(target, 1)?,
-            };
-            let is_same = listed.effects.pc_use.differs_only_in_offset(new_use)
-                && new_use.target(address) == Some(expected.new);
-            return is_same.then_some(Counterpart::Same);
+            return self.verify_same(listed, address).map(|()| Counterpart::Same);
         };
-        (edit.old.start <= listed.offset && listed.end() <= edit.old.end).then_some(())?;
+        (listed.end() <= edit.old.end).then_some(())?;
         if edit.new.is_empty() {
             // An IT block counts instructions.
             return (!listed.is_conditional).then_some(Counterpart::Deleted);
         }
-        let bytes = new.at(address, edit.new.end - edit.new.start)?;
-        let is_one_instruction = bytes.len() == if *bytes.get(1)? >> 3 >= 0b11101 { 4 } else { 2 };
-        (is_one_instruction && edit.old == (listed.offset..listed.end()))
+        let bytes = self.compared.outputs.new.at(address, edit.new.end - edit.new.start)?;
+        let is_one_for_one = edit.old == (listed.offset..listed.end())
+            && bytes.len() == if *bytes.get(1)? >> 3 >= 0b11101 { 4 } else { 2 };
+        // A `nop` that seems to be padding is not followed, so nothing would check its replacement.
+        (is_one_for_one && address % 2 == 0 && listed.effects.kind != Kind::Nop)
             .then(|| Counterpart::Replaced(effects(bytes), address))
+    }
+
+    /// Verifies that an instruction is at the new `address`, and refers to the same place as before.
+    fn verify_same(&self, listed: &Listed, address: u32) -> Option<()> {
+        let (moved, Effects { length, pc_use, .. }) = (self.compared.moved, listed.effects);
+        let is_whole = moved.place(listed.end() - 1)?.new == address.wrapping_add(length - 1);
+        (is_whole && address % 2 == 0).then_some(())?;
+        let Some(target) = self.listing.target(listed) else {
+            return self.is_unchanged(listed.offset..listed.end()).then_some(());
+        };
+        let expected = match pc_use {
+            PcUse::Branch { .. } => (target <= moved.size.old).then(|| moved.label(target))?,
+            PcUse::Load { size, .. } => self.kept_data(target, size)?,
+            _ => self.kept_data(target, 1)?,
+        };
+        let new_use = effects(self.compared.outputs.new.at(address, length)?).pc_use;
+        (pc_use.differs_only_in_offset(new_use) && new_use.target(address) == Some(expected.new))
+            .then_some(())
     }
 
     /// Where the `size` bytes at `offset` are, if they all remain in one piece and are aligned as before.
@@ -128,51 +129,55 @@ impl Checker<'_> {
             .all(|((old, new), relocated)| (old ^ new) & !relocated == 0)
     }
 
-    /// Compares the `data` that follows the instruction `previous`. A jump table must lead where it
-    /// did. Of the rest, only literals and zeros may be removed, and only from its two ends.
+    /// Verifies that the `table` after a `jump` is still there, and leads where it did.
+    fn compare_table(&self, jump: &Listed, table: &Table) -> Option<()> {
+        let ComparedSection { moved, outputs, .. } = *self.compared;
+        let start = moved.place(table.bytes.start)?;
+        let is_in_place = start == moved.place(jump.offset)?.plus(jump.effects.length)
+            && moved.place(table.bytes.end - 1)? == start.plus(table.bytes.len() as u32 - 1);
+        is_in_place.then_some(())?;
+        self.listing.entries_of(table).try_for_each(|(entry, target)| {
+            let new = outputs.new.number(moved.place(entry)?.new, table.entry_size)?;
+            (target <= moved.size.old && table.target(start.new, new) == moved.label(target).new)
+                .then_some(())
+        })
+    }
+
+    /// Compares the `data` that follows the instruction `previous`. Only literals and zeros may be
+    /// removed, only from its two ends, and only if no symbol names them.
     fn compare_data(&self, mut data: Range<u32>, previous: Option<usize>) -> Option<()> {
-        let (listing, ComparedSection { section, moved, outputs, .. }) =
-            (self.listing, *self.compared);
-        if let Some((number, table)) = previous.and_then(|it| Some((it, listing.tables.get(&it)?)))
-        {
-            let (jump, start) =
-                (&listing.instructions[number], moved.place(table.bytes.start)?.new);
-            let last = moved.place(table.bytes.end - 1)?.new;
-            (start == moved.place(jump.offset)?.new + jump.effects.length
-                && last - start == table.bytes.len() as u32 - 1)
-                .then_some(())?;
-            for (entry, target) in listing.entries_of(table) {
-                let new = outputs.new.number(moved.place(entry)?.new, table.entry_size)?;
-                (target <= moved.size.old && table.target(start, new) == moved.label(target).new)
-                    .then_some(())?;
-            }
+        let (listing, ComparedSection { section, moved, .. }) = (self.listing, *self.compared);
+        if let Some((jump, table)) = previous.and_then(|it| listing.tables.get_key_value(&it)) {
+            self.compare_table(&listing.instructions[*jump], table)?;
             data.start = table.bytes.end;
         }
 
-        let kept: Vec<_> = data.clone().filter(|&it| moved.place(it).is_some()).collect();
-        let kept = kept
-            .first()
-            .zip(kept.last())
-            .map_or(data.end..data.end, |(&first, &last)| first..last + 1);
-        (kept.is_empty()
-            || self.kept_data(kept.start, kept.len() as u32).is_some()
-                && self.is_unchanged(kept.clone()))
-        .then_some(())?;
+        let is_kept = |&offset: &u32| moved.place(offset).is_some();
+        let start = data.clone().find(is_kept).unwrap_or(data.end);
+        let kept = start..(start..data.end).find(|it| !is_kept(it)).unwrap_or(data.end);
+        if !kept.is_empty() {
+            self.kept_data(kept.start, kept.len() as u32)?;
+            (self.is_unchanged(kept.clone()) && !(kept.end..data.end).any(|it| is_kept(&it)))
+                .then_some(())?;
+        }
+
         let mut loaded_to = 0;
         for offset in data.clone() {
             for reader in self.readers_of(offset) {
-                match reader {
-                    PcUse::Load { size, .. } => loaded_to = loaded_to.max(offset + size),
-                    _ => (kept.contains(&offset)
-                        && kept.end >= data.end.min(offset + ADDRESSED_BYTES))
-                    .then_some(())?,
+                if let PcUse::Load { size, .. } = reader {
+                    loaded_to = loaded_to.max(offset.saturating_add(size));
+                } else {
+                    let end = data.end.min(offset.saturating_add(ADDRESSED_BYTES));
+                    (kept.start <= offset && end <= kept.end).then_some(())?;
                 }
             }
             let is_padding = || {
                 section.number(offset, 1) == Some(0)
                     && self.relocated.get(offset as usize) == Some(&0)
             };
-            (kept.contains(&offset) || offset < loaded_to || is_padding()).then_some(())?;
+            let may_go =
+                || !listing.entries.contains(&offset) && (offset < loaded_to || is_padding());
+            (kept.contains(&offset) || may_go()).then_some(())?;
         }
         Some(())
     }
@@ -203,12 +208,11 @@ impl Checker<'_> {
         if previous.end() == edit.old.start && added.chunks(2).all(|it| it == [0x00, 0xbf]) {
             return Some(());
         }
-        // Control has never got past data, and so never past the `nop`s that lead up to it.
+        // Control has never got to a pool, and so never to the `nop`s that lead up to it.
         let (mut end, mut rest) = (edit.old.start, listing.instructions[next..].iter().peekable());
         while let Some(nop) = rest.next_if(|it| it.offset == end && it.effects.kind == Kind::Nop) {
             end = nop.end();
         }
-        let precedes_data = end < section.size && rest.peek().is_none_or(|it| it.offset != end);
         let stops = matches!(
             previous.effects.kind,
             Kind::Branch { is_conditional: false }
@@ -216,16 +220,16 @@ impl Checker<'_> {
                 | Kind::JumpToPointer
                 | Kind::JumpToAddress
         );
-        let is_unreachable =
-            previous.end() < edit.old.start || precedes_data || stops && !previous.is_conditional;
-        (is_unreachable && !section.has(EXECUTE_ONLY)).then_some(())
+        let is_unreachable = previous.end() < edit.old.start
+            || listing.has_pool_at(end)
+            || stops && !previous.is_conditional;
+        (is_unreachable && !section.is_execute_only()).then_some(())
     }
 
     /// Verifies that the function at these `offsets` is aligned as it may have asked, and keeps the
     /// distances within it if anything unknown may depend on them.
     fn verify_function(&self, offsets: Range<u32>) -> Option<()> {
-        let (listing, ComparedSection { object, section, moved, .. }) =
-            (self.listing, *self.compared);
+        let (listing, ComparedSection { section, moved, .. }) = (self.listing, *self.compared);
         let entry = moved.label(offsets.start);
         let align = if listing.unaligned.contains(&offsets.start) {
             2
@@ -236,34 +240,45 @@ impl Checker<'_> {
 
         let [first, end] = [offsets.start, offsets.end]
             .map(|offset| listing.instructions.partition_point(|it| it.offset < offset));
-        let own = &listing.instructions[first..end.max(first)];
-        let has_plain_address = own.iter().any(|it| {
+        let numbers = first..end.max(first);
+        if !listing.has_landing_pads(offsets.start) && !self.counts_bytes(numbers.clone()) {
+            return Some(());
+        }
+        // Only what follows the last instruction may go.
+        let last = listing.instructions[numbers].iter().rfind(|it| it.effects.kind != Kind::Nop);
+        let matters = |&offset: &u32| {
+            moved.place(offset).is_some()
+                || last.is_some_and(|it| offset <= it.offset) && listing.index_at(offset).is_some()
+        };
+        let keeps_distance = |offset| moved.label(offset) == entry.plus(offset - offsets.start);
+        (offsets.start..offsets.end.min(section.size))
+            .filter(matters)
+            .all(keeps_distance)
+            .then_some(())
+    }
+
+    /// Whether the function whose instructions have these `numbers` computes an address within itself
+    /// in a way that is not understood.
+    fn counts_bytes(&self, mut numbers: Range<usize>) -> bool {
+        let (listing, ComparedSection { section, moved, .. }) = (self.listing, *self.compared);
+        let has_plain_address = listing.instructions[numbers.clone()].iter().any(|it| {
             matches!(it.effects.pc_use, PcUse::Address { .. })
                 && listing.target(it).is_some_and(|it| section.relocation_at(it).is_none())
         });
-        let counts_bytes = |(number, listed): (usize, &Listed)| match listed.effects.kind {
-            _ if listing.tables.contains_key(&number) => false,
-            Kind::UnknownJump | Kind::TableBranch(_) => true,
-            Kind::JumpToAddress => has_plain_address,
-            Kind::Call => listing.switch_helper(listed).is_some(),
-            _ if listed.effects.reads == !0 => false,
-            // The start of LLVM's table jump for Thumb-1 reads `pc`, and must stay three instructions before its end.
-            _ if listed.effects.reads >> PC == 1 => {
-                !listing.tables.contains_key(&(number + 3))
-                    || moved.label(listed.offset + 6) != moved.label(listed.offset).plus(6)
+        numbers.any(|number| {
+            let listed = &listing.instructions[number];
+            match listed.effects.kind {
+                _ if listing.tables.contains_key(&number) => false,
+                Kind::UnknownJump | Kind::TableBranch(_) => true,
+                Kind::JumpToAddress => has_plain_address,
+                Kind::Call => listing.switch_helper(listed).is_some(),
+                _ if listed.effects.reads == !0 || listed.effects.reads >> PC == 0 => false,
+                // LLVM's table jump for Thumb-1 reads `pc` three instructions before its end.
+                _ => {
+                    !listing.tables.contains_key(&(number + 3))
+                        || moved.label(listed.offset + 6) != moved.label(listed.offset).plus(6)
+                }
             }
-            _ => false,
-        };
-        let must_be_rigid = (first..).zip(own).any(counts_bytes)
-            || object.with_landing_pads.contains(&(self.compared.id.section, offsets.start));
-        let last = own.iter().rfind(|it| it.effects.kind != Kind::Nop);
-        let keeps_distance =
-            |it: &Listed| moved.label(it.offset) == entry.plus(it.offset - offsets.start);
-        (!must_be_rigid
-            || own
-                .iter()
-                .filter(|it| last.is_some_and(|last| it.offset <= last.offset))
-                .all(keeps_distance))
-        .then_some(())
+        })
     }
 }

@@ -200,6 +200,12 @@ impl<'a> Section<'a> {
         self.flags.contains(flag)
     }
 
+    /// Whether the section may be mapped so that it cannot be read.
+    pub(super) fn is_execute_only(&self) -> bool {
+        const SHF_ARM_PURECODE: elf::SectionFlags = elf::SectionFlags(0x2000_0000);
+        self.has(SHF_ARM_PURECODE)
+    }
+
     /// The `length` bytes at `address`, if all are in this section. In an object file an address is
     /// an offset.
     pub(super) fn at(&self, address: u32, length: u32) -> Option<&'a [u8]> {

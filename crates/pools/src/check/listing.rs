@@ -36,7 +36,8 @@ pub(super) struct Listing<'a> {
     pub(super) unaligned: BTreeSet<u32>,
     /// The offset that each load or `adr` refers to, with its index. Sorted.
     pub(super) data_targets: Vec<(u32, usize)>,
-    /// The offsets where control may arrive from other functions, or through a pointer.
+    /// The offsets that have a symbol, or where control may arrive from other functions or through a
+    /// pointer.
     pub(super) entries: BTreeSet<u32>,
 }
 
@@ -62,8 +63,9 @@ pub(super) struct Flow {
     pub(super) next: Vec<usize>,
     /// What is called first, if anything. `Some(None)` stands for unknown code.
     pub(super) callee: Option<Option<Node>>,
-    /// Whether the function may return, or go on at an unknown place.
+    /// Whether the function may return, after that call if there is one.
     pub(super) returns: bool,
+    /// Whether control may go on at an unknown place, where any register may be read.
     pub(super) is_lost: bool,
 }
 
@@ -103,10 +105,11 @@ impl<'a> Listings<'a> {
         let Listed { offset, effects, .. } = listing.instructions[number];
         let falls_through = match effects.kind {
             _ if listing.tables.contains_key(&number) => {
-                let targets =
-                    listing.entries_of(&listing.tables[&number]).map(|it| listing.index_at(it.1));
-                targets
-                    .for_each(|it| it.map_or_else(|| flow.is_lost = true, |it| flow.next.push(it)));
+                for (_, target) in listing.entries_of(&listing.tables[&number]) {
+                    let target = listing.index_at(target);
+                    flow.is_lost |= target.is_none();
+                    flow.next.extend(target);
+                }
                 false
             }
             Kind::Branch { .. } | Kind::Call => {
@@ -148,6 +151,7 @@ impl<'a> Listings<'a> {
             _ => true,
         };
         flow.next.extend(listing.successor(number).filter(|_| falls_through));
+        flow.is_lost |= falls_through && listing.runs_off_after(number);
         flow
     }
 
@@ -170,30 +174,7 @@ impl<'a> Listings<'a> {
 
 impl<'a> Listing<'a> {
     fn new(compared: ComparedSection<'a>, cache: &mut FxHashMap<&'a [u8], Effects>) -> Listing<'a> {
-        let ComparedSection { object, section, moved, outputs, .. } = compared;
-        let (mut instructions, mut conditional) = (Vec::new(), 0_u32);
-        for span in object.code_spans(compared.id.section) {
-            let mut offset = span.start;
-            // The linked bytes have the real targets of branches.
-            let bytes_at = |offset: u32| {
-                let address = moved.start.old.checked_add(offset)?;
-                let length = if outputs.old.number(address, 2)? >> 11 >= 0b11101 { 4 } else { 2 };
-                outputs
-                    .old
-                    .at(address, length)
-                    .filter(|_| length <= span.end.saturating_sub(offset))
-            };
-            while let Some(bytes) = bytes_at(offset) {
-                let effects = *cache.entry(bytes).or_insert_with(|| effects(bytes));
-                instructions.push(Listed { offset, effects, is_conditional: conditional > 0 });
-                conditional = if let Kind::IfThen(count) = effects.kind {
-                    count
-                } else {
-                    conditional.saturating_sub(1)
-                };
-                offset += effects.length;
-            }
-        }
+        let ComparedSection { object, section, .. } = compared;
         let symbols = section
             .symbols
             .iter()
@@ -207,7 +188,7 @@ impl<'a> Listing<'a> {
             [listed, unlisted].map(|all| all.iter().map(|it| it.start()).collect::<BTreeSet<_>>());
         let mut listing = Listing {
             compared,
-            instructions,
+            instructions: decode(&compared, cache),
             functions,
             unaligned: &listed - &unlisted,
             tables: FxHashMap::default(),
@@ -227,15 +208,10 @@ impl<'a> Listing<'a> {
             .filter_map(|it| Some((it, listing.table_after(it)?)))
             .collect();
         // A switch helper takes its index in `r0`.
-        let helper_calls = listing
-            .tables
-            .keys()
-            .filter(|&&it| listing.instructions[it].effects.kind == Kind::Call);
-        helper_calls
-            .copied()
-            .collect::<Vec<_>>()
-            .into_iter()
-            .for_each(|it| listing.instructions[it].effects.reads |= 1);
+        for &jump in listing.tables.keys() {
+            let effects = &mut listing.instructions[jump].effects;
+            effects.reads |= u16::from(effects.kind == Kind::Call);
+        }
         listing
     }
 
@@ -273,6 +249,42 @@ impl<'a> Listing<'a> {
         };
         (!(matches!(listed.effects.kind, Kind::Call | Kind::Trap) && is_last()))
             .then_some(number + 1)
+    }
+
+    /// Whether control that falls through from the instruction `number` gets to bytes that are not
+    /// listed: the next section, or instructions that were written as `.word`. It never gets to a pool,
+    /// nor past a call or a trap that no instruction follows.
+    fn runs_off_after(&self, number: usize) -> bool {
+        let end = self.instructions[number].end();
+        let last = || self.instructions[..=number].iter().rfind(|it| it.effects.kind != Kind::Nop);
+        self.instructions.get(number + 1).is_none_or(|it| it.offset != end)
+            && !self.has_pool_at(end)
+            && !last().is_some_and(|it| matches!(it.effects.kind, Kind::Call | Kind::Trap))
+    }
+
+    /// Whether data starts at `offset` that a load or `adr` refers to, or the zeros that align it or
+    /// the next function.
+    pub(super) fn has_pool_at(&self, offset: u32) -> bool {
+        let (section, data) = (self.compared.section, self.unread_data_at(offset));
+        let is_padding = |bytes: &[u8]| bytes.iter().all(|&it| it == 0);
+        offset < section.size
+            && self.index_at(offset).is_none()
+            && section.at(offset, data.len() as u32).is_some_and(is_padding)
+    }
+
+    /// The bytes from `offset` up to the next instruction, or to what a load or `adr` refers to.
+    fn unread_data_at(&self, offset: u32) -> Range<u32> {
+        let code =
+            self.instructions.get(self.instructions.partition_point(|it| it.offset < offset));
+        let target = self.data_targets.get(self.data_targets.partition_point(|it| it.0 < offset));
+        let end = code.map_or(self.compared.section.size, |it| it.offset);
+        offset..end.min(target.map_or(u32::MAX, |it| it.0))
+    }
+
+    /// Whether exceptions may land in the function at `offset`, in places that no branch leads to.
+    pub(super) fn has_landing_pads(&self, offset: u32) -> bool {
+        let function = (self.compared.id.section, self.function_at(offset).start);
+        self.compared.object.with_landing_pads.contains(&function)
     }
 
     /// The offset of each entry of a `table` in the plain image, with the offset that it leads to.
@@ -327,12 +339,37 @@ impl<'a> Listing<'a> {
             }
             _ => return None,
         };
-        let next_code = self.instructions.get(number + 1).map_or(section.size, |it| it.offset);
-        let next_data =
-            self.data_targets.get(self.data_targets.partition_point(|it| it.0 < listed.end()));
-        let bytes = listed.end()..next_code.min(next_data.map_or(u32::MAX, |it| it.0));
+        let bytes = self.unread_data_at(listed.end());
         (!bytes.is_empty()).then_some(Table { bytes, entry_size, is_signed, origin })
     }
+}
+
+/// The instructions of a section, as the plain image has them: with the real targets of branches.
+/// Most encodings recur, so the `cache` keeps them.
+fn decode<'a>(
+    compared: &ComparedSection<'a>,
+    cache: &mut FxHashMap<&'a [u8], Effects>,
+) -> Vec<Listed> {
+    let ComparedSection { id, object, moved, outputs, .. } = *compared;
+    let (mut instructions, mut left_in_it_block) = (Vec::new(), 0_u32);
+    for span in object.code_spans(id.section) {
+        let bytes_at = |offset: u32| {
+            let address = moved.start.old.checked_add(offset)?;
+            let length = if outputs.old.number(address, 2)? >> 11 >= 0b11101 { 4 } else { 2 };
+            outputs.old.at(address, length).filter(|_| length <= span.end.saturating_sub(offset))
+        };
+        let mut offset = span.start;
+        while let Some(bytes) = bytes_at(offset) {
+            let effects = *cache.entry(bytes).or_insert_with(|| effects(bytes));
+            instructions.push(Listed { offset, effects, is_conditional: left_in_it_block > 0 });
+            left_in_it_block = match effects.kind {
+                Kind::IfThen(count) => count,
+                _ => left_in_it_block.saturating_sub(1),
+            };
+            offset += effects.length;
+        }
+    }
+    instructions
 }
 
 impl Listed {

@@ -18,6 +18,8 @@ pub(super) struct MovedRange {
     pub(super) size: Both<u32>,
     /// `None` if the range is claimed to be unchanged.
     pub(super) edits: Option<Edits>,
+    /// Whether it is code that can be read. Other words with the right value may be variables.
+    may_hold_literals: bool,
 }
 
 pub(super) struct Map {
@@ -109,6 +111,16 @@ impl Map {
         (old - moved.start.old < moved.size.old).then_some((id, moved))
     }
 
+    /// Whether the `length` bytes at the address `new` of an `output` section lie in readable code.
+    pub(super) fn may_hold_literal(&self, output: usize, new: u32, length: u32) -> bool {
+        let after = self.moved.partition_point(|it| (it.output, it.start.new) <= (output, new));
+        self.moved[..after].last().is_some_and(|it| {
+            it.output == output
+                && it.may_hold_literals
+                && (new - it.start.new).saturating_add(length) <= it.size.new
+        })
+    }
+
     /// The ranges that contain the address `old` in the plain image. Overlays may give several.
     fn ranges_at(&self, old: u32) -> impl Iterator<Item = &MovedRange> {
         self.loaded.iter().filter_map(move |&output| {
@@ -144,9 +156,11 @@ impl MovedRange {
         let Placement { content, output, .. } = placement.old;
         let (start, size) =
             (placement.map(|it| it.address as u32), placement.map(|it| it.size as u32));
-        let mut moved = MovedRange { content, output, start, size, edits: None };
+        let mut moved =
+            MovedRange { content, output, start, size, edits: None, may_hold_literals: false };
         if let Content::Input(id) = content {
             let section = objects.get(id.object)?.sections.get(id.section)?;
+            moved.may_hold_literals = section.has(elf::SHF_EXECINSTR) && !section.is_execute_only();
             if let Some(edits) = claimed.edits.get(&id) {
                 moved.edits =
                     Some(Edits::verify(edits, size).filter(|_| section.has(elf::SHF_EXECINSTR))?);

@@ -36,8 +36,9 @@
 //! Three things are taken on trust. One is what a linker script computes: its symbols, and data such
 //! as `LONG(SIZEOF(.data))`. The linker has recomputed those, and no relocation says how. Another is
 //! any range that the map attributes to the linker, if it holds no symbol of an object and nothing
-//! refers to it. The last is the procedure call standard, where the callee is unknown, and that a
-//! function which pushes a callee-saved register only does so to restore it.
+//! refers to it. The last is how calls work: an unknown callee follows the procedure call standard,
+//! a function pushes a callee-saved register only to restore it, and a `bl` into the middle of its
+//! own function is a jump.
 
 mod calls;
 mod code;

@@ -9,6 +9,7 @@ use super::fields::Field;
 use super::files::{Image, Object, Relocation, Section};
 use super::listing::Listings;
 use super::map::{Map, MovedRange};
+use super::pc_use::PcUse;
 use super::references::References;
 use super::{Both, Difference, code, differs, differs_unless, values};
 use crate::Position;
@@ -22,7 +23,8 @@ pub(super) struct ComparedSection<'a> {
     pub(super) moved: &'a MovedRange,
     /// The output section that holds it, in each image.
     pub(super) outputs: Both<&'a Section<'a>>,
-    pub(super) new_image: &'a Image<'a>,
+    new_image: &'a Image<'a>,
+    map: &'a Map,
 }
 
 /// The differences that lie in edited functions, or are due to them.
@@ -51,6 +53,7 @@ pub(super) fn compare_all<'a>(
             moved,
             outputs,
             new_image: &images.new,
+            map,
         })
     };
     let sections: Vec<_> = map.moved.iter().filter_map(compared).collect();
@@ -156,13 +159,18 @@ impl ComparedSection<'_> {
         Ok(bits)
     }
 
-    /// The `length` bytes at `address` in the new image, if they are ones that this section's code
-    /// may load. They must be in its own output section, since overlays share addresses. The
-    /// exception is orphan `.text.*` sections, each of which is an output section of its own.
-    pub(super) fn new_literal(&self, address: u32, length: u32) -> Option<&[u8]> {
-        let is_orphan = |it: &&Section<'_>| it.name.starts_with(b".text.");
-        let neighbours =
-            self.new_image.loaded().filter(|it| is_orphan(it) && is_orphan(&self.outputs.new));
-        [self.outputs.new].into_iter().chain(neighbours).find_map(|it| it.at(address, length))
+    /// The bytes that a `load` at `address` in the new image reads, if they are an aligned literal
+    /// that this section's code may load. They must be in its own output section, since overlays
+    /// share addresses. The exception is orphan `.text.*` sections, each of which is an output
+    /// section of its own.
+    pub(super) fn new_literal(&self, load: PcUse, address: u32) -> Option<&[u8]> {
+        let PcUse::Load { size, .. } = load else { return None };
+        let target = load.target(address).filter(|it| it % 4 == 0)?;
+        let (outputs, own) = (&self.new_image.sections, self.moved.output);
+        let is_orphan = |&output: &usize| outputs[output].name.starts_with(b".text.");
+        let orphans = (0..outputs.len()).filter(|it| is_orphan(&own) && is_orphan(it));
+        [own].into_iter().chain(orphans).find_map(|it| {
+            outputs[it].at(target, size).filter(|_| self.map.may_hold_literal(it, target, size))
+        })
     }
 }

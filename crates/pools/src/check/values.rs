@@ -16,7 +16,8 @@ use object::elf;
 use super::Both;
 use super::calls::{Callees, Question};
 use super::code::Counterpart;
-use super::effects::{Effects, Kind, SP};
+use super::effects::{Effects, Kind, SP, effects};
+use super::fields::Encoding;
 use super::listing::{Flow, Listed, Listing, Listings};
 use super::pc_use::PcUse;
 use super::references::References;
@@ -69,7 +70,7 @@ pub(super) fn follow(
             let (listed, flow) = (&listing.instructions[number], listings.flow((index, number)));
             let after = follower
                 .step(listed, pairs[number], state)
-                .and_then(|it| follower.leave(&flow, it));
+                .and_then(|it| follower.leave(listed, &flow, it));
             let after = after.unwrap_or_else(|| {
                 faults.add(&listing.compared, "a value of the instruction", listed.offset);
                 State::default()
@@ -114,24 +115,8 @@ impl Follower<'_, '_, '_, '_> {
         let old = &listed.effects;
         match (counterpart, old.kind, old.pc_use) {
             (Counterpart::Same | Counterpart::Deleted, Kind::Nop, _) => Some(state),
-            (Counterpart::Replaced(new, address), _, PcUse::Load { size, .. })
-                if old.overwrites == 0 =>
-            {
-                let (compared, source) = (&self.listing.compared, self.listing.target(listed)?);
-                let found = compared
-                    .new_literal(new.pc_use.target(address).filter(|it| it % 4 == 0)?, size)?;
-                let is_same = match self.literal(source) {
-                    Some(constant) if size == 4 => self.corresponds(
-                        listed,
-                        constant,
-                        u32::from_le_bytes(found.try_into().ok()?),
-                    ),
-                    _ => {
-                        compared.section.at(source, size) == Some(found)
-                            && !compared.section.has_relocation_in(source..source + size)
-                    }
-                };
-                (is_same && old.pc_use.differs_only_in_offset(new.pc_use)).then_some(state)
+            (Counterpart::Replaced(new, address), _, PcUse::Load { .. }) if old.overwrites == 0 => {
+                self.verify_float_load(listed, new.pc_use, address).map(|()| state)
             }
             (_, Kind::Move(_) | Kind::MoveTop(_), _) => self.build(listed, counterpart, state),
             (_, _, PcUse::Load { size: 4, .. })
@@ -143,9 +128,45 @@ impl Follower<'_, '_, '_, '_> {
             (Counterpart::Replaced(new, _), Kind::Access { .. }, _) => {
                 self.access(listed, &new, state)
             }
-            (Counterpart::Same, ..) => (old.reads & state.differs == 0).then(|| state.after(old)),
+            (Counterpart::Same, ..) => {
+                let is_same =
+                    old.reads & state.differs == 0 && !self.adds_stale_distance(listed, &state);
+                is_same.then(|| state.after(old))
+            }
             _ => None,
         }
+    }
+
+    /// Verifies that the `new` load at `address` gives a floating-point register the same value as
+    /// the instruction that it replaces.
+    fn verify_float_load(&mut self, listed: &Listed, new: PcUse, address: u32) -> Option<()> {
+        let (compared, source) = (&self.listing.compared, self.listing.target(listed)?);
+        let found = compared.new_literal(new, address)?;
+        let size = found.len() as u32;
+        let is_same = match found.try_into() {
+            Ok(word) => self.corresponds(listed, self.literal(source)?, u32::from_le_bytes(word)),
+            Err(_) => {
+                compared.section.at(source, size) == Some(found)
+                    && !compared.section.has_relocation_in(source..source + size)
+            }
+        };
+        (is_same && listed.effects.pc_use.differs_only_in_offset(new)).then_some(())
+    }
+
+    /// Whether the instruction adds `pc` to a distance that the edits have changed. Position-
+    /// independent code does that, and has no relocation for a distance within its section.
+    fn adds_stale_distance(&self, listed: &Listed, state: &State) -> bool {
+        let compared = &self.listing.compared;
+        let Some(code) =
+            compared.section.number(listed.offset, 2).filter(|it| it & 0xff78 == 0x4478)
+        else {
+            return false;
+        };
+        state.old[(code >> 4 & 8 | code & 7) as usize].is_some_and(|constant| {
+            let distance = constant.value.wrapping_add(4) & !1;
+            let target = compared.moved.label(listed.offset.wrapping_add(distance));
+            target != compared.moved.label(listed.offset).plus(distance)
+        })
     }
 
     /// [`Follower::step`] for an instruction that builds a constant, or half of one.
@@ -161,10 +182,8 @@ impl Follower<'_, '_, '_, '_> {
         let new_value = |effects: &Effects, address: u32| match (effects.kind, effects.pc_use) {
             (Kind::Move(value), _) => Some(value),
             (Kind::MoveTop(half), _) => Some(half << 16 | state.new[register]? & 0xffff),
-            (Kind::Other, pc_use @ PcUse::Load { size: 4, .. }) => {
-                let word =
-                    compared.new_literal(pc_use.target(address).filter(|it| it % 4 == 0)?, 4)?;
-                Some(u32::from_le_bytes(word.try_into().ok()?))
+            (Kind::Other, load) => {
+                Some(u32::from_le_bytes(compared.new_literal(load, address)?.try_into().ok()?))
             }
             _ => None,
         };
@@ -172,10 +191,11 @@ impl Follower<'_, '_, '_, '_> {
             // Its relocated field, or the data that it loads, has been compared already.
             Counterpart::Same => {
                 let address = compared.moved.label(listed.offset).new;
-                let new = super::effects::effects(compared.outputs.new.at(address, old.length)?);
+                let new = effects(compared.outputs.new.at(address, old.length)?);
                 (new_value(&new, address), old.reads & state.differs == 0)
             }
             _ if register == SP => return None,
+            Counterpart::Replaced(..) if compared.section.is_execute_only() => return None,
             Counterpart::Replaced(new, address) => {
                 let is_load =
                     matches!(new.pc_use, PcUse::Load { .. }) && new.overwrites == old.overwrites;
@@ -201,7 +221,7 @@ impl Follower<'_, '_, '_, '_> {
             None => Some(None),
             Some(it) if it.kind == kind && it.addend.is_none() => Some(Some((
                 it.symbol,
-                super::fields::Encoding::WideMove.addend(section.number(listed.offset, 4)?),
+                Encoding::WideMove.addend(section.number(listed.offset, 4)?),
             ))),
             Some(_) => None,
         };
@@ -223,8 +243,10 @@ impl Follower<'_, '_, '_, '_> {
         }
     }
 
-    /// The word at `offset` in the section.
+    /// The word at `offset` in the section. `None` if it has a symbol, since the program or a later
+    /// tool may then change it.
     fn literal(&self, offset: u32) -> Option<Constant> {
+        (!self.listing.entries.contains(&offset)).then_some(())?;
         let compared = self.listing.compared;
         let (section, word) = (compared.section, compared.section.number(offset, 4)?);
         let value =
@@ -259,9 +281,10 @@ impl Follower<'_, '_, '_, '_> {
     }
 
     /// The state after what an instruction calls. `None` if a register that differs may be read there,
-    /// or wherever the function returns or jumps to.
-    fn leave(&mut self, flow: &Flow, mut state: State) -> Option<State> {
-        (state.differs == 0 || !flow.returns && !flow.is_lost).then_some(())?;
+    /// or wherever the function returns, jumps or unwinds to.
+    fn leave(&mut self, listed: &Listed, flow: &Flow, mut state: State) -> Option<State> {
+        let may_unwind = || flow.callee.is_some() && self.listing.has_landing_pads(listed.offset);
+        (state.differs == 0 || !(flow.returns || flow.is_lost || may_unwind())).then_some(())?;
         for register in (0..16).filter(|_| flow.callee.is_some()) {
             let mut ask = |question| self.callees.ask(question, register, flow.callee.flatten());
             (state.differs >> register & 1 == 0 || !ask(Question::MayRead)).then_some(())?;

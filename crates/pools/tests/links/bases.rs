@@ -76,9 +76,8 @@ fn a_load_goes_if_its_own_register_or_another_holds_a_base() {
 
 #[test]
 fn an_access_is_widened_to_save_a_word_only_on_thumb2() {
-    let items = [
-        framed(ENTRY, &[load(4, 0), write(4, 0), write(4, 4), load(5, 0x400), write(5, 0)]),
-    ];
+    let items =
+        [framed(ENTRY, &[load(4, 0), write(4, 0), write(4, 4), load(5, 0x400), write(5, 0)])];
     for (has_thumb2, loads) in [(true, 1), (false, 2)] {
         assert_eq!(counts(&example(Tool { has_thumb2, ..Tool::GCC }, &items)).loads, loads);
     }
@@ -117,7 +116,8 @@ fn a_load_stays_if_its_register_may_have_changed() {
 
 #[test]
 fn a_load_stays_if_its_value_is_stored_compared_or_read_by_a_callee() {
-    let callees = [plain("reader", &[Op::Store(4)]), plain("middle", &[Op::TailCall("reader".to_owned())])];
+    let callees =
+        [plain("reader", &[Op::Store(4)]), plain("middle", &[Op::TailCall("reader".to_owned())])];
     assert_eq!(loads_left(&[], &[], &callees), 1);
     for after in [Op::Store(4), Op::Compare(4), call("reader"), call("middle")] {
         assert_eq!(loads_left(&[], std::slice::from_ref(&after), &callees), 2, "{after:?}");
@@ -167,7 +167,8 @@ fn a_pool_is_shared_from_the_middle_of_a_function_and_from_after_its_size() {
 #[test]
 fn data_that_adr_reaches_stays_and_keeps_no_other_word() {
     let data = Op::Data(0, vec![Word::Number(1), Word::Number(2)]);
-    let ops = vec![Op::PointAt(1, 0), Op::Read(1, Memory::word(1, 4)), load(0, 0), Op::Return, data];
+    let ops =
+        vec![Op::PointAt(1, 0), Op::Read(1, Memory::word(1, 4)), load(0, 0), Op::Return, data];
     let items = [Item::new(ENTRY, Body::Code(ops)), plain("other", &[load(0, 0)])];
     assert_eq!(counts(&example(Tool::GCC, &items)).words, 1);
 }
@@ -207,7 +208,8 @@ fn the_words_that_are_left_are_counted_by_their_cause() {
 
 #[test]
 fn unused_functions_are_at_stake_only_if_they_share_a_section() {
-    let items = [plain(ENTRY, &[call("used")]), plain("used", &[]), plain("unused", &[Op::Work(4)])];
+    let items =
+        [plain(ENTRY, &[call("used")]), plain("used", &[]), plain("unused", &[Op::Work(4)])];
     assert_eq!(example(Tool::GCC, &items).sharing.at_stake.function_sections, 0);
     let items = items.map(|it| it.in_section(".text"));
     assert_eq!(example(Tool::GCC, &items).sharing.at_stake.function_sections, 10);

@@ -33,7 +33,13 @@ pub(crate) enum Meaning {
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Event {
     /// A load or a store of a register.
-    Access { is_load: bool, size: u32, address: Meaning, register: usize, value: Meaning },
+    Access {
+        is_load: bool,
+        size: u32,
+        address: Meaning,
+        register: usize,
+        value: Meaning,
+    },
     /// `vldr`, with the words that it loads.
     Float(Vec<Option<u32>>),
     Call(Meaning),
@@ -158,7 +164,8 @@ impl Machine<'_> {
     }
 
     fn wide(&mut self, first: u32, second: u32, pc: u32) -> Option<()> {
-        let offset = |distance: u32| if first & 0x80 != 0 { distance } else { distance.wrapping_neg() };
+        let offset =
+            |distance: u32| if first & 0x80 != 0 { distance } else { distance.wrapping_neg() };
         let (data, base, size) = (second >> 12, first & 0xf, 1 << bits(first, 5, 2));
         match first {
             0xf3af if second == 0x8000 => {}

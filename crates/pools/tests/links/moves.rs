@@ -14,12 +14,16 @@ fn builders() -> [Item; 2] {
 
 #[test]
 fn pairs_become_loads_of_one_word() {
-    assert_eq!(counts(&example(Tool::CLANG, &builders())), Counts { loads: 2, wide_loads: 0, words: 1 });
+    assert_eq!(
+        counts(&example(Tool::CLANG, &builders())),
+        Counts { loads: 2, wide_loads: 0, words: 1 }
+    );
 }
 
 #[test]
 fn pairs_that_build_an_address_become_loads() {
-    let ops = [Op::MoveLow, Op::MoveHigh].map(|half| half(0, Word::Address("variable".to_owned(), 4)));
+    let ops =
+        [Op::MoveLow, Op::MoveHigh].map(|half| half(0, Word::Address("variable".to_owned(), 4)));
     let items = [plain(ENTRY, &ops), plain("other", &ops), Item::new("variable", Body::Zeros(8))];
     assert_eq!(counts(&example(Tool::CLANG, &items)).loads, 2);
 }

@@ -83,7 +83,8 @@ impl<'a> Image<'a> {
                     .map(|(it, rank)| ((name(it), rank), it.start()..it.end())),
             );
         }
-        let mappings = file.symbols.iter().filter_map(|it| Some((it.start(), it.mapping()?))).collect();
+        let mappings =
+            file.symbols.iter().filter_map(|it| Some((it.start(), it.mapping()?))).collect();
         Image { file, symbols, mappings }
     }
 

@@ -58,7 +58,10 @@ fn misses(trial: &Trial, changed: &[u8]) -> bool {
     let behaviour = |bytes| {
         let image = Image::new(bytes);
         let data = image.file.sections.iter().filter(|it| !it.holds_code()).map(|it| it.data);
-        (Vec::from_iter(data), Vec::from_iter(run_each_function(&image).into_values().map(|it| it.events)))
+        (
+            Vec::from_iter(data),
+            Vec::from_iter(run_each_function(&image).into_values().map(|it| it.events)),
+        )
     };
     accepts_image(trial, changed) && behaviour(changed) != behaviour(&trial.shared.image)
 }
@@ -195,11 +198,14 @@ proptest! {
 /// If the checker accepted this swap, it would compare neither section with its own bytes.
 #[test]
 fn a_table_that_is_swapped_with_a_variable_without_bytes() {
-    let object = assemble(Tool::GCC, &[
-        Item::new(ENTRY, Body::Code(vec![Op::Return])),
-        Item::new("table", Body::Constants(vec![Word::address(ENTRY)])),
-        Item::new("variable", Body::Zeros(4)),
-    ]);
+    let object = assemble(
+        Tool::GCC,
+        &[
+            Item::new(ENTRY, Body::Code(vec![Op::Return])),
+            Item::new("table", Body::Constants(vec![Word::address(ENTRY)])),
+            Item::new("variable", Body::Zeros(4)),
+        ],
+    );
     let trial = Trial::run(vec![object], Unused::Keep, &Default::default()).unwrap();
     assert_eq!(trial.check(), Ok(()));
     let swap = |all: &mut Vec<Placement>| {

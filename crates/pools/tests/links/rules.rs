@@ -43,7 +43,12 @@ fn run(options: &Options<'_>, items: &[Item], steps: &[Op]) -> Trial {
         plain("copy", &[Op::Store(1)]),
         plain(ENTRY, steps),
     ];
-    let trial = Trial::run([&near[..], &far].map(|it| assemble(Tool::GCC, it)).into(), Unused::Keep, options).unwrap();
+    let trial = Trial::run(
+        [&near[..], &far].map(|it| assemble(Tool::GCC, it)).into(),
+        Unused::Keep,
+        options,
+    )
+    .unwrap();
     assert_eq!(trial.check(), Ok(()));
     trial
 }

@@ -48,7 +48,10 @@ fn sections_that_are_named_or_excluded_are_left() {
         assert_eq!(sharing.objects, OBJECTS);
         assert!(sharing.edits.is_empty());
         // A word without a twin counts as used once, whatever else keeps it there.
-        assert_eq!(Vec::from_iter(sharing.left_in_pools.into_keys()), [Obstacle::UsedOnce, obstacle]);
+        assert_eq!(
+            Vec::from_iter(sharing.left_in_pools.into_keys()),
+            [Obstacle::UsedOnce, obstacle]
+        );
     }
 }
 

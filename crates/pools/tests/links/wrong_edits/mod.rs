@@ -109,7 +109,11 @@ impl Diff {
         for line in &self.lines {
             let removed = old.by_ref().take(line.old.len()).map(|it| it.len()).sum();
             let added = new.by_ref().take(line.new.len()).map(|it| it.len()).sum();
-            edits.extend((line.is_edit && removed + added > 0).then_some(Edit { offset, removed, added }));
+            edits.extend((line.is_edit && removed + added > 0).then_some(Edit {
+                offset,
+                removed,
+                added,
+            }));
             offset += removed;
         }
         edits

@@ -18,7 +18,9 @@ fn dead_load() -> Op {
 fn an_ordinary_instruction_that_is_deleted_changed_or_inserted() {
     assert!(Diff::enter().delete(dead_load()).delete(nop()).insert(nop()).leave().is_accepted());
     let read = Op::Read(4, Memory::word(0, 0));
-    for op in [Op::Work(1), Op::Set(4, 0), Op::Compare(0), write(1, 0), read, call("saver"), Op::Leave] {
+    for op in
+        [Op::Work(1), Op::Set(4, 0), Op::Compare(0), write(1, 0), read, call("saver"), Op::Leave]
+    {
         let (start, filler) = (Diff::enter, Op::Work(1));
         let filler = if op == filler { Op::Compare(1) } else { filler };
         let faults = [
@@ -74,7 +76,8 @@ fn a_pool_where_control_falls_through() {
         diff.keep([Op::Label(0), Op::Leave]).delete(Op::Pool).is_accepted()
     };
     assert!(with_pool_after(&[Op::Jump(0)]));
-    let faults = [&[Op::Work(1)][..], &[Op::JumpIfEqual(0)], &[call("saver")], &[Op::IfEqual, Op::Leave]];
+    let faults =
+        [&[Op::Work(1)][..], &[Op::JumpIfEqual(0)], &[call("saver")], &[Op::IfEqual, Op::Leave]];
     faults.iter().for_each(|it| assert!(!with_pool_after(it), "{it:?}"));
 }
 
@@ -99,7 +102,8 @@ fn a_load_from_or_into_execute_only_code() {
     let [low, high] = pair(0, 0);
     let diff = Diff::default().replace(low, Op::Raw(vec![0x4800])).delete(high).keep([Op::Return]);
     let host = Item::new("host", Body::Code(vec![Op::Data(0, vec![Word::Number(PORT)])]));
-    let with = |diff: &Diff, host: Item| diff.is_accepted_with(|items| items.insert(1, host.clone()));
+    let with =
+        |diff: &Diff, host: Item| diff.is_accepted_with(|items| items.insert(1, host.clone()));
     assert!(with(&diff, host.clone()));
     assert!(!with(&diff, Item { is_execute_only: true, ..host.clone() }));
     assert!(!with(&Diff { is_execute_only: true, ..diff }, host));
@@ -109,14 +113,17 @@ fn a_load_from_or_into_execute_only_code() {
 fn data_that_adr_reaches_and_that_is_changed_cut_or_partly_swapped() {
     let words = |label, words: &[Word]| Op::Data(label, words.to_vec());
     let [first, second] = ["first", "second"].map(|it| words(1, &[Word::address(it)]));
-    let (head, tail) = (words(0, &[Word::Number(1), Word::Number(2)]), words(2, &[Word::Number(3)]));
+    let (head, tail) =
+        (words(0, &[Word::Number(1), Word::Number(2)]), words(2, &[Word::Number(3)]));
     let start = || Diff::enter().keep([Op::PointAt(0, 0), Op::LoadFrom(1, 1), Op::Leave]);
     assert!(start().keep([head.clone(), first.clone(), tail.clone()]).is_accepted());
 
     let changed = words(0, &[Word::Number(1), Word::Number(7)]);
     assert!(!start().smuggle(head.clone(), changed).keep([first.clone()]).is_accepted());
     assert!(!start().keep([head.clone(), first.clone()]).delete(tail.clone()).is_accepted());
-    let start = Diff::enter().keep([Op::PointAt(0, 0)]).replace(Op::LoadFrom(1, 1), Op::Load(1, Word::address("first")));
+    let start = Diff::enter()
+        .keep([Op::PointAt(0, 0)])
+        .replace(Op::LoadFrom(1, 1), Op::Load(1, Word::address("first")));
     let swapped = start.keep([Op::Leave, head]).insert(second).delete(first).keep([tail]);
     assert!(!swapped.insert(Op::Pool).is_accepted());
 }
@@ -137,7 +144,8 @@ fn a_literal_that_loses_its_alignment() {
     let (low, high) = ((PORT & 0xffff) as u16, (PORT >> 16) as u16);
     // `ldr.w r0, [pc, #offset]`, and the word that it loads.
     let with = |offset, pool: &[u16]| {
-        let diff = Diff::default().replace(load(0, 0), Op::Raw(vec![0xf8df, offset])).keep([Op::Return]);
+        let diff =
+            Diff::default().replace(load(0, 0), Op::Raw(vec![0xf8df, offset])).keep([Op::Return]);
         diff.insert(Op::Raw(pool.to_vec())).delete(Op::Pool).is_accepted()
     };
     assert!(with(4, &[0, low, high]));
@@ -160,7 +168,8 @@ fn a_changed_distance_in_a_function_that_computes_with_pc() {
         assert!(start().keep([nop()]).leave().is_accepted());
         assert!(!start().delete(nop()).leave().is_accepted());
         let data = Op::Data(0, vec![Word::Number(1)]);
-        let moved_data = start().keep([Op::Work(1), Op::Leave]).insert(Op::Data(1, vec![Word::Number(2)]));
+        let moved_data =
+            start().keep([Op::Work(1), Op::Leave]).insert(Op::Data(1, vec![Word::Number(2)]));
         assert!(!moved_data.keep([data]).is_accepted());
     }
 }

@@ -19,7 +19,8 @@ fn with_deleted_load(between: &[Op]) -> Diff {
 #[test]
 fn a_wrong_offset_or_a_wrong_base_word() {
     for (base, offset) in [(0, 8), (4, 4), (0, 4), (0, 12), (0, 0), (4, 8), (0x100, 8)] {
-        let diff = Diff::enter().replace(load(4, 8), load(4, base)).replace(write(4, 0), write(4, offset));
+        let diff =
+            Diff::enter().replace(load(4, 8), load(4, base)).replace(write(4, 0), write(4, offset));
         assert_eq!(diff.leave().is_accepted(), base + u32::from(offset) == 8, "{base} {offset}");
     }
 }
@@ -52,7 +53,8 @@ fn an_access_with_another_width_direction_or_register() {
         Op::Raw(vec![0xf844, 0x0e08]),
         Op::Raw(vec![0xf844, 0x0f08]),
     ];
-    let with = |new| Diff::enter().replace(load(4, 8), load(4, 0)).replace(write(4, 0), new).leave();
+    let with =
+        |new| Diff::enter().replace(load(4, 8), load(4, 0)).replace(write(4, 0), new).leave();
     assert!(with(Op::Raw(vec![0xf8c4, 0x0008])).is_accepted());
     faults.into_iter().for_each(|it| assert!(!with(it.clone()).is_accepted(), "{it:x?}"));
 }
@@ -196,7 +198,8 @@ fn a_float_that_is_loaded_from_a_wrong_word() {
     for bits in [1, 2] {
         let diff = Diff::enter().replace(Op::LoadFloat(1), Op::LoadFloat(bits));
         assert_eq!(diff.leave().is_accepted(), bits == 1);
-        let diff = Diff::enter().replace(Op::LoadDouble(1 << 32), Op::LoadDouble(u64::from(bits) << 32));
+        let diff =
+            Diff::enter().replace(Op::LoadDouble(1 << 32), Op::LoadDouble(u64::from(bits) << 32));
         assert_eq!(diff.leave().is_accepted(), bits == 1);
     }
 }
@@ -207,9 +210,11 @@ fn a_stale_distance_to_another_function() {
     let with = |distance: u32| {
         let add_pc = Op::Raw(vec![0x4478]);
         let diff = Diff::default().keep([Op::Load(0, Word::Number(distance)), add_pc, Op::Return]);
-        diff.keep([Op::Pool]).insert(Op::Data(0, vec![Word::Number(PORT)])).is_accepted_with(|items| {
-            items[1].section = items[0].section.clone();
-        })
+        diff.keep([Op::Pool]).insert(Op::Data(0, vec![Word::Number(PORT)])).is_accepted_with(
+            |items| {
+                items[1].section = items[0].section.clone();
+            },
+        )
     };
     // From `pc` to the function's own entry, and to the next.
     assert!(with(-5_i32 as u32));
@@ -221,7 +226,8 @@ fn a_stale_distance_to_another_function() {
 fn a_named_word_that_is_removed_or_no_longer_read() {
     let word = || Op::Data(0, vec![Word::Number(PORT)]);
     for name in [vec![], vec![Op::Symbol("checksum".to_owned())]] {
-        let code = Diff::enter().replace(Op::LoadFrom(0, 0), load(0, 0)).keep([Op::Work(1), Op::Leave]);
+        let code =
+            Diff::enter().replace(Op::LoadFrom(0, 0), load(0, 0)).keep([Op::Work(1), Op::Leave]);
         let code = code.insert(Op::Pool).keep(name.clone());
         assert_eq!(code.clone().delete(word()).is_accepted(), name.is_empty());
         assert_eq!(code.keep([word()]).is_accepted(), name.is_empty());
@@ -231,7 +237,8 @@ fn a_named_word_that_is_removed_or_no_longer_read() {
 /// An exception restores the callee-saved registers for a landing pad, which no branch leads to.
 #[test]
 fn a_rebased_register_that_a_landing_pad_may_read() {
-    let words = |names: &[&str]| Body::Constants(names.iter().map(|it| Word::address(it)).collect());
+    let words =
+        |names: &[&str]| Body::Constants(names.iter().map(|it| Word::address(it)).collect());
     let unwind_tables = [
         Item::new("index", words(&[ENTRY, "table"])).in_section(".ARM.exidx"),
         Item::new("table", words(&["saver"])).in_section(".ARM.extab"),
