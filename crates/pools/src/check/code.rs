@@ -220,9 +220,12 @@ impl Checker<'_> {
                 | Kind::JumpToPointer
                 | Kind::JumpToAddress
         );
+        // A call or a trap at the end of a function does not return.
+        let ends_function = matches!(previous.effects.kind, Kind::Call | Kind::Trap)
+            && listing.function_at(previous.offset).end == edit.old.start;
         let is_unreachable = previous.end() < edit.old.start
             || listing.has_pool_at(end)
-            || stops && !previous.is_conditional;
+            || (stops || ends_function) && !previous.is_conditional;
         (is_unreachable && !section.is_execute_only()).then_some(())
     }
 
