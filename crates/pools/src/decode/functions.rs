@@ -1,8 +1,10 @@
 //! Splits a section into functions that can be edited and moved apart from each other.
 
 use consthoist_objects::elf::Symbol;
+use consthoist_objects::thumb::Operation;
 
-use super::Code;
+use super::jump_table::LLVM_SEQUENCE;
+use super::{Code, LocatedInstruction};
 
 /// The offsets at which the functions of a section start, in ascending order and from 0. `symbols`
 /// are the section's, sorted by offset.
@@ -15,8 +17,8 @@ pub(crate) fn function_starts(code: &Code, symbols: &[&Symbol<'_>]) -> Vec<usize
     let mut starts: Vec<_> =
         [0].into_iter().chain(functions.clone().map(|it| it.start())).collect();
     starts.dedup();
-    if starts.len() == 1 {
-        return starts;
+    if starts.len() == 1 || code.instructions.iter().any(|it| adds_pc(code, it)) {
+        return vec![0];
     }
 
     // For each start, the index of the last start that the function there is tied to.
@@ -44,4 +46,11 @@ pub(crate) fn function_starts(code: &Code, symbols: &[&Symbol<'_>]) -> Vec<usize
         free_from = free_from.max(last + 1);
     }
     separate
+}
+
+/// Whether the instruction uses `pc` other than to find a jump table. Position-independent code adds
+/// it to the distance of a static function, for which Clang leaves no relocation within a section.
+fn adds_pc(code: &Code, located: &LocatedInstruction) -> bool {
+    located.operation() == Operation::ReadsPc
+        && code.table_at(located.offset + LLVM_SEQUENCE).is_none()
 }

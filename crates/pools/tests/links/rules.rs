@@ -192,3 +192,16 @@ fn no_load_enters_leaves_or_passes_a_section_that_is_named_or_pointed_into() {
         );
     }
 }
+
+/// Clang leaves no relocation for the distance to a static function in the same section.
+#[test]
+fn functions_keep_their_distance_if_one_finds_another_relative_to_pc() {
+    let add_pc = Op::Raw(vec![0x4478]);
+    // From `pc` past the finder's own word and two leaves, with the Thumb bit.
+    let finder = plain(ENTRY, &[Op::Load(0, Word::Number(6 + 2 * 8 + 1)), add_pc]);
+    let items = [finder, leaf("first"), leaf("second"), leaf("target")];
+    let object = assemble(Tool::CLANG, &items.map(|it| it.in_section(".text")));
+    let trial = Trial::run(vec![object], Unused::Keep, &Options::default()).unwrap();
+    assert_eq!(trial.check(), Ok(()));
+    assert_eq!(start_of(&trial, "target") - start_of(&trial, ENTRY), 28);
+}
