@@ -1,5 +1,13 @@
 //! Tests of `share` and `check` on whole links, made by the test linker. `just conformance pools`
 //! covers real linkers.
+//!
+//! | Module | Tests |
+//! |---|---|
+//! | `bases`, `moves`, `rules` | Examples of each edit, and of where it must not be made |
+//! | `sharing` | Properties of generated programs, which `machine` runs |
+//! | `wrong_edits` | That the checker rejects each kind of edit done wrongly |
+//! | `rejections` | That it rejects random corruptions |
+//! | `sample` | Real objects, and damaged files |
 
 mod bases;
 mod machine;

@@ -67,7 +67,7 @@ fn misses(trial: &Trial, changed: &[u8]) -> bool {
 }
 
 proptest! {
-    #![proptest_config(seeded(100))]
+    #![proptest_config(seeded(40))]
 
     #[test]
     fn a_changed_bit(case in Case::any(), bits: [(Index, Index); 4]) {

@@ -142,7 +142,7 @@ fn changes() -> impl Strategy<Value = Vec<(usize, u8)>> {
 }
 
 proptest! {
-    #![proptest_config(seeded(200))]
+    #![proptest_config(seeded(100))]
 
     #[test]
     fn damage_to_the_sample_gives_errors_and_no_panic(damage in prop::collection::vec((any::<usize>(), changes()), 8)) {

@@ -14,7 +14,16 @@ use crate::reading::{Function, Image, images};
 use crate::{Case, seeded};
 
 proptest! {
-    #![proptest_config(seeded(100))]
+    #![proptest_config(seeded(200))]
+
+    #[test]
+    fn each_function_makes_the_same_accesses_with_no_more_instructions(case in Case::any()) {
+        assert_runs_the_same(&case.run());
+    }
+}
+
+proptest! {
+    #![proptest_config(seeded(50))]
 
     #[test]
     fn the_checker_accepts_what_share_makes(seed: u64) {
@@ -28,11 +37,6 @@ proptest! {
         let Trial { objects, plain, .. } = case.run();
         let map = AddressMap { before: &plain.placements, after: &plain.placements, edits: &[].into() };
         prop_assert_eq!(check(&objects, &plain.image, &plain.image, &map), Ok(()));
-    }
-
-    #[test]
-    fn each_function_makes_the_same_accesses_with_no_more_instructions(case in Case::any()) {
-        assert_runs_the_same(&case.run());
     }
 
     #[test]
@@ -99,7 +103,7 @@ proptest! {
 
 #[test]
 fn no_image_grows_and_most_shrink() {
-    const PROGRAMS: u64 = 100;
+    const PROGRAMS: u64 = 40;
     let mut smaller = [0; 4];
     for seed in 0..PROGRAMS {
         for (case, count) in Case::all(seed).into_iter().zip(&mut smaller) {

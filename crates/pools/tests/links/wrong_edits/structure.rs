@@ -82,6 +82,15 @@ fn a_pool_where_control_falls_through() {
 }
 
 #[test]
+fn a_pool_after_a_function_that_runs_on() {
+    for (last, is_right) in [(call("saver"), true), (Op::Work(1), false)] {
+        let [low, high] = pair(0, 0);
+        let diff = Diff::enter().replace(low, load(0, 0)).delete(high).keep([last]).pool();
+        assert_eq!(diff.is_accepted(), is_right);
+    }
+}
+
+#[test]
 fn a_pool_before_instructions_that_are_marked_as_data() {
     let hidden = Op::Data(0, vec![Word::Number(0x3701_3701)]);
     let diff = Diff::enter().reload(load(0, 0)).insert(Op::Pool).keep([hidden, Op::Leave]);

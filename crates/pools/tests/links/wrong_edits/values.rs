@@ -147,7 +147,7 @@ fn a_rebased_register_that_reaches_instructions_which_are_marked_as_data() {
 
 #[test]
 fn a_rebased_register_that_runs_on_into_the_next_section() {
-    let start = || Diff::enter().keep([Op::Set(4, 0)]);
+    let start = Diff::enter;
     let [low, _] = pair(4, 0);
     assert!(start().keep([low.clone()]).is_accepted());
     assert!(!start().delete(low).is_accepted());
