@@ -37,8 +37,8 @@
 //! as `LONG(SIZEOF(.data))`. The linker has recomputed those, and no relocation says how. Another is
 //! any range that the map attributes to the linker, if it holds no symbol of an object and nothing
 //! refers to it. The last is how calls work: an unknown callee follows the procedure call standard,
-//! a function pushes a callee-saved register only to restore it, and a `bl` into the middle of its
-//! own function is a jump.
+//! a function pushes a callee-saved register only to restore it, a call at the end of a function
+//! does not return, and a `bl` into the middle of its own function is a jump.
 
 mod calls;
 mod code;
