@@ -83,7 +83,7 @@ impl Checker<'_> {
         let is_one_for_one = edit.old == (listed.offset..listed.end())
             && bytes.len() == if *bytes.get(1)? >> 3 >= 0b11101 { 4 } else { 2 };
         // A `nop` that seems to be padding is not followed, so nothing would check its replacement.
-        (is_one_for_one && address % 2 == 0 && listed.effects.kind != Kind::Nop)
+        (is_one_for_one && address.is_multiple_of(2) && listed.effects.kind != Kind::Nop)
             .then(|| Counterpart::Replaced(effects(bytes), address))
     }
 
@@ -91,7 +91,7 @@ impl Checker<'_> {
     fn verify_same(&self, listed: &Listed, address: u32) -> Option<()> {
         let (moved, Effects { length, pc_use, .. }) = (self.compared.moved, listed.effects);
         let is_whole = moved.place(listed.end() - 1)?.new == address.wrapping_add(length - 1);
-        (is_whole && address % 2 == 0).then_some(())?;
+        (is_whole && address.is_multiple_of(2)).then_some(())?;
         let Some(target) = self.listing.target(listed) else {
             return self.is_unchanged(listed.offset..listed.end()).then_some(());
         };

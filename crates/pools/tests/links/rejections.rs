@@ -179,16 +179,17 @@ proptest! {
         let resizing: Vec<_> = (0..truth.len()).filter(|&it| truth[it].removed != truth[it].added).collect();
         prop_assume!(!resizing.is_empty());
         let index = *choices[1].get(&resizing);
-        let lies: [&dyn Fn(&mut Vec<Edit>); 5] = [
-            &|all| _ = all.remove(index),
-            &|all| all[index].removed += 2,
-            &|all| all[index].added += 2,
-            &|all| all[index].offset = usize::MAX,
-            &|all| (all[index].removed, all[index].added) = (u32::MAX as usize, u32::MAX as usize),
+        let edit = truth[index];
+        let lies = [
+            None,
+            Some(Edit { removed: edit.removed + 2, ..edit }),
+            Some(Edit { added: edit.added + 2, ..edit }),
+            Some(Edit { offset: usize::MAX, ..edit }),
+            Some(Edit { removed: u32::MAX as usize, added: u32::MAX as usize, ..edit }),
         ];
         for lie in lies {
             let mut edits = trial.sharing.edits.clone();
-            lie(edits.get_mut(&section).unwrap());
+            edits.get_mut(&section).unwrap().splice(index..=index, lie);
             let map = AddressMap { edits: &edits, ..trial.address_map() };
             prop_assert!(!accepts_map(&trial, &map), "{:?}", edits[&section]);
         }

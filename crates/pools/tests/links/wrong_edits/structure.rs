@@ -21,15 +21,14 @@ fn an_ordinary_instruction_that_is_deleted_changed_or_inserted() {
     for op in
         [Op::Work(1), Op::Set(4, 0), Op::Compare(0), write(1, 0), read, call("saver"), Op::Leave]
     {
-        let (start, filler) = (Diff::enter, Op::Work(1));
-        let filler = if op == filler { Op::Compare(1) } else { filler };
+        let (start, other) = (Diff::enter, Op::Compare(1));
         let faults = [
             start().delete(op.clone()),
             start().insert(op.clone()),
             start().replace(op.clone(), nop()),
             start().replace(nop(), op.clone()),
-            start().replace(op.clone(), filler.clone()),
-            start().smuggle(op.clone(), filler),
+            start().replace(op.clone(), other.clone()),
+            start().smuggle(op.clone(), other),
         ];
         for (index, fault) in faults.into_iter().enumerate() {
             assert!(!fault.leave().is_accepted(), "{op:?} {index}");
