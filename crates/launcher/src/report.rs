@@ -73,6 +73,8 @@ pub struct Details {
     pub merged_variables: bool,
     /// The bytes that sharing literal pools saved, on top of what hoisting saved.
     pub shared_pools: u64,
+    /// Why the first attempt to share pools failed, if it did. Later ones save less, and take time.
+    pub retried: Option<String>,
     /// The bytes that are still in the literal pools of a Cortex-M image, by cause and largest
     /// first. A cause is a short phrase, such as "used once".
     pub in_pools: Vec<Tally>,

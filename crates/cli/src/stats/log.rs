@@ -39,6 +39,9 @@ pub(crate) struct Details {
     pub(crate) merged_variables: bool,
     /// The bytes that sharing literal pools saved, on top of what hoisting saved.
     pub(crate) shared_pools: u64,
+    /// Why the first attempt to share pools failed, if it did. Later ones save less, and take time.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) retried: Option<String>,
     /// The bytes that are still in literal pools, by cause.
     pub(crate) in_pools: Vec<Tally>,
     /// What would let more be saved, with the bytes at stake.
@@ -80,6 +83,7 @@ impl Record {
             functions: details.functions.into_iter().map(change).collect(),
             merged_variables: details.merged_variables,
             shared_pools: details.shared_pools,
+            retried: details.retried,
             in_pools: details.in_pools,
             advice: details.advice,
             kept: details.kept.iter().map(|file| files::name(file)).collect(),

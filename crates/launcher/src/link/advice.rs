@@ -15,6 +15,8 @@ const MIN_REPORTED_BYTES: usize = 16;
 pub(super) struct Remainder {
     in_pools: BTreeMap<Obstacle, usize>,
     at_stake: AtStake,
+    /// Why the first attempt failed, if it did.
+    pub(super) retried: Option<String>,
 }
 
 /// The main reason why nothing could be shared.
@@ -24,7 +26,11 @@ pub(super) struct Hindered(&'static str);
 
 impl Remainder {
     pub(super) fn of(sharing: &Sharing) -> Remainder {
-        Remainder { in_pools: sharing.left_in_pools.clone(), at_stake: sharing.at_stake }
+        Remainder {
+            in_pools: sharing.left_in_pools.clone(),
+            at_stake: sharing.at_stake,
+            retried: None,
+        }
     }
 
     /// `None` if there was just nothing to share.
@@ -45,6 +51,7 @@ impl Remainder {
         ];
         let advice = advice.into_iter().filter(|it| it.1 >= MIN_REPORTED_BYTES);
         details.advice = largest_first(advice.map(|(what, bytes)| (what.to_owned(), bytes)));
+        details.retried.clone_from(&self.retried);
         details.in_pools =
             largest_first(self.in_pools.iter().map(|(it, &bytes)| (it.to_string(), bytes)));
     }

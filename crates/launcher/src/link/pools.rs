@@ -71,9 +71,10 @@ fn share(relink: &Relink<'_>, plain: &Linked, remainder: &mut Remainder) -> Resu
             .map_or(Ok(None), |it| Err(Error::from(it).context("no pool can be shared")));
     }
     let changed = sharing.changed.clone();
-    let shared = sharer
-        .link_and_check(sharing)
-        .or_else(|error| sharer.try_again(&error, &changed).ok_or(error));
+    let shared = sharer.link_and_check(sharing).or_else(|error| {
+        remainder.retried = Some(format!("{error:#}"));
+        sharer.try_again(&error, &changed).ok_or(error)
+    });
     shared.map(Some).context("with shared pools")
 }
 
