@@ -61,7 +61,7 @@ fuzz target seconds="600":
 install-tools: install-rust-source
     apt-get update
     apt-get install -y --no-install-recommends \
-        llvm-22 clang-22 lld-22 llvm-14 clang-14 lld-14 qemu-user csmith libcsmith-dev cmake make time ninja-build meson scons ccache \
+        llvm-22 clang-22 lld-22 llvm-14 clang-14 lld-14 qemu-user qemu-system-arm csmith libcsmith-dev cmake make time ninja-build meson scons ccache \
         libnewlib-dev libstb-dev libxxhash-dev libstdc++-12-dev \
         libstdc++-12-dev-riscv64-cross libstdc++-12-dev-arm64-cross libstdc++-12-dev-s390x-cross \
         libstdc++-12-dev-ppc64el-cross libc6-dev-armel-cross libgcc-12-dev-armel-cross \

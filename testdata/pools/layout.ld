@@ -1,6 +1,6 @@
 ENTRY(_start)
 SECTIONS {
-  .text 0x8000000 : {
+  .text 0x100000 : {
     *(.text.before_range)
     __range_start = .;
     *(.text.in_range*)

@@ -26,6 +26,8 @@ enum Command {
     Compare(compare::Args),
     /// Measure consthoist-cranelift against Cranelift alone, on the same libraries
     Cranelift(compare::cranelift::Args),
+    /// Check that a Cortex-M image with shared pools debugs as the plain image does
+    Images { plain: PathBuf, ours: PathBuf },
     /// Write the huge functions of the scaling benchmarks as .ll files
     Shapes { folder: PathBuf },
 }
@@ -35,6 +37,8 @@ fn main() -> Result<()> {
         Command::Conformance(args) => conformance::run(&args),
         Command::Compare(args) => compare::run(&args),
         Command::Cranelift(args) => compare::cranelift::run(&args),
+        Command::Images { plain, ours } => conformance::compare_images(&plain, &ours)
+            .map(|count| println!("{count} instructions are described as before")),
         Command::Shapes { folder } => write_shapes(&folder),
     }
 }

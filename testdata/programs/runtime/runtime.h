@@ -12,7 +12,9 @@ typedef __UINTPTR_TYPE__ address;
 #define NOINLINE __attribute__((noinline))
 
 // Plain memory that stands for a device's registers.
+#ifndef DEVICE
 #define DEVICE 0x60020000
+#endif
 #define DEVICE_BYTES 0x10000
 
 #ifdef __cplusplus

@@ -81,7 +81,7 @@ fn count(builds: &[Build<'_>], plugin: &Path) -> Result<[u64; 3]> {
 }
 
 /// Builds the instruction-counting qemu plugin in `folder`.
-pub(super) fn plugin(folder: &Path) -> Result<PathBuf> {
+pub(crate) fn plugin(folder: &Path) -> Result<PathBuf> {
     let (plugin, source) =
         (folder.join("count.so"), workspace::path("crates/bench/corpus/count.c"));
     Tool::new("clang-22").flags("-O2 -shared -fPIC -o").arg(&plugin).arg(source).run()?;

@@ -5,7 +5,7 @@ mod build;
 mod cache;
 mod corpus;
 pub(crate) mod cranelift;
-mod executed;
+pub(crate) mod executed;
 mod firmware;
 mod size;
 mod speed;

@@ -16,6 +16,7 @@ mod toy;
 use std::time::Instant;
 
 use anyhow::{Result, ensure};
+pub(crate) use builds::pools::judge::compare as compare_images;
 use clap::builder::{PossibleValue, PossibleValuesParser};
 
 struct Check {
@@ -45,6 +46,7 @@ const CHECKS: &[Check] = &[
     Check { name: "link", about: "Links with LTO behave the same with and without `consthoist cc` or `consthoist-ld`", run: builds::link::run },
     Check { name: "random-links", about: "Random links give the same program, and nine in ten are smaller", run: builds::random_links::run },
     Check { name: "pools", about: "Cortex-M programs with shared pools print the same, and debug as before", run: builds::pools::run },
+    Check { name: "pools-csmith", about: "So do random csmith programs, from GCC and clang, on Cortex-M0, M4 and M33", run: builds::pools::csmith::run },
     Check { name: "hard-links", about: "Firmware that copies code, links twice or has an odd script stays right, and shrinks", run: builds::hard_links::run },
     Check { name: "rust", about: "Rust programs linked by `consthoist-ld` print the same and are smaller", run: builds::rust::run },
     Check { name: "tune", about: "`consthoist tune` makes no function larger", run: builds::tune::run },
@@ -58,6 +60,9 @@ pub(crate) struct Args {
     /// How many programs csmith writes
     #[arg(long, value_name = "COUNT", default_value_t = 8)]
     csmith_programs: usize,
+    /// How many csmith programs the pools-csmith check links
+    #[arg(long, value_name = "COUNT", default_value_t = 24)]
+    pool_programs: usize,
     /// How many modules llvm-stress writes
     #[arg(long, value_name = "COUNT", default_value_t = 28)]
     stress_modules: usize,

@@ -1,25 +1,14 @@
 //! Variations on how the program in `testdata/pools` is compiled and linked.
 
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Expect {
-    Shrinks,
-    /// The image shrinks, but `judge::compare` cannot be used: the code differs too, or there are
-    /// no symbols.
-    ShrinksUnjudged,
-}
-use Expect::{Shrinks, ShrinksUnjudged};
+use super::job::Expect::{self, Shrinks, ShrinksUnjudged};
+use super::setup::{CLANG, CLANG_GNU, GCC, GCC_LLD, Toolchain};
 
-const GCC: usize = 0;
-const GCC_LLD: usize = 1;
-const CLANG: usize = 2;
-const CLANG_GNU: usize = 3;
-
-/// Each case is an index into `TOOLCHAINS`, the expected outcome, a script to run before the link,
+/// Each case is a toolchain, the expected outcome, a script to run before the link,
 /// and the link script. The standard output of the link script is compared too.
 #[rustfmt::skip]
-pub(super) const CASES: &[(usize, Expect, &str, &str)] = &[
+pub(super) const CASES: &[(Toolchain, Expect, &str, &str)] = &[
     (GCC, Shrinks, "", "link *.o -Wl,-Map=out.map,--cref; ! grep -i consthoist out.map; grep -c 'Archive member' out.map; \
-        grep -c \"^.text  *0x0*8000000  *$(llvm-size-22 -Ax out | sed -n 's/^.text *\\([^ ]*\\).*/\\1/p')$\" out.map"),
+        grep -c \"^.text  *0x0*100000  *$(llvm-size-22 -Ax out | sed -n 's/^.text *\\([^ ]*\\).*/\\1/p')$\" out.map"),
     (CLANG, Shrinks, "", "link *.o -Wl,-Map=out.map,--cref,--build-id; ! grep -i consthoist out.map"),
     (GCC, ShrinksUnjudged, "", "link *.o -s"),
     (GCC, Shrinks, "ls *.o > list", "link @list"),
@@ -34,7 +23,7 @@ pub(super) const CASES: &[(usize, Expect, &str, &str)] = &[
     (GCC, Shrinks, "echo 'int __real_first(int); int __wrap_first(int x) { return __real_first(x) + 0x1234567; }' > wrap.c; \
         compile wrap.c", "link *.o -Wl,--wrap=first"),
     // The linker aligns or folds sections in ways that the objects do not show.
-    (GCC, Shrinks, "", "sed -i 's/0x8000000 :/& SUBALIGN(4)/' layout.ld; \
+    (GCC, Shrinks, "", "sed -i 's/0x100000 :/& SUBALIGN(4)/' layout.ld; \
         sed 's/ __attribute__((aligned(32)))//; s/aligned % 32/aligned % 2/; s,\\.\\./,,' $T/pools/hazards.c > h.c; \
         compile -I$T h.c -o hazards.o; link *.o"),
     (CLANG, Shrinks, "", "link *.o -Wl,--icf=all"),
