@@ -103,8 +103,8 @@ impl Unit {
     }
 }
 
-/// Lays out the `units` from `address` on.
-pub(super) fn lay_out(units: &[Unit], mut address: usize) -> Vec<Layout> {
+/// Lays out the `units` from `address` on. A load reads an earlier pool only if it `may_reach_back`.
+pub(super) fn lay_out(units: &[Unit], mut address: usize, may_reach_back: bool) -> Vec<Layout> {
     let (next_readers, sites) = (next_readers(units), sites_without_pools(units));
     let (mut layouts, mut pending): (Vec<Layout>, _) = (Vec::new(), Vec::new());
     // `latest` has the address of each literal's most recent copy. `waiting` has the unit and load
@@ -119,7 +119,9 @@ pub(super) fn lay_out(units: &[Unit], mut address: usize) -> Vec<Layout> {
         for (number, load) in unit.loads.iter().enumerate() {
             let is_in_reach =
                 |&&copy: &&usize| thumb::base(start + load.offset) - copy <= load.form.reach_back();
-            if let Some(&copy) = latest.get(&load.literal).filter(is_in_reach) {
+            if let Some(&copy) =
+                latest.get(&load.literal).filter(|it| may_reach_back && is_in_reach(it))
+            {
                 layouts[index].targets[number] = Some(copy);
             } else {
                 waiting.entry(load.literal).or_default().push((index, number));
@@ -311,7 +313,7 @@ mod tests {
 
         #[test]
         fn each_load_reaches_its_literal(units in prop::collection::vec(function(), 1..60)) {
-            let (layouts, mut memory, mut end) = (lay_out(&units, 0), FxHashMap::default(), 0_usize);
+            let (layouts, mut memory, mut end) = (lay_out(&units, 0, true), FxHashMap::default(), 0_usize);
             for (unit, layout) in units.iter().zip(&layouts) {
                 prop_assert_eq!(layout.start, end.next_multiple_of(unit.bounds.start.modulus));
                 prop_assert!(4 * layout.literals.len() <= unit.bounds.room.unwrap_or_default());
@@ -334,7 +336,7 @@ mod tests {
     }
 
     fn pool_sizes(units: &[Unit]) -> Vec<usize> {
-        lay_out(units, 0).iter().map(|it| it.literals.len()).collect()
+        lay_out(units, 0, true).iter().map(|it| it.literals.len()).collect()
     }
 
     #[test]

@@ -94,7 +94,9 @@ pub(super) fn plan(
     let mut units: Vec<_> = units.into_iter().flatten().collect();
     (plans[0].entry, units[0].bounds.start) = (entry, entry);
 
-    let mut layouts = place::lay_out(&units, address).into_iter();
+    // GNU ld rejects the relocation of a load that reaches back.
+    let mut layouts =
+        place::lay_out(&units, address, !analysis.program.keeps_relocations).into_iter();
     for (plan, shape) in plans.iter_mut().zip(shapes) {
         plan.stretches = shape.stretches.iter().map(|it| it.0.clone()).zip(&mut layouts).collect();
     }
