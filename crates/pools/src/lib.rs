@@ -264,6 +264,7 @@ pub fn share(link: &Link<'_>, options: &Options<'_>) -> Result<Sharing, Error> {
     Ok(Sharing {
         objects: rewrite::objects(
             &program,
+            &facts.debug_info,
             &facts.literals,
             options.packing,
             &drafts,

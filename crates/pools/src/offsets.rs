@@ -44,6 +44,11 @@ impl OffsetMap {
         }
     }
 
+    /// Where a call returns to that ended at `offset`: before what is inserted there.
+    pub(crate) fn return_address(&self, offset: usize) -> usize {
+        offset.checked_sub(1).and_then(|last| self.kept(last)).map_or(self.get(offset), |it| it + 1)
+    }
+
     /// The new offset of the byte at `offset`. `None` if it is removed or replaced.
     pub(crate) fn kept(&self, offset: usize) -> Option<usize> {
         let next =
@@ -67,6 +72,7 @@ mod tests {
             [0, 2, 4, 6, 8, 10, 14, 18, 20].map(|it| map.get(it)),
             [0, 2, 6, 8, 8, 14, 14, 14, 16]
         );
+        assert_eq!(map.return_address(10), 10);
         assert_eq!(
             [0, 2, 4, 6, 10, 18].map(|it| map.kept(it)),
             [Some(0), None, Some(6), None, None, Some(14)]

@@ -27,6 +27,7 @@ use consthoist_objects::thumb::Registers;
 use object::read::elf::ElfFile32;
 use object::{Object, ObjectSection, SectionIndex, elf};
 use rayon::prelude::*;
+use rustc_hash::FxHashSet;
 use span::Span;
 
 use crate::offsets::OffsetMap;
@@ -39,6 +40,8 @@ pub(crate) struct DebugInfo {
     spans: BTreeMap<usize, Vec<Span>>,
     /// Sorted by section and first offset.
     watches: Vec<Watch>,
+    /// The fields that hold the address after a call, each by its section's index and its offset.
+    return_addresses: FxHashSet<(usize, usize)>,
 }
 
 /// Offsets in a code section where some variable is described by these registers.
@@ -72,6 +75,12 @@ impl DebugInfo {
             })
         };
         &self.watches[index(function.bytes.start)..index(function.bytes.end)]
+    }
+
+    /// Whether the field at this `offset` of a debug `section` holds the address after a call. A
+    /// debugger finds the call by that exact address, even if a pool follows the call.
+    pub(crate) fn is_return_address(&self, section: usize, offset: usize) -> bool {
+        self.return_addresses.contains(&(section, offset))
     }
 
     /// The debug sections of `object` that change, by index, if `map_of` gives the map of each

@@ -104,8 +104,9 @@ impl<'a> Section<'a> {
             let code = symbol.section().filter(|_| is_loaded).and_then(|it| addresses.get(&it));
             let base = code.copied().unwrap_or(if is_loaded { OTHER_ADDRESS } else { 0 });
             let field = bytes.get_mut(relocation.r_offset as usize..)?.first_chunk_mut()?;
+            // This includes the Thumb bit, with which GNU as starts the range of a function.
             *field = u32::from_le_bytes(*field)
-                .wrapping_add((base + symbol.start() as u64) as u32)
+                .wrapping_add((base + symbol.entry.st_value) as u32)
                 .to_le_bytes();
             mentions_code |= code.is_some();
         }
@@ -170,6 +171,11 @@ impl Scanner {
         let (record, start) = (reader.split(length.value as usize).ok()?, length.bytes.end);
         self.own_span(length, start);
         Some(record)
+    }
+
+    /// Records that the field at this `offset` of a `section` holds the address after a call.
+    pub(super) fn return_address(&mut self, section: &Section<'_>, offset: usize) {
+        self.found.return_addresses.insert((section.index, offset));
     }
 
     /// Records that a debugger may evaluate an `expression` at these `addresses`.

@@ -23,7 +23,8 @@ pub(super) fn scan(scanner: &mut Scanner, info: &Section<'_>, all: &[Section<'_>
             ..5 => (find(all, SectionId::DebugRanges), find(all, SectionId::DebugLoc)),
             5.. => (find(all, SectionId::DebugRngLists), find(all, SectionId::DebugLocLists)),
         };
-        UnitScanner { scanner, unit: unit.unit_ref(&dwarf), info, ranges, locations }.scan()?;
+        let (unit, addresses) = (unit.unit_ref(&dwarf), find(all, SectionId::DebugAddr));
+        UnitScanner { scanner, unit, info, addresses, ranges, locations }.scan()?;
     }
     Some(())
 }
@@ -38,6 +39,7 @@ struct UnitScanner<'s, 'a> {
     scanner: &'s mut Scanner,
     unit: UnitRef<'a, Reader<'a>>,
     info: &'a Section<'a>,
+    addresses: Option<&'a Section<'a>>,
     ranges: Option<&'a Section<'a>>,
     locations: Option<&'a Section<'a>>,
 }
@@ -80,7 +82,16 @@ impl<'a> UnitScanner<'_, 'a> {
                 (
                     gimli::DW_AT_low_pc | gimli::DW_AT_call_return_pc | gimli::DW_AT_call_pc,
                     value,
-                ) => start = unit.attr_address(value).ok()?,
+                ) => {
+                    // Before DWARF 5, a call site has its return address as its `DW_AT_low_pc`.
+                    if attribute.name() == gimli::DW_AT_call_return_pc
+                        || attribute.name() == gimli::DW_AT_low_pc
+                            && abbreviation.tag() == gimli::DW_TAG_GNU_call_site
+                    {
+                        self.return_address(offset, &value)?;
+                    }
+                    start = unit.attr_address(value).ok()?
+                }
                 (gimli::DW_AT_high_pc, AttributeValue::Udata(_)) => {
                     let mut reader = self.info.reader_at(unit.header.offset().0 + offset)?;
                     length = Some(match entries.next_offset().0 - offset {
@@ -121,5 +132,17 @@ impl<'a> UnitScanner<'_, 'a> {
             _ => {}
         }
         Some(entry)
+    }
+
+    /// Records the field of a return address, whose attribute lies at this `offset` in the unit.
+    fn return_address(&mut self, offset: usize, value: &AttributeValue<Reader<'a>>) -> Option<()> {
+        let (section, offset) = match value {
+            AttributeValue::DebugAddrIndex(index) => {
+                (self.addresses?, index.0.checked_mul(4)?.checked_add(self.unit.addr_base.0)?)
+            }
+            _ => (self.info, self.unit.header.offset().0 + offset),
+        };
+        self.scanner.return_address(section, offset);
+        Some(())
     }
 }

@@ -57,6 +57,7 @@ pub(crate) fn debug_sections(
 /// The contents of every object, with these `drafts` and `debug_sections`.
 pub(crate) fn objects(
     program: &Program<'_>,
+    debug_info: &[Option<DebugInfo>],
     literals: &Literals,
     packing: Packing,
     drafts: &[Draft],
@@ -64,7 +65,8 @@ pub(crate) fn objects(
 ) -> Result<Vec<Vec<u8>>, Error> {
     let of_code = drafts.iter().map(|it| (it.id, &it.map));
     let maps = of_code.chain(debug_sections.iter().map(|(&id, it)| (id, &it.map))).collect();
-    let mut rewriter = Rewriter { program, literals, drafts, maps, editors: Editors::new(program) };
+    let mut rewriter =
+        Rewriter { program, debug_info, literals, drafts, maps, editors: Editors::new(program) };
     for draft in drafts {
         rewriter.write_code(draft, packing);
     }
@@ -82,6 +84,7 @@ pub(crate) fn objects(
 struct Rewriter<'a> {
     program: &'a Program<'a>,
     literals: &'a Literals,
+    debug_info: &'a [Option<DebugInfo>],
     drafts: &'a [Draft],
     maps: Maps<'a>,
     editors: Editors<'a>,
@@ -91,7 +94,8 @@ impl Rewriter<'_> {
     fn write_code(&mut self, draft: &Draft, packing: Packing) {
         let (id, mut bytes) = (draft.id, draft.bytes.clone());
         let mut relocations = self.keep_alive(draft, packing);
-        relocations.extend(relocations::follow(self.program, &self.maps, id, &mut bytes));
+        relocations
+            .extend(relocations::follow(self.program, &self.maps, id, &mut bytes, |_| false));
         self.fill_pools(draft, &mut bytes, &mut relocations);
         if self.program.keeps_relocations {
             self.relocate_loads(draft, &mut bytes, &mut relocations);
@@ -116,7 +120,11 @@ impl Rewriter<'_> {
             dwarf::contents(&self.program.objects[id.object], id.section).map(|it| it.into_owned())
         };
         let Some(mut bytes) = patched.map(|it| it.bytes.clone()).or_else(old) else { return };
-        let relocations = relocations::follow(self.program, &self.maps, id, &mut bytes);
+        let debug_info = self.debug_info[id.object].as_ref();
+        let is_return_address =
+            |offset| debug_info.is_some_and(|it| it.is_return_address(id.section, offset));
+        let relocations =
+            relocations::follow(self.program, &self.maps, id, &mut bytes, is_return_address);
         patched.into_iter().for_each(|it| self.editors.move_symbols(id, &it.map));
         self.editors.of(id.object).set_data(id.section, bytes);
         self.editors.of(id.object).set_relocations(id.section, relocations);

@@ -43,23 +43,31 @@ pub(super) fn refers_into(program: &Program<'_>, maps: &Maps<'_>, id: InputSecti
 }
 
 /// The relocations of the section `id` that remain, at their new offsets. Their addends are updated
-/// in `bytes`, which are the section's new contents.
+/// in `bytes`, which are the section's new contents. `is_return_address` is given the old offset
+/// of a relocation.
 pub(super) fn follow(
     program: &Program<'_>,
     maps: &Maps<'_>,
     id: InputSection,
     bytes: &mut [u8],
+    is_return_address: impl Fn(usize) -> bool,
 ) -> Vec<Rel> {
     let (section, own_map) = (program.section(id), maps.get(&id));
     let moved = |old: &Rel| {
         let offset =
             own_map.map_or(Some(old.r_offset as usize), |it| it.kept(old.r_offset as usize))?;
         let mut new = Rel { r_offset: offset as u64, ..old.clone() };
+        let place = if is_return_address(old.r_offset as usize) {
+            OffsetMap::return_address
+        } else {
+            OffsetMap::get
+        };
         let addend = |addend| {
             moved_addend(
                 program,
                 maps,
                 Address { object: id.object, symbol: old.r_sym as usize, addend },
+                place,
             )
         };
         match Addend::of(old).zip(bytes.get_mut(offset..).and_then(|it| it.first_chunk_mut())) {
@@ -78,10 +86,12 @@ pub(super) fn follow(
 }
 
 /// The addend with which the symbol of an `address` leads to the same place after the edits.
+/// `place` says where an old offset goes.
 pub(super) fn moved_addend(
     program: &Program<'_>,
     maps: &Maps<'_>,
     Address { object, symbol, addend }: Address,
+    place: fn(&OffsetMap, usize) -> usize,
 ) -> u32 {
     let symbol = &program.objects[object].symbols[symbol];
     let Some(home) = symbol.section().map(|section| InputSection { object, section }) else {
@@ -96,5 +106,5 @@ pub(super) fn moved_addend(
     else {
         return addend;
     };
-    (map.get(target) as u32).wrapping_sub(map.get(symbol.start()) as u32).wrapping_add(thumb_bit)
+    (place(map, target) as u32).wrapping_sub(map.get(symbol.start()) as u32).wrapping_add(thumb_bit)
 }

@@ -96,7 +96,7 @@ impl<'a> Editors<'a> {
         user: usize,
     ) -> (u32, u32) {
         let symbol = &self.program.objects[address.object].symbols[address.symbol];
-        let addend = moved_addend(self.program, maps, address);
+        let addend = moved_addend(self.program, maps, address, OffsetMap::get);
         if user == address.object {
             (address.symbol as u32, addend)
         } else if !symbol.is_local() {
