@@ -25,7 +25,7 @@ compare() {
   local cpu folders
   cpu=$(grep -o -m1 -- '-mcpu=[^ ]*' <<< "$*")
   folders=$(for it in -print-file-name=libc.a -print-libgcc-file-name; do echo -L"$(dirname "$(arm-none-eabi-gcc -mthumb "$cpu" $it)")"; done)
-  set -- "$@" -w -nostdlib -T layout.ld -Wl,--gc-sections,-z,noexecstack,-z,norelro $folders -lc -lgcc
+  set -- "$@" -w -nostdlib -T layout.ld -Wl,--gc-sections,-z,noexecstack $folders -lc -lgcc
   "$@" -o plain.elf
   rm -f log
   CONSTHOIST_LOG=log consthoist cc "$@" -o ours.elf

@@ -4,5 +4,5 @@ idioms "$(clang_for m0)" "-Os"; shrinks; idiom 'add\spc, r'
 idioms "$(clang_for m0)" "-O2 -fpic $SECTIONS"; shrinks
 idioms "$(clang_for m0)" "-O0"; shrinks; idiom 'mov\spc, r'
 idioms "$(clang_for m23)" "-Os $SECTIONS"; shrinks
-idioms "$(clang_for m3)" "-Oz"; shrinks; idiom tbb; idiom tbh
-idioms "$(clang_for m3)" "-Os -fropi $SECTIONS"; shrinks
+idioms "$(clang_for m3)" "-Os"; shrinks; idiom tbb; idiom tbh
+idioms "$(clang_for m3)" "-Oz -fropi $SECTIONS"; shrinks

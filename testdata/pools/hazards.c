@@ -1,4 +1,5 @@
 // Each function whose name starts with `keeps_` must keep its pool, though its neighbours hold the same words.
+// One that starts with `copied_` may shrink, but a copy of it must still run.
 #include <string.h>
 
 #include "../programs/runtime/runtime.h"
@@ -11,14 +12,14 @@ typedef u32 Function(u32);
 NEIGHBOUR(first)
 
 // It calls nothing and its address is taken, so it can be copied and run.
-NOINLINE u32 keeps_leaf(u32 x) { return MIX(x); }
+NOINLINE u32 copied_leaf(u32 x) { return MIX(x); }
 
 NEIGHBOUR(second)
 
 // So can a function together with those that it calls.
-u32 keeps_callee(u32 x);
-NOINLINE u32 keeps_caller(u32 x) { return MIX(keeps_callee(x)); }
-NOINLINE u32 keeps_callee(u32 x) { return MIX(x * 3); }
+u32 copied_callee(u32 x);
+NOINLINE u32 copied_caller(u32 x) { return MIX(copied_callee(x)); }
+NOINLINE u32 copied_callee(u32 x) { return MIX(x * 3); }
 
 NEIGHBOUR(third)
 
@@ -69,8 +70,8 @@ static Function *copy(address start, address bytes, Function *function) {
 }
 
 void run(void) {
-    report(copy((address)keeps_leaf, (address)second - (address)keeps_leaf, keeps_leaf)(1));
-    report(copy((address)keeps_caller, (address)third - (address)keeps_caller, keeps_caller)(2));
+    report(copy((address)copied_leaf, (address)second - (address)copied_leaf, copied_leaf)(1));
+    report(copy((address)copied_caller, (address)third - (address)copied_caller, copied_caller)(2));
     report(keeps_named(3) + before_range(4) + in_range_first(5) + in_range_second(6) + aligned(7));
     report((address)aligned % 32 + (__range_end > __range_start));
     report(get_red() + 10 * get_green() + 100 * get_blue() + 1000 * get_black());

@@ -24,7 +24,7 @@ NOINLINE void short_switch(u32 x) {
 #define LONG_CASE(n) case n: REGISTER(0x800 + 4 * (n)) = ticks * 0x9e3779b1 + (n); HALF(0x900) += opaque(level + (n)); \
     if ((n) & 1) errors ^= 0x12345 + (n); else BYTE(0x905) = samples++; break;
 NOINLINE void long_switch(u32 x) {
-    switch (x) { TIMES_16(LONG_CASE, 0) }
+    switch (x) { TIMES_16(LONG_CASE, 0) TIMES_16(LONG_CASE, 16) }
     state += BYTE(0x905);
 }
 
@@ -77,7 +77,7 @@ NOINLINE u64 mix(u64 x) { return (x ^ 0x2545f4914f6cdd1d) * 0x9e3779b185ebca6b +
 #define STEP(n) REGISTER(0x2000 + 0x48 * (n)) += x * (0x85ebca6b + 2 * (n)); \
     if (x >> ((n) & 7) & 1) x += HALF(0x2002 + 0x48 * (n)) + ticks; else level ^= 0x10000 * (n) + 0x1234;
 NOINLINE u32 long_function(u32 x) {
-    TIMES_16(STEP, 0) TIMES_16(STEP, 16) TIMES_16(STEP, 32)
+    TIMES_16(STEP, 0) TIMES_16(STEP, 16)
     return x;
 }
 
@@ -121,7 +121,7 @@ void run(void) {
     for (u32 turn = 0; turn < opaque(18); turn++) {
         u32 x = (turn + 1) * 0x9e3779b1;
         short_switch(turn % 7);
-        long_switch(turn);
+        long_switch(turn * 7 % 33);
         configure(x);
         channel_1(x), channel_2(x), channel_3(x), channel_4(x);
         report(interpret(x));

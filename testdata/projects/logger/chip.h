@@ -2,7 +2,9 @@
 #pragma once
 #include <stdint.h>
 
+#ifndef PERIPHERALS
 #define PERIPHERALS 0x40000000u
+#endif
 #define PERIPHERALS_SIZE 0x30000u
 #define REG(offset) (*(volatile uint32_t *)(PERIPHERALS + (offset)))
 

@@ -20,16 +20,16 @@ const AMPLE_SECONDS: u32 = 60;
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Expect {
     Shrinks,
-    /// The image shrinks, but `judge::compare` cannot be used: the code differs too, or there are
-    /// no symbols.
+    /// The image shrinks, but `judge::compare` is of no use: the code differs too, or it has no
+    /// symbols or debug information.
     ShrinksUnjudged,
-    /// As `Shrinks`, unless the plain program runs for over a second.
-    ShrinksIfItEnds,
 }
 
 pub(super) struct Job {
     pub(super) setup: Setup,
     pub(super) expect: Expect,
+    /// Whether to give up on the program if its plain image runs for over a second.
+    pub(super) may_not_end: bool,
     /// The scripts that compile and link the program. The output of the second is compared.
     pub(super) compile: String,
     pub(super) link: &'static str,
@@ -68,13 +68,12 @@ pub(super) fn run_all(title: &str, jobs: &[Job]) -> Result<String> {
 impl Job {
     /// `None` if the program is not expected to end, and does not.
     fn run(&self, plugin: &Path) -> Result<Option<Outcome>> {
-        let may_not_end = self.expect == Expect::ShrinksIfItEnds;
         let script =
             |seconds, body: &str| format!("{}\n{body}", self.setup.prelude(plugin, seconds));
         let compiled = Compiled::new(&[], &script(AMPLE_SECONDS, &self.compile), 22)?;
-        let seconds = if may_not_end { 1 } else { AMPLE_SECONDS };
+        let seconds = if self.may_not_end { 1 } else { AMPLE_SECONDS };
         let (direct, plain) = compiled.link(&script(seconds, self.link), "", "plain")?;
-        if may_not_end && direct.status == Some(TIMED_OUT) {
+        if self.may_not_end && direct.status == Some(TIMED_OUT) {
             return Ok(None);
         }
         ensure!(direct.status == Some(0), "the program fails without us: {:#?}", direct.messages);
@@ -83,7 +82,7 @@ impl Job {
         launched.matches(&direct, |name| name.file_stem() != Some("out".as_ref()))?;
         let log = text(&launched, "out.log")?;
         ensure!(!log.contains("\"retried\""), "the first attempt fails: {log}");
-        if self.expect != Expect::ShrinksUnjudged {
+        if self.expect == Expect::Shrinks {
             judge::compare(&plain, &ours)?;
         }
 

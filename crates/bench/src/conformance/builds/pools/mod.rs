@@ -25,7 +25,7 @@ const RUST_TARGETS: [&str; 3] =
 
 /// Shell scripts that each compile one program into the current folder.
 const PROGRAMS: [&str; 3] = [
-    "compile $T/projects/logger/*.c -ffreestanding -gstrict-dwarf",
+    "compile $T/projects/logger/*.c -DPERIPHERALS=DEVICE -ffreestanding -gstrict-dwarf",
     "compile $T/programs/exceptions.cpp $RUNTIME",
     "compile $T/pools/idioms.c $RUNTIME",
 ];
@@ -53,6 +53,7 @@ fn jobs() -> Vec<Job> {
             jobs.push(Job {
                 setup,
                 expect: Expect::Shrinks,
+                may_not_end: false,
                 compile: compile.into(),
                 link: "link *.o",
             })
@@ -67,6 +68,7 @@ fn jobs() -> Vec<Job> {
     jobs.extend(CASES.iter().zip(0..).map(|(&(toolchain, expect, change, link), number)| Job {
         setup: hazards(toolchain, number),
         expect,
+        may_not_end: false,
         compile: format!("{HAZARDS}\n{change}"),
         link,
     }));

@@ -129,7 +129,8 @@ impl<'a> Dump<'a> {
                         dump.return_addresses.push(address())
                     }
                     "DW_AT_low_pc" => low_pc = address(),
-                    "DW_AT_high_pc" => dump.ranges.push((low_pc..address(), "")),
+                    // For assembly, both may have the Thumb bit.
+                    "DW_AT_high_pc" => dump.ranges.push((low_pc & !1..address() & !1, "")),
                     _ => {}
                 }
             } else if let Some((bounds, expression)) =
