@@ -25,6 +25,8 @@ const RUNTIME_TABLE_PREFIXES: [&str; 8] = [
 /// Substrings of the usual names of a vector table's section, such as `.isr_vector`, `.vectors` and
 /// `.intvec`.
 const VECTOR_TABLE_HINTS: [&str; 3] = ["vect", "intvec", "isr_tab"];
+/// How far `pc` reads ahead, which the addend of a branch or a load makes up for.
+const PC_AHEAD: isize = 4;
 
 #[derive(Clone, Copy)]
 pub(super) struct Reference {
@@ -107,6 +109,9 @@ fn classify(object: &Elf<'_>, section: &Section<'_>, relocation: &Rel) -> Option
         if section.has_explicit_addends { relocation.r_addend as isize } else { in_place }
     };
     let of_instruction = || {
+        if section.has_explicit_addends {
+            return relocation.r_addend as isize + PC_AHEAD;
+        }
         let instruction = section.data.get(relocation.r_offset as usize..).and_then(thumb::decode);
         instruction.and_then(|it| it.target(0)).unwrap_or_default() as isize
     };
@@ -114,14 +119,14 @@ fn classify(object: &Elf<'_>, section: &Section<'_>, relocation: &Rel) -> Option
     Some(match relocation.r_type {
         elf::R_ARM_NONE | elf::R_ARM_THM_MOVW_ABS_NC => return None,
         elf::R_ARM_THM_PC22 | elf::R_ARM_THM_JUMP24 | elf::R_ARM_THM_JUMP19 => {
-            (Use::Harmless, addend(of_instruction()))
+            (Use::Harmless, of_instruction())
         }
         elf::R_ARM_THM_PC11
         | elf::R_ARM_THM_PC9
         | elf::R_ARM_THM_JUMP6
         | elf::R_ARM_THM_PC8
         | elf::R_ARM_THM_PC12 => {
-            (Use::ShortReach, if is_section { addend(of_instruction()) } else { 0 })
+            (Use::ShortReach, if is_section { of_instruction() } else { 0 })
         }
         elf::R_ARM_PREL31 => (Use::Address, addend(((word << 1) as i32 >> 1) as isize)),
         elf::R_ARM_ABS32 | elf::R_ARM_TARGET1 => (Use::Address, addend(word as i32 as isize)),
