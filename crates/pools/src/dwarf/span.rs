@@ -35,7 +35,9 @@ pub(super) enum Encoding {
 impl Span {
     /// The distance after the edits of a `map`, in bytes. `None` if it is as before.
     pub(super) fn remeasure(&self, map: &OffsetMap) -> Option<usize> {
-        Some(map.get(self.offsets.end) - map.get(self.offsets.start))
+        // A start keeps its Thumb bit, even if the instruction there is replaced.
+        let start = map.get(self.offsets.start & !1) + (self.offsets.start & 1);
+        Some(map.get(self.offsets.end).saturating_sub(start))
             .filter(|&it| it != self.offsets.len())
     }
 
