@@ -78,6 +78,21 @@ impl Module {
         asks || memmem::find(self.text(function.body), b" asm ").is_some()
     }
 
+    /// The text of each piece of inline assembly in a parsed `function`, with its escapes.
+    ///
+    /// ```
+    /// use consthoist_ir::{FunctionId, Module};
+    ///
+    /// let module = Module::parse(r#"define void @f() { call void asm sideeffect "wfi", ""() ret void }"#)?;
+    /// assert!(module.inline_assembly(&module[FunctionId::new(0)]).eq([b"wfi"]));
+    /// # Ok::<(), consthoist_ir::Error>(())
+    /// ```
+    pub fn inline_assembly(&self, function: &Function) -> impl Iterator<Item = &[u8]> {
+        let body = self.text(function.body);
+        memmem::find_iter(body, b" asm ")
+            .filter_map(|start| body[start..].split(|&it| it == b'"').nth(1))
+    }
+
     /// The function that each `blockaddress` in the parsed text names. A function may appear
     /// repeatedly.
     pub fn functions_with_block_addresses(&self) -> impl Iterator<Item = GlobalId> {

@@ -5,12 +5,10 @@
 //! tool that has seen its IR lists it in the object's `.unaligned_functions` section. That section
 //! is `SHF_EXCLUDE`, so linkers discard it.
 
-use bstr::ByteSlice;
-use consthoist_objects::elf::{Editor, Elf, SectionHeader, arm_profile};
-use object::elf;
+use consthoist_objects::elf::Elf;
 use rustc_hash::FxHashSet;
 
-use crate::Error;
+use crate::{Error, note};
 
 /// The section that lists the functions, as NUL-terminated symbol names.
 const SECTION: &[u8] = b".unaligned_functions";
@@ -22,31 +20,10 @@ pub fn note_unaligned<Name: AsRef<[u8]>>(
     object: &[u8],
     functions: impl FnOnce() -> Vec<Name>,
 ) -> Result<Option<Vec<u8>>, Error> {
-    if arm_profile(object) != Some(b'M') {
-        return Ok(None);
-    }
-    let file = Elf::parse(object)?;
-    let mut editor = Editor::new(&file);
-    let header = SectionHeader {
-        sh_type: elf::SHT_PROGBITS,
-        sh_flags: elf::SHF_EXCLUDE,
-        sh_addralign: 1,
-        ..Default::default()
-    };
-    let section = editor.add_section(SECTION, header);
-    editor.set_data(
-        section,
-        bstr::concat(functions().iter().flat_map(|name| [name.as_ref(), b"\0"])),
-    );
-    Ok(Some(editor.finish()?))
+    note::write(object, SECTION, functions)
 }
 
 /// The function names that [`note_unaligned`] has recorded in `object`.
 pub(crate) fn unaligned_functions<'a>(object: &Elf<'a>) -> FxHashSet<&'a [u8]> {
-    object
-        .sections
-        .iter()
-        .filter(|it| it.name == SECTION)
-        .flat_map(|it| it.data.split_str("\0"))
-        .collect()
+    note::read(object, SECTION)
 }

@@ -85,6 +85,7 @@ impl<'a> Analysis<'a> {
         } else if producer.compiler.is_none()
             || body.is_rigid
             || restriction.has_landing_pads
+            || restriction.has_assembly
             || producer.avoids_move_pairs && has(&|it| it == Operation::MoveTop)
             // Unless a `double` explains it, such an alignment may be that of a timed loop.
             || section.align() > 4 && !has(&|it| matches!(it, Operation::Load(LoadForm::Vldr(8), _) | Operation::Address(_)))

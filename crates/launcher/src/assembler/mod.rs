@@ -7,10 +7,12 @@
 //! lead GCC to the stand-in, by COMPILER_PATH          (folder.rs)
 //!   -> run the real assembler as GCC would have
 //!   -> find the functions that asked for nothing      (scan.rs)
+//!   -> and those with inline assembly to protect      (inline.rs)
 //!   -> list them in the object
 //! ```
 
 mod folder;
+mod inline;
 mod scan;
 
 use std::ffi::OsString;
@@ -97,12 +99,16 @@ fn relay_input(command: &mut Command) -> io::Result<(ExitStatus, Vec<u8>)> {
 /// Fails only if the `object` is lost. Without the note it is as right as with it.
 fn add_note(object: &Path, assembly: &[u8]) -> io::Result<()> {
     let versions = launch::catch_bugs(|| {
-        let functions = scan::unaligned_functions(assembly);
-        if functions.is_empty() {
+        let (unaligned, inline) =
+            (scan::unaligned_functions(assembly), inline::functions(assembly));
+        if unaligned.is_empty() && inline.is_empty() {
             return Ok(None);
         }
         let plain = fs::read(object)?;
-        Ok(consthoist_pools::note_unaligned(&plain, || functions)?.map(|noted| (plain, noted)))
+        let Some(noted) = consthoist_pools::note_unaligned(&plain, || unaligned)? else {
+            return Ok(None);
+        };
+        Ok(Some((plain, consthoist_pools::note_assembly(&noted, &inline)?.unwrap_or(noted))))
     });
     let Ok(Some((plain, noted))) = versions else { return Ok(()) };
     // Write in place, as the assembler does: a durable replacement would wait for the disk.

@@ -60,6 +60,9 @@ pub(super) fn improve(
             note_unaligned(output, &capture)?;
         }
     }
+    if job.makes_object() && !job.writes_to_stdout() {
+        note_assembly(output, &capture)?;
+    }
     let ours = winner.as_ref().map_or(back_end.plain(), |winner| &winner.object);
     let bytes = Saving { plain: back_end.plain().layout.flash(), ours: ours.layout.flash() };
     launch.report(Step::Compile, name, Some(bytes), details);
@@ -116,6 +119,12 @@ fn replace_output(job: &Job, output: &Path, winner: &Winner, stdout: &mut Vec<u8
 fn note_unaligned(output: &Path, capture: &Capture) -> Result<()> {
     let object = fs::read(output)?;
     let noted = consthoist_pools::note_unaligned(&object, || capture.unaligned_functions())?;
+    noted.map_or(Ok(()), |it| process::write(output, &it))
+}
+
+/// Records in a Cortex-M object which functions have inline assembly that the link must not edit.
+fn note_assembly(output: &Path, capture: &Capture) -> Result<()> {
+    let noted = consthoist_pools::note_assembly(&fs::read(output)?, &capture.assembly_functions())?;
     noted.map_or(Ok(()), |it| process::write(output, &it))
 }
 

@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use bstr::ByteSlice;
 use consthoist_objects::elf::Elf;
-use consthoist_pools::note_unaligned;
+use consthoist_pools::{note_assembly, note_unaligned};
 
 use super::arguments::joined;
 use super::linker::Family;
@@ -35,6 +35,8 @@ pub(super) struct BitcodeLink {
     /// The functions that need only 2-byte alignment apart from their literal pools. `None` if
     /// pools are not shared, the IR is not available, or an option aligns code.
     unaligned: Option<Vec<String>>,
+    /// The functions with inline assembly that sharing pools must not edit.
+    with_assembly: Vec<String>,
     /// What the linker calls each object that LTO makes.
     object_paths: Vec<PathBuf>,
     /// A `--version-script` option that hides the bitcode symbols which `--exclude-libs` hid.
@@ -75,6 +77,7 @@ impl BitcodeLink {
             groups,
             weak_references,
             unaligned,
+            with_assembly: capture.map(Capture::assembly_functions).unwrap_or_default(),
             object_paths,
             version_script_option,
         })
@@ -97,7 +100,8 @@ impl BitcodeLink {
             let note =
                 |names: &Vec<String>| note_unaligned(object.as_ref(), || names.clone()).transpose();
             let noted = self.unaligned.as_ref().and_then(note).transpose()?;
-            let mut content = noted.unwrap_or_else(|| object.as_ref().to_vec()).into();
+            let noted = noted.unwrap_or_else(|| object.as_ref().to_vec());
+            let mut content = note_assembly(&noted, &self.with_assembly)?.unwrap_or(noted).into();
             prevail::keep_groups(&mut content, &self.groups)?;
             prevail::weaken(&mut content, &self.weak_references)?;
             objects.push(LoadedObject::generated(path.clone(), content));

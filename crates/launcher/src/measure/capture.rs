@@ -100,6 +100,15 @@ impl Capture {
             .collect()
     }
 
+    /// The symbols of the functions with inline assembly that the link could edit.
+    pub(crate) fn assembly_functions(&self) -> Vec<String> {
+        let has_assembly = |it: &Function| {
+            self.module.inline_assembly(it).any(consthoist_pools::is_editable_assembly)
+        };
+        let functions = self.module.functions().filter(|(_, it)| has_assembly(it));
+        functions.map(|(id, _)| self.symbol_name(id)).collect()
+    }
+
     pub(super) fn module(&self) -> &Module {
         &self.module
     }

@@ -32,7 +32,7 @@ use references::{Reference, Use};
 use rustc_hash::FxHashSet;
 
 use crate::program::Program;
-use crate::{Obstacle, Options, Position};
+use crate::{Obstacle, Options, Position, inline_assembly};
 
 /// The restriction on each function, by its index.
 pub(crate) struct Restrictions(Vec<Restriction>);
@@ -45,6 +45,8 @@ pub(crate) struct Restriction {
     pub(crate) has_boundary_before: bool,
     /// Whether exceptions land in the function, at offsets that cannot be changed.
     pub(crate) has_landing_pads: bool,
+    /// Whether its object lists it as having inline assembly.
+    pub(crate) has_assembly: bool,
     /// The offsets that its tables of absolute addresses lead to.
     pub(crate) table_targets: Vec<usize>,
 }
@@ -65,6 +67,7 @@ impl Restrictions {
         restrictions.respect_names(program, options);
         restrictions.respect_symbols(program);
         restrictions.respect_folding(program);
+        restrictions.respect_assembly(program);
         let references = references::to_code(program);
         let mut escaping: Vec<_> = references
             .iter()
@@ -149,6 +152,15 @@ impl Restrictions {
             if linked > own.count() {
                 self.freeze(placed.functions.clone(), Obstacle::Excluded);
             }
+        }
+    }
+
+    fn respect_assembly(&mut self, program: &Program<'_>) {
+        let noted: Vec<_> = program.objects.iter().map(inline_assembly::noted_functions).collect();
+        for (restriction, function) in self.0.iter_mut().zip(&program.functions) {
+            let mut symbols = function.symbols.iter().filter(|it| it.is_function());
+            restriction.has_assembly =
+                symbols.any(|it| noted[function.id.object].contains(it.name));
         }
     }
 
