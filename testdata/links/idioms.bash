@@ -25,7 +25,7 @@ compare() {
   local cpu folders
   cpu=$(grep -o -m1 -- '-mcpu=[^ ]*' <<< "$*")
   folders=$(for it in -print-file-name=libc.a -print-libgcc-file-name; do echo -L"$(dirname "$(arm-none-eabi-gcc -mthumb "$cpu" $it)")"; done)
-  set -- "$@" -w -nostdlib -T layout.ld -Wl,--gc-sections,-z,noexecstack $folders -lc -lgcc
+  set -- "$@" -w -nostdlib -T layout.ld -Wl,--gc-sections,-z,noexecstack,-z,norelro $folders -lc -lgcc
   "$@" -o plain.elf
   rm -f log
   CONSTHOIST_LOG=log consthoist cc "$@" -o ours.elf
@@ -48,4 +48,4 @@ idioms() {
 code_of() { llvm-objdump-22 -d --no-show-raw-insn --no-leading-addr --disassemble-symbols="$1" "$2" | sed -n '/>:$/,$p'; }
 
 # idiom PATTERN: the plain image has what the case is about.
-idiom() { llvm-objdump-22 -d plain.elf | grep -E -- "$1" > /dev/null || { echo "no instruction matches $1"; return 1; }; }
+idiom() { llvm-objdump-22 -d --mattr=+fp-armv8 plain.elf | grep -E -- "$1" > /dev/null || { echo "no instruction matches $1"; return 1; }; }

@@ -12,7 +12,7 @@ pub(super) const CASES: &[(Toolchain, Expect, &str, &str)] = &[
     (CLANG, Shrinks, "", "link *.o -Wl,-Map=out.map,--cref,--build-id; ! grep -i consthoist out.map"),
     (GCC, ShrinksUnjudged, "", "link *.o -s"),
     (GCC, Shrinks, "ls *.o > list", "link @list"),
-    (GCC, Shrinks, "rm hazards.o", "link *.o $T/pools/hazards.c -pipe -g -ffunction-sections"),
+    (GCC, Shrinks, "rm hazards.o", "link *.o $T/pools/hazards.c -pipe $FLAGS"),
     (GCC, Shrinks, "mkdir a b; mv hazards.o a/x.o; mv by_hand.o b/x.o; echo 'int idle;' | compile -x c - -o x.o; \
         ar qcs x.a x.o a/x.o b/x.o; rm x.o", "link *.o x.a -Wl,-u,first"),
     (GCC, Shrinks, "compile -gz $T/pools/hazards.c", "link *.o"),

@@ -37,7 +37,8 @@ pub(super) const SECTIONS: &str = "-ffunction-sections -fdata-sections";
 /// `out.qemu`, which end with the number of instructions executed.
 const PRELUDE: &str = r#"
     IFS=' '; RUNTIME=$T/programs/runtime/newlib.c; RAM_END=$((RAM + 0x3ffff8))
-    compile() { $CC $FLAGS -DDEVICE=$(printf %#x $((RAM + 0x220000))) -w -c "$@"; }
+    CC="$CC -DDEVICE=$(printf %#x $((RAM + 0x220000)))"
+    compile() { $CC $FLAGS -w -c "$@"; }
     folder_of() { dirname $(arm-none-eabi-gcc $CPU -mthumb "$@"); }
     run() {
         timeout $TIME_LIMIT qemu-system-arm -M $BOARD -nodefaults -display none -plugin "$PLUGIN" \
