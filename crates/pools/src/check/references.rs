@@ -258,6 +258,10 @@ impl<'a> References<'a> {
         } else {
             values.push(Both { old: symbol.value, new: symbol.value });
         }
+        // GNU ld takes this symbol to mean the start of the output section that holds the table.
+        if symbol.name == b"_GLOBAL_OFFSET_TABLE_" {
+            values.extend(self.got_or_static_bases());
+        }
         // GNU ld ORs in the Thumb bit after it has added an odd addend, so allow the even value
         // too.
         for index in 0..values.len() {
