@@ -47,12 +47,13 @@ pub(crate) struct Analysis<'a> {
 
 impl Facts {
     pub(crate) fn new(program: &Program<'_>, options: &Options<'_>) -> Facts {
+        let producers = producer::of_each_object(program, options);
         Facts {
             debug_info: DebugInfo::of_each_object(program),
             bodies: program.functions.par_iter().map(|it| Body::new(program, it)).collect(),
-            flow: Flow::new(program),
+            flow: Flow::new(program, &producers),
             literals: Literals::new(program, options),
-            producers: producer::of_each_object(program, options),
+            producers,
         }
     }
 }

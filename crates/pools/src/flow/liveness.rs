@@ -10,6 +10,7 @@ use rayon::prelude::*;
 
 use super::graph::{Callee, Graph, Node};
 use super::{ARGUMENTS, CALLEE_SAVED, CALLER_SAVED};
+use crate::producer::Producer;
 use crate::program::Program;
 
 /// `r9`, which a platform may reserve for a pointer that every function reads.
@@ -19,6 +20,8 @@ const PLATFORM_REGISTER: Registers = 1 << 9;
 pub(crate) struct Flow {
     pub(crate) graphs: Vec<Graph>,
     summaries: Vec<Summary>,
+    /// The registers that may hold global variables, which any unknown callee may read and change.
+    globals: Registers,
 }
 
 /// What a call does to registers.
@@ -30,11 +33,8 @@ struct Summary {
     clobbers: Registers,
 }
 
-/// A call that follows the procedure call standard.
-const STANDARD_CALL: Summary = Summary { reads: ARGUMENTS | PLATFORM_REGISTER, clobbers: 0 };
-
 impl Flow {
-    pub(crate) fn new(program: &Program<'_>) -> Flow {
+    pub(crate) fn new(program: &Program<'_>, producers: &[Producer]) -> Flow {
         let count = program.functions.len();
         let graphs: Vec<_> =
             (0..count).into_par_iter().map(|index| Graph::new(program, index)).collect();
@@ -43,7 +43,11 @@ impl Flow {
             graph.callees().for_each(|callee| callers[callee].push(index));
         }
         // Summaries only grow. Working in rounds spares a caller of many from a visit after each.
-        let mut flow = Flow { graphs, summaries: vec![Summary::default(); count] };
+        let mut flow = Flow { graphs, summaries: vec![Summary::default(); count], globals: 0 };
+        let compiled =
+            (0..count).into_par_iter().filter(|&it| follows_standard(program, producers, it));
+        flow.globals =
+            compiled.map(|it| flow.globals_of(&flow.graphs[it])).reduce(|| 0, |a, b| a | b);
         let mut stale: BTreeSet<_> = (0..count).collect();
         while !stale.is_empty() {
             for index in std::mem::take(&mut stale) {
@@ -71,6 +75,22 @@ impl Flow {
     pub(super) fn may_change(&self, node: &Node) -> Registers {
         let by_call = node.callee.map_or(0, |_| CALLER_SAVED | self.summary(node).clobbers);
         node.reads | node.writes | by_call
+    }
+
+    /// The callee-saved registers that a function reads before it sets them, or returns changed.
+    /// Compiled code does that only to a global register variable, as in `register int *top asm("r6")`.
+    fn globals_of(&self, graph: &Graph) -> Registers {
+        // A context switch names many at once, and a jump to an unknown place counts as reading all.
+        let few = |registers: Registers| {
+            Some(registers & CALLEE_SAVED).filter(|it| it.count_ones() < 4).unwrap_or_default()
+        };
+        let live = self.solve(graph, 0, |_, node| few(node.reads));
+        let read = graph.entries.iter().fold(0, |all, &entry| all | live[entry]);
+        let written = graph.nodes.iter().fold(0, |all, node| all | few(node.writes));
+        let returns = graph.nodes.iter().any(|it| it.returns);
+        (read & !PLATFORM_REGISTER | if returns { written } else { 0 })
+            & CALLEE_SAVED
+            & !graph.saved
     }
 
     fn summarize(&self, graph: &Graph) -> Summary {
@@ -108,8 +128,18 @@ impl Flow {
     fn summary(&self, node: &Node) -> Summary {
         match node.callee {
             None => Summary::default(),
-            Some(Callee::Unknown) => STANDARD_CALL,
+            Some(Callee::Unknown) => Summary {
+                reads: ARGUMENTS | PLATFORM_REGISTER | self.globals,
+                clobbers: self.globals,
+            },
             Some(Callee::Known(index)) => self.summaries[index as usize],
         }
     }
+}
+
+/// Whether the function `index` is a compiler's, and no fragment that it has outlined from others.
+fn follows_standard(program: &Program<'_>, producers: &[Producer], index: usize) -> bool {
+    let function = &program.functions[index];
+    producers[function.id.object].compiler.is_some()
+        && !function.symbols.iter().any(|it| it.name.starts_with(b"OUTLINED_FUNCTION"))
 }
