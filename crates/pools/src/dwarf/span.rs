@@ -37,8 +37,7 @@ impl Span {
     pub(super) fn remeasure(&self, map: &OffsetMap) -> Option<usize> {
         // A start keeps its Thumb bit, even if the instruction there is replaced.
         let start = map.get(self.offsets.start & !1) + (self.offsets.start & 1);
-        Some(map.get(self.offsets.end).saturating_sub(start))
-            .filter(|&it| it != self.offsets.len())
+        Some(map.get(self.offsets.end).saturating_sub(start)).filter(|&it| it != self.offsets.len())
     }
 
     /// The field for a `distance` in bytes. It is as long as the old one if that is enough.

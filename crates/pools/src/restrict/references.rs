@@ -125,9 +125,7 @@ fn classify(object: &Elf<'_>, section: &Section<'_>, relocation: &Rel) -> Option
         | elf::R_ARM_THM_PC9
         | elf::R_ARM_THM_JUMP6
         | elf::R_ARM_THM_PC8
-        | elf::R_ARM_THM_PC12 => {
-            (Use::ShortReach, if is_section { of_instruction() } else { 0 })
-        }
+        | elf::R_ARM_THM_PC12 => (Use::ShortReach, if is_section { of_instruction() } else { 0 }),
         elf::R_ARM_PREL31 => (Use::Address, addend(((word << 1) as i32 >> 1) as isize)),
         elf::R_ARM_ABS32 | elf::R_ARM_TARGET1 => (Use::Address, addend(word as i32 as isize)),
         elf::R_ARM_THM_MOVT_ABS => (Use::Address, addend(thumb::move_immediate(word).into())),

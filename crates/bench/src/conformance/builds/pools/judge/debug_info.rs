@@ -42,10 +42,8 @@ pub(super) fn compare(plain: &Path, ours: &Path, pairs: &Pairs) -> Result<()> {
 
 /// Each range must cover the same instructions, and no variable may be in a rebased register.
 fn compare_ranges([old, new]: &[Dump<'_>; 2], pairs: &Pairs) -> Result<()> {
-    ensure!(
-        old.ranges.len() == new.ranges.len() && !old.ranges.is_empty(),
-        "there are other ranges"
-    );
+    ensure!(!old.ranges.is_empty(), "the plain image has no debug information");
+    ensure!(old.ranges.len() == new.ranges.len(), "there are other ranges");
     for ((old, expression), (new, _)) in old.ranges.iter().zip(&new.ranges) {
         let covered = pairs.within(PLAIN, old);
         ensure!(

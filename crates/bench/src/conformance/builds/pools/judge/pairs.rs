@@ -44,8 +44,12 @@ type Functions<'a> = BTreeMap<&'a str, Vec<Vec<Instruction<'a>>>>;
 
 impl Pairs {
     pub(super) fn new(plain: &Path, ours: &Path) -> Result<Pairs> {
-        let disassemble =
-            |image| Tool::new("llvm-objdump-22").flags("-d --mattr=+fp-armv8 --no-show-raw-insn").arg(image).text();
+        let disassemble = |image| {
+            Tool::new("llvm-objdump-22")
+                .flags("-d --mattr=+fp-armv8 --no-show-raw-insn")
+                .arg(image)
+                .text()
+        };
         let listings = [disassemble(plain)?, disassemble(ours)?];
         let [old, new] = listings.each_ref().map(|it| functions(it));
         let mut all = Vec::new();
