@@ -47,12 +47,13 @@ pub(crate) struct Analysis<'a> {
 
 impl Facts {
     pub(crate) fn new(program: &Program<'_>, options: &Options<'_>) -> Facts {
+        let producers = producer::of_each_object(program, options);
         Facts {
             debug_info: DebugInfo::of_each_object(program),
             bodies: program.functions.par_iter().map(|it| Body::new(program, it)).collect(),
-            flow: Flow::new(program),
+            flow: Flow::new(program, &producers),
             literals: Literals::new(program, options),
-            producers: producer::of_each_object(program, options),
+            producers,
         }
     }
 }
@@ -85,6 +86,7 @@ impl<'a> Analysis<'a> {
         } else if producer.compiler.is_none()
             || body.is_rigid
             || restriction.has_landing_pads
+            || restriction.has_assembly
             || producer.avoids_move_pairs && has(&|it| it == Operation::MoveTop)
             // Unless a `double` explains it, such an alignment may be that of a timed loop.
             || section.align() > 4 && !has(&|it| matches!(it, Operation::Load(LoadForm::Vldr(8), _) | Operation::Address(_)))

@@ -58,8 +58,10 @@ mod decode;
 mod dwarf;
 mod flow;
 mod group;
+mod inline_assembly;
 mod layout;
 mod literal;
+mod note;
 mod offsets;
 mod producer;
 mod program;
@@ -77,6 +79,7 @@ use analysis::{Analysis, Facts};
 pub use check::{AddressMap, Difference, check};
 use consthoist_objects::elf::{Elf, arm_profile};
 use consthoist_objects::{InputSection, Placement};
+pub use inline_assembly::{is_editable_assembly, note_assembly};
 use layout::Planner;
 use object::elf;
 pub use offsets::Edit;
@@ -264,6 +267,7 @@ pub fn share(link: &Link<'_>, options: &Options<'_>) -> Result<Sharing, Error> {
     Ok(Sharing {
         objects: rewrite::objects(
             &program,
+            &facts.debug_info,
             &facts.literals,
             options.packing,
             &drafts,
