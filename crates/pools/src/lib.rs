@@ -184,6 +184,8 @@ pub struct AtStake {
     /// The pairs of `movw` and `movt` in objects that do not say how they were optimized. If
     /// [`Options::is_built_for_size`] did, a quarter or more of these bytes could go.
     pub unknown_goal: usize,
+    /// What code from rustc still spends on wide constants. Hoisting in its IR could save a part.
+    pub constants_in_rust: usize,
 }
 
 /// Why a literal is still in a pool.

@@ -9,7 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::analysis::{Analysis, Freedom};
 use crate::layout::{Draft, Planner};
 use crate::literal::Literal;
-use crate::producer::Goal;
+use crate::producer::{Compiler, Goal, Producer};
 use crate::program::Program;
 use crate::{AtStake, Obstacle, Options, Position};
 
@@ -143,16 +143,22 @@ pub(crate) fn at_stake(
             Analysis::new(program, analysis.facts, &Options { no_ram_code: true, ..*options });
         saving(&Planner::new(&freed, options.packing).lay_out()) - saving(drafts)
     });
-    let is_unknown = |&index: &usize| {
-        analysis.producer(index).compiler.is_some()
-            && analysis.producer(index).goal == Goal::Unknown
+    // Sums a `size` over the instructions of the objects whose producers are `chosen`.
+    let bytes_in = |chosen: &dyn Fn(Producer) -> bool, size: &dyn Fn(Operation) -> usize| {
+        let functions = functions.clone().filter(|&it| chosen(analysis.producer(it)));
+        let instructions = functions.flat_map(|it| program.instructions(&program.functions[it]));
+        instructions.map(|it| size(it.operation())).sum()
     };
-    let instructions =
-        functions.filter(is_unknown).flat_map(|it| program.instructions(&program.functions[it]));
+    let of_pair = |operation| if operation == Operation::MoveTop { 8 } else { 0 };
+    let of_constant = |operation| {
+        if let Operation::Load(form, _) = operation { form.size() } else { of_pair(operation) }
+    };
+    let in_rust: usize = bytes_in(&|it| it.compiler == Some(Compiler::Rustc), &of_constant);
     AtStake {
         no_ram_code: no_ram_code.unwrap_or_default().max(0) as usize,
         function_sections: unused_functions(analysis),
-        unknown_goal: 8 * instructions.filter(|it| it.operation() == Operation::MoveTop).count(),
+        unknown_goal: bytes_in(&|it| it.compiler.is_some() && it.goal == Goal::Unknown, &of_pair),
+        constants_in_rust: in_rust.saturating_sub(saving(drafts).max(0) as usize),
     }
 }
 

@@ -15,6 +15,7 @@ const MIN_REPORTED_BYTES: usize = 16;
 pub(super) struct Remainder {
     in_pools: BTreeMap<Obstacle, usize>,
     at_stake: AtStake,
+    has_bitcode: bool,
     /// Why the first attempt failed, if it did.
     pub(super) retried: Option<String>,
 }
@@ -25,10 +26,11 @@ pub(super) struct Remainder {
 pub(super) struct Hindered(&'static str);
 
 impl Remainder {
-    pub(super) fn of(sharing: &Sharing) -> Remainder {
+    pub(super) fn of(sharing: &Sharing, has_bitcode: bool) -> Remainder {
         Remainder {
             in_pools: sharing.left_in_pools.clone(),
             at_stake: sharing.at_stake,
+            has_bitcode,
             retried: None,
         }
     }
@@ -48,6 +50,10 @@ impl Remainder {
             ("--no-ram-code", self.at_stake.no_ram_code),
             ("-ffunction-sections, with --gc-sections", self.at_stake.function_sections),
             ("--for-size", self.at_stake.unknown_goal),
+            (
+                "the recipe for LTO",
+                if self.has_bitcode { 0 } else { self.at_stake.constants_in_rust },
+            ),
         ];
         let advice = advice.into_iter().filter(|it| it.1 >= MIN_REPORTED_BYTES);
         details.advice = largest_first(advice.map(|(what, bytes)| (what.to_owned(), bytes)));

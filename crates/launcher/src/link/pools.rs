@@ -64,7 +64,7 @@ fn share(relink: &Relink<'_>, plain: &Linked, remainder: &mut Remainder) -> Resu
     };
 
     let sharing = sharer.share(Packing::Tight, &BTreeSet::new())?;
-    *remainder = Remainder::of(&sharing);
+    *remainder = Remainder::of(&sharing, relink.link.has_bitcode());
     if sharing.edits.is_empty() {
         return remainder
             .main_obstacle()

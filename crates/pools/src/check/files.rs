@@ -146,7 +146,9 @@ impl<'a> Object<'a> {
                 size: entry.st_size(LE),
             });
         }
-        let notes = sections.iter().filter(|it| it.name == b".unaligned_functions");
+        // After `ld -r`, a name from one file's list may belong to another file's function.
+        let is_one_file = symbols.iter().filter(|it| it.kind == elf::STT_FILE).count() <= 1;
+        let notes = sections.iter().filter(|it| it.name == b".unaligned_functions" && is_one_file);
         let unaligned = notes.flat_map(|it| it.bytes.split(|&byte| byte == 0)).collect();
         Ok(Object { sections, symbols, unaligned, with_landing_pads: FxHashSet::default() })
     }

@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use consthoist_objects::Placement;
 use object::elf;
+use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::effects::{Effects, Kind, effects};
@@ -20,6 +21,8 @@ pub(super) type Node = (usize, usize);
 /// The listing of each code section, sorted by old address.
 pub(super) struct Listings<'a> {
     pub(super) all: Vec<Listing<'a>>,
+    /// Their old addresses.
+    starts: Vec<u32>,
     image: &'a Image<'a>,
     veneers: &'a [Placement],
 }
@@ -77,22 +80,25 @@ impl<'a> Listings<'a> {
         veneers: &'a [Placement],
         pointers: &BTreeSet<u32>,
     ) -> Listings<'a> {
-        let mut cache = FxHashMap::default();
-        let code = sections.iter().filter(|it| it.section.has(elf::SHF_EXECINSTR));
-        let mut all: Vec<_> = code.map(|&it| Listing::new(it, &mut cache)).collect();
+        let code = sections.par_iter().filter(|it| it.section.has(elf::SHF_EXECINSTR));
+        let mut all: Vec<_> =
+            code.map_init(FxHashMap::default, |cache, &it| Listing::new(it, cache)).collect();
         all.sort_by_key(|it| it.compared.moved.start.old);
-        let mut listings = Listings { all, image, veneers };
+        let starts = all.iter().map(|it| it.compared.moved.start.old).collect();
+        let mut listings = Listings { all, starts, image, veneers };
 
+        let callees_of = |(index, listing): (usize, &Listing<'_>)| {
+            let is_branch = |&number: &usize| {
+                matches!(listing.instructions[number].effects.pc_use, PcUse::Branch { .. })
+            };
+            let branches = (0..listing.instructions.len()).filter(is_branch);
+            branches
+                .filter_map(|number| listings.flow((index, number)).callee.flatten())
+                .collect::<Vec<_>>()
+        };
         let mut entries: Vec<_> =
-            pointers.iter().filter_map(|&it| listings.node_at(None, it)).collect();
-        for (index, listing) in listings.all.iter().enumerate() {
-            let branches = (0..listing.instructions.len()).filter(|&it| {
-                matches!(listing.instructions[it].effects.pc_use, PcUse::Branch { .. })
-            });
-            entries.extend(
-                branches.filter_map(|number| listings.flow((index, number)).callee.flatten()),
-            );
-        }
+            listings.all.par_iter().enumerate().flat_map_iter(callees_of).collect();
+        entries.extend(pointers.iter().filter_map(|&it| listings.node_at(None, it)));
         for (index, number) in entries {
             let listing = &mut listings.all[index];
             listing.entries.insert(listing.instructions[number].offset);
@@ -162,13 +168,8 @@ impl<'a> Listings<'a> {
             let listing = &self.all[index];
             Some((index, listing.index_at(address.checked_sub(listing.compared.moved.start.old)?)?))
         };
-        near.and_then(within).or_else(|| {
-            within(
-                self.all
-                    .partition_point(|it| it.compared.moved.start.old <= address)
-                    .checked_sub(1)?,
-            )
-        })
+        near.and_then(within)
+            .or_else(|| within(self.starts.partition_point(|&it| it <= address).checked_sub(1)?))
     }
 }
 

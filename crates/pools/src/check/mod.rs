@@ -61,6 +61,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use consthoist_objects::{InputSection, Placement};
 use files::{Image, Object};
 use map::Map;
+use rayon::prelude::*;
 use references::References;
 use symbols::Symbols;
 
@@ -115,9 +116,11 @@ pub fn check(
     shared: &[u8],
     claimed: &AddressMap<'_>,
 ) -> Result<(), Difference> {
-    let objects =
-        objects.iter().map(|it| Object::read(it.as_ref())).collect::<Result<Vec<_>, _>>()?;
-    let images = Both { old: Image::read(plain)?, new: Image::read(shared)? };
+    let objects: Vec<_> = objects.iter().map(AsRef::as_ref).collect();
+    let objects: Vec<_> = objects.into_par_iter().map(Object::read).collect();
+    let objects = objects.into_iter().collect::<Result<Vec<_>, _>>()?;
+    let (old, new) = rayon::join(|| Image::read(plain), || Image::read(shared));
+    let images = Both { old: old?, new: new? };
     let map = Map::verify(&objects, &images, claimed)?;
     let symbols = Symbols::pair(&objects, &images, &map)?;
 

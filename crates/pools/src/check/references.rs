@@ -53,6 +53,17 @@ impl<'a> References<'a> {
         References { objects, images, map, symbols, unsolved: BTreeMap::new() }
     }
 
+    /// A copy with nothing deferred yet, for another thread. It must be [joined](Self::join) again.
+    pub(super) fn fork(&self) -> Self {
+        References { unsolved: BTreeMap::new(), ..*self }
+    }
+
+    pub(super) fn join(&mut self, forked: Self) {
+        for (key, equations) in forked.unsolved {
+            self.unsolved.entry(key).or_default().extend(equations);
+        }
+    }
+
     /// Compares the old and the new field at `place`, which a `relocation` of the section
     /// `compared` has filled in.
     pub(super) fn compare(

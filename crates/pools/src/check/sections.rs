@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use consthoist_objects::{Content, InputSection};
+use rayon::prelude::*;
 
 use super::calls::Callees;
 use super::fields::Field;
@@ -13,6 +14,10 @@ use super::pc_use::PcUse;
 use super::references::References;
 use super::{Both, Difference, code, differs, differs_unless, values};
 use crate::Position;
+
+/// The edited sections are proved in this many batches, which can run side by side. Each has to learn
+/// anew what callees do.
+const BATCHES: usize = 4;
 
 /// An input section in its object and in both images.
 #[derive(Clone, Copy)]
@@ -70,12 +75,24 @@ pub(super) fn compare_all<'a>(
     }
 
     let listings = Listings::new(&sections, &images.old, &map.veneers.old, &pointers);
-    let mut callees = Callees::new(&listings);
-    for (index, listing) in
-        listings.all.iter().enumerate().filter(|it| it.1.compared.moved.edits.is_some())
-    {
-        let pairs = code::pair_instructions(listing, &mut faults);
-        values::follow(&listings, index, &pairs, &mut callees, references, &mut faults);
+    let edited: Vec<_> = (0..listings.all.len())
+        .filter(|&it| listings.all[it].compared.moved.edits.is_some())
+        .collect();
+    let prove = |indices: &[usize]| {
+        let (mut callees, mut references, mut faults) =
+            (Callees::new(&listings), references.fork(), Faults::default());
+        for &index in indices {
+            let pairs = code::pair_instructions(&listings.all[index], &mut faults);
+            values::follow(&listings, index, &pairs, &mut callees, &mut references, &mut faults);
+        }
+        (references, faults)
+    };
+    let batches: Vec<_> =
+        edited.par_chunks(edited.len().div_ceil(BATCHES).max(1)).map(prove).collect();
+    for (forked, found) in batches {
+        references.join(forked);
+        faults.first = faults.first.or(found.first);
+        faults.suspects.extend(found.suspects);
     }
     faults.first.map_or(Ok(()), |(what, address)| {
         Err(Difference::Content { what, address, suspects: faults.suspects })

@@ -12,6 +12,7 @@
 //! | Any | The same | It reads no register that differs, and neither does its callee |
 
 use object::elf;
+use rustc_hash::FxHashMap;
 
 use super::Both;
 use super::calls::{Callees, Question};
@@ -36,7 +37,7 @@ struct State {
 struct Constant {
     value: u32,
     /// If it is an address, the index of its symbol and its addend.
-    address: Option<(usize, u32)>,
+    address: Option<(u32, u32)>,
     /// Whether it is only the low half of that address, from a `movw`.
     is_half: bool,
 }
@@ -52,33 +53,48 @@ pub(super) fn follow(
 ) {
     let listing = &listings.all[index];
     let mut follower = Follower { listing, callees, references };
-    let (mut before, mut work): (Vec<Option<State>>, _) = (vec![None; pairs.len()], Vec::new());
+    let flows: Vec<_> = (0..pairs.len()).map(|number| listings.flow((index, number))).collect();
+    let if_skipped = |number: usize| {
+        listing.instructions[number].is_conditional.then(|| listing.successor(number)).flatten()
+    };
+    // A state is large, so it is kept only where several paths may meet.
+    let mut paths = vec![0_u32; pairs.len()];
+    (0..pairs.len())
+        .flat_map(|it| flows[it].next.iter().copied().chain(if_skipped(it)))
+        .for_each(|it| paths[it] += 1);
+    let (mut merged, mut is_reached) =
+        (FxHashMap::<usize, State>::default(), vec![false; pairs.len()]);
+
     // An instruction that no path reaches is taken for an entry too, unless it is padding.
     let entries = listing.entries.iter().filter_map(|&it| Some((listing.index_at(it)?, true)));
+    entries.clone().for_each(|(number, _)| paths[number] += 2);
     let others = (0..pairs.len())
         .filter(|&it| listing.instructions[it].effects.kind != Kind::Nop)
         .map(|it| (it, false));
+    let mut work = Vec::new();
     for (start, is_entry) in entries.chain(others) {
-        if is_entry || before[start].is_none() {
+        if is_entry || !is_reached[start] {
+            paths[start] += 2;
             work.push((start, State::default()));
         }
-        while let Some((number, arriving)) = work.pop() {
-            let state = before[number].map_or(arriving, |it| it.meet(arriving));
-            if before[number].replace(state) == Some(state) {
-                continue;
+        while let Some((number, mut state)) = work.pop() {
+            is_reached[number] = true;
+            if paths[number] > 1 {
+                state = merged.get(&number).map_or(state, |it| it.meet(state));
+                if merged.insert(number, state) == Some(state) {
+                    continue;
+                }
             }
-            let (listed, flow) = (&listing.instructions[number], listings.flow((index, number)));
+            let (listed, flow) = (&listing.instructions[number], &flows[number]);
+            work.extend(if_skipped(number).map(|it| (it, state)));
             let after = follower
                 .step(listed, pairs[number], state)
-                .and_then(|it| follower.leave(listed, &flow, it));
+                .and_then(|it| follower.leave(listed, flow, it));
             let after = after.unwrap_or_else(|| {
                 faults.add(&listing.compared, "a value of the instruction", listed.offset);
                 State::default()
             });
-            work.extend(
-                listing.successor(number).filter(|_| listed.is_conditional).map(|it| (it, state)),
-            );
-            work.extend(flow.next.into_iter().map(|it| (it, after)));
+            work.extend(flow.next.iter().map(|&it| (it, after)));
         }
     }
 }
@@ -220,7 +236,7 @@ impl Follower<'_, '_, '_, '_> {
         let address = |kind| match section.relocation_at(listed.offset) {
             None => Some(None),
             Some(it) if it.kind == kind && it.addend.is_none() => Some(Some((
-                it.symbol,
+                it.symbol as u32,
                 Encoding::WideMove.addend(section.number(listed.offset, 4)?),
             ))),
             Some(_) => None,
@@ -252,7 +268,9 @@ impl Follower<'_, '_, '_, '_> {
         let value =
             compared.outputs.old.number(compared.moved.start.old.wrapping_add(offset), 4)?;
         let address = match section.relocation_at(offset) {
-            Some(it) if it.kind == elf::R_ARM_ABS32 => Some((it.symbol, it.addend.unwrap_or(word))),
+            Some(it) if it.kind == elf::R_ARM_ABS32 => {
+                Some((it.symbol as u32, it.addend.unwrap_or(word)))
+            }
             _ if section.has_relocation_in(offset..offset + 4) => return None,
             _ => None,
         };
@@ -303,7 +321,8 @@ impl Follower<'_, '_, '_, '_> {
         let place = compared.moved.start.old.wrapping_add(listed.offset);
         match old.address {
             None => old.value == new,
-            Some(address) => {
+            Some((symbol, addend)) => {
+                let address = (symbol as usize, addend);
                 !old.is_half
                     && self.references.is_address(
                         compared.id.object,
