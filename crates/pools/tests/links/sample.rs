@@ -9,7 +9,7 @@ use consthoist_pools::{AddressMap, Error, Link, Obstacle, Options, Packing, chec
 use consthoist_test_linker::{Trial, Unused};
 use proptest::prelude::*;
 
-use crate::reading::{Image, images};
+use crate::reading::{Image, Value, images};
 use crate::rejections::{accepts_image, meaningful_bytes};
 use crate::{Case, seeded};
 
@@ -29,13 +29,18 @@ fn sample(options: &Options<'_>) -> Trial {
 }
 
 #[test]
-fn the_sample_shrinks_under_both_packings_and_loads_the_same() {
+fn the_sample_shrinks_under_both_packings_and_loads_the_same_numbers_and_strings() {
     for packing in [Packing::Tight, Packing::Loose] {
         let trial = sample(&Options { packing, ..options() });
         assert_eq!(trial.check(), Ok(()));
         let [plain, shared] = images(&trial);
         assert!(shared.code_size() < plain.code_size());
-        assert_eq!(plain.loaded_values(), shared.loaded_values());
+        // A variable may now be reached from the address of its neighbour.
+        let [before, after] = [plain, shared].map(|image| {
+            let values = image.loaded_values().into_iter().flat_map(|it| it.1);
+            Vec::from_iter(values.filter(|it| !matches!(it, Some(Value::Address(..)))))
+        });
+        assert_eq!(before, after);
     }
 }
 
