@@ -93,7 +93,11 @@ impl Graph {
                         program.branch_target(from, distance),
                         node_at,
                     ) {
-                        Destination::Node(target) => graph.targets.push(target),
+                        Destination::Node(target) => {
+                            graph.targets.push(target);
+                            // This may be a subroutine in inline assembly, with effects of its own.
+                            is_lost = located.is_call();
+                        }
                         Destination::Function(callee) => {
                             (node.callee, node.returns) = (Some(callee), !located.is_call())
                         }
@@ -123,13 +127,17 @@ impl Graph {
             graph.nodes.push(node);
         }
 
-        // Assembly code may run on into the next function. After a call or a trap, it does not.
-        let last = instructions.iter().rposition(|it| it.operation() != Operation::Nop);
-        if let Some((last, end)) = last.map(|it| &instructions[it]).zip(instructions.last())
-            && end.end() == function.bytes.end
-            && !(last.is_barrier() || last.is_call() || last.operation() == Operation::MayNotReturn)
-        {
-            graph.nodes[instructions.len() - 1].reads = Registers::MAX;
+        // Assembly code may run on into the next function, or into instructions that are written as
+        // data. After a call or a trap, it does not.
+        let mut end = 0;
+        for stretch in instructions.chunk_by(|a, b| a.end() == b.offset) {
+            end += stretch.len();
+            let stops = |it: &LocatedInstruction| {
+                it.is_barrier() || it.is_call() || it.operation() == Operation::MayNotReturn
+            };
+            if !stretch.iter().rfind(|it| it.operation() != Operation::Nop).is_none_or(stops) {
+                graph.nodes[end - 1].reads = Registers::MAX;
+            }
         }
         graph
     }
