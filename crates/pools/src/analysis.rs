@@ -63,6 +63,14 @@ impl<'a> Analysis<'a> {
         Analysis { program, facts, restrictions: Restrictions::new(program, options) }
     }
 
+    /// The analysis if no code were ever copied. `None` if that would change nothing.
+    pub(crate) fn without_ram_code(&self, options: &Options<'_>) -> Option<Analysis<'a>> {
+        let has_whole = (0..self.program.functions.len()).any(|it| self.restrictions[it].is_whole);
+        has_whole.then(|| {
+            Analysis::new(self.program, self.facts, &Options { no_ram_code: true, ..*options })
+        })
+    }
+
     /// The most that may be done to the function `index`.
     pub(crate) fn freedom(&self, index: usize) -> Freedom {
         let (function, restriction) = (&self.program.functions[index], &self.restrictions[index]);

@@ -265,21 +265,18 @@ pub fn share(link: &Link<'_>, options: &Options<'_>) -> Result<Sharing, Error> {
             ),
         }
     };
-    let freedoms = planner.freedoms;
-    Ok(Sharing {
-        objects: rewrite::objects(
-            &program,
-            &facts.debug_info,
-            &facts.literals,
-            options.packing,
-            &drafts,
-            &debug_sections,
-        )?,
-        changed: tally::changed_functions(&program, &drafts),
-        left_in_pools: tally::left_in_pools(&analysis, &freedoms, &drafts),
-        at_stake: tally::at_stake(&analysis, options, &drafts),
-        edits: drafts.into_iter().map(|it| (it.id, it.map.edits)).collect(),
-    })
+    let freed = analysis.without_ram_code(options);
+    let (debug_info, literals, packing) = (&facts.debug_info, &facts.literals, options.packing);
+    let (objects, (left_in_pools, at_stake)) = rayon::join(
+        || rewrite::objects(&program, debug_info, literals, packing, &drafts, &debug_sections),
+        || {
+            let left = tally::left_in_pools(&analysis, &planner.into_freedoms(), &drafts);
+            (left, tally::at_stake(&analysis, freed.as_ref(), packing, &drafts))
+        },
+    );
+    let changed = tally::changed_functions(&program, &drafts);
+    let edits = drafts.into_iter().map(|it| (it.id, it.map.edits)).collect();
+    Ok(Sharing { objects: objects?, edits, changed, left_in_pools, at_stake })
 }
 
 /// The `items` whose keys lie within a `range`. They must be sorted by `key`.

@@ -11,7 +11,7 @@ use crate::layout::{Draft, Planner};
 use crate::literal::Literal;
 use crate::producer::{Compiler, Goal, Producer};
 use crate::program::Program;
-use crate::{AtStake, Obstacle, Options, Position};
+use crate::{AtStake, Obstacle, Packing, Position};
 
 /// A literal of the new image.
 struct Word {
@@ -124,7 +124,8 @@ pub(crate) fn changed_functions(program: &Program<'_>, drafts: &[Draft]) -> Vec<
 /// What other options or flags would save, on top of these `drafts`.
 pub(crate) fn at_stake(
     analysis: &Analysis<'_>,
-    options: &Options<'_>,
+    without_ram_code: Option<&Analysis<'_>>,
+    packing: Packing,
     drafts: &[Draft],
 ) -> AtStake {
     let program = analysis.program;
@@ -138,11 +139,8 @@ pub(crate) fn at_stake(
         drafts.iter().map(of_section).sum::<isize>()
     };
     let functions = 0..program.functions.len();
-    let no_ram_code = functions.clone().any(|it| analysis.restrictions[it].is_whole).then(|| {
-        let freed =
-            Analysis::new(program, analysis.facts, &Options { no_ram_code: true, ..*options });
-        saving(&Planner::new(&freed, options.packing).lay_out()) - saving(drafts)
-    });
+    let no_ram_code =
+        without_ram_code.map(|it| saving(&Planner::new(it, packing).lay_out()) - saving(drafts));
     // Sums a `size` over the instructions of the objects whose producers are `chosen`.
     let bytes_in = |chosen: &dyn Fn(Producer) -> bool, size: &dyn Fn(Operation) -> usize| {
         let functions = functions.clone().filter(|&it| chosen(analysis.producer(it)));

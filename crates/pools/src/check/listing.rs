@@ -7,6 +7,7 @@ use consthoist_objects::Placement;
 use object::elf;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 use super::effects::{Effects, Kind, effects};
 use super::fields::signed;
@@ -63,7 +64,7 @@ pub(super) struct Table {
 #[derive(Default)]
 pub(super) struct Flow {
     /// The instructions of the same listing that may be executed next.
-    pub(super) next: Vec<usize>,
+    pub(super) next: SmallVec<[usize; 2]>,
     /// What is called first, if anything. `Some(None)` stands for unknown code.
     pub(super) callee: Option<Option<Node>>,
     /// Whether the function may return, after that call if there is one.

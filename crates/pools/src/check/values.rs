@@ -77,24 +77,27 @@ pub(super) fn follow(
             paths[start] += 2;
             work.push((start, State::default()));
         }
-        while let Some((number, mut state)) = work.pop() {
-            is_reached[number] = true;
-            if paths[number] > 1 {
-                state = merged.get(&number).map_or(state, |it| it.meet(state));
-                if merged.insert(number, state) == Some(state) {
-                    continue;
+        while let Some((first, mut state)) = work.pop() {
+            // Follow one path for as long as it goes, and leave its side branches for later.
+            let mut next = Some(first);
+            while let Some(number) = next {
+                is_reached[number] = true;
+                if paths[number] > 1 {
+                    state = merged.get(&number).map_or(state, |it| it.meet(state));
+                    if merged.insert(number, state) == Some(state) {
+                        break;
+                    }
                 }
+                let (listed, flow) = (&listing.instructions[number], &flows[number]);
+                work.extend(if_skipped(number).map(|it| (it, state)));
+                let outcome = follower.step(listed, pairs[number], &mut state);
+                if outcome.and_then(|()| follower.leave(listed, flow, &mut state)).is_none() {
+                    faults.add(&listing.compared, "a value of the instruction", listed.offset);
+                    state = State::default();
+                }
+                next = flow.next.first().copied();
+                work.extend(flow.next.iter().skip(1).map(|&it| (it, state)));
             }
-            let (listed, flow) = (&listing.instructions[number], &flows[number]);
-            work.extend(if_skipped(number).map(|it| (it, state)));
-            let after = follower
-                .step(listed, pairs[number], state)
-                .and_then(|it| follower.leave(listed, flow, it));
-            let after = after.unwrap_or_else(|| {
-                faults.add(&listing.compared, "a value of the instruction", listed.offset);
-                State::default()
-            });
-            work.extend(flow.next.iter().map(|&it| (it, after)));
         }
     }
 }
@@ -108,10 +111,10 @@ impl State {
         }
     }
 
-    /// The state after both programs execute an instruction with these `effects` on equal values.
-    fn after(mut self, effects: &Effects) -> State {
+    /// Lets both programs execute an instruction with these `effects` on equal values.
+    fn execute(&mut self, effects: &Effects) {
         (0..16).filter(|it| effects.may_change >> it & 1 == 1).for_each(|it| self.forget(it));
-        State { differs: self.differs & !effects.overwrites, ..self }
+        self.differs &= !effects.overwrites;
     }
 
     fn forget(&mut self, register: usize) {
@@ -126,13 +129,13 @@ struct Follower<'f, 'a, 'c, 'r> {
 }
 
 impl Follower<'_, '_, '_, '_> {
-    /// The state after an instruction and its `counterpart`. `None` if they may do different things.
-    fn step(&mut self, listed: &Listed, counterpart: Counterpart, state: State) -> Option<State> {
+    /// Applies an instruction and its `counterpart` to the `state`. `None` if they may do different things.
+    fn step(&mut self, listed: &Listed, counterpart: Counterpart, state: &mut State) -> Option<()> {
         let old = &listed.effects;
         match (counterpart, old.kind, old.pc_use) {
-            (Counterpart::Same | Counterpart::Deleted, Kind::Nop, _) => Some(state),
+            (Counterpart::Same | Counterpart::Deleted, Kind::Nop, _) => Some(()),
             (Counterpart::Replaced(new, address), _, PcUse::Load { .. }) if old.overwrites == 0 => {
-                self.verify_float_load(listed, new.pc_use, address).map(|()| state)
+                self.verify_float_load(listed, new.pc_use, address)
             }
             (_, Kind::Move(_) | Kind::MoveTop(_), _) => self.build(listed, counterpart, state),
             (_, _, PcUse::Load { size: 4, .. })
@@ -146,8 +149,8 @@ impl Follower<'_, '_, '_, '_> {
             }
             (Counterpart::Same, ..) => {
                 let is_same =
-                    old.reads & state.differs == 0 && !self.adds_stale_distance(listed, &state);
-                is_same.then(|| state.after(old))
+                    old.reads & state.differs == 0 && !self.adds_stale_distance(listed, state);
+                is_same.then(|| state.execute(old))
             }
             _ => None,
         }
@@ -190,8 +193,8 @@ impl Follower<'_, '_, '_, '_> {
         &mut self,
         listed: &Listed,
         counterpart: Counterpart,
-        mut state: State,
-    ) -> Option<State> {
+        state: &mut State,
+    ) -> Option<()> {
         let (compared, old) = (self.listing.compared, &listed.effects);
         let register = old.overwrites.trailing_zeros() as usize;
         let constant = self.constant(listed, *state.old.get(register)?);
@@ -227,7 +230,7 @@ impl Follower<'_, '_, '_, '_> {
                 && constant.zip(value).is_some_and(|(old, new)| self.corresponds(listed, old, new));
         (state.old[register], state.new[register]) = (constant, value);
         state.differs = state.differs & !old.overwrites | if is_same { 0 } else { old.overwrites };
-        Some(state)
+        Some(())
     }
 
     /// The constant that an instruction of the plain program builds in a register that `held` this.
@@ -278,7 +281,7 @@ impl Follower<'_, '_, '_, '_> {
     }
 
     /// [`Follower::step`] for a load or store, and the `new` instruction in its place.
-    fn access(&mut self, listed: &Listed, new: &Effects, state: State) -> Option<State> {
+    fn access(&mut self, listed: &Listed, new: &Effects, state: &mut State) -> Option<()> {
         let parts = |it: &Effects| match it.kind {
             Kind::Access { form, base, offset, stored } => Some(((form, stored), base, offset)),
             _ => None,
@@ -295,12 +298,12 @@ impl Follower<'_, '_, '_, '_> {
                 .zip(implied)
                 .is_some_and(|(old, new)| self.corresponds(listed, old, new));
         (form == new_form && form.1 & state.differs == 0 && has_same_address)
-            .then(|| state.after(&listed.effects))
+            .then(|| state.execute(&listed.effects))
     }
 
-    /// The state after what an instruction calls. `None` if a register that differs may be read there,
+    /// Applies what an instruction calls. `None` if a register that differs may be read there,
     /// or wherever the function returns, jumps or unwinds to.
-    fn leave(&mut self, listed: &Listed, flow: &Flow, mut state: State) -> Option<State> {
+    fn leave(&mut self, listed: &Listed, flow: &Flow, state: &mut State) -> Option<()> {
         let may_unwind = || flow.callee.is_some() && self.listing.has_landing_pads(listed.offset);
         (state.differs == 0 || !(flow.returns || flow.is_lost || may_unwind())).then_some(())?;
         for register in (0..16).filter(|_| flow.callee.is_some()) {
@@ -312,7 +315,7 @@ impl Follower<'_, '_, '_, '_> {
                 state.forget(register);
             }
         }
-        Some(state)
+        Some(())
     }
 
     /// Whether the value `new` means in the new program what the constant `old` meant.

@@ -43,13 +43,15 @@ pub(super) struct Field {
 pub(super) struct Scanner {
     /// The made-up addresses of each placed code section, in ascending order, with its index.
     code: Vec<(Range<u64>, usize)>,
+    /// The index in `code` that was looked up last, and most likely will be next.
+    recent: usize,
     found: DebugInfo,
 }
 
 /// `None` if the debug information of the object with this `index` cannot be read or patched.
 pub(super) fn scan(program: &Program<'_>, index: usize) -> Option<DebugInfo> {
     let object = &program.objects[index];
-    let mut scanner = Scanner { code: Vec::new(), found: DebugInfo::default() };
+    let mut scanner = Scanner { code: Vec::new(), recent: 0, found: DebugInfo::default() };
     let (mut sections, mut next) = (Vec::new(), FIRST_CODE_ADDRESS);
     for (section, it) in object.sections.iter().enumerate() {
         if program.index_of(InputSection { object: index, section }).is_some() {
@@ -206,9 +208,11 @@ impl Scanner {
     }
 
     /// The placed code section in which the `addresses` start, and their offsets there.
-    fn in_code(&self, addresses: Range<u64>) -> Option<(usize, Range<usize>)> {
-        let (own, section) =
-            self.code.get(self.code.partition_point(|it| it.0.end < addresses.start))?;
+    fn in_code(&mut self, addresses: Range<u64>) -> Option<(usize, Range<usize>)> {
+        if !self.code.get(self.recent).is_some_and(|it| it.0.contains(&addresses.start)) {
+            self.recent = self.code.partition_point(|it| it.0.end < addresses.start);
+        }
+        let (own, section) = self.code.get(self.recent)?;
         let offset = |address: u64| u32::try_from(address.checked_sub(own.start)?).ok();
         Some((*section, offset(addresses.start)? as usize..offset(addresses.end)? as usize))
     }

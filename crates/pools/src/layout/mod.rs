@@ -33,7 +33,7 @@ pub(crate) struct Planner<'a> {
     analysis: &'a Analysis<'a>,
     packing: Packing,
     /// For each function, what it may still get, and its shape with that freedom.
-    pub(crate) freedoms: Vec<Freedom>,
+    freedoms: Vec<Freedom>,
     shapes: Vec<Shape>,
 }
 
@@ -84,6 +84,11 @@ impl<'a> Planner<'a> {
             }
         }
         at_fault.into_iter().for_each(|index| self.limit(index, self.freedoms[index].reduced()));
+    }
+
+    /// What each function has been left with.
+    pub(crate) fn into_freedoms(self) -> Vec<Freedom> {
+        self.freedoms
     }
 
     /// Freezes the functions whose indices are `chosen`.
