@@ -6,6 +6,7 @@
 //! is `SHF_EXCLUDE`, so linkers discard it.
 
 use consthoist_objects::elf::Elf;
+use object::elf;
 use rustc_hash::FxHashSet;
 
 use crate::{Error, note};
@@ -23,7 +24,10 @@ pub fn note_unaligned<Name: AsRef<[u8]>>(
     note::write(object, SECTION, functions)
 }
 
-/// The function names that [`note_unaligned`] has recorded in `object`.
+/// The function names that [`note_unaligned`] has recorded in `object`. None counts if `ld -r` has
+/// combined several files, since a name from one may then belong to a function from another.
 pub(crate) fn unaligned_functions<'a>(object: &Elf<'a>) -> FxHashSet<&'a [u8]> {
-    note::read(object, SECTION)
+    let files =
+        object.symbols.iter().filter(|it| it.entry.st_info.st_type() == elf::STT_FILE).count();
+    if files <= 1 { note::read(object, SECTION) } else { FxHashSet::default() }
 }

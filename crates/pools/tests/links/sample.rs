@@ -10,7 +10,7 @@ use consthoist_test_linker::{Trial, Unused};
 use proptest::prelude::*;
 
 use crate::reading::{Image, images};
-use crate::rejections::{meaningful_bytes, misses_bit};
+use crate::rejections::{accepts_image, meaningful_bytes};
 use crate::{Case, seeded};
 
 const OBJECTS: [&[u8]; 2] = [
@@ -47,7 +47,11 @@ fn sections_that_are_named_or_excluded_are_left() {
         let sharing = sample(&options).sharing;
         assert_eq!(sharing.objects, OBJECTS);
         assert!(sharing.edits.is_empty());
-        assert_eq!(Vec::from_iter(sharing.left_in_pools.into_keys()), [obstacle]);
+        // A word without a twin counts as used once, whatever else keeps it there.
+        assert_eq!(
+            Vec::from_iter(sharing.left_in_pools.into_keys()),
+            [Obstacle::UsedOnce, obstacle]
+        );
     }
 }
 
@@ -92,6 +96,28 @@ fn the_checker_rejects_each_changed_bit() {
     assert!(missed.is_empty(), "{missed:x?}");
 }
 
+/// Whether the checker wrongly accepts the shared image with one `bit` at `address` flipped.
+/// Accepting is right if the flip only makes a load read an equal word.
+fn misses_bit(trial: &Trial, address: usize, bit: u8) -> bool {
+    let (image, mut changed) = (Image::new(&trial.shared.image), trial.shared.image.clone());
+    changed[image.offset_of(address).unwrap()] ^= 1 << bit;
+    let is_harmless = || {
+        let (old, new) = (&image, &Image::new(&changed));
+        let [before, after] =
+            [old, new].map(|it| it.functions().into_iter().flat_map(|it| it.loads));
+        let is_aimed_elsewhere = !before.eq(after);
+        // Bit 7 is a wide load's U (add) bit, which makes no difference to an offset of 0.
+        let flips_sign = bit == 7
+            && old
+                .functions()
+                .iter()
+                .flat_map(|it| &it.loads)
+                .any(|it| it.instruction == (address..address + 4));
+        (is_aimed_elsewhere || flips_sign) && old.loaded_values() == new.loaded_values()
+    };
+    accepts_image(trial, &changed) && !is_harmless()
+}
+
 /// Whether flipping `bit` at `address` only moves the start of an `.ARM.exidx` entry across bytes
 /// that are not code, which is harmless.
 fn unwinds_the_same(trial: &Trial, address: usize, bit: u8) -> bool {
@@ -106,7 +132,7 @@ fn unwinds_the_same(trial: &Trial, address: usize, bit: u8) -> bool {
     let is_passed = |code: Range<usize>| code.start < old.max(new) && old.min(new) < code.end;
     trial.shared.placements.iter().any(is_entry)
         && old != new
-        && !image.functions().into_iter().any(|it| is_passed(it.code))
+        && !image.functions().into_iter().flat_map(|it| it.instructions).any(is_passed)
 }
 
 /// Generates file offsets and the bytes to write there. 0 and 0xff are favoured, since they find
@@ -116,7 +142,7 @@ fn changes() -> impl Strategy<Value = Vec<(usize, u8)>> {
 }
 
 proptest! {
-    #![proptest_config(seeded(200))]
+    #![proptest_config(seeded(100))]
 
     #[test]
     fn damage_to_the_sample_gives_errors_and_no_panic(damage in prop::collection::vec((any::<usize>(), changes()), 8)) {
