@@ -6,8 +6,8 @@ __attribute__((noinline)) static unsigned count1(unsigned x) { return count += x
 __attribute__((noinline)) static unsigned count2(unsigned x) { return count ^= x * 0x9e3779b1u; }
 unsigned more(unsigned x) { return count1(x) + count2(x); }
 X
-# Without numbers, fill, mapping symbols and GCC's temporary names.
-words() { sed -E '/\*fill\*|\$[td]/d; s/cc[[:alnum:]]{6}\./cc./g; s/\b(0x)?[0-9a-f]+\b//g; /size before relaxing/d' "$1" | tr -s ' \n' '\n'; }
+# Without numbers, fill, mapping symbols, GCC's temporary names, and the discarded notes in the output of its LTO.
+words() { sed -E '/^ \.(unaligned|assembly)_functions$/,+1d; /^Discarded input/d; /\*fill\*|\$[td]/d; s/cc[[:alnum:]]{6}\./cc./g; s/\b(0x)?[0-9a-f]+\b//g; /size before relaxing/d' "$1" | tr -s ' \n' '\n'; }
 step6() { echo $((0x$(llvm-nm-22 "$1" | sed -n 's/ . step6$//p') & ~1)); }
 mapped_step6() { echo $((0x$(sed -nE 's/^ +(0x)?([0-9a-f]+) .* step6$/\2/p' "$1") & ~1)); }
 

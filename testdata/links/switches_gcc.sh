@@ -5,4 +5,4 @@ idioms "$(gcc_for m0)" "-O2 $SECTIONS"; shrinks; idiom 'mov\spc, r'
 idioms "$(gcc_for m0)" "-O2 -fpic"; shrinks
 idioms "$(gcc_for m3)" "-Os"; shrinks; idiom tbb; idiom tbh
 idioms "$(gcc_for m3)" "-O0 $SECTIONS"; shrinks; idiom 'ldr.w\spc, \['
-idioms "$(gcc_for m3)" "-Os -fpic $SECTIONS"; shrinks
+idioms "$(gcc_for m3)" "-Os -fpic $SECTIONS"

@@ -150,15 +150,24 @@ impl Scanner {
     pub(super) fn span(&mut self, field: Field, from: u64, unit: u8) -> Option<u64> {
         let to = from.checked_add(field.value.checked_mul(unit.into())?)?;
         if let Some((target, offsets)) = self.in_code(from..to) {
-            self.record(field, unit, target, offsets);
+            self.record(field.section, Span { unit, ..field.span(target, offsets) });
+        }
+        Some(to)
+    }
+
+    /// As [`Scanner::span`], for the length of an entry's code. GNU as may start that with the Thumb bit.
+    pub(super) fn length(&mut self, field: Field, from: u64) -> Option<u64> {
+        let to = from.checked_add(field.value)?;
+        if let Some((target, offsets)) = self.in_code(from..to) {
+            let has_thumb_bit = offsets.start % 2 == 1;
+            self.record(field.section, Span { has_thumb_bit, ..field.span(target, offsets) });
         }
         Some(to)
     }
 
     /// Records that a `field` holds a distance from the offset `from` of its own section.
     pub(super) fn own_span(&mut self, field: Field, from: usize) {
-        let (target, offsets) = (field.section, from..from + field.value as usize);
-        self.record(field, 1, target, offsets);
+        self.record(field.section, field.span(field.section, from..from + field.value as usize));
     }
 
     /// Splits off a record that starts with its length, and records that length.
@@ -213,18 +222,17 @@ impl Scanner {
         Some((*section, offset(addresses.start)? as usize..offset(addresses.end)? as usize))
     }
 
-    fn record(
-        &mut self,
-        Field { section, bytes, encoding, .. }: Field,
-        unit: u8,
-        target: usize,
-        offsets: Range<usize>,
-    ) {
-        let span = Span { field: bytes, encoding, unit, target, offsets };
-        self.found
-            .spans
-            .entry(section)
-            .or_default()
-            .extend((!span.offsets.is_empty()).then_some(span));
+    fn record(&mut self, section: usize, span: Span) {
+        if !span.offsets.is_empty() {
+            self.found.spans.entry(section).or_default().push(span);
+        }
+    }
+}
+
+impl Field {
+    /// The span in which this field measures these `offsets` of the section `target`, in bytes.
+    fn span(&self, target: usize, offsets: Range<usize>) -> Span {
+        let (field, encoding) = (self.bytes.clone(), self.encoding);
+        Span { field, encoding, unit: 1, target, offsets, has_thumb_bit: false }
     }
 }

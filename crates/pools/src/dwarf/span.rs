@@ -14,6 +14,8 @@ pub(super) struct Span {
     pub(super) target: usize,
     /// The offsets that it measures from and to.
     pub(super) offsets: Range<usize>,
+    /// Whether it starts at the address of a function, one past the offset of its first instruction.
+    pub(super) has_thumb_bit: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -35,8 +37,8 @@ pub(super) enum Encoding {
 impl Span {
     /// The distance after the edits of a `map`, in bytes. `None` if it is as before.
     pub(super) fn remeasure(&self, map: &OffsetMap) -> Option<usize> {
-        // A start keeps its Thumb bit, even if the instruction there is replaced.
-        let start = map.get(self.offsets.start & !1) + (self.offsets.start & 1);
+        let thumb_bit = usize::from(self.has_thumb_bit);
+        let start = map.get(self.offsets.start - thumb_bit) + thumb_bit;
         Some(map.get(self.offsets.end).saturating_sub(start)).filter(|&it| it != self.offsets.len())
     }
 
@@ -118,7 +120,14 @@ mod tests {
             (Encoding::FrameAdvance, 2, 2, Some(&[2, 1])),
             (Encoding::FrameAdvance, 2, 512, Some(&[4, 0, 1, 0, 0, 0])),
         ] {
-            let span = Span { field: 0..length, encoding, unit: 2, target: 0, offsets: 0..0 };
+            let span = Span {
+                field: 0..length,
+                encoding,
+                unit: 2,
+                target: 0,
+                offsets: 0..0,
+                has_thumb_bit: false,
+            };
             assert_eq!(span.encode(distance).as_deref(), expected, "{length} {distance}");
         }
     }

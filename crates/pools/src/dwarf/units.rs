@@ -121,7 +121,7 @@ impl<'a> UnitScanner<'_, 'a> {
             }
         }
         if let Some((start, length)) = start.zip(length) {
-            end = Some(self.scanner.span(length, start, 1)?);
+            end = Some(self.scanner.length(length, start)?);
         }
         match (start, end) {
             (Some(start), Some(end)) => entry.scope.push(start..end),
