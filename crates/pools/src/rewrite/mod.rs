@@ -72,6 +72,7 @@ pub(crate) fn objects(
     }
     let drafted: BTreeSet<_> = drafts.iter().map(|it| it.id).collect();
     for object in drafted.iter().map(|it| it.object).collect::<BTreeSet<_>>() {
+        rewriter.drop_idle_alignment(object);
         let sections = (0..program.objects[object].sections.len())
             .map(|section| InputSection { object, section });
         for id in sections.filter(|it| !drafted.contains(it)) {
@@ -109,6 +110,23 @@ impl Rewriter<'_> {
         header.sh_addralign = draft.align.map_or(header.sh_addralign, |it| it as u64);
         editor.set_data(id.section, bytes);
         editor.set_relocations(id.section, relocations);
+    }
+
+    /// LLVM gives each object an empty `.text` that is aligned to a word. Unless the linker discards
+    /// it, it would add padding that the layout does not know of.
+    fn drop_idle_alignment(&mut self, object: usize) {
+        let file = &self.program.objects[object];
+        for (index, section) in file.sections.iter().enumerate() {
+            let has_label =
+                || file.symbols_in(section).any(|it| !it.is_section() && it.mapping().is_none());
+            if section.name == b".text"
+                && section.data.is_empty()
+                && section.align() == 4
+                && !has_label()
+            {
+                self.editors.of(object).headers[index].sh_addralign = 1;
+            }
+        }
     }
 
     /// Updates a section that has no draft, if it has been `patched` or refers to one that changes.
