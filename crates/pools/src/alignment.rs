@@ -27,7 +27,6 @@ pub fn note_unaligned<Name: AsRef<[u8]>>(
 /// The function names that [`note_unaligned`] has recorded in `object`. None counts if `ld -r` has
 /// combined several files, since a name from one may then belong to a function from another.
 pub(crate) fn unaligned_functions<'a>(object: &Elf<'a>) -> FxHashSet<&'a [u8]> {
-    let files =
-        object.symbols.iter().filter(|it| it.entry.st_info.st_type() == elf::STT_FILE).count();
-    if files <= 1 { note::read(object, SECTION) } else { FxHashSet::default() }
+    let files = object.symbols.iter().filter(|it| it.entry.st_info.st_type() == elf::STT_FILE);
+    if files.count() <= 1 { note::read(object, SECTION) } else { FxHashSet::default() }
 }
