@@ -94,7 +94,12 @@ fn compare_lines(plain: &Path, ours: &Path, pairs: &Pairs, addr2line: &str) -> R
         texts.each_ref().map(|it| it.split("\n0x").filter_map(|it| it.split_once('\n')));
     for pair in &pairs.all {
         let ((_, old), (_, new)) = old.next().zip(new.next()).context("an answer is missing")?;
-        ensure!(old == new, "{addr2line} gives {new:?} for {old:?} at {pair:x?}");
+        // GNU as ends the range of a function one byte late. So if another follows with no padding,
+        // GNU addr2line finds no line for its entry.
+        ensure!(
+            old == new || old.ends_with("??:?"),
+            "{addr2line} gives {new:?} for {old:?} at {pair:x?}"
+        );
     }
     Ok(())
 }
