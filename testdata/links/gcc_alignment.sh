@@ -63,7 +63,7 @@ all_else_is_the_same() {
   consthoist cc $flags 2> main.err
   grep truncated main.err; has_note main.o
   for file in main.{d,i,s,lst,err}; do cmp plain/$file $file; done
-  for object in plain/main.o main.o; do llvm-objcopy-22 -R $NOTE $object; done
+  for object in plain/main.o main.o; do llvm-objcopy-22 -R $NOTE -R .assembly_functions $object; done
   cmp plain/main.o main.o
 }
 fails_alike() {
