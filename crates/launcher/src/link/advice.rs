@@ -15,6 +15,9 @@ const MIN_REPORTED_BYTES: usize = 16;
 pub(super) struct Remainder {
     in_pools: BTreeMap<Obstacle, usize>,
     at_stake: AtStake,
+    has_bitcode: bool,
+    /// Why the first attempt failed, if it did.
+    pub(super) retried: Option<String>,
 }
 
 /// The main reason why nothing could be shared.
@@ -23,8 +26,13 @@ pub(super) struct Remainder {
 pub(super) struct Hindered(&'static str);
 
 impl Remainder {
-    pub(super) fn of(sharing: &Sharing) -> Remainder {
-        Remainder { in_pools: sharing.left_in_pools.clone(), at_stake: sharing.at_stake }
+    pub(super) fn of(sharing: &Sharing, has_bitcode: bool) -> Remainder {
+        Remainder {
+            in_pools: sharing.left_in_pools.clone(),
+            at_stake: sharing.at_stake,
+            has_bitcode,
+            retried: None,
+        }
     }
 
     /// `None` if there was just nothing to share.
@@ -42,9 +50,14 @@ impl Remainder {
             ("--no-ram-code", self.at_stake.no_ram_code),
             ("-ffunction-sections, with --gc-sections", self.at_stake.function_sections),
             ("--for-size", self.at_stake.unknown_goal),
+            (
+                "the recipe for LTO",
+                if self.has_bitcode { 0 } else { self.at_stake.constants_in_rust },
+            ),
         ];
         let advice = advice.into_iter().filter(|it| it.1 >= MIN_REPORTED_BYTES);
         details.advice = largest_first(advice.map(|(what, bytes)| (what.to_owned(), bytes)));
+        details.retried.clone_from(&self.retried);
         details.in_pools =
             largest_first(self.in_pools.iter().map(|(it, &bytes)| (it.to_string(), bytes)));
     }

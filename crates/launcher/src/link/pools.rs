@@ -64,16 +64,17 @@ fn share(relink: &Relink<'_>, plain: &Linked, remainder: &mut Remainder) -> Resu
     };
 
     let sharing = sharer.share(Packing::Tight, &BTreeSet::new())?;
-    *remainder = Remainder::of(&sharing);
+    *remainder = Remainder::of(&sharing, relink.link.has_bitcode());
     if sharing.edits.is_empty() {
         return remainder
             .main_obstacle()
             .map_or(Ok(None), |it| Err(Error::from(it).context("no pool can be shared")));
     }
     let changed = sharing.changed.clone();
-    let shared = sharer
-        .link_and_check(sharing)
-        .or_else(|error| sharer.try_again(&error, &changed).ok_or(error));
+    let shared = sharer.link_and_check(sharing).or_else(|error| {
+        remainder.retried = Some(format!("{error:#}"));
+        sharer.try_again(&error, &changed).ok_or(error)
+    });
     shared.map(Some).context("with shared pools")
 }
 

@@ -53,6 +53,17 @@ impl<'a> References<'a> {
         References { objects, images, map, symbols, unsolved: BTreeMap::new() }
     }
 
+    /// A copy with nothing deferred yet, for another thread. It must be [joined](Self::join) again.
+    pub(super) fn fork(&self) -> Self {
+        References { unsolved: BTreeMap::new(), ..*self }
+    }
+
+    pub(super) fn join(&mut self, forked: Self) {
+        for (key, equations) in forked.unsolved {
+            self.unsolved.entry(key).or_default().extend(equations);
+        }
+    }
+
     /// Compares the old and the new field at `place`, which a `relocation` of the section
     /// `compared` has filled in.
     pub(super) fn compare(
@@ -257,6 +268,10 @@ impl<'a> References<'a> {
             );
         } else {
             values.push(Both { old: symbol.value, new: symbol.value });
+        }
+        // GNU ld takes this symbol to mean the start of the output section that holds the table.
+        if symbol.name == b"_GLOBAL_OFFSET_TABLE_" {
+            values.extend(self.got_or_static_bases());
         }
         // GNU ld ORs in the Thumb bit after it has added an odd addend, so allow the even value
         // too.
