@@ -74,35 +74,48 @@ impl<'a> Analysis<'a> {
     /// The most that may be done to the function `index`.
     pub(crate) fn freedom(&self, index: usize) -> Freedom {
         let (function, restriction) = (&self.program.functions[index], &self.restrictions[index]);
-        let (producer, section) = (self.producer(index), self.program.section(function.id));
-        let has = |operation: &dyn Fn(Operation) -> bool| {
-            self.program.instructions(function).iter().any(|it| operation(it.operation()))
-        };
-        let Some(body) = &self.facts.bodies[index] else {
-            return Freedom::Frozen(restriction.frozen.unwrap_or(Obstacle::NotOnlyLoaded));
-        };
-        if let Some(obstacle) = restriction.frozen {
-            Freedom::Frozen(obstacle)
-        } else if self.facts.debug_info[function.id.object].is_none() {
-            Freedom::Frozen(Obstacle::SizeRecorded)
-        } else if section.align() < 4 && has(&|it| matches!(it, Operation::Load(..) | Operation::Address(_)))
+        match (restriction.frozen, &self.facts.bodies[index]) {
+            (Some(obstacle), _) => Freedom::Frozen(obstacle),
+            (_, None) => Freedom::Frozen(Obstacle::NotOnlyLoaded),
+            _ if self.facts.debug_info[function.id.object].is_none() => {
+                Freedom::Frozen(Obstacle::SizeRecorded)
+            }
+            _ if self.has_immovable_load(index) => Freedom::Frozen(Obstacle::NotOnlyLoaded),
+            (_, Some(body)) if body.is_rigid || restriction.has_landing_pads => Freedom::Rigid,
+            _ if self.may_be_assembly(index) => Freedom::Rigid,
+            _ => Freedom::Widen,
+        }
+    }
+
+    fn has_immovable_load(&self, index: usize) -> bool {
+        let is_word_aligned = self.program.section(self.program.functions[index].id).align() >= 4;
+        self.has_operation(index, |operation| match operation {
             // `--emit-relocs` needs a relocation for a load that leaves its section, and Thumb has
             // none for `vldr`.
-            || self.program.keeps_relocations && has(&|it| matches!(it, Operation::Load(LoadForm::Vldr(_), _)))
-        {
-            Freedom::Frozen(Obstacle::NotOnlyLoaded)
-        } else if producer.compiler.is_none()
-            || body.is_rigid
-            || restriction.has_landing_pads
-            || restriction.has_assembly
-            || producer.avoids_move_pairs && has(&|it| it == Operation::MoveTop)
+            Operation::Load(LoadForm::Vldr(_), _) if self.program.keeps_relocations => true,
+            Operation::Load(..) | Operation::Address(_) => !is_word_aligned,
+            _ => false,
+        })
+    }
+
+    /// Whether the function's object or section suggests that it is, or contains, assembly code.
+    fn may_be_assembly(&self, index: usize) -> bool {
+        let (producer, section) =
+            (self.producer(index), self.program.section(self.program.functions[index].id));
+        let reads_double =
+            |it| matches!(it, Operation::Load(LoadForm::Vldr(8), _) | Operation::Address(_));
+        producer.compiler.is_none()
+            || self.restrictions[index].has_assembly
+            || producer.avoids_move_pairs && self.has_operation(index, |it| it == Operation::MoveTop)
             // Unless a `double` explains it, such an alignment may be that of a timed loop.
-            || section.align() > 4 && !has(&|it| matches!(it, Operation::Load(LoadForm::Vldr(8), _) | Operation::Address(_)))
-        {
-            Freedom::Rigid
-        } else {
-            Freedom::Widen
-        }
+            || section.align() > 4 && !self.has_operation(index, reads_double)
+    }
+
+    fn has_operation(&self, index: usize, is_wanted: impl Fn(Operation) -> bool) -> bool {
+        self.program
+            .instructions(&self.program.functions[index])
+            .iter()
+            .any(|it| is_wanted(it.operation()))
     }
 
     pub(crate) fn producer(&self, index: usize) -> Producer {

@@ -17,7 +17,7 @@ use std::ops::Range;
 use consthoist_objects::thumb::LoadForm;
 use rustc_hash::FxHashMap;
 
-use crate::bases::Bases;
+use crate::collect::Bases;
 use crate::literal::Literal;
 
 /// Words are looked up by the block of this many bytes in which their first reader lies.

@@ -51,7 +51,6 @@
 mod aliases;
 mod alignment;
 mod analysis;
-mod bases;
 mod check;
 mod collect;
 mod decode;
