@@ -10,13 +10,14 @@ test:
 test-fuzz:
     cargo test --manifest-path fuzz/Cargo.toml --lib
 
-# Check formatting, lints and documentation
+# Check formatting, lints, documentation, and the types of the one Python file
 lint:
     cargo fmt --all --check
     cargo clippy --workspace --all-targets -- -D warnings
     cargo fmt --manifest-path fuzz/Cargo.toml --check
     cargo clippy --manifest-path fuzz/Cargo.toml --all-targets -- -D warnings
     RUSTDOCFLAGS="-D warnings" cargo doc --workspace --no-deps
+    mypy --strict --ignore-missing-imports --cache-dir target/mypy crates/cli/src/run/site_init.py
 
 # Build with the oldest Rust that the crates allow, from conda-forge or else from rustup
 check-oldest-rust:
@@ -61,7 +62,7 @@ fuzz target seconds="600":
 install-tools: install-rust-source
     apt-get update
     apt-get install -y --no-install-recommends \
-        llvm-22 clang-22 lld-22 llvm-14 clang-14 lld-14 qemu-user qemu-system-arm csmith libcsmith-dev cmake make time ninja-build meson scons ccache \
+        llvm-22 clang-22 lld-22 llvm-14 clang-14 lld-14 qemu-user qemu-system-arm csmith libcsmith-dev cmake make time mypy ninja-build meson scons ccache \
         libnewlib-dev libstb-dev libxxhash-dev libstdc++-12-dev \
         libstdc++-12-dev-riscv64-cross libstdc++-12-dev-arm64-cross libstdc++-12-dev-s390x-cross \
         libstdc++-12-dev-ppc64el-cross libc6-dev-armel-cross libgcc-12-dev-armel-cross \

@@ -7,9 +7,10 @@ Every name at the top level here becomes visible to the build script, so there i
 """
 
 
-def _enter_consthoist(this_file):
+def _enter_consthoist(this_file: str) -> None:
     import os
     import sys
+    from typing import Any, Callable, Dict, List, Optional
 
     import SCons.Action
     import SCons.Node.FS
@@ -33,7 +34,7 @@ def _enter_consthoist(this_file):
         if name.startswith("CONSTHOIST_") or name == "CCACHE_EXTRAFILES"
     }
 
-    def without(ours, value):
+    def without(ours: str, value: object) -> List[str]:
         """The entries of a search path, which SCons also takes as a list, other than ours."""
         if SCons.Util.is_List(value):
             entries = [str(entry) for entry in SCons.Util.flatten(value)]
@@ -41,7 +42,9 @@ def _enter_consthoist(this_file):
             entries = str(value).split(os.pathsep) if value else []
         return [entry for entry in entries if entry != ours]
 
-    def get_default_ENV(env, original=SCons.Action.get_default_ENV):
+    def get_default_ENV(
+        env: object, original: Callable[[object], Dict[str, Any]] = SCons.Action.get_default_ENV
+    ) -> Dict[str, Any]:
         variables = {"PATH": os.defpath, **settings, **original(env)}
         for name, ours in stand_ins.items():
             variables[name] = os.pathsep.join([ours] + without(ours, variables.get(name)))
@@ -50,9 +53,10 @@ def _enter_consthoist(this_file):
             variables["COMPILER_PATH"] = os.pathsep.join(others + [ours])
         return variables
 
-    def users_site():
+    def users_site() -> Optional[str]:
         """The site folder that was named before ours: None for the usual ones, and "" for none."""
-        site, words = None, iter(os.environ.get("SCONSFLAGS", "").split() + sys.argv[1:])
+        site: Optional[str] = None
+        words = iter(os.environ.get("SCONSFLAGS", "").split() + sys.argv[1:])
         for word in words:
             option, has_value, value = word.partition("=")
             if option == "--no-site-dir":
