@@ -49,7 +49,7 @@ const MISUSES: &[Misuse] = &[
         b.switch_to(end);
         b.binary(Opcode::Add, I64, sum, 1);
     }),
-    ("same case twice", |b| { let to = b.block("to"); b.switch(Type::Int(8), 0.into(), &[(1, to), (257, to)], to) }),
+    ("same case twice", |b| { let to = b.block("to"); b.switch(Type::Int(8), 0.into(), &[(-1, to), (255, to)], to) }),
     ("takes an integer", |b| { let slot = b.alloca(I64); b.switch(Type::Ptr, slot, &[], BlockId::ENTRY) }),
     ("two signatures", |b| { b.call("g", I64, &[]); b.call("g", I64, &[(I64, X)]); }),
     ("two signatures", |b| _ = b.call("f", I64, &[])),
