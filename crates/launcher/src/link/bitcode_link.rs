@@ -69,9 +69,9 @@ impl BitcodeLink {
         }
         let version_script_option = script.map(|it| joined("--version-script=", it));
         let aligns_code = link.line.llvm_options().any(|it| it.starts_with("align-all-"));
-        let unaligned = capture
-            .filter(|_| link.shares_pools(context) && !aligns_code)
-            .map(Capture::unaligned_functions);
+        // Only sharing pools reads the notes, and a partial link would keep them in its output.
+        let capture = capture.filter(|_| link.shares_pools(context));
+        let unaligned = capture.filter(|_| !aligns_code).map(Capture::unaligned_functions);
         Ok(BitcodeLink {
             native_objects,
             groups,

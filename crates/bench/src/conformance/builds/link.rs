@@ -91,7 +91,7 @@ const CASES: &[(Expect, &str)] = &[
     (Passes, "rm serial.o; link *.o"),
     (Says("ThinLTO"), "cc --target=riscv32-none-elf -Os -ffreestanding -nostdlib --ld-path=$LD -flto=thin *.c -o out"),
     (Says("partitions"), "link *.o -Wl,--lto-partitions=2"),
-    (Says("llvm-dis"), "export CONSTHOIST_LLVM_BIN=.; link *.o"),
+    (Says("llvm-dis"), "export CONSTHOIST_LLVM_BIN=. CONSTHOIST_NO_SHARED_POOLS=1; link *.o"),
 ];
 
 pub(in crate::conformance) fn run(_: &Args) -> Result<String> {
