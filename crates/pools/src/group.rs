@@ -15,20 +15,24 @@ use std::cmp::Reverse;
 use std::ops::Range;
 
 use consthoist_objects::thumb::LoadForm;
+use rayon::prelude::*;
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 use crate::collect::Bases;
 use crate::literal::Literal;
 
 /// Words are looked up by the block of this many bytes in which their first reader lies.
 const NEIGHBOURHOOD: usize = 4096;
+/// Most runs have too few constants to be worth a second thread.
+const MIN_FAMILIES_PER_THREAD: usize = 64;
 
 pub(crate) struct Demand {
     /// The address of the instruction.
     pub(crate) address: usize,
     pub(crate) literal: Literal,
     /// The cheapest first. Empty if there must be no load.
-    pub(crate) ways: Vec<Way>,
+    pub(crate) ways: SmallVec<[Way; 2]>,
     /// If the constant can be built without a load, the bytes that this takes.
     pub(crate) cost_without_load: Option<usize>,
 }
@@ -53,7 +57,7 @@ struct Room {
 struct Word {
     room: Room,
     /// The indices of the demands that load it. Empty once it is dissolved.
-    readers: Vec<usize>,
+    readers: SmallVec<[usize; 2]>,
 }
 
 /// How a demand is met: by the word with this index, in this way.
@@ -62,45 +66,86 @@ type Choice = Option<(usize, Way)>;
 /// The form and the value of the load for each of the `demands`, or `None` where there is to be no
 /// load. `sites` are the addresses where a pool may go, in ascending order.
 pub(crate) fn choose(demands: &[Demand], sites: &[usize]) -> Vec<Option<(LoadForm, Literal)>> {
-    let (words, index) = Default::default();
-    let mut groups = Groups { demands, sites, words, index, choices: vec![None; demands.len()] };
-    // Demands with the fewest alternatives go first, so that the others can adapt to their words.
-    let mut order: Vec<_> = (0..demands.len()).collect();
-    order.sort_by_key(|&it| {
-        (
-            demands[it].cost_without_load.is_some(),
-            demands[it].ways.iter().all(|way| !way.bases.is_single()),
-        )
-    });
-    order.into_iter().for_each(|demand| groups.add(demand));
-    (0..groups.words.len()).rev().for_each(|word| groups.try_to_dissolve(word));
-    groups.loads()
+    let mut by_value: Vec<_> = demands.iter().map(Demand::values).zip(0..).collect();
+    by_value.sort_unstable();
+    let of_family = |family: &[_]| {
+        let mut indices: Vec<usize> = family.iter().map(|&(_, index)| index).collect();
+        // Demands with the fewest alternatives go first, so that the others can adapt to their words.
+        indices.sort_by_cached_key(|&it| (demands[it].alternatives(), it));
+        let loads = Groups::new(indices.iter().map(|&it| &demands[it]).collect(), sites).loads();
+        indices.into_iter().zip(loads)
+    };
+    let families = families(&by_value).into_par_iter().with_min_len(MIN_FAMILIES_PER_THREAD);
+    let mut loads = vec![None; demands.len()];
+    for (index, load) in families.flat_map_iter(of_family).collect::<Vec<_>>() {
+        loads[index] = load;
+    }
+    loads
 }
 
+/// Splits the `demands`, which are sorted by the values that can serve them, wherever no value can
+/// serve one on each side. Each such *family* can be grouped by itself.
+fn families(demands: &[([Literal; 2], usize)]) -> Vec<&[([Literal; 2], usize)]> {
+    let (mut families, mut start, mut highest) = (Vec::new(), 0, None);
+    for (position, ([low, high], _)) in demands.iter().enumerate() {
+        if highest.is_some_and(|it| it < low) {
+            families.push(&demands[start..position]);
+            start = position;
+        }
+        highest = highest.max(Some(high));
+    }
+    families.push(&demands[start..]);
+    families
+}
+
+impl Demand {
+    /// The lowest and the highest value that can serve.
+    fn values(&self) -> [Literal; 2] {
+        let own = self.literal.offset;
+        let ends = self.ways.iter().flat_map(|it| [it.bases.lowest(), it.bases.highest()]);
+        let offsets = ends.fold([own; 2], |[low, high], it| [low.min(it), high.max(it)]);
+        offsets.map(|offset| Literal { offset, ..self.literal })
+    }
+
+    /// Whether it can do without a load, and whether several values can serve.
+    fn alternatives(&self) -> (bool, bool) {
+        (self.cost_without_load.is_some(), self.ways.iter().all(|it| !it.bases.is_single()))
+    }
+}
+
+/// The words of one family of demands.
 struct Groups<'a> {
-    demands: &'a [Demand],
+    demands: Vec<&'a Demand>,
     sites: &'a [usize],
     words: Vec<Word>,
-    /// The words of each origin in each neighbourhood, with the values that they could have at first.
-    index: FxHashMap<(usize, usize), Vec<(usize, Bases)>>,
+    /// The words in each neighbourhood.
+    index: FxHashMap<usize, Vec<usize>>,
     choices: Vec<Choice>,
 }
 
-impl Groups<'_> {
+impl<'a> Groups<'a> {
+    fn new(demands: Vec<&'a Demand>, sites: &'a [usize]) -> Groups<'a> {
+        let ((words, index), choices) = (Default::default(), vec![None; demands.len()]);
+        let mut groups = Groups { demands, sites, words, index, choices };
+        (0..groups.demands.len()).for_each(|demand| groups.add(demand));
+        (0..groups.words.len()).rev().for_each(|word| groups.try_to_dissolve(word));
+        groups
+    }
+
     /// Meets a demand in the cheapest way that reaches a site.
     fn add(&mut self, index: usize) {
-        let demand = &self.demands[index];
-        let way = demand.ways.iter().find(|way| !self.room(demand, way).sites.is_empty());
-        let Some(&way) = way.or(demand.ways.last().filter(|_| demand.cost_without_load.is_none()))
+        let demand = self.demands[index];
+        let ways = demand.ways.iter().map(|&way| (way, self.room(demand, &way)));
+        let last_resort =
+            || ways.clone().next_back().filter(|_| demand.cost_without_load.is_none());
+        let Some((way, own)) = ways.clone().find(|it| !it.1.sites.is_empty()).or_else(last_resort)
         else {
             return;
         };
-        let (word, room) = self.find(demand, &way, None).unwrap_or_else(|| {
-            let (room, key) =
-                (self.room(demand, &way), (demand.literal.origin, demand.address / NEIGHBOURHOOD));
-            self.index.entry(key).or_default().push((self.words.len(), room.bases));
-            self.words.push(Word { room: room.clone(), readers: Vec::new() });
-            (self.words.len() - 1, room)
+        let (word, room) = self.find(demand, &own, None).unwrap_or_else(|| {
+            self.index.entry(demand.address / NEIGHBOURHOOD).or_default().push(self.words.len());
+            self.words.push(Word { room: own.clone(), readers: SmallVec::new() });
+            (self.words.len() - 1, own)
         });
         self.words[word].room = room;
         self.words[word].readers.push(index);
@@ -114,11 +159,13 @@ impl Groups<'_> {
         let (mut undo, mut keeps_load) = (Vec::new(), false);
         for reader in self.words[word].readers.clone() {
             let (demand, old_cost) =
-                (&self.demands[reader], self.choices[reader].map_or(0, |it| it.1.cost));
+                (self.demands[reader], self.choices[reader].map_or(0, |it| it.1.cost));
             let is_cheaper =
                 |way: &&Way| demand.cost_without_load.is_none_or(|cost| way.cost < cost);
             let mut ways = demand.ways.iter().filter(is_cheaper);
-            let found = ways.find_map(|way| Some((self.find(demand, way, Some(word))?, *way)));
+            let found = ways.find_map(|way| {
+                Some((self.find(demand, &self.room(demand, way), Some(word))?, *way))
+            });
             let cost = found.as_ref().map(|it| it.1.cost).or(demand.cost_without_load);
             budget = cost.map_or(-1, |cost| budget + old_cost as isize - cost as isize);
             if budget < 0 {
@@ -145,21 +192,17 @@ impl Groups<'_> {
         }
     }
 
-    /// A word other than `unwanted` that can serve a `demand` in this `way`, with the room that
-    /// would then be left to it. Prefers the word that would lose the least room.
-    fn find(&self, demand: &Demand, way: &Way, unwanted: Option<usize>) -> Option<(usize, Room)> {
-        let (own, here) = (self.room(demand, way), demand.address / NEIGHBOURHOOD);
-        let near = (here.saturating_sub(2)..=here + 2)
-            .filter_map(|it| self.index.get(&(demand.literal.origin, it)));
-        let fitting =
-            near.flatten().filter(|it| it.1.may_meet(own.bases)).filter_map(|&(index, _)| {
-                let Word { room, readers } = &self.words[index];
-                let sites =
-                    room.sites.start.max(own.sites.start)..room.sites.end.min(own.sites.end);
-                (!sites.is_empty() && !readers.is_empty() && Some(index) != unwanted)
-                    .then_some(())?;
-                Some((index, Room { bases: room.bases.intersect(own.bases)?, sites }))
-            });
+    /// A word other than `unwanted` that can serve a `demand` within its `own` room, with the room
+    /// that would then be left to it. Prefers the word that would lose the least room.
+    fn find(&self, demand: &Demand, own: &Room, unwanted: Option<usize>) -> Option<(usize, Room)> {
+        let here = demand.address / NEIGHBOURHOOD;
+        let near = (here.saturating_sub(2)..=here + 2).filter_map(|it| self.index.get(&it));
+        let fitting = near.flatten().filter_map(|&index| {
+            let Word { room, readers } = &self.words[index];
+            let sites = room.sites.start.max(own.sites.start)..room.sites.end.min(own.sites.end);
+            (!sites.is_empty() && !readers.is_empty() && Some(index) != unwanted).then_some(())?;
+            Some((index, Room { bases: room.bases.intersect(own.bases)?, sites }))
+        });
         fitting.max_by_key(|(index, room)| {
             let old = &self.words[*index].room;
             (room.bases == old.bases, Reverse(old.sites.len() - room.sites.len()))
@@ -182,7 +225,7 @@ impl Groups<'_> {
             originals.find(|&it| room.bases.contains(it)).unwrap_or_else(|| room.bases.highest())
         };
         let values: Vec<_> = self.words.iter().map(value).collect();
-        let load = |(demand, choice): (&Demand, &Choice)| {
+        let load = |(demand, choice): (&&Demand, &Choice)| {
             choice.map(|(word, way)| (way.form, Literal { offset: values[word], ..demand.literal }))
         };
         self.demands.iter().zip(&self.choices).map(load).collect()

@@ -269,7 +269,7 @@ pub fn share(link: &Link<'_>, options: &Options<'_>) -> Result<Sharing, Error> {
     let (objects, (left_in_pools, at_stake)) = rayon::join(
         || rewrite::objects(&program, debug_info, literals, packing, &drafts, &debug_sections),
         || {
-            let left = tally::left_in_pools(&analysis, &planner.into_freedoms(), &drafts);
+            let left = tally::left_in_pools(&analysis, &planner.freedoms(), &drafts);
             (left, tally::at_stake(&analysis, freed.as_ref(), packing, &drafts))
         },
     );

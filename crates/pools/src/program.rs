@@ -284,12 +284,12 @@ impl<'a> Program<'a> {
 
     /// The target of the branch at `from`, whose encoded offset is `distance`. Follows the branch's
     /// relocation, if it has one. `None` if the target is not code of this link.
-    pub(crate) fn branch_target(&self, from: Position, distance: isize) -> Option<Position> {
+    pub(crate) fn branch_target(&self, from: Position, distance: i32) -> Option<Position> {
         let base = match self.code(from.section)?.relocation_at(from.offset) {
             Some(relocation) => self.resolve(from.section.object, relocation.r_sym)?,
             None => from,
         };
-        Some(Position { offset: base.offset.checked_add_signed(distance)?, ..base })
+        Some(Position { offset: base.offset.checked_add_signed(distance as isize)?, ..base })
     }
 }
 

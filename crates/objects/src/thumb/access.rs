@@ -1,6 +1,6 @@
 //! Loads and stores whose address is a register plus an immediate offset.
 
-use super::{PC, Registers, SP, U_BIT, Width, bytes, halfword};
+use super::{Encoded, PC, Registers, SP, U_BIT, Width, bytes, halfword};
 
 /// The bits that give the size, the sign extension and the direction of a 32-bit load or store.
 const KIND_BITS: u16 = 0x170;
@@ -23,7 +23,7 @@ const NARROW_FORMS: [(u16, u16, i32); 6] = [
 /// // str r1, [r2, #4]
 /// let mut store = Access::decode(&[0x51, 0x60]).unwrap();
 /// store.offset = 0x400;
-/// assert_eq!(store.encode(), Some(vec![0xc2, 0xf8, 0x00, 0x14]));
+/// assert_eq!(*store.encode().unwrap(), [0xc2, 0xf8, 0x00, 0x14]);
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Access {
@@ -105,7 +105,7 @@ impl Access {
     }
 
     /// The shortest encoding. `None` if the offset fits in none.
-    pub fn encode(&self) -> Option<Vec<u8>> {
+    pub fn encode(&self) -> Option<Encoded> {
         let Access { base, offset, form } = *self;
         let fits = |width| {
             let holds =

@@ -1,10 +1,10 @@
 //! Encodes literal loads, and gives PC-relative instructions new targets.
 
-use super::{Operation, U_BIT, Width, base, bytes, decode, halfword};
+use super::{Encoded, Operation, U_BIT, Width, base, bytes, decode, halfword};
 
 /// The bytes of `ldr register, [pc]`, which [`retarget`] can then aim. A narrow load needs one of
 /// `r0` to `r7`.
-pub fn literal_load(register: u16, width: Width) -> Vec<u8> {
+pub fn literal_load(register: u16, width: Width) -> Encoded {
     match width {
         Width::Narrow => bytes(&[0x4800 | (register & 7) << 8]),
         Width::Wide => bytes(&[0xf8df, register << 12]),
@@ -26,8 +26,8 @@ pub fn retarget(code: &mut [u8], address: usize, target: usize) -> Option<()> {
     let is_data = matches!(old.operation, Operation::Load(..) | Operation::Address(_));
     let origin = if is_data { base(address) } else { address.wrapping_add(4) };
     let distance = i32::try_from(target.wrapping_sub(origin) as isize).ok()?;
-    let new = match (old.length, is_data) {
-        (2, _) => bytes(&[narrow(first, distance as u16)]),
+    let new = match (old.width, is_data) {
+        (Width::Narrow, _) => bytes(&[narrow(first, distance as u16)]),
         (_, true) => bytes(&wide_reference(first, halfword(code, 2)?, distance)?),
         (_, false) => bytes(&wide_branch(first, halfword(code, 2)?, distance as u32)),
     };

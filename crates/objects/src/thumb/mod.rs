@@ -15,6 +15,9 @@ pub use encode::{literal_load, retarget};
 /// A set of core registers, with a bit for each.
 pub type Registers = u16;
 
+/// The bytes of one instruction.
+pub type Encoded = smallvec::SmallVec<[u8; 4]>;
+
 /// The size of an encoding.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Width {
@@ -38,8 +41,8 @@ pub const NOP: [u8; 2] = [0x00, 0xbf];
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Instruction {
-    /// 2 or 4 bytes.
-    pub length: usize,
+    /// The size of its encoding.
+    pub width: Width,
     /// What the instruction does.
     pub operation: Operation,
     /// A superset of the registers that the instruction reads.
@@ -54,17 +57,17 @@ pub struct Instruction {
 #[non_exhaustive]
 pub enum Operation {
     /// Loads a whole literal, at this offset from [`base`].
-    Load(LoadForm, isize),
+    Load(LoadForm, i32),
     /// `adr`, or a PC-relative load that has no [`LoadForm`], with its offset from [`base`].
-    Address(isize),
+    Address(i32),
     /// Uses `pc` as a value: `mov r0, pc` or `add r0, pc`.
     ReadsPc,
     /// An unconditional branch, with the target's offset from the instruction's own address.
-    Jump(isize),
+    Jump(i32),
     /// A conditional branch such as `beq` or `cbz`, with the offset as for `Jump`.
-    ConditionalJump(isize),
+    ConditionalJump(i32),
     /// `bl`, with the offset as for `Jump`.
-    Call(isize),
+    Call(i32),
     /// `blx` of a register.
     IndirectCall,
     /// `bx` of a register other than `lr`, or a load of `pc` that is neither a pop nor indexed.
@@ -79,7 +82,7 @@ pub enum Operation {
     /// Control may go where this decoder cannot follow, as with the low-overhead loops of Armv8.1-M.
     UnknownJump,
     /// `it`, with the number of instructions that it makes conditional.
-    IfThen(usize),
+    IfThen(u8),
     /// `cmp`
     Compare,
     /// Copies one register to another.
@@ -108,7 +111,7 @@ pub enum LoadForm {
     /// `ldr.w`
     LdrWide,
     /// `vldr`, with the size of the literal in bytes.
-    Vldr(usize),
+    Vldr(u8),
 }
 
 /// Decodes the first instruction of `code`. `None` if it is truncated.
@@ -121,12 +124,12 @@ pub enum LoadForm {
 /// ```
 pub fn decode(code: &[u8]) -> Option<Instruction> {
     let first = halfword(code, 0)?;
-    let (length, (operation, reads, writes)) = if first < 0xe800 {
-        (2, narrow::decode(first))
+    let (width, (operation, reads, writes)) = if first < 0xe800 {
+        (Width::Narrow, narrow::decode(first))
     } else {
-        (4, wide::decode(first, halfword(code, 2)?))
+        (Width::Wide, wide::decode(first, halfword(code, 2)?))
     };
-    Some(Instruction { length, operation, reads, writes })
+    Some(Instruction { width, operation, reads, writes })
 }
 
 /// An operation, the registers that it reads, and those that it writes.
@@ -144,7 +147,7 @@ pub fn move_immediate(word: u32) -> i16 {
     (first << 12 | wide::immediate12(first, second)) as i16
 }
 
-fn bytes(halfwords: &[u16]) -> Vec<u8> {
+fn bytes(halfwords: &[u16]) -> Encoded {
     halfwords.iter().flat_map(|it| it.to_le_bytes()).collect()
 }
 
@@ -152,14 +155,14 @@ fn halfword(code: &[u8], offset: usize) -> Option<u16> {
     code.get(offset..)?.first_chunk().copied().map(u16::from_le_bytes)
 }
 
-fn sign_extend(value: u32, bits: u32) -> isize {
-    ((value << (32 - bits)) as i32 >> (32 - bits)) as isize
+fn sign_extend(value: u32, bits: u32) -> i32 {
+    (value << (32 - bits)) as i32 >> (32 - bits)
 }
 
 impl LoadForm {
     /// The size of the literal in bytes.
     pub fn size(self) -> usize {
-        if let LoadForm::Vldr(size) = self { size } else { 4 }
+        if let LoadForm::Vldr(size) = self { size.into() } else { 4 }
     }
 
     /// The largest forward offset from [`base`] at which the load reaches a word-aligned literal.
@@ -174,16 +177,21 @@ impl LoadForm {
 }
 
 impl Instruction {
+    /// 2 or 4 bytes.
+    pub fn length(&self) -> usize {
+        self.width as usize
+    }
+
     /// The address that the instruction branches to, loads from or computes, if it is itself at
     /// `address`.
     pub fn target(&self, address: usize) -> Option<usize> {
         use Operation::{Address, Call, ConditionalJump, Jump, Load};
         match self.operation {
             Jump(distance) | ConditionalJump(distance) | Call(distance) => {
-                Some(address.wrapping_add_signed(distance))
+                Some(address.wrapping_add_signed(distance as isize))
             }
             Load(_, distance) | Address(distance) => {
-                Some(base(address).wrapping_add_signed(distance))
+                Some(base(address).wrapping_add_signed(distance as isize))
             }
             _ => None,
         }
@@ -192,11 +200,11 @@ impl Instruction {
     /// A distance in bytes up to which the instruction is sure to reach a [target](Self::target)
     /// that lies in the same direction as its present one.
     pub fn reach(&self) -> usize {
-        match (self.operation, self.length) {
+        match (self.operation, self.width) {
             // Only `cbz` and `cbnz` read a register.
-            (Operation::ConditionalJump(_), 2) if self.reads != 0 => 130,
-            (Operation::ConditionalJump(_), 2) => 252,
-            (Operation::Jump(_), 2) => 2044,
+            (Operation::ConditionalJump(_), Width::Narrow) if self.reads != 0 => 130,
+            (Operation::ConditionalJump(_), Width::Narrow) => 252,
+            (Operation::Jump(_), Width::Narrow) => 2044,
             (Operation::Load(..) | Operation::Address(_), _) => 1016,
             _ => (1 << 20) - 4,
         }
@@ -249,7 +257,7 @@ mod tests {
         ] {
             let decoded = decode(&bytes(halfwords)).unwrap();
             assert_eq!(
-                (decoded.operation, decoded.length),
+                (decoded.operation, decoded.length()),
                 (expected, 2 * halfwords.len()),
                 "{text}"
             );

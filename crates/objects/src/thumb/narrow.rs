@@ -6,7 +6,7 @@ use super::{Decoded, LR, LoadForm, PC, Registers, SP, sign_extend};
 pub(super) fn decode(code: u16) -> Decoded {
     // The low registers named by the three-bit fields at bits 0, 3, 6 and 8.
     let [at0, at3, at6, at8] = [0, 3, 6, 8].map(|shift| 1 << (code >> shift & 7));
-    let (list, words) = (code & 0xff, (code & 0xff) as isize * 4);
+    let (list, words) = (code & 0xff, i32::from(code & 0xff) * 4);
     let transfer = |is_load: bool, value: u16, address: u16| match is_load {
         true => (Other, address, value),
         false => (Other, address | value, 0),
@@ -33,7 +33,7 @@ pub(super) fn decode(code: u16) -> Decoded {
         0xa000..=0xa7ff => (Address(words), 0, at8),
         0xa800..=0xafff => (Other, 1 << SP, at8),
         _ if code & 0xf500 == 0xb100 => {
-            (ConditionalJump(4 + (code >> 3 & 0x40 | code >> 2 & 0x3e) as isize), at0, 0)
+            (ConditionalJump(4 + i32::from(code >> 3 & 0x40 | code >> 2 & 0x3e)), at0, 0)
         }
         // Sign and zero extensions, and byte reversals.
         0xb200..=0xb2ff | 0xba00..=0xbaff => (Other, at3, at0),
@@ -45,7 +45,7 @@ pub(super) fn decode(code: u16) -> Decoded {
         0xbe00..=0xbeff | 0xdf00..=0xdfff => (MayNotReturn, Registers::MAX, 0),
         0xbf20 | 0xbf30 | 0xde00..=0xdeff => (MayNotReturn, 0xf, 0),
         0xbf01..=0xbfff if code & 0xf != 0 => {
-            (IfThen(4 - (code & 0xf).trailing_zeros() as usize), 0, 0)
+            (IfThen(4 - (code & 0xf).trailing_zeros() as u8), 0, 0)
         }
         0xb000..=0xbfff => (Other, 1 << SP, 0),
         0xc000..=0xcfff => transfer(is_load, list, at8),

@@ -100,10 +100,9 @@ pub(super) fn immediate12(first: u16, second: u16) -> u16 {
 }
 
 fn relative_to_pc(first: u16, second: u16) -> Option<Operation> {
-    let signed =
-        |offset: u16| if first & U_BIT != 0 { offset as isize } else { -(offset as isize) };
+    let signed = |offset: u16| if first & U_BIT != 0 { offset.into() } else { -i32::from(offset) };
     let (bytes, words) = (signed(second & 0xfff), signed(second & 0xff) * 4);
-    let address = immediate12(first, second) as isize;
+    let address = i32::from(immediate12(first, second));
     Some(match (first, first & !U_BIT, second >> 8 & 0xf) {
         (_, 0xf85f, _) => Load(LoadForm::LdrWide, bytes),
         (_, 0xed1f | 0xed5f, 0xa) => Load(LoadForm::Vldr(4), words),

@@ -29,17 +29,11 @@ impl Bases {
     }
 
     pub(crate) fn intersect(self, other: Bases) -> Option<Bases> {
-        let both = Bases {
-            lowest: self.lowest.max(other.lowest),
-            highest: self.highest.min(other.highest),
-            remainders: self.remainders & other.remainders,
-        };
-        both.descending().next().map(|highest| Bases { highest, ..both })
-    }
-
-    /// A quick test that is false only if the two have no common value.
-    pub(crate) fn may_meet(self, other: Bases) -> bool {
-        self.lowest <= other.highest && other.lowest <= self.highest
+        let (lowest, highest) = (self.lowest.max(other.lowest), self.highest.min(other.highest));
+        let both = Bases { lowest, highest, remainders: self.remainders & other.remainders };
+        // Any four consecutive values have all the remainders.
+        let highest = (lowest..=highest).rev().take(4).find(|&it| both.contains(it))?;
+        Some(Bases { highest, ..both })
     }
 
     pub(crate) fn contains(self, value: i64) -> bool {
@@ -50,13 +44,14 @@ impl Bases {
         self.lowest == self.highest
     }
 
-    pub(crate) fn highest(self) -> i64 {
-        self.descending().next().unwrap_or(self.highest)
+    /// A lower bound, which need not be a member.
+    pub(crate) fn lowest(self) -> i64 {
+        self.lowest
     }
 
-    /// The members among the four highest values, which include the highest member if there is one.
-    fn descending(self) -> impl Iterator<Item = i64> {
-        (self.lowest..=self.highest).rev().take(4).filter(move |&it| self.contains(it))
+    /// The highest member.
+    pub(crate) fn highest(self) -> i64 {
+        self.highest
     }
 }
 

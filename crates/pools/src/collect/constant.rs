@@ -122,9 +122,8 @@ impl Constant {
 
 impl User {
     pub(super) fn new(located: &LocatedInstruction, access: Access, base: Literal) -> User {
-        let width = if located.instruction.length == 2 { Width::Narrow } else { Width::Wide };
         let address = base.offset + i64::from(access.offset);
-        User { bytes: located.bytes(), access, address, width }
+        User { bytes: located.bytes(), access, address, width: located.instruction.width }
     }
 }
 

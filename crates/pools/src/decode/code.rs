@@ -63,6 +63,7 @@ impl Code {
                 Mapping::Arm => return None,
             }
         }
+        code.instructions.shrink_to_fit();
         code.loads = code
             .instructions
             .iter()
@@ -76,7 +77,7 @@ impl Code {
     }
 
     fn decode_span(&mut self, object: &Elf<'_>, bytes: &[u8], mut offset: usize) -> Option<()> {
-        let mut conditional = 0_usize;
+        let mut conditional = 0_u8;
         while offset < bytes.len() {
             let mut instruction = thumb::decode(&bytes[offset..])?;
             let is_helper =
@@ -96,7 +97,7 @@ impl Code {
                 Operation::IfThen(count) => count,
                 _ => conditional.saturating_sub(1),
             };
-            offset += instruction.length;
+            offset += instruction.length();
         }
         Some(())
     }
@@ -157,7 +158,7 @@ impl LocatedInstruction {
     }
 
     pub(crate) fn end(&self) -> usize {
-        self.offset + self.instruction.length
+        self.offset + self.instruction.length()
     }
 
     /// The offset that a PC-relative load or `adr` refers to. `None` for other instructions.

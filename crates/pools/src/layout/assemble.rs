@@ -6,7 +6,7 @@ use std::ops::Range;
 use consthoist_objects::InputSection;
 use consthoist_objects::thumb::{self, LoadForm, NOP};
 
-use super::run::Plan;
+use super::plan::Plan;
 use crate::decode::Code;
 use crate::literal::Literal;
 use crate::offsets::OffsetMap;
@@ -47,8 +47,9 @@ impl Draft {
         code: &Code,
         plans: &[Plan],
     ) -> (Draft, Vec<Range<usize>>) {
-        let (bytes, map, data, literals, loads) = Default::default();
-        let address = plans[0].stretches[0].1.start;
+        let (bytes, (map, data, literals, loads)) =
+            (Vec::with_capacity(old.len()), Default::default());
+        let address = plans[0].addresses().start;
         let mut draft = Draft { id, address, align: None, bytes, map, data, literals, loads };
         let mut too_far = Vec::new();
         let mut stretches = plans

@@ -6,24 +6,29 @@
 //! fit. A load that then falls short is widened, or left as the moves that it was. Failing that, and
 //! for a branch or a table, the functions that it spans get less [`Freedom`]. Then the layout is
 //! repeated. A run that does not shrink is left as it was.
+//!
+//! A function that has to stay whole is planned first, by itself. Its run then moves it as a block.
 
 mod assemble;
 mod place;
+mod plan;
 mod run;
 mod shape;
 
 use std::collections::BTreeSet;
 use std::ops::Range;
+use std::{iter, slice};
 
 pub(crate) use assemble::Draft;
 use consthoist_objects::InputSection;
 use place::Alignment;
+use plan::Plan;
 use rayon::prelude::*;
-use run::Plan;
+use run::Member;
 use shape::Shape;
 
 use crate::analysis::{Analysis, Freedom};
-use crate::program::{Function, PlacedSection};
+use crate::program::PlacedSection;
 use crate::{Obstacle, Packing, Position};
 
 /// After this many layouts, a section in which something still falls short is frozen outright.
@@ -32,18 +37,15 @@ const MOST_GENTLE_ROUNDS: usize = 16;
 pub(crate) struct Planner<'a> {
     analysis: &'a Analysis<'a>,
     packing: Packing,
-    /// For each function, what it may still get, and its shape with that freedom.
-    freedoms: Vec<Freedom>,
+    /// The shape of each function, with the freedom that it still has.
     shapes: Vec<Shape>,
 }
 
 impl<'a> Planner<'a> {
     pub(crate) fn new(analysis: &'a Analysis<'a>, packing: Packing) -> Planner<'a> {
-        let planner = Planner { analysis, packing, freedoms: Vec::new(), shapes: Vec::new() };
         let functions = (0..analysis.program.functions.len()).into_par_iter();
-        let (freedoms, shapes) =
-            functions.map(|index| planner.shape(index, analysis.freedom(index))).unzip();
-        Planner { freedoms, shapes, ..planner }
+        let shape = |index| Shape::new(analysis, index, analysis.freedom(index), packing);
+        Planner { analysis, packing, shapes: functions.map(shape).collect() }
     }
 
     /// The drafts of the sections that change, in the order of their addresses.
@@ -83,112 +85,108 @@ impl<'a> Planner<'a> {
                 at_fault.extend(first..=last);
             }
         }
-        at_fault.into_iter().for_each(|index| self.limit(index, self.freedoms[index].reduced()));
+        at_fault
+            .into_iter()
+            .for_each(|index| self.limit(index, self.shapes[index].freedom.reduced()));
     }
 
     /// What each function has been left with.
-    pub(crate) fn into_freedoms(self) -> Vec<Freedom> {
-        self.freedoms
+    pub(crate) fn freedoms(&self) -> Vec<Freedom> {
+        self.shapes.iter().map(|it| it.freedom).collect()
     }
 
     /// Freezes the functions whose indices are `chosen`.
     pub(crate) fn freeze(&mut self, chosen: impl Fn(usize) -> bool, obstacle: Obstacle) {
         for index in (0..self.shapes.len()).filter(|&it| chosen(it)) {
-            if self.freedoms[index] >= Freedom::Rigid {
+            if self.shapes[index].freedom >= Freedom::Rigid {
                 self.limit(index, Freedom::Frozen(obstacle));
             }
         }
     }
 
     fn limit(&mut self, index: usize, freedom: Freedom) {
-        (self.freedoms[index], self.shapes[index]) = self.shape(index, freedom);
-    }
-
-    /// The shape of the function `index` with this `freedom`, or frozen if it has no such shape.
-    fn shape(&self, index: usize, freedom: Freedom) -> (Freedom, Shape) {
-        let frozen = |obstacle| {
-            (Freedom::Frozen(obstacle), Shape::frozen(self.analysis, index, self.packing))
-        };
-        match freedom {
-            Freedom::Frozen(obstacle) => frozen(obstacle),
-            _ => Shape::new(self.analysis, index, freedom, self.packing)
-                .map_or_else(|| frozen(Obstacle::NotOnlyLoaded), |shape| (freedom, shape)),
-        }
+        self.shapes[index] = Shape::new(self.analysis, index, freedom, self.packing);
     }
 
     /// A plan for each function.
     fn plan(&self) -> Vec<Plan> {
-        let mut plans: Vec<Plan> = Vec::new();
-        while plans.len() < self.shapes.len() {
-            let (first, address) = (plans.len(), plans.last().map_or(0, end_of));
-            let run = self.run_from(first);
-            let functions = run.as_ref().map_or(first..first + 1, |it| it.0.clone());
-            let planned = run.map(|(_, entry)| {
-                let own = (&self.shapes[functions.clone()], &self.freedoms[functions.clone()]);
-                run::plan(self.analysis, first, own, entry, address)
-            });
-            if let Some(planned) = planned.filter(|it| self.shrinks(functions.clone(), it)) {
-                plans.extend(planned);
-                continue;
-            }
-            for index in functions {
-                let shape = Shape::frozen(self.analysis, index, self.packing);
-                let (entry, address) = (shape.stretches[0].1.start, plans.last().map_or(0, end_of));
-                plans.extend(run::plan(
-                    self.analysis,
-                    index,
-                    (&[shape], &[Freedom::Rigid]),
-                    entry,
-                    address,
-                ));
-            }
-        }
+        let alone: Vec<_> =
+            (0..self.shapes.len()).into_par_iter().map(|it| self.alone(it)).collect();
+        let plan_run = |run: Range<usize>| {
+            let member = |index: usize| match self.analysis.restrictions[index].is_whole {
+                true => Member::Closed(&alone[index]),
+                false => Member::Open(&self.shapes[index]),
+            };
+            let members: Vec<_> = run.clone().map(member).collect();
+            self.improve_on(&alone[run.clone()], run.start, &members)
+                .unwrap_or_else(|| alone[run].to_vec())
+        };
+        let mut plans: Vec<_> = self.runs().into_par_iter().flat_map_iter(plan_run).collect();
+        plans.iter_mut().fold(0, |address, plan| plan.move_to(address));
         plans
     }
 
-    /// The run that starts with the function `first`, and its alignment. `None` if that function has
-    /// no constants, or its address modulo four cannot be known.
-    fn run_from(&self, first: usize) -> Option<(Range<usize>, Alignment)> {
-        let (program, restrictions) = (self.analysis.program, &self.analysis.restrictions);
-        let alignment = |index: usize| self.shapes[index].stretches[0].1.start;
+    /// The plan of the function `index` if it takes no part in a run.
+    fn alone(&self, index: usize) -> Plan {
+        let offsets = self.analysis.program.functions[index].bytes.clone();
+        let entry = shape::entry_alignment(self.analysis, index, false, self.packing);
+        let unchanged = Plan::unchanged(offsets, entry);
+        let by_itself = || {
+            let member = Member::Open(&self.shapes[index]);
+            self.improve_on(slice::from_ref(&unchanged), index, &[member])?.pop()
+        };
+        self.analysis.restrictions[index].is_whole.then(by_itself).flatten().unwrap_or(unchanged)
+    }
+
+    /// Divides the indices of the functions into runs.
+    fn runs(&self) -> Vec<Range<usize>> {
+        let (Analysis { program, restrictions, .. }, count) = (self.analysis, self.shapes.len());
+        let run_from = |first: usize| {
+            (first < count).then_some(())?;
+            let entry = self.entry_of_run(first).filter(|_| !restrictions[first].is_whole);
+            let continues = |index: usize| {
+                program.adjoins_previous(index)
+                    && entry.is_some_and(|it| self.shapes[index].entry().modulus <= it.modulus)
+                    && !restrictions[index].has_boundary_before
+            };
+            Some(first..(first + 1..count).find(|&it| !continues(it)).unwrap_or(count))
+        };
+        iter::successors(run_from(0), |run| run_from(run.end)).collect()
+    }
+
+    /// The alignment of a run that starts with the function `first`. `None` if that function has no
+    /// constants, or its address modulo four cannot be known.
+    fn entry_of_run(&self, first: usize) -> Option<Alignment> {
+        let (program, shape) = (self.analysis.program, &self.shapes[first]);
         let function = &program.functions[first];
-        let entry = match alignment(first) {
-            _ if self.shapes[first].constants.is_empty() => return None,
-            strict if strict.modulus >= 4 => strict,
-            _ if function.bytes.start > 0 && program.section(function.id).align() < 4 => {
-                return None;
-            }
-            _ => Alignment::like(function.bytes.start, 4),
-        };
-        let continues = |&index: &usize| {
-            program.adjoins_previous(index)
-                && alignment(index).modulus <= entry.modulus
-                && !restrictions[index].has_boundary_before
-                && !restrictions[first].is_whole
-        };
-        let count = self.shapes.len();
-        Some((first..(first + 1..count).find(|it| !continues(it)).unwrap_or(count), entry))
+        match shape.entry() {
+            _ if shape.constants.is_empty() => None,
+            strict if strict.modulus >= 4 => Some(strict),
+            _ if function.bytes.start > 0 && program.section(function.id).align() < 4 => None,
+            _ => Some(Alignment::like(function.bytes.start, 4)),
+        }
     }
 
-    /// Whether these `plans` for some `functions` let the code after them start earlier.
-    fn shrinks(&self, functions: Range<usize>, plans: &[Plan]) -> bool {
-        let program = self.analysis.program;
-        let (first, last) =
-            (&program.functions[functions.start], &program.functions[functions.end - 1]);
-        let start = plans[0].stretches[0].1.start;
+    /// The plans for a run of `members` from the function `first` on, if they let the code after the
+    /// run start earlier than the `old` plans do.
+    fn improve_on(&self, old: &[Plan], first: usize, members: &[Member<'_>]) -> Option<Vec<Plan>> {
+        let (program, after) = (self.analysis.program, first + members.len());
+        let entry = self.entry_of_run(first).filter(|_| matches!(members[0], Member::Open(_)))?;
+        let plans = run::plan(self.analysis, first, members, entry);
+        let new_end = plans.last()?.addresses().end;
+
+        let function = &program.functions[first];
+        let old_start = old[0].entry.next(function.address);
+        let old_end =
+            old.iter().fold(old_start, |end, it| it.entry.next(end) + it.addresses().len());
         // If the run's alignment has been raised, that may cost two bytes.
-        let is_raised = self.packing == Packing::Tight && program.placed[first.placed].align < 4;
-        let old_end = (start + last.address + last.bytes.len())
-            .saturating_sub(first.address + 2 * usize::from(is_raised));
-        let next =
-            self.shapes.get(functions.end).filter(|_| program.adjoins_previous(functions.end));
-        let next = next
-            .map(|it| it.stretches[0].1.start)
-            .filter(|it| it.modulus <= 4)
-            .unwrap_or(Alignment::to(4));
-        plans
-            .last()
-            .is_some_and(|it| next.next(end_of(it)) < next.next(old_end) && end_of(it) < old_end)
+        let is_raised = self.packing == Packing::Tight && program.placed[function.placed].align < 4;
+        let old_end =
+            (entry.next(0) + old_end - old_start).saturating_sub(2 * usize::from(is_raised));
+
+        let next = self.shapes.get(after).filter(|_| program.adjoins_previous(after));
+        let next = next.map(Shape::entry).filter(|it| it.modulus <= 4).unwrap_or(Alignment::to(4));
+        (next.next(new_end) < next.next(old_end)).then_some(plans)
     }
 
     /// The draft of a section, if the `plans` of all functions change it. With it come the old
@@ -201,21 +199,10 @@ impl<'a> Planner<'a> {
         let (program, plans) = (self.analysis.program, &plans[placed.functions.clone()]);
         let align = Some(plans[0].entry.modulus)
             .filter(|&it| self.packing == Packing::Tight && it != placed.align);
-        let is_changed = |(plan, function): (&Plan, &Function<'_>)| {
-            let (old, layout) = &plan.stretches[0];
-            !plan.replacements.is_empty()
-                || *old != function.bytes
-                || layout.end - layout.start != old.len()
-        };
-        (align.is_some()
-            || plans.iter().zip(&program.functions[placed.functions.clone()]).any(is_changed))
-        .then_some(())?;
+        let mut functions = plans.iter().zip(&program.functions[placed.functions.clone()]);
+        (align.is_some() || functions.any(|(plan, it)| plan.changes(&it.bytes))).then_some(())?;
         let (draft, too_far) =
             Draft::new(placed.id, program.section(placed.id).data, program.code(placed.id)?, plans);
         Some((Draft { align, ..draft }, too_far))
     }
-}
-
-fn end_of(plan: &Plan) -> usize {
-    plan.stretches.last().map_or(0, |it| it.1.end)
 }

@@ -14,6 +14,7 @@
 
 use consthoist_objects::thumb::{self, LoadForm};
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 use crate::literal::Literal;
 
@@ -56,7 +57,7 @@ pub(super) struct Bounds {
 }
 
 /// The new position and pool of one [`Unit`].
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct Layout {
     pub(super) start: usize,
     /// The end of the unit, including its pool.
@@ -91,7 +92,13 @@ impl Alignment {
 
     /// The first such address from `address` on.
     pub(super) fn next(self, address: usize) -> usize {
-        address + (self.modulus + self.remainder - address % self.modulus) % self.modulus
+        address + (self.remainder.wrapping_sub(address) & (self.modulus - 1))
+    }
+}
+
+impl Bounds {
+    pub(super) fn without_pool(start: Alignment) -> Bounds {
+        Bounds { start, room: None, least_tail: 0, end: Alignment::NONE }
     }
 }
 
@@ -103,14 +110,14 @@ impl Unit {
     }
 }
 
-/// Lays out the `units` from `address` on. A load reads an earlier pool only if it `may_reach_back`.
-pub(super) fn lay_out(units: &[Unit], mut address: usize, may_reach_back: bool) -> Vec<Layout> {
+/// Lays out the `units` from address 0 on. A load reads an earlier pool only if it `may_reach_back`.
+pub(super) fn lay_out(units: &[Unit], may_reach_back: bool) -> Vec<Layout> {
     let (next_readers, sites) = (next_readers(units), sites_without_pools(units));
-    let (mut layouts, mut pending): (Vec<Layout>, _) = (Vec::new(), Vec::new());
+    let (mut layouts, mut pending, mut address) = (Vec::<Layout>::new(), Vec::new(), 0);
     // `latest` has the address of each literal's most recent copy. `waiting` has the unit and load
     // indices of the loads that need a later copy.
     let mut latest: FxHashMap<Literal, usize> = FxHashMap::default();
-    let mut waiting: FxHashMap<Literal, Vec<(usize, usize)>> = FxHashMap::default();
+    let mut waiting: FxHashMap<Literal, SmallVec<[(usize, usize); 2]>> = FxHashMap::default();
 
     for (index, unit) in units.iter().enumerate() {
         let start = unit.bounds.start.next(address);
@@ -313,7 +320,7 @@ mod tests {
 
         #[test]
         fn each_load_reaches_its_literal(units in prop::collection::vec(function(), 1..60)) {
-            let (layouts, mut memory, mut end) = (lay_out(&units, 0, true), FxHashMap::default(), 0_usize);
+            let (layouts, mut memory, mut end) = (lay_out(&units, true), FxHashMap::default(), 0_usize);
             for (unit, layout) in units.iter().zip(&layouts) {
                 prop_assert_eq!(layout.start, end.next_multiple_of(unit.bounds.start.modulus));
                 prop_assert!(4 * layout.literals.len() <= unit.bounds.room.unwrap_or_default());
@@ -336,7 +343,7 @@ mod tests {
     }
 
     fn pool_sizes(units: &[Unit]) -> Vec<usize> {
-        lay_out(units, 0, true).iter().map(|it| it.literals.len()).collect()
+        lay_out(units, true).iter().map(|it| it.literals.len()).collect()
     }
 
     #[test]

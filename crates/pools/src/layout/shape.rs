@@ -14,31 +14,41 @@ use crate::analysis::{Analysis, Freedom};
 use crate::collect::{self, Constant};
 use crate::decode::{Body, Code, LocatedInstruction};
 use crate::program::Function;
-use crate::{Packing, producer};
+use crate::{Obstacle, Packing, producer};
 
 /// At most one island is chosen in each stretch of this many bytes. A narrow load reaches about
 /// four times as far.
 const ISLAND_SPACING: usize = 256;
 
 pub(super) struct Shape {
+    pub(super) freedom: Freedom,
     /// The offsets of each stretch in the old section, in ascending order. Never empty.
     pub(super) stretches: Vec<(Range<usize>, Bounds)>,
     pub(super) constants: Vec<Constant>,
 }
 
 impl Shape {
-    /// The shape of the function `index` if it only moves as a whole.
-    pub(super) fn frozen(analysis: &Analysis<'_>, index: usize, packing: Packing) -> Shape {
-        let start = entry_alignment(analysis, index, false, packing);
-        let bounds = Bounds { start, room: None, least_tail: 0, end: Alignment::NONE };
-        Shape {
-            stretches: vec![(analysis.program.functions[index].bytes.clone(), bounds)],
-            constants: Vec::new(),
+    /// The shape of the function `index` with this `freedom`. It is frozen if one of its literals
+    /// cannot move.
+    pub(super) fn new(
+        analysis: &Analysis<'_>,
+        index: usize,
+        freedom: Freedom,
+        packing: Packing,
+    ) -> Shape {
+        let frozen = |obstacle| {
+            let bounds = Bounds::without_pool(entry_alignment(analysis, index, false, packing));
+            let stretches = vec![(analysis.program.functions[index].bytes.clone(), bounds)];
+            Shape { freedom: Freedom::Frozen(obstacle), stretches, constants: Vec::new() }
+        };
+        match freedom {
+            Freedom::Frozen(obstacle) => frozen(obstacle),
+            _ => Shape::editable(analysis, index, freedom, packing)
+                .unwrap_or_else(|| frozen(Obstacle::NotOnlyLoaded)),
         }
     }
 
-    /// `None` if the function has to be frozen, since one of its literals cannot move.
-    pub(super) fn new(
+    fn editable(
         analysis: &Analysis<'_>,
         index: usize,
         freedom: Freedom,
@@ -66,7 +76,11 @@ impl Shape {
         if packing == Packing::Loose {
             bounds.end = Alignment::like(function.address + function.bytes.len(), 4);
         }
-        Some(Shape { stretches, constants })
+        Some(Shape { freedom, stretches, constants })
+    }
+
+    pub(super) fn entry(&self) -> Alignment {
+        self.stretches[0].1.start
     }
 
     /// If these `bytes` are a load that falls short for the first time, notes that and returns true.
@@ -83,7 +97,7 @@ fn has_literals(code: &Code, gap: &Range<usize>) -> bool {
 /// How the entry of the function `index` must be aligned. Nothing in an object tells whether a
 /// function asked for the alignment that it has, so it keeps that, unless the object says otherwise.
 /// `may_shift` says that nothing in the function depends on its address modulo four.
-fn entry_alignment(
+pub(super) fn entry_alignment(
     analysis: &Analysis<'_>,
     index: usize,
     may_shift: bool,
@@ -154,12 +168,7 @@ fn cut(
                 .binary_search_by_key(&cut.start, |it| it.offset)
                 .ok()
                 .map(|it| sites[it].room());
-            let bounds = Bounds {
-                start: Alignment::like(start, modulus),
-                room,
-                least_tail: 0,
-                end: Alignment::NONE,
-            };
+            let bounds = Bounds { room, ..Bounds::without_pool(Alignment::like(start, modulus)) };
             stretches.push((start..cut.start, bounds));
         }
         start = start.max(cut.end);

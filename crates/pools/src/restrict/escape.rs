@@ -11,7 +11,7 @@
 //! a long call        a comparison       escapes
 //! ```
 
-use consthoist_objects::thumb::{Operation, Registers};
+use consthoist_objects::thumb::{Operation, Registers, Width};
 use rustc_hash::FxHashSet;
 
 use super::references::Reference;
@@ -93,7 +93,7 @@ impl Tracker<'_, '_> {
                 Operation::IndirectCall => {
                     work.push((next, self.call_register(read, held, arguments, depth)?))
                 }
-                Operation::IndirectJump if instruction.length == 2 => {
+                Operation::IndirectJump if instruction.width == Width::Narrow => {
                     held_at_return |= self.call_register(read, held, arguments, depth)?
                 }
                 _ if read != 0 => return None,

@@ -13,8 +13,8 @@
 //! | A section has a user-chosen name, or a script selects it | It is frozen, with a boundary on each side |
 //! | A script's symbol, or any non-function symbol, lies between two functions | A boundary there |
 //! | A relocation points into the middle of a function, and is no entry of its jump table | It is frozen, with a boundary on each side |
-//! | A function's address [escapes](escape), and a [copy](copies) of it could run | It stays whole, as do the neighbours that the copy would call. A boundary lies before each |
-//! | Code that takes such an address also takes that of a function soon after it | The second may mark the end of the copied range, so a boundary lies before it |
+//! | A function's address [escapes](escape), and a [copy](copies) of it could run | It stays whole, as do the neighbours that the copy would call |
+//! | Code that takes such an address also takes that of another function | They may mark a range, so a boundary lies before the whole function, and before the other if that follows soon |
 //! | A short-range branch or load targets another section | A boundary lies before the earlier function, so that the distance does not grow |
 //!
 //! Only relocations from objects that contain code count, whether their sections are live or
@@ -77,7 +77,6 @@ impl Restrictions {
             escaping.extend(references::from_scripts(program, options.is_used_by_script));
             for index in copies::functions_needed(program, &escaping) {
                 restrictions.0[index].is_whole = true;
-                restrictions.0[index].has_boundary_before = true;
             }
             let source = |it: &Reference| (it.from.section, program.function_at(it.from));
             let of_code = |it: &&Reference| {
@@ -197,18 +196,18 @@ impl Restrictions {
         None
     }
 
-    /// Puts a boundary at the likely end of a copied range. Among the addresses that one function
-    /// takes, that of a function which may be copied is a start, and the next one nearby may be the
-    /// end. The other rules miss that end if the code only compares it, or if no copy of its
-    /// function could run.
+    /// Puts boundaries at the likely ends of a copied range. If one function takes the addresses of
+    /// several, any that is whole may start or end a range. The next one nearby may end it too,
+    /// even if the code only compares its address, or if no copy of it could run.
     fn respect_ranges(&mut self, program: &Program<'_>, taken: &[&Reference]) {
+        let functions: BTreeSet<_> =
+            taken.iter().filter_map(|it| program.function_at(it.to)).collect();
         let mut start = None;
-        for index in
-            taken.iter().filter_map(|it| program.function_at(it.to)).collect::<BTreeSet<_>>()
-        {
-            self.0[index].has_boundary_before |=
-                start.is_some_and(|start| copies::are_neighbours(program, start, index));
-            start = self.0[index].is_whole.then_some(index);
+        for &index in functions.iter().filter(|_| functions.len() > 1) {
+            let restriction = &mut self.0[index];
+            restriction.has_boundary_before |= restriction.is_whole
+                || start.is_some_and(|start| copies::are_neighbours(program, start, index));
+            start = restriction.is_whole.then_some(index);
         }
     }
 

@@ -104,6 +104,18 @@ fn a_leaf_whose_address_escapes_keeps_its_pool() {
 }
 
 #[test]
+fn loads_pass_a_whole_function_unless_it_may_mark_a_range() {
+    let alone = by_default(&[leaf("subject")], &escape());
+    assert!(stays_whole(&alone, "subject") && is_crossed(&alone, start_of(&alone, "subject")));
+
+    let end = [Op::Load(2, Word::address("fourth")), Op::Compare(2)];
+    let range = by_default(&[leaf("subject")], &[&end[..], &escape()].concat());
+    for name in ["subject", "fourth"] {
+        assert!(!is_crossed(&range, start_of(&range, name)), "{name}");
+    }
+}
+
+#[test]
 fn an_escaping_function_keeps_its_pool_despite_a_distant_call_on_an_error_path() {
     let subject = function("subject", &[Op::Maybe(vec![call("distant")]), Op::Return]);
     assert!(stays_whole(&by_default(&[subject], &escape()), "subject"));
