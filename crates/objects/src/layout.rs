@@ -7,8 +7,8 @@ use std::ops::Range;
 use bstr::{BStr, BString, ByteSlice};
 use object::read::elf::{ElfFile, FileHeader, ProgramHeader};
 use object::{
-    BinaryFormat, File, Object, ObjectKind, ObjectSection, ObjectSymbol, SectionKind, SymbolFlags,
-    SymbolKind, SymbolScope, SymbolSection, elf,
+    BinaryFormat, File, Object, ObjectKind, ObjectSection, ObjectSymbol, SectionIndex, SectionKind,
+    SymbolFlags, SymbolKind, SymbolScope, SymbolSection, elf,
 };
 
 use crate::error::Result;
@@ -88,16 +88,21 @@ impl Layout {
             // `.relro_padding` is writable, but only pads up to the next page.
             sum.is_ram |= (is_writable(&section) || is_copied) && name != b".relro_padding";
         }
+        let (mut occupied, mut symbols) = (BTreeMap::<_, u64>::new(), Vec::new());
         for symbol in file.symbols() {
-            let home = symbol.section_index().and_then(|it| file.section_by_index(it).ok());
-            let name = home.and_then(|it| it.name_bytes().ok());
-            if let Some(home) = name.and_then(|it| layout.sections.get_mut(it.as_bstr())) {
-                home.occupied = home.occupied.saturating_add(symbol.size());
+            if let Some(home) = symbol.section_index().filter(|_| symbol.size() > 0) {
+                let sum = occupied.entry(home.0).or_default();
+                *sum = sum.saturating_add(symbol.size());
+            }
+            if is_source_symbol(file, &symbol) {
+                symbols.push((BString::from(symbol.name_bytes()?), Symbol::read(file, &symbol)?));
             }
         }
-        let mut symbols = Vec::new();
-        for symbol in file.symbols().filter(|it| is_source_symbol(file, it)) {
-            symbols.push((BString::from(symbol.name_bytes()?), Symbol::read(file, &symbol)?));
+        for (index, bytes) in occupied {
+            let name = file.section_by_index(SectionIndex(index)).and_then(|it| it.name_bytes());
+            if let Some(home) = name.ok().and_then(|it| layout.sections.get_mut(it.as_bstr())) {
+                home.occupied = home.occupied.saturating_add(bytes);
+            }
         }
         symbols.sort_by(|a, b| (&a.0, a.1.position).cmp(&(&b.0, b.1.position)));
         let numbers: Vec<_> =

@@ -40,12 +40,11 @@ pub(crate) enum Source<'a> {
 }
 
 impl<'a> LinkMap<'a> {
-    /// The total size of the gaps in the output sections whose names are `counted`, apart from
-    /// ordinary alignment padding. The image takes this room however small its code is.
-    pub fn fill(self, counted: impl Fn(&[u8]) -> bool) -> u64 {
+    /// The gaps that are more than alignment padding, each with the name of its output section and
+    /// its size. The image takes this room however small its code is.
+    pub fn fills(self) -> Vec<(&'a [u8], u64)> {
         let gaps = self.entries().into_iter().filter(|it| it.source == Source::Fill);
-        let gaps = gaps.filter(|it| it.size >= SHORTEST_FILL && counted(it.output.0));
-        gaps.fold(0, |sum, it| sum.saturating_add(it.size))
+        gaps.filter(|it| it.size >= SHORTEST_FILL).map(|it| (it.output.0, it.size)).collect()
     }
 
     pub(crate) fn entries(self) -> Vec<Entry<'a>> {
@@ -228,7 +227,7 @@ Linker script and memory map
         });
         for map in [GNU, LLD].into_iter().flat_map(|it| [it.to_owned(), it.replace('\n', "\r\n")]) {
             assert_eq!(LinkMap(map.as_bytes()).entries(), expected);
-            assert_eq!(LinkMap(map.as_bytes()).fill(|_| true), 0x30);
+            assert_eq!(LinkMap(map.as_bytes()).fills(), [(&b".text"[..], 0x30)]);
         }
     }
 }

@@ -4,6 +4,7 @@
 //! objects. The output is a list of [`Placement`]s, which identify sections by index and classify
 //! what the linker generated itself.
 
+use std::cell::OnceCell;
 use std::collections::VecDeque;
 
 use bstr::ByteSlice;
@@ -86,23 +87,12 @@ impl LinkMap<'_> {
             .zip(0..)
             .map(|(it, index)| ((it.name, it.header.sh_addr), index))
             .collect();
-        let mut matcher = SectionMatcher {
-            objects,
-            files: names.iter().map(AsRef::as_ref).collect(),
-            unmatched: FxHashMap::default(),
-            linked: image.symbols.iter().map(|it| (it.name, it.start() as u64)).collect(),
-        };
-        for (index, (object, name)) in objects.iter().zip(names).enumerate() {
-            for (section, it) in
-                object.sections.iter().enumerate().filter(|(_, it)| it.has(elf::SHF_ALLOC))
-            {
-                let namesakes = matcher.unmatched.entry((name.as_ref(), it.name)).or_default();
-                namesakes.push_back(InputSection { object: index, section });
-            }
-        }
+        let names: Vec<_> = names.iter().map(AsRef::as_ref).collect();
+        let (mut matcher, entries) =
+            rayon::join(|| SectionMatcher::new(image, objects, &names), || self.entries());
 
         let mut placements = Vec::new();
-        for entry in self.entries() {
+        for entry in entries {
             let Entry { address, size, .. } = entry;
             let Some(&output) =
                 outputs.get(&entry.output).filter(|_| size > 0 || entry.source == Source::Mark)
@@ -129,11 +119,27 @@ struct SectionMatcher<'a> {
     /// The input sections not yet matched, by file name and section name. Neither is unique: an
     /// archive may repeat a member's name, and an object a section's.
     unmatched: FxHashMap<(&'a [u8], &'a [u8]), VecDeque<InputSection>>,
-    /// The name and address of each symbol of the image.
-    linked: FxHashSet<(&'a [u8], u64)>,
+    image: &'a Elf<'a>,
+    /// The name and address of each symbol of the image, once namesakes have had to be told apart.
+    linked: OnceCell<FxHashSet<(&'a [u8], u64)>>,
 }
 
 impl<'a> SectionMatcher<'a> {
+    fn new(image: &'a Elf<'a>, objects: &'a [Elf<'a>], names: &[&'a [u8]]) -> SectionMatcher<'a> {
+        let mut unmatched: FxHashMap<_, VecDeque<_>> = FxHashMap::default();
+        for (object, (file, &name)) in objects.iter().zip(names).enumerate() {
+            let loaded = file.sections.iter().enumerate().filter(|(_, it)| it.has(elf::SHF_ALLOC));
+            for (section, it) in loaded {
+                unmatched
+                    .entry((name, it.name))
+                    .or_default()
+                    .push_back(InputSection { object, section });
+            }
+        }
+        let files = names.iter().copied().collect();
+        SectionMatcher { objects, files, unmatched, image, linked: OnceCell::new() }
+    }
+
     fn content(&mut self, entry: Entry<'a>) -> Result<Content> {
         let Source::Input { file, section: name } = entry.source else {
             return Ok(if entry.source == Source::Mark { Content::Mark } else { Content::Other });
@@ -163,15 +169,20 @@ impl<'a> SectionMatcher<'a> {
         let has_symbols = |id: &InputSection| {
             let mut symbols =
                 self.objects[id.object].symbols_in(section(id)).filter(|it| it.mapping().is_none());
+            let linked = self.linked.get_or_init(|| {
+                self.image.symbols.iter().map(|it| (it.name, it.start() as u64)).collect()
+            });
             symbols.any(|it| {
-                self.linked.contains(&(it.name, entry.address.wrapping_add(it.start() as u64)))
+                linked.contains(&(it.name, entry.address.wrapping_add(it.start() as u64)))
             })
         };
         // The linker does not merge an `SHF_MERGE` section that has relocations.
         let is_merged = |id: &InputSection| {
             section(id).has(elf::SHF_MERGE) && section(id).relocations.is_empty()
         };
-        let position = namesakes.iter().position(|id| has_size(id) && has_symbols(id));
+        let position = namesakes
+            .iter()
+            .position(|id| has_size(id) && (namesakes.len() == 1 || has_symbols(id)));
         match position.or_else(|| namesakes.iter().position(has_size)) {
             Some(index) if !is_merged(&namesakes[index]) => {
                 namesakes.remove(index).map(Content::Input).ok_or_else(unknown)

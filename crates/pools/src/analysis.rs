@@ -42,35 +42,22 @@ pub(crate) struct Facts {
 pub(crate) struct Analysis<'a> {
     pub(crate) program: &'a Program<'a>,
     pub(crate) facts: &'a Facts,
-    pub(crate) restrictions: Restrictions,
+    pub(crate) restrictions: &'a Restrictions,
 }
 
 impl Facts {
     pub(crate) fn new(program: &Program<'_>, options: &Options<'_>) -> Facts {
         let producers = producer::of_each_object(program, options);
-        Facts {
-            debug_info: DebugInfo::of_each_object(program),
-            bodies: program.functions.par_iter().map(|it| Body::new(program, it)).collect(),
-            flow: Flow::new(program, &producers),
-            literals: Literals::new(program, options),
-            producers,
-        }
+        let bodies = || program.functions.par_iter().map(|it| Body::new(program, it)).collect();
+        let ((flow, literals), (debug_info, bodies)) = rayon::join(
+            || (Flow::new(program, &producers), Literals::new(program, options)),
+            || (DebugInfo::of_each_object(program), bodies()),
+        );
+        Facts { producers, debug_info, bodies, flow, literals }
     }
 }
 
-impl<'a> Analysis<'a> {
-    pub(crate) fn new(program: &'a Program<'a>, facts: &'a Facts, options: &Options<'_>) -> Self {
-        Analysis { program, facts, restrictions: Restrictions::new(program, options) }
-    }
-
-    /// The analysis if no code were ever copied. `None` if that would change nothing.
-    pub(crate) fn without_ram_code(&self, options: &Options<'_>) -> Option<Analysis<'a>> {
-        let has_whole = (0..self.program.functions.len()).any(|it| self.restrictions[it].is_whole);
-        has_whole.then(|| {
-            Analysis::new(self.program, self.facts, &Options { no_ram_code: true, ..*options })
-        })
-    }
-
+impl Analysis<'_> {
     /// The most that may be done to the function `index`.
     pub(crate) fn freedom(&self, index: usize) -> Freedom {
         let (function, restriction) = (&self.program.functions[index], &self.restrictions[index]);

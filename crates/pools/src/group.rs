@@ -22,8 +22,8 @@ use smallvec::SmallVec;
 use crate::collect::Bases;
 use crate::literal::Literal;
 
-/// Words are looked up by the block of this many bytes in which their first reader lies.
-const NEIGHBOURHOOD: usize = 4096;
+/// Words are looked up by the blocks of this many bytes in which they may lie.
+const BLOCK: usize = 2048;
 /// Most runs have too few constants to be worth a second thread.
 const MIN_FAMILIES_PER_THREAD: usize = 64;
 
@@ -67,7 +67,7 @@ type Choice = Option<(usize, Way)>;
 /// load. `sites` are the addresses where a pool may go, in ascending order.
 pub(crate) fn choose(demands: &[Demand], sites: &[usize]) -> Vec<Option<(LoadForm, Literal)>> {
     let mut by_value: Vec<_> = demands.iter().map(Demand::values).zip(0..).collect();
-    by_value.sort_unstable();
+    by_value.par_sort_unstable();
     let of_family = |family: &[_]| {
         let mut indices: Vec<usize> = family.iter().map(|&(_, index)| index).collect();
         // Demands with the fewest alternatives go first, so that the others can adapt to their words.
@@ -118,8 +118,8 @@ struct Groups<'a> {
     demands: Vec<&'a Demand>,
     sites: &'a [usize],
     words: Vec<Word>,
-    /// The words in each neighbourhood.
-    index: FxHashMap<usize, Vec<usize>>,
+    /// The words that could at first go into each block.
+    index: FxHashMap<usize, SmallVec<[usize; 2]>>,
     choices: Vec<Choice>,
 }
 
@@ -142,8 +142,10 @@ impl<'a> Groups<'a> {
         else {
             return;
         };
-        let (word, room) = self.find(demand, &own, None).unwrap_or_else(|| {
-            self.index.entry(demand.address / NEIGHBOURHOOD).or_default().push(self.words.len());
+        let (word, room) = self.find(&own, None).unwrap_or_else(|| {
+            for block in self.blocks(&own) {
+                self.index.entry(block).or_default().push(self.words.len());
+            }
             self.words.push(Word { room: own.clone(), readers: SmallVec::new() });
             (self.words.len() - 1, own)
         });
@@ -163,9 +165,8 @@ impl<'a> Groups<'a> {
             let is_cheaper =
                 |way: &&Way| demand.cost_without_load.is_none_or(|cost| way.cost < cost);
             let mut ways = demand.ways.iter().filter(is_cheaper);
-            let found = ways.find_map(|way| {
-                Some((self.find(demand, &self.room(demand, way), Some(word))?, *way))
-            });
+            let found =
+                ways.find_map(|way| Some((self.find(&self.room(demand, way), Some(word))?, *way)));
             let cost = found.as_ref().map(|it| it.1.cost).or(demand.cost_without_load);
             budget = cost.map_or(-1, |cost| budget + old_cost as isize - cost as isize);
             if budget < 0 {
@@ -192,11 +193,10 @@ impl<'a> Groups<'a> {
         }
     }
 
-    /// A word other than `unwanted` that can serve a `demand` within its `own` room, with the room
+    /// A word other than `unwanted` that can serve a demand within its `own` room, with the room
     /// that would then be left to it. Prefers the word that would lose the least room.
-    fn find(&self, demand: &Demand, own: &Room, unwanted: Option<usize>) -> Option<(usize, Room)> {
-        let here = demand.address / NEIGHBOURHOOD;
-        let near = (here.saturating_sub(2)..=here + 2).filter_map(|it| self.index.get(&it));
+    fn find(&self, own: &Room, unwanted: Option<usize>) -> Option<(usize, Room)> {
+        let near = self.blocks(own).filter_map(|it| self.index.get(&it));
         let fitting = near.flatten().filter_map(|&index| {
             let Word { room, readers } = &self.words[index];
             let sites = room.sites.start.max(own.sites.start)..room.sites.end.min(own.sites.end);
@@ -205,8 +205,17 @@ impl<'a> Groups<'a> {
         });
         fitting.max_by_key(|(index, room)| {
             let old = &self.words[*index].room;
-            (room.bases == old.bases, Reverse(old.sites.len() - room.sites.len()))
+            (room.bases == old.bases, Reverse(old.sites.len() - room.sites.len()), *index)
         })
+    }
+
+    /// The blocks from the first site of a `room` to its last.
+    fn blocks(&self, room: &Room) -> Range<usize> {
+        let sites = self.sites.get(room.sites.clone()).unwrap_or_default();
+        sites
+            .first()
+            .zip(sites.last())
+            .map_or(0..0, |(first, last)| first / BLOCK..last / BLOCK + 1)
     }
 
     fn room(&self, demand: &Demand, way: &Way) -> Room {

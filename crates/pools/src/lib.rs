@@ -66,6 +66,7 @@ mod producer;
 mod program;
 mod restrict;
 mod rewrite;
+mod sharing_plan;
 mod tally;
 mod variables;
 
@@ -74,15 +75,13 @@ use std::ops::Range;
 
 pub use aliases::{ALIAS_PREFIX, remove_aliases};
 pub use alignment::note_unaligned;
-use analysis::{Analysis, Facts};
 pub use check::{AddressMap, Difference, check};
 use consthoist_objects::elf::{Elf, arm_profile};
 use consthoist_objects::{InputSection, Placement};
 pub use inline_assembly::{is_editable_assembly, note_assembly};
-use layout::Planner;
 use object::elf;
 pub use offsets::Edit;
-use program::Program;
+pub use sharing_plan::SharingPlan;
 
 /// An offset in an input section.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -114,18 +113,18 @@ pub struct Options<'a> {
     pub no_ram_code: bool,
     /// Whether the link, say by its script, selects an input section by this name. Such a section
     /// is left unchanged.
-    pub is_named: &'a dyn Fn(&[u8]) -> bool,
+    pub is_named: &'a (dyn Fn(&[u8]) -> bool + Sync),
     /// Whether a linker script uses this symbol in an expression, and so may pass its address to
     /// the program.
-    pub is_used_by_script: &'a dyn Fn(&[u8]) -> bool,
+    pub is_used_by_script: &'a (dyn Fn(&[u8]) -> bool + Sync),
     /// Whether a linker script sets this symbol to a plain number, such as the address of a peripheral.
-    pub is_set_to_number: &'a dyn Fn(&[u8]) -> bool,
+    pub is_set_to_number: &'a (dyn Fn(&[u8]) -> bool + Sync),
     /// Whether to leave unchanged the function at these offsets of this section, say because
     /// [`check()`] named a suspect there in an earlier attempt.
-    pub is_excluded: &'a dyn Fn(InputSection, Range<usize>) -> bool,
+    pub is_excluded: &'a (dyn Fn(InputSection, Range<usize>) -> bool + Sync),
     /// Whether the object with this index is known to be optimized for size, so that its wide moves
     /// may become loads. Asked only if the object does not say itself.
-    pub is_built_for_size: &'a dyn Fn(usize) -> bool,
+    pub is_built_for_size: &'a (dyn Fn(usize) -> bool + Sync),
 }
 
 impl Default for Options<'_> {
@@ -165,8 +164,14 @@ pub struct Sharing {
     pub edits: BTreeMap<InputSection, Vec<Edit>>,
     /// The entries of the functions that those edits change, in the order of their addresses.
     pub changed: Vec<Position>,
+}
+
+/// What a [`SharingPlan`] leaves of a program's constants.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Remainder {
     /// How many bytes of literals are left, by cause.
-    pub left_in_pools: BTreeMap<Obstacle, usize>,
+    pub in_pools: BTreeMap<Obstacle, usize>,
     /// What other ways to build would save.
     pub at_stake: AtStake,
 }
@@ -247,35 +252,9 @@ pub fn is_cortex_m(image: &[u8]) -> bool {
 }
 
 /// Rewrites the objects of `link` so that neighbouring functions share literals and bases. Link the
-/// result and [`check()`] the image before using it.
+/// result and [`check()`] the image before using it. A [`SharingPlan`] also tells what is left.
 pub fn share(link: &Link<'_>, options: &Options<'_>) -> Result<Sharing, Error> {
-    let program = Program::new(link)?;
-    let facts = Facts::new(&program, options);
-    let analysis = Analysis::new(&program, &facts, options);
-    let mut planner = Planner::new(&analysis, options.packing);
-    // An object whose debug information cannot follow is left as it is, and the layout is redone.
-    let (drafts, debug_sections) = loop {
-        let drafts = planner.lay_out();
-        match rewrite::debug_sections(&program, &facts.debug_info, &drafts) {
-            Ok(sections) => break (drafts, sections),
-            Err(objects) => planner.freeze(
-                |it| objects.contains(&program.functions[it].id.object),
-                Obstacle::SizeRecorded,
-            ),
-        }
-    };
-    let freed = analysis.without_ram_code(options);
-    let (debug_info, literals, packing) = (&facts.debug_info, &facts.literals, options.packing);
-    let (objects, (left_in_pools, at_stake)) = rayon::join(
-        || rewrite::objects(&program, debug_info, literals, packing, &drafts, &debug_sections),
-        || {
-            let left = tally::left_in_pools(&analysis, &planner.freedoms(), &drafts);
-            (left, tally::at_stake(&analysis, freed.as_ref(), packing, &drafts))
-        },
-    );
-    let changed = tally::changed_functions(&program, &drafts);
-    let edits = drafts.into_iter().map(|it| (it.id, it.map.edits)).collect();
-    Ok(Sharing { objects: objects?, edits, changed, left_in_pools, at_stake })
+    SharingPlan::new(link, options)?.apply()
 }
 
 /// The `items` whose keys lie within a `range`. They must be sorted by `key`.

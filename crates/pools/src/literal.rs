@@ -158,7 +158,7 @@ enum Origin<'a> {
 struct Namer<'a> {
     program: &'a Program<'a>,
     variables: Variables<'a>,
-    is_set_to_number: &'a dyn Fn(&[u8]) -> bool,
+    is_set_to_number: &'a (dyn Fn(&[u8]) -> bool + Sync),
     indices: FxHashMap<Origin<'a>, usize>,
     origins: Vec<Option<(Address, bool)>>,
 }

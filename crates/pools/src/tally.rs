@@ -1,6 +1,6 @@
 //! Counts what is left in the pools, and says why, so that a user can see what would help.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use consthoist_objects::Content;
 use consthoist_objects::thumb::Operation;
@@ -11,7 +11,8 @@ use crate::layout::{Draft, Planner};
 use crate::literal::Literal;
 use crate::producer::{Compiler, Goal, Producer};
 use crate::program::Program;
-use crate::{AtStake, Obstacle, Packing, Position};
+use crate::restrict::Restrictions;
+use crate::{AtStake, Obstacle, Options, Position};
 
 /// A literal of the new image.
 struct Word {
@@ -111,21 +112,23 @@ fn new_words(analysis: &Analysis<'_>, drafts: &[Draft]) -> Vec<Word> {
 
 /// The entries of the functions that the `drafts` edit.
 pub(crate) fn changed_functions(program: &Program<'_>, drafts: &[Draft]) -> Vec<Position> {
-    let functions_of = |draft: &Draft| {
+    let mut changed = Vec::new();
+    for draft in drafts {
         // An insertion belongs to the function before it.
         let offsets =
             draft.map.edits.iter().map(|it| it.offset.saturating_sub(usize::from(it.removed == 0)));
         let positions = offsets.map(|offset| Position { section: draft.id, offset });
-        positions.filter_map(|it| program.function_at(it)).collect::<BTreeSet<_>>()
-    };
-    drafts.iter().flat_map(functions_of).map(|it| program.functions[it].entry()).collect()
+        changed.extend(positions.filter_map(|it| program.function_at(it)));
+    }
+    changed.sort_unstable();
+    changed.dedup();
+    changed.into_iter().map(|it| program.functions[it].entry()).collect()
 }
 
 /// What other options or flags would save, on top of these `drafts`.
 pub(crate) fn at_stake(
     analysis: &Analysis<'_>,
-    without_ram_code: Option<&Analysis<'_>>,
-    packing: Packing,
+    options: &Options<'_>,
     drafts: &[Draft],
 ) -> AtStake {
     let program = analysis.program;
@@ -136,11 +139,17 @@ pub(crate) fn at_stake(
             padded(old.data.len(), old.align())
                 - padded(it.bytes.len(), it.align.unwrap_or(old.align()))
         };
-        drafts.iter().map(of_section).sum::<isize>()
+        drafts.iter().map(of_section).sum::<isize>().max(0) as usize
     };
-    let functions = 0..program.functions.len();
-    let no_ram_code =
-        without_ram_code.map(|it| saving(&Planner::new(it, packing).lay_out()) - saving(drafts));
+    let (functions, saved) = (0..program.functions.len(), saving(drafts));
+    let without_ram_code =
+        functions.clone().any(|it| analysis.restrictions[it].is_whole).then(|| {
+            let restrictions =
+                &Restrictions::new(program, &Options { no_ram_code: true, ..*options });
+            saving(
+                &Planner::new(&Analysis { restrictions, ..*analysis }, options.packing).lay_out(),
+            )
+        });
     // Sums a `size` over the instructions of the objects whose producers are `chosen`.
     let bytes_in = |chosen: &dyn Fn(Producer) -> bool, size: &dyn Fn(Operation) -> usize| {
         let functions = functions.clone().filter(|&it| chosen(analysis.producer(it)));
@@ -153,10 +162,10 @@ pub(crate) fn at_stake(
     };
     let in_rust: usize = bytes_in(&|it| it.compiler == Some(Compiler::Rustc), &of_constant);
     AtStake {
-        no_ram_code: no_ram_code.unwrap_or_default().max(0) as usize,
+        no_ram_code: without_ram_code.unwrap_or_default().saturating_sub(saved),
         function_sections: unused_functions(analysis),
         unknown_goal: bytes_in(&|it| it.compiler.is_some() && it.goal == Goal::Unknown, &of_pair),
-        constants_in_rust: in_rust.saturating_sub(saving(drafts).max(0) as usize),
+        constants_in_rust: in_rust.saturating_sub(saved),
     }
 }
 

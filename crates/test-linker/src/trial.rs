@@ -4,7 +4,7 @@ use anyhow::Result;
 use consthoist_objects::elf::Elf;
 use consthoist_objects::{LinkMap, Placement};
 use consthoist_pools::{
-    AddressMap, Difference, Link, Options, Sharing, check, remove_aliases, share,
+    AddressMap, Difference, Link, Options, Remainder, Sharing, SharingPlan, check, remove_aliases,
 };
 
 use crate::{Linked, Unused, link};
@@ -17,20 +17,22 @@ pub struct Trial {
     pub unused: Unused,
     /// The link of the original objects.
     pub plain: Linked,
-    /// The result of [`share`] on the plain link.
+    /// The result of sharing the pools of the plain link.
     pub sharing: Sharing,
+    /// What that leaves.
+    pub remainder: Remainder,
     /// The link of the new objects, without their aliases.
     pub shared: Linked,
 }
 
 impl Trial {
-    /// Runs the pipeline. Fails if either link or [`share`] fails.
+    /// Runs the pipeline. Fails if either link or the sharing fails.
     pub fn run(objects: Vec<Vec<u8>>, unused: Unused, options: &Options<'_>) -> Result<Trial> {
         let plain = link(&objects, unused)?;
-        let sharing = share_files(&objects, &plain.image, &plain.placements, options)?;
+        let (sharing, remainder) = share_files(&objects, &plain.image, &plain.placements, options)?;
         let mut shared = link(&sharing.objects, unused)?;
         remove_aliases(&mut shared.image)?;
-        Ok(Trial { objects, unused, plain, sharing, shared })
+        Ok(Trial { objects, unused, plain, sharing, remainder, shared })
     }
 
     /// The true map from the plain image to the shared one.
@@ -65,11 +67,11 @@ impl Trial {
             Ok(LinkMap(map).placements(&Elf::parse(plain)?, &parse_all(objects)?, &names)?)
         };
         let before = mapped().unwrap_or_else(|_| self.plain.placements.clone());
-        if let Ok(sharing) = share_files(objects, plain, &before, options) {
+        if let Ok((sharing, _)) = share_files(objects, plain, &before, options) {
             parse_all(&sharing.objects).expect("`share` has written an object that cannot be read");
         }
         _ = check(objects, plain, shared, &AddressMap { before: &before, ..self.address_map() });
-        _ = (LinkMap(map).fill(|_| true), remove_aliases(&mut shared.clone()));
+        _ = (LinkMap(map).fills(), remove_aliases(&mut shared.clone()));
         if objects != self.objects {
             _ = Trial::run(objects.to_vec(), self.unused, options).map(|it| it.check());
         }
@@ -81,11 +83,10 @@ fn share_files(
     image: &[u8],
     placements: &[Placement],
     options: &Options<'_>,
-) -> Result<Sharing> {
-    Ok(share(
-        &Link { objects: &parse_all(objects)?, image: &Elf::parse(image)?, placements },
-        options,
-    )?)
+) -> Result<(Sharing, Remainder)> {
+    let (objects, image) = (&parse_all(objects)?, &Elf::parse(image)?);
+    let plan = SharingPlan::new(&Link { objects, image, placements }, options)?;
+    Ok((plan.apply()?, plan.remainder()))
 }
 
 fn parse_all(files: &[Vec<u8>]) -> Result<Vec<Elf<'_>>> {

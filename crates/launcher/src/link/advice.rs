@@ -1,66 +1,37 @@
 //! Tells the user what is still in the pools of an image, and which flags would save more.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
 
-use consthoist_pools::{AtStake, Obstacle, Sharing};
+use consthoist_pools::{Obstacle, Remainder};
 
 use crate::{Details, Tally};
 
 /// A flag or an obstacle is worth a mention only if at least this many bytes depend on it.
 const MIN_REPORTED_BYTES: usize = 16;
 
-/// What sharing pools leaves of the constants of a link.
-#[derive(Default)]
-pub(super) struct Remainder {
-    in_pools: BTreeMap<Obstacle, usize>,
-    at_stake: AtStake,
-    has_bitcode: bool,
-    /// Why the first attempt failed, if it did.
-    pub(super) retried: Option<String>,
-}
-
 /// The main reason why nothing could be shared.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
 pub(super) struct Hindered(&'static str);
 
-impl Remainder {
-    pub(super) fn of(sharing: &Sharing, has_bitcode: bool) -> Remainder {
-        Remainder {
-            in_pools: sharing.left_in_pools.clone(),
-            at_stake: sharing.at_stake,
-            has_bitcode,
-            retried: None,
-        }
-    }
+/// What has kept the most bytes in the pools. `None` if there was just nothing to share.
+pub(super) fn main_obstacle(remainder: &Remainder) -> Option<Hindered> {
+    let explained =
+        remainder.in_pools.iter().filter_map(|(&it, &bytes)| Some((explain(it)?, bytes)));
+    explained.filter(|it| it.1 >= MIN_REPORTED_BYTES).max_by_key(|it| it.1).map(|it| Hindered(it.0))
+}
 
-    /// `None` if there was just nothing to share.
-    pub(super) fn main_obstacle(&self) -> Option<Hindered> {
-        let explained =
-            self.in_pools.iter().filter_map(|(&it, &bytes)| Some((explain(it)?, bytes)));
-        explained
-            .filter(|it| it.1 >= MIN_REPORTED_BYTES)
-            .max_by_key(|it| it.1)
-            .map(|it| Hindered(it.0))
-    }
-
-    pub(super) fn describe(&self, details: &mut Details) {
-        let advice = [
-            ("--no-ram-code", self.at_stake.no_ram_code),
-            ("-ffunction-sections, with --gc-sections", self.at_stake.function_sections),
-            ("--for-size", self.at_stake.unknown_goal),
-            (
-                "the recipe for LTO",
-                if self.has_bitcode { 0 } else { self.at_stake.constants_in_rust },
-            ),
-        ];
-        let advice = advice.into_iter().filter(|it| it.1 >= MIN_REPORTED_BYTES);
-        details.advice = largest_first(advice.map(|(what, bytes)| (what.to_owned(), bytes)));
-        details.retried.clone_from(&self.retried);
-        details.in_pools =
-            largest_first(self.in_pools.iter().map(|(it, &bytes)| (it.to_string(), bytes)));
-    }
+/// Adds to the `details` of a link what is left in its pools, and what would help.
+pub(super) fn describe(Remainder { in_pools, at_stake, .. }: &Remainder, details: &mut Details) {
+    let advice = [
+        ("--no-ram-code", at_stake.no_ram_code),
+        ("-ffunction-sections, with --gc-sections", at_stake.function_sections),
+        ("--for-size", at_stake.unknown_goal),
+        ("the recipe for LTO", at_stake.constants_in_rust),
+    ];
+    let advice = advice.into_iter().filter(|it| it.1 >= MIN_REPORTED_BYTES);
+    details.advice = largest_first(advice.map(|(what, bytes)| (what.to_owned(), bytes)));
+    details.in_pools = largest_first(in_pools.iter().map(|(it, &bytes)| (it.to_string(), bytes)));
 }
 
 fn largest_first(counts: impl Iterator<Item = (String, usize)>) -> Vec<Tally> {

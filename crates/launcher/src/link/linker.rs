@@ -127,15 +127,18 @@ impl Linker {
         folder: TempDir,
     ) -> Result<Image> {
         let stdout = self.run(line, words, folder.path())?;
+        let output = output_in(folder.path(), line);
         let read = || -> Result<_> {
-            let mut bytes = fs::read(output_in(folder.path(), line))?;
+            let mut bytes = fs::read(output)?;
             consthoist_pools::remove_aliases(&mut bytes)?;
             Ok((Layout::read(&bytes)?, bytes))
         };
-        let (layout, bytes) = read().context("cannot read the linked image")?;
         let map = fs::read(folder.path().join(reports::MAP)).unwrap_or_default();
+        let (image, fills) = rayon::join(read, || LinkMap(&map).fills());
+        let (layout, bytes) = image.context("cannot read the linked image")?;
+        let is_stored = |name: &[u8]| layout.sections.get(name).is_some_and(|it| it.is_stored);
         let fill =
-            LinkMap(&map).fill(|name| layout.sections.get(name).is_some_and(|it| it.is_stored));
+            fills.iter().filter(|it| is_stored(it.0)).fold(0, |sum, it| it.1.saturating_add(sum));
         Ok(Image {
             used_flash: layout.flash().saturating_sub(fill),
             layout,

@@ -36,6 +36,7 @@ mod lto;
 mod mirror;
 mod named_sections;
 mod outcome;
+mod pool_options;
 mod pools;
 mod prevail;
 mod rehearsal;
@@ -57,6 +58,7 @@ use std::sync::OnceLock;
 use anyhow::{Context as _, Result, bail, ensure};
 use consthoist_objects::elf::arm_profile;
 use consthoist_objects::{FileKind, Layout, is_file_for_arm};
+use filebuffer::FileBuffer;
 pub use gcc_lto::answer_as_lto_wrapper;
 use line::LinkLine;
 use linker::{Family, Linker};
@@ -138,13 +140,13 @@ impl Link {
     /// Whether the output is a static executable for an M-profile processor. The link must have
     /// run.
     pub(crate) fn is_for_cortex_m(&self) -> bool {
-        let shows_it = |image: Vec<u8>| match arm_profile(&image) {
+        let shows_it = |image: FileBuffer| match arm_profile(&image) {
             Some(_) => consthoist_pools::is_cortex_m(&image),
             // A linker script may discard the image's Arm attributes, so fall back on the inputs.
             None => self.has_inputs_for_cortex_m(),
         };
         *self.is_for_cortex_m.get_or_init(|| {
-            is_file_for_arm(&self.image) && fs::read(&self.image).is_ok_and(shows_it)
+            is_file_for_arm(&self.image) && FileBuffer::open(&self.image).is_ok_and(shows_it)
         })
     }
 

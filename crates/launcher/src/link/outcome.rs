@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::{Error, Result};
 
-use super::advice::Hindered;
+use super::advice::{self, Hindered};
 use super::lto::Hoisted;
 use super::pools::Candidate;
 use super::relink::Linked;
@@ -31,8 +31,9 @@ impl Outcome {
         };
         let plain_flash = plain.unshared.image.layout.flash();
         let is_hoisted = winner.is_some();
-        let Candidate { unshared, shared, remainder } = winner.unwrap_or(plain);
-        remainder.describe(&mut details);
+        let Candidate { unshared, shared, remainder, retried } = winner.unwrap_or(plain);
+        advice::describe(&remainder, &mut details);
+        details.retried = retried;
         let (best, partial_failure) = match shared {
             Ok(Some(shared)) => {
                 details.shared_pools =

@@ -8,17 +8,21 @@
 //! retried, so that only its own saving is lost.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::mem;
 
 use anyhow::{Context, Error, Result, ensure};
 use bstr::ByteSlice;
 use consthoist_objects::elf::Elf;
 use consthoist_objects::{Footprint, LinkMap, Placement};
-use consthoist_pools::{AddressMap, Difference, Options, Packing, Position, Sharing};
+use consthoist_pools::{
+    AddressMap, Difference, Link, Packing, Position, Remainder, Sharing, SharingPlan, share,
+};
+use rayon::prelude::*;
 
-use super::advice::Remainder;
+use super::advice;
 use super::linker::Image;
 use super::loaded::LoadedObject;
-use super::named_sections::NamedSections;
+use super::pool_options::PoolOptions;
 use super::relink::{Linked, Relink};
 
 /// The most attempts in one series that excludes the functions which the checker blames.
@@ -29,90 +33,75 @@ pub(super) struct Candidate {
     pub(super) unshared: Linked,
     /// `Ok(None)` if pool sharing does not apply, or there is no literal to share.
     pub(super) shared: Result<Option<Linked>>,
+    /// Empty unless someone wants to know, or nothing is shared.
     pub(super) remainder: Remainder,
+    /// Why the first attempt to share failed, if it did.
+    pub(super) retried: Option<String>,
 }
 
 impl Candidate {
     pub(super) fn new(relink: &Relink<'_>, unshared: Linked) -> Candidate {
-        let mut remainder = Remainder::default();
-        let shared = if relink.link.shares_pools(relink.context) {
-            share(relink, &unshared, &mut remainder)
-        } else {
-            Ok(None)
-        };
-        Candidate { unshared, shared, remainder }
+        let (remainder, retried) = Default::default();
+        let mut candidate = Candidate { unshared, shared: Ok(None), remainder, retried };
+        if relink.link.shares_pools(relink.context) {
+            candidate.shared = candidate.share(relink);
+        }
+        if relink.link.has_bitcode() {
+            // The recipe for LTO is in use already.
+            candidate.remainder.at_stake.constants_in_rust = 0;
+        }
+        candidate
     }
 
     /// The image that would be delivered: the one with shared pools, if there is one.
     pub(super) fn image(&self) -> &Image {
         &self.shared.iter().flatten().next().unwrap_or(&self.unshared).image
     }
-}
 
-/// Also fills in the `remainder`, whether or not anything is shared.
-fn share(relink: &Relink<'_>, plain: &Linked, remainder: &mut Remainder) -> Result<Option<Linked>> {
-    let (objects, image) = (parse_all(&plain.objects)?, Elf::parse(&plain.image.bytes)?);
-    let placements = LinkMap(&plain.image.map).placements(&image, &objects, &plain.names)?;
-    let sharer = Sharer {
-        relink,
-        plain,
-        link: consthoist_pools::Link { objects: &objects, image: &image, placements: &placements },
-        named: NamedSections::of(&relink.link.line),
-        operands: relink.link.line.script_operands(),
-        constants: relink.link.line.script_constants(),
-        replaceable: plain.objects.iter().map(|it| relink.rewriter.can_replace(it)).collect(),
-    };
-
-    let sharing = sharer.share(Packing::Tight, &BTreeSet::new())?;
-    *remainder = Remainder::of(&sharing, relink.link.has_bitcode());
-    if sharing.edits.is_empty() {
-        return remainder
-            .main_obstacle()
-            .map_or(Ok(None), |it| Err(Error::from(it).context("no pool can be shared")));
+    /// The link with shared pools. Also fills in the remainder, and the reason for any retry.
+    fn share(&mut self, relink: &Relink<'_>) -> Result<Option<Linked>> {
+        let plain = &self.unshared;
+        let (objects, image, placements) = parse(plain)?;
+        let link = Link { objects: &objects, image: &image, placements: &placements };
+        let sharer =
+            Sharer { relink, plain, link, options: PoolOptions::new(relink, &plain.objects) };
+        sharer.options.with(Packing::Tight, &BTreeSet::new(), |options| {
+            let plan = SharingPlan::new(&link, options)?;
+            let mut sharing = plan.apply()?;
+            if sharing.edits.is_empty() {
+                self.remainder = plan.remainder();
+                return advice::main_obstacle(&self.remainder)
+                    .map_or(Ok(None), |it| Err(Error::from(it).context("no pool can be shared")));
+            }
+            let (changed, remainder) = (mem::take(&mut sharing.changed), &mut self.remainder);
+            let is_wanted = relink.context.launch.observer.wants_details();
+            // The plan is counted and freed while the linker runs.
+            let shared = rayon::in_place_scope(|scope| {
+                scope.spawn(move |_| {
+                    if is_wanted {
+                        *remainder = plan.remainder();
+                    }
+                });
+                sharer.link_and_check(sharing)
+            });
+            let shared = shared.or_else(|error| {
+                self.retried = Some(format!("{error:#}"));
+                sharer.try_again(&error, &changed).ok_or(error)
+            });
+            shared.map(Some).context("with shared pools")
+        })
     }
-    let changed = sharing.changed.clone();
-    let shared = sharer.link_and_check(sharing).or_else(|error| {
-        remainder.retried = Some(format!("{error:#}"));
-        sharer.try_again(&error, &changed).ok_or(error)
-    });
-    shared.map(Some).context("with shared pools")
 }
 
 /// What all attempts to share the pools of one `plain` link have in common.
 struct Sharer<'a> {
     relink: &'a Relink<'a>,
     plain: &'a Linked,
-    link: consthoist_pools::Link<'a>,
-    named: NamedSections,
-    /// The symbols that expressions in linker scripts refer to.
-    operands: BTreeSet<&'a [u8]>,
-    /// The symbols that linker scripts set to plain numbers.
-    constants: BTreeSet<&'a [u8]>,
-    /// For each object, whether a copy can take its place.
-    replaceable: Vec<bool>,
+    link: Link<'a>,
+    options: PoolOptions<'a>,
 }
 
 impl Sharer<'_> {
-    fn share(&self, packing: Packing, excluded: &BTreeSet<Position>) -> Result<Sharing> {
-        let settings = &self.relink.context.launch.settings;
-        let options = Options {
-            packing,
-            no_ram_code: settings.no_ram_code,
-            is_named: &|name| self.named.contains(name),
-            is_used_by_script: &|name| self.operands.contains(name),
-            is_set_to_number: &|name| self.constants.contains(name),
-            is_excluded: &|section, offsets| {
-                let [start, end] =
-                    [offsets.start, offsets.end].map(|offset| Position { section, offset });
-                !self.replaceable[section.object] || excluded.range(start..end).next().is_some()
-            },
-            is_built_for_size: &|object| {
-                settings.is_built_for_size && !is_prebuilt_rust(&self.plain.objects[object])
-            },
-        };
-        Ok(consthoist_pools::share(&self.link, &options)?)
-    }
-
     fn link_and_check(&self, Sharing { objects, edits, .. }: Sharing) -> Result<Linked> {
         let Linked { objects: originals, image: plain, .. } = self.plain;
         let renew = |(old, content): (&LoadedObject, Vec<u8>)| LoadedObject {
@@ -121,11 +110,8 @@ impl Sharer<'_> {
         };
         let shared = self.relink.propose(originals.iter().zip(objects).map(renew).collect())?;
 
-        let map = AddressMap {
-            before: self.link.placements,
-            after: &placements(&shared)?,
-            edits: &edits,
-        };
+        let (_, _, after) = parse(&shared)?;
+        let map = AddressMap { before: self.link.placements, after: &after, edits: &edits };
         let (old, new): (&Image, &Image) = (plain, &shared.image);
         let (proof, fit) = rayon::join(
             || consthoist_pools::check(originals, &old.bytes, &new.bytes, &map),
@@ -189,7 +175,7 @@ impl Sharer<'_> {
     /// Shares pools outside the `excluded` functions, relinks and checks. `None` if nothing is left
     /// to gain.
     fn attempt(&self, packing: Packing, excluded: &BTreeSet<Position>) -> Result<Option<Linked>> {
-        let sharing = self.share(packing, excluded)?;
+        let sharing = self.options.with(packing, excluded, |it| share(&self.link, it))?;
         (!sharing.edits.is_empty()).then(|| self.link_and_check(sharing)).transpose()
     }
 }
@@ -202,19 +188,19 @@ fn suspects(error: &Error) -> Option<&BTreeSet<Position>> {
     }
 }
 
-/// Whether an object is from the libraries that come with rustc, which no profile of Cargo applies to.
-fn is_prebuilt_rust(object: &LoadedObject) -> bool {
-    object.path.components().any(|it| it.as_os_str() == "rustlib")
-}
-
-fn parse_all(objects: &[LoadedObject]) -> Result<Vec<Elf<'_>>> {
+/// The objects and the image of a link, and where the sections of those lie in this.
+fn parse(
+    Linked { objects, names, image }: &Linked,
+) -> Result<(Vec<Elf<'_>>, Elf<'_>, Vec<Placement>)> {
+    let (image, map) = (&image.bytes, LinkMap(&image.map));
     let unreadable =
         |object: &LoadedObject| format!("cannot read {}", object.name_at(&object.path).as_bstr());
-    objects.iter().map(|it| Elf::parse(&it.content).with_context(|| unreadable(it))).collect()
-}
-
-fn placements(Linked { objects, names, image }: &Linked) -> Result<Vec<Placement>> {
-    Ok(LinkMap(&image.map).placements(&Elf::parse(&image.bytes)?, &parse_all(objects)?, names)?)
+    let parsed =
+        objects.par_iter().map(|it| Elf::parse(&it.content).with_context(|| unreadable(it)));
+    let (objects, image) = rayon::join(|| parsed.collect::<Vec<_>>(), || Elf::parse(image));
+    let (objects, image) = (objects.into_iter().collect::<Result<Vec<_>>>()?, image?);
+    let placements = map.placements(&image, &objects, names)?;
+    Ok((objects, image, placements))
 }
 
 /// An estimate of the bytes that pool sharing removes from a function, on average.

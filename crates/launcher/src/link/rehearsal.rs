@@ -12,6 +12,7 @@ use std::rc::Rc;
 use anyhow::{Context as _, Result, ensure};
 use bstr::ByteSlice;
 use consthoist_objects::{Frames, MeasuredObject, loads_the_same};
+use filebuffer::FileBuffer;
 
 use super::arguments::joined;
 use super::linker::{self, Family, Image};
@@ -70,7 +71,7 @@ impl Rehearsal {
         }
         let image = link.linker.link(line, words, folder)?;
         ensure!(
-            loads_the_same(&image.bytes, &fs::read(&link.image)?)?,
+            loads_the_same(&image.bytes, &FileBuffer::open(&link.image)?)?,
             "the link gives another image when it is repeated"
         );
 

@@ -42,6 +42,9 @@ impl<'a> Callees<'a> {
             None => return by_unknown,
             Some(entry) => entry,
         };
+        if let Some(&answer) = self.answers.get(&(question, register, entry)) {
+            return answer;
+        }
         // Search all that can be reached with the register's value intact.
         let (mut work, mut seen, mut entered) =
             (vec![(entry, true)], FxHashSet::default(), Vec::new());

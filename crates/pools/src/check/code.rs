@@ -2,29 +2,33 @@
 //! flows as it did. What the edited instructions do to registers is left to `values.rs`.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use super::Both;
-use super::effects::{Effects, Kind, PC, effects};
+use super::effects::{Decoder, Effects, Kind, PC};
 use super::listing::{Listed, Listing, Table};
-use super::pc_use::PcUse;
+use super::pc_use::{self, PcUse};
 use super::sections::{ComparedSection, Faults};
 
 /// What is reached by `adr` is taken to be at least this long, unless its data ends sooner.
 const ADDRESSED_BYTES: u32 = 8;
 
 /// What has become of an instruction.
-#[derive(Clone, Copy)]
 pub(super) enum Counterpart {
     /// It is unchanged, but for a relocated field or a distance to the corresponding place.
     Same,
     /// With the new instruction, and its address.
-    Replaced(Effects, u32),
+    Replaced(Arc<Effects>, u32),
     Deleted,
 }
 
 /// The counterpart of each instruction of an edited section. Adds to `faults` what is wrong with its
 /// structure.
-pub(super) fn pair_instructions(listing: &Listing<'_>, faults: &mut Faults) -> Vec<Counterpart> {
+pub(super) fn pair_instructions(
+    listing: &Listing<'_>,
+    decoder: &mut Decoder,
+    faults: &mut Faults,
+) -> Vec<Counterpart> {
     let compared = &listing.compared;
     let relocated = compared.relocated_bits().unwrap_or_default();
     let checker = Checker { listing, compared, relocated: &relocated };
@@ -32,7 +36,7 @@ pub(super) fn pair_instructions(listing: &Listing<'_>, faults: &mut Faults) -> V
 
     let mut pairs = Vec::with_capacity(listing.instructions.len());
     for listed in &listing.instructions {
-        pairs.push(checker.counterpart(listed).unwrap_or_else(|| {
+        pairs.push(checker.counterpart(listed, decoder).unwrap_or_else(|| {
             fail("the instruction", listed.offset);
             Counterpart::Same
         }));
@@ -68,10 +72,11 @@ struct Checker<'a> {
 
 impl Checker<'_> {
     /// `None` if the instruction has changed in a way that no edit may.
-    fn counterpart(&self, listed: &Listed) -> Option<Counterpart> {
+    fn counterpart(&self, listed: &Listed, decoder: &mut Decoder) -> Option<Counterpart> {
         let moved = self.compared.moved;
-        let address = moved.label(listed.offset).new;
-        let Some(edit) = moved.edits.as_ref()?.covering(listed.offset) else {
+        let new = moved.edits.as_ref()?.follow(listed.offset);
+        let address = moved.start.new.wrapping_add(new.unwrap_or_else(|edit| edit.new.start));
+        let Err(edit) = new else {
             return self.verify_same(listed, address).map(|()| Counterpart::Same);
         };
         (listed.end() <= edit.old.end).then_some(())?;
@@ -84,23 +89,23 @@ impl Checker<'_> {
             && bytes.len() == if *bytes.get(1)? >> 3 >= 0b11101 { 4 } else { 2 };
         // A `nop` that seems to be padding is not followed, so nothing would check its replacement.
         (is_one_for_one && address.is_multiple_of(2) && listed.effects.kind != Kind::Nop)
-            .then(|| Counterpart::Replaced(effects(bytes), address))
+            .then(|| Counterpart::Replaced(Arc::clone(decoder.decode(bytes)), address))
     }
 
     /// Verifies that an instruction is at the new `address`, and refers to the same place as before.
     fn verify_same(&self, listed: &Listed, address: u32) -> Option<()> {
-        let (moved, Effects { length, pc_use, .. }) = (self.compared.moved, listed.effects);
+        let (moved, Effects { length, pc_use, .. }) = (self.compared.moved, *listed.effects);
         let is_whole = moved.place(listed.end() - 1)?.new == address.wrapping_add(length - 1);
         (is_whole && address.is_multiple_of(2)).then_some(())?;
         let Some(target) = self.listing.target(listed) else {
-            return self.is_unchanged(listed.offset..listed.end()).then_some(());
+            return self.is_unchanged(listed.offset..listed.end(), address).then_some(());
         };
         let expected = match pc_use {
             PcUse::Branch { .. } => (target <= moved.size.old).then(|| moved.label(target))?,
             PcUse::Load { size, .. } => self.kept_data(target, size)?,
             _ => self.kept_data(target, 1)?,
         };
-        let new_use = effects(self.compared.outputs.new.at(address, length)?).pc_use;
+        let new_use = pc_use::pc_use(self.compared.outputs.new.at(address, length)?);
         (pc_use.differs_only_in_offset(new_use) && new_use.target(address) == Some(expected.new))
             .then_some(())
     }
@@ -112,11 +117,12 @@ impl Checker<'_> {
         (last == place.plus(size - 1) && place.old % 4 == place.new % 4).then_some(place)
     }
 
-    /// Whether these bytes all remain as they are in the object, but for their relocated bits.
-    fn is_unchanged(&self, offsets: Range<u32>) -> bool {
-        let ComparedSection { section, moved, outputs, .. } = *self.compared;
+    /// Whether the bytes at these `offsets` of the object are at the new `address`, but for their
+    /// relocated bits.
+    fn is_unchanged(&self, offsets: Range<u32>, address: u32) -> bool {
+        let ComparedSection { section, outputs, .. } = *self.compared;
         let length = offsets.end - offsets.start;
-        let new = moved.place(offsets.start).and_then(|it| outputs.new.at(it.new, length));
+        let new = outputs.new.at(address, length);
         let relocated = self.relocated.get(offsets.start as usize..offsets.end as usize);
         let Some(((old, new), relocated)) =
             section.at(offsets.start, length).zip(new).zip(relocated)
@@ -156,9 +162,10 @@ impl Checker<'_> {
         let start = data.clone().find(is_kept).unwrap_or(data.end);
         let kept = start..(start..data.end).find(|it| !is_kept(it)).unwrap_or(data.end);
         if !kept.is_empty() {
-            self.kept_data(kept.start, kept.len() as u32)?;
-            (self.is_unchanged(kept.clone()) && !(kept.end..data.end).any(|it| is_kept(&it)))
-                .then_some(())?;
+            let place = self.kept_data(kept.start, kept.len() as u32)?;
+            (self.is_unchanged(kept.clone(), place.new)
+                && !(kept.end..data.end).any(|it| is_kept(&it)))
+            .then_some(())?;
         }
 
         let mut loaded_to = 0;

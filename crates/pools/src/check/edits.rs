@@ -27,22 +27,13 @@ impl Edits {
         (rest.old == rest.new).then_some(Edits(all))
     }
 
-    /// The edit that removes or replaces the byte at `offset`.
-    pub(super) fn covering(&self, offset: u32) -> Option<&Both<Range<u32>>> {
-        self.0.get(self.first_beyond(offset)).filter(|it| it.old.contains(&offset))
-    }
-
-    /// The new offset of a label at `offset`. It follows what is inserted there.
-    pub(super) fn label(&self, offset: u32) -> u32 {
-        let before = self.0[..self.first_beyond(offset)].last();
-        match (self.covering(offset), before) {
-            (Some(edit), _) => edit.new.start,
-            (None, Some(edit)) => edit.new.end.wrapping_add(offset - edit.old.end),
-            (None, None) => offset,
+    /// The new offset of the byte at `offset`, or else the edit that removes or replaces it.
+    pub(super) fn follow(&self, offset: u32) -> Result<u32, &Both<Range<u32>>> {
+        let (before, after) = self.0.split_at(self.0.partition_point(|it| it.old.end <= offset));
+        match (before.last(), after.first()) {
+            (_, Some(edit)) if edit.old.start <= offset => Err(edit),
+            (Some(edit), _) => Ok(edit.new.end.wrapping_add(offset - edit.old.end)),
+            (None, _) => Ok(offset),
         }
-    }
-
-    fn first_beyond(&self, offset: u32) -> usize {
-        self.0.partition_point(|it| it.old.end <= offset)
     }
 }

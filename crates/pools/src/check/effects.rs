@@ -2,6 +2,9 @@
 //! which the rewriter does not use. What is not recognized reads and may change every register that
 //! it names.
 
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
 use yaxpeax_arch::{Decoder as _, U8Reader};
 use yaxpeax_arm::armv7::{InstDecoder, Instruction, Opcode, Operand, Reg, RegShiftStyle};
 
@@ -59,6 +62,18 @@ pub(super) enum Kind {
     /// `svc`, `bkpt` or `udf`.
     Trap,
     Other,
+}
+
+/// Decodes each encoding only once, since most recur.
+#[derive(Default)]
+pub(super) struct Decoder(FxHashMap<u64, Arc<Effects>>);
+
+impl Decoder {
+    /// `bytes` must be exactly one instruction.
+    pub(super) fn decode(&mut self, bytes: &[u8]) -> &Arc<Effects> {
+        let key = bytes.iter().fold(1, |key, &byte| key << 8 | u64::from(byte));
+        self.0.entry(key).or_insert_with(|| Arc::new(effects(bytes)))
+    }
 }
 
 /// Decodes `bytes`, which must be exactly one instruction.

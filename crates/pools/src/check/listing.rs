@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::ops::Range;
+use std::sync::Arc;
 
 use consthoist_objects::Placement;
 use object::elf;
@@ -9,12 +10,15 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::effects::{Effects, Kind, effects};
+use super::effects::{Decoder, Effects, Kind};
 use super::fields::signed;
-use super::files::Image;
+use super::files::{Image, Symbol};
 use super::pc_use::PcUse;
 use super::sections::ComparedSection;
 use super::veneers;
+
+/// Each thread has to decode the common encodings anew, which a few sections would not repay.
+const MIN_SECTIONS_PER_DECODER: usize = 1024;
 
 /// An instruction, by the index of its listing and its index there.
 pub(super) type Node = (usize, usize);
@@ -24,8 +28,6 @@ pub(super) struct Listings<'a> {
     pub(super) all: Vec<Listing<'a>>,
     /// Their old addresses.
     starts: Vec<u32>,
-    image: &'a Image<'a>,
-    veneers: &'a [Placement],
 }
 
 /// Offsets count from the start of the section.
@@ -45,11 +47,12 @@ pub(super) struct Listing<'a> {
     pub(super) entries: BTreeSet<u32>,
 }
 
-#[derive(Clone, Copy)]
 pub(super) struct Listed {
     pub(super) offset: u32,
-    pub(super) effects: Effects,
+    pub(super) effects: Arc<Effects>,
     pub(super) is_conditional: bool,
+    /// The [`Node`] that it branches to or calls, if that is known.
+    destination: Option<(u32, u32)>,
 }
 
 /// A table whose entries count halfwords from `origin` bytes after its start.
@@ -74,32 +77,36 @@ pub(super) struct Flow {
 }
 
 impl<'a> Listings<'a> {
-    /// `pointers` are old addresses that relocations point at.
+    /// `image` is the plain one, and `veneers` are its own.
     pub(super) fn new(
         sections: &[ComparedSection<'a>],
-        image: &'a Image<'a>,
-        veneers: &'a [Placement],
-        pointers: &BTreeSet<u32>,
+        image: &Image<'_>,
+        veneers: &[Placement],
     ) -> Listings<'a> {
-        let code = sections.par_iter().filter(|it| it.section.has(elf::SHF_EXECINSTR));
-        let mut all: Vec<_> =
-            code.map_init(FxHashMap::default, |cache, &it| Listing::new(it, cache)).collect();
-        all.sort_by_key(|it| it.compared.moved.start.old);
-        let starts = all.iter().map(|it| it.compared.moved.start.old).collect();
-        let mut listings = Listings { all, starts, image, veneers };
+        let mut code: Vec<_> =
+            sections.iter().filter(|it| it.section.has(elf::SHF_EXECINSTR)).collect();
+        code.sort_by_key(|it| it.moved.start.old);
+        let starts = code.iter().map(|it| it.moved.start.old).collect();
+        let code = code.into_par_iter().with_min_len(MIN_SECTIONS_PER_DECODER);
+        let all =
+            code.map_init(Decoder::default, |decoder, &it| Listing::new(it, decoder)).collect();
+        let mut listings = Listings { all, starts };
 
-        let callees_of = |(index, listing): (usize, &Listing<'_>)| {
-            let is_branch = |&number: &usize| {
-                matches!(listing.instructions[number].effects.pc_use, PcUse::Branch { .. })
-            };
-            let branches = (0..listing.instructions.len()).filter(is_branch);
-            branches
-                .filter_map(|number| listings.flow((index, number)).callee.flatten())
-                .collect::<Vec<_>>()
+        let branches_of = |index: usize| {
+            let (listings, numbers) = (&listings, 0..listings.all[index].instructions.len());
+            let nodes = numbers.map(move |number| (index, number));
+            nodes.filter_map(|node| Some((node, listings.destination(node, image, veneers)?)))
         };
-        let mut entries: Vec<_> =
-            listings.all.par_iter().enumerate().flat_map_iter(callees_of).collect();
-        entries.extend(pointers.iter().filter_map(|&it| listings.node_at(None, it)));
+        let branches: Vec<_> =
+            (0..listings.all.len()).into_par_iter().flat_map_iter(branches_of).collect();
+        let pointers = sections.iter().flat_map(ComparedSection::pointers_into_edits);
+        let mut entries: Vec<_> = pointers.filter_map(|it| listings.node_at(None, it)).collect();
+        for &((index, number), (home, target)) in &branches {
+            listings.all[index].instructions[number].destination =
+                Some((home as u32, target as u32));
+        }
+        let callees = branches.par_iter().filter_map(|&(branch, _)| listings.flow(branch).callee?);
+        entries.par_extend(callees);
         for (index, number) in entries {
             let listing = &mut listings.all[index];
             listing.entries.insert(listing.instructions[number].offset);
@@ -107,9 +114,28 @@ impl<'a> Listings<'a> {
         listings
     }
 
+    /// Where the branch or call at a node leads, through any `veneers` of the plain `image`.
+    fn destination(
+        &self,
+        (index, number): Node,
+        image: &Image<'_>,
+        veneers: &[Placement],
+    ) -> Option<Node> {
+        let Listing { compared, instructions, .. } = &self.all[index];
+        let Listed { offset, effects, .. } = &instructions[number];
+        matches!(effects.pc_use, PcUse::Branch { .. }).then_some(())?;
+        let target = effects.pc_use.target(compared.moved.start.old.wrapping_add(*offset))?;
+        let is_number =
+            compared.section.relocation_at(*offset).is_some_and(|it| compared.is_absolute(it));
+        self.node_at(
+            Some(index),
+            veneers::destination(image, veneers, target).filter(|_| !is_number)?,
+        )
+    }
+
     pub(super) fn flow(&self, (index, number): Node) -> Flow {
         let (listing, mut flow) = (&self.all[index], Flow::default());
-        let Listed { offset, effects, .. } = listing.instructions[number];
+        let Listed { offset, ref effects, destination, .. } = listing.instructions[number];
         let falls_through = match effects.kind {
             _ if listing.tables.contains_key(&number) => {
                 for (_, target) in listing.entries_of(&listing.tables[&number]) {
@@ -120,23 +146,17 @@ impl<'a> Listings<'a> {
                 false
             }
             Kind::Branch { .. } | Kind::Call => {
-                let target =
-                    effects.pc_use.target(listing.compared.moved.start.old.wrapping_add(offset));
-                let relocation = listing.compared.section.relocation_at(offset);
-                let target = target
-                    .filter(|_| !relocation.is_some_and(|it| listing.compared.is_absolute(it)));
-                let target = target.and_then(|it| {
-                    self.node_at(Some(index), veneers::destination(self.image, self.veneers, it)?)
-                });
+                let target = destination.map(|(home, target)| (home as usize, target as usize));
                 // On Thumb-1, a `bl` into the middle of its own function is a long jump.
                 let is_jump = |&(home, target): &Node| {
-                    let (target, start) = (
-                        self.all[home].instructions[target].offset,
-                        listing.function_at(offset).start,
-                    );
-                    home == index
-                        && listing.function_at(target).start == start
-                        && (target != start || effects.kind != Kind::Call)
+                    home == index && {
+                        let (target, start) = (
+                            listing.instructions[target].offset,
+                            listing.function_at(offset).start,
+                        );
+                        listing.function_at(target).start == start
+                            && (target != start || effects.kind != Kind::Call)
+                    }
                 };
                 match target.filter(is_jump) {
                     Some((_, target)) => flow.next.push(target),
@@ -157,8 +177,11 @@ impl<'a> Listings<'a> {
             }
             _ => true,
         };
-        flow.next.extend(listing.successor(number).filter(|_| falls_through));
-        flow.is_lost |= falls_through && listing.runs_off_after(number);
+        match falls_through.then(|| listing.successor(number)) {
+            Some(Some(next)) => flow.next.push(next),
+            Some(None) => flow.is_lost |= listing.runs_off_after(number),
+            None => {}
+        }
         flow
     }
 
@@ -175,29 +198,33 @@ impl<'a> Listings<'a> {
 }
 
 impl<'a> Listing<'a> {
-    fn new(compared: ComparedSection<'a>, cache: &mut FxHashMap<&'a [u8], Effects>) -> Listing<'a> {
+    fn new(compared: ComparedSection<'a>, decoder: &mut Decoder) -> Listing<'a> {
         let ComparedSection { object, section, .. } = compared;
         let symbols = section
             .symbols
             .iter()
             .map(|&index| &object.symbols[index])
             .filter(|it| it.is_program_symbol());
-        let functions = symbols.clone().filter(|it| it.kind == elf::STT_FUNC).map(|it| it.start());
-        let functions = functions.chain([0]).collect::<BTreeSet<_>>().into_iter().collect();
-        let (listed, unlisted): (Vec<_>, Vec<_>) =
-            symbols.clone().partition(|it| object.unaligned.contains(it.name));
-        let [listed, unlisted] =
-            [listed, unlisted].map(|all| all.iter().map(|it| it.start()).collect::<BTreeSet<_>>());
+        let starts = symbols.clone().filter(|it| it.kind == elf::STT_FUNC).map(|it| it.start());
+        let mut functions: Vec<_> = starts.chain([0]).collect();
+        functions.sort_unstable();
+        functions.dedup();
+        let is_listed = |it: &&Symbol<'_>| object.unaligned.contains(it.name);
+        let mut unaligned: BTreeSet<_> =
+            symbols.clone().filter(is_listed).map(|it| it.start()).collect();
+        symbols
+            .clone()
+            .filter(|it| !is_listed(it))
+            .for_each(|it| _ = unaligned.remove(&it.start()));
         let mut listing = Listing {
             compared,
-            instructions: decode(&compared, cache),
+            instructions: decode(&compared, decoder),
             functions,
-            unaligned: &listed - &unlisted,
+            unaligned,
             tables: FxHashMap::default(),
             data_targets: Vec::new(),
-            entries: BTreeSet::new(),
+            entries: symbols.map(|it| it.start()).chain([0]).collect(),
         };
-        listing.entries = symbols.map(|it| it.start()).chain([0]).collect();
         let references = listing
             .instructions
             .iter()
@@ -211,7 +238,7 @@ impl<'a> Listing<'a> {
             .collect();
         // A switch helper takes its index in `r0`.
         for &jump in listing.tables.keys() {
-            let effects = &mut listing.instructions[jump].effects;
+            let effects = Arc::make_mut(&mut listing.instructions[jump].effects);
             effects.reads |= u16::from(effects.kind == Kind::Call);
         }
         listing
@@ -347,13 +374,10 @@ impl<'a> Listing<'a> {
 }
 
 /// The instructions of a section, as the plain image has them: with the real targets of branches.
-/// Most encodings recur, so the `cache` keeps them.
-fn decode<'a>(
-    compared: &ComparedSection<'a>,
-    cache: &mut FxHashMap<&'a [u8], Effects>,
-) -> Vec<Listed> {
+fn decode(compared: &ComparedSection<'_>, decoder: &mut Decoder) -> Vec<Listed> {
     let ComparedSection { id, object, moved, outputs, .. } = *compared;
-    let (mut instructions, mut left_in_it_block) = (Vec::new(), 0_u32);
+    let (mut instructions, mut left_in_it_block) =
+        (Vec::with_capacity(compared.section.bytes.len() / 2), 0_u32);
     for span in object.code_spans(id.section) {
         let bytes_at = |offset: u32| {
             let address = moved.start.old.checked_add(offset)?;
@@ -362,8 +386,13 @@ fn decode<'a>(
         };
         let mut offset = span.start;
         while let Some(bytes) = bytes_at(offset) {
-            let effects = *cache.entry(bytes).or_insert_with(|| effects(bytes));
-            instructions.push(Listed { offset, effects, is_conditional: left_in_it_block > 0 });
+            let (effects, is_conditional) = (decoder.decode(bytes), left_in_it_block > 0);
+            instructions.push(Listed {
+                offset,
+                effects: Arc::clone(effects),
+                is_conditional,
+                destination: None,
+            });
             left_in_it_block = match effects.kind {
                 Kind::IfThen(count) => count,
                 _ => left_in_it_block.saturating_sub(1),
@@ -371,6 +400,7 @@ fn decode<'a>(
             offset += effects.length;
         }
     }
+    instructions.shrink_to_fit();
     instructions
 }
 

@@ -181,15 +181,18 @@ impl MovedRange {
     /// The old and the new address of the byte at `offset` in this range. `None` if an edit removes
     /// or replaces it. Every test of whether a byte survives goes through here.
     pub(super) fn place(&self, offset: u32) -> Option<Both<u32>> {
-        let is_kept = offset < self.size.old
-            && self.edits.as_ref().is_none_or(|it| it.covering(offset).is_none());
-        is_kept.then(|| self.label(offset))
+        let new = self.edits.as_ref().map_or(Ok(offset), |it| it.follow(offset)).ok()?;
+        (offset < self.size.old).then(|| self.addresses(Both { old: offset, new }))
     }
 
     /// The old and the new address of a label at `offset`, which need not survive itself.
     pub(super) fn label(&self, offset: u32) -> Both<u32> {
-        let new = self.edits.as_ref().map_or(offset, |it| it.label(offset));
-        self.start.zip(Both { old: offset, new }).map(|(start, offset)| start.wrapping_add(offset))
+        let new = self.edits.as_ref().map_or(Ok(offset), |it| it.follow(offset));
+        self.addresses(Both { old: offset, new: new.unwrap_or_else(|edit| edit.new.start) })
+    }
+
+    fn addresses(&self, offset: Both<u32>) -> Both<u32> {
+        self.start.zip(offset).map(|(start, offset)| start.wrapping_add(offset))
     }
 }
 

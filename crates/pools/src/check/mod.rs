@@ -60,6 +60,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use consthoist_objects::{InputSection, Placement};
 use files::{Image, Object};
+use listing::Listings;
 use map::Map;
 use rayon::prelude::*;
 use references::References;
@@ -122,10 +123,15 @@ pub fn check(
     let (old, new) = rayon::join(|| Image::read(plain), || Image::read(shared));
     let images = Both { old: old?, new: new? };
     let map = Map::verify(&objects, &images, claimed)?;
-    let symbols = Symbols::pair(&objects, &images, &map)?;
+    let sections = sections::list(&objects, &images, &map);
+    let (symbols, listings) = rayon::join(
+        || Symbols::pair(&objects, &images, &map),
+        || Listings::new(&sections, &images.old, &map.veneers.old),
+    );
+    let symbols = symbols?;
 
     let mut references = References::new(&objects, &images, &map, &symbols);
-    sections::compare_all(&objects, &images, &map, &mut references)?;
+    sections::compare_all(&sections, &listings, &mut references)?;
     references.finish()?;
     linker_made::compare(&images, &map, &symbols)
 }

@@ -8,6 +8,7 @@ use std::collections::BTreeMap;
 
 use consthoist_objects::InputSection;
 use object::elf;
+use smallvec::{SmallVec, smallvec};
 
 use super::fields::{Base, Field, ones, signed};
 use super::files::{Image, Object, Relocation, Symbol};
@@ -19,6 +20,9 @@ use super::{Both, Difference, differs, differs_unless, veneers};
 use crate::Position;
 
 const THE_ADDRESS: &str = "the address";
+
+/// The pairs of an old and a new value that a symbol or a base may have.
+type Values = SmallVec<[Both<u32>; 2]>;
 
 pub(super) struct References<'a> {
     objects: &'a [Object<'a>],
@@ -121,21 +125,6 @@ impl<'a> References<'a> {
         self.compare_values(object, symbol, equation, Base::Zero, Both::default()).is_ok()
     }
 
-    /// The old address that a `relocation` of the section `compared` points at, if it is a pointer
-    /// into an edited section.
-    pub(super) fn pointer_into_edits(
-        &self,
-        compared: &ComparedSection<'_>,
-        relocation: &Relocation,
-    ) -> Option<u32> {
-        let place = compared.moved.start.old.wrapping_add(relocation.offset);
-        let pointer =
-            compared.outputs.old.number(place, 4).filter(|_| {
-                relocation.kind == elf::R_ARM_ABS32 && !compared.is_absolute(relocation)
-            })? & !1;
-        self.map.edited_section_at(pointer).map(|_| pointer)
-    }
-
     /// Solves and checks the fields that were deferred to `unsolved`.
     pub(super) fn finish(mut self) -> Result<(), Difference> {
         for ((object, symbol, offset), mut equations) in std::mem::take(&mut self.unsolved) {
@@ -172,10 +161,10 @@ impl<'a> References<'a> {
             _ if base == Base::Fixed || base == Base::Zero && is_not_loaded => {
                 return differs_unless(value.old == value.new, THE_ADDRESS, address);
             }
-            Base::Place => vec![place],
-            Base::ZeroOrPlace => vec![place, Both::default()],
+            Base::Place => smallvec![place],
+            Base::ZeroOrPlace => smallvec![place, Both::default()],
             Base::GotOrStatic => self.got_or_static_bases(),
-            Base::Zero | Base::Fixed => vec![Both::default()],
+            Base::Zero | Base::Fixed => smallvec![Both::default()],
         };
         let from = |base: &Both<u32>| Equation {
             bias: equation.bias.zip(*base).map(|(a, b)| a.wrapping_sub(b)),
@@ -248,8 +237,8 @@ impl<'a> References<'a> {
 
     /// The old and new values that a `symbol` of an `object` may resolve to. A global name may have
     /// several, since `--wrap` may have redirected it.
-    fn values_of(&self, object: usize, symbol: &Symbol<'_>) -> Vec<Both<u32>> {
-        let mut values = Vec::new();
+    fn values_of(&self, object: usize, symbol: &Symbol<'_>) -> Values {
+        let mut values = Values::new();
         if !symbol.is_local {
             values.extend(self.symbols.values_of(symbol.name));
             values.extend(self.symbols.value_of_wrapper(symbol.name));
@@ -322,7 +311,7 @@ impl<'a> References<'a> {
 
     /// The candidates for [`Base::GotOrStatic`]: the global offset table, and the start of each
     /// loaded section.
-    fn got_or_static_bases(&self) -> Vec<Both<u32>> {
+    fn got_or_static_bases(&self) -> Values {
         let starts = self.images.old.loaded().zip(self.images.new.loaded());
         let starts = starts.map(|(old, new)| Both { old: old.address, new: new.address });
         self.symbols.values_of(b"_GLOBAL_OFFSET_TABLE_").chain(starts).collect()

@@ -3,9 +3,11 @@
 use std::collections::BTreeSet;
 
 use consthoist_objects::{Content, InputSection};
+use object::elf;
 use rayon::prelude::*;
 
 use super::calls::Callees;
+use super::effects::Decoder;
 use super::fields::Field;
 use super::files::{Image, Object, Relocation, Section};
 use super::listing::Listings;
@@ -17,7 +19,7 @@ use crate::Position;
 
 /// The edited sections are proved in this many batches, which can run side by side. Each has to learn
 /// anew what callees do.
-const BATCHES: usize = 4;
+const BATCHES: usize = 8;
 
 /// An input section in its object and in both images.
 #[derive(Clone, Copy)]
@@ -39,56 +41,47 @@ pub(super) struct Faults {
     suspects: BTreeSet<Position>,
 }
 
-/// Compares every mapped input section. Continues after a difference that involves an edited
-/// section, so that the error lists all the suspects.
-pub(super) fn compare_all<'a>(
+/// Every mapped input section.
+pub(super) fn list<'a>(
     objects: &'a [Object<'a>],
     images: &'a Both<Image<'a>>,
     map: &'a Map,
-    references: &mut References<'_>,
-) -> Result<(), Difference> {
+) -> Vec<ComparedSection<'a>> {
     let compared = |moved: &'a MovedRange| {
         let Content::Input(id) = moved.content else { return None };
         let (object, outputs) =
             (&objects[id.object], images.as_ref().map(|it| &it.sections[moved.output]));
-        Some(ComparedSection {
-            id,
-            object,
-            section: &object.sections[id.section],
-            moved,
-            outputs,
-            new_image: &images.new,
-            map,
-        })
+        let (section, new_image) = (&object.sections[id.section], &images.new);
+        Some(ComparedSection { id, object, section, moved, outputs, new_image, map })
     };
-    let sections: Vec<_> = map.moved.iter().filter_map(compared).collect();
-    let (mut faults, mut pointers) = (Faults::default(), BTreeSet::new());
-    for compared in &sections {
-        compared.compare(references, &mut faults)?;
-        pointers.extend(
-            compared
-                .section
-                .relocations
-                .iter()
-                .filter_map(|it| references.pointer_into_edits(compared, it)),
-        );
-    }
+    map.moved.iter().filter_map(compared).collect()
+}
 
-    let listings = Listings::new(&sections, &images.old, &map.veneers.old, &pointers);
+/// Compares the `sections`, and proves the edited ones among the `listings`. Continues after a
+/// difference that involves an edited section, so that the error lists all the suspects.
+pub(super) fn compare_all(
+    sections: &[ComparedSection<'_>],
+    listings: &Listings<'_>,
+    references: &mut References<'_>,
+) -> Result<(), Difference> {
     let edited: Vec<_> = (0..listings.all.len())
         .filter(|&it| listings.all[it].compared.moved.edits.is_some())
         .collect();
+    let (unused, mut faults) = (references.fork(), Faults::default());
     let prove = |indices: &[usize]| {
-        let (mut callees, mut references, mut faults) =
-            (Callees::new(&listings), references.fork(), Faults::default());
+        let (mut callees, mut references) = (Callees::new(listings), unused.fork());
+        let (mut decoder, mut faults) = (Decoder::default(), Faults::default());
         for &index in indices {
-            let pairs = code::pair_instructions(&listings.all[index], &mut faults);
-            values::follow(&listings, index, &pairs, &mut callees, &mut references, &mut faults);
+            let pairs = code::pair_instructions(&listings.all[index], &mut decoder, &mut faults);
+            values::follow(listings, index, &pairs, &mut callees, &mut references, &mut faults);
         }
         (references, faults)
     };
-    let batches: Vec<_> =
-        edited.par_chunks(edited.len().div_ceil(BATCHES).max(1)).map(prove).collect();
+    let (compared, batches): (_, Vec<_>) = rayon::join(
+        || sections.iter().try_for_each(|it| it.compare(references, &mut faults)),
+        || edited.par_chunks(edited.len().div_ceil(BATCHES).max(1)).map(prove).collect(),
+    );
+    compared?;
     for (forked, found) in batches {
         references.join(forked);
         faults.first = faults.first.or(found.first);
@@ -153,6 +146,16 @@ impl ComparedSection<'_> {
         };
         has_bytes(linked.old)?;
         if moved.edits.is_none() { has_bytes(linked.new) } else { Ok(()) }
+    }
+
+    /// The old addresses in edited sections that this section has pointers to.
+    pub(super) fn pointers_into_edits(&self) -> impl Iterator<Item = u32> {
+        let is_pointer = |it: &&Relocation| it.kind == elf::R_ARM_ABS32 && !self.is_absolute(it);
+        let fields = self.section.relocations.iter().filter(is_pointer);
+        let words = fields.filter_map(|it| {
+            self.outputs.old.number(self.moved.start.old.wrapping_add(it.offset), 4)
+        });
+        words.map(|it| it & !1).filter(|&it| self.map.edited_section_at(it).is_some())
     }
 
     /// Whether the symbol of a `relocation` is a mere number.

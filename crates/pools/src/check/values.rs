@@ -11,6 +11,8 @@
 //! | Accesses memory | Does the same with another base or offset | Both bases are known, and the addresses correspond |
 //! | Any | The same | It reads no register that differs, and neither does its callee |
 
+use std::iter;
+
 use object::elf;
 use rustc_hash::FxHashMap;
 
@@ -90,7 +92,7 @@ pub(super) fn follow(
                 }
                 let (listed, flow) = (&listing.instructions[number], &flows[number]);
                 work.extend(if_skipped(number).map(|it| (it, state)));
-                let outcome = follower.step(listed, pairs[number], &mut state);
+                let outcome = follower.step(listed, &pairs[number], &mut state);
                 if outcome.and_then(|()| follower.leave(listed, flow, &mut state)).is_none() {
                     faults.add(&listing.compared, "a value of the instruction", listed.offset);
                     state = State::default();
@@ -113,13 +115,19 @@ impl State {
 
     /// Lets both programs execute an instruction with these `effects` on equal values.
     fn execute(&mut self, effects: &Effects) {
-        (0..16).filter(|it| effects.may_change >> it & 1 == 1).for_each(|it| self.forget(it));
+        each_of(effects.may_change).for_each(|it| self.forget(it));
         self.differs &= !effects.overwrites;
     }
 
     fn forget(&mut self, register: usize) {
         (self.old[register], self.new[register]) = (None, None);
     }
+}
+
+/// The numbers of the `registers` in a set.
+fn each_of(registers: u16) -> impl Iterator<Item = usize> {
+    let sets = iter::successors(Some(registers), |set| Some(set & set.checked_sub(1)?));
+    sets.take_while(|&set| set != 0).map(|set| set.trailing_zeros() as usize)
 }
 
 struct Follower<'f, 'a, 'c, 'r> {
@@ -130,12 +138,17 @@ struct Follower<'f, 'a, 'c, 'r> {
 
 impl Follower<'_, '_, '_, '_> {
     /// Applies an instruction and its `counterpart` to the `state`. `None` if they may do different things.
-    fn step(&mut self, listed: &Listed, counterpart: Counterpart, state: &mut State) -> Option<()> {
+    fn step(
+        &mut self,
+        listed: &Listed,
+        counterpart: &Counterpart,
+        state: &mut State,
+    ) -> Option<()> {
         let old = &listed.effects;
         match (counterpart, old.kind, old.pc_use) {
             (Counterpart::Same | Counterpart::Deleted, Kind::Nop, _) => Some(()),
             (Counterpart::Replaced(new, address), _, PcUse::Load { .. }) if old.overwrites == 0 => {
-                self.verify_float_load(listed, new.pc_use, address)
+                self.verify_float_load(listed, new.pc_use, *address)
             }
             (_, Kind::Move(_) | Kind::MoveTop(_), _) => self.build(listed, counterpart, state),
             (_, _, PcUse::Load { size: 4, .. })
@@ -145,7 +158,7 @@ impl Follower<'_, '_, '_, '_> {
             }
             (Counterpart::Same, Kind::Access { .. }, _) => self.access(listed, old, state),
             (Counterpart::Replaced(new, _), Kind::Access { .. }, _) => {
-                self.access(listed, &new, state)
+                self.access(listed, new, state)
             }
             (Counterpart::Same, ..) => {
                 let is_same =
@@ -192,7 +205,7 @@ impl Follower<'_, '_, '_, '_> {
     fn build(
         &mut self,
         listed: &Listed,
-        counterpart: Counterpart,
+        counterpart: &Counterpart,
         state: &mut State,
     ) -> Option<()> {
         let (compared, old) = (self.listing.compared, &listed.effects);
@@ -218,7 +231,7 @@ impl Follower<'_, '_, '_, '_> {
             Counterpart::Replaced(new, address) => {
                 let is_load =
                     matches!(new.pc_use, PcUse::Load { .. }) && new.overwrites == old.overwrites;
-                (Some(new_value(&new, address).filter(|_| is_load)?), false)
+                (Some(new_value(new, *address).filter(|_| is_load)?), false)
             }
             Counterpart::Deleted => (state.new[register], false),
         };
@@ -287,7 +300,7 @@ impl Follower<'_, '_, '_, '_> {
             _ => None,
         };
         let Both { old: (form, old_base, old_offset), new: (new_form, new_base, new_offset) } =
-            Both { old: &listed.effects, new }.try_map(parts)?;
+            Both { old: &*listed.effects, new }.try_map(parts)?;
         let is_untouched =
             (old_base, old_offset) == (new_base, new_offset) && state.differs >> old_base & 1 == 0;
         // What the old base would have to be in the new program, for the old offset to do the same.

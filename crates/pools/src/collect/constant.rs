@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use consthoist_objects::thumb::{Access, LoadForm, Width};
+use smallvec::SmallVec;
 
 use super::Bases;
 use crate::decode::LocatedInstruction;
@@ -20,7 +21,7 @@ pub(crate) struct Constant {
     /// Whether its register is used for more than addressing, and so must get this very value.
     is_pinned: bool,
     /// The accesses whose offsets have to follow the base.
-    pub(crate) users: Vec<User>,
+    pub(crate) users: Users,
     /// The bytes of the instructions that built other constants, which this one now serves for.
     pub(crate) redundant: Vec<Range<usize>>,
     /// Whether an earlier layout has found no room for its word within reach.
@@ -34,6 +35,9 @@ pub(crate) enum Source {
     /// With the bytes of the `movt`.
     MovePair(Range<usize>),
 }
+
+/// Most constants have one.
+pub(crate) type Users = SmallVec<[User; 1]>;
 
 #[derive(Clone)]
 pub(crate) struct User {
@@ -55,7 +59,7 @@ impl Constant {
             literal,
             bases: Bases::only(literal.offset),
             is_pinned: true,
-            users: Vec::new(),
+            users: Users::new(),
             redundant: Vec::new(),
             has_fallen_short: false,
         }
@@ -105,12 +109,12 @@ impl Constant {
     }
 
     /// Lets any base serve that reaches its `users`, which are all that read its register.
-    pub(super) fn unpin(&mut self, users: Vec<User>) {
+    pub(super) fn unpin(&mut self, users: Users) {
         self.is_pinned = self.add_users(Bases::ANY, users).is_none();
     }
 
     /// Adds `users`, if some of the `bases` can serve them all.
-    fn add_users(&mut self, bases: Bases, users: Vec<User>) -> Option<()> {
+    fn add_users(&mut self, bases: Bases, users: Users) -> Option<()> {
         // A move may stay as it is, so its own value has to remain a base.
         let is_possible =
             |it: &Bases| matches!(self.source, Source::Load(_)) || it.contains(self.literal.offset);

@@ -5,11 +5,12 @@
 //! users are all that read the register, the constant may give way to any base that they reach.
 
 use consthoist_objects::thumb::{Access, Operation, Registers};
+use smallvec::SmallVec;
 
-use super::constant::User;
+use super::constant::{User, Users};
 use super::{Collector, Numbered};
 use crate::decode::LocatedInstruction;
-use crate::flow::{self, BASE_REGISTERS, Held};
+use crate::flow::{self, BASE_REGISTERS, ConstantId, Held};
 
 /// Widens the set of bases of each constant that is only used as an address, and removes from `found`
 /// those that an earlier one can serve for. Constants are known by their positions in `found`.
@@ -25,7 +26,7 @@ pub(super) fn find_bases(collector: &Collector<'_>, found: &mut Vec<Numbered>, m
         else {
             continue;
         };
-        let users: Vec<_> = dataflow.users[position].iter().map(|it| it.1.clone()).collect();
+        let users: Users = dataflow.users[position].iter().map(|it| it.1.clone()).collect();
 
         // Its own register must hold a base where the constant was built, and any other at each user.
         let others = (0..BASE_REGISTERS)
@@ -52,11 +53,9 @@ pub(super) fn find_bases(collector: &Collector<'_>, found: &mut Vec<Numbered>, m
 /// Where the constants of a function go. Each list but `users` has an entry for each instruction.
 struct Dataflow<'a> {
     instructions: &'a [LocatedInstruction],
-    /// The constant that the instruction completes, and its register, if that can be a base.
-    defined: Vec<Option<(usize, u16)>>,
     held: Vec<Held>,
     /// The users of each constant, with the numbers of their instructions.
-    users: Vec<Vec<(usize, User)>>,
+    users: Vec<SmallVec<[(usize, User); 1]>>,
     /// The registers whose values something other than a user may read. A debugger counts too.
     live: Vec<Registers>,
 }
@@ -65,14 +64,14 @@ impl<'a> Dataflow<'a> {
     /// `None` if none of the constants can be a base.
     fn new(collector: &Collector<'a>, found: &[Numbered]) -> Option<Dataflow<'a>> {
         let Collector { analysis, index, instructions, bytes, .. } = *collector;
+        // The constant that each instruction completes, and its register, if that can be a base.
         let mut defined = vec![None; instructions.len()];
         for (position, (number, constant)) in found.iter().enumerate() {
             let may_be_base = !instructions[*number].is_conditional
                 && analysis.facts.literals.has_neighbours(constant.literal);
-            defined[*number] = constant
-                .register
-                .filter(|&it| may_be_base && it < BASE_REGISTERS)
-                .map(|it| (position, it));
+            let id = u16::try_from(position + 1).ok().and_then(ConstantId::new);
+            defined[*number] =
+                id.zip(constant.register.filter(|&it| may_be_base && it < BASE_REGISTERS));
         }
         defined.iter().any(Option::is_some).then_some(())?;
 
@@ -83,14 +82,13 @@ impl<'a> Dataflow<'a> {
             index,
             &collector.table_targets(),
             |number| instructions[number].operation() == Operation::Nop,
-            |number| defined[number].map(|it| it.1),
+            |number| defined[number],
             |number| accesses[number].map_or(0, |it| 1 << it.base | it.stored()),
         );
         let mut dataflow = Dataflow {
             instructions,
-            defined,
             held,
-            users: vec![Vec::new(); found.len()],
+            users: vec![SmallVec::new(); found.len()],
             live: Vec::new(),
         };
 
@@ -116,8 +114,7 @@ impl<'a> Dataflow<'a> {
 
     /// The constant that a `register` holds before the instruction `number`.
     fn holder(&self, number: usize, register: u16) -> Option<usize> {
-        let definition = (*self.held[number].get(usize::from(register))?)?;
-        Some(self.defined[definition as usize]?.0)
+        Some(usize::from((*self.held[number].get(usize::from(register))?)?.get()) - 1)
     }
 
     /// The constant that a `register` holds at every user of the constant at `position`, if none of

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use gimli::{DebugAddrIndex, DwLle, Reader as _, UnitRef};
 
-use super::scan::{Reader, Scanner, Section};
+use super::scan::{Reader, Scanner, Section, registers_in};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Content {
@@ -33,11 +33,8 @@ pub(super) fn scan(
             Entry::Range(range) => {
                 let length =
                     if is_old { list.reader.read_uint(2) } else { list.reader.read_uleb128() };
-                scanner.watch(
-                    range,
-                    list.reader.split(length.ok()? as usize).ok()?,
-                    unit.encoding(),
-                );
+                let expression = list.reader.split(length.ok()? as usize).ok()?;
+                scanner.watch(range, registers_in(expression, unit.encoding()));
             }
         }
     }

@@ -83,41 +83,42 @@ impl DebugInfo {
         self.return_addresses.contains(&(section, offset))
     }
 
-    /// The debug sections of `object` that change, by index, if `map_of` gives the map of each
-    /// changed code section. `None` if a distance outgrows a field that cannot grow.
-    pub(crate) fn patch<'m>(
+    /// The debug sections of `object` that change, by index. `maps` has the map of each changed code
+    /// section, at its index. `None` if a distance outgrows a field that cannot grow.
+    pub(crate) fn patch(
         &self,
         object: &Elf<'_>,
-        map_of: impl Fn(usize) -> Option<&'m OffsetMap>,
+        maps: &[Option<&OffsetMap>],
     ) -> Option<BTreeMap<usize, Patched>> {
         let mut patched = BTreeMap::new();
         for (&section, spans) in &self.spans {
             let mut changes = spans
                 .iter()
-                .filter_map(|it| Some((it, it.remeasure(map_of(it.target)?)?)))
+                .filter_map(|it| Some((it, it.remeasure(maps[it.target as usize]?)?)))
                 .peekable();
             if changes.peek().is_none() {
                 continue;
             }
             let old = contents(object, section)?;
-            let (mut bytes, mut map, mut done) = (Vec::new(), OffsetMap::default(), 0);
+            let (mut bytes, mut map) = (Vec::with_capacity(old.len()), OffsetMap::default());
+            let mut done = 0;
             for (span, distance) in changes {
-                bytes.extend(old.get(done..span.field.start)?);
+                bytes.extend_from_slice(old.get(done..span.field().start)?);
                 let field = span.encode(distance)?;
                 if field.len() != span.field.len() {
                     // Entries refer to each other by offsets that have no relocations.
                     (object.sections[section].name != b".debug_info").then_some(())?;
-                    map.push(span.field.clone(), field.len());
+                    map.push(span.field(), field.len());
                 }
-                bytes.extend(field);
-                done = span.field.end;
+                bytes.extend_from_slice(&field);
+                done = span.field().end;
             }
             bytes.extend(&old[done..]);
             // The section's own lengths and offsets have fixed widths, and follow what has grown.
-            for span in spans.iter().filter(|it| it.target == section) {
+            for span in spans.iter().filter(|it| it.target as usize == section) {
                 let Some(distance) = span.remeasure(&map) else { continue };
                 let field =
-                    bytes.get_mut(map.get(span.field.start)..)?.get_mut(..span.field.len())?;
+                    bytes.get_mut(map.get(span.field().start)..)?.get_mut(..span.field.len())?;
                 field.copy_from_slice(&span.encode(distance)?);
             }
             patched.insert(section, Patched { bytes, map });

@@ -8,6 +8,7 @@ use std::ops::Range;
 
 use consthoist_objects::InputSection;
 use consthoist_objects::elf::Elf;
+use consthoist_objects::thumb::Registers;
 use gimli::{EndianSlice, Expression, LittleEndian, Operation, Reader as _};
 use object::elf;
 use rustc_hash::FxHashMap;
@@ -82,7 +83,7 @@ pub(super) fn scan(program: &Program<'_>, index: usize) -> Option<DebugInfo> {
     }
     // Several entries may refer to one list.
     for spans in scanner.found.spans.values_mut() {
-        spans.sort_by_key(|it| it.field.start);
+        spans.sort_unstable_by_key(|it| it.field.start);
         spans.dedup_by_key(|it| it.field.start);
     }
     scanner.found.watches.sort_unstable_by_key(|it| (it.section, it.offsets.start));
@@ -189,31 +190,14 @@ impl Scanner {
         self.found.return_addresses.insert((section.index, offset));
     }
 
-    /// Records that a debugger may evaluate an `expression` at these `addresses`.
-    pub(super) fn watch(
-        &mut self,
-        addresses: Range<u64>,
-        expression: Reader<'_>,
-        encoding: gimli::Encoding,
-    ) {
-        let Some((section, offsets)) = self.in_code(addresses).filter(|it| !it.1.is_empty()) else {
-            return;
-        };
-        let (mut operations, mut registers) = (Expression(expression).operations(encoding), 0_u16);
-        while let Some(operation) = operations.next().transpose() {
-            registers |= match operation {
-                Ok(
-                    Operation::Register { register } | Operation::RegisterOffset { register, .. },
-                ) => 1_u16.checked_shl(register.0.into()).unwrap_or_default(),
-                Ok(_) => 0,
-                Err(_) => u16::MAX,
-            };
+    /// Records that a debugger may read these `registers` at these `addresses`.
+    pub(super) fn watch(&mut self, addresses: Range<u64>, registers: Registers) {
+        if let Some((section, offsets)) = self.in_code(addresses)
+            && !offsets.is_empty()
+            && registers != 0
+        {
+            self.found.watches.push(Watch { section, offsets, registers });
         }
-        self.found.watches.extend((registers != 0).then_some(Watch {
-            section,
-            offsets,
-            registers,
-        }));
     }
 
     /// The placed code section in which the `addresses` start, and their offsets there.
@@ -233,10 +217,26 @@ impl Scanner {
     }
 }
 
+/// The registers that a location `expression` reads.
+pub(super) fn registers_in(expression: Reader<'_>, encoding: gimli::Encoding) -> Registers {
+    let (mut operations, mut registers) = (Expression(expression).operations(encoding), 0);
+    while let Some(operation) = operations.next().transpose() {
+        registers |= match operation {
+            Ok(Operation::Register { register } | Operation::RegisterOffset { register, .. }) => {
+                1_u16.checked_shl(register.0.into()).unwrap_or_default()
+            }
+            Ok(_) => 0,
+            Err(_) => Registers::MAX,
+        };
+    }
+    registers
+}
+
 impl Field {
     /// The span in which this field measures these `offsets` of the section `target`, in bytes.
     fn span(&self, target: usize, offsets: Range<usize>) -> Span {
-        let (field, encoding) = (self.bytes.clone(), self.encoding);
-        Span { field, encoding, unit: 1, target, offsets, has_thumb_bit: false }
+        let narrow = |it: &Range<usize>| it.start as u32..it.end as u32;
+        let (field, offsets, encoding) = (narrow(&self.bytes), narrow(&offsets), self.encoding);
+        Span { field, encoding, unit: 1, target: target as u32, offsets, has_thumb_bit: false }
     }
 }

@@ -2,18 +2,21 @@
 
 use std::ops::Range;
 
+use smallvec::{SmallVec, smallvec};
+
 use crate::offsets::OffsetMap;
 
+/// A line table has one for each row, so its numbers are kept narrow.
 pub(super) struct Span {
     /// Its offsets in the debug section.
-    pub(super) field: Range<usize>,
+    pub(super) field: Range<u32>,
     pub(super) encoding: Encoding,
     /// The bytes that a distance of 1 stands for.
     pub(super) unit: u8,
     /// The index of the section that it measures: one of code, or the debug section itself.
-    pub(super) target: usize,
+    pub(super) target: u32,
     /// The offsets that it measures from and to.
-    pub(super) offsets: Range<usize>,
+    pub(super) offsets: Range<u32>,
     /// Whether it starts at the address of a function, one past the offset of its first instruction.
     pub(super) has_thumb_bit: bool,
 }
@@ -34,36 +37,44 @@ pub(super) enum Encoding {
     FrameAdvance,
 }
 
+type Bytes = SmallVec<[u8; 8]>;
+
 impl Span {
+    pub(super) fn field(&self) -> Range<usize> {
+        self.field.start as usize..self.field.end as usize
+    }
+
     /// The distance after the edits of a `map`, in bytes. `None` if it is as before.
     pub(super) fn remeasure(&self, map: &OffsetMap) -> Option<usize> {
         let thumb_bit = usize::from(self.has_thumb_bit);
-        let start = map.get(self.offsets.start - thumb_bit) + thumb_bit;
-        Some(map.get(self.offsets.end).saturating_sub(start)).filter(|&it| it != self.offsets.len())
+        let start = map.get(self.offsets.start as usize - thumb_bit) + thumb_bit;
+        Some(map.get(self.offsets.end as usize).saturating_sub(start))
+            .filter(|&it| it != self.offsets.len())
     }
 
     /// The field for a `distance` in bytes. It is as long as the old one if that is enough.
-    pub(super) fn encode(&self, distance: usize) -> Option<Vec<u8>> {
+    pub(super) fn encode(&self, distance: usize) -> Option<Bytes> {
         let (unit, length) = (usize::from(self.unit), self.field.len());
         let steps = distance.checked_div(unit).filter(|steps| steps * unit == distance)? as u64;
         let fixed = |length: usize| {
             let bytes = steps.to_le_bytes();
             let (kept, lost) = bytes.split_at_checked(length)?;
-            lost.iter().all(|&byte| byte == 0).then(|| kept.to_vec())
+            lost.iter().all(|&byte| byte == 0).then(|| Bytes::from(kept))
         };
-        let advance_pc = || [vec![gimli::DW_LNS_advance_pc.0], leb128(steps, 1)].concat();
+        let advance_pc =
+            || Bytes::from_iter([gimli::DW_LNS_advance_pc.0].into_iter().chain(leb128(steps, 1)));
         match self.encoding {
             Encoding::Fixed => fixed(length),
             Encoding::Leb128 => Some(leb128(steps, length)),
             Encoding::ConstantAdvance => Some(advance_pc()),
             Encoding::Special { in_place, line_range } => {
                 Some(match u8::try_from(u64::from(in_place) + steps * u64::from(line_range)) {
-                    Ok(opcode) => vec![opcode],
-                    Err(_) => [advance_pc(), vec![in_place]].concat(),
+                    Ok(opcode) => smallvec![opcode],
+                    Err(_) => advance_pc().into_iter().chain([in_place]).collect(),
                 })
             }
             Encoding::FrameAdvance if length == 1 && steps < 0x40 => {
-                Some(vec![gimli::DW_CFA_advance_loc.0 | steps as u8])
+                Some(smallvec![gimli::DW_CFA_advance_loc.0 | steps as u8])
             }
             Encoding::FrameAdvance => {
                 let opcodes = [
@@ -78,7 +89,7 @@ impl Span {
                 // An entry has to stay a multiple of four bytes, so pad with `DW_CFA_nop`.
                 let (opcode, operand, length) =
                     same.or_else(|| Some((gimli::DW_CFA_advance_loc4, fixed(4)?, length + 4)))?;
-                let mut field = [vec![opcode.0], operand].concat();
+                let mut field: Bytes = [opcode.0].into_iter().chain(operand).collect();
                 field.resize(length, gimli::DW_CFA_nop.0);
                 Some(field)
             }
@@ -87,8 +98,8 @@ impl Span {
 }
 
 /// Encodes `value` in at least `length` bytes.
-fn leb128(mut value: u64, length: usize) -> Vec<u8> {
-    let mut bytes = Vec::new();
+fn leb128(mut value: u64, length: usize) -> Bytes {
+    let mut bytes = Bytes::new();
     loop {
         let is_last = value < 0x80 && bytes.len() + 1 >= length;
         bytes.push(value as u8 & 0x7f | u8::from(!is_last) << 7);

@@ -3,10 +3,11 @@
 
 use std::ops::Range;
 
+use consthoist_objects::thumb::Registers;
 use gimli::{AttributeValue, Dwarf, EntriesRaw, LittleEndian, SectionId, UnitRef};
 
 use super::lists::{self, Content};
-use super::scan::{Reader, Scanner, Section};
+use super::scan::{Reader, Scanner, Section, registers_in};
 
 pub(super) fn scan(scanner: &mut Scanner, info: &Section<'_>, all: &[Section<'_>]) -> Option<()> {
     // Each type unit has a `.debug_info` section of its own, so use the one given and not the name.
@@ -46,11 +47,11 @@ struct UnitScanner<'s, 'a> {
 
 /// What one entry says about code.
 #[derive(Default)]
-struct Entry<'a> {
+struct Entry {
     /// The addresses that it covers. Empty if it has none of its own.
     scope: Vec<Range<u64>>,
-    /// Its expressions that have no list, and so hold throughout the innermost scope.
-    expressions: Vec<Reader<'a>>,
+    /// What its expressions read that have no list, and so hold throughout the innermost scope.
+    registers: Registers,
 }
 
 impl<'a> UnitScanner<'_, 'a> {
@@ -59,19 +60,17 @@ impl<'a> UnitScanner<'_, 'a> {
         let (mut entries, mut scopes) = (self.unit.unit.entries_raw(None).ok()?, Vec::new());
         while !entries.is_empty() {
             let depth = entries.next_depth();
-            let Entry { scope, expressions } = self.entry(&mut entries)?;
+            let Entry { scope, registers } = self.entry(&mut entries)?;
             while scopes.pop_if(|(outer, _)| *outer >= depth).is_some() {}
             scopes.extend((!scope.is_empty()).then_some((depth, scope)));
-            for expression in expressions {
-                for addresses in scopes.last().into_iter().flat_map(|it| &it.1) {
-                    self.scanner.watch(addresses.clone(), expression, self.unit.encoding());
-                }
+            if let Some((_, scope)) = scopes.last().filter(|_| registers != 0) {
+                scope.iter().for_each(|it| self.scanner.watch(it.clone(), registers));
             }
         }
         Some(())
     }
 
-    fn entry(&mut self, entries: &mut EntriesRaw<'_, Reader<'a>>) -> Option<Entry<'a>> {
+    fn entry(&mut self, entries: &mut EntriesRaw<'_, Reader<'a>>) -> Option<Entry> {
         let (mut entry, unit) = (Entry::default(), self.unit);
         let Some(abbreviation) = entries.read_abbreviation().ok()? else { return Some(entry) };
         let (mut start, mut end, mut length) = (None, None, None);
@@ -103,7 +102,9 @@ impl<'a> UnitScanner<'_, 'a> {
                     });
                 }
                 (gimli::DW_AT_high_pc, value) => end = unit.attr_address(value).ok()?,
-                (_, AttributeValue::Exprloc(expression)) => entry.expressions.push(expression.0),
+                (_, AttributeValue::Exprloc(expression)) => {
+                    entry.registers |= registers_in(expression.0, unit.encoding())
+                }
                 (_, value) => {
                     if let Some(list) = unit.attr_ranges_offset(value).ok()? {
                         entry.scope =

@@ -57,6 +57,7 @@ impl Graph {
     pub(super) fn new(program: &Program<'_>, index: usize) -> Graph {
         let function = &program.functions[index];
         let (instructions, mut graph) = (program.instructions(function), Graph::default());
+        graph.nodes.reserve_exact(instructions.len());
         let node_at =
             |offset: usize| instructions.binary_search_by_key(&offset, |it| it.offset).ok();
         let symbols = function.symbols.iter().filter(|it| it.is_function());

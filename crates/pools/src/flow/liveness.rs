@@ -3,8 +3,6 @@
 //! Every register counts as live at a return, and no call counts as overwriting one. That holds for
 //! any calling convention, and knowing better saves very little.
 
-use std::collections::BTreeSet;
-
 use consthoist_objects::thumb::Registers;
 use rayon::prelude::*;
 
@@ -48,15 +46,17 @@ impl Flow {
             (0..count).into_par_iter().filter(|&it| follows_standard(program, producers, it));
         flow.globals =
             compiled.map(|it| flow.globals_of(&flow.graphs[it])).reduce(|| 0, |a, b| a | b);
-        let mut stale: BTreeSet<_> = (0..count).collect();
+        let mut stale: Vec<_> = (0..count).collect();
         while !stale.is_empty() {
-            for index in std::mem::take(&mut stale) {
-                let summary = flow.summarize(&flow.graphs[index]);
-                stale.remove(&index);
+            let summaries: Vec<_> =
+                stale.par_iter().map(|&it| flow.summarize(&flow.graphs[it])).collect();
+            for (index, summary) in std::mem::take(&mut stale).into_iter().zip(summaries) {
                 if std::mem::replace(&mut flow.summaries[index], summary) != summary {
                     stale.extend(&callers[index]);
                 }
             }
+            stale.sort_unstable();
+            stale.dedup();
         }
         flow
     }
@@ -84,6 +84,11 @@ impl Flow {
         let few = |registers: Registers| {
             Some(registers & CALLEE_SAVED).filter(|it| it.count_ones() < 4).unwrap_or_default()
         };
+        let named =
+            graph.nodes.iter().fold(0, |all, node| all | few(node.reads) | few(node.writes));
+        if named & !graph.saved == 0 {
+            return 0;
+        }
         let live = self.solve(graph, 0, |_, node| few(node.reads));
         let read = graph.entries.iter().fold(0, |all, &entry| all | live[entry]);
         let written = graph.nodes.iter().fold(0, |all, node| all | few(node.writes));

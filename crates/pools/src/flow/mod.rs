@@ -10,7 +10,7 @@ mod held;
 mod liveness;
 
 use consthoist_objects::thumb::Registers;
-pub(crate) use held::{Held, held_constants};
+pub(crate) use held::{ConstantId, Held, held_constants};
 pub(crate) use liveness::Flow;
 
 pub(crate) const ARGUMENTS: Registers = 0b1111;

@@ -91,8 +91,8 @@ impl<'a> Planner<'a> {
     }
 
     /// What each function has been left with.
-    pub(crate) fn freedoms(&self) -> Vec<Freedom> {
-        self.shapes.iter().map(|it| it.freedom).collect()
+    pub(crate) fn into_freedoms(self) -> Vec<Freedom> {
+        self.shapes.into_par_iter().map(|it| it.freedom).collect()
     }
 
     /// Freezes the functions whose indices are `chosen`.

@@ -1,116 +1,57 @@
-//! Edits the symbol tables: moves symbols, renews mapping symbols, and lets one object refer to the
-//! symbols of another.
-
-use std::collections::BTreeMap;
-use std::ops::Range;
+//! Adds the global symbols by which one object refers to the symbols of another.
 
 use consthoist_objects::InputSection;
-use consthoist_objects::elf::{Editor, Elf, Sym};
+use consthoist_objects::elf::{Editor, Sym};
 use object::elf;
-use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::relocations::{Maps, moved_addend};
+use crate::aliases;
 use crate::literal::Address;
 use crate::offsets::OffsetMap;
 use crate::program::Program;
-use crate::{Error, aliases};
 
-/// An editor for each object that has changed.
-pub(super) struct Editors<'a> {
+pub(super) struct Globals<'a> {
     program: &'a Program<'a>,
-    editors: BTreeMap<usize, Editor<'a>>,
-    /// For each object that has needed a global symbol, the indices of its global symbols by name.
-    globals: FxHashMap<usize, FxHashMap<Vec<u8>, u32>>,
-    /// For each object that has got mapping symbols, the `st_name` of `$t` and of `$d`.
-    mapping_names: FxHashMap<usize, [u32; 2]>,
+    maps: &'a Maps<'a>,
+    /// Indexed by object. `None` until it needs a global symbol.
+    tables: Vec<Option<Table<'a>>>,
 }
 
-impl<'a> Editors<'a> {
-    pub(super) fn new(program: &'a Program<'a>) -> Editors<'a> {
-        let (editors, globals, mapping_names) = Default::default();
-        Editors { program, editors, globals, mapping_names }
+struct Table<'a> {
+    editor: Editor<'a>,
+    /// The indices of the object's global symbols, by name.
+    indices: FxHashMap<Vec<u8>, u32>,
+}
+
+impl<'a> Globals<'a> {
+    pub(super) fn new(program: &'a Program<'a>, maps: &'a Maps<'a>) -> Globals<'a> {
+        Globals { program, maps, tables: program.objects.iter().map(|_| None).collect() }
     }
 
-    pub(super) fn of(&mut self, object: usize) -> &mut Editor<'a> {
-        self.editors.entry(object).or_insert_with(|| Editor::new(&self.program.objects[object]))
-    }
-
-    /// The contents of every object.
-    pub(super) fn finish(mut self) -> Result<Vec<Vec<u8>>, Error> {
-        let objects = self.program.objects.iter().enumerate();
-        let objects: Vec<_> =
-            objects.map(|(index, object)| (object, self.editors.remove(&index))).collect();
-        let finish = |(object, editor): (&Elf<'_>, Option<Editor<'_>>)| {
-            editor.map_or_else(|| Ok(object.bytes.to_vec()), Editor::finish)
-        };
-        Ok(objects.into_par_iter().map(finish).collect::<Result<_, _>>()?)
-    }
-
-    /// Moves the symbols of the section `id` through its `map`. A function's size then covers the
-    /// pool that follows it, whoever reads that.
-    pub(super) fn move_symbols(&mut self, id: InputSection, map: &OffsetMap) {
-        let (symbols, section) =
-            (&self.program.objects[id.object].symbols, self.program.section(id));
-        let editor = self.of(id.object);
-        for &index in &section.symbols {
-            let (old, new) = (&symbols[index], &mut editor.symbols[index]);
-            let start = map.get(old.start());
-            new.st_value = start as u64 + (old.entry.st_value - old.start() as u64);
-            new.st_size = (map.get(old.end()) - start) as u64;
-        }
-    }
-
-    /// Renews the mapping symbols of the code section `id`, which has this `data` and `size`.
-    pub(super) fn mark_data(&mut self, id: InputSection, data: &[Range<usize>], size: usize) {
-        let (symbols, section) =
-            (&self.program.objects[id.object].symbols, self.program.section(id));
-        let editor = self
-            .editors
-            .entry(id.object)
-            .or_insert_with(|| Editor::new(&self.program.objects[id.object]));
-        let names = self
-            .mapping_names
-            .entry(id.object)
-            .or_insert_with(|| [b"$t", b"$d"].map(|it| editor.add_symbol_name(it)));
-        let mark = |offset: usize, name: u32| Sym {
-            st_name: name,
-            ..defined(elf::STB_LOCAL, elf::STT_NOTYPE, id, offset as u32)
-        };
-        let changes = data.iter().flat_map(|it| [(it.start, names[1]), (it.end, names[0])]);
-        let mut marks = [(0, names[0])].into_iter().chain(changes).filter(|it| it.0 < size);
-        // Reuse the old symbols. Deleting one would renumber the others, so any that is left over
-        // repeats the first.
-        for &index in section.symbols.iter().filter(|&&it| symbols[it].mapping().is_some()) {
-            let (offset, name) = marks.next().unwrap_or((0, names[0]));
-            editor.symbols[index] = mark(offset, name);
-        }
-        editor.symbols.extend(marks.map(|(offset, name)| mark(offset, name)));
+    /// For each object, an editor if it has needed a global symbol.
+    pub(super) fn into_editors(self) -> Vec<Option<Editor<'a>>> {
+        self.tables.into_iter().map(|it| Some(it?.editor)).collect()
     }
 
     /// The symbol index and the addend that give an `address` in the object `user`, after the edits.
-    pub(super) fn translate(
-        &mut self,
-        maps: &Maps<'_>,
-        address: Address,
-        user: usize,
-    ) -> (u32, u32) {
+    pub(super) fn translate(&mut self, address: Address, user: usize) -> (u32, u32) {
         let symbol = &self.program.objects[address.object].symbols[address.symbol];
-        let addend = moved_addend(self.program, maps, address, OffsetMap::get);
+        let addend = moved_addend(self.maps, address, OffsetMap::get);
         if user == address.object {
             (address.symbol as u32, addend)
         } else if !symbol.is_local() {
             (self.import(user, symbol.name), addend)
         } else {
-            (self.alias_of(maps, address, user), addend - self.merged_offset(address))
+            (self.alias_of(address, user), addend - self.merged_offset(address))
         }
     }
 
     /// A symbol of the object of an `address`, which keeps alive what that address points at.
-    pub(super) fn symbol_of_target(&mut self, maps: &Maps<'_>, address: Address) -> u32 {
+    pub(super) fn symbol_of_target(&mut self, address: Address) -> u32 {
         match self.merged_offset(address) {
             0 => address.symbol as u32,
-            _ => self.alias_of(maps, address, address.object),
+            _ => self.alias_of(address, address.object),
         }
     }
 
@@ -125,11 +66,11 @@ impl<'a> Editors<'a> {
     }
 
     /// Defines an alias for the local symbol of an `address`, and returns its index in the object `user`.
-    fn alias_of(&mut self, maps: &Maps<'_>, address: Address, user: usize) -> u32 {
+    fn alias_of(&mut self, address: Address, user: usize) -> u32 {
         let symbol = &self.program.objects[address.object].symbols[address.symbol];
         let home =
             InputSection { object: address.object, section: symbol.section().unwrap_or_default() };
-        let start = maps.get(&home).map_or(symbol.start(), |it| it.get(symbol.start())) as u32;
+        let start = self.maps.get(home).map_or(symbol.start(), |it| it.get(symbol.start())) as u32;
         let value = (start | (symbol.entry.st_value as u32 - symbol.start() as u32))
             .wrapping_add(self.merged_offset(address));
         self.alias(
@@ -170,16 +111,20 @@ impl<'a> Editors<'a> {
     fn add_global(&mut self, object: usize, name: &[u8], symbol: Sym) -> u32 {
         let file = &self.program.objects[object];
         let own = file.symbols.iter().zip(0..).filter(|(it, _)| !it.is_local());
-        let globals = self
-            .globals
-            .entry(object)
-            .or_insert_with(|| own.map(|(it, index)| (it.name.to_vec(), index)).collect());
-        let editor = self.editors.entry(object).or_insert_with(|| Editor::new(file));
-        *globals.entry(name.to_vec()).or_insert_with(|| editor.add_symbol(name, symbol))
+        let Table { editor, indices } = self.tables[object].get_or_insert_with(|| Table {
+            editor: Editor::new(file),
+            indices: own.map(|(it, index)| (it.name.to_vec(), index)).collect(),
+        });
+        *indices.entry(name.to_vec()).or_insert_with(|| editor.add_symbol(name, symbol))
     }
 }
 
-fn defined(binding: elf::SymbolBind, kind: elf::SymbolType, home: InputSection, value: u32) -> Sym {
+pub(super) fn defined(
+    binding: elf::SymbolBind,
+    kind: elf::SymbolType,
+    home: InputSection,
+    value: u32,
+) -> Sym {
     Sym { section: Some(home.section as u32), st_value: value.into(), ..undefined(binding, kind) }
 }
 

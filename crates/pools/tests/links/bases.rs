@@ -151,7 +151,7 @@ fn assembly_keeps_its_instructions_and_shares_only_equal_words() {
     let items = [framed(ENTRY, &ops), framed("other", &[&ops[..], &[Op::Work(1)]].concat())];
     let trial = example(Tool::ASSEMBLER, &items);
     assert_eq!(counts(&trial), Counts { loads: 4, wide_loads: 0, words: 2 });
-    assert_eq!(trial.sharing.left_in_pools, [(Obstacle::OnlyCopy, 8)].into());
+    assert_eq!(trial.remainder.in_pools, [(Obstacle::OnlyCopy, 8)].into());
 }
 
 #[test]
@@ -180,8 +180,8 @@ fn an_escaping_function_gains_within_itself_and_lends_nothing() {
     let items = [framed("subject", &ops), framed(ENTRY, &ops), table];
     let trial = example(Tool::GCC, &items);
     assert_eq!(counts(&trial), Counts { loads: 2, wide_loads: 0, words: 2 });
-    assert_eq!(trial.sharing.left_in_pools[&Obstacle::MayBeCopied], 4);
-    assert_eq!(trial.sharing.at_stake.no_ram_code, 4);
+    assert_eq!(trial.remainder.in_pools[&Obstacle::MayBeCopied], 4);
+    assert_eq!(trial.remainder.at_stake.no_ram_code, 4);
 }
 
 /// A widened access would save a load, but push the label out of the branch's reach.
@@ -203,14 +203,14 @@ fn the_words_that_are_left_are_counted_by_their_cause() {
         plain("far", &[load(0, 0x1_0000)]),
     ];
     let expected = [(Obstacle::UsedOnce, 4), (Obstacle::OnlyCopy, 4), (Obstacle::OutOfReach, 8)];
-    assert_eq!(example(Tool::GCC, &items).sharing.left_in_pools, expected.into());
+    assert_eq!(example(Tool::GCC, &items).remainder.in_pools, expected.into());
 }
 
 #[test]
 fn unused_functions_are_at_stake_only_if_they_share_a_section() {
     let items =
         [plain(ENTRY, &[call("used")]), plain("used", &[]), plain("unused", &[Op::Work(4)])];
-    assert_eq!(example(Tool::GCC, &items).sharing.at_stake.function_sections, 0);
+    assert_eq!(example(Tool::GCC, &items).remainder.at_stake.function_sections, 0);
     let items = items.map(|it| it.in_section(".text"));
-    assert_eq!(example(Tool::GCC, &items).sharing.at_stake.function_sections, 10);
+    assert_eq!(example(Tool::GCC, &items).remainder.at_stake.function_sections, 10);
 }

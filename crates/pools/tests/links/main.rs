@@ -75,7 +75,7 @@ impl Case {
 
     fn options(self) -> Options<'static> {
         let Case { seed, packing, no_ram_code } = self;
-        let is_built_for_size: &dyn Fn(usize) -> bool =
+        let is_built_for_size: &(dyn Fn(usize) -> bool + Sync) =
             if seed % 2 == 0 { &|_| true } else { &|_| false };
         Options { packing, no_ram_code, is_built_for_size, ..Options::default() }
     }

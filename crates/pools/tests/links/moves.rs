@@ -85,11 +85,11 @@ fn no_load_is_added_where_gcc_seems_to_avoid_them() {
 #[test]
 fn an_unknown_goal_needs_the_word_of_the_build() {
     let unsure = example(Tool::RUSTC, &builders());
-    assert_eq!((counts(&unsure).loads, unsure.sharing.at_stake.unknown_goal), (0, 16));
+    assert_eq!((counts(&unsure).loads, unsure.remainder.at_stake.unknown_goal), (0, 16));
 
     let options = Options { is_built_for_size: &|_| true, ..Options::default() };
     let told = example_with(&options, Tool::RUSTC, &builders());
-    assert_eq!((counts(&told).loads, told.sharing.at_stake.unknown_goal), (2, 0));
+    assert_eq!((counts(&told).loads, told.remainder.at_stake.unknown_goal), (2, 0));
     let for_speed = example_with(&options, Tool { goal: 2, ..Tool::RUSTC }, &builders());
     assert_eq!(counts(&for_speed).loads, 0);
 }

@@ -98,7 +98,7 @@ fn a_leaf_whose_address_escapes_keeps_its_pool() {
     for (data, steps) in ways {
         let trial = by_default(&[&[leaf("subject")], &data[..]].concat(), &steps);
         assert!(stays_whole(&trial, "subject"), "{data:?} {steps:?}");
-        assert_eq!(trial.sharing.left_in_pools[&Obstacle::MayBeCopied], 4);
+        assert_eq!(trial.remainder.in_pools[&Obstacle::MayBeCopied], 4);
         assert!(!stays_whole(&trial, "first") && !stays_whole(&trial, "fourth"));
     }
 }
@@ -169,7 +169,7 @@ fn no_ram_code_lifts_the_rule_on_copies() {
     let options = Options { no_ram_code: true, ..Options::default() };
     let trial = run(&options, &[leaf("subject")], &escape());
     assert!(!stays_whole(&trial, "subject"));
-    assert_eq!(trial.sharing.left_in_pools.get(&Obstacle::MayBeCopied), None);
+    assert_eq!(trial.remainder.in_pools.get(&Obstacle::MayBeCopied), None);
 }
 
 #[test]

@@ -49,14 +49,11 @@ fn sections_that_are_named_or_excluded_are_left() {
     let named = Options { is_named: &|name| name.starts_with(b".text"), ..options() };
     let excluded = Options { is_excluded: &|_, _| true, ..options() };
     for (options, obstacle) in [(named, Obstacle::NamedSection), (excluded, Obstacle::Excluded)] {
-        let sharing = sample(&options).sharing;
+        let Trial { sharing, remainder, .. } = sample(&options);
         assert_eq!(sharing.objects, OBJECTS);
         assert!(sharing.edits.is_empty());
         // A word without a twin counts as used once, whatever else keeps it there.
-        assert_eq!(
-            Vec::from_iter(sharing.left_in_pools.into_keys()),
-            [Obstacle::UsedOnce, obstacle]
-        );
+        assert_eq!(Vec::from_iter(remainder.in_pools.into_keys()), [Obstacle::UsedOnce, obstacle]);
     }
 }
 
