@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 use std::path::{self, PathBuf};
-use std::process::{Command, ExitCode, ExitStatus};
+use std::process::{Command, ExitCode, ExitStatus, Output};
 use std::{env, io, panic};
 
 use clap::Parser;
@@ -97,9 +97,16 @@ pub fn linker_main() -> ExitCode {
 /// If one of our links started this process as the stand-in for GCC's lto-wrapper, does that job
 /// and returns the exit status.
 pub(crate) fn as_lto_wrapper() -> Option<ExitCode> {
-    let print = |names: Vec<u8>| files::print(|out| out.write_all(&names));
-    let outcome = consthoist_launcher::answer_as_lto_wrapper()?.map_err(Into::into).and_then(print);
-    Some(outcome.map_or_else(|error| failure::report(&error), |()| ExitCode::SUCCESS))
+    let output = consthoist_launcher::answer_as_lto_wrapper()?;
+    Some(output.map_or_else(|error| failure::report(&error.into()), |it| pass_on(&it)))
+}
+
+/// Prints the standard output of a command that has run for the user, and returns its exit status.
+fn pass_on(output: &Output) -> ExitCode {
+    match files::print(|out| out.write_all(&output.stdout)) {
+        Err(error) if output.status.success() => failure::report(&error),
+        _ => exit_code(output.status),
+    }
 }
 
 /// If GCC started this process as the stand-in for its assembler, does that job and returns the
@@ -117,14 +124,10 @@ impl LaunchArgs {
         // that the output is unchanged.
         panic::set_hook(Box::new(|_| {}));
         let observer = &Messages::new(self);
-        let output = match launch(&Launcher { settings: self.settings(), observer }) {
-            Ok(Launched::Finished(output)) => output,
-            Ok(Launched::Skipped(command)) => return pass_through(command),
-            Err(error) => return not_started(error),
-        };
-        match files::print(|out| out.write_all(&output.stdout)) {
-            Err(error) if output.status.success() => failure::report(&error),
-            _ => exit_code(output.status),
+        match launch(&Launcher { settings: self.settings(), observer }) {
+            Ok(Launched::Finished(output)) => pass_on(&output),
+            Ok(Launched::Skipped(command)) => pass_through(command),
+            Err(error) => not_started(error),
         }
     }
 

@@ -1,14 +1,15 @@
 //! Records and replays the objects of GCC's LTO.
 //!
 //! The linker plugin or collect2 runs `lto-wrapper`, which compiles the IR and prints the names of
-//! the resulting objects. We put a stand-in in its place. In the rehearsal, the stand-in runs the
-//! real program and saves the objects. In later links it just prints the names of our edited
-//! copies. So the linker sees the user's link each time, with the same symbols resolved in the same
-//! order, and the IR is not compiled again.
+//! the resulting objects. We put a stand-in in its place. The first time, the stand-in runs the
+//! real program and saves the objects. That is in the user's link if we run the linker, and else in
+//! the rehearsal. In later links it just prints the names of our copies. So the linker sees the
+//! user's link each time, with the same symbols resolved in the same order, and the IR is not
+//! compiled again.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::{Command, ExitStatus, Output, Stdio};
 use std::{env, fs, io};
 
 use anyhow::Result;
@@ -17,6 +18,7 @@ use bstr::{ByteSlice, ByteVec};
 use super::arguments::joined;
 use super::line::LinkLine;
 use super::linker::Linker;
+use super::mirror;
 use crate::{files, process, temporary};
 
 /// The environment variable in which GCC's driver passes on its flags, each in single quotes.
@@ -34,18 +36,50 @@ const RESOLUTIONS_OPTION: &str = "-plugin-opt=-fresolution=";
 const STAND_IN: &str = "consthoist-lto-wrapper";
 const REAL: &str = "real-lto-wrapper";
 const OBJECTS: &str = "lto-objects";
+/// The folder, within our scratch folder, of what is saved from the user's own link.
+const USERS_LINK: &str = "users-link";
 
-/// Sets up the link in `folder` to save the objects that LTO generates. `host` is the program that
-/// acts as the stand-in.
-pub(super) fn record(host: &Path, linker: &Linker, line: &LinkLine, folder: &Path) -> Result<()> {
+/// The user's `command` for a linker, changed to save in `scratch` the objects that LTO generates.
+/// `None` if it does not load GCC's plugin. `host` is the program that acts as the stand-in.
+pub(super) fn recording(host: &Path, command: &Command, scratch: &Path) -> Option<Command> {
+    let folder = scratch.join(USERS_LINK);
+    let mut words: Vec<_> = command.get_args().map(OsString::from).collect();
+    let real = words.iter().find_map(wrapper_in)?;
+    fs::create_dir(&folder).ok()?;
+    record(host, real, &folder).ok()?;
+    name_stand_in(&mut words, &folder);
+    let mut recording = Command::new(command.get_program());
+    recording.args(words);
+    Some(recording)
+}
+
+/// Sets up the rehearsal in `folder` to use the objects that the user's link has saved in `scratch`,
+/// or else to generate them. Either way, they can then be read by [`recorded`].
+pub(super) fn rehearse(
+    host: &Path,
+    linker: &Linker,
+    line: &LinkLine,
+    scratch: &Path,
+    folder: &Path,
+) -> Result<()> {
+    let mut copies = Vec::new();
+    for ((path, content), index) in recorded(&scratch.join(USERS_LINK))?.into_iter().zip(0..) {
+        copies.push(mirror::write(folder, &path, &content)?);
+        fs::write(kept(folder, index), content)?;
+    }
+    if !copies.is_empty() {
+        return replay(host, &copies, folder);
+    }
     let of_plugin = line.arguments.iter().flat_map(|(it, _)| &it.words).find_map(wrapper_in);
-    let Some(real) =
-        of_plugin.map(Vec::from).or(linker.variable(WRAPPER).map(OsString::into_encoded_bytes))
-    else {
-        return Ok(());
-    };
+    let of_collect2 = linker.variable(WRAPPER);
+    let real = of_plugin.or(of_collect2.as_deref().map(OsStr::as_encoded_bytes));
+    Ok(real.map_or(Ok(()), |real| record(host, real, folder))?)
+}
+
+/// Sets up the link in `folder` to run the `real` lto-wrapper, and save its objects.
+fn record(host: &Path, real: &[u8], folder: &Path) -> io::Result<()> {
     fs::write(folder.join(REAL), real)?;
-    Ok(install(host, folder)?)
+    install(host, folder)
 }
 
 /// The objects that the link in `folder` saved, each with the path by which the linker read it.
@@ -72,13 +106,9 @@ pub(super) fn redirect(
     words: &mut [OsString],
     command: &mut Command,
 ) {
-    let stand_in = stand_in(folder);
-    if stand_in.exists() {
-        words
-            .iter_mut()
-            .filter(|it| wrapper_in(it).is_some())
-            .for_each(|it| *it = joined(PLUGIN_OPTION, &stand_in));
-        command.env(WRAPPER, stand_in);
+    if stand_in(folder).exists() {
+        name_stand_in(words, folder);
+        command.env(WRAPPER, stand_in(folder));
     }
     words
         .iter_mut()
@@ -95,27 +125,40 @@ pub(super) fn redirect(
     command.env(OPTIONS, options.into_os_string().unwrap_or_default());
 }
 
-/// If a link has started this process in the place of GCC's lto-wrapper, does that job and returns what to
-/// print. The program in [`Settings::lto_wrapper_host`](crate::Settings::lto_wrapper_host) calls this first.
-pub fn answer_as_lto_wrapper() -> Option<io::Result<Vec<u8>>> {
+/// If a link has started this process in the place of GCC's lto-wrapper, does that job and returns
+/// what to print and the status to end with. The program in
+/// [`Settings::lto_wrapper_host`](crate::Settings::lto_wrapper_host) calls this first.
+pub fn answer_as_lto_wrapper() -> Option<io::Result<Output>> {
     let mut arguments = env::args_os();
     let this = PathBuf::from(arguments.next()?);
     let folder = this.parent().filter(|&folder| this == stand_in(folder))?;
-    let Ok(real) = fs::read(folder.join(REAL)) else { return Some(fs::read(folder.join(OBJECTS))) };
-    let compile = || {
-        let mut command = Command::new(real.to_os_str_lossy());
-        let output = process::run(command.args(arguments).stdout(Stdio::piped()))
-            .map_err(io::Error::other)?;
-        if !output.status.success() {
-            return Err(io::Error::other("lto-wrapper has failed"));
-        }
-        // The linker deletes the objects once it has read them.
-        for (name, index) in output.stdout.lines().zip(0..) {
-            fs::copy(name.to_path_lossy(), kept(folder, index))?;
-        }
-        fs::write(folder.join(OBJECTS), &output.stdout).map(|()| output.stdout)
+    let Ok(real) = fs::read(folder.join(REAL)) else {
+        let success = |stdout| Output { status: ExitStatus::default(), stdout, stderr: Vec::new() };
+        return Some(fs::read(folder.join(OBJECTS)).map(success));
     };
-    Some(compile())
+    let mut command = Command::new(real.to_os_str_lossy());
+    let output = process::run(command.args(arguments).stdout(Stdio::piped()));
+    // This may be the user's link, which must not fail because the objects cannot be saved.
+    if let Some(output) = output.as_ref().ok().filter(|it| it.status.success()) {
+        _ = save(&output.stdout, folder);
+    }
+    Some(output.map_err(io::Error::other))
+}
+
+/// Copies the objects with these `names` into `folder`, since the linker deletes them once it has
+/// read them.
+fn save(names: &[u8], folder: &Path) -> io::Result<()> {
+    for (name, index) in names.lines().zip(0..) {
+        fs::copy(name.to_path_lossy(), kept(folder, index))?;
+    }
+    fs::write(folder.join(OBJECTS), names)
+}
+
+/// Makes the plugin run the stand-in in `folder`.
+fn name_stand_in(words: &mut [OsString], folder: &Path) {
+    for word in words.iter_mut().filter(|it| wrapper_in(it).is_some()) {
+        *word = joined(PLUGIN_OPTION, stand_in(folder));
+    }
 }
 
 /// The path in a `word` that tells the plugin where lto-wrapper is.

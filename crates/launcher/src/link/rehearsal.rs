@@ -67,7 +67,7 @@ impl Rehearsal {
             Family::Gnu => words.extend(["-t".into(), "-t".into()]),
         }
         if let Some(host) = &context.launch.settings.lto_wrapper_host {
-            gcc_lto::record(host, &link.linker, line, folder.path())?;
+            gcc_lto::rehearse(host, &link.linker, line, context.scratch, folder.path())?;
         }
         let image = link.linker.link(line, words, folder)?;
         ensure!(
@@ -79,7 +79,7 @@ impl Rehearsal {
         let extractions = fs::read(folder.join("extractions")).unwrap_or_default();
         let (mut objects, archives) = loaded::read(line, family, &image.stdout, &extractions)?;
         for (path, content) in gcc_lto::recorded(folder)? {
-            // With `-save-temps` the file still exists, so the trace has already added it.
+            // If the linker has not deleted the file, the trace has already added it.
             objects.retain(|it| it.path != path);
             objects.push(LoadedObject::generated(path, content.into()));
         }

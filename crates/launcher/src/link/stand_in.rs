@@ -9,7 +9,7 @@ use consthoist_objects::{FileKind, is_file_for_arm};
 
 use super::arguments::split_flavor;
 use super::line::LinkLine;
-use super::{Context, Link, default_linker};
+use super::{Context, Link, default_linker, gcc_lto};
 use crate::program::{self, Name};
 use crate::response_file::Quoting;
 use crate::{Launched, Launcher, StartError, messages, process};
@@ -51,7 +51,7 @@ impl Launcher<'_> {
     /// Runs the `original` command of a linker as it is, and makes its image smaller.
     pub(crate) fn run_linker(
         &self,
-        mut original: Command,
+        original: Command,
         may_merge: bool,
     ) -> Result<Launched, StartError> {
         if program::is_claimed() || Name::of(original.get_program().as_ref()).is_consthoist_ld() {
@@ -60,6 +60,12 @@ impl Launcher<'_> {
         let link = Link::new(&original);
         let scratch = self.is_of_interest(&link).then(|| self.ok_or_note(process::scratch()));
         let Some(scratch) = scratch.flatten() else { return Ok(Launched::Skipped(original)) };
+        // Generating the code of GCC's LTO may take as long as all the compiles, so do it only once.
+        let host = self.settings.lto_wrapper_host.as_ref();
+        let host = host.filter(|_| !self.settings.no_shared_pools && may_be_for_arm(&link));
+        let mut original = host
+            .and_then(|it| gcc_lto::recording(it, &original, scratch.path()))
+            .unwrap_or(original);
         let context = Context { launch: self, may_merge: &|| may_merge, scratch: scratch.path() };
         Ok(self.finish_or_rescue(
             messages::hold_back(program::claim(&mut original))?,
@@ -72,14 +78,15 @@ impl Launcher<'_> {
 
     /// Whether a `link` that has yet to run may have anything to gain or to report.
     fn is_of_interest(&self, link: &Link) -> bool {
-        let inputs = link.line.inputs();
-        let first_object = inputs.iter().find(|it| it.kind == FileKind::Object);
         // Without inputs this is a question, such as `ld -v`, and any `a.out` is not its image.
-        !inputs.is_empty()
-            && (self.observer.wants_details()
-                || first_object.is_none_or(|it| is_file_for_arm(&it.path))
-                || link.has_bitcode())
+        !link.line.inputs().is_empty()
+            && (self.observer.wants_details() || may_be_for_arm(link) || link.has_bitcode())
     }
+}
+
+fn may_be_for_arm(link: &Link) -> bool {
+    let first_object = link.line.inputs().into_iter().find(|it| it.kind == FileKind::Object);
+    first_object.is_none_or(|it| is_file_for_arm(&it.path))
 }
 
 /// The `-flavor` option that `program` needs, if we were `given` this one or none. rustc decides
