@@ -8,6 +8,7 @@
 //! repeated. A run that does not shrink is left as it was.
 //!
 //! A function that has to stay whole is planned first, by itself. Its run then moves it as a block.
+//! If that takes it further from a function that it is copied with, the run is split there.
 
 mod assemble;
 mod place;
@@ -31,7 +32,8 @@ use crate::analysis::{Analysis, Freedom};
 use crate::program::PlacedSection;
 use crate::{Obstacle, Packing, Position};
 
-/// After this many layouts, a section in which something still falls short is frozen outright.
+/// After this many layouts, a section in which something still falls short is frozen outright, and
+/// no run passes the functions of a copy.
 const MOST_GENTLE_ROUNDS: usize = 16;
 
 pub(crate) struct Planner<'a> {
@@ -39,13 +41,18 @@ pub(crate) struct Planner<'a> {
     packing: Packing,
     /// The shape of each function, with the freedom that it still has.
     shapes: Vec<Shape>,
+    /// For each function, whether a run has to start there.
+    boundaries: Vec<bool>,
 }
 
 impl<'a> Planner<'a> {
     pub(crate) fn new(analysis: &'a Analysis<'a>, packing: Packing) -> Planner<'a> {
         let functions = (0..analysis.program.functions.len()).into_par_iter();
         let shape = |index| Shape::new(analysis, index, analysis.freedom(index), packing);
-        Planner { analysis, packing, shapes: functions.map(shape).collect() }
+        let shapes: Vec<_> = functions.map(shape).collect();
+        let boundaries =
+            (0..shapes.len()).map(|it| analysis.restrictions[it].has_boundary_before).collect();
+        Planner { analysis, packing, shapes, boundaries }
     }
 
     /// The drafts of the sections that change, in the order of their addresses.
@@ -56,10 +63,11 @@ impl<'a> Planner<'a> {
             let sections = self.analysis.program.placed.par_iter();
             let (drafts, too_far): (Vec<_>, Vec<_>) =
                 sections.filter_map(|it| self.assemble(it, &plans)).unzip();
-            if too_far.iter().all(Vec::is_empty) {
+            rounds += 1;
+            let has_new_boundary = self.keep_copies_together(&plans, rounds > MOST_GENTLE_ROUNDS);
+            if too_far.iter().all(Vec::is_empty) && !has_new_boundary {
                 return drafts;
             }
-            rounds += 1;
             let failed = drafts.iter().zip(too_far).filter(|it| !it.1.is_empty());
             if rounds <= MOST_GENTLE_ROUNDS {
                 failed.for_each(|(draft, spans)| self.back_off(draft.id, &spans));
@@ -71,6 +79,27 @@ impl<'a> Planner<'a> {
                 self.freeze(|index| sections.contains(&functions[index].id), Obstacle::OutOfReach);
             }
         }
+    }
+
+    /// Puts boundaries before two functions of one copy if the `plans` move them apart, or if it is
+    /// the `last_resort`. The code between two boundaries cannot grow. Returns whether any is new.
+    fn keep_copies_together(&mut self, plans: &[Plan], last_resort: bool) -> bool {
+        let mut end = 0;
+        let shift = |(index, plan): (usize, &Plan)| {
+            let old = shape::entry_alignment(self.analysis, index, false, self.packing).next(end);
+            end = old + self.analysis.program.functions[index].bytes.len();
+            plan.addresses().start as isize - old as isize
+        };
+        let shifts: Vec<_> = plans.iter().enumerate().map(shift).collect();
+        let mut is_any_new = false;
+        for first in 0..plans.len() {
+            let later = self.analysis.restrictions[first].copied_with.iter();
+            for &next in later.filter(|&&next| last_resort || shifts[next] > shifts[first]) {
+                is_any_new |= !self.boundaries[first] || !self.boundaries[next];
+                (self.boundaries[first], self.boundaries[next]) = (true, true);
+            }
+        }
+        is_any_new
     }
 
     /// Asks less of the functions in a `section`, so that the references across these `spans` reach.
@@ -147,7 +176,7 @@ impl<'a> Planner<'a> {
             let continues = |index: usize| {
                 program.adjoins_previous(index)
                     && entry.is_some_and(|it| self.shapes[index].entry().modulus <= it.modulus)
-                    && !restrictions[index].has_boundary_before
+                    && !self.boundaries[index]
             };
             Some(first..(first + 1..count).find(|&it| !continues(it)).unwrap_or(count))
         };

@@ -23,8 +23,12 @@ const NEIGHBOURHOOD_IN_OBJECT: usize = 4096;
 /// The call depth at which the search stops, and assumes that the callee can run.
 const MAX_CALL_DEPTH: usize = 64;
 
-/// The indices of the functions that copies of those at `entries` would need.
-pub(super) fn functions_needed(program: &Program<'_>, entries: &[Position]) -> BTreeSet<usize> {
+/// For each function at one of the `entries` that could run as a copy, the indices of the functions
+/// that this copy would need.
+pub(super) fn functions_needed(
+    program: &Program<'_>,
+    entries: &[Position],
+) -> Vec<BTreeSet<usize>> {
     let mut by_function: BTreeMap<usize, Vec<Position>> = BTreeMap::new();
     let marked = entries.iter().filter_map(|&entry| function_after_marker(program, entry));
     for entry in entries.iter().copied().chain(marked) {
@@ -33,7 +37,7 @@ pub(super) fn functions_needed(program: &Program<'_>, entries: &[Position]) -> B
             .into_iter()
             .for_each(|index| by_function.entry(index).or_default().push(entry));
     }
-    let mut needed = BTreeSet::new();
+    let mut needed = Vec::new();
     for (root, entries) in by_function {
         let mut copy = RamCopy {
             program,
@@ -45,7 +49,7 @@ pub(super) fn functions_needed(program: &Program<'_>, entries: &[Position]) -> B
         // neighbours.
         if entries.into_iter().filter(|&entry| copy.can_run(entry, 0)).count() > 0 {
             let running = copy.can_run.iter().filter(|(_, can_run)| **can_run);
-            needed.extend(running.filter_map(|(&entry, _)| program.function_at(entry)));
+            needed.push(running.filter_map(|(&entry, _)| program.function_at(entry)).collect());
         }
     }
     needed

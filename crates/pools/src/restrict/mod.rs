@@ -13,7 +13,7 @@
 //! | A section has a user-chosen name, or a script selects it | It is frozen, with a boundary on each side |
 //! | A script's symbol, or any non-function symbol, lies between two functions | A boundary there |
 //! | A relocation points into the middle of a function, and is no entry of its jump table | It is frozen, with a boundary on each side |
-//! | A function's address [escapes](escape), and a [copy](copies) of it could run | It stays whole, as do the neighbours that the copy would call |
+//! | A function's address [escapes](escape), and a [copy](copies) of it could run | It stays whole, as do the neighbours that the copy would call. These come no further apart, since the copy may have a fixed length |
 //! | Code that takes such an address also takes that of another function | They may mark a range, so a boundary lies before the whole function, and before the other if that follows soon |
 //! | A short-range branch or load targets another section | A boundary lies before the earlier function, so that the distance does not grow |
 //!
@@ -42,6 +42,9 @@ pub(crate) struct Restriction {
     /// Why the function is frozen, if it is.
     pub(crate) frozen: Option<Obstacle>,
     pub(crate) is_whole: bool,
+    /// The next function of each copy that this one is part of, if others lie in between. The
+    /// distance to it must not grow.
+    pub(crate) copied_with: Vec<usize>,
     pub(crate) has_boundary_before: bool,
     /// Whether exceptions land in the function, at offsets that cannot be changed.
     pub(crate) has_landing_pads: bool,
@@ -75,8 +78,8 @@ impl Restrictions {
             .collect();
         if !options.no_ram_code {
             escaping.extend(references::from_scripts(program, options.is_used_by_script));
-            for index in copies::functions_needed(program, &escaping) {
-                restrictions.0[index].is_whole = true;
+            for copy in copies::functions_needed(program, &escaping) {
+                restrictions.respect_copy(&copy);
             }
             let source = |it: &Reference| (it.from.section, program.function_at(it.from));
             let of_code = |it: &&Reference| {
@@ -194,6 +197,16 @@ impl Restrictions {
             Use::Address => self.isolate(index..index + 1, Obstacle::NotOnlyLoaded),
         }
         None
+    }
+
+    /// Keeps the `functions` of one copy whole, and notes the distances between them.
+    fn respect_copy(&mut self, functions: &BTreeSet<usize>) {
+        functions.iter().for_each(|&index| self.0[index].is_whole = true);
+        for (&first, &next) in functions.iter().zip(functions.iter().skip(1)) {
+            if next > first + 1 && !self.0[first].copied_with.contains(&next) {
+                self.0[first].copied_with.push(next);
+            }
+        }
     }
 
     /// Puts boundaries at the likely ends of a copied range. If one function takes the addresses of

@@ -32,17 +32,18 @@ impl<'a> Rewriter<'a> {
         editor: Option<Editor<'a>>,
         code: Vec<Filled<'_>>,
     ) -> Result<Vec<u8>, Error> {
-        if code.is_empty() {
-            return Ok(editor.map_or_else(|| Ok(self.file().bytes.to_vec()), Editor::finish)?);
+        let idle_text = self.idle_text();
+        if editor.is_none() && code.is_empty() && idle_text.is_none() {
+            return Ok(self.file().bytes.to_vec());
         }
         let mut editor = editor.unwrap_or_else(|| Editor::new(self.file()));
+        idle_text.into_iter().for_each(|it| editor.headers[it].sh_addralign = 1);
         let mapping_names = [b"$t", b"$d"].map(|it| editor.add_symbol_name(it));
         for section in code {
             let draft = section.draft;
             self.write_code(&mut editor, section);
             self.mark_data(&mut editor, draft, mapping_names);
         }
-        self.drop_idle_alignment(&mut editor);
         for (section, map) in self.maps.of_object(self.index).iter().enumerate() {
             if map.is_none() || self.patched.contains_key(&section) {
                 self.write_other(&mut editor, InputSection { object: self.index, section });
@@ -111,18 +112,12 @@ impl<'a> Rewriter<'a> {
         editor.symbols.extend(marks.map(mark));
     }
 
-    /// LLVM gives each object an empty `.text` that is aligned to a word. Unless the linker discards
-    /// it, it would add padding that the layout does not know of.
-    fn drop_idle_alignment(&self, editor: &mut Editor<'_>) {
-        for (section, header) in self.file().sections.iter().zip(&mut editor.headers) {
-            let has_label = || self.file().symbols_in(section).any(|it| it.mapping().is_none());
-            if section.name == b".text"
-                && section.data.is_empty()
-                && section.align() == 4
-                && !has_label()
-            {
-                header.sh_addralign = 1;
-            }
-        }
+    /// The index of the empty `.text` that LLVM gives each object, and aligns to a word. Unless the
+    /// linker discards it, it would add padding that the layout does not know of.
+    fn idle_text(&self) -> Option<usize> {
+        self.file().sections.iter().position(|it| {
+            let has_label = || self.file().symbols_in(it).any(|it| it.mapping().is_none());
+            it.name == b".text" && it.data.is_empty() && it.align() == 4 && !has_label()
+        })
     }
 }

@@ -51,6 +51,9 @@ pub(crate) fn objects(
     drafts: &[Draft],
     debug_sections: &DebugSections,
 ) -> Result<Vec<Vec<u8>>, Error> {
+    if drafts.is_empty() {
+        return Ok(program.objects.iter().map(|it| it.bytes.to_vec()).collect());
+    }
     let maps = Maps::new(program, drafts).with_debug_sections(debug_sections);
     let (editors, filled) = pools::fill(program, &facts.literals, &maps, packing, drafts);
     let finish = |(index, (editor, code))| {

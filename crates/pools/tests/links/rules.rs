@@ -134,6 +134,26 @@ fn nearby_callees_of_an_escaping_function_keep_their_pools() {
 }
 
 #[test]
+fn the_functions_of_one_copy_come_no_further_apart() {
+    // If its moves became loads, `lender` would take in the words of `borrower`, and grow.
+    let each = |op: fn(u16, Word) -> Op| {
+        [0, 1, 2, 3].map(|it| op(it, Word::Number(0x1230 + u32::from(it))))
+    };
+    let subject = function("subject", &[call("helper"), Op::Return]);
+    let items = [
+        plain("borrower", &each(Op::Load)),
+        subject,
+        plain("lender", &each(Op::MoveLow)),
+        leaf("helper"),
+    ];
+    let trial = by_default(&items, &escape());
+    let [plain, shared] = images(&trial).map(|image| {
+        image.function("helper").extent.start - image.function("subject").extent.start
+    });
+    assert!(shared <= plain, "{plain} became {shared}");
+}
+
+#[test]
 fn a_function_that_must_call_distant_code_shares_although_it_escapes() {
     for rest in [vec![call("distant"), Op::Return], vec![Op::TailCall("distant".to_owned())]] {
         let trial = by_default(&[function("subject", &rest)], &escape());
