@@ -62,6 +62,7 @@ pub(super) fn rehearse(
     scratch: &Path,
     folder: &Path,
 ) -> Result<()> {
+    // The linker deletes the copies that it is given, so each object is written twice.
     let mut copies = Vec::new();
     for ((path, content), index) in recorded(&scratch.join(USERS_LINK))?.into_iter().zip(0..) {
         copies.push(mirror::write(folder, &path, &content)?);

@@ -75,7 +75,7 @@ impl Candidate {
             }
             let (changed, remainder) = (mem::take(&mut sharing.changed), &mut self.remainder);
             let is_wanted = relink.context.launch.observer.wants_details();
-            // The plan is counted and freed while the linker runs.
+            // Count what is left, and free the plan, while the linker runs.
             let shared = rayon::in_place_scope(|scope| {
                 scope.spawn(move |_| {
                     if is_wanted {
