@@ -12,7 +12,8 @@ link() { RUNS=$PWD/$1.runs COMPILER_PATH=$PWD/$1:$PWD/counting $GCC -flto -T lin
 for flags in "" "-g -flto-partition=max" -save-temps; do
   rm -f ./*.runs
   $GCC -flto $flags -c pooled.c
-  link plain $flags pooled.o && link ours $flags pooled.o
+  link plain $flags pooled.o
+  link ours $flags pooled.o
   smaller "$flags" plain.elf ours.elf
   same "runs of the assembler" "$(wc -l < plain.runs)" "$(wc -l < ours.runs)"
 done
