@@ -11,6 +11,7 @@ use object::{
 use rustc_hash::FxHashSet;
 
 use super::Difference;
+use super::address_index::AddressIndex;
 
 const LE: LittleEndian = LittleEndian;
 
@@ -28,6 +29,7 @@ pub(super) struct Object<'a> {
 pub(super) struct Image<'a> {
     pub(super) sections: Vec<Section<'a>>,
     pub(super) symbols: Vec<Symbol<'a>>,
+    pub(super) by_address: AddressIndex,
     pub(super) entry: u32,
     /// The global symbols that are in no section. Their values are numbers, whatever lies there.
     pub(super) absolute: FxHashSet<&'a [u8]>,
@@ -179,7 +181,8 @@ impl<'a> Image<'a> {
         let Object { sections, symbols, .. } = Object::tables(&file)?;
         let is_absolute = |it: &&Symbol<'_>| it.is_defined && !it.is_local && it.section.is_none();
         let absolute = symbols.iter().filter(is_absolute).map(|it| it.name).collect();
-        Ok(Image { sections, symbols, entry: file.entry() as u32, absolute })
+        let by_address = AddressIndex::new(&sections);
+        Ok(Image { sections, symbols, by_address, entry: file.entry() as u32, absolute })
     }
 
     pub(super) fn loaded(&self) -> impl Iterator<Item = &Section<'a>> {
@@ -191,9 +194,15 @@ impl<'a> Image<'a> {
         if symbol.is_local { symbol.section.is_none() } else { self.absolute.contains(symbol.name) }
     }
 
+    /// The `length` bytes at `address`, in each section that is loaded there.
+    pub(super) fn contents_at(&self, address: u32, length: u32) -> impl Iterator<Item = &'a [u8]> {
+        let sections = self.by_address.sections_at(address);
+        sections.filter_map(move |it| self.sections[it].at(address, length))
+    }
+
     /// Whether any section that is loaded has these `bytes` at `address`.
     pub(super) fn holds(&self, address: u32, bytes: &[u8]) -> bool {
-        self.loaded().any(|it| it.at(address, bytes.len() as u32) == Some(bytes))
+        self.contents_at(address, bytes.len() as u32).any(|it| it == bytes)
     }
 }
 

@@ -19,7 +19,7 @@ pub(super) fn compare(
 ) -> Result<(), Difference> {
     // Besides addresses, the global offset table holds zeros for undefined weak symbols, and
     // offsets into thread-local data.
-    let is_outside = |address: u32| !images.old.loaded().any(|it| it.at(address, 1).is_some());
+    let is_outside = |address: u32| images.old.contents_at(address, 1).next().is_none();
     let correspond = |it: Both<u32>| {
         map.is_same_place(it) || symbols.has_values(it) || it.old == it.new && is_outside(it.old)
     };

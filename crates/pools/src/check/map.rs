@@ -5,6 +5,7 @@ use consthoist_objects::{Content, InputSection, Placement};
 use object::elf;
 use rustc_hash::FxHashMap;
 
+use super::address_index::{AddressIndex, MOST_PADDING};
 use super::edits::Edits;
 use super::files::{Image, Object, Section};
 use super::{AddressMap, Both, Difference, differs_unless};
@@ -28,8 +29,8 @@ pub(super) struct Map {
     inputs: FxHashMap<InputSection, usize>,
     /// The indices in `moved` of the edited sections, sorted by their old addresses.
     edited: Vec<usize>,
-    /// The indices of the output sections that are loaded.
-    loaded: Vec<usize>,
+    /// The output sections of the plain image.
+    outputs: AddressIndex,
     /// The veneers of each image. A branch may need one in only one image, so they are not paired.
     pub(super) veneers: Both<Vec<Placement>>,
 }
@@ -59,9 +60,7 @@ impl Map {
             moved: Vec::new(),
             inputs: FxHashMap::default(),
             edited: Vec::new(),
-            loaded: (0..images.old.sections.len())
-                .filter(|&it| images.old.sections[it].has(elf::SHF_ALLOC))
-                .collect(),
+            outputs: images.old.by_address.clone(),
             veneers: placements.as_ref().map(|all| {
                 all.iter().filter(|it| it.content == Content::Veneers).copied().collect()
             }),
@@ -82,7 +81,8 @@ impl Map {
         }
         map.edited = (0..map.moved.len()).filter(|&it| map.moved[it].edits.is_some()).collect();
         map.edited.sort_by_key(|&it| map.moved[it].start.old);
-        map.loaded.iter().try_for_each(|&output| {
+        let outputs = images.old.sections.iter().zip(0..);
+        outputs.filter(|it| it.0.has(elf::SHF_ALLOC)).try_for_each(|(_, output)| {
             verify_gaps_are_padding(objects, &images.old, output, &placements.old)
         })?;
         Ok(map)
@@ -123,7 +123,7 @@ impl Map {
 
     /// The ranges that contain the address `old` in the plain image. Overlays may give several.
     fn ranges_at(&self, old: u32) -> impl Iterator<Item = &MovedRange> {
-        self.loaded.iter().filter_map(move |&output| {
+        self.outputs.sections_at(old).filter_map(move |output| {
             let after = self.moved.partition_point(|it| (it.output, it.start.old) <= (output, old));
             self.moved[..after]
                 .last()
@@ -134,13 +134,14 @@ impl Map {
     /// Whether the old and the new `address` are both at the end of one range, or between it and the
     /// next.
     pub(super) fn is_same_gap(&self, address: Both<u32>) -> bool {
-        self.loaded.iter().any(|&output| {
+        self.outputs.sections_at(address.old).any(|output| {
             let after =
                 self.moved.partition_point(|it| (it.output, it.start.old) < (output, address.old));
             let (before, next) = (self.moved[..after].last(), self.moved.get(after));
             let Some(before) = before.filter(|it| it.output == output) else { return false };
             let end = before.start.zip(before.size).map(|(start, size)| start.saturating_add(size));
-            let limit = next.filter(|it| it.output == output).map_or(end.plus(3), |it| it.start);
+            let limit =
+                next.filter(|it| it.output == output).map_or(end.plus(MOST_PADDING), |it| it.start);
             (end.old..=limit.old).contains(&address.old)
                 && (end.new..=limit.new).contains(&address.new)
         })

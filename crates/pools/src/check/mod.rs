@@ -40,6 +40,7 @@
 //! a function pushes a callee-saved register only to restore it, a call at the end of a function
 //! does not return, and a `bl` into the middle of its own function is a jump.
 
+mod address_index;
 mod calls;
 mod code;
 mod edits;

@@ -187,8 +187,9 @@ impl ComparedSection<'_> {
         let PcUse::Load { size, .. } = load else { return None };
         let target = load.target(address).filter(|it| it % 4 == 0)?;
         let (outputs, own) = (&self.new_image.sections, self.moved.output);
-        let is_orphan = |&output: &usize| outputs[output].name.starts_with(b".text.");
-        let orphans = (0..outputs.len()).filter(|it| is_orphan(&own) && is_orphan(it));
+        let is_orphan = |output: usize| outputs[output].name.starts_with(b".text.");
+        let others = self.new_image.by_address.sections_at(target);
+        let orphans = others.filter(|&it| is_orphan(own) && is_orphan(it));
         [own].into_iter().chain(orphans).find_map(|it| {
             outputs[it].at(target, size).filter(|_| self.map.may_hold_literal(it, target, size))
         })
