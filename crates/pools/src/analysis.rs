@@ -8,7 +8,7 @@ use crate::dwarf::{DebugInfo, Watch};
 use crate::flow::Flow;
 use crate::literal::Literals;
 use crate::producer::{self, Goal, Producer};
-use crate::program::Program;
+use crate::program::{Function, Program};
 use crate::restrict::Restrictions;
 use crate::{Obstacle, Options};
 
@@ -48,7 +48,8 @@ pub(crate) struct Analysis<'a> {
 impl Facts {
     pub(crate) fn new(program: &Program<'_>, options: &Options<'_>) -> Facts {
         let producers = producer::of_each_object(program, options);
-        let bodies = || program.functions.par_iter().map(|it| Body::new(program, it)).collect();
+        let body = |it: &Function<'_>| Body::new(program, it, producers[it.id.object]);
+        let bodies = || program.functions.par_iter().map(body).collect();
         let ((flow, literals), (debug_info, bodies)) = rayon::join(
             || (Flow::new(program, &producers), Literals::new(program, options)),
             || (DebugInfo::of_each_object(program), bodies()),

@@ -47,6 +47,14 @@ pub(crate) enum Goal {
     Other,
 }
 
+impl Producer {
+    /// Whether the compiler may put a `nop` before a loop to align it. LLVM does for Cortex-M3, M4
+    /// and M33, even at `-Os`.
+    pub(crate) fn aligns_loops(self) -> bool {
+        self.has_thumb2 && matches!(self.compiler, Some(Compiler::Clang | Compiler::Rustc))
+    }
+}
+
 /// The producer of each object of the `program`.
 pub(crate) fn of_each_object(program: &Program<'_>, options: &Options<'_>) -> Vec<Producer> {
     // Nothing in an object says `-mslow-flash-data`. Under it GCC uses `movt`, and no literals.

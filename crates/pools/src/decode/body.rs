@@ -10,13 +10,16 @@
 //!       \--- gap ---/                    \gap/ stays  \- gap -/
 //! ```
 
+use std::cell::LazyCell;
 use std::ops::Range;
 
 use consthoist_objects::elf::Symbol;
 use consthoist_objects::thumb::Operation;
+use rustc_hash::FxHashSet;
 
 use super::jump_table::LLVM_SEQUENCE;
 use super::{Code, LocatedInstruction};
+use crate::producer::Producer;
 use crate::program::{Function, Program};
 
 /// The most bytes that a compiler reaches by `adr` among the literals that it also loads directly:
@@ -28,8 +31,9 @@ const ADDRESSED_BYTES: usize = 8;
 pub(crate) struct Body {
     /// The stretches of literals and padding that can be removed, in ascending order.
     pub(crate) gaps: Vec<Range<usize>>,
-    /// Where data starts that stays, and has to keep its address modulo four.
-    pub(crate) aligned_data: Vec<usize>,
+    /// The places that have to keep their addresses modulo four, in ascending order: the starts of
+    /// data that stays, and of blocks that a `nop` aligns.
+    pub(crate) aligned: Vec<usize>,
     /// Whether there are signs of assembly code, or of a jump by offsets that cannot be patched.
     /// Either way, the instructions have to keep their distances.
     pub(crate) is_rigid: bool,
@@ -37,7 +41,11 @@ pub(crate) struct Body {
 
 impl Body {
     /// `None` if something other than a load may depend on where the function's literals are.
-    pub(crate) fn new(program: &Program<'_>, function: &Function<'_>) -> Option<Body> {
+    pub(crate) fn new(
+        program: &Program<'_>,
+        function: &Function<'_>,
+        producer: Producer,
+    ) -> Option<Body> {
         let (code, instructions) = (program.code(function.id)?, program.instructions(function));
         let bytes = program.section(function.id).data;
         instructions.iter().all(|it| is_understood(code, it)).then_some(())?;
@@ -46,26 +54,12 @@ impl Body {
         for data in code.data_in(&function.bytes) {
             let table_end = code.table_at(data.start).map_or(data.start, |it| it.bytes.end);
             let kept = data_that_stays(code, bytes, table_end..data.end)?;
-            body.aligned_data.extend((!kept.is_empty()).then_some(kept.start));
+            body.aligned.extend((!kept.is_empty()).then_some(kept.start));
             body.gaps.extend([table_end..kept.start, kept.end..data.end]);
         }
-        let mut has_inner_nop = false;
-        let is_nop =
-            |it: &LocatedInstruction| it.operation() == Operation::Nop && !it.is_conditional;
-        for nops in instructions.chunk_by(|a, b| is_nop(a) && is_nop(b) && a.end() == b.offset) {
-            let (true, Some(last)) = (is_nop(&nops[0]), nops.last()) else { continue };
-            let nops = nops[0].offset..last.end();
-            let is_last = nops.end == function.bytes.end;
-            if nops.start > function.bytes.start
-                && (code.is_data(nops.end) || is_last && is_unreachable(code, nops.start))
-            {
-                body.gaps.push(nops);
-            } else {
-                // LLVM aligns its Thumb-1 table jumps. Compilers have no other use for a `nop`
-                // when they optimize for size.
-                has_inner_nop |= !is_last && code.table_at(nops.end + LLVM_SEQUENCE).is_none();
-            }
-        }
+        let may_align_blocks = producer.aligns_loops() && program.section(function.id).align() >= 4;
+        let has_own_nop = !body.explain_nops(code, function, instructions, may_align_blocks);
+        body.aligned.sort_unstable();
         body.join_gaps();
 
         let code_end = instructions.iter().rfind(|it| !is_nop(it))?.end();
@@ -80,10 +74,47 @@ impl Body {
         let exceeds_size =
             code_end > end || code.readers_of(end..function.bytes.end).next().is_some();
         body.is_rigid = has_label
-            || has_inner_nop
+            || has_own_nop
             || exceeds_size
             || !instructions.iter().all(|it| can_jump_anywhere(code, bytes, instructions, it));
         Some(body)
+    }
+
+    /// Records the `nop`s among the `instructions` of a `function` that are padding, or that align a
+    /// block. Returns false if any is left, which the programmer may have written to pass time.
+    fn explain_nops(
+        &mut self,
+        code: &Code,
+        function: &Function<'_>,
+        instructions: &[LocatedInstruction],
+        may_align_blocks: bool,
+    ) -> bool {
+        let targets = LazyCell::new(|| {
+            FxHashSet::from_iter(instructions.iter().filter_map(|it| it.target()))
+        });
+        let mut are_all_explained = true;
+        for nops in instructions.chunk_by(|a, b| is_nop(a) && is_nop(b) && a.end() == b.offset) {
+            let (true, Some(last)) = (is_nop(&nops[0]), nops.last()) else { continue };
+            let nops = nops[0].offset..last.end();
+            let is_last = nops.end == function.bytes.end;
+            let aligns_block = || {
+                (nops.len(), nops.end % 4) == (2, 0)
+                    && targets.contains(&nops.end)
+                    && !targets.contains(&nops.start)
+            };
+            if nops.start > function.bytes.start
+                && (code.is_data(nops.end) || is_last && is_unreachable(code, nops.start))
+            {
+                self.gaps.push(nops);
+            } else if may_align_blocks && aligns_block() {
+                // It may be the programmer's all the same, so both it and the alignment stay.
+                self.aligned.push(nops.end);
+            } else {
+                // LLVM aligns its Thumb-1 table jumps.
+                are_all_explained &= is_last || code.table_at(nops.end + LLVM_SEQUENCE).is_some();
+            }
+        }
+        are_all_explained
     }
 
     /// Sorts the gaps, drops the empty ones and merges those that touch.
@@ -96,6 +127,10 @@ impl Body {
             touches
         });
     }
+}
+
+fn is_nop(located: &LocatedInstruction) -> bool {
+    located.operation() == Operation::Nop && !located.is_conditional
 }
 
 /// Whether control cannot fall through to `offset`.

@@ -66,10 +66,9 @@ impl Shape {
         let may_add_pools = freedom >= Freedom::AddLoads
             && !producer::is_execute_only(analysis.program.section(function.id));
         let sites = inner_sites(code, function, &gaps, may_add_pools);
-        let aligned_data = if is_rigid { &[][..] } else { &body.aligned_data };
-        let mut stretches = cut(function, &gaps, &sites, aligned_data);
-        let may_shift =
-            !is_rigid && !analysis.restrictions[index].is_whole && aligned_data.is_empty();
+        let aligned = if is_rigid { &[][..] } else { &body.aligned };
+        let mut stretches = cut(function, &gaps, &sites, aligned);
+        let may_shift = !is_rigid && !analysis.restrictions[index].is_whole && aligned.is_empty();
         stretches.first_mut()?.1.start = entry_alignment(analysis, index, may_shift, packing);
         let (last, bounds) = stretches.last_mut()?;
         set_end(analysis, index, body, last.end, bounds);
@@ -145,25 +144,22 @@ fn set_end(analysis: &Analysis<'_>, index: usize, body: &Body, end: usize, bound
     }
 }
 
-/// The parts of the `function` between its `gaps`, divided further at the `sites` and where
-/// `aligned_data` starts.
+/// The parts of the `function` between its `gaps`, divided further at the `sites` and at the
+/// `aligned` offsets.
 fn cut(
     function: &Function<'_>,
     gaps: &[Range<usize>],
     sites: &[Site],
-    aligned_data: &[usize],
+    aligned: &[usize],
 ) -> Vec<(Range<usize>, Bounds)> {
-    let points = sites
-        .iter()
-        .map(|it| it.offset)
-        .chain(aligned_data.iter().copied())
-        .chain([function.bytes.end]);
+    let points =
+        sites.iter().map(|it| it.offset).chain(aligned.iter().copied()).chain([function.bytes.end]);
     let mut cuts: Vec<_> = gaps.iter().cloned().chain(points.map(|it| it..it)).collect();
     cuts.sort_by_key(|it| (it.start, it.end));
     let (mut start, mut stretches) = (function.bytes.start, Vec::new());
     for cut in cuts {
         if start < cut.start {
-            let modulus = if aligned_data.binary_search(&start).is_ok() { 4 } else { 2 };
+            let modulus = if aligned.binary_search(&start).is_ok() { 4 } else { 2 };
             let room = sites
                 .binary_search_by_key(&cut.start, |it| it.offset)
                 .ok()

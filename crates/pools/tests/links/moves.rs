@@ -57,6 +57,29 @@ fn a_long_function_gets_islands() {
 }
 
 #[test]
+fn a_nop_that_aligns_a_loop_stays_and_lets_the_moves_become_loads() {
+    let (nop, repeat) = (Op::Raw(vec![0xbf00]), [Op::Compare(0), Op::JumpIfEqual(0)]);
+    let linked = |tool: Tool, before_loop: &[Op]| {
+        let looping = plain(ENTRY, &[&pair(0, 0), before_loop, &repeat].concat());
+        let items = [Item { align: 4, ..looping }, plain("other", &[load(0, 0)])];
+        example(tool, &items)
+    };
+    let aligned = [Op::Work(1), nop.clone(), Op::Label(0)];
+    let trial = linked(Tool::CLANG, &aligned);
+    assert_eq!(counts(&trial).loads, 2);
+    // `ldr`, the work, and then the loop, which would start at 4 without its `nop`, or 6 unaligned.
+    let shared = images(&trial)[1].function(ENTRY);
+    assert_eq!(shared.instructions[2].start - shared.extent.start, 8);
+
+    let in_loop = [Op::Label(0), Op::Work(1), nop.clone()];
+    let unaligned = [nop.clone(), Op::Label(0)];
+    let delay = [nop.clone(), nop, Op::Label(0)];
+    for written in [&in_loop[..], &unaligned, &delay] {
+        assert_eq!(counts(&linked(Tool::CLANG, written)).loads, 1, "{written:?}");
+    }
+}
+
+#[test]
 fn no_load_is_added_to_assembly_or_to_code_for_speed_or_debugging() {
     let goals = [1, 2, 5, 6].map(|goal| Tool { goal, ..Tool::CLANG });
     for tool in goals.into_iter().chain([Tool { goal: 3, ..Tool::ASSEMBLER }]) {
