@@ -5,7 +5,9 @@ SECTIONS {
     __range_start = .;
     *(.text.in_range*)
     __range_end = .;
-    *(.text .text.*) *(.boot) *(.rodata .rodata.*)
+    *(.text .text.*) *(.boot)
+    __rodata_start = .;
+    *(.rodata .rodata.*)
   }
   /* qemu gives a page the rights of the last segment in it. */
   . = ALIGN(0x1000);

@@ -58,7 +58,7 @@ const CASES: &[(Expect, &str)] = &[
         echo '__attribute__((weak)) int board_state(void) { return 1; }' > z.c; compile -fno-lto z.c; link *.o"),
     (Shrinks, "compile -fno-lto serial.c; ar rc uart.a serial.o; rm serial.o; \
         echo 'SECTIONS { .fast 0x80000 : { *uart.a:*(.text*) } .text 0x90000 : { *(.text* .rodata*) } }' > script; \
-        link *.o uart.a -T script; llvm-nm-22 out | grep '0008.... T'"),
+        link *.o uart.a -T script; llvm-nm-22 out | grep -oP '^0008.... T \\K.*'"),
     (Shrinks, "link *.o -Wl,--defsym=x=1,-z,no-such-option"),
     // Nothing refers to this vector table, and no optimizer has run that could drop it.
     (Shrinks, "echo 'void _start(void); __attribute__((section(\".vectors\"))) void *const vectors[] = {_start};' > v.c; \

@@ -88,6 +88,8 @@ fn functions(listing: &str) -> Functions<'_> {
         let instructions = body.lines().filter_map(Instruction::parse);
         functions.entry(name).or_default().push(instructions.collect());
     }
+    // Strings have no mapping symbol, so they read as instructions unless a pool comes before them.
+    functions.remove("__rodata_start");
     functions
 }
 
