@@ -163,10 +163,8 @@ impl RelativeFrequencies {
     /// The frequency of `block` as a multiple of `header`'s, or 0 if `block` is outside that loop.
     fn relative_to(&mut self, header: usize, block: usize) -> f64 {
         // Fast path: most queries are relative to the header of the block's own loop.
-        if let (above, ratio) = self.links[block]
-            && above == header
-            && self.links[above].0 == above
-        {
+        let (above, ratio) = self.links[block];
+        if above == header && self.links[above].0 == above {
             return ratio;
         }
         let mut top = block;
