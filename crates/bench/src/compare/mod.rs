@@ -7,6 +7,7 @@ mod corpus;
 pub(crate) mod cranelift;
 pub(crate) mod executed;
 mod firmware;
+mod large_link;
 mod size;
 mod speed;
 mod table;
@@ -65,6 +66,8 @@ enum Measure {
     Lto,
     /// Flash size of Cortex-M firmware built with GCC and GNU ld through `consthoist cc`, against plain GCC
     Gcc,
+    /// The time that `consthoist cc` adds to the link of a 2 MB image for Cortex-M4
+    Link,
     /// Bytes of code
     Size,
     /// Instructions that a program executes, on the hosted targets
@@ -87,6 +90,11 @@ fn is_chosen<T: PartialEq<U>, U>(chosen: &[T], item: U) -> bool {
     chosen.is_empty() || chosen.iter().any(|other| *other == item)
 }
 
+fn median(mut figures: Vec<f64>) -> f64 {
+    figures.sort_by(f64::total_cmp);
+    figures[figures.len() / 2]
+}
+
 pub(crate) fn run(args: &Args) -> Result<()> {
     let wants = |measure| is_chosen(&args.measures, measure);
     for measure in [Measure::Firmware, Measure::Lto, Measure::Gcc]
@@ -94,6 +102,9 @@ pub(crate) fn run(args: &Args) -> Result<()> {
         .filter(|&measure| wants(measure))
     {
         firmware::report(args, measure)?;
+    }
+    if wants(Measure::Link) {
+        large_link::report()?;
     }
     if ![Measure::Size, Measure::Executed, Measure::Speed].into_iter().any(wants) {
         return Ok(());

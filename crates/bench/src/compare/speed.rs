@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 
 use super::build::{Builder, Module};
+use super::median;
 use super::table::Table;
 use crate::progress;
 use crate::tool::Tool;
@@ -72,9 +73,4 @@ fn measure(tool: Tool, module: &Path, repeats: usize) -> Result<Usage> {
     let figures: Vec<f64> = figures.collect::<Result<_, _>>()?;
     let &[user, system, kilobytes] = figures.first_chunk().context("time prints three figures")?;
     Ok(Usage { seconds: (user + system) / repeats as f64, kilobytes })
-}
-
-fn median(mut figures: Vec<f64>) -> f64 {
-    figures.sort_by(f64::total_cmp);
-    figures[figures.len() / 2]
 }
