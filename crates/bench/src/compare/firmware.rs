@@ -60,8 +60,6 @@ pub(super) fn report(args: &Args, measure: Measure) -> Result<()> {
     let libraries = progress::each("fetching", &chosen, |(library, cpus)| {
         Ok((library.fetch(&workspace::path("target/bench").join(library.name))?, cpus))
     })?;
-    let is_tuned = args.tool.iter().any(|word| word.trim_start_matches('-') == "tune");
-    let launcher = if is_tuned { "cc --tune" } else { "cc" };
 
     let (title, lto, levels) = match measure {
         Measure::Lto => ("Flash of linked firmware, with LTO", "-flto", &LEVELS[..]),
@@ -82,7 +80,7 @@ pub(super) fn report(args: &Args, measure: Measure) -> Result<()> {
             let mut sum = [Cost::default(); 2];
             for (sources, _) in &suited {
                 let build = |launcher| Image { sources, cpu, gcc, flags: &flags, launcher }.build();
-                let [plain, ours] = [build(None)?, build(Some(launcher))?];
+                let [plain, ours] = [build(None)?, build(Some(args))?];
                 let name = sources.library.name;
                 ensure!(ours.memory.ram <= plain.memory.ram, "{name} takes more RAM with {flags}");
                 for costs in [&mut sum, &mut total] {
@@ -113,8 +111,8 @@ struct Image<'a> {
     /// The GCC command to use. `None` means clang.
     gcc: Option<&'a str>,
     flags: &'a str,
-    /// The arguments of consthoist that go before the compiler. `None` for the plain build.
-    launcher: Option<&'a str>,
+    /// How to put consthoist before the compiler. `None` for the plain build.
+    launcher: Option<&'a Args>,
 }
 
 impl Image<'_> {
@@ -162,7 +160,7 @@ impl Image<'_> {
 
     fn launched(&self, driver: Tool) -> Tool {
         match self.launcher {
-            Some(launcher) => driver.under(Tool::consthoist().flags(launcher)),
+            Some(args) => args.launched(driver),
             None => driver,
         }
     }

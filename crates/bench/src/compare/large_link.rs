@@ -10,8 +10,8 @@ use std::time::Instant;
 use anyhow::Result;
 use fastrand::Rng;
 
-use super::median;
 use super::table::Table;
+use super::{Args, median};
 use crate::memory::Memory;
 use crate::progress;
 use crate::tool::Tool;
@@ -29,7 +29,7 @@ const LINKER_SCRIPT: &str = "SECTIONS {
   .bss 0x20000000 : { *(.bss*) }
 }";
 
-pub(super) fn report() -> Result<()> {
+pub(super) fn report(args: &Args) -> Result<()> {
     let folder = tempfile::tempdir()?;
     let folder = folder.path();
     fs::write(folder.join("layout.ld"), LINKER_SCRIPT)?;
@@ -43,7 +43,7 @@ pub(super) fn report() -> Result<()> {
             let name = format!("{file}.c");
             fs::write(folder.join(&name), source(file)?)?;
             let gcc = Tool::new("arm-none-eabi-gcc").flags(COMPILER_FLAGS).args([debug, &name]);
-            launched(gcc).within(folder).run()?;
+            args.launched(gcc).within(folder).run()?;
             Ok(format!("{file}.o"))
         })?;
         for linker in ["ld.lld-22", "arm-none-eabi-ld"] {
@@ -51,7 +51,7 @@ pub(super) fn report() -> Result<()> {
                 Tool::new(linker).flags("-T layout.ld -e 0").args(&objects).args(["-o", image])
             };
             let rounds = progress::in_turn(&format!("timing {linker}"), &[(); ROUNDS], |()| {
-                Ok([seconds(link("plain"), folder)?, seconds(launched(link("ours")), folder)?])
+                Ok([seconds(link("plain"), folder)?, seconds(args.launched(link("ours")), folder)?])
             })?;
             let time = |side: usize| median(rounds.iter().map(|it| it[side]).collect());
             let plain = Memory::of(&folder.join("plain"))?;
@@ -68,10 +68,6 @@ pub(super) fn report() -> Result<()> {
     }
     println!("{table}");
     Ok(())
-}
-
-fn launched(tool: Tool) -> Tool {
-    tool.under(Tool::consthoist().arg("cc"))
 }
 
 fn seconds(tool: Tool, folder: &Path) -> Result<f64> {

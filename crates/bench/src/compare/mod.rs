@@ -23,6 +23,7 @@ use self::corpus::LIBRARIES;
 use self::unfitted::UNFITTED;
 use self::vendors::VENDORS;
 use crate::machine;
+use crate::tool::Tool;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -56,6 +57,15 @@ pub(crate) struct Args {
     /// Arguments for consthoist
     #[arg(last = true, value_name = "ARGUMENT")]
     tool: Vec<String>,
+}
+
+impl Args {
+    /// Puts `consthoist cc`, with the arguments for consthoist, before a compiler or a linker.
+    fn launched(&self, command: Tool) -> Tool {
+        // What is a subcommand for a file is an option for a build.
+        let options = self.tool.iter().map(|it| if it == "tune" { "--tune" } else { it });
+        command.under(Tool::consthoist().arg("cc").args(options))
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -104,7 +114,7 @@ pub(crate) fn run(args: &Args) -> Result<()> {
         firmware::report(args, measure)?;
     }
     if wants(Measure::Link) {
-        large_link::report()?;
+        large_link::report(args)?;
     }
     if ![Measure::Size, Measure::Executed, Measure::Speed].into_iter().any(wants) {
         return Ok(());
